@@ -24,14 +24,16 @@ class Bundle(BuildHookInterface):
         sys.path.insert(0, self.root)
         from pqlab.errors import PqlabError
         from pqlab.resources import FOLDERS, shipped
-        from pqlab.toolchain import cargo, liboqs
+        from pqlab.toolchain import cargo, liboqs, preloads
 
         try:
             agent = cargo.agent_binary()
+            libraries = [preloads.library(name) for name in preloads.NAMES]
             liboqs.install(Path(self._scratch.name))
         except PqlabError as error:
             sys.exit(f"pqlab: {error}")
-        included = {file: f"pqlab/bin/{file.name}" for file in (agent, agent.with_suffix(".source"))}
+        binaries = [agent, agent.with_suffix(".source"), *libraries]
+        included = {file: f"pqlab/bin/{file.name}" for file in binaries}
         included |= {file: file.name for file in Path(self._scratch.name).iterdir()}
         for resource in ("notebooks", "paper", "published", "reference", "docs"):
             for file in shipped(resource).rglob("*"):

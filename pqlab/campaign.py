@@ -22,6 +22,7 @@ from pqlab.store.format import Cell, PlannedTrial
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.studies.study import Study
 from pqlab.testbed import health
+from pqlab.testbed.five_g import modem
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
 
@@ -110,17 +111,18 @@ def _unfinished_manifest(writer: RunWriter, study: Study[Any]) -> dict[str, Any]
 
 def _describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
     """Everything that must stay the same for trials to belong to one run."""
-    return {
+    setup = {
         "study": study.name,
         "parameters": study.parameters.model_dump(),
         "path": lab.path,
         "hosts": lab.host_records(),
         **study.describe(lab),
-    } | (
-        {"network_hosts": lab.network_host_records(), "forwarders": lab.forwarder_versions}
-        if lab.network
-        else {}
-    )
+    }
+    if lab.network:
+        setup["network_hosts"] = lab.network_host_records()
+        setup["forwarders"] = lab.forwarder_versions
+        setup["five_g"] = lab.network.record()
+    return setup
 
 
 def _manifest(
@@ -172,6 +174,7 @@ def _check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
             findings.append(health.check_algorithms(name, facts, study.algorithms()))
             findings.append(health.check_power(name, facts, lab.power[name]))
         findings += health.check_state(name, facts)
+    findings += [modem.check_signal(found.host) for found in lab.modems.values()]
     if errors := [str(finding) for finding in findings if finding.level == "error"]:
         raise PqlabError("\n".join(errors))
     for finding in findings:
@@ -179,7 +182,7 @@ def _check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
             warn(str(finding))
         elif (finding.check, finding.level, finding.host) == ("power", "note", lab.server.name):
             say(str(finding))
-    if lab.needs_path and lab.path != lab.testbed.spec.path:
+    if lab.needs_path and not lab.testbed.is_one_machine_5g and lab.path != lab.testbed.spec.path:
         warn(f"the traffic crosses {lab.path}, not {lab.testbed.spec.path}, and the run is labelled so.")
     return findings
 

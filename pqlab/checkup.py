@@ -12,7 +12,7 @@ from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError
 from pqlab.studies import handshake_trial
 from pqlab.testbed import health
-from pqlab.testbed.five_g import proof
+from pqlab.testbed.five_g import modem, proof
 from pqlab.testbed.health import Finding
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
@@ -87,6 +87,9 @@ def _examine_path(lab: Lab) -> Iterator[Finding]:
     if lab.network:
         if len(lab.facts) < len(lab.network.hosts):
             return
+        if lab.testbed.built_in and (failure := _failure(lab.server, "network", lab.network.up)):
+            yield failure
+            return
         found = lab.network.survey()
         findings = [*proof.short_circuits(lab.network, lab.facts, found)]
         findings += proof.check_attachment(lab.network, found)
@@ -94,6 +97,7 @@ def _examine_path(lab: Lab) -> Iterator[Finding]:
         if any(finding.level == "error" for finding in findings):
             return
         lab.note_tunnels(found)
+        yield from (modem.check_signal(host) for host in lab.network.ues if host.spec.interface)
     for client in (host for host in lab.clients if host.name in lab.facts):
         pair = Lab(lab.testbed, [lab.server, client])
         pair.facts, pair.tunnels = lab.facts, lab.tunnels

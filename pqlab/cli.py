@@ -27,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_TESTBED_HELP = "loopback, local, namespaces, or a testbed file."
+_TESTBED_HELP = "loopback, local, namespaces, 5g, 5g-n6, or a testbed file."
 _SETTINGS = typer.Option(
     "--set", metavar="KEY=VALUE", help="A study parameter; the value is YAML. Repeatable."
 )

@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pqlab.errors import PqlabError, unknown_name, warn
+from pqlab.errors import PqlabError, say, unknown_name, warn
 from pqlab.registry import entries, find_entry
 from pqlab.studies import find_study
 from pqlab.studies.study import Study
+from pqlab.testbed.five_g import installation, one_machine
 from pqlab.testbed.testbeds import NAMESPACES, Testbed, load_testbed, unless_named
 from pqlab.typed_input import as_list, fold_key, user_path
 
 _MAIN_STUDY = "handshakes"
+_HOW_TO_GET_5G = (
+    "for figures over 5G, install Open5GS and UERANSIM as docs/five-g.md says, and repeat this command."
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def check_request(
                 ) from None
             request.obstacles[name] = f"the settings do not suit it: {error}"
             continue
-        where = hosts or unless_named(study.built_in_testbed)
+        where = hosts or _testbed_for(study)
         if obstacle := study.why_unavailable(where):
             request.obstacles[name] = obstacle
         else:
@@ -87,6 +91,21 @@ def check_request(
     return request
 
 
+def _testbed_for(study: Study[Any]) -> Testbed:
+    """With none named, the main study crosses a real 5G core wherever this machine can run one."""
+    usual = unless_named(study.built_in_testbed)
+    if study.name != _MAIN_STUDY or study.requested["server_address"]:
+        return usual
+    if not installation.is_installed():
+        say(_HOW_TO_GET_5G)
+        return usual
+    five_g = load_testbed(one_machine.UE_TO_UE)
+    if obstacle := five_g.why_unavailable():
+        say(f"the handshakes will cross no 5G core, because {obstacle}")
+        return usual
+    return five_g
+
+
 def _keys_of(study: str) -> list[str]:
     return list(find_study(study).parameter_type.model_fields)
 
@@ -96,4 +115,6 @@ def _runs_unasked(name: str, hosts: Testbed | None) -> bool:
         return True
     if not hosts.built_in:
         return entries()[name].unasked_on_own_testbed
+    if hosts.is_one_machine_5g:
+        return entries()[name].unasked_on_5g
     return hosts.is_namespaces or find_study(name).built_in_testbed != NAMESPACES

@@ -91,7 +91,7 @@ def _analyses(runs: Mapping[str, Path]) -> Iterator[Step]:
 
 def _lan_counterpart(run: Path) -> Path | None:
     manifest, _ = reader.read_manifest(run)
-    return catalogue.lan_counterpart(manifest, run.parent) if manifest["path"] == "5g" else None
+    return catalogue.lan_counterpart(manifest, run.parent)
 
 
 class _OwnKernel(AsyncKernelManager):

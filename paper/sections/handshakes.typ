@@ -66,8 +66,23 @@
 
     #said("five-g", "added") See @tab-runs-latency.
 
+    @fig-five-g-added splits the added time for each suite and load, and @tab-five-g-added gives the intervals.
+    #said("five-g", "parts")
+
+    #said("five-g", "drops") See @tab-five-g-drops.
+
+    #picture("five-g-added")
     #numbers("forwarders")
     #numbers("runs-latency")
+
+    #said("five-g-hoque", "absent")
+    #if said("five-g-hoque", "absent") == "" [
+      #said("five-g-hoque", "set-up") #said("five-g-hoque", "floor")
+
+      #said("five-g-hoque", "collapse") @tab-five-g-hoque has every cell.
+
+      #numbers("five-g-hoque")
+    ]
   ]
 
   == Published beside measured
@@ -120,6 +135,10 @@
   #numbers("energy-client", placement: none)
   #picture("power-over-time", placement: none)
   #numbers("correlation", placement: none)
+  #if said("five-g", "absent") == "" [
+    #numbers("five-g-added", placement: none)
+    #numbers("five-g-drops", placement: none)
+  ]
 
   = Hoque and Aydeger's tables <sec-published>
 

@@ -135,8 +135,29 @@ def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tup
     variances = np.array([side.var(ddof=1) / len(side) / side.mean() ** 2 for side in sampled])
     if variances.sum() == 0:
         return Estimate(ratio, ratio, ratio)
-    freedom = variances.sum() ** 2 / (variances**2 / [len(side) - 1 for side in sampled]).sum()
+    freedom = _welch_freedom(variances, sampled)
     return around(math.log(ratio), math.sqrt(variances.sum()), freedom).map(np.exp)._replace(value=ratio)
+
+
+def unpaired_difference(minuends: ArrayLike, subtrahends: ArrayLike) -> Estimate:
+    """The difference of two means, with Welch's interval."""
+    sides = [present(minuends), present(subtrahends)]
+    fewest = min(len(side) for side in sides)
+    if fewest == 0:
+        return Estimate()
+    difference = float(sides[0].mean() - sides[1].mean())
+    if fewest < 2:
+        return Estimate(difference)
+    variances = np.array([side.var(ddof=1) / len(side) for side in sides])
+    if variances.sum() == 0:
+        return Estimate(difference, difference, difference)
+    return around(difference, math.sqrt(variances.sum()), _welch_freedom(variances, sides))
+
+
+def _welch_freedom(variances_of_means: NDArray[np.float64], samples: Sequence[NDArray[np.float64]]) -> float:
+    """The Welch–Satterthwaite degrees of freedom."""
+    freedoms = [len(sample) - 1 for sample in samples]
+    return float(variances_of_means.sum() ** 2 / (variances_of_means**2 / freedoms).sum())
 
 
 def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estimate:

@@ -1,6 +1,6 @@
-"""The load on the programs through which every 5G packet passes."""
+"""The load on the programs through which every 5G packet passes, and the packets that they dropped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -8,6 +8,8 @@ SATURATED_PERCENT = 90
 SHORTEST_WINDOW_S = 0.2
 """CPU time comes in ticks of 10 ms, so a shorter window says nothing about saturation."""
 
+_MODEM = "modem"
+_QUEUES = {"udp_drops": "UDP socket", "tunnel_drops": "tunnel"}
 _COLUMNS = (
     "trials",
     "cpu_percent",
@@ -66,3 +68,41 @@ def forwarder_warnings(load: pd.DataFrame) -> list[str]:
         for host, count in drops.items()
         if count
     ]
+
+
+def drops(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Where packets were dropped: a row for each value of `keys` and each queue that overflowed.
+
+    `rows` are those of `user_plane`. The counters are a host's, so two programs on one host are named together.
+    """
+    columns = [*keys, "host", "program", "queue", "packets"]
+    found = []
+    window = [name for name in ("trial", "step") if name in rows]
+    for _, of_host in rows.groupby([*window, "host"]):
+        first = of_host.iloc[0]
+        programs = " or ".join(sorted(set(of_host["program"])))
+        for counter, queue in _QUEUES.items():
+            # No packet of a modem's passes a UDP socket of its host.
+            is_on_the_path = (programs, counter) != (_MODEM, "udp_drops")
+            if is_on_the_path and first[counter] > 0:
+                found.append([*first[list(keys)], first["host"], programs, queue, int(first[counter])])
+    by_window = pd.DataFrame(found, columns=columns)
+    return by_window.groupby(columns[:-1], as_index=False)["packets"].sum()
+
+
+def with_drops(table: pd.DataFrame, dropped: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """`table` with `dropped_packets` and `dropped_at`, from what `drops` gave for the same `keys`."""
+    by_key = dict(list(dropped.groupby(list(keys))))
+    nothing = dropped.iloc[:0]
+    of_rows = [by_key.get(key, nothing) for key in table[list(keys)].itertuples(index=False, name=None)]
+    return table.assign(
+        dropped_packets=[int(rows["packets"].sum()) for rows in of_rows],
+        dropped_at=[describe_places(rows) for rows in of_rows],
+    )
+
+
+def describe_places(dropped: pd.DataFrame) -> str:
+    """Such as `nr-gnb on gnb (UDP socket): 12`, the place with the most packets first."""
+    totals = dropped.groupby(["host", "program", "queue"], as_index=False)["packets"].sum()
+    places = totals.sort_values("packets", ascending=False, kind="stable").itertuples()
+    return "; ".join(f"{it.program} on {it.host} ({it.queue}): {it.packets:,}" for it in places)

@@ -27,6 +27,8 @@ class Entry:
     """The `Results` class of the study's published sets, which takes a `PublishedSet`."""
     unasked_on_own_testbed: bool = False
     """Whether `make paper` runs it on the user's own hosts without `STUDIES` naming it."""
+    unasked_on_5g: bool = False
+    """The same, for the testbeds `5g` and `5g-n6`."""
 
 
 @cache

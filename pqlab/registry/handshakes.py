@@ -9,4 +9,5 @@ ENTRY = Entry(
     measuring="10-measure-handshakes",
     analysing=("11-analyse-handshakes", "12-energy", "13-five-g"),
     unasked_on_own_testbed=True,
+    unasked_on_5g=True,
 )

@@ -7,4 +7,5 @@ ENTRY = Entry(
     run="pqlab.results.load_run:LoadRun",
     measuring="55-measure-load",
     analysing=("56-analyse-load",),
+    unasked_on_5g=True,
 )

@@ -8,4 +8,5 @@ ENTRY = Entry(
     published="pqlab.results.published_network:PublishedNetwork",
     measuring="20-measure-network",
     analysing=("21-analyse-network",),
+    unasked_on_5g=True,
 )

@@ -6,7 +6,10 @@ Nothing here computes a statistic.
 from pqlab.report.choice import choice_figure, choice_table
 from pqlab.report.claims import claims_table, claims_tables, claims_text
 from pqlab.report.explorer import explore
-from pqlab.report.five_g import five_g_text, forwarders_table, paths_table
+from pqlab.report.five_g.figures import added_time_figure
+from pqlab.report.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
+from pqlab.report.five_g.prose import five_g_text
+from pqlab.report.five_g.tables import added_time_table, drops_table, forwarders_table, paths_table
 from pqlab.report.handshake_figures import (
     against_concurrency,
     latency_distributions,
@@ -29,6 +32,8 @@ from pqlab.report.timeline import power_over_time
 
 __all__ = [
     "Paper",
+    "added_time_figure",
+    "added_time_table",
     "against_concurrency",
     "algorithms_table",
     "anova_table",
@@ -39,12 +44,15 @@ __all__ = [
     "claims_text",
     "comparison_table",
     "correlation_table",
+    "drops_table",
     "end_to_end_table",
     "energy_table",
     "energy_text",
     "explore",
     "five_g_text",
     "forwarders_table",
+    "hoques_set_up_table",
+    "hoques_set_up_text",
     "latency_distributions",
     "latency_energy",
     "latency_text",

@@ -9,8 +9,12 @@ from pqlab.results.base import Results
 from pqlab.results.handshake_run import HandshakeRun
 from pqlab.text.formatting import capitalised, counted, listed, quantity_name, quantity_unit
 
-THROTTLED, FAILED = "†", "‡"
-_FOOTNOTES = {THROTTLED: "a trial was throttled", FAILED: "some attempts failed, and only the others count"}
+THROTTLED, FAILED, DROPPED = "†", "‡", "§"
+_FOOTNOTES = {
+    THROTTLED: "a trial was throttled",
+    FAILED: "some attempts failed, and only the others count",
+    DROPPED: "the 5G user plane dropped packets",
+}
 
 
 def keyed(results: Results, name: str) -> str:
@@ -37,11 +41,19 @@ def flags(results: Results, suite: tuple[str, str], level: int | None = None) ->
     """The marks of one cell; with no `level`, of any cell of the suite."""
     if results.is_published:
         return ""
-    cells = results.table("summary")[[*CELL, "throttled_trials", "attempted", "completed"]]
+    cells = results.table("summary").filter(
+        [*CELL, "throttled_trials", "attempted", "completed", "dropped_packets"]
+    )
     cells = cells[(cells["kem"] == suite[0]) & (cells["signature"] == suite[1])]
     cells = cells if level is None else cells[cells["concurrency"] == level]
-    throttled, failed = cells["throttled_trials"].sum() > 0, (cells["completed"] < cells["attempted"]).any()
-    return (THROTTLED if throttled else "") + (FAILED if failed else "")
+    marks = ""
+    if cells["throttled_trials"].sum() > 0:
+        marks += THROTTLED
+    if (cells["completed"] < cells["attempted"]).any():
+        marks += FAILED
+    if "dropped_packets" in cells and cells["dropped_packets"].any():
+        marks += DROPPED
+    return marks
 
 
 def with_footnotes(caption: str, texts: Iterable[str]) -> str:
@@ -86,8 +98,8 @@ def power_note(results: Results, metrics: Iterable[str]) -> str:
             notes.append("Client and server share a machine, so power and energy cover both.")
         elif "client_energy_source" in columns and len(results.clients) > 1:
             notes.append("Energy adds up over the client machines in use; power is that of one.")
-        if results.manifest["path"] == "5g":
-            notes.append("A UE's power and energy include its nr-ue.")
+        if results.five_g:
+            notes.append(results.five_g.power_note())
     return " ".join(notes)
 
 

@@ -49,8 +49,8 @@ def setup_text(run: HandshakeRun) -> Text:
             f" A further {counted(aborted, 'start')} of a trial did not finish, and no table counts them."
         )
     limits = ["These handshakes crossed no 5G core and no radio, so nothing here is a 5G measurement."]
-    if manifest["path"] == "5g":
-        limits = ["The RAN was emulated, so no radio delay, scheduling or loss is in these numbers."]
+    if run.five_g:
+        limits = [run.five_g.ran_limit()]
     if manifest["path"] == "external":
         limits = ["Nothing is known of the path to the server, so nothing here counts as a 5G measurement."]
     if run.harness["server_stack"] != "agent":

@@ -66,4 +66,6 @@ class Results(ShownAsTable):
     def _labelled(self, table: pd.DataFrame, *labels: str) -> pd.DataFrame:
         """So that a table still says where it came from once it is a bare file."""
         first = self.trials().iloc[0]
+        if "path" in labels:  # A 5G path means little without the kind of its RAN.
+            labels = (*labels, "ran")
         return table.assign(**{label: first[label] for label in labels if label in first})

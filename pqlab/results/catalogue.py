@@ -1,13 +1,14 @@
 """Finding and opening results by the names that users give."""
 
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pqlab.errors import PqlabError, unknown_name, warn
 from pqlab.registry import entries
 from pqlab.results.base import Results
+from pqlab.results.harness_words import harness_of
 from pqlab.results.imported import open_import
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.store import reader
@@ -87,21 +88,41 @@ def newest_runs(folder: Path) -> dict[str, Path]:
 
 
 def lan_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
-    """The newest finished run in `folder` that the same hosts made on the same grid, without the 5G tunnels."""
+    """The newest finished run in `folder` that the same hosts made on a 5G run's grid, without the tunnels."""
 
-    def design(of: Mapping[str, Any]) -> tuple[Any, ...]:
-        machines = {
-            name: (host["machine_id"], host["agent_sha256"], host["governor"])
-            for name, host in of["hosts"].items()
-        }
-        return of["study"], of["requested"], machines
+    def is_twin(other: Mapping[str, Any]) -> bool:
+        return bool(other["path"] != "5g" and other["requested"] == manifest["requested"])
 
-    matches = [
-        (other["started_utc"], run)
-        for run, other, is_finished in _readable_runs(folder)
-        if is_finished and other["path"] != "5g" and design(other) == design(manifest)
-    ]
+    return _newest_beside(manifest, folder, is_twin)
+
+
+def bssl_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
+    """The newest finished run in `folder` that a 5G run's hosts made over 5G, with bssl at both ends."""
+
+    def is_twin(other: Mapping[str, Any]) -> bool:
+        harness = harness_of(other)
+        return bool(other["path"] == "5g" and harness["client_stack"] == harness["server_stack"] == "bssl")
+
+    return _newest_beside(manifest, folder, is_twin)
+
+
+def _newest_beside(
+    manifest: Mapping[str, Any], folder: Path, is_twin: Callable[[Mapping[str, Any]], bool]
+) -> Path | None:
+    if manifest["path"] != "5g":
+        return None
+    matches = []
+    for run, other, is_finished in _readable_runs(folder):
+        is_comparable = is_finished and "imported" not in other and other["study"] == manifest["study"]
+        if is_comparable and _machines(other) == _machines(manifest) and is_twin(other):
+            matches.append((other["started_utc"], run))
     return max(matches)[1] if matches else None
+
+
+def _machines(manifest: Mapping[str, Any]) -> dict[str, list[str | None]]:
+    """By host, what must be the same for two runs to differ only in their path or their stack."""
+    same = ("machine_id", "agent_sha256", "governor")
+    return {name: [host[key] for key in same] for name, host in manifest["hosts"].items()}
 
 
 def _readable_runs(folder: Path) -> Iterator[tuple[Path, dict[str, Any], bool]]:

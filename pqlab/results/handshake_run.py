@@ -1,15 +1,18 @@
 """A run of the handshake study, as tables."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from pqlab.analysis import energy, handshake_trials, power, summary, tcp_artefacts, user_plane
+from pqlab.analysis import energy, handshake_trials, path_parts, power, summary, tcp_artefacts, user_plane
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP, bootstrap_interval, t_interval
-from pqlab.results import harness_words, run_setup, trial_rows
+from pqlab.errors import PqlabError
+from pqlab.results import catalogue, five_g_tables, harness_words, run_setup, trial_rows
 from pqlab.results.base import TableMakers
+from pqlab.results.five_g_path import FiveGPath, ran_of
 from pqlab.results.handshake_tables import HandshakeTables
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.store.format import IDLE
@@ -25,6 +28,31 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
         self.server = run_setup.server_name(self.manifest)
         self.clients = run_setup.hosts_in_role(self.manifest, "client")
         self.harness = harness_words.harness_of(self.manifest)
+        self.five_g = FiveGPath.of(self.manifest)
+
+    def lan_twin(self) -> "HandshakeRun | None":
+        """Of a 5G run: the newest finished run beside it of the same hosts and grid, without the tunnels."""
+        return self._open(catalogue.lan_counterpart(self.manifest, self.folder.resolve().parent))
+
+    def bssl_twin(self) -> "HandshakeRun | None":
+        """Of a 5G run: the newest finished one beside it of the same hosts, with `stack=bssl` as Hoque had it."""
+        return self._open(catalogue.bssl_counterpart(self.manifest, self.folder.resolve().parent))
+
+    def added_time(self, lan: "HandshakeRun") -> pd.DataFrame:
+        """Of a 5G run: a row a cell, with the time that it took beyond the run `lan`, in all and by part."""
+        if self.five_g is None or lan.five_g is not None or {self.study, lan.study} != {"handshakes"}:
+            raise PqlabError(
+                f"the added time needs a handshake run over 5G and one without the tunnels, but {self.name} is a "
+                f"{self.study} run over {self.manifest['path']} and {lan.name} a {lan.study} run over "
+                f"{lan.manifest['path']}."
+            )
+        added = path_parts.added_time(self._latency_parts, lan._latency_parts)
+        return self._labelled(added, "source", "path")
+
+    def _open(self, folder: Path | None) -> "HandshakeRun | None":
+        if folder is None:
+            return None
+        return type(self)(StoredRun(folder), self.intervals, calibrate=None, traces=True)
 
     def setup(self) -> dict[str, str]:
         return run_setup.describe_setup(self.manifest, self.power_sources) | self._progress()
@@ -55,7 +83,35 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
             "latency_quantiles": self._latency_quantiles,
             "forwarders": self._forwarders,
             "breakdown": self._breakdown,
+            **self._five_g_makers(),
         }
+
+    def _five_g_makers(self) -> TableMakers:
+        if self.five_g is None:
+            return {}
+        return {
+            "drops": self._drops,
+            "forwarding": partial(self._rows, "forwarding"),
+            "first_attempts": self._first_attempts,
+            "signal": partial(self._rows, "signal"),
+        }
+
+    @cached_property
+    def _latency_parts(self) -> pd.DataFrame:
+        parts = five_g_tables.latency_parts(self._stored.trials)
+        if parts.empty:
+            raise self._no_trial_yet()
+        return trial_rows.in_grid_order(parts, self.manifest, self.cell_keys)
+
+    def _drops(self) -> pd.DataFrame:
+        rows = self.table("user_plane")
+        of_handshakes = rows[rows["trial"].isin(self.trials()["trial"])]
+        dropped = user_plane.drops(of_handshakes, self.cell_keys)
+        in_order = trial_rows.in_grid_order(dropped, self.manifest, self.cell_keys)
+        return self._labelled(in_order, "source", "path")
+
+    def _first_attempts(self) -> pd.DataFrame:
+        return five_g_tables.with_idle_time(self._rows("first_attempts"), self.table("attempts"))
 
     def _summary(self) -> pd.DataFrame:
         interval = bootstrap_interval if self.intervals == "bootstrap" else t_interval
@@ -65,6 +121,8 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
             cells[f"{side}energy_source"] = label.where(
                 cells[f"{side}energy_mj_per_conn"].notna(), power.NOT_MEASURED
             )
+        if self.five_g:
+            cells = user_plane.with_drops(cells, self.table("drops"), self.cell_keys)
         return trial_rows.in_grid_order(cells, self.manifest, self.cell_keys)
 
     def _breakdown(self) -> pd.DataFrame:
@@ -74,7 +132,7 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
         )
 
     def _labels(self) -> dict[str, str]:
-        labels = {"source": "measured", "path": self.manifest["path"]}
+        labels = {"source": "measured", "path": self.manifest["path"], "ran": ran_of(self.manifest)}
         labels["handshake"] = ", ".join(run_setup.describe_options(self.manifest["parameters"])) or "plain"
         labels["harness"] = harness_words.label(self.harness)
         return labels | self._energy_labels()
@@ -88,8 +146,10 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
             sources = [it for it in sources if it.label != power.NOT_MEASURED] or sources
             labels[f"{prefix}energy_source"] = " and ".join(sorted({it.label for it in sources}))
             labels[f"{prefix}energy_method"] = "; ".join(sorted({it.method for it in sources}))
-            includes = " with nr-ue" if self.manifest["path"] == "5g" and not shared else ""
-            labels[f"{prefix}energy_covers"] = power.SHARED if shared else role + includes
+            covers = role
+            if self.five_g and any(self.five_g.runs_nr_ue(name, role) for name in names):
+                covers = f"{role} with nr-ue"
+            labels[f"{prefix}energy_covers"] = power.SHARED if shared else covers
         return labels
 
     def _trials(self) -> pd.DataFrame:
@@ -114,8 +174,6 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
         return by_trial.groupby([*self.cell_keys, "quantile"], as_index=False)["latency_ms"].mean()
 
     def _forwarders(self) -> pd.DataFrame:
-        hosts = self.manifest["hosts"] | self.manifest.get("network_hosts", {})
-        cores = {name: host["usable_cores"] or 1 for name, host in hosts.items()}
-        rows = self.table("user_plane") if self.manifest["path"] == "5g" else pd.DataFrame()
-        load = user_plane.forwarder_load(rows, self.trials().set_index("trial")["duration_s"], cores)
-        return self._labelled(load, "source", "path")
+        rows = self.table("user_plane") if self.five_g else pd.DataFrame()
+        durations_s = self.trials().set_index("trial")["duration_s"]
+        return self._labelled(five_g_tables.forwarders(rows, durations_s, self.manifest), "source", "path")

@@ -32,6 +32,8 @@ class HandshakeTables(Results):
             "client_energy_source",
         }
         main |= {f"energy_{label}" for label in ("source", "method", "covers", "note")}
+        if "dropped_packets" in summary:
+            main |= {"ran", "dropped_packets", "dropped_at"}
         return summary[[name for name in summary if re.sub("_ci_(low|high)$", "", name) in main]]
 
     def _statistics(self) -> TableMakers:

@@ -6,6 +6,7 @@ from pqlab.analysis import harness_shape, summary, tcp_artefacts
 from pqlab.analysis.intervals import t_interval
 from pqlab.results import run_setup, trial_rows
 from pqlab.results.base import TableMakers
+from pqlab.results.five_g_path import ran_of
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.text.formatting import listed, suite_name
 
@@ -75,7 +76,9 @@ class HarnessRun(MeasuredRun):
             rows.append(row)
         if not rows:
             raise self._no_trial_yet()
-        return pd.DataFrame(rows).assign(source="measured", path=self.manifest["path"])
+        return pd.DataFrame(rows).assign(
+            source="measured", path=self.manifest["path"], ran=ran_of(self.manifest)
+        )
 
     def _summary(self) -> pd.DataFrame:
         rows = []

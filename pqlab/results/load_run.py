@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis import open_loop, tcp_artefacts
+from pqlab.analysis import open_loop, tcp_artefacts, user_plane
 from pqlab.analysis.summary import SUITE
-from pqlab.results import harness_words, run_setup, trial_rows
+from pqlab.results import five_g_tables, harness_words, run_setup, trial_rows
 from pqlab.results.base import TableMakers
+from pqlab.results.five_g_path import ran_of
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.store.reader import StoredTrial
 
 _ATTEMPT_COLUMNS = ("step", "outcome", "latency_ms", "lag_ms", "min_rtt_ms")
+_STEP = ["trial", "step"]
 
 
 class LoadRun(MeasuredRun):
@@ -38,9 +41,21 @@ class LoadRun(MeasuredRun):
 
     def warnings(self) -> list[str]:
         parameters, trials = self.manifest["parameters"], self.trials()
-        return open_loop.search_warnings(
+        warnings = open_loop.search_warnings(
             trials, self.table("steps"), parameters["p99_limit_ms"], parameters["step_s"]
-        ) + tcp_artefacts.artefact_warnings(trials)
+        )
+        warnings += tcp_artefacts.artefact_warnings(trials)
+        if self._is_5g and len(dropped := self.table("drops")):
+            warnings.append(
+                f"the 5G user plane dropped packets in {len(dropped.groupby(_STEP))} steps, at "
+                f"{user_plane.describe_places(dropped)}. Their latencies include that loss: see `dropped_at` in "
+                "the `steps` table."
+            )
+        return warnings
+
+    @property
+    def _is_5g(self) -> bool:
+        return bool(self.manifest["path"] == "5g")
 
     def _makers(self) -> TableMakers:
         return {
@@ -49,11 +64,31 @@ class LoadRun(MeasuredRun):
             "steps": self._steps,
             # No sensor is sampled, and a trial's windows are only those of its first step.
             **{name: maker for name, maker in super()._makers().items() if name not in ("hosts", "power")},
+            **self._five_g_makers(),
         }
+
+    def _five_g_makers(self) -> TableMakers:
+        if not self._is_5g:
+            return {}
+        return {
+            "drops": self._drops,
+            "user_plane": partial(self._rows, "user_plane"),
+            "first_attempts": self._first_attempts,
+            "signal": partial(self._rows, "signal"),
+        }
+
+    def _drops(self) -> pd.DataFrame:
+        return user_plane.drops(self.table("user_plane"), [*SUITE, *_STEP]).assign(**self._labels())
+
+    def _first_attempts(self) -> pd.DataFrame:
+        return five_g_tables.with_idle_time(self._rows("first_attempts"), self.table("attempts"))
+
+    def _with_drops(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        return user_plane.with_drops(table, self.table("drops"), keys) if self._is_5g else table
 
     def _summary(self) -> pd.DataFrame:
         trials = trial_rows.in_grid_order(self.trials(), self.manifest, SUITE)
-        return open_loop.summarise(trials).assign(**self._labels())
+        return self._with_drops(open_loop.summarise(trials).assign(**self._labels()), SUITE)
 
     def _trials(self) -> pd.DataFrame:
         keys = [*SUITE, "repetition", "trial"]
@@ -66,7 +101,7 @@ class LoadRun(MeasuredRun):
     def _steps(self) -> pd.DataFrame:
         if not (rows := [row for trial in self._stored.trials for row in self._steps_of(trial)]):
             raise self._no_trial_yet()
-        return pd.DataFrame(rows).assign(**self._labels())
+        return self._with_drops(pd.DataFrame(rows).assign(**self._labels()), _STEP)
 
     def _steps_of(self, trial: StoredTrial) -> Iterator[dict[str, Any]]:
         steps, attempts = trial.read("steps"), trial.read("attempts", _ATTEMPT_COLUMNS)
@@ -104,5 +139,6 @@ class LoadRun(MeasuredRun):
             "p99_limit_ms": parameters["p99_limit_ms"],
             "source": "measured",
             "path": self.manifest["path"],
+            "ran": ran_of(self.manifest),
             "harness": harness_words.label(harness_words.harness_of(self.manifest)),
         }

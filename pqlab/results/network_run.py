@@ -12,6 +12,7 @@ from pqlab.analysis import network_effects, network_trials, summary, user_plane
 from pqlab.analysis.network_trials import CELL, LINK
 from pqlab.results import run_setup, trial_rows
 from pqlab.results.base import TableMakers
+from pqlab.results.five_g_path import ran_of
 from pqlab.results.handshake_run import HandshakeRun
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
@@ -83,9 +84,12 @@ class NetworkRun(HandshakeRun):
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
-        return cells[
-            [it for name in _HEADLINE for it in (name, f"{name}_ci_low", f"{name}_ci_high") if it in cells]
+        shown = [
+            it for name in _HEADLINE for it in (name, f"{name}_ci_low", f"{name}_ci_high") if it in cells
         ]
+        if self.five_g:
+            shown += ["ran", "dropped_packets", "dropped_at"]
+        return cells[shown]
 
     def warnings(self) -> list[str]:
         cells = self.table("summary")
@@ -116,7 +120,8 @@ class NetworkRun(HandshakeRun):
 
     def _makers(self) -> TableMakers:
         inherited = super()._makers()
-        return {name: inherited[name] for name in (*_OF_ANY_HANDSHAKES, *self.raw_tables)} | {
+        kept = (*_OF_ANY_HANDSHAKES, *self.raw_tables, *self._five_g_makers())
+        return {name: inherited[name] for name in kept} | {
             "post_quantum_share": partial(self._derived, network_effects.post_quantum_share),
             "round_trips": partial(self._derived, network_effects.round_trips),
             "option_effects": partial(self._derived, network_effects.option_effects),
@@ -138,10 +143,11 @@ class NetworkRun(HandshakeRun):
         return _in_words(trials.assign(handshake_bytes=trials["bytes_sent"] + trials["bytes_received"]))
 
     def _labels(self) -> dict[str, str]:
-        link = {"path": self.manifest["path"], "shaper": self.manifest["shaper"]}
         return {
             "source": "measured",
-            **link,
+            "path": self.manifest["path"],
+            "ran": ran_of(self.manifest),
+            "shaper": self.manifest["shaper"],
             "congestion_control": self.congestion_control,
             **self._energy_labels(),
         }

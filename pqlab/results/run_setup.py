@@ -5,6 +5,7 @@ from typing import Any
 
 from pqlab.analysis.power import NOT_MEASURED, PowerSource
 from pqlab.results import harness_words
+from pqlab.results.five_g_path import FiveGPath
 
 Manifest = Mapping[str, Any]
 
@@ -12,7 +13,6 @@ _PATHS = {
     "loopback": "loopback, with client and server on one machine",
     "emulated": "an emulated link between two network stacks of one machine",
     "lan": "a LAN",
-    "5g": "a 5G user plane, emulated RAN",
     "external": "an unexamined path to a server that pqlab did not start",
 }
 _ONLY_FOR = {"pqcrypto-ntru": "NTRU", "fips205": "SLH-DSA"}
@@ -31,12 +31,9 @@ def shares_a_machine(manifest: Manifest) -> bool:
 
 
 def describe_path(manifest: Manifest) -> str:
-    words = " and ".join(_PATHS[path] for path in manifest["path"].split("+"))
-    return (
-        f"{words}, with both UEs on one machine"
-        if manifest["path"] == "5g" and shares_a_machine(manifest)
-        else words
-    )
+    if five_g := FiveGPath.of(manifest):
+        return five_g.describe(ends_share_a_machine=shares_a_machine(manifest))
+    return " and ".join(_PATHS[path] for path in manifest["path"].split("+"))
 
 
 def describe_machine(host: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pqlab.errors import PqlabError
 from pqlab.store.format import Measurement
+from pqlab.studies import five_g_trial
 from pqlab.studies.recording import collect
 from pqlab.studies.rig import Rig
 from pqlab.studies.tls_options import TlsOptions
@@ -25,6 +26,10 @@ _FIREWALL = "Open a port in the server's firewall and name it under `port`, or s
 _NO_WAY_THROUGH_UPF = (
     "Check both UEs' firewalls, and that the UPF passes packets from UE to UE: before Open5GS 2.7.7 its host "
     "needs `sudo sysctl net.ipv4.ip_forward=1`. If the core was restarted, restart the gNB and the UEs."
+)
+_NO_WAY_BEHIND_UPF = (
+    "Check the server's firewall, that the core's host forwards packets (`sudo sysctl net.ipv4.ip_forward=1`), and "
+    "that the server's answers return through it (`sudo ip route add {subnet} via CORE` on the server, or NAT)."
 )
 _MTU = (
     "TCP connects, and then the handshake stalls, which is what happens when the path drops full-size packets. "
@@ -70,6 +75,8 @@ class Load:
     """Of the agent's sockets; by default, each host's own."""
     arrivals: Arrivals | None = None
     """With these, `concurrency` is the most attempts under way at once, and `attempts` counts them all."""
+    times_forwarding: bool = False
+    """On a 5G path, also measure how long the packets spend in each of its programs."""
     rig: Rig = field(default_factory=Rig)
 
 
@@ -112,15 +119,18 @@ def measure_handshakes(
             crew.start(host, "idle", duration_s=None, recording=lab.recording(host, telemetry=False))
             for host in lab.network_hosts
         ]
+        timed_hosts = five_g_trial.hosts_to_time(lab) if load.times_forwarding else []
+        timers = five_g_trial.ForwardingTimers(crew, timed_hosts)
         for server in servers:
             common["port"] = server.expect("ready")["port"]
         if shaping:
             shaping.prepare(crew, common["port"])
         clients = _start_clients(crew, lab, load, credentials, common)
         for client in clients:
-            client.expect("ready", (load.warmup_attempts + 2) * load.timeout_s)
+            client.expect("ready", (load.warmup_attempts + 3) * load.timeout_s)
         if shaping:
             shaping.start()
+        timers.start()
         for bystander in (*watchers, *servers):
             bystander.send("start")
             bystander.expect("started")
@@ -134,10 +144,14 @@ def measure_handshakes(
             bystander.send("stop")
         windows |= {it: it.expect("done", load.timeout_s) for it in (*servers, *watchers)}
         of_the_link = shaping.stop() if shaping else {}
+        timers.stop()
         measurement = collect(lab, windows)
+        measurement.tables.update(timers.fetch())
     measurement.tables.update(of_the_link)
     if lab.network:
-        proof.require_crossing(measurement.tables)
+        least = proof.least_bytes(load.kem, load.signature)
+        proof.require_crossing(lab.network, measurement.tables, least, lab.server_address)
+        measurement.tables.update(five_g_trial.read_signals(lab))
     return measurement
 
 
@@ -154,6 +168,7 @@ def measure_alive(
 def _start_server(crew: Crew, lab: Lab, load: Load, credentials: Credentials, common: Fields) -> Job:
     job = common | {
         "port": lab.server.spec.port,
+        "interface": lab.interface_to_bind(lab.server),
         "certificate_pem": credentials.certificate_pem,
         "key_pem": credentials.key_pem,
         "ca_pem": credentials.ca_pem if credentials.options.mutual_tls else None,
@@ -167,6 +182,8 @@ def _start_clients(crew: Crew, lab: Lab, load: Load, credentials: Credentials, c
     for index, (host, share) in enumerate(zip(hosts, share_out(load.concurrency, len(hosts)), strict=True)):
         job = common | {
             "source": lab.tunnels.get(host.name, {}).get("address"),
+            "interface": lab.interface_to_bind(host),
+            "wakes_radio": lab.has_idling_radio,
             "ca_pem": credentials.ca_pem,
             "certificate_pem": credentials.client_certificate_pem,
             "key_pem": credentials.client_key_pem,
@@ -258,6 +275,8 @@ class Rehearsal:
 
 def _remedy(lab: Lab, attempt: dict[str, Any]) -> str:
     if attempt["connect_ms"] is None:
+        if lab.network and lab.network.n6_server:
+            return _NO_WAY_BEHIND_UPF.format(subnet=lab.network.spec.subnet)
         return _NO_WAY_THROUGH_UPF if lab.network else _FIREWALL
     if attempt["outcome"] == "timeout":
         tunnel = lab.tunnels.get(lab.server.name)

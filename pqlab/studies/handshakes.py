@@ -121,7 +121,8 @@ class Handshakes(Study[HandshakeParameters]):
 
     def _load(self, cell: Cell) -> Load:
         shared = {"attempts", "timeout_s", "min_duration_s", "warmup_attempts", "telemetry"}
-        return Load(**cell, **self.parameters.model_dump(include=shared), rig=self._rig)
+        settings = self.parameters.model_dump(include=shared)
+        return Load(**cell, **settings, times_forwarding=self.parameters.telemetry, rig=self._rig)
 
     def _suites(self) -> list[tuple[str, str]]:
         return list(itertools.product(self.parameters.kems, self.parameters.signatures))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.studies import handshake_trial, network_grid, network_sweeps
 from pqlab.studies.handshake_trial import Credentials, Load
@@ -50,12 +50,13 @@ class Network(Study[NetworkParameters]):
         self._overhead_s = 0.0
 
     def why_unavailable(self, testbed: Testbed) -> str:
-        if testbed.built_in and not testbed.is_namespaces:
-            return f"the testbed `{testbed.name}` has no link to impair. Use `namespaces`, or a file of your own hosts."
-        if self.parameters.shaper == "relay" and not testbed.is_namespaces:
+        if testbed.built_in and not testbed.has_own_stacks:
             return (
-                "only the testbed `namespaces` has the relay. Leave out `shaper`, and your hosts use netem."
+                f"the testbed `{testbed.name}` has no link to impair. Use `namespaces`, `5g`, or a file of your "
+                "own hosts."
             )
+        if self.parameters.shaper == "relay" and not testbed.has_own_stacks:
+            return "only the built-in testbeds have the relay. Leave out `shaper`, and your hosts use netem."
         return super().why_unavailable(testbed)
 
     def cell_count(self) -> int:
@@ -72,6 +73,8 @@ class Network(Study[NetworkParameters]):
 
     def adapt(self, lab: Lab) -> None:
         self._shaper = choose_shaper(lab, self.parameters.shaper)
+        if mtus := [tunnel["mtu"] for tunnel in lab.tunnels.values() if tunnel["mtu"]]:
+            self._keep_within(min(mtus))
 
     def describe(self, lab: Lab) -> dict[str, Any]:
         return {"shaper": self._shaper.name}
@@ -124,6 +127,16 @@ class Network(Study[NetworkParameters]):
         if lab.network and not shaping.cut_the_link():
             proof.require_alive(lab.network, measurement.tables)
         return measurement
+
+    def _keep_within(self, path_mtu: int) -> None:
+        """No packet is larger than the tunnels allow, so a cell that asked for more would be mislabelled."""
+        if any(mtu > path_mtu for mtu in self.parameters.mtu or ()):
+            warn(f"the 5G tunnels' MTU is {path_mtu}, which takes the place of every larger `mtu`.")
+        cells: dict[str, Cell] = {}
+        for asked in self._cells:
+            cell = asked | {"mtu": min(asked["mtu"], path_mtu)}
+            cells.setdefault(repr(cell), cell)
+        self._cells = list(cells.values())
 
     def _ramp_s(self, cell: Cell) -> float:
         return float(self.parameters.stagger_ms / 1e3 * cell["concurrency"])

@@ -2,7 +2,7 @@
 
 import io
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,10 +18,18 @@ _FETCH_PATIENCE_S = 3600  # A dead link is noticed long before, by its silence.
 
 def collect(lab: Lab, windows: Mapping[Job, Fields]) -> Measurement:
     """Call once every host has closed its window."""
-    for job in windows:
+    return Measurement(
+        windows={job.host.name: window for job, window in windows.items() if job.host in lab.hosts},
+        tables=fetch_tables(list(windows)),
+    )
+
+
+def fetch_tables(jobs: Sequence[Job]) -> dict[str, pa.Table]:
+    """Each table that the jobs spooled, with every host's rows in it."""
+    for job in jobs:
         job.send("fetch")
     parts: dict[str, list[pa.Table]] = {}
-    for job in windows:
+    for job in jobs:
         job.expect("fetched", _FETCH_PATIENCE_S)
         while job.tables:
             name, text = job.tables.popitem()
@@ -29,10 +37,7 @@ def collect(lab: Lab, windows: Mapping[Job, Fields]) -> Measurement:
             parts.setdefault(name, []).append(labelled(rows, {"host": job.host.name}))
             if name == "samples" and len(rows) and rows["power_error"].null_count == 0:
                 warn(f"{job.host.name}: every power reading of this trial failed ({rows['power_error'][0]}).")
-    return Measurement(
-        windows={job.host.name: window for job, window in windows.items() if job.host in lab.hosts},
-        tables={name: pa.concat_tables(tables) for name, tables in parts.items()},
-    )
+    return {name: pa.concat_tables(tables) for name, tables in parts.items()}
 
 
 def parse_rows(name: str, text: bytes) -> pa.Table:

@@ -131,8 +131,10 @@ class Rig:
 
 def assemble(lab: Lab, harness: Harness, algorithms: Sequence[str], server: UsersServer | None = None) -> Rig:
     """Refuses whatever a stack lacks, before anything is measured."""
-    if lab.network:
-        _require_provable(harness, server)
+    if lab.network and server:
+        raise PqlabError(
+            "pqlab cannot prove that `server_address` lies across the 5G user plane. Add `--path lan`."
+        )
     tools = {}
     for host in lab.hosts:
         if kind := TOOLS.get(harness.stack_of(host.spec.role)):
@@ -141,21 +143,6 @@ def assemble(lab: Lab, harness: Harness, algorithms: Sequence[str], server: User
     if harness.server_stack == "bssl":
         warn(f"{lab.server.name}: `bssl server` listens on every interface while a trial runs.")
     return Rig(harness, tools, server)
-
-
-def _require_provable(harness: Harness, server: UsersServer | None) -> None:
-    if server:
-        raise PqlabError(
-            "pqlab cannot prove that `server_address` lies across the 5G user plane. Add `--path lan`."
-        )
-    if harness.client_stack == "bssl" or (harness.client_stack, harness.client_process) == (
-        "openssl",
-        "persistent",
-    ):
-        raise PqlabError(
-            "`bssl client` and `openssl s_time` can neither dial from a UE's tunnel nor count their bytes, so "
-            "nothing could prove that they crossed the 5G user plane. Set client_stack=agent, or add `--path lan`."
-        )
 
 
 def _read_ca(file: Path) -> str:

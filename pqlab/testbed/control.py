@@ -6,14 +6,16 @@ from typing import Literal
 import pandas as pd
 
 from pqlab.display import ShownAsTable, frame_of
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, say
 from pqlab.testbed.five_g import proof
-from pqlab.testbed.five_g.network import Network, PartState
+from pqlab.testbed.five_g.network import STOPPED, Network, PartState
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
 
 Action = Literal["up", "status", "down"]
+
+_ONLY_WHILE_IN_USE = "each command starts it, and it ends with that command"
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +28,13 @@ class Status(ShownAsTable):
 
 def control(testbed: Testbed, action: Action) -> Status:
     """Each action can be repeated, and gives the state that it leaves."""
+    if testbed.is_one_machine_5g and action != "up":
+        return Status((PartState(testbed.name, "all", STOPPED, _ONLY_WHILE_IN_USE),))
+    if testbed.is_one_machine_5g and testbed.spec.path == "5g":
+        with testbed.open_hosts() as hosts:
+            status = _bring_up(Lab(testbed, hosts))
+        say(f"the testbed `{testbed.name}` came up as below, and is gone again: {_ONLY_WHILE_IN_USE}.")
+        return status
     # `down` also clears up after a file that said `path: 5g` when it was brought up.
     if testbed.built_in or (testbed.spec.path != "5g" and action != "down"):
         detail = f"only `path: 5g` has a network to start, and this is {testbed.spec.path}"

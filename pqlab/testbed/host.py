@@ -5,7 +5,8 @@ import hashlib
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pqlab.errors import PqlabError
@@ -28,9 +29,29 @@ def from_home(folder: str) -> str:
     return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", ".", folder)
 
 
+@dataclass(frozen=True)
+class Sandbox:
+    """What sets a host of the testbed `5g` apart. It lies in a user namespace, where it needs no sudo."""
+
+    private_folder: Path
+    """As the controller sees it. It is in memory, and goes with the testbed."""
+    preloads: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By program, the libraries to load into it."""
+    n2_over_tcp: bool = False
+    libcurl_replaced: bool = False
+
+
 class Host:
-    def __init__(self, name: str, spec: HostSpec, silence_s: float, open_link: Callable[[], Link]) -> None:
+    def __init__(
+        self,
+        name: str,
+        spec: HostSpec,
+        silence_s: float,
+        open_link: Callable[[], Link],
+        sandbox: Sandbox | None = None,
+    ) -> None:
         self.name, self.spec, self.silence_s = name, spec, silence_s
+        self.sandbox = sandbox
         self._open_link = open_link
         self._link: Link | None = None
         self._strays_gone_at = 0.0
@@ -92,6 +113,11 @@ class Host:
         if self._link:
             self._link.close()
             self._link = None
+
+    @property
+    def needs_sudo(self) -> bool:
+        """Whether it takes sudo to change this host's network."""
+        return not self.is_root and self.sandbox is None
 
     @property
     def link(self) -> Link:

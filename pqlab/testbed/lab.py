@@ -1,12 +1,14 @@
 """A testbed that is ready to measure: hosts connected, agents deployed, the path between them known."""
 
 import time
+from ipaddress import IPv4Interface, ip_address
 from typing import Any
 
 from pqlab.errors import HostError, PqlabError, say
 from pqlab.testbed.addresses import address_of
 from pqlab.testbed.facts import Facts, PowerPlan, gather_facts, plan_power
 from pqlab.testbed.five_g import proof
+from pqlab.testbed.five_g.modem import Modem, find_modem
 from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.five_g.survey import Survey
 from pqlab.testbed.host import Host
@@ -29,6 +31,7 @@ class Lab:
         self.facts: dict[str, Facts] = {}
         self.power: dict[str, PowerPlan] = {}
         self.tunnels: dict[str, dict[str, Any]] = {}
+        self.modems: dict[str, Modem] = {}
         self.forwarder_versions: dict[str, str] = {}
         self.server_address = ""
 
@@ -61,13 +64,19 @@ class Lab:
         self.power[host.name] = plan_power(host, self.facts[host.name], generic_model=self.testbed.built_in)
 
     def note_tunnels(self, found: dict[str, Survey]) -> None:
-        self.tunnels = {host.name: tunnel for host in self.hosts if (tunnel := found[host.name].tunnel)}
+        ues = [host for host in self.hosts if host.spec.is_ue]
+        self.tunnels = {host.name: tunnel for host in ues if (tunnel := found[host.name].tunnel)}
 
     def find_server_address(self) -> None:
-        if self.network:
+        if self.network and self.server.spec.is_ue:
             self.server_address = self.tunnels[self.server.name]["address"]
             return
         address = address_of(self.server, self.clients)
+        if self.network and address.version != 4:
+            raise PqlabError(
+                f"{self.server.name}: the UEs' sessions are IPv4, so they cannot reach it at {address}. "
+                "Set its `address` to an IPv4 one."
+            )
         server = self.facts[self.server.name]
         for client in self.clients:
             if address.is_loopback and not server.shares_network_with(self.facts[client.name]):
@@ -76,6 +85,24 @@ class Lab:
                     "Give the server the `address` that its clients should dial."
                 )
         self.server_address = str(address)
+
+    def interface_to_bind(self, host: Host) -> str | None:
+        """A UE's tunnel, if its peer lies outside the tunnel's subnet, where no route need lead through it."""
+        tunnel = self.tunnels.get(host.name)
+        if tunnel is None:
+            return None
+        subnet = IPv4Interface((tunnel["address"], tunnel["prefix_length"])).network
+        peers = [self.server_address]
+        if host is self.server:
+            peers = [self.tunnels[client.name]["address"] for client in self.clients]
+        if all(ip_address(peer) in subnet for peer in peers):
+            return None
+        return str(tunnel["name"])
+
+    @property
+    def has_idling_radio(self) -> bool:
+        """UERANSIM's UEs stay connected. Any other is released by its gNB when it has been quiet for a while."""
+        return self.network is not None and any(host.spec.interface for host in self.hosts)
 
     @property
     def path(self) -> str:
@@ -101,8 +128,11 @@ class Lab:
         """The part of a job that says where to spool and what to sample."""
         plan = self.power.get(host.name, PowerPlan())
         sensors = {"power": plan.sensor, "rails": plan.rails} if telemetry else None
-        watch = {"tunnel_name": host.spec.tunnel, "tunnel": self.tunnels.get(host.name)}
-        return {"folder": host.workdir, "sensors": sensors, "user_plane": watch if self.network else None}
+        watch = None
+        # A server behind the UPF is no part of the user plane, even if it shares the core's host.
+        if self.network and host is not self.network.n6_server:
+            watch = {"tunnel_name": host.spec.tunnel_name, "tunnel": self.tunnels.get(host.name)}
+        return {"folder": host.workdir, "sensors": sensors, "user_plane": watch}
 
     def host_records(self) -> dict[str, dict[str, Any]]:
         """The hosts as a manifest describes them: without an address, an account or a path."""
@@ -131,9 +161,11 @@ class Lab:
     def _attach(self, network: Network) -> None:
         """Finds each UE's tunnel. Of a network that is partly the lab's own, only what `up` began is kept up."""
         found, was_attached = self.refuse_short_circuits(network), bool(self.tunnels)
-        if network.core and (not network.has_foreign_part(found) or network.was_brought_up()):
+        is_ours = not network.has_foreign_part(found) or network.was_brought_up()
+        if network.core and network.ueransim_ues and is_ours:
             if proof.attachment_errors(network, found):
-                say("bringing the 5G network up; it runs until `pqlab testbed down`")
+                until = "this command ends" if self.testbed.built_in else "`pqlab testbed down`"
+                say(f"bringing the 5G network up; it runs until {until}")
             network.up()
             found = network.survey()
         # In mid-campaign, the lab's own UE may be on its way back.
@@ -149,3 +181,5 @@ class Lab:
             raise (HostError if was_attached else PqlabError)(errors)
         self.note_tunnels(found)
         self.forwarder_versions = network.versions(found)
+        declared = [host for host in network.ues if host.spec.interface]
+        self.modems = {host.name: modem for host in declared if (modem := find_modem(host))}

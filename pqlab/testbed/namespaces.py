@@ -36,27 +36,27 @@ class Stack:
     def enter(self) -> list[str]:
         """Put before a command, this runs it in the stack, with the right to configure it."""
         options = ["--user", "--net", "--preserve-credentials", "--keep-caps"]
-        return [_program("nsenter"), f"--target={self.pid}", *options]
+        return [util_linux("nsenter"), f"--target={self.pid}", *options]
 
 
-def why_forbidden() -> str:
+def why_forbidden(testbed: str = "namespaces") -> str:
     """Empty if this machine lets us make the stacks."""
     try:
         if (
             "--keep-caps"
-            not in subprocess.run([_program("nsenter"), "--help"], capture_output=True, text=True).stdout
+            not in subprocess.run([util_linux("nsenter"), "--help"], capture_output=True, text=True).stdout
         ):
-            return f"the testbed `namespaces` needs a newer `nsenter`. {_GET_UTIL_LINUX}"
+            return f"the testbed `{testbed}` needs a newer `nsenter`. {_GET_UTIL_LINUX}"
         # Ubuntu lets the namespace be made, and then refuses its privileges.
         tried = subprocess.run(
-            [*_unshare(), _program("unshare"), "--net", "true"], capture_output=True, text=True
+            [*new_user_namespace(), util_linux("unshare"), "--net", "true"], capture_output=True, text=True
         )
     except PqlabError as error:
         return str(error)
     if tried.returncode == 0:
         return ""
     return (
-        "the testbed `namespaces` needs user namespaces, and this machine forbids them "
+        f"the testbed `{testbed}` needs user namespaces, and this machine forbids them "
         f"({' '.join(tried.stderr.split())}). {_REMEDY}"
     )
 
@@ -66,7 +66,7 @@ def linked_stacks() -> Iterator[dict[str, Stack]]:
     """The client's stack and the server's, at their `ADDRESSES`."""
     if reason := why_forbidden():
         raise PqlabError(reason)
-    with _held(*_unshare()) as client, _held(*client.enter, _program("unshare"), "--net") as server:
+    with held(*new_user_namespace()) as client, held(*client.enter, util_linux("unshare"), "--net") as server:
         wiring = Path(__file__).with_name("wiring.py")
         arguments = [str(server.pid), ADDRESSES["client"], ADDRESSES["server"], LINK, DETOUR_IN, DETOUR_OUT]
         wired = subprocess.run(
@@ -80,15 +80,15 @@ def linked_stacks() -> Iterator[dict[str, Stack]]:
         yield {"client": client, "server": server}
 
 
-def _program(name: str) -> str:
+def util_linux(name: str) -> str:
     return find_program(name, _GET_UTIL_LINUX)
 
 
-def _unshare() -> list[str]:
+def new_user_namespace() -> list[str]:
     # An sshd that believes itself root tries to become other users, whom the namespace lacks.
     user, group = (os.getuid(), os.getgid()) if os.getuid() else (ORDINARY_ID, ORDINARY_ID)
     return [
-        _program("unshare"),
+        util_linux("unshare"),
         "--user",
         f"--map-user={user}",
         f"--map-group={group}",
@@ -98,7 +98,7 @@ def _unshare() -> list[str]:
 
 
 @contextlib.contextmanager
-def _held(*launcher: str) -> Iterator[Stack]:
+def held(*launcher: str) -> Iterator[Stack]:
     with subprocess.Popen(
         [*launcher, "/bin/sh", "-c", "echo; read -r _"],
         stdin=subprocess.PIPE,

@@ -5,7 +5,7 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pqlab.errors import PqlabError
 from pqlab.testbed.sbi_spec import SbiSpec
@@ -13,8 +13,44 @@ from pqlab.typed_input import MOST_YAML_BYTES, TypedModel, as_list, one_of, pars
 
 MOST_HOSTS = 64
 SENSORS = ("pmic", "rapl", "hwmon")
+RANS = ("emulated", "simulated", "real")
+
+# The usual names of loopback, VPN, Wi-Fi and container interfaces, none of which leads to a UPF.
+_NO_MODEMS = r"lo|(wg|tun|tap|wlan|br|virbr|docker)\d+|(tailscale|zt|wlp|wlx|veth|br-).*"
+_NO_SLICE_DIFFERENTIATOR = "ffffff"
 
 _MONGODB_URI = r"mongodb://([^@/?#\[\]\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w-]*(\?[^@#\s]*)?)?"
+
+
+def _checked_tunnel(name: str) -> str:
+    if not re.fullmatch(r"uesimtun\d+", name):
+        raise ValueError(
+            "this names one of UERANSIM's interfaces, such as uesimtun0. For a modem, srsUE or OAI, "
+            "use `interface` instead."
+        )
+    return name
+
+
+def _checked_interface(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,15}", name, flags=re.ASCII):
+        raise ValueError("write the name of one network interface as `ip link` shows it, such as wwan0.")
+    if name.startswith("uesimtun"):
+        raise ValueError("UERANSIM's interfaces go under `tunnel`, or are found without being named.")
+    if re.fullmatch(_NO_MODEMS, name):
+        raise ValueError(
+            f"{name} is the usual name of a loopback, VPN, Wi-Fi or container interface, whose counters would "
+            "prove nothing. Name the UE's own, such as wwan0, tun_srsue or oaitun_ue1."
+        )
+    return name
+
+
+def _slice_differentiator(typed: object) -> str | None:
+    """Six hexadecimal digits. Open5GS would read `10` as hexadecimal and UERANSIM as decimal, so that is refused."""
+    text = str(typed).strip().casefold()
+    if not re.fullmatch(r"0x[0-9a-f]{1,6}|[0-9a-f]{6}|[0-9]", text):
+        raise ValueError("write six hexadecimal digits, such as 000001 or 0x010203.")
+    digits = f"{int(text, 16):06x}"
+    return None if digits == _NO_SLICE_DIFFERENTIATOR else digits
 
 
 class PowerModel(TypedModel):
@@ -36,8 +72,20 @@ class HostSpec(TypedModel):
     calibrate: bool = False
     power_model: PowerModel | None = None
     programs: Annotated[list[str], BeforeValidator(as_list)] = []
-    # Any other name could be a VPN's, whose counters would prove nothing.
-    tunnel: str | None = Field(default=None, pattern=r"^uesimtun\d+$")
+    tunnel: Annotated[str, AfterValidator(_checked_tunnel)] | None = None
+    interface: Annotated[str, AfterValidator(_checked_interface)] | None = None
+    """Of a UE that is not UERANSIM's: a modem, srsUE or OAI's."""
+    side: Annotated[str, one_of("side", "ue", "n6")] = "ue"
+    """Where the server is on a 5G path: on a UE, or behind the UPF."""
+
+    @property
+    def is_ue(self) -> bool:
+        return self.role in ("server", "client") and self.side == "ue"
+
+    @property
+    def tunnel_name(self) -> str | None:
+        """`None` stands for the newest of UERANSIM's interfaces."""
+        return self.interface or self.tunnel
 
     @property
     def is_local(self) -> bool:
@@ -49,6 +97,14 @@ class HostSpec(TypedModel):
             raise ValueError("`address` and `port` say where the server listens. Move them to the server.")
         if self.power == "none" and (self.rails or self.calibrate):
             raise ValueError("`rails` and `calibrate` need a sensor, but `power` is none. Remove them.")
+        if self.side == "n6" and self.role != "server":
+            raise ValueError("only the server can be behind the UPF. Move `side: n6` to it.")
+        if self.interface and self.tunnel:
+            raise ValueError("`tunnel` is for UERANSIM, and `interface` for any other UE. Keep one.")
+        if self.interface and not self.is_ue:
+            raise ValueError(
+                "`interface` names a UE's way into the network, and this host is no UE. Remove it."
+            )
         return self
 
 
@@ -59,12 +115,14 @@ class FiveGSpec(TypedModel):
     mnc: str = Field(default="70", pattern=r"^\d{2,3}$")
     tac: int = Field(default=1, ge=1, lt=2**24 - 2)
     sst: int = Field(default=1, ge=1, le=255)
+    sd: Annotated[str | None, BeforeValidator(_slice_differentiator)] = None
     dnn: str = Field(default="internet", pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,62}$")
     subnet: IPv4Network = IPv4Network("10.45.0.0/16")
     first_msin: int = Field(default=7701, ge=1, lt=10**9 - MOST_HOSTS)
     mongodb: str = Field(default="mongodb://localhost/open5gs", repr=False)
     patience_s: float = Field(default=60, ge=1, le=600)
     compare_with_lan: bool = True
+    ran: Annotated[str, one_of("kind of RAN", *RANS)] = "emulated"
 
     @model_validator(mode="after")
     def _addresses_are_usable(self) -> Self:
@@ -107,6 +165,30 @@ class TestbedSpec(TypedModel):
             )
         if roles.count("core") > 1 or roles.count("gnb") > 1:
             raise ValueError("hosts: there can be one host with `role: core`, and one with `role: gnb`.")
+        return self
+
+    @model_validator(mode="after")
+    def _the_ran_is_declared_truly(self) -> Self:
+        declaring = [name for name, host in self.hosts.items() if host.interface]
+        if declaring and "ran" not in self.five_g.model_fields_set:
+            raise ValueError(
+                f"{declaring[0]} has an `interface`, and pqlab cannot tell what is behind it. Under `five_g`, set "
+                "`ran` to real (a radio), simulated (software in place of the radio channel) or emulated (no "
+                "radio layers at all)."
+            )
+        if not declaring and self.five_g.ran != "emulated":
+            raise ValueError(
+                f"five_g: `ran` is {self.five_g.ran}, but every UE is UERANSIM's, whose RAN is emulated. "
+                "Give each other UE its `interface`, or remove `ran`."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _five_g_keys_have_their_path(self) -> Self:
+        for name, host in self.hosts.items():
+            if (host.interface or host.side == "n6") and self.path != "5g":
+                key = "interface" if host.interface else "side"
+                raise ValueError(f"{name} has `{key}`, which applies only on a 5G path. Add `path: 5g`.")
         return self
 
 

@@ -22,6 +22,7 @@ ORDINARY_ID = 1000
 
 _USE_LOCAL = "Install OpenSSH's server, or use the testbed `local`, which needs no SSH."
 _START_PATIENCE_S = 20
+_PIPE_PORT = 2222  # Nothing listens on it, but a known_hosts line needs one.
 _NSS_WRAPPER = Path(sys.prefix).resolve() / "lib" / "libnss_wrapper.so"
 
 # Waits for its input to close, which happens however the controller ends, then cleans up.
@@ -32,6 +33,19 @@ _KEEPER = 'folder=$1; shift; "$@" </dev/null & read -r _; kill $!; wait; rm -rf 
 class Sshd:
     endpoint: Endpoint
     home: Path
+
+
+@dataclass(frozen=True)
+class _Folder:
+    """An sshd's folder, as the controller and as the sshd see it."""
+
+    outside: Path
+    inside: Path
+
+
+def inherited_environment() -> dict[str, str]:
+    """For a built-in host's sessions, so that the same programs and sensors are in view as in the user's shell."""
+    return {name: os.environ[name] for name in ("PATH", "PQLAB_SYSFS") if name in os.environ}
 
 
 def why_no_sshd() -> str:
@@ -54,7 +68,7 @@ def throwaway_sshd(
     with _prepared(environment, _free_port()) as (folder, sshd):
         if os.getuid() == 0:
             Path("/var/empty").mkdir(mode=0o755, exist_ok=True)  # As root, sshd confines itself to it.
-        with _kept(folder, [*launcher, *_command(folder, "-D", 0)]):
+        with _kept(folder, [*launcher, *_command(_Folder(folder, folder), "-D", 0)]):
             _await_listening(folder / "sshd.log")
             yield sshd
 
@@ -62,10 +76,22 @@ def throwaway_sshd(
 @contextlib.contextmanager
 def sshd_on_a_pipe(environment: Mapping[str, str], launcher: Sequence[str]) -> Iterator[Sshd]:
     """For a user namespace that no network reaches: each connection starts an sshd, as inetd would."""
-    with _prepared(environment, 2222) as (folder, sshd), _kept(folder, ["true"]):
-        command = shlex.join([*launcher, *_command(folder, "-i", ORDINARY_ID)])
-        proxy_command = f"{command} 2>>{shlex.quote(str(folder / 'sshd.log'))}"
-        yield replace(sshd, endpoint=replace(sshd.endpoint, proxy_command=proxy_command))
+    with _prepared(environment, _PIPE_PORT) as (folder, sshd), _kept(folder, ["true"]):
+        yield _on_a_pipe(sshd, launcher, _Folder(folder, folder))
+
+
+def sshd_in_a_mount_namespace(
+    environment: Mapping[str, str], launcher: Sequence[str], *, outside: Path, inside: Path
+) -> Sshd:
+    """As `sshd_on_a_pipe`, in an empty folder that goes with the namespace and has another path within it."""
+    folder = _Folder(outside, inside)
+    return _on_a_pipe(_lay_out(folder, _PIPE_PORT, environment), launcher, folder)
+
+
+def _on_a_pipe(sshd: Sshd, launcher: Sequence[str], folder: _Folder) -> Sshd:
+    command = shlex.join([*launcher, *_command(folder, "-i", ORDINARY_ID)])
+    proxy_command = f"{command} 2>>{shlex.quote(str(folder.outside / 'sshd.log'))}"
+    return replace(sshd, endpoint=replace(sshd.endpoint, proxy_command=proxy_command))
 
 
 @contextlib.contextmanager
@@ -74,8 +100,12 @@ def _prepared(environment: Mapping[str, str] | None, port: int) -> Iterator[tupl
         raise PqlabError(reason)
     with tempfile.TemporaryDirectory(prefix="pqlab-sshd-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        _write_config(folder, port, environment or {})
-        yield folder, Sshd(_write_keys(folder, port), folder / "home")
+        yield folder, _lay_out(_Folder(folder, folder), port, environment or {})
+
+
+def _lay_out(folder: _Folder, port: int, environment: Mapping[str, str]) -> Sshd:
+    _write_config(folder, port, environment)
+    return Sshd(_write_keys(folder.outside, port), folder.inside / "home")
 
 
 @contextlib.contextmanager
@@ -93,9 +123,10 @@ def _kept(folder: Path, command: Sequence[str]) -> Iterator[None]:
         yield
 
 
-def _command(folder: Path, mode: str, id_of_root: int) -> list[str]:
+def _command(folder: _Folder, mode: str, id_of_root: int) -> list[str]:
     sshd = find_program("sshd", _USE_LOCAL)
-    return [*_accounts_for_root(folder, id_of_root), sshd, mode, "-e", "-f", str(folder / "sshd_config")]
+    config = folder.inside / "sshd_config"
+    return [*_accounts_for_root(folder, id_of_root), sshd, mode, "-e", "-f", str(config)]
 
 
 def _free_port() -> int:
@@ -112,14 +143,14 @@ def _write_keys(folder: Path, port: int) -> Endpoint:
     return Endpoint("127.0.0.1", port, user, (folder / "known_hosts",), (folder / "user_key",))
 
 
-def _write_config(folder: Path, port: int, environment: Mapping[str, str]) -> None:
-    (folder / "home").mkdir()
+def _write_config(folder: _Folder, port: int, environment: Mapping[str, str]) -> None:
+    (folder.outside / "home").mkdir()
     # A home of its own keeps the user's shell start-up files, and their delay, out of each session.
-    variables = {"HOME": str(folder / "home"), **environment}
+    variables = {"HOME": str(folder.inside / "home"), **environment}
     settings = {
         "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": f'"{folder}/host_key"',
-        "AuthorizedKeysFile": f'"{folder}/user_key.pub"',
+        "HostKey": f'"{folder.inside}/host_key"',
+        "AuthorizedKeysFile": f'"{folder.inside}/user_key.pub"',
         "AuthenticationMethods": "publickey",
         "PidFile": "none",
         "StrictModes": "no",
@@ -127,19 +158,20 @@ def _write_config(folder: Path, port: int, environment: Mapping[str, str]) -> No
         "Subsystem": "sftp internal-sftp",
         "SetEnv": " ".join(f'"{key}={value}"' for key, value in variables.items()),
     }
-    (folder / "sshd_config").write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
+    lines = (f"{key} {value}\n" for key, value in settings.items())
+    (folder.outside / "sshd_config").write_text("".join(lines))
 
 
-def _accounts_for_root(folder: Path, own_id: int) -> list[str]:
+def _accounts_for_root(folder: _Folder, own_id: int) -> list[str]:
     """As root, sshd wants an account named `sshd`. `own_id` is the id that it will see as its own."""
     if os.getuid() != 0:
         return []
     # A list of our own also gives root a plain shell, and a password field that is not "locked".
     root = pwd.getpwuid(0).pw_name
-    accounts = f"{root}:*:{own_id}:{own_id}::{folder}/home:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"
-    (folder / "passwd").write_text(accounts)
-    (folder / "group").write_text(f"{root}:x:{own_id}:\nsshd:x:65534:\n")
-    files = [f"NSS_WRAPPER_PASSWD={folder}/passwd", f"NSS_WRAPPER_GROUP={folder}/group"]
+    accounts = f"{root}:*:{own_id}:{own_id}::{folder.inside}/home:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"
+    (folder.outside / "passwd").write_text(accounts)
+    (folder.outside / "group").write_text(f"{root}:x:{own_id}:\nsshd:x:65534:\n")
+    files = [f"NSS_WRAPPER_PASSWD={folder.inside}/passwd", f"NSS_WRAPPER_GROUP={folder.inside}/group"]
     return ["env", f"LD_PRELOAD={_NSS_WRAPPER}", *files]
 
 

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
 from pqlab.testbed import namespaces, ssh_config
+from pqlab.testbed.five_g import one_machine
 from pqlab.testbed.host import Host
 from pqlab.testbed.link import Link, LocalLink
 from pqlab.testbed.spec import HostSpec, TestbedSpec, read_testbed_file
 from pqlab.testbed.ssh_link import SshLink
-from pqlab.testbed.sshd import sshd_on_a_pipe, throwaway_sshd, why_no_sshd
+from pqlab.testbed.sshd import inherited_environment, sshd_on_a_pipe, throwaway_sshd, why_no_sshd
 from pqlab.typed_input import user_path
 
 if TYPE_CHECKING:
@@ -46,10 +47,21 @@ class Testbed(ShownAsTable):
     def is_namespaces(self) -> bool:
         return self.built_in and self.name == NAMESPACES
 
+    @property
+    def is_one_machine_5g(self) -> bool:
+        return self.built_in and self.name in one_machine.NAMES
+
+    @property
+    def has_own_stacks(self) -> bool:
+        """Whether pqlab made each host's network stack, and so may change it and has the relay in it."""
+        return self.is_namespaces or self.is_one_machine_5g
+
     def why_unavailable(self) -> str:
         """Empty unless this machine cannot provide the testbed."""
         if not self.built_in or self.name == "local":
             return ""
+        if self.is_one_machine_5g:
+            return one_machine.why_unavailable(self.spec) or why_no_sshd()
         return why_no_sshd() or (namespaces.why_forbidden() if self.is_namespaces else "")
 
     def over(self, path: str | None) -> "Testbed":
@@ -58,15 +70,23 @@ class Testbed(ShownAsTable):
             return self
         return replace(self, spec=self.spec.model_copy(update={"path": choose("path", path, ("lan", "5g"))}))
 
-    @contextlib.contextmanager
-    def open_hosts(self) -> Iterator[list[Host]]:
+    def open_hosts(self) -> contextlib.AbstractContextManager[list[Host]]:
         """The hosts on the path, not yet connected. Leaving closes them."""
+        on_the_path = {
+            name: host
+            for name, host in self.spec.hosts.items()
+            if host.role in MEASURING_ROLES or self.spec.path == "5g"
+        }
+        if self.is_one_machine_5g:
+            return one_machine.open_hosts(self.spec, on_the_path)
+        return self._open_each(on_the_path)
+
+    @contextlib.contextmanager
+    def _open_each(self, specs: dict[str, HostSpec]) -> Iterator[list[Host]]:
         with contextlib.ExitStack() as opened:
             hosts = []
             stacks = opened.enter_context(namespaces.linked_stacks()) if self.is_namespaces else {}
-            for name, spec in self.spec.hosts.items():
-                if spec.role not in MEASURING_ROLES and self.spec.path != "5g":
-                    continue
+            for name, spec in specs.items():
                 open_link: Callable[[], Link] = functools.partial(self._open_link, spec)
                 if self.built_in:
                     spec, open_link = self._start_built_in(spec, stacks.get(name), opened)
@@ -85,8 +105,7 @@ class Testbed(ShownAsTable):
         if spec.is_local:
             workdir = opened.enter_context(tempfile.TemporaryDirectory(prefix="pqlab-local-"))
             return spec.model_copy(update={"workdir": workdir}), functools.partial(self._open_link, spec)
-        # The same programs and sensors are in view as in the user's own shell.
-        inherited = {name: os.environ[name] for name in ("PATH", "PQLAB_SYSFS") if name in os.environ}
+        inherited = inherited_environment()
         sshd = opened.enter_context(
             sshd_on_a_pipe(inherited, stack.enter) if stack else throwaway_sshd(inherited)
         )
@@ -104,15 +123,20 @@ def unless_named(built_in: str) -> Testbed:
 def load_testbed(name_or_file: str | Path) -> Testbed:
     """Reads and checks a testbed. Nothing is started or dialled."""
     name, file = str(name_or_file).strip().casefold(), user_path(name_or_file)
+    if name in one_machine.NAMES and isinstance(name_or_file, str):
+        return Testbed(name, one_machine.spec_of(name), built_in=True)
     if name in _BUILT_IN_SSH and isinstance(name_or_file, str):
         hosts = {role: HostSpec(role=role, ssh=_BUILT_IN_SSH[name]) for role in MEASURING_ROLES}
         spec = TestbedSpec(path="loopback", hosts=hosts)
         if name == NAMESPACES:
-            hosts["server"] = hosts["server"].model_copy(update={"address": namespaces.ADDRESSES["server"]})
+            for role, address in namespaces.ADDRESSES.items():
+                hosts[role] = hosts[role].model_copy(update={"address": address})
             spec = spec.model_copy(update={"path": "emulated", "hosts": hosts})
         return Testbed(name, spec, built_in=True)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
         neighbours = [str(path) for path in sorted(file.parent.glob("*.y*ml")) if path.stem != "environment"]
-        choices = unknown_name("testbed", name_or_file, [*_BUILT_IN_SSH, *neighbours[:10]])
+        choices = unknown_name(
+            "testbed", name_or_file, [*_BUILT_IN_SSH, *one_machine.NAMES, *neighbours[:10]]
+        )
         raise PqlabError(f"{choices} Or give the path of a testbed file.")
     return Testbed(file.name, read_testbed_file(file), built_in=False)

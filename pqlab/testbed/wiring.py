@@ -17,12 +17,13 @@ _UP, _NO_ARP = 0x1, 0x80
 def wire(server_pid: str, client_address: str, server_address: str, link: str, *detour: str) -> None:
     with IPRoute() as route:
         route.link("add", ifname=link, kind="veth", peer={"ifname": link, "net_ns_pid": int(server_pid)})
-    _configure(client_address, link, *detour)
+    configure(client_address, link, *detour)
     pyroute2.netns.setns(f"/proc/{server_pid}/ns/net", flags=0)
-    _configure(server_address, link, *detour)
+    configure(server_address, link, *detour)
 
 
-def _configure(address: str, link: str, detour_in: str, detour_out: str) -> None:
+def configure(address: str, link: str, detour_in: str, detour_out: str) -> None:
+    """Sets up the stack that this process is in: its end of the cable, and the detour for the relay."""
     with IPRoute() as route:
         route.link("add", ifname=detour_in, kind="veth", peer=detour_out, gso_max_segs=1)
         route.addr("add", index=socket.if_nametoindex(link), address=address, prefixlen=24)
@@ -31,7 +32,8 @@ def _configure(address: str, link: str, detour_in: str, detour_out: str) -> None
     _switch_offloads_off(detour_in)
     # Replies come back over the link while the route points into the detour, which rp_filter would refuse.
     # And no connection may learn its first timeout or window from an earlier one.
-    settings = {"conf/all/rp_filter": "0", f"conf/{link}/rp_filter": "0", "tcp_no_metrics_save": "1"}
+    settings = {f"conf/{interface}/rp_filter": "0" for interface in ("all", "default", link)}
+    settings["tcp_no_metrics_save"] = "1"
     for name, value in settings.items():
         Path("/proc/sys/net/ipv4", name).write_text(value)
 

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from pqlab.errors import PqlabError, say
-from pqlab.toolchain import conda
+from pqlab.toolchain import conda, mongodb
 
 FUNCTIONS = {
     "nrf": "v1.6.7",
@@ -21,7 +21,7 @@ FUNCTIONS = {
     "udm": "v1.6.4",
     "udr": "v1.6.5",
 }
-TOOLS = {"go-nocgo": "1.26.3", "mongodb": "8.3.7", "socat": "1.8.1.3", "prometheus": "2.34.0"}
+TOOLS = {"go-nocgo": "1.26.3", "mongodb": mongodb.VERSION, "socat": "1.8.1.3", "prometheus": "2.34.0"}
 
 _MODULES = "github.com/omec-project"
 

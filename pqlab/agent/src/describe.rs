@@ -17,7 +17,7 @@ use crate::control::{self, Control};
 use crate::crypto::tls::CIPHER_SUITE;
 use crate::telemetry::power::{self, Source};
 use crate::telemetry::system::{self, Board, CpuTicks, read_text};
-use crate::{clock, telemetry};
+use crate::{clock, telemetry, user_plane};
 
 const LOAD_WINDOW: Duration = Duration::from_millis(300);
 
@@ -88,6 +88,7 @@ fn state(job: &Job) -> Value {
         "free_disk_bytes": free_bytes(&job.folder),
         "boot_id": read_text("/proc/sys/kernel/random/boot_id"),
         "network_namespace": fs::read_link("/proc/self/ns/net").ok(),
+        "may_capture_packets": user_plane::forwarding::is_allowed(),
         "power": power,
     })
 }

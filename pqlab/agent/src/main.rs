@@ -9,6 +9,7 @@ mod control;
 mod crypto;
 mod describe;
 mod handshake;
+mod packet_socket;
 mod poll;
 mod primitives;
 mod recorder;
@@ -37,6 +38,7 @@ enum Job {
     Relay(relay::Job),
     Primitives(primitives::Job),
     Survey(user_plane::SurveyJob),
+    TimeForwarding(user_plane::forwarding::Job),
     Enrol(sidecar::enrol::Job),
     Sidecar(sidecar::Job),
     Launch(sidecar::launch::Job),
@@ -80,6 +82,7 @@ fn run() -> Result<()> {
         Job::Relay(job) => relay::run(job, &control),
         Job::Primitives(job) => primitives::run(job, &control),
         Job::Survey(job) => user_plane::survey(job),
+        Job::TimeForwarding(job) => user_plane::forwarding::run(job, &control),
         Job::Enrol(job) => sidecar::enrol::run(job),
         Job::Sidecar(job) => sidecar::run(job, &control),
         Job::Launch(job) => sidecar::launch::run(job, &control),

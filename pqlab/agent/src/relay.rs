@@ -1,6 +1,6 @@
 //! The `relay` job: delays and drops one host's outgoing packets, where the kernel has no netem.
 //!
-//! It serves the `namespaces` testbed, whose hosts each have a spare veth pair. The route to the peer is
+//! It serves the testbeds `namespaces` and `5g`, whose hosts each have a spare veth pair. The route to the peer is
 //! turned into that pair, and what comes out of its far end is sent on, whole, over the real link.
 
 use std::ffi::CString;
@@ -18,6 +18,7 @@ use serde_json::json;
 use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::control::{self, Control};
+use crate::packet_socket::{self, checked, take_overflows};
 
 const BUFFER_BYTES: usize = 8 << 20;
 
@@ -82,8 +83,9 @@ impl Shaper {
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
-    let tap =
-        Arc::new(open_tap(&job.detour_out).context("cannot read packets; the relay needs `namespaces`")?);
+    let tap = Arc::new(
+        open_tap(&job.detour_out).context("cannot read packets; the relay needs a built-in testbed")?,
+    );
     let outlet = Socket::new(Domain::IPV4, Type::RAW, Some(Protocol::from(libc::IPPROTO_RAW)))?;
     outlet.bind_device(Some(job.link.as_bytes()))?;
     outlet.set_send_buffer_size(BUFFER_BYTES)?;
@@ -151,30 +153,13 @@ fn open_tap(interface: &str) -> io::Result<Socket> {
     let tap = Socket::new(Domain::PACKET, Type::DGRAM, None)?;
     tap.set_recv_buffer_size(BUFFER_BYTES)?;
     let name = CString::new(interface)?;
-    // SAFETY: all zeroes is a valid `sockaddr_ll`, and every pointer is valid for its call.
-    checked(unsafe {
-        let mut address: libc::sockaddr_ll = std::mem::zeroed();
-        address.sll_family = libc::AF_PACKET as u16;
-        address.sll_protocol = (libc::ETH_P_IP as u16).to_be();
-        address.sll_ifindex = libc::if_nametoindex(name.as_ptr()) as i32;
-        if address.sll_ifindex == 0 {
-            return Err(ErrorKind::NotFound.into());
-        }
-        libc::bind(tap.as_raw_fd(), (&raw const address).cast(), size_of_val(&address) as u32)
-    })?;
+    // SAFETY: `name` is a C string.
+    let index = unsafe { libc::if_nametoindex(name.as_ptr()) };
+    if index == 0 {
+        return Err(ErrorKind::NotFound.into());
+    }
+    packet_socket::bind(&tap, libc::ETH_P_IP, index)?;
     Ok(tap)
-}
-
-/// How many packets the kernel has dropped since the last call, because the relay fell behind.
-fn take_overflows(tap: &Socket) -> io::Result<u64> {
-    let mut counts = libc::tpacket_stats { tp_packets: 0, tp_drops: 0 };
-    let mut length = size_of_val(&counts) as libc::socklen_t;
-    // SAFETY: `counts` is valid for `length` bytes.
-    checked(unsafe {
-        let (level, name) = (libc::SOL_PACKET, libc::PACKET_STATISTICS);
-        libc::getsockopt(tap.as_raw_fd(), level, name, (&raw mut counts).cast(), &mut length)
-    })?;
-    Ok(counts.tp_drops.into())
 }
 
 fn change_route(request: libc::c_ulong, host: Ipv4Addr, interface: &str) -> io::Result<()> {
@@ -188,10 +173,6 @@ fn change_route(request: libc::c_ulong, host: Ipv4Addr, interface: &str) -> io::
         route.rt_dev = name.as_ptr().cast_mut();
         libc::ioctl(socket.as_raw_fd(), request, &route)
     })
-}
-
-fn checked(status: libc::c_int) -> io::Result<()> {
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ TABLES = {
             "negotiated_signature": TEXT,
             "negotiated_compression": TEXT,
             "resumed": pa.bool_(),
-            **dict.fromkeys(("lag_ms", "startup_ms", "awaited_ms"), pa.float64()),
+            **dict.fromkeys(("lag_ms", "startup_ms", "awaited_ms", "connect_rtt_ms"), pa.float64()),
             **_CONNECTION,
         }
     ),

@@ -20,6 +20,7 @@ from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.link import LINK_FAILURES, READ_BYTES
 from pqlab.toolchain import core as installed
+from pqlab.toolchain.mongodb import SMALL_SERVER_OPTIONS
 
 QUIET_HEARTBEAT_S = 86_400
 """So that no real function's heartbeat falls into a timed window."""
@@ -29,10 +30,8 @@ _PORTS = {name: port for port, name in enumerate(installed.FUNCTIONS, 8000)}
 _MONGODB_PORT, _METRICS_PORT = 27017, 8080
 _MONGODB_URL = f"mongodb://{_LOOPBACK}:{_MONGODB_PORT}"
 _MONGODB_OPTIONS = [
-    *("--dbpath", ".", "--nounixsocket", "--bind_ip", _LOOPBACK, "--port", str(_MONGODB_PORT)),
-    *("--wiredTigerCacheSizeGB", "0.25", "--setParameter", "diagnosticDataCollectionEnabled=false"),
-    # Or each start would reserve 200 MB of disk.
-    *("--wiredTigerEngineConfigString", "log=(prealloc=false,file_max=10MB)"),
+    *("--dbpath", ".", "--bind_ip", _LOOPBACK, "--port", str(_MONGODB_PORT)),
+    *SMALL_SERVER_OPTIONS,
 ]
 _PLMN = {"mcc": "999", "mnc": "70"}
 _COUNTED = re.compile(r'nrf_registrations\{nf_type="(\w+)",query_type="(\w+)",result="SUCCESS"\} (\d+)')

@@ -1,4 +1,4 @@
-"""The smallest configurations with which two UEs can reach each other, and nothing else."""
+"""The smallest configurations with which a UE can reach another UE or a server behind the UPF."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +8,15 @@ from pqlab.testbed.spec import FiveGSpec
 Config = dict[str, Any]
 
 CORE_FUNCTIONS = ("nrf", "udr", "udm", "ausf", "bsf", "pcf", "upf", "smf", "amf")
-"""In the order in which they start."""
 
 NGAP_PORT = 38412
 # Apart from Open5GS's usual 127.0.0.x, so that nothing else on the host is disturbed.
 _LOOPBACK = {name: f"127.0.77.{number}" for number, name in enumerate((*CORE_FUNCTIONS, "gnb"), 1)}
+N6_DEVICE = "pqlabtun"
+"""The TUN device through which pqlab's UPF passes packets to its host, and on to a server behind it."""
+TUNNEL_MTU = 1400
+
 _SBI_PORT = 7777
-_TUNNEL_MTU = 1400
 _MOST_UES = 128
 
 
@@ -38,6 +40,18 @@ def own_address(part: str) -> str:
     return _LOOPBACK[part]
 
 
+def open5gs_slice(network: FiveGSpec) -> Config:
+    if network.sd is None:
+        return {"sst": network.sst}
+    return {"sst": network.sst, "sd": network.sd}
+
+
+def _ueransim_slice(network: FiveGSpec) -> Config:
+    if network.sd is None:
+        return {"sst": network.sst}
+    return {"sst": network.sst, "sd": int(network.sd, 16)}
+
+
 def core_config(function: str, network: FiveGSpec, outside_address: str | None) -> Config:
     """`outside_address` is the core's, if the gNB is on another host."""
     plmn, here = {"mcc": network.mcc, "mnc": network.mnc}, {"address": _LOOPBACK[function]}
@@ -49,20 +63,20 @@ def core_config(function: str, network: FiveGSpec, outside_address: str | None) 
         sbi["client"] = {"nrf": [{"uri": f"http://{_LOOPBACK['nrf']}:{_SBI_PORT}"}]}
     settings: dict[str, Config] = {
         "nrf": {"serving": [{"plmn_id": plmn}]},
-        # The device stays down and without an address, since the UPF turns UE-to-UE packets around itself.
-        "upf": {"pfcp": {"server": [here]}, "gtpu": towards_gnb, "session": [session | {"dev": "pqlabtun"}]},
+        # From UE to UE the device may stay down, since the UPF turns such packets around itself.
+        "upf": {"pfcp": {"server": [here]}, "gtpu": towards_gnb, "session": [session | {"dev": N6_DEVICE}]},
         "smf": {
             "pfcp": {"server": [here], "client": {"upf": [{"address": _LOOPBACK["upf"]}]}},
             "gtpu": {"server": [here]},
             "session": [session],
             "dns": [gateway],  # The SMF insists on one. Nothing asks it.
-            "mtu": _TUNNEL_MTU,
+            "mtu": TUNNEL_MTU,
         },
         "amf": {
             "ngap": towards_gnb,
             "guami": [{"plmn_id": plmn, "amf_id": {"region": 1, "set": 1}}],
             "tai": [{"plmn_id": plmn, "tac": network.tac}],
-            "plmn_support": [{"plmn_id": plmn, "s_nssai": [{"sst": network.sst}]}],
+            "plmn_support": [{"plmn_id": plmn, "s_nssai": [open5gs_slice(network)]}],
             "security": {"integrity_order": ["NIA2"], "ciphering_order": ["NEA0"]},
             "network_name": {"full": "pqlab"},
             "amf_name": "pqlab",
@@ -85,7 +99,7 @@ def gnb_config(network: FiveGSpec, radio_address: str, core_side_address: str, a
         "ngapIp": core_side_address,
         "gtpIp": core_side_address,
         "amfConfigs": [{"address": amf_address, "port": NGAP_PORT}],
-        "slices": [{"sst": network.sst}],
+        "slices": [_ueransim_slice(network)],
         "ignoreStreamIds": True,
     }
 
@@ -105,9 +119,9 @@ def ue_config(network: FiveGSpec, subscriber: Subscriber, gnb_address: str) -> C
         "gnbSearchList": [gnb_address],
         "uacAic": dict.fromkeys(("mps", "mcs"), False),
         "uacAcc": {"normalClass": 0} | {f"class{number}": False for number in range(11, 16)},
-        "sessions": [{"type": "IPv4", "apn": network.dnn, "slice": {"sst": network.sst}}],
-        "configured-nssai": [{"sst": network.sst}],
-        "default-nssai": [{"sst": network.sst}],
+        "sessions": [{"type": "IPv4", "apn": network.dnn, "slice": _ueransim_slice(network)}],
+        "configured-nssai": [_ueransim_slice(network)],
+        "default-nssai": [_ueransim_slice(network)],
         "integrity": dict.fromkeys(("IA1", "IA2", "IA3"), True),
         "ciphering": dict.fromkeys(("EA1", "EA2", "EA3"), True),
         "integrityMaxRate": dict.fromkeys(("uplink", "downlink"), "full"),

@@ -14,7 +14,7 @@ _READY = {
     "nr-ue": [r"TUN interface\[\w+, [\d.]+\] is up"],
 }
 
-_SAME_PLMN = "Set `mcc`, `mnc`, `tac` and `sst` under `five_g` to those of the"
+_SAME_PLMN = "Set `mcc`, `mnc`, `tac`, `sst` and `sd` under `five_g` to those of the"
 # A line that settles the matter, its cause, and the fix.
 _FAILURES = (
     (
@@ -51,7 +51,7 @@ _FAILURES = (
     (
         r"PDU Session Establishment Reject|DNN_NOT_SUPPORTED",
         "the core refuses a data session",
-        "Set `dnn` and `sst` under `five_g` to those that its SMF serves.",
+        "Set `dnn`, `sst` and `sd` under `five_g` to those that its SMF serves.",
     ),
     (
         r"Failed to connect to server \[mongodb",
@@ -68,6 +68,11 @@ _FAILURES = (
         r"HTTP2 framing layer",
         "Open5GS cannot talk HTTP/2 with this host's libcurl",
         "Debian 12's libcurl 7.88 has that fault. Use a newer one, or another system.",
+    ),
+    (
+        r"PAYLOAD_NOT_FORWARDED",
+        "the core's functions do not answer each other",
+        "Read the AMF's log. If it has HTTP2 framing errors, the core's host needs a libcurl newer than 7.88.",
     ),
 )
 # These are normal for a moment, and so explain only a wait that has run out.
@@ -103,6 +108,10 @@ def version(log: str) -> str:
 def known_failure(log: str) -> str | None:
     """The cause, the fix and the log's own line."""
     return _first_match(_FAILURES, clean(log).splitlines())
+
+
+def last_lines(log: str, count: int) -> list[str]:
+    return clean(log).strip().splitlines()[-count:]
 
 
 def why_not_ready(log: str) -> str:

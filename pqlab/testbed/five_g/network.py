@@ -1,6 +1,7 @@
 """`pqlab testbed up`, `status` and `down`. What a lab already runs is used as it is."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,9 @@ from pqlab.testbed.spec import FiveGSpec
 RUNNING, THE_LABS_OWN, STOPPED, UNUSED = "running", "running, not pqlab's", "stopped", "not needed"
 
 _FORWARDERS = ("open5gs-upfd", "nr-gnb", "nr-ue")
+# The programs of one stage start together, once those of the stage before are ready.
+_STAGES = {"open5gs-nrfd": 0, "open5gs-upfd": 0, "nr-gnb": 2, "nr-ue": 3}
+_STAGE_OF_OTHER_FUNCTIONS = 1
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,30 @@ class Network:
         self.spec, self.hosts = spec, hosts
         by_role = {host.spec.role: host for host in hosts}
         self.core, self.gnb = by_role.get("core"), by_role.get("gnb", by_role.get("core"))
-        self.ues = [host for host in hosts if host.spec.role in ("server", "client")]
+        self.ues = [host for host in hosts if host.spec.is_ue]
+        self.ueransim_ues = [host for host in self.ues if not host.spec.interface]
+        """The others have a modem, srsUE or OAI's UE, which pqlab neither starts nor stops."""
+        self.n6_server = next((host for host in hosts if host.spec.side == "n6"), None)
         functions = configs.CORE_FUNCTIONS if self.core else ()
         self._core_parts = [Part(self.core, f"open5gs-{name}d", name) for name in functions if self.core]
-        self._gnb_parts = [Part(self.gnb, "nr-gnb", "gnb")] if self.gnb else []
-        self._ue_parts = [Part(host, "nr-ue", f"ue{index + 1}") for index, host in enumerate(self.ues)]
+        self._gnb_parts = [Part(self.gnb, "nr-gnb", "gnb")] if self.gnb and self._uses_ueransim else []
+        self._ue_parts = [
+            Part(host, "nr-ue", f"ue{number}") for number, host in enumerate(self.ueransim_ues, 1)
+        ]
         self._parts = self._core_parts + self._gnb_parts + self._ue_parts
 
     @property
+    def _uses_ueransim(self) -> bool:
+        return bool(self.ueransim_ues) or not self.ues  # With every UE unreachable, its gNB may still run.
+
+    @property
     def forwarders(self) -> list[tuple[Host, str]]:
-        """The programs that every packet passes, as far as their hosts are listed."""
+        """The programs that must run for a packet to pass, as far as their hosts are listed.
+
+        Behind other UEs than UERANSIM's, the gNB and the core may be any software.
+        """
+        if not self._uses_ueransim:
+            return []
         return [(part.host, part.program) for part in self._parts if part.program in _FORWARDERS]
 
     def versions(self, found: dict[str, Survey]) -> dict[str, str]:
@@ -49,7 +67,19 @@ class Network:
             if found[part.host.name].own_pids(part.program)
             else "the lab's own"
             for part in self._parts
-            if part.program in _FORWARDERS
+            if (part.host, part.program) in self.forwarders
+        }
+
+    def record(self) -> dict[str, Any]:
+        """What kind of 5G path this is, for the manifest."""
+        sandbox = self.core.sandbox if self.core else None
+        return {
+            "ran": self.spec.ran,
+            "server_side": "n6" if self.n6_server else "ue",
+            "interfaces": {host.name: host.spec.interface for host in self.ues if host.spec.interface},
+            "one_machine": sandbox is not None,
+            "n2_over_tcp": sandbox is not None and sandbox.n2_over_tcp,
+            "libcurl_replaced": sandbox is not None and sandbox.libcurl_replaced,
         }
 
     def was_brought_up(self) -> bool:
@@ -66,10 +96,13 @@ class Network:
                 state = RUNNING if here.own_pids(part.program) else THE_LABS_OWN
             elif part in self._core_parts and self._has_foreign_core(found):
                 state = UNUSED
-            tunnel = f"{here.tunnel['name']}, {here.tunnel['address']}" if here.tunnel else "no tunnel"
-            states.append(
-                PartState(part.host.name, part.program, state, tunnel if part in self._ue_parts else "")
-            )
+            detail = _describe_tunnel(here) if part in self._ue_parts else ""
+            states.append(PartState(part.host.name, part.program, state, detail))
+        for host in self.ues:
+            if host.spec.interface:
+                here = found[host.name]
+                state = THE_LABS_OWN if here.tunnel else STOPPED
+                states.append(PartState(host.name, host.spec.interface, state, _describe_tunnel(here)))
         return states
 
     def has_foreign_part(self, found: dict[str, Survey]) -> bool:
@@ -87,7 +120,7 @@ class Network:
             )
         foreign_core = self._has_foreign_core(found)
         core = {} if foreign_core else self._core_configs(self.core, self.gnb)
-        gnb_address = self._ipv4(self.gnb, self.ues)
+        gnb_address = self._ipv4(self.gnb, self.ueransim_ues)
         gnb = (
             {}
             if found[self.gnb.name].runs_foreign("nr-gnb")
@@ -158,13 +191,14 @@ class Network:
         for part in reversed(stale):
             if found[part.host.name].own_pids(part.program):
                 part.stop()
-        for part, config in stale.items():
-            if part in people:
-                subscribers.add(collection, people[part], self.spec)
-            how = " with sudo" if part.program in NEED_ROOT and not part.host.is_root else ""
-            say(f"starting {part.program} on {part.host.name}{how}")
-            part.start(config)
-            part.await_ready(self.spec.patience_s)
+        for stage in _in_stages(stale):
+            for part in stage:
+                if part in people:
+                    subscribers.add(collection, people[part], self.spec)
+                _announce_start(part)
+                part.start(stale[part])
+            for part in stage:
+                part.await_ready(self.spec.patience_s)
 
     def _has_foreign_core(self, found: dict[str, Survey]) -> bool:
         return any(found[part.host.name].runs_foreign(part.program) for part in self._core_parts)
@@ -215,6 +249,24 @@ class Network:
                 part.locate() for part in parts if part.host is host and part.program in NEED_ROOT
             ]:
                 require_sudo(host, [*privileged, find_on(host, "kill") or "/bin/kill"])
+
+
+def _in_stages(parts: Iterable[Part]) -> list[list[Part]]:
+    stages: dict[int, list[Part]] = {}
+    for part in parts:
+        stages.setdefault(_STAGES.get(part.program, _STAGE_OF_OTHER_FUNCTIONS), []).append(part)
+    return [stages[number] for number in sorted(stages)]
+
+
+def _announce_start(part: Part) -> None:
+    if part.host.sandbox:
+        return  # Nothing of it outlasts the command, so the user need not know of each program.
+    how = " with sudo" if part.program in NEED_ROOT and part.host.needs_sudo else ""
+    say(f"starting {part.program} on {part.host.name}{how}")
+
+
+def _describe_tunnel(found: Survey) -> str:
+    return f"{found.tunnel['name']}, {found.tunnel['address']}" if found.tunnel else "no tunnel"
 
 
 def _stored_subscriber(part: Part) -> Subscriber | None:

@@ -16,17 +16,20 @@ from pqlab.testbed.host import Host, from_home
 NEED_ROOT = ("nr-ue", "open5gs-upfd")
 """Each makes a TUN device."""
 
-_GUIDES = {
+GUIDES = {
     "open5gs": "https://open5gs.org/open5gs/docs/guide/01-quickstart/",
     "nr": "https://github.com/aligungr/UERANSIM/wiki/Installation",
 }
-_USUAL_FOLDERS = ("UERANSIM/build", "open5gs/install/bin")
+USUAL_FOLDERS = ("UERANSIM/build", "open5gs/install/bin")
+"""Under the user's home, where the guides leave the programs."""
+
 # Neither the status nor the word "sudo" will do: `nr-ue -v` exits with 1, and sudo warns of harmless things.
 _SUDO_REFUSES = re.compile(
     r"password is required|authentication is required|not allowed to|sudoers file|no new privileges|sudo: .*not found"
 )
 _POLL_S, _POLLS_PER_SURVEY = 0.2, 5
 _STOP_PATIENCE_S = 8
+_SHOWN_LOG_LINES = 10
 
 # Prints a program's full path: from the given folders, or else from PATH. `kill` must be the file.
 _FIND = """name=$1; shift; IFS=:; set -f
@@ -39,19 +42,19 @@ umask 022; cd /; setsid "$@" </dev/null >>"$stem.log" 2>&1 &"""
 
 
 def find_on(host: Host, program: str) -> str | None:
-    folders = [from_home(folder) for folder in host.spec.programs] + list(_USUAL_FOLDERS)
+    folders = [from_home(folder) for folder in host.spec.programs] + list(USUAL_FOLDERS)
     found = host.run("sh", "-c", _FIND, "sh", program, *folders)
     return found.output.splitlines()[-1] if found.status == 0 else None
 
 
 def as_root(host: Host, *command: str) -> list[str]:
-    return [*command] if host.is_root else ["sudo", "-n", *command]
+    return ["sudo", "-n", *command] if host.needs_sudo else [*command]
 
 
 def require_sudo(host: Host, commands: list[str]) -> None:
     """Fails at once where sudo would ask for a password. Each command is run harmlessly, as `-l` alone
     succeeds for one that needs a password."""
-    for command in commands if not host.is_root else ():
+    for command in commands if host.needs_sudo else ():
         harmless = "-l" if command.endswith("/kill") else "-v"
         result = host.run(*as_root(host, command, harmless))
         if _SUDO_REFUSES.search(result.stderr):
@@ -87,7 +90,7 @@ class Part:
         if path := find_on(self.host, self.program):
             return path
         raise PqlabError(
-            f"{self} is not installed. Follow {_GUIDES[self.program.partition('-')[0]]}, "
+            f"{self} is not installed. Follow {GUIDES[self.program.partition('-')[0]]}, "
             "or name its folder under this host's `programs`."
         )
 
@@ -101,9 +104,7 @@ class Part:
         return self._read("log")
 
     def start(self, config: dict[str, Any]) -> None:
-        # `-r`: nr-ue is to leave the host's routing tables and /etc/iproute2 alone.
-        command = [self.locate(), "-c", f"{self._stem}.yaml", *(["-r"] if self.program == "nr-ue" else [])]
-        command = as_root(self.host, *command) if self.program in NEED_ROOT else command
+        command = self._command()
         text = yaml.dump(config, Dumper=_WithoutAliases, sort_keys=False)
         if (result := self.host.run("sh", "-c", _START, "sh", self._stem, *command, text=text)).status != 0:
             raise PqlabError(f"{self} could not be started ({result.stderr}). Check the host's `workdir`.")
@@ -120,7 +121,10 @@ class Part:
                 break
             time.sleep(_POLL_S)
         self.stop()
-        raise PqlabError(f"{self}: {logs.why_not_ready(log)}\n  The whole log is {self._stem}.log.")
+        more = [f"The whole log is {self._stem}.log."]
+        if self.host.sandbox:  # Its files are about to go.
+            more = ["The log ends:", *logs.last_lines(log, _SHOWN_LOG_LINES)]
+        raise PqlabError("\n  ".join([f"{self}: {logs.why_not_ready(log)}", *more]))
 
     def stop(self) -> None:
         """By process id, and only a process that was started on pqlab's own config."""
@@ -140,6 +144,16 @@ class Part:
 
     def forget_config(self) -> None:
         self.host.run("rm", "-f", "--", f"{self._stem}.yaml")
+
+    def _command(self) -> list[str]:
+        command = [self.locate(), "-c", f"{self._stem}.yaml"]
+        if self.program == "nr-ue":
+            command.append("-r")  # Leave the host's routing tables and /etc/iproute2 alone.
+        if sandbox := self.host.sandbox:
+            if self.program in ("nr-ue", "nr-gnb"):
+                command.append("-l")  # Do not register for nr-cli, which would leave a file in /tmp.
+            return ["env", f"LD_PRELOAD={':'.join(sandbox.preloads.get(self.program, ()))}", *command]
+        return as_root(self.host, *command) if self.program in NEED_ROOT else command
 
     def _read(self, ending: str) -> str:
         # Its start holds the ready line, and its end the news. A login shell's own output comes first.

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import paramiko
 
 from pqlab.errors import PqlabError
-from pqlab.testbed.five_g.configs import Subscriber
+from pqlab.testbed.five_g.configs import Subscriber, open5gs_slice
 from pqlab.testbed.host import Host
 from pqlab.testbed.link import LINK_FAILURES, READ_BYTES
 from pqlab.testbed.spec import FiveGSpec
@@ -70,7 +70,7 @@ def add(subscribers: "Collection[Document]", subscriber: Subscriber, network: Fi
         "schema_version": 1,
         "security": {"k": subscriber.key, "opc": subscriber.opc, "op": None, "amf": "8000"},
         "ambr": rates,
-        "slice": [{"sst": network.sst, "default_indicator": True, "session": [session]}],
+        "slice": [{**open5gs_slice(network), "default_indicator": True, "session": [session]}],
     }
     subscribers.replace_one(_identity(subscriber), document, upsert=True)
 
@@ -87,7 +87,11 @@ def _identity(subscriber: Subscriber) -> Document:
 @contextlib.contextmanager
 def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
     """A Unix socket in a private folder, which unlike a local port no other user can reach."""
-    with tempfile.TemporaryDirectory(prefix="pqlab-") as folder, socket.socket(socket.AF_UNIX) as listener:
+    parent = core.sandbox.private_folder if core.sandbox else None
+    with (
+        tempfile.TemporaryDirectory(prefix="pqlab-", dir=parent) as folder,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
         listener.bind(f"{folder}/db.sock")
         listener.listen()
 

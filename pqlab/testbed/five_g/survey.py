@@ -10,9 +10,9 @@ from pqlab.testbed.jobs import Crew
 @dataclass(frozen=True)
 class Survey:
     tunnel: dict[str, Any] | None
-    """Its `name`, `index` and `address`."""
+    """Its `name`, `index`, `address`, `prefix_length` and `mtu`."""
     programs: list[dict[str, Any]]
-    """The `name`, `pid` and `config` of each Open5GS or UERANSIM process in the host's network stack."""
+    """The `name`, `pid` and `config` of each process of a 5G network in the host's network stack."""
     own_folder: str
 
     def runs(self, program: str) -> bool:
@@ -33,7 +33,9 @@ def own_folder(host: Host) -> str:
     return f"{host.workdir}/5g"
 
 
-def survey(host: Host) -> Survey:
+def survey(host: Host, interface: str | None = None) -> Survey:
+    """Its `tunnel` is the named `interface`, or else the host's own as a UE."""
+    name = interface or host.spec.tunnel_name
     with Crew() as crew:
-        found = crew.start(host, "survey", tunnel_name=host.spec.tunnel).expect("surveyed")
+        found = crew.start(host, "survey", tunnel_name=name).expect("surveyed")
     return Survey(**found, own_folder=own_folder(host))

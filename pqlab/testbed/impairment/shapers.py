@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from pqlab.errors import HostError, PqlabError, warn
 from pqlab.testbed import namespaces
+from pqlab.testbed.five_g.layout import N6_LINK
 from pqlab.testbed.host import Host
 from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.jobs import Crew, Fields, Job
@@ -37,14 +38,17 @@ class Shaper(ABC):
 class Relay(Shaper):
     name = "relay"
 
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+
     def start_job(self, crew: Crew, host: Host, port: int, conditions: Conditions, seed: int) -> Job:
         good_to_bad, bad_to_good = conditions.transitions()
         return crew.start(
             host,
             "relay",
-            peer=namespaces.ADDRESSES["client" if host.spec.role == "server" else "server"],
+            peer=self._peer_of(host),
             port=port,
-            link=namespaces.LINK,
+            link=self._link_of(host),
             detour_in=namespaces.DETOUR_IN,
             detour_out=namespaces.DETOUR_OUT,
             seed=seed,
@@ -59,6 +63,18 @@ class Relay(Shaper):
 
     def counts(self, done: Fields) -> tuple[int, int]:
         return done["packets"], done["dropped"]
+
+    def _peer_of(self, host: Host) -> str | None:
+        if host is not self._lab.server:
+            return self._lab.server_address
+        (client,) = self._lab.clients  # Every built-in testbed has one.
+        tunnel = self._lab.tunnels.get(client.name)
+        return tunnel["address"] if tunnel else client.spec.address
+
+    def _link_of(self, host: Host) -> str:
+        if tunnel := self._lab.tunnels.get(host.name):
+            return str(tunnel["name"])
+        return N6_LINK if self._lab.network else namespaces.LINK
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,7 @@ class Netem(Shaper):
         return netem["packets"] + netem["drops"] + netem["qlen"], netem["drops"]
 
     def _sudo(self, host: Host) -> list[str]:
-        return [] if host.is_root or self._lab.testbed.is_namespaces else ["sudo", "-n"]
+        return [] if host.is_root or self._lab.testbed.has_own_stacks else ["sudo", "-n"]
 
     def _exit_of(self, host: Host) -> _Exit:
         # A UE that attaches again has a new address.
@@ -132,10 +148,15 @@ class Netem(Shaper):
     def _find_exits(self) -> dict[str, _Exit]:
         lab, exits, sources = self._lab, {}, []
         for client in lab.clients:
-            tunnel = lab.tunnels.get(client.name, {}).get("address")
-            route = _ip(client, "route", "get", lab.server_address, *(["from", tunnel] if tunnel else []))
-            sources.append(tunnel or route["prefsrc"])
-            exits[client.name] = _exit(client, route["dev"], [lab.server_address])
+            if tunnel := lab.tunnels.get(client.name):
+                interface, source = tunnel["name"], tunnel["address"]
+            else:
+                route = _ip(client, "route", "get", lab.server_address)
+                interface, source = route["dev"], route["prefsrc"]
+            sources.append(source)
+            exits[client.name] = _exit(client, interface, [lab.server_address])
+        if tunnel := lab.tunnels.get(lab.server.name):
+            return exits | {lab.server.name: _exit(lab.server, tunnel["name"], sources)}
         back = {
             _ip(lab.server, "route", "get", source, "from", lab.server_address)["dev"] for source in sources
         }
@@ -162,7 +183,7 @@ def netem_arguments(conditions: Conditions, role: str, *, is_ethernet: bool) -> 
 
 
 def choose_shaper(lab: Lab, wanted: str) -> Shaper:
-    """netem wherever it works. Only the testbed `namespaces` has the relay."""
+    """netem wherever it works. Only the built-in testbeds have the relay."""
     for client in lab.clients:
         others = [host for host in lab.hosts if host is not client]
         if twin := next(
@@ -173,14 +194,14 @@ def choose_shaper(lab: Lab, wanted: str) -> Shaper:
                 "impair. Use two machines, or the testbed `namespaces`."
             )
     if wanted == "relay":
-        return Relay()
+        return Relay(lab)
     try:
         netem = Netem(lab)
         netem.try_out()
     except PqlabError as error:
-        if wanted == "netem" or isinstance(error, HostError) or not lab.testbed.is_namespaces:
+        if wanted == "netem" or isinstance(error, HostError) or not lab.testbed.has_own_stacks:
             raise
-        return Relay()
+        return Relay(lab)
     return netem
 
 

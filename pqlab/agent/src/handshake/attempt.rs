@@ -39,6 +39,8 @@ pub struct Attempt {
     pub startup_ms: Option<f64>,
     /// How long the client had nothing to do but wait for the server's bytes.
     pub awaited_ms: Option<f64>,
+    /// From the SYN to the SYN-ACK by the kernel's clock. Unlike `connect_ms`, it holds no wait for a core.
+    pub connect_rtt_ms: Option<f64>,
 }
 
 /// When an attempt really began, and when it must be over.

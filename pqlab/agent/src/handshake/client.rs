@@ -29,6 +29,8 @@ pub struct Job {
     pub(super) port: u16,
     /// The address to dial from, such as a UE's tunnel.
     pub(super) source: Option<IpAddr>,
+    /// The interface to dial through, where no route leads that way.
+    pub(super) interface: Option<String>,
     /// No IP packet of the handshake is larger, in either direction.
     pub(super) mtu: Option<u32>,
     #[serde(flatten)]
@@ -42,6 +44,9 @@ pub struct Job {
     pub(super) server_name: String,
     /// With `arrivals`, the most attempts that may be under way at once.
     clients: usize,
+    /// Make one attempt before all others, and keep it apart: an idle radio has to reconnect for it.
+    #[serde(default)]
+    wakes_radio: bool,
     warmup_attempts: u64,
     /// For each client; with `arrivals`, for all together.
     attempts: u64,
@@ -77,7 +82,11 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     }
     super::allow_many_sockets();
     let recorder = Recorder::begin(&job.recording)?.delegating(job.program.is_some());
-    let diallers = diallers(&job)?;
+    let mut diallers = diallers(&job)?;
+    let mut first_attempts = None;
+    if job.wakes_radio {
+        first_attempts = Some(wake_radio(&mut *diallers[0], &job.recording)?);
+    }
     let until_s = job.min_duration_s.0.as_secs_f64();
     let load = Arc::new(Load {
         rows: Spool::create("attempts", &job.recording.folder)?,
@@ -98,7 +107,16 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     let window = recorder.open_window();
     load.phase.wait();
     load.phase.wait();
-    recorder.finish(window, &[&load.rows], control)
+    let tables: Vec<_> = first_attempts.iter().chain([&load.rows]).collect();
+    recorder.finish(window, &tables, control)
+}
+
+fn wake_radio(dialler: &mut dyn Dialler, recording: &Recording) -> Result<Spool> {
+    let rows = Spool::create("first_attempts", &recording.folder)?;
+    let keep = |row: Row| rows.push(row);
+    dialler.attempt(None, &keep);
+    dialler.settle(&keep);
+    Ok(rows)
 }
 
 fn diallers(job: &Job) -> Result<Vec<Box<dyn Dialler + Send>>> {

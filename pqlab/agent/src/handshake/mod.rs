@@ -15,6 +15,8 @@ mod tcp_info;
 mod transcript;
 mod wire;
 
+pub use wire::connection_id;
+
 /// With no `name`, the host's own choice stands.
 fn choose_congestion_control(socket: &socket2::Socket, name: Option<&str>) -> std::io::Result<()> {
     let Some(name) = name else { return Ok(()) };
@@ -23,6 +25,14 @@ fn choose_congestion_control(socket: &socket2::Socket, name: Option<&str>) -> st
             "cannot use the congestion control '{name}'; see `sysctl net.ipv4.tcp_allowed_congestion_control`, \
              or leave `congestion_control` unset"
         ))
+    })
+}
+
+/// With an `interface`, the socket's packets leave through it whatever the host's routes say.
+fn choose_interface(socket: &socket2::Socket, interface: Option<&str>) -> std::io::Result<()> {
+    let Some(interface) = interface else { return Ok(()) };
+    socket.bind_device(Some(interface.as_bytes())).map_err(|error| {
+        std::io::Error::other(format!("cannot bind to {interface} ({error}); it takes Linux 5.7 or later"))
     })
 }
 

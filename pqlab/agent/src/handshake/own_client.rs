@@ -24,6 +24,7 @@ pub struct OwnClient {
     number: usize,
     server: SocketAddr,
     source: Option<IpAddr>,
+    interface: Option<String>,
     mtu: Option<u32>,
     writing: Writing,
     congestion_control: Option<String>,
@@ -81,12 +82,14 @@ impl OwnClient {
         // A name that the kernel refuses is a mistake in the job, and no outcome of an attempt.
         let probe = Socket::new(Domain::IPV4, Type::STREAM, None)?;
         super::choose_congestion_control(&probe, job.congestion_control.as_deref())?;
+        super::choose_interface(&probe, job.interface.as_deref())?;
         let mut config = config.clone();
         config.resumption = job.tls.ticket_store();
         Ok(Self {
             number,
             server: SocketAddr::new(job.address, job.port),
             source: job.source,
+            interface: job.interface.clone(),
             mtu: job.mtu,
             writing: job.writing,
             congestion_control: job.congestion_control.clone(),
@@ -105,6 +108,7 @@ impl OwnClient {
         begun.require_time_left()?;
         wire.connect(self.server)?;
         attempt.connect_ms = Some(clock::ms_since(begun.at_ns));
+        attempt.connect_rtt_ms = wire.min_rtt_ms();
         let mut tls = ClientConnection::new(self.config.clone(), self.server_name.clone())?;
         let verified = wire.handshake(&mut tls);
         attempt.latency_ms = Some(clock::ms_since(attempt.start_ns));
@@ -132,6 +136,7 @@ impl OwnClient {
             let header_bytes = if self.server.is_ipv4() { 40 } else { 60 };
             socket.set_tcp_mss(mtu.saturating_sub(header_bytes))?;
         }
+        super::choose_interface(&socket, self.interface.as_deref())?;
         if let Some(source) = self.source {
             socket.bind(&SocketAddr::new(source, 0).into())?;
         }

@@ -34,6 +34,8 @@ pub struct Job {
     address: IpAddr,
     /// 0 lets the kernel choose.
     port: u16,
+    /// The interface to answer through, such as a UE's modem.
+    interface: Option<String>,
     #[serde(flatten)]
     tls: tls::Settings,
     #[serde(flatten)]
@@ -96,6 +98,7 @@ pub fn run(mut job: Job, control: &Control) -> Result<()> {
         busy_workers: 0.into(),
     });
     super::choose_congestion_control(&server.listener, job.congestion_control.as_deref())?;
+    super::choose_interface(&server.listener, job.interface.as_deref())?;
     server.add_worker();
     let port = server.listener.local_addr()?.as_socket().map(|bound| bound.port());
     control::emit("ready", json!({ "port": port }));

@@ -18,7 +18,7 @@ const DATA_SEGS_OUT: usize = 156;
 #[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct TcpInfo {
     rtt_ms: Option<f64>,
-    min_rtt_ms: Option<f64>,
+    pub min_rtt_ms: Option<f64>,
     retransmissions: Option<u32>,
     segments_sent: Option<u32>,
     segments_received: Option<u32>,

@@ -90,6 +90,11 @@ impl Wire {
         }
     }
 
+    /// The shortest round trip so far. Just after the connect, that is the SYN's.
+    pub fn min_rtt_ms(&self) -> Option<f64> {
+        TcpInfo::read(&self.socket).min_rtt_ms
+    }
+
     /// For the next connection, since all that this one has left to read is a goodbye.
     pub fn release_buffers(&mut self) -> Buffers {
         let incoming = self.buffers.incoming[self.unread.clone()].to_vec();
@@ -233,7 +238,8 @@ fn record_length(bytes: &[u8]) -> Option<usize> {
     (bytes.len() >= length).then_some(length)
 }
 
-fn connection_id(first_record: &[u8]) -> Option<i64> {
+/// The start of the random in a ClientHello, given the first bytes that a client sent.
+pub fn connection_id(first_record: &[u8]) -> Option<i64> {
     let random = first_record.get(CLIENT_RANDOM_OFFSET..)?.first_chunk()?;
     (first_record[0] == HANDSHAKE_RECORD).then_some(i64::from_be_bytes(*random) & i64::MAX)
 }

@@ -1,5 +1,6 @@
 //! A host's part in the 5G user plane: what runs there, and what it carried during a window.
 
+pub mod forwarding;
 mod network;
 mod programs;
 
@@ -13,11 +14,13 @@ use serde_json::json;
 use crate::clock;
 use crate::control;
 use network::{Counters, Tunnel};
-use programs::{CpuTimes, Program};
+use programs::{CpuTimes, Program, SOFTWARE_UES};
 
 const TUNNEL_CHECK_INTERVAL: Duration = Duration::from_millis(200);
-/// Every packet passes through each of these, in user space.
-const FORWARDERS: &[&str] = &["nr-ue", "nr-gnb", "open5gs-upfd"];
+/// Like a UE in software, each of these handles every packet in user space.
+const NETWORK_FORWARDERS: [&str; 2] = ["nr-gnb", "open5gs-upfd"];
+/// Stands in the `program` column for a UE that is no program of this host's.
+const MODEM: &str = "modem";
 
 /// The `survey` job.
 #[derive(Deserialize)]
@@ -39,6 +42,7 @@ pub struct Snapshot {
     time_ns: i64,
     programs: Vec<(CpuTimes, Program)>,
     udp_drops: Option<u64>,
+    n6_drops: Option<u64>,
     tunnel: Option<Counters>,
 }
 
@@ -46,8 +50,8 @@ pub struct Snapshot {
 #[derive(Serialize)]
 pub struct Row {
     program: String,
-    cpu_percent: f64,
-    busiest_thread_percent: f64,
+    cpu_percent: Option<f64>,
+    busiest_thread_percent: Option<f64>,
     udp_drops: Option<u64>,
     tunnel_bytes_sent: Option<u64>,
     tunnel_bytes_received: Option<u64>,
@@ -77,11 +81,13 @@ impl Watch {
 
     pub fn snapshot(&self) -> Snapshot {
         self.require_same_tunnel();
-        let forwarders = programs::running().into_iter().filter(|it| FORWARDERS.contains(&&*it.name));
+        let forwards = |name: &str| SOFTWARE_UES.contains(&name) || NETWORK_FORWARDERS.contains(&name);
+        let forwarders = programs::running().into_iter().filter(|it| forwards(&it.name));
         Snapshot {
             programs: forwarders.map(|program| (program.cpu_times(), program)).collect(),
             time_ns: clock::monotonic_ns(),
             udp_drops: network::udp_drops(),
+            n6_drops: network::n6_drops(),
             tunnel: self.tunnel.as_ref().and_then(Tunnel::counters),
         }
     }
@@ -101,20 +107,34 @@ impl Snapshot {
     pub fn rows_since(&self, start: &Self) -> Vec<Row> {
         let elapsed_s = (self.time_ns - start.time_ns) as f64 / 1e9;
         let tunnel = self.tunnel.zip(start.tunnel).map(|(end, start)| end.since(start));
-        let row = |(end, program): &(CpuTimes, Program)| {
+        let of_the_host = |program: &str| Row {
+            program: program.to_owned(),
+            cpu_percent: None,
+            busiest_thread_percent: None,
+            udp_drops: rise(start.udp_drops, self.udp_drops),
+            tunnel_bytes_sent: tunnel.map(|it| it.bytes_sent),
+            tunnel_bytes_received: tunnel.map(|it| it.bytes_received),
+            tunnel_drops: tunnel.map(|it| it.drops).or(rise(start.n6_drops, self.n6_drops)),
+        };
+        let of_a_program = |(end, program): &(CpuTimes, Program)| {
             let (before, _) = start.programs.iter().find(|(_, earlier)| earlier.pid == program.pid)?;
             let threads_s: Vec<_> =
                 end.iter().map(|(id, now)| now - before.get(id).unwrap_or(&0.0)).collect();
             Some(Row {
-                program: program.name.clone(),
-                cpu_percent: 100.0 * threads_s.iter().sum::<f64>() / elapsed_s,
-                busiest_thread_percent: 100.0 * threads_s.into_iter().fold(0.0, f64::max) / elapsed_s,
-                udp_drops: self.udp_drops.zip(start.udp_drops).map(|(end, start)| end.saturating_sub(start)),
-                tunnel_bytes_sent: tunnel.map(|it| it.bytes_sent),
-                tunnel_bytes_received: tunnel.map(|it| it.bytes_received),
-                tunnel_drops: tunnel.map(|it| it.drops),
+                cpu_percent: Some(100.0 * threads_s.iter().sum::<f64>() / elapsed_s),
+                busiest_thread_percent: Some(100.0 * threads_s.into_iter().fold(0.0, f64::max) / elapsed_s),
+                ..of_the_host(&program.name)
             })
         };
-        self.programs.iter().filter_map(row).collect()
+        let mut rows: Vec<_> = self.programs.iter().filter_map(of_a_program).collect();
+        let has_software_ue = rows.iter().any(|row| SOFTWARE_UES.contains(&&*row.program));
+        if tunnel.is_some() && !has_software_ue {
+            rows.push(of_the_host(MODEM));
+        }
+        rows
     }
+}
+
+fn rise(start: Option<u64>, end: Option<u64>) -> Option<u64> {
+    Some(end?.saturating_sub(start?))
 }

@@ -3,12 +3,16 @@
 
 use std::ffi::CStr;
 use std::net::Ipv4Addr;
+use std::os::fd::AsRawFd;
 
 use serde::{Deserialize, Serialize};
+use socket2::{Domain, Socket, Type};
 
 use crate::telemetry::system::read_text;
 
 const UERANSIM_PREFIX: &str = "uesimtun";
+/// That of pqlab's own UPF, and Open5GS's usual one.
+const N6_DEVICES: [&str; 2] = ["pqlabtun", "ogstun"];
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 pub struct Tunnel {
@@ -16,6 +20,8 @@ pub struct Tunnel {
     /// A tunnel that is made again has a new index, even under the same name and address.
     index: u32,
     address: Ipv4Addr,
+    prefix_length: u32,
+    mtu: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +34,7 @@ pub struct Counters {
 impl Tunnel {
     pub fn find(name: Option<&str>) -> Option<Self> {
         let is_wanted = |it: &Self| name.map_or(it.name.starts_with(UERANSIM_PREFIX), |name| it.name == name);
-        point_to_point_interfaces().into_iter().filter(is_wanted).max_by_key(|tunnel| tunnel.index)
+        ipv4_interfaces().into_iter().filter(is_wanted).max_by_key(|tunnel| tunnel.index)
     }
 
     pub fn counters(&self) -> Option<Counters> {
@@ -54,6 +60,13 @@ impl Counters {
     }
 }
 
+/// Packets that were dropped at the UPF's TUN device, on their way to or from a server behind it.
+pub fn n6_drops() -> Option<u64> {
+    let table = read_text("/proc/net/dev")?;
+    let devices = N6_DEVICES.iter().filter_map(|name| Counters::parse(&table, name));
+    devices.map(|counters| counters.drops).reduce(|sum, drops| sum + drops)
+}
+
 /// Datagrams that were lost on arrival, or that found no room to be sent.
 pub fn udp_drops() -> Option<u64> {
     parse_udp_drops(&read_text("/proc/net/snmp")?)
@@ -69,30 +82,45 @@ fn parse_udp_drops(snmp: &str) -> Option<u64> {
         .sum()
 }
 
-/// Only these can be tunnels, so naming an Ethernet port as one finds nothing.
-fn point_to_point_interfaces() -> Vec<Tunnel> {
-    let wanted_flags = (libc::IFF_UP | libc::IFF_POINTOPOINT) as u32;
+/// Those that are up. A modem's may look like an Ethernet port, so no kind is ruled out.
+fn ipv4_interfaces() -> Vec<Tunnel> {
     let (mut found, mut list) = (Vec::new(), std::ptr::null_mut());
     // SAFETY: the list is read only between getifaddrs and freeifaddrs, each pointer is checked for
-    // null, and an address is cast only after its family is.
+    // null, and an address is cast only after its family is. An IPv4 address always comes with a netmask.
     unsafe {
         if libc::getifaddrs(&mut list) != 0 {
             return found;
         }
+        let ipv4 = |it: *mut libc::sockaddr| u32::from_be((*it.cast::<libc::sockaddr_in>()).sin_addr.s_addr);
         for entry in std::iter::successors(list.as_ref(), |entry| entry.ifa_next.as_ref()) {
             let is_ipv4 = entry.ifa_addr.as_ref().is_some_and(|it| i32::from(it.sa_family) == libc::AF_INET);
-            if is_ipv4 && entry.ifa_flags & wanted_flags == wanted_flags {
+            if is_ipv4 && entry.ifa_flags & libc::IFF_UP as u32 != 0 {
+                let name = CStr::from_ptr(entry.ifa_name);
                 found.push(Tunnel {
-                    name: CStr::from_ptr(entry.ifa_name).to_string_lossy().into_owned(),
+                    name: name.to_string_lossy().into_owned(),
                     index: libc::if_nametoindex(entry.ifa_name),
-                    address: u32::from_be((*entry.ifa_addr.cast::<libc::sockaddr_in>()).sin_addr.s_addr)
-                        .into(),
+                    address: ipv4(entry.ifa_addr).into(),
+                    prefix_length: ipv4(entry.ifa_netmask).count_ones(),
+                    mtu: mtu_of(name),
                 });
             }
         }
         libc::freeifaddrs(list);
     }
     found
+}
+
+fn mtu_of(interface: &CStr) -> Option<u32> {
+    let any_socket = Socket::new(Domain::IPV4, Type::DGRAM, None).ok()?;
+    // SAFETY: all zeroes is a valid `ifreq`, and the call fills in the field that is then read.
+    unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        for (place, &byte) in request.ifr_name.iter_mut().zip(interface.to_bytes()) {
+            *place = byte as libc::c_char;
+        }
+        let status = libc::ioctl(any_socket.as_raw_fd(), libc::SIOCGIFMTU, &raw mut request);
+        (status == 0).then_some(request.ifr_ifru.ifru_mtu.cast_unsigned())
+    }
 }
 
 #[cfg(test)]

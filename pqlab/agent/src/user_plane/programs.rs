@@ -1,4 +1,4 @@
-//! The Open5GS and UERANSIM processes in this host's network stack.
+//! The processes of a 5G network in this host's network stack.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,6 +11,9 @@ use crate::telemetry::system::{children, read_text};
 
 /// /proc counts CPU time in hundredths of a second on every architecture that the agent runs on.
 const TICKS_PER_S: f64 = 100.0;
+
+/// UERANSIM's, srsRAN's and OAI's.
+pub const SOFTWARE_UES: [&str; 3] = ["nr-ue", "srsue", "nr-uesoftmodem"];
 
 /// Seconds of CPU time for each thread.
 pub type CpuTimes = BTreeMap<u32, f64>;
@@ -39,7 +42,7 @@ pub fn running() -> Vec<Program> {
 }
 
 fn is_five_g(name: &str) -> bool {
-    name.starts_with("open5gs-") || ["nr-ue", "nr-gnb"].contains(&name)
+    name.starts_with("open5gs-") || name == "nr-gnb" || SOFTWARE_UES.contains(&name)
 }
 
 impl Program {

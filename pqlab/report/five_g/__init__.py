@@ -1,0 +1,1 @@
+"""The 5G user plane: what it adds to a handshake, where that time goes, and where packets are dropped."""

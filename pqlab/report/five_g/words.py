@@ -1,0 +1,54 @@
+"""What the exhibits of the 5G user plane have in common."""
+
+import pandas as pd
+
+from pqlab.analysis import path_parts
+from pqlab.results.handshake_run import HandshakeRun
+
+NOT_5G = (
+    "The 5G user plane was not measured. To measure it, install Open5GS and UERANSIM, and run "
+    "make paper TESTBED=5g."
+)
+NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
+NO_SHARED_CELL = "No suite completed a handshake at the same load both with and without the tunnels."
+
+PART_NAMES = {
+    "round_trips_ms": "round trips",
+    "ue_ms": "nr-ue",
+    "gnb_ms": "nr-gnb",
+    "upf_ms": "UPF",
+    "loss_ms": "loss",
+    "rest_ms": "rest",
+}
+PARTS_EXPLAINED = (
+    "A program's part is the time that the packets which the client waits for spent inside it, queues included. "
+    "Round trips are the packets' other time under way, and loss is what the handshakes with a retransmission "
+    "add to the mean."
+)
+
+
+def added_cells(run: HandshakeRun, lan: HandshakeRun | None) -> tuple[pd.DataFrame, str]:
+    """The rows of `path_parts.added_time`; or else none, and why."""
+    if run.five_g is None:
+        return pd.DataFrame(), NOT_5G
+    if lan is None:
+        return pd.DataFrame(), NO_LAN_RUN
+    cells = run.added_time(lan)
+    return cells, NO_SHARED_CELL if cells.empty else ""
+
+
+def measured_parts(cells: pd.DataFrame) -> list[str]:
+    return [part for part in path_parts.PARTS if cells[part].notna().any()]
+
+
+def missing_parts_note(cells: pd.DataFrame) -> str:
+    notes = []
+    if cells[list(path_parts.FORWARDING)].isna().any(axis=None):
+        notes.append(
+            "A program is timed only on a path of UERANSIM's, on a listed host, and where pqlab may capture packets."
+        )
+    if cells["round_trips_ms"].isna().any() or cells["loss_ms"].isna().any():
+        notes.append(
+            "Round trips and loss need pqlab's own client and server; where missing, they are in the rest."
+        )
+    return " ".join(notes)

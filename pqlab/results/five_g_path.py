@@ -1,0 +1,73 @@
+"""What kind of 5G path a run crossed, and the words for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+NO_RAN = "none"
+"""In the column `ran`, for a run that crossed no 5G network."""
+
+_RAN_LIMITS = {
+    "emulated": "The RAN was emulated, so no radio delay, scheduling or loss is in these numbers.",
+    "simulated": (
+        "The testbed file declares the RAN simulated. A simulator need not run in real time, so these "
+        "latencies are not those of a radio."
+    ),
+    "real": "The testbed file declares the RAN real; pqlab proved only that the named interfaces carried the bytes.",
+}
+
+
+@dataclass(frozen=True)
+class FiveGPath:
+    """The defaults describe every 5G run whose manifest has no `five_g` entry."""
+
+    ran: str = "emulated"
+    server_side: str = "ue"
+    interfaces: Mapping[str, str] = field(default_factory=dict)
+    """By host, of the UEs that are not UERANSIM's."""
+    one_machine: bool = False
+    n2_over_tcp: bool = False
+    libcurl_replaced: bool = False
+
+    @classmethod
+    def of(cls, manifest: Mapping[str, Any]) -> "FiveGPath | None":
+        if manifest["path"] != "5g":
+            return None
+        recorded = manifest.get("five_g", {})
+        return cls(**{name: recorded[name] for name in cls.__dataclass_fields__ if name in recorded})
+
+    @property
+    def has_n6_server(self) -> bool:
+        return self.server_side == "n6"
+
+    def describe(self, *, ends_share_a_machine: bool) -> str:
+        place = " on one machine" if self.one_machine else ""
+        phrases = [f"a 5G user plane{place}", f"{self.ran} RAN"]
+        if self.has_n6_server:
+            phrases.append("server behind the UPF")
+        if self.n2_over_tcp:
+            phrases.append("N2 over TCP")
+        if ends_share_a_machine and not self.one_machine:
+            ends = "client and server" if self.has_n6_server else "both UEs"
+            phrases.append(f"with {ends} on one machine")
+        return ", ".join(phrases)
+
+    def ran_limit(self) -> str:
+        return _RAN_LIMITS[self.ran]
+
+    def runs_nr_ue(self, host: str, role: str) -> bool:
+        is_ue = role == "client" or not self.has_n6_server
+        return is_ue and host not in self.interfaces
+
+    def power_note(self) -> str:
+        """What of the network is in the hosts' power and energy."""
+        if self.one_machine:
+            return "That machine also ran the whole 5G network."
+        if self.interfaces:
+            return "A modem's power is included only if the host's sensor covers its supply."
+        return "A UE's power and energy include its nr-ue."
+
+
+def ran_of(manifest: Mapping[str, Any]) -> str:
+    path = FiveGPath.of(manifest)
+    return path.ran if path else NO_RAN

@@ -1,0 +1,220 @@
+"""The testbeds `5g` and `5g-n6`: a core, a gNB and UEs on this machine, each host in a network stack of its own.
+
+The hosts share a user namespace, which gives them the right to make tunnels, and a PID and a mount namespace.
+The first process in those ends when its input closes. The kernel then ends every other process, and frees the
+folder in memory that holds every file, so nothing is left however the controller ends.
+"""
+
+import contextlib
+import functools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pqlab.errors import PqlabError
+from pqlab.testbed import namespaces
+from pqlab.testbed.five_g import configs, installation
+from pqlab.testbed.five_g.layout import LAN, Layout, N6Cable, WiredHost
+from pqlab.testbed.host import Host, Sandbox
+from pqlab.testbed.namespaces import Stack, util_linux
+from pqlab.testbed.spec import FiveGSpec, HostSpec, TestbedSpec
+from pqlab.testbed.ssh_link import SshLink
+from pqlab.testbed.sshd import inherited_environment, sshd_in_a_mount_namespace
+from pqlab.toolchain import mongodb, preloads
+
+UE_TO_UE, BEHIND_THE_UPF = "5g", "5g-n6"
+NAMES = (UE_TO_UE, BEHIND_THE_UPF)
+
+# Every Linux has this folder, and no program lives in it, so covering it hides nothing that the hosts need.
+_PRIVATE_FOLDER = Path("/dev/shm")
+_ETHERNET_MTU = 1500
+_MONGODB_PATIENCE_S = 60
+
+
+@dataclass(frozen=True)
+class _Machine:
+    """The namespaces that the hosts share. The holder's own network stack has the switch."""
+
+    holder: Stack
+
+    def outside(self, path: Path) -> Path:
+        """Where the controller finds a file of the hosts'."""
+        return Path(f"/proc/{self.holder.pid}/root{path}")
+
+    def enter(self, stack: Stack) -> list[str]:
+        """Put before a command, this runs it on the host that has `stack`."""
+        shared = f"/proc/{self.holder.pid}/ns"
+        return [*stack.enter, f"--mount={shared}/mnt", f"--pid={shared}/pid_for_children"]
+
+
+def spec_of(name: str) -> TestbedSpec:
+    hosts = {"ue1": HostSpec(role="client", ssh="a pipe")}
+    if name == BEHIND_THE_UPF:
+        hosts["server"] = HostSpec(role="server", ssh="a pipe", side="n6")
+    else:
+        hosts["ue2"] = HostSpec(role="server", ssh="a pipe")
+    hosts["gnb"] = HostSpec(role="gnb", ssh="a pipe")
+    hosts["core"] = HostSpec(role="core", ssh="a pipe")
+    return TestbedSpec(path="5g", hosts=hosts, five_g=FiveGSpec(mongodb="mongodb://127.0.0.1/open5gs"))
+
+
+def why_unavailable(spec: TestbedSpec) -> str:
+    """Empty if this machine can provide the testbed. Without the tunnels it needs only the namespaces."""
+    if spec.path != "5g":
+        return _why_no_namespaces()
+    return installation.why_not_installed() or _why_no_namespaces() or _why_no_tunnels()
+
+
+@contextlib.contextmanager
+def open_hosts(spec: TestbedSpec, wanted: Mapping[str, HostSpec]) -> Iterator[list[Host]]:
+    """The `wanted` hosts, wired and not yet connected. Of the network only the core's database is running."""
+    if reason := why_unavailable(spec):
+        raise PqlabError(reason)
+    with contextlib.ExitStack() as opened:
+        machine = _Machine(opened.enter_context(namespaces.held(*_new_machine())))
+        new_stack = [*machine.holder.enter, util_linux("unshare"), "--net"]
+        stacks = {name: opened.enter_context(namespaces.held(*new_stack)) for name in wanted}
+        layout = _layout(spec, stacks)
+        _wire(machine, layout)
+        sandbox = Sandbox(machine.outside(_PRIVATE_FOLDER))
+        if spec.path == "5g":
+            sandbox = _with_preloads(machine)
+            _start_mongodb(machine, stacks["core"])
+
+        hosts = []
+        for (name, host_spec), wired in zip(wanted.items(), layout.hosts, strict=True):
+            address = wired.address
+            if layout.n6 and host_spec.side == "n6":
+                address = layout.n6.server_address.ip
+            folder = _PRIVATE_FOLDER / name
+            machine.outside(folder).mkdir()
+            sshd = sshd_in_a_mount_namespace(
+                inherited_environment(),
+                machine.enter(stacks[name]),
+                outside=machine.outside(folder),
+                inside=folder,
+            )
+            placed = {
+                "address": str(address),
+                "workdir": str(sshd.home),
+                "programs": installation.search_folders(),
+            }
+            open_link = functools.partial(SshLink, sshd.endpoint, spec.silence_s)
+            hosts.append(Host(name, host_spec.model_copy(update=placed), spec.silence_s, open_link, sandbox))
+            opened.callback(hosts[-1].close)
+        yield hosts
+
+
+def _new_machine() -> list[str]:
+    """Put before a command, this makes it the first process of a new set of namespaces."""
+    own_processes = ["--pid", "--fork", "--kill-child", "--mount-proc"]
+    mount_then_run = f'"$0" -n -t tmpfs -o mode=700 pqlab {_PRIVATE_FOLDER} && exec "$@"'
+    return [
+        *namespaces.new_user_namespace(),
+        *own_processes,
+        "/bin/sh",
+        "-c",
+        mount_then_run,
+        util_linux("mount"),
+    ]
+
+
+def _why_no_namespaces() -> str:
+    if reason := namespaces.why_forbidden(UE_TO_UE):
+        return reason
+    tried = subprocess.run([*_new_machine(), "true"], capture_output=True, text=True)
+    if tried.returncode == 0:
+        return ""
+    return (
+        f"the testbed `5g` needs a /proc and a {_PRIVATE_FOLDER} of its own, and this machine forbids that "
+        f"({' '.join(tried.stderr.split())}). Start a container with `--security-opt systempaths=unconfined`."
+    )
+
+
+def _why_no_tunnels() -> str:
+    if os.access("/dev/net/tun", os.R_OK | os.W_OK):
+        return ""
+    return (
+        "the testbed `5g` makes tunnels, and this user may not open /dev/net/tun. Give it its usual mode with "
+        "`sudo chmod 666 /dev/net/tun`, or start a container with `--device /dev/net/tun`."
+    )
+
+
+def _layout(spec: TestbedSpec, stacks: Mapping[str, Stack]) -> Layout:
+    hosts = [WiredHost(pid=stack.pid, address=LAN[number]) for number, stack in enumerate(stacks.values(), 1)]
+    if spec.path != "5g":
+        return Layout(hosts=hosts, path_mtu=_ETHERNET_MTU, n6=None)
+    n6 = None
+    for name, host in spec.hosts.items():
+        if host.side == "n6":
+            n6 = N6Cable.between(stacks["core"].pid, stacks[name].pid, spec.five_g.subnet)
+    return Layout(hosts=hosts, path_mtu=configs.TUNNEL_MTU, n6=n6)
+
+
+def _wire(machine: _Machine, layout: Layout) -> None:
+    program = [sys.executable, "-P", "-m", "pqlab.testbed.five_g.wiring", layout.model_dump_json()]
+    wired = subprocess.run([*machine.holder.enter, *program], capture_output=True, text=True)
+    if wired.returncode != 0:
+        raise PqlabError(
+            f"cannot join the network stacks ({wired.stderr.strip().splitlines()[-1]}). "
+            "The kernel needs its veth and bridge drivers: `sudo modprobe -a veth bridge`."
+        )
+
+
+def _with_preloads(machine: _Machine) -> Sandbox:
+    def copied(name: preloads.Name) -> str:
+        # LD_PRELOAD cannot hold a path with a space, which pqlab's own folder may have.
+        copy = _PRIVATE_FOLDER / f"{name}.so"
+        shutil.copy(preloads.library(name), machine.outside(copy))
+        return str(copy)
+
+    by_program = {"nr-ue": [copied("root_id")]}
+    n2_over_tcp = not _kernel_has_sctp()
+    if n2_over_tcp:
+        library = copied("sctp_over_tcp")
+        by_program["nr-gnb"] = [library]
+        by_program["open5gs-amfd"] = [library]
+    libcurl_replaced = installation.has_faulty_libcurl()
+    if libcurl_replaced:
+        libcurl = str(mongodb.installed_prefix() / "lib" / "libcurl.so.4")
+        for function in configs.CORE_FUNCTIONS:
+            if function != "upf":  # It has no HTTP interface, and the user plane stays as it is.
+                by_program.setdefault(f"open5gs-{function}d", []).append(libcurl)
+    return Sandbox(machine.outside(_PRIVATE_FOLDER), by_program, n2_over_tcp, libcurl_replaced)
+
+
+def _kernel_has_sctp() -> bool:
+    try:
+        socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP).close()
+    except OSError:
+        return False
+    return True
+
+
+def _start_mongodb(machine: _Machine, core: Stack) -> None:
+    """As a lab's core host does when it boots. With `--fork`, the command returns once the server listens."""
+    folder = _PRIVATE_FOLDER / "mongodb"
+    machine.outside(folder).mkdir()
+    log = folder / "mongod.log"
+    mongod = str(mongodb.installed_prefix() / "bin" / "mongod")
+    options = ["--fork", "--dbpath", str(folder), "--logpath", str(log), "--bind_ip", "127.0.0.1"]
+    command = [*machine.enter(core), mongod, *options, *mongodb.SMALL_SERVER_OPTIONS]
+    try:
+        started = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_MONGODB_PATIENCE_S
+        )
+    except subprocess.TimeoutExpired:
+        raise PqlabError(
+            f"MongoDB did not start in {_MONGODB_PATIENCE_S} s. Check this machine's load."
+        ) from None
+    if started.returncode != 0:
+        said = " ".join((started.stderr or started.stdout).split())[-300:]
+        raise PqlabError(
+            f"MongoDB did not start (status {started.returncode}: {said}). It needs a processor with AVX, "
+            "and 300 MB of memory."
+        )
