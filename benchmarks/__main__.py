@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import engine, harness, primitives, scale, sidecar, versus_openssl
+from benchmarks import engine, five_g, harness, primitives, scale, sidecar, versus_openssl
 from pqlab.errors import PqlabError, choose
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "million": engine.long_trial,
     "sampling": harness.sampling_cost,
     "paper": harness.paper_and_orchestration,
+    "5g": five_g.start_and_capture,
     "scale": scale.summarising,
     "primitives": primitives.accuracy,
     "sidecar": sidecar.added_latency,

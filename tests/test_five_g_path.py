@@ -14,7 +14,7 @@ from support.ues import attached_ues
 import pqlab
 from pqlab import report
 from pqlab.analysis import user_plane
-from pqlab.results.catalogue import lan_counterpart
+from pqlab.results.catalogue import lan_counterpart, newest_runs
 from pqlab.testbed.namespaces import ADDRESSES
 
 CLIENT_ADDRESS, SERVER_ADDRESS = ADDRESSES["client"], ADDRESSES["server"]
@@ -53,13 +53,20 @@ def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
     assert "include its nr-ue" in report.five_g_text(run, lan).paragraphs["proof"]
 
 
+def test_a_newer_lan_twin_gives_way_to_its_5g_run_but_another_grid_does_not(ues):
+    testbed = ues.testbed()
+    run = pqlab.run("handshakes", testbed=testbed, **SETTINGS)
+    pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS)
+    assert newest_runs(run.folder.parent) == {"handshakes": run.folder}
+    other_grid = pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS | {"concurrency": 2})
+    assert newest_runs(run.folder.parent) == {"handshakes": other_grid.folder}
+
+
 @pytest.mark.parametrize("leaking", [("ue1", "ue2"), ("ue2",)], ids=["both ways", "one way"])
 def test_a_route_past_the_tunnel_is_refused_although_the_handshakes_succeed(ues, leaking):
     routes = {"ue1": ("10.45.0.3", SERVER_ADDRESS), "ue2": ("10.45.0.2", CLIENT_ADDRESS)}
+    ues.accept_packets_without_a_route_back()
     for name, stack in ues.stacks.items():
-        subprocess.run(
-            [*stack.enter, "sh", "-c", "echo 0 | tee /proc/sys/net/ipv4/conf/*/rp_filter"], check=True
-        )
         if name in leaking:
             program = "import pyroute2; pyroute2.IPRoute().route('add', dst='{}/32', gateway='{}')"
             subprocess.run([*stack.enter, sys.executable, "-c", program.format(*routes[name])], check=True)

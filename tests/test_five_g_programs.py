@@ -117,6 +117,17 @@ def test_the_configs_agree_on_the_network_and_name_nothing_outside_it(spec):
     assert person.key not in repr(person)
 
 
+@pytest.mark.parametrize("typed", ["0x00000a", "00000A", "0XA"])
+def test_a_slice_differentiator_means_the_same_to_open5gs_and_to_ueransim(typed):
+    spec = FiveGSpec.check({"sd": typed}, "lab.yml")
+    person = configs.Subscriber(configs.imsi_of(spec, 0), "ab" * 16, "cd" * 16)
+    amf = configs.core_config("amf", spec, None)["amf"]
+    # Open5GS reads hexadecimal digits, and UERANSIM a number.
+    assert amf["plmn_support"][0]["s_nssai"] == [{"sst": 1, "sd": "00000a"}]
+    assert configs.gnb_config(spec, "198.51.100.1", "127.0.77.10", "x")["slices"] == [{"sst": 1, "sd": 10}]
+    assert configs.ue_config(spec, person, "x")["sessions"][0]["slice"] == {"sst": 1, "sd": 10}
+
+
 @pytest.fixture
 def host(bench, tmp_path):
     bench.host("ran", {"PATH": f"{tmp_path}/bin:{os.defpath}"})
@@ -239,7 +250,10 @@ class Recorded:
 
 def test_up_starts_in_order_repeats_safely_and_restarts_only_what_depends_on_a_loss(bench, monkeypatch):
     lab, order = Recorded(bench, monkeypatch), [*configs.CORE_FUNCTIONS, "gnb", "ue1", "ue2"]
-    assert lab.after("up") == [f"start {name}" for name in order]
+    started = lab.after("up")
+    assert sorted(started) == sorted(f"start {name}" for name in order)
+    assert started[:2] == ["start nrf", "start upf"], "the other functions connect to these"
+    assert started[-3:] == ["start gnb", "start ue1", "start ue2"]
     assert len(set(lab.subscribers.values())) == 2
     assert lab.after("up") == []
     lab.crash("ue2")

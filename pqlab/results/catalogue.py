@@ -2,18 +2,30 @@
 
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pqlab.errors import PqlabError, unknown_name, warn
 from pqlab.registry import entries
+from pqlab.results import twins
 from pqlab.results.base import Results
-from pqlab.results.harness_words import harness_of
 from pqlab.results.imported import open_import
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.store import reader
 from pqlab.store.published import published_names, read_published
 from pqlab.typed_input import user_path
+
+
+@dataclass(frozen=True)
+class _FoundRun:
+    folder: Path
+    manifest: dict[str, Any]
+    is_finished: bool
+
+    @property
+    def started_utc(self) -> str:
+        return str(self.manifest["started_utc"])
 
 
 def load_results(
@@ -63,74 +75,69 @@ def find_runs(folder: Path) -> list[Path]:
 def places_of(study: str, folders: Iterable[Path]) -> list[str]:
     """What `load_results` can open of one study: each folder's runs, the last first, then the published sets."""
     runs = [
-        str(run)
+        str(run.folder)
         for folder in folders
-        for run, it, _ in reversed(list(_readable_runs(folder)))
-        if it["study"] == study
+        for run in reversed(list(_readable_runs(folder)))
+        if run.manifest["study"] == study
     ]
     return runs + [name for name in published_names() if read_published(name).study == study]
 
 
 def newest_runs(folder: Path) -> dict[str, Path]:
-    """For each study, the newest finished run in `folder`; failing that, the newest unfinished one."""
-    ranked = [
-        (done, it["started_utc"], it["study"], run)
-        for run, it, done in _readable_runs(folder)
-        if it["study"] in entries()
-    ]
-    if not ranked:
+    """For each study, the newest finished run in `folder`; failing that, the newest unfinished one.
+
+    A twin gives way to the 5G run that it belongs to, whose analysis shows them both.
+    """
+    runs = [run for run in _readable_runs(folder) if run.manifest["study"] in entries()]
+    if not runs:
         raise PqlabError(
             f"there is no run in {folder} that pqlab measured. "
             "Give a folder of runs, such as data/reference or data/runs."
         )
-    newest = {study: run for _, _, study, run in sorted(ranked)}
-    return {study: newest[study] for study in entries() if study in newest}
+    ranked = sorted(runs, key=lambda run: (run.is_finished, run.started_utc, run.folder))
+    newest = {run.manifest["study"]: run for run in ranked}
+    if "handshakes" in newest:
+        newest["handshakes"] = _main_run_of(newest["handshakes"], ranked)
+    return {study: newest[study].folder for study in entries() if study in newest}
 
 
 def lan_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
     """The newest finished run in `folder` that the same hosts made on a 5G run's grid, without the tunnels."""
-
-    def is_twin(other: Mapping[str, Any]) -> bool:
-        return bool(other["path"] != "5g" and other["requested"] == manifest["requested"])
-
-    return _newest_beside(manifest, folder, is_twin)
+    return _newest_twin(manifest, folder, twins.is_lan_twin)
 
 
 def bssl_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
     """The newest finished run in `folder` that a 5G run's hosts made over 5G, with bssl at both ends."""
-
-    def is_twin(other: Mapping[str, Any]) -> bool:
-        harness = harness_of(other)
-        return bool(other["path"] == "5g" and harness["client_stack"] == harness["server_stack"] == "bssl")
-
-    return _newest_beside(manifest, folder, is_twin)
+    return _newest_twin(manifest, folder, twins.is_bssl_twin)
 
 
-def _newest_beside(
-    manifest: Mapping[str, Any], folder: Path, is_twin: Callable[[Mapping[str, Any]], bool]
+def _newest_twin(
+    manifest: Mapping[str, Any], folder: Path, is_twin: Callable[[twins.Manifest, twins.Manifest], bool]
 ) -> Path | None:
     if manifest["path"] != "5g":
         return None
-    matches = []
-    for run, other, is_finished in _readable_runs(folder):
-        is_comparable = is_finished and "imported" not in other and other["study"] == manifest["study"]
-        if is_comparable and _machines(other) == _machines(manifest) and is_twin(other):
-            matches.append((other["started_utc"], run))
-    return max(matches)[1] if matches else None
+    matches = [run for run in _readable_runs(folder) if run.is_finished and is_twin(run.manifest, manifest)]
+    if not matches:
+        return None
+    return max(matches, key=lambda run: (run.started_utc, run.folder)).folder
 
 
-def _machines(manifest: Mapping[str, Any]) -> dict[str, list[str | None]]:
-    """By host, what must be the same for two runs to differ only in their path or their stack."""
-    same = ("machine_id", "agent_sha256", "governor")
-    return {name: [host[key] for key in same] for name, host in manifest["hosts"].items()}
+def _main_run_of(run: _FoundRun, oldest_first: list[_FoundRun]) -> _FoundRun:
+    """From a LAN twin to its 5G run, and from a bssl twin on to the run with pqlab's own stack."""
+    newest_first = [other for other in reversed(oldest_first) if other.is_finished]
+    over_5g = next((it for it in newest_first if twins.is_lan_twin(run.manifest, it.manifest)), run)
+    for other in newest_first:
+        is_twin = twins.is_bssl_twin(over_5g.manifest, other.manifest)
+        if is_twin and not twins.has_bssl_at_both_ends(other.manifest):
+            return other
+    return over_5g
 
 
-def _readable_runs(folder: Path) -> Iterator[tuple[Path, dict[str, Any], bool]]:
-    """Each run with its manifest, and whether it is finished."""
+def _readable_runs(folder: Path) -> Iterator[_FoundRun]:
     for run in find_runs(user_path(folder)):
         try:
             manifest, _ = reader.read_manifest(run)
         except PqlabError as error:
             warn(str(error))
         else:
-            yield run, manifest, reader.count_saved_trials(run) >= manifest["planned_trials"]
+            yield _FoundRun(run, manifest, reader.count_saved_trials(run) >= manifest["planned_trials"])

@@ -1,7 +1,7 @@
 """Stands in for nr-ue and the whole network behind it: a real TUN device whose packets go, through a
 Unix socket, to the other UE's. It crosses no UPF, so nothing measured through it may be kept as 5G.
 
-Arguments: its address, its socket, the other UE's socket.
+Arguments: its address, its socket, the other UE's socket. With INTERFACE set, it stands in for a modem.
 """
 
 import contextlib
@@ -18,15 +18,17 @@ import pyroute2
 TUNSETIFF, IFF_TUN_WITHOUT_HEADER = 0x400454CA, 0x1001
 
 address, own_socket, other_socket = sys.argv[1:]
-Path("/proc/self/comm").write_text("nr-ue")
+interface = os.environ.get("INTERFACE", "uesimtun0")
+if "INTERFACE" not in os.environ:
+    Path("/proc/self/comm").write_text("nr-ue")
 radio = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
 Path(own_socket).unlink(missing_ok=True)
 radio.bind(own_socket)
 tunnel = os.open("/dev/net/tun", os.O_RDWR)
-fcntl.ioctl(tunnel, TUNSETIFF, struct.pack("16sH22x", b"uesimtun0", IFF_TUN_WITHOUT_HEADER))
+fcntl.ioctl(tunnel, TUNSETIFF, struct.pack("16sH22x", interface.encode(), IFF_TUN_WITHOUT_HEADER))
 with pyroute2.IPRoute() as route:
-    (index,) = route.link_lookup(ifname="uesimtun0")
-    route.addr("add", index=index, address=address, prefixlen=24)
+    (index,) = route.link_lookup(ifname=interface)
+    route.addr("add", index=index, address=address, prefixlen=int(os.environ.get("PREFIX_LENGTH", "24")))
     route.link("set", index=index, state="up", mtu=1400)
 print("up", flush=True)
 

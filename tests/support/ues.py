@@ -35,8 +35,14 @@ class Ues:
         self.running[name].stdin.close()
         self.running[name].wait(10)
 
-    def testbed(self, **changes):
-        return self.bench.testbed({"ue1": {}, "ue2": {"address": ADDRESSES["server"]}} | changes, path="5g")
+    def accept_packets_without_a_route_back(self):
+        for stack in self.stacks.values():
+            turn_off = "echo 0 | tee /proc/sys/net/ipv4/conf/*/rp_filter"
+            subprocess.run([*stack.enter, "sh", "-c", turn_off], check=True, stdout=subprocess.DEVNULL)
+
+    def testbed(self, five_g=None, **changes):
+        hosts = {"ue1": {}, "ue2": {"address": ADDRESSES["server"]}} | changes
+        return self.bench.testbed(hosts, path="5g", five_g=five_g or {})
 
 
 def attached_ues(bench, monkeypatch):

@@ -30,9 +30,7 @@ def five_g_text(run: HandshakeRun, lan: HandshakeRun | None) -> Text:
     n = Numbers()
     paragraphs = {
         "absent": "",
-        "proof": " ".join(
-            [_ends(run.five_g), _proof(n, run), run.five_g.power_note(), *_network(run, run.five_g)]
-        ),
+        "proof": " ".join([_ends(run.five_g), _proof(n, run), *_network(run, run.five_g)]),
         "added": _ratios(n, run, lan),
         "parts": _parts(n, run, lan),
         "drops": _drops(n, run),
@@ -69,9 +67,10 @@ def _network(run: HandshakeRun, path: FiveGPath) -> list[str]:
     sentences = []
     if path.one_machine:
         sentences.append(
-            "The core, the gNB and each end had a network stack of their own, and shared its cores."
+            "The core, the gNB and each end had a network stack of their own on one machine, and shared its cores."
         )
     else:
+        sentences.append(path.power_note())
         for name, host in run.manifest["network_hosts"].items():
             role = host["role"].replace("gnb", "gNB")
             sentences.append(f"The {role} ran on {name} ({run_setup.describe_machine(host)}).")
@@ -144,7 +143,7 @@ def _split(n: Numbers, load: str, cell: dict[Any, Any]) -> str:
 def _drops(n: Numbers, run: HandshakeRun) -> str:
     dropped = run.table("drops")
     if dropped.empty:
-        return "No host that pqlab watched dropped a packet."
+        return words.NO_DROPS
     summary = run.table("summary")
     affected = summary[summary["dropped_packets"] > 0]
     return (

@@ -89,7 +89,7 @@ def drops_table(run: HandshakeRun) -> Table:
     summary = run.table("summary")
     affected = summary[summary["dropped_packets"] > 0]
     if affected.empty:
-        return Table.absent(key, what, "No host that pqlab watched dropped a packet.")
+        return Table(key, what, [("", "Packets dropped")], [[words.NO_DROPS]], run.table("drops"))
     latencies = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p99_ms": "p99"}
     columns = [("", "Suite"), ("", "Packets dropped, in all trials"), ("", "C")]
     columns += [("Latency (ms)", heading) for heading in latencies.values()]

@@ -11,6 +11,7 @@ NOT_5G = (
 )
 NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
 NO_SHARED_CELL = "No suite completed a handshake at the same load both with and without the tunnels."
+NO_DROPS = "No host that pqlab watched dropped a packet."
 
 PART_NAMES = {
     "round_trips_ms": "round trips",
