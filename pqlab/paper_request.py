@@ -103,6 +103,7 @@ def _testbed_for(study: Study[Any]) -> Testbed:
     if obstacle := five_g.why_unavailable():
         say(f"the handshakes will cross no 5G core, because {obstacle}")
         return usual
+    say("the handshakes will cross a 5G core on this machine. With TESTBED=loopback they would cross none.")
     return five_g
 
 

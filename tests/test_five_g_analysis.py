@@ -10,6 +10,7 @@ from scipy import stats
 from pqlab.analysis import path_parts, user_plane
 from pqlab.analysis.hoques_set_up import explained_shares
 from pqlab.analysis.intervals import unpaired_difference
+from pqlab.report import labels
 
 CELL = {"kem": "X25519", "signature": "ECDSA-P-256", "concurrency": 1}
 
@@ -47,7 +48,9 @@ def test_a_trial_is_split_into_loss_transit_and_each_programs_time():
             *[(4, "ue", 9), (4, "ue", 9), (4, "gnb", 9), (4, "upf", 9)],
         ),
     )
-    assert parts == {"latency_ms": 311, "loss_ms": 300, "transit_ms": 7, "ue_ms": 2, "gnb_ms": 3, "upf_ms": 1}
+    assert parts == path_parts.TrialParts(
+        latency_ms=311, loss_ms=300, transit_ms=7, ue_ms=2, gnb_ms=3, upf_ms=1
+    )
 
 
 def test_a_handshake_that_one_host_missed_gives_no_forwarding_time():
@@ -56,8 +59,8 @@ def test_a_handshake_that_one_host_missed_gives_no_forwarding_time():
         connections((1, "ok", 0, 3), (2, "ok", 0, 3)),
         forwarding((1, "ue", 1), (1, "ue", 1), (1, "gnb", 2), (2, "ue", 1), (2, "gnb", 8)),
     )
-    assert (parts["ue_ms"], parts["gnb_ms"]) == (2, 2)
-    assert np.isnan(parts["upf_ms"])
+    assert (parts.ue_ms, parts.gnb_ms) == (2, 2)
+    assert np.isnan(parts.upf_ms)
 
 
 def test_the_added_time_is_the_5g_runs_less_the_lans_part_by_part():
@@ -111,6 +114,8 @@ def test_drops_are_counted_once_a_host_and_named_by_their_queue():
         "",
         "nr-ue on ue1 (tunnel): 20; nr-gnb or open5gs-upfd on core (UDP socket): 8",
     ]
+    assert "dropped 28 packets, in 1 of the 2 cells" in labels.drops_note(cells)
+    assert labels.drops_note(cells.iloc[:1]) == ""
 
 
 def test_the_share_of_a_published_latency_that_the_path_explains():
@@ -119,4 +124,4 @@ def test_the_share_of_a_published_latency_that_the_path_explains():
     published = pd.DataFrame([cell | {"latency_ms": 1000, "rtt_ms": 5}])
     (shares,) = explained_shares(added, published).to_dict("records")
     assert [shares[f"explained_percent{end}"] for end in ("", "_ci_low", "_ci_high")] == [5, 4, 6]
-    assert (shares["own_round_trips_percent"], shares["turn_ms"]) == (1, 25)
+    assert (shares["published_round_trips_percent"], shares["turn_ms"]) == (1, 25)

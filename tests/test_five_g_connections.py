@@ -67,6 +67,8 @@ def test_a_modem_reaches_a_server_behind_the_upf_and_is_labelled_as_declared(mod
     assert counters["tunnel_bytes_received"].sum() > run.table("attempts")["bytes_received"].sum()
     assert "nr-ue" not in report.five_g_text(run, None).paragraphs["proof"]
 
+    assert run.table("forwarders")["cpu_percent"].isna().all(), "a modem is no program of the host's"
+
     signal = run.table("signal").query("trial == 1").set_index("technology")
     assert signal["rsrp_dbm"].to_dict() == {"5g": -92.5, "lte": -80}
     assert signal["snr_db"].isna().all()
@@ -95,6 +97,12 @@ def test_doctor_says_what_signal_would_be_stored(modem_lab, install_mmcli, signa
     assert [str(it) for it in findings if it.level == "error"] == []
 
 
+def test_a_run_without_the_tunnels_is_refused_if_its_route_leads_through_one(ues):
+    server = {"side": "n6", "address": "10.45.0.3"}
+    with pytest.raises(pqlab.PqlabError, match=r"its route to 10\.45\.0\.3 leads through uesimtun0"):
+        pqlab.run("handshakes", testbed=ues.testbed(ue2=server), path="lan", **SETTINGS)
+
+
 def test_a_modem_that_is_not_connected_is_named(ues):
     testbed = ues.testbed(five_g={"ran": "real"}, ue1={"interface": "wwan0"})
     with pytest.raises(pqlab.PqlabError, match="no interface wwan0 that is up"):
@@ -113,6 +121,7 @@ def test_openssls_tools_cross_the_tunnels_with_the_same_proof(ues, client_proces
     [
         ({"interface": "wwan0"}, {}, {}, "set `ran` to real"),
         ({"interface": "wg0"}, {}, {"five_g": {"ran": "real"}}, "counters would prove nothing"),
+        ({"interface": "wlo1"}, {}, {"five_g": {"ran": "real"}}, "counters would prove nothing"),
         ({"interface": "uesimtun0"}, {}, {"five_g": {"ran": "real"}}, "go under `tunnel`"),
         ({"interface": "wwan0", "tunnel": "uesimtun0"}, {}, {"five_g": {"ran": "real"}}, "Keep one"),
         ({}, {"side": "n6", "interface": "eth0"}, {"five_g": {"ran": "real"}}, "this host is no UE"),
@@ -128,8 +137,17 @@ def test_a_file_that_would_mislabel_the_path_is_refused(bench, client, server, t
         pqlab.load_testbed(file)
 
 
-@pytest.mark.parametrize("typed", ["000010", "0x000010", "0x10", '"000010"'])
-def test_a_slice_differentiator_is_hexadecimal_however_yaml_would_read_it(tmp_path, typed):
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("000010", "000010"),
+        ("0x000010", "000010"),
+        ("0x10", "000010"),
+        ('"000010"', "000010"),
+        ("None", None),
+    ],
+)
+def test_a_slice_differentiator_is_hexadecimal_however_yaml_would_read_it(tmp_path, typed, read):
     hosts = "{a: {role: client, ssh: a}, b: {role: server, ssh: b}}"
     (tmp_path / "lab.yml").write_text(f"path: 5g\nhosts: {hosts}\nfive_g:\n  sd: {typed}\n")
-    assert pqlab.load_testbed("lab.yml").spec.five_g.sd == "000010"
+    assert pqlab.load_testbed("lab.yml").spec.five_g.sd == read

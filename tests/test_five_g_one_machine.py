@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -155,15 +156,29 @@ class TestWithTheRealPrograms:
 
     def test_the_network_study_impairs_the_ues_tunnels(self):
         settings = {"kems": "X25519", "signatures": "ECDSA", "repetitions": 1, "delay_ms": 20, "mtu": 1500}
-        summary = pqlab.run("network", testbed="5g", **settings).table("summary")
+        run = pqlab.run("network", testbed="5g", **settings)
+        summary = run.table("summary")
         assert summary[["path", "mtu", "completion_rate"]].to_numpy().tolist() == [["5g", 1400, 1]]
         assert summary["latency_ms"].min() > 4 * 20
+        chosen = pqlab.choose_suites(run, link={"delay_ms": 20}).suites
+        assert list(chosen["latency_ms"]) == list(summary["latency_ms"])
+
+    def test_bssl_goes_from_ue_to_ue_as_in_hoques_paper(self):
+        if shutil.which("bssl") is None:
+            pytest.skip("OQS-BoringSSL's `bssl` is not on PATH")
+        settings = SETTINGS | {"kems": "P-256", "stack": "bssl"}
+        pqlab.run("handshakes", testbed="5g", path="lan", **settings)
+        run = pqlab.run("handshakes", testbed="5g", **settings)
+        (cell,) = report.hoques_set_up_table(run, pqlab.load("hoque2026")).data.to_dict("records")
+        assert (cell["path"], cell["completed"]) == ("5g", 40)
 
     def test_the_load_study_runs_on_it(self):
         settings = {"kems": "X25519", "signatures": "ECDSA", "repetitions": 1}
-        steps = pqlab.run("load", testbed="5g", **settings).table("steps")
+        run = pqlab.run("load", testbed="5g", **settings)
+        steps = run.table("steps")
         assert set(steps["path"]) == {"5g"}
         assert steps["dropped_packets"].notna().all()
+        assert list(run.table("forwarders")["steps"]) == [len(steps)] * 4
 
     def test_the_whole_network_is_gone_after_a_kill(self):
         assert {"mongod", "open5gs-upfd", "nr-gnb", "nr-ue"} <= assert_a_kill_leaves_nothing()

@@ -56,6 +56,8 @@ def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
 def test_a_newer_lan_twin_gives_way_to_its_5g_run_but_another_grid_does_not(ues):
     testbed = ues.testbed()
     run = pqlab.run("handshakes", testbed=testbed, **SETTINGS)
+    with pytest.raises(pqlab.PqlabError, match="has no LAN twin"):
+        run.added_time(run.lan_twin())
     pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS)
     assert newest_runs(run.folder.parent) == {"handshakes": run.folder}
     other_grid = pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS | {"concurrency": 2})

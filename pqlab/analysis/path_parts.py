@@ -1,9 +1,11 @@
 """What a 5G path adds to a handshake's latency, split into round trips, forwarding and loss.
 
-Every part is a mean, so the parts add up. One that could not be measured is missing, and stays in the rest.
+Every part is a mean, so the parts add up. A part that could not be measured is missing. The time in a program
+that was not timed then counts as round trips, and any other missing time counts as the rest.
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -25,36 +27,57 @@ ATTEMPT_COLUMNS = (
 CONNECTION_COLUMNS = ("connection_id", "outcome", "retransmissions", "answer_ms")
 
 
-def split_trial(
-    attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: pd.DataFrame
-) -> dict[str, float]:
-    """One trial's mean latency, and how much of it was loss, transit and each element's forwarding.
+@dataclass(frozen=True)
+class TrialParts:
+    """One trial's mean latency, and the parts of it that the path caused."""
 
-    Loss is what the handshakes with a retransmission add to the mean. Transit is the time that the others'
-    packets were under way, and includes their forwarding.
-    """
+    latency_ms: float
+    loss_ms: float = math.nan
+    """What the handshakes with a retransmission add to the mean."""
+    transit_ms: float = math.nan
+    """The time that the other handshakes' packets were under way. It includes the three times below."""
+    ue_ms: float = math.nan
+    gnb_ms: float = math.nan
+    upf_ms: float = math.nan
+
+
+def split_trial(attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: pd.DataFrame) -> TrialParts:
+    """Split a trial's mean latency, given its stored tables of the same names."""
     completed = attempts[attempts["outcome"] == "ok"]
     answered = connections[connections["outcome"] == "ok"]
     forwarded = _forwarding_by_handshake(forwarding)
-    parts = {"latency_ms": completed["latency_ms"].mean(), "loss_ms": math.nan, "transit_ms": math.nan}
+    latency_ms = completed["latency_ms"].mean()
 
     # Only the agent keeps the rows that pair the two ends of a handshake.
     pairs = completed.dropna(subset="connection_id").merge(
         answered, on="connection_id", suffixes=("", "_server")
     )
-    if len(pairs):
-        clean = pairs[(pairs["retransmissions"] == 0) & (pairs["retransmissions_server"] == 0)]
-        parts["loss_ms"] = parts["latency_ms"] - clean["latency_ms"].mean()
-        if len(forwarded):
-            clean = clean[clean["connection_id"].isin(forwarded.index)]
-            forwarded = forwarded.loc[clean["connection_id"]]
-        # As in NTP: the client's wait, less the part of it that passed at the server.
-        parts["transit_ms"] = (clean["connect_rtt_ms"] + clean["awaited_ms"] - clean["answer_ms"]).mean()
-    return parts | {name: forwarded[name].mean() for name in FORWARDING}
+    if pairs.empty:
+        return TrialParts(latency_ms, **_mean_forwarding(forwarded))
+
+    lossless = pairs[(pairs["retransmissions"] == 0) & (pairs["retransmissions_server"] == 0)]
+    loss_ms = latency_ms - lossless["latency_ms"].mean()
+    if forwarded.empty:
+        return TrialParts(latency_ms, loss_ms, _mean_transit_ms(lossless))
+
+    # Transit includes forwarding, so both must be means over the same handshakes.
+    timed = lossless[lossless["connection_id"].isin(forwarded.index)]
+    forwarding_ms = _mean_forwarding(forwarded.loc[timed["connection_id"]])
+    return TrialParts(latency_ms, loss_ms, _mean_transit_ms(timed), **forwarding_ms)
+
+
+def _mean_transit_ms(pairs: pd.DataFrame) -> float:
+    """The client's wait minus the server's time to answer, which is how NTP measures a round trip."""
+    waited_ms = pairs["connect_rtt_ms"] + pairs["awaited_ms"]
+    return float((waited_ms - pairs["answer_ms"]).astype(float).mean())
+
+
+def _mean_forwarding(forwarded: pd.DataFrame) -> dict[str, float]:
+    return {name: forwarded[name].mean() for name in FORWARDING}
 
 
 def added_time(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell that both runs have: 5G less LAN, in all and by part. Each frame holds `split_trial` rows."""
+    """A row for each cell that both runs have: 5G less LAN, in all and by part. Each frame holds `TrialParts` rows."""
     lan_cells = dict(list(over_lan.dropna(subset="latency_ms").groupby(CELL)))
     rows = []
     for cell, trials in over_5g.dropna(subset="latency_ms").groupby(CELL, sort=False):
@@ -95,6 +118,7 @@ def _forwarding_by_handshake(rows: pd.DataFrame) -> pd.DataFrame:
     """A column an element, for the handshakes that every host on the way timed."""
     if rows.empty:
         return pd.DataFrame(columns=list(FORWARDING), dtype=float)
+    # A handshake that some host missed has fewer rows than the others.
     rows_of_handshake = rows.groupby("connection_id")["element"].transform("size")
     whole = rows[rows_of_handshake == rows_of_handshake.max()]
     by_element = whole.pivot_table(

@@ -29,10 +29,10 @@ def forwarder_load(rows: pd.DataFrame, durations_s: pd.Series, cores: Mapping[st
         return pd.DataFrame(columns=["host", "program", *_COLUMNS, "tunnel_drops"])
     rows = rows[rows["trial"].isin(durations_s.index)].astype({"host": str, "program": str})
     # A host may run several nr-ue. Their CPU use adds up; the counters are the host's, and count once.
-    combined = dict.fromkeys(("busiest_thread_percent", "udp_drops", "tunnel_drops"), "max") | {
-        "cpu_percent": "sum"
-    }
-    rows = rows.groupby(["trial", "host", "program"], as_index=False).agg(combined)
+    processes = rows.groupby(["trial", "host", "program"])
+    rows = processes[["busiest_thread_percent", "udp_drops", "tunnel_drops"]].max()
+    rows["cpu_percent"] = processes["cpu_percent"].sum(min_count=1)
+    rows = rows.reset_index()
     is_long = rows["trial"].map(durations_s) >= SHORTEST_WINDOW_S
     rows = rows.assign(
         **{name: rows[name].where(is_long) for name in ("cpu_percent", "busiest_thread_percent")}
@@ -82,10 +82,11 @@ def drops(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         first = of_host.iloc[0]
         programs = " or ".join(sorted(set(of_host["program"])))
         for counter, queue in _QUEUES.items():
-            # No packet of a modem's passes a UDP socket of its host.
-            is_on_the_path = (programs, counter) != (_MODEM, "udp_drops")
-            if is_on_the_path and first[counter] > 0:
-                found.append([*first[list(keys)], first["host"], programs, queue, int(first[counter])])
+            if programs == _MODEM and counter == "udp_drops":
+                continue  # No packet of a modem's passes a UDP socket of its host.
+            if first[counter] > 0:
+                place = first[[*keys, "host"]].to_dict()
+                found.append(place | {"program": programs, "queue": queue, "packets": int(first[counter])})
     by_window = pd.DataFrame(found, columns=columns)
     return by_window.groupby(columns[:-1], as_index=False)["packets"].sum()
 

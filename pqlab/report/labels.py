@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import pandas as pd
+
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import CELL, source_column
 from pqlab.results import run_setup
@@ -54,6 +56,18 @@ def flags(results: Results, suite: tuple[str, str], level: int | None = None) ->
     if "dropped_packets" in cells and cells["dropped_packets"].any():
         marks += DROPPED
     return marks
+
+
+def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:
+    """A caption's sentence on the packets that a 5G user plane dropped in these rows of a table, if it did."""
+    if "dropped_packets" not in cells or not cells["dropped_packets"].any():
+        return ""
+    packets = counted(cells["dropped_packets"].sum(), "packet")
+    affected = (cells["dropped_packets"] > 0).sum()
+    return (
+        f"The 5G user plane itself dropped {packets}, in {affected} of the {counted(len(cells), kind)}; "
+        "the run's table of drops says where."
+    )
 
 
 def with_footnotes(caption: str, texts: Iterable[str]) -> str:

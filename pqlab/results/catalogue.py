@@ -123,14 +123,17 @@ def _newest_twin(
 
 
 def _main_run_of(run: _FoundRun, oldest_first: list[_FoundRun]) -> _FoundRun:
-    """From a LAN twin to its 5G run, and from a bssl twin on to the run with pqlab's own stack."""
+    """The 5G run that a LAN or bssl twin belongs to. Any other run is returned as it is."""
     newest_first = [other for other in reversed(oldest_first) if other.is_finished]
-    over_5g = next((it for it in newest_first if twins.is_lan_twin(run.manifest, it.manifest)), run)
+    # A bssl twin has a LAN twin of its own, so it can take both steps to reach the main run.
     for other in newest_first:
-        is_twin = twins.is_bssl_twin(over_5g.manifest, other.manifest)
-        if is_twin and not twins.has_bssl_at_both_ends(other.manifest):
+        if twins.is_lan_twin(run.manifest, of=other.manifest):
+            run = other
+            break
+    for other in newest_first:
+        if twins.is_bssl_twin(run.manifest, of=other.manifest) and not twins.is_hoques_set_up(other.manifest):
             return other
-    return over_5g
+    return run
 
 
 def _readable_runs(folder: Path) -> Iterator[_FoundRun]:

@@ -49,7 +49,7 @@ def choose_from(run: Results, budget: Mapping[str, Any]) -> Choice:
             f"{run.name} is no measured run of handshakes. Give a run of the handshakes or the network study."
         )
     everything, link = run.table("summary"), budget["link"]
-    cells = _over(everything, link, run.name) if isinstance(run, NetworkRun) else everything
+    cells = _over(run, link) if isinstance(run, NetworkRun) else everything
     # The lightest load that is at least the one asked for, since a lighter one would flatter.
     loaded = cells[cells["concurrency"] >= budget["clients"]].sort_values(
         ["concurrency", "attempted"], ascending=[True, False]
@@ -89,12 +89,15 @@ def choose_from(run: Results, budget: Mapping[str, Any]) -> Choice:
     return Choice(run, budget, selection.judge_suites(costs, budget).drop(columns="unmeasured"), tuple(notes))
 
 
-def _over(cells: pd.DataFrame, link: Mapping[str, Any] | None, name: str) -> pd.DataFrame:
-    wanted = link or _NO_LINK | {"mtu": 1500}
+def _over(run: NetworkRun, link: Mapping[str, Any] | None) -> pd.DataFrame:
+    cells = run.table("summary")
+    wanted = dict(link or _NO_LINK | {"mtu": 1500})
+    if "tunnel_mtu" in run.manifest:
+        wanted["mtu"] = min(wanted["mtu"], run.manifest["tunnel_mtu"])
     matching = cells[is_plain(cells) & (cells[list(wanted)] == pd.Series(wanted)).all(axis=1)]
     if matching.empty:
         raise PqlabError(
-            f"{name} has no cell over that link ({describe_link({**wanted, 'preset': 'none'})}). Measure it with "
+            f"{run.name} has no cell over that link ({describe_link({**wanted, 'preset': 'none'})}). Measure it with "
             "`pqlab run network`, or give a run of the handshake study for an estimate."
         )
     return matching

@@ -31,7 +31,7 @@ class FiveGPath:
 
     @classmethod
     def of(cls, manifest: Mapping[str, Any]) -> "FiveGPath | None":
-        if manifest["path"] != "5g":
+        if manifest.get("path") != "5g":
             return None
         recorded = manifest.get("five_g", {})
         return cls(**{name: recorded[name] for name in cls.__dataclass_fields__ if name in recorded})

@@ -1,6 +1,7 @@
 """The tables that follow from what a 5G path recorded, in whichever study."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
@@ -28,9 +29,8 @@ def latency_parts(trials: Iterable[StoredTrial]) -> pd.DataFrame:
         connections = trial.read("connections", path_parts.CONNECTION_COLUMNS)
         forwarding = trial.read("forwarding")
         if attempts is not None and connections is not None and forwarding is not None:
-            rows.append(
-                trial_rows.place_of(trial) | path_parts.split_trial(attempts, connections, forwarding)
-            )
+            parts = path_parts.split_trial(attempts, connections, forwarding)
+            rows.append(trial_rows.place_of(trial) | asdict(parts))
     return pd.DataFrame(rows)
 
 

@@ -12,7 +12,7 @@ from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP, bootstrap_interval, t
 from pqlab.errors import PqlabError
 from pqlab.results import catalogue, five_g_tables, harness_words, run_setup, trial_rows
 from pqlab.results.base import TableMakers
-from pqlab.results.five_g_path import FiveGPath, ran_of
+from pqlab.results.five_g_path import ran_of
 from pqlab.results.handshake_tables import HandshakeTables
 from pqlab.results.measured_run import MeasuredRun
 from pqlab.store.format import IDLE
@@ -28,7 +28,6 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
         self.server = run_setup.server_name(self.manifest)
         self.clients = run_setup.hosts_in_role(self.manifest, "client")
         self.harness = harness_words.harness_of(self.manifest)
-        self.five_g = FiveGPath.of(self.manifest)
 
     def lan_twin(self) -> "HandshakeRun | None":
         """Of a 5G run: the newest finished run beside it of the same hosts and grid, without the tunnels."""
@@ -38,8 +37,13 @@ class HandshakeRun(MeasuredRun, HandshakeTables):
         """Of a 5G run: the newest finished one beside it of the same hosts, with `stack=bssl` as Hoque had it."""
         return self._open(catalogue.bssl_counterpart(self.manifest, self.folder.resolve().parent))
 
-    def added_time(self, lan: "HandshakeRun") -> pd.DataFrame:
+    def added_time(self, lan: "HandshakeRun | None") -> pd.DataFrame:
         """Of a 5G run: a row a cell, with the time that it took beyond the run `lan`, in all and by part."""
+        if lan is None:
+            raise PqlabError(
+                f"{self.name} has no LAN twin beside it. Measure one into the same parent folder, with the "
+                "same command and `--path lan`."
+            )
         if self.five_g is None or lan.five_g is not None or {self.study, lan.study} != {"handshakes"}:
             raise PqlabError(
                 f"the added time needs a handshake run over 5G and one without the tunnels, but {self.name} is a "

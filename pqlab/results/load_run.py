@@ -45,17 +45,25 @@ class LoadRun(MeasuredRun):
             trials, self.table("steps"), parameters["p99_limit_ms"], parameters["step_s"]
         )
         warnings += tcp_artefacts.artefact_warnings(trials)
-        if self._is_5g and len(dropped := self.table("drops")):
+        if self.five_g:
+            warnings += self._user_plane_warnings()
+        return warnings
+
+    def _user_plane_warnings(self) -> list[str]:
+        warnings = []
+        for row in self.table("forwarders").query("saturated_steps > 0").itertuples():
+            warnings.append(
+                f"{row.program} on {row.host} was saturated in {row.saturated_steps} of {row.steps} steps, so it "
+                "limited their rate, and not the handshake. Give it a faster host or one of its own."
+            )
+        dropped = self.table("drops")
+        if not dropped.empty:
             warnings.append(
                 f"the 5G user plane dropped packets in {len(dropped.groupby(_STEP))} steps, at "
                 f"{user_plane.describe_places(dropped)}. Their latencies include that loss: see `dropped_at` in "
                 "the `steps` table."
             )
         return warnings
-
-    @property
-    def _is_5g(self) -> bool:
-        return bool(self.manifest["path"] == "5g")
 
     def _makers(self) -> TableMakers:
         return {
@@ -68,10 +76,11 @@ class LoadRun(MeasuredRun):
         }
 
     def _five_g_makers(self) -> TableMakers:
-        if not self._is_5g:
+        if self.five_g is None:
             return {}
         return {
             "drops": self._drops,
+            "forwarders": self._forwarders,
             "user_plane": partial(self._rows, "user_plane"),
             "first_attempts": self._first_attempts,
             "signal": partial(self._rows, "signal"),
@@ -80,11 +89,21 @@ class LoadRun(MeasuredRun):
     def _drops(self) -> pd.DataFrame:
         return user_plane.drops(self.table("user_plane"), [*SUITE, *_STEP]).assign(**self._labels())
 
+    def _forwarders(self) -> pd.DataFrame:
+        """As in the handshake study, with each step in the place of a trial."""
+        steps = self.table("steps")
+        numbered_steps = steps[_STEP].assign(number=steps.index)
+        rows = self.table("user_plane").merge(numbered_steps, on=_STEP)
+        rows["trial"] = rows["number"]
+        load = five_g_tables.forwarders(rows, steps["duration_s"], self.manifest)
+        load = load.rename(columns={"trials": "steps", "saturated_trials": "saturated_steps"})
+        return load.assign(**self._labels())
+
     def _first_attempts(self) -> pd.DataFrame:
         return five_g_tables.with_idle_time(self._rows("first_attempts"), self.table("attempts"))
 
     def _with_drops(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-        return user_plane.with_drops(table, self.table("drops"), keys) if self._is_5g else table
+        return user_plane.with_drops(table, self.table("drops"), keys) if self.five_g else table
 
     def _summary(self) -> pd.DataFrame:
         trials = trial_rows.in_grid_order(self.trials(), self.manifest, SUITE)

@@ -10,6 +10,7 @@ from pqlab.analysis import energy, power
 from pqlab.analysis.spread import flag_outliers
 from pqlab.errors import PqlabError, choose
 from pqlab.results.base import Results, TableMakers
+from pqlab.results.five_g_path import FiveGPath
 from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.tables import schemas
@@ -26,6 +27,7 @@ class MeasuredRun(Results):
         self._stored = stored
         self.folder, self.manifest = stored.folder, stored.manifest
         self.name, self.study = stored.folder.resolve().name, stored.manifest["study"]
+        self.five_g = FiveGPath.of(self.manifest)
         self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
         imported, damaged_traces = read_traces(stored.folder) if traces else ({}, [])
         self.damaged = stored.damaged + damaged_traces

@@ -1,12 +1,13 @@
 """Which handshake runs belong with a run over 5G.
 
-Its LAN twin measured the same hosts and grid without the tunnels. Its bssl twin measured the same hosts over 5G
-with bssl at both ends, as Hoque and Aydeger did.
+Its LAN twin measured the same hosts and grid without the tunnels. Its bssl twin measured the same hosts as Hoque
+and Aydeger did: with bssl at both ends, each on a UERANSIM UE.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+from pqlab.results.five_g_path import FiveGPath
 from pqlab.results.harness_words import harness_of
 
 Manifest = Mapping[str, Any]
@@ -17,12 +18,19 @@ def is_lan_twin(twin: Manifest, of: Manifest) -> bool:
 
 
 def is_bssl_twin(twin: Manifest, of: Manifest) -> bool:
-    return _are_comparable(twin, of) and twin["path"] == "5g" and has_bssl_at_both_ends(twin)
+    return _are_comparable(twin, of) and _joins_ueransim_ues(of) and is_hoques_set_up(twin)
 
 
-def has_bssl_at_both_ends(manifest: Manifest) -> bool:
+def is_hoques_set_up(manifest: Manifest) -> bool:
+    if not _joins_ueransim_ues(manifest):
+        return False
     harness = harness_of(manifest)
     return bool(harness["client_stack"] == harness["server_stack"] == "bssl")
+
+
+def _joins_ueransim_ues(manifest: Manifest) -> bool:
+    path = FiveGPath.of(manifest)
+    return path is not None and not path.has_n6_server and not path.interfaces
 
 
 def _are_comparable(twin: Manifest, of: Manifest) -> bool:

@@ -43,7 +43,7 @@ class ForwardingTimers:
 
 
 def hosts_to_time(lab: Lab) -> list[Host]:
-    """One host of each stack, or none if any may not capture: the time in the UEs is a sum over all of them."""
+    """Choose one host in each network stack. If any cannot capture, choose none: a partial sum would be too low."""
     if lab.network is None or len(lab.network.ueransim_ues) < len(lab.network.ues):
         return []
     hosts: list[Host] = []

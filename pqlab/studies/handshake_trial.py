@@ -21,6 +21,8 @@ from pqlab.testbed.lab import Lab
 SERVER_NAME, CLIENT_NAME = "server.pqlab.test", "client.pqlab.test"
 
 _SHORTEST_REHEARSAL_TIMEOUT_S = 5.0
+_MOST_SETUP_ATTEMPTS = 3
+"""Besides its warm-up, a client may wake its radio and fetch a ticket. The third is a margin."""
 
 _FIREWALL = "Open a port in the server's firewall and name it under `port`, or set another `address`."
 _NO_WAY_THROUGH_UPF = (
@@ -31,6 +33,7 @@ _NO_WAY_BEHIND_UPF = (
     "Check the server's firewall, that the core's host forwards packets (`sudo sysctl net.ipv4.ip_forward=1`), and "
     "that the server's answers return through it (`sudo ip route add {subnet} via CORE` on the server, or NAT)."
 )
+_OLD_PROGRAMS = "This testbed needs Open5GS 2.7.7 and UERANSIM 3.3.0. Check the versions that are installed."
 _MTU = (
     "TCP connects, and then the handshake stalls, which is what happens when the path drops full-size packets. "
     "Lower the MTU of the server's {interface} (`sudo ip link set {name} mtu 1200`), or let IP fragments through."
@@ -127,7 +130,7 @@ def measure_handshakes(
             shaping.prepare(crew, common["port"])
         clients = _start_clients(crew, lab, load, credentials, common)
         for client in clients:
-            client.expect("ready", (load.warmup_attempts + 3) * load.timeout_s)
+            client.expect("ready", (load.warmup_attempts + _MOST_SETUP_ATTEMPTS) * load.timeout_s)
         if shaping:
             shaping.start()
         timers.start()
@@ -275,6 +278,8 @@ class Rehearsal:
 
 def _remedy(lab: Lab, attempt: dict[str, Any]) -> str:
     if attempt["connect_ms"] is None:
+        if lab.network and lab.testbed.built_in:
+            return _OLD_PROGRAMS
         if lab.network and lab.network.n6_server:
             return _NO_WAY_BEHIND_UPF.format(subnet=lab.network.spec.subnet)
         return _NO_WAY_THROUGH_UPF if lab.network else _FIREWALL

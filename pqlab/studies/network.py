@@ -48,6 +48,7 @@ class Network(Study[NetworkParameters]):
         self._credentials: dict[tuple[str, TlsOptions], Credentials] = {}
         self._loop_s: dict[tuple[str, str, TlsOptions], float] = {}
         self._overhead_s = 0.0
+        self._tunnel_mtu: int | None = None
 
     def why_unavailable(self, testbed: Testbed) -> str:
         if testbed.built_in and not testbed.has_own_stacks:
@@ -74,10 +75,14 @@ class Network(Study[NetworkParameters]):
     def adapt(self, lab: Lab) -> None:
         self._shaper = choose_shaper(lab, self.parameters.shaper)
         if mtus := [tunnel["mtu"] for tunnel in lab.tunnels.values() if tunnel["mtu"]]:
-            self._keep_within(min(mtus))
+            self._tunnel_mtu = min(mtus)
+            self._keep_within(self._tunnel_mtu)
 
     def describe(self, lab: Lab) -> dict[str, Any]:
-        return {"shaper": self._shaper.name}
+        described: dict[str, Any] = {"shaper": self._shaper.name}
+        if self._tunnel_mtu:
+            described["tunnel_mtu"] = self._tunnel_mtu
+        return described
 
     def rehearse(self, lab: Lab) -> None:
         """Over the link as it is: a suite that fails there would fail for no reason of the network's."""

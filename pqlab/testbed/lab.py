@@ -15,6 +15,8 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.testbeds import MEASURING_ROLES, Testbed
 
 _TUNNEL_POLL_S = 0.5
+_UP_FOR_THIS_COMMAND = "bringing the 5G network up; it runs until this command ends"
+_UP_UNTIL_DOWN = "bringing the 5G network up; it runs until `pqlab testbed down`"
 
 
 class Lab:
@@ -85,9 +87,13 @@ class Lab:
                     "Give the server the `address` that its clients should dial."
                 )
         self.server_address = str(address)
+        # Only a server behind the UPF has the same address with and without the tunnels.
+        if self.network is None and self.server.spec.side == "n6":
+            for client in self.clients:
+                proof.refuse_route_through_tunnel(client, self.server_address)
 
     def interface_to_bind(self, host: Host) -> str | None:
-        """A UE's tunnel, if its peer lies outside the tunnel's subnet, where no route need lead through it."""
+        """The tunnel's name, if the host's sockets must bind to it because a peer is outside its subnet."""
         tunnel = self.tunnels.get(host.name)
         if tunnel is None:
             return None
@@ -164,8 +170,7 @@ class Lab:
         is_ours = not network.has_foreign_part(found) or network.was_brought_up()
         if network.core and network.ueransim_ues and is_ours:
             if proof.attachment_errors(network, found):
-                until = "this command ends" if self.testbed.built_in else "`pqlab testbed down`"
-                say(f"bringing the 5G network up; it runs until {until}")
+                say(_UP_FOR_THIS_COMMAND if self.testbed.built_in else _UP_UNTIL_DOWN)
             network.up()
             found = network.survey()
         # In mid-campaign, the lab's own UE may be on its way back.

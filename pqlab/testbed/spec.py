@@ -16,7 +16,7 @@ SENSORS = ("pmic", "rapl", "hwmon")
 RANS = ("emulated", "simulated", "real")
 
 # The usual names of loopback, VPN, Wi-Fi and container interfaces, none of which leads to a UPF.
-_NO_MODEMS = r"lo|(wg|tun|tap|wlan|br|virbr|docker)\d+|(tailscale|zt|wlp|wlx|veth|br-).*"
+_NO_MODEMS = r"lo|(wg|tun|tap|br|virbr|docker)\d+|(tailscale|zt|wl|veth|br-).*"
 _NO_SLICE_DIFFERENTIATOR = "ffffff"
 
 _MONGODB_URI = r"mongodb://([^@/?#\[\]\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w-]*(\?[^@#\s]*)?)?"
@@ -47,6 +47,8 @@ def _checked_interface(name: str) -> str:
 def _slice_differentiator(typed: object) -> str | None:
     """Six hexadecimal digits. Open5GS would read `10` as hexadecimal and UERANSIM as decimal, so that is refused."""
     text = str(typed).strip().casefold()
+    if text in ("none", "null", ""):
+        return None
     if not re.fullmatch(r"0x[0-9a-f]{1,6}|[0-9a-f]{6}|[0-9]", text):
         raise ValueError("write six hexadecimal digits, such as 000001 or 0x010203.")
     digits = f"{int(text, 16):06x}"

@@ -19,7 +19,7 @@ _OF_ABBASIS_KIND = "ML-?KEM|Kyber|NTRU|BIKE"
 
 @_test("linear")
 def largest_share_at_internet_delays(cells: pd.DataFrame, metric: str) -> pd.Series:
-    cells = _of_key_exchanges(cells, metric).query("10 <= delay_ms <= 30 and mtu == 1500")
+    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("10 <= delay_ms <= 30")
     pairs = _paired(
         cells[cells["kem"].str.contains(_OF_ABBASIS_KIND)], cells[cells["kem"].isin(["P-256", "X25519"])]
     )
@@ -28,14 +28,14 @@ def largest_share_at_internet_delays(cells: pd.DataFrame, metric: str) -> pd.Ser
 
 @_test("ratio")
 def mean_over_p256(cells: pd.DataFrame, metric: str) -> float:
-    cells = _of_key_exchanges(cells, metric).query("delay_ms == 0 and mtu == 1500")
+    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("delay_ms == 0")
     pairs = _paired(cells[cells["kem"].isin(_LATTICE + _BIKE)], cells[cells["kem"] == "P-256"])
     return _mean_ratio(pairs, metric) if pairs.index.get_level_values("kem").nunique() == 3 else math.nan
 
 
 @_test("ratio")
 def hybrid_over_pure(cells: pd.DataFrame, metric: str) -> float:
-    cells = _of_key_exchanges(cells, metric).query("delay_ms == 0 and mtu == 1500")
+    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("delay_ms == 0")
     pure_part = {it.name: it.parts[1] for it in algorithms.CATALOGUE if it.parts}
     pairs = _paired(cells[cells["kem"].isin(pure_part)], cells).reset_index()
     return _mean_ratio(pairs[pairs["kem"].map(pure_part) == pairs["kem_other"]], metric)
@@ -43,7 +43,7 @@ def hybrid_over_pure(cells: pd.DataFrame, metric: str) -> float:
 
 @_test("linear")
 def lattice_less_p256(cells: pd.DataFrame, metric: str) -> pd.Series:
-    cells = _of_key_exchanges(cells, metric).query("mtu == 1500")
+    cells = _at_full_size(_of_key_exchanges(cells, metric))
     pairs = _paired(cells[cells["kem"].isin(_LATTICE)], cells[cells["kem"] == "P-256"])
     return pairs[metric] - pairs[f"{metric}_other"]
 
@@ -84,6 +84,12 @@ def _of_key_exchanges(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     is_alone = cells.get("concurrency", 1) == 1
     is_wanted = is_plain(cells) & (cells[obstacles] == 0).all(axis=1) & ~cells["signature"].isin(quantum_safe)
     return cells.loc[is_wanted & is_alone, [*(key for key in CELL if key in cells), metric]]
+
+
+def _at_full_size(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells at Ethernet's MTU of 1500. A 5G tunnel allows only 1400, which then stands in for it."""
+    full_size = cells[cells["mtu"].between(1400, 1500)]
+    return full_size[full_size["mtu"] == full_size["mtu"].max()]
 
 
 def _paired(cells: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

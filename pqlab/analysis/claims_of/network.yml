@@ -35,7 +35,7 @@
   claim: Kyber and NTRU need hardly more packets than P-256
   test: lattice_less_p256
   metric: data_packets
-  number: most packets added at MTU 1500
+  number: most packets added at MTU 1500 (1400 in a 5G tunnel)
   at_most: 2
 
 - id: bike-needs-many-packets

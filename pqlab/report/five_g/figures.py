@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from pqlab.analysis.summary import SUITE
 from pqlab.report import labels, style
 from pqlab.report.exhibits import Figure
-from pqlab.report.five_g import words
+from pqlab.report.five_g import common
 from pqlab.report.handshake_figures import label_suites
 from pqlab.results.handshake_run import HandshakeRun
 from pqlab.text.formatting import counted
@@ -27,12 +27,12 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
     """For each suite and load, the time that a handshake spends in each part of the 5G path."""
     key = "five-g-added"
     what = "The time that each part of the 5G path adds to a handshake."
-    cells, why_none = words.added_cells(run, lan)
-    if why_none:
-        return Figure.absent(key, what, why_none)
-    parts = [part for part in _COLOURS if part in words.measured_parts(cells)]
+    if reason := common.why_no_added_time(run, lan):
+        return Figure.absent(key, what, reason)
+    cells = run.added_time(lan)
+    parts = [part for part in _COLOURS if part in common.measured_parts(cells)]
     if not parts:
-        return Figure.absent(key, f"{what} {words.missing_parts_note(cells)}", "No part was measured.")
+        return Figure.absent(key, f"{what} {common.missing_parts_note(cells)}", "No part was measured.")
     suites = list(cells[SUITE].drop_duplicates().itertuples(index=False, name=None))
     levels = sorted(cells["concurrency"].unique())
     marks = []
@@ -50,13 +50,13 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
             axes.grid(False, axis="y")
             axes.margins(x=0.1)
         label_suites(panels[0], suites)
-        handles = [Patch(color=_COLOURS[part], label=words.PART_NAMES[part]) for part in parts]
+        handles = [Patch(color=_COLOURS[part], label=common.PART_NAMES[part]) for part in parts]
         figure.legend(handles=handles, loc="outside upper center", ncols=len(parts), handlelength=1.2)
     sentences = (
         what,
-        words.PARTS_EXPLAINED,
+        common.PARTS_EXPLAINED,
         "A part that came out below zero is drawn to the left. The change in the two ends' own time is left out.",
-        words.missing_parts_note(cells),
+        common.missing_parts_note(cells),
         run.provenance(),
     )
     return Figure(key, labels.with_footnotes(" ".join(filter(None, sentences)), marks), figure)

@@ -9,16 +9,16 @@ from pqlab.analysis.hoques_set_up import explained_shares
 from pqlab.analysis.summary import CELL
 from pqlab.report import labels
 from pqlab.report.exhibits import Numbers, Table, Text
-from pqlab.report.five_g import words
-from pqlab.results import run_setup
+from pqlab.report.five_g import common
+from pqlab.results import run_setup, twins
 from pqlab.results.base import Results
 from pqlab.results.handshake_run import HandshakeRun
 from pqlab.text.formatting import as_printed, counted, estimate, number, suite_name
 
 _KEY = "five-g-hoque"
 _NOT_RUN = (
-    "The original's own set-up, with bssl at both ends of a 5G path, was not measured. To measure it, run the "
-    "handshake study on that path with stack=bssl, and again without the tunnels."
+    "The original's own set-up, with bssl on two UERANSIM UEs, was not measured. To measure it, run the "
+    "handshake study on such UEs with stack=bssl, and again without the tunnels."
 )
 _NOT_THEIR_GRID = "The run with bssl has none of the original's suites and loads."
 
@@ -26,9 +26,10 @@ _NOT_THEIR_GRID = "The run with bssl has none of the original's suites and loads
 def hoques_set_up_table(bssl: HandshakeRun | None, published: Results) -> Table:
     """`bssl` is a 5G run with `stack=bssl`. Its LAN twin is looked for beside it."""
     what = "The original's set-up on our hosts: latency in ms, and the share of theirs that our 5G path would explain."
-    cells, why_none = _cells(bssl, published)
-    if why_none or bssl is None:
-        return Table.absent(_KEY, what, why_none)
+    if reason := _why_absent(bssl, published):
+        return Table.absent(_KEY, what, reason)
+    assert bssl is not None
+    cells = _cells(bssl, published)
     columns = [("", "Suite"), ("", "C"), ("", "Published")]
     columns += [("Measured", heading) for heading in ("5G", "No tunnels", "Added", "Completed")]
     columns.append(("", "Added ÷ published (%)"))
@@ -56,9 +57,10 @@ def hoques_set_up_table(bssl: HandshakeRun | None, published: Results) -> Table:
 
 def hoques_set_up_text(bssl: HandshakeRun | None, published: Results) -> Text:
     """How much of the published latency with one client, and with many, the 5G path explains."""
-    cells, why_none = _cells(bssl, published)
-    if why_none or bssl is None:
-        return Text(_KEY, {"absent": why_none})
+    if reason := _why_absent(bssl, published):
+        return Text(_KEY, {"absent": reason})
+    assert bssl is not None
+    cells = _cells(bssl, published)
     n = Numbers()
     kem, signature = find_baseline(cells) or tuple(cells.iloc[0][["kem", "signature"]])
     of_suite = cells[(cells["kem"] == kem) & (cells["signature"] == signature)]
@@ -79,22 +81,27 @@ def hoques_set_up_text(bssl: HandshakeRun | None, published: Results) -> Text:
     return Text(_KEY, paragraphs, n)
 
 
-def _cells(bssl: HandshakeRun | None, published: Results) -> tuple[pd.DataFrame, str]:
-    if bssl is None or (bssl.harness["client_stack"], bssl.harness["server_stack"]) != ("bssl", "bssl"):
-        return pd.DataFrame(), _NOT_RUN
-    added, why_none = words.added_cells(bssl, bssl.lan_twin())
-    if why_none:
-        return added, why_none
+def _why_absent(bssl: HandshakeRun | None, published: Results) -> str:
+    if bssl is None or not twins.is_hoques_set_up(bssl.manifest):
+        return _NOT_RUN
+    if reason := common.why_no_added_time(bssl, bssl.lan_twin()):
+        return reason
+    if _cells(bssl, published).empty:
+        return _NOT_THEIR_GRID
+    return ""
+
+
+def _cells(bssl: HandshakeRun, published: Results) -> pd.DataFrame:
+    added = bssl.added_time(bssl.lan_twin())
     counts = bssl.table("summary")[[*CELL, "attempted", "completed"]]
-    cells = explained_shares(added.merge(counts, on=CELL), published.table("summary"))
-    return cells, _NOT_THEIR_GRID if cells.empty else ""
+    return explained_shares(added.merge(counts, on=CELL), published.table("summary"))
 
 
 def _floor(n: Numbers, cell: dict[Any, Any]) -> str:
     return (
-        f"{_comparison(n, 'floor', cell)} Their own path was another: two of its published round trips, of "
+        f"{_comparison(n, 'floor', cell)} Their path differed from ours. Two of its published round trips, of "
         f"{as_printed(cell['published_rtt_ms'])} ms each, would be "
-        f"{n('floor own round trips', number(cell['own_round_trips_percent'], 2))}% of their figure."
+        f"{n('floor own round trips', number(cell['published_round_trips_percent'], 2))}% of their figure."
     )
 
 
@@ -104,8 +111,9 @@ def _collapse(n: Numbers, cell: dict[Any, Any], cells: pd.DataFrame) -> str:
     return (
         f"{_comparison(n, 'collapse', cell)} At that load, {completed} of our {heaviest['attempted'].sum():,} "
         "attempts completed over 5G. bssl's server takes its clients in turn, and waits a round trip for each one's "
-        f"Finished. Had theirs done so, each turn lasted {n('collapse turn', number(cell['turn_ms']))} ms, of which "
-        f"their published round trip would be {as_printed(cell['published_rtt_ms'])} ms."
+        f"Finished. If their server did the same, each client held it for "
+        f"{n('collapse turn', number(cell['turn_ms']))} ms, of which their published round trip would be "
+        f"{as_printed(cell['published_rtt_ms'])} ms."
     )
 
 

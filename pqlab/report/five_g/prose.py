@@ -6,7 +6,7 @@ import pandas as pd
 
 from pqlab.analysis import user_plane
 from pqlab.report.exhibits import Numbers, Text
-from pqlab.report.five_g import words
+from pqlab.report.five_g import common
 from pqlab.results import run_setup
 from pqlab.results.comparison import compare
 from pqlab.results.five_g_path import FiveGPath
@@ -14,7 +14,7 @@ from pqlab.results.handshake_run import HandshakeRun
 from pqlab.text.formatting import counted, estimate, listed, number, suite_name
 
 _PLACES = {
-    "round_trips_ms": "in further round trips and on the wires",
+    "round_trips_ms": "in round trips",
     "ue_ms": "in nr-ue",
     "gnb_ms": "in nr-gnb",
     "upf_ms": "in the UPF",
@@ -26,7 +26,7 @@ _PLACES = {
 def five_g_text(run: HandshakeRun, lan: HandshakeRun | None) -> Text:
     """How the path was built and proved, what it added, where that time went, and where packets were dropped."""
     if run.five_g is None:
-        return Text("five-g", {"absent": words.NOT_5G})
+        return Text("five-g", {"absent": common.NOT_5G})
     n = Numbers()
     paragraphs = {
         "absent": "",
@@ -91,10 +91,10 @@ def _network(run: HandshakeRun, path: FiveGPath) -> list[str]:
 
 def _ratios(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     if lan is None:
-        return words.NO_LAN_RUN
+        return common.NO_LAN_RUN
     ratios = compare(run, lan).ratios.query("metric == 'latency_ms'")
     if ratios.empty:
-        return words.NO_SHARED_CELL
+        return common.NO_SHARED_CELL
     level = ratios["concurrency"].min()
     cells = ratios[ratios["concurrency"] == level].sort_values("ratio").to_dict("records")
 
@@ -113,10 +113,10 @@ def _ratios(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
 
 
 def _parts(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
-    """Of the suite that computes least, in which the ends' own time hides the path's the least."""
-    cells, why_none = words.added_cells(run, lan)
-    if why_none:
+    """Describe the split for the fastest suite, whose own work hides the path the least."""
+    if common.why_no_added_time(run, lan):
         return ""
+    cells = run.added_time(lan)
     lightest = cells[cells["concurrency"] == cells["concurrency"].min()]
     fastest = lightest.loc[lightest["lan_latency_ms"].idxmin()]
     of_suite = cells[(cells["kem"] == fastest["kem"]) & (cells["signature"] == fastest["signature"])]
@@ -127,15 +127,16 @@ def _parts(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     ]
     if len(by_load) > 1:
         sentences.append(_split(n, "heavy", by_load[-1]))
-    return " ".join(sentences)
+    sentences.append(common.missing_parts_note(of_suite))
+    return " ".join(filter(None, sentences))
 
 
 def _split(n: Numbers, load: str, cell: dict[Any, Any]) -> str:
-    parts = [
-        f"{n(f'{load} {words.PART_NAMES[part]}', estimate(cell, part, decimals=2))} ms {place}"
-        for part, place in _PLACES.items()
-        if pd.notna(cell[part])
-    ]
+    parts = []
+    for part, place in _PLACES.items():
+        if pd.notna(cell[part]):
+            size_ms = n(f"{load} {common.PART_NAMES[part]}", estimate(cell, part, decimals=2))
+            parts.append(f"{size_ms} ms {place}")
     added = n(f"{load} added", estimate(cell, "added_ms", decimals=2))
     return f"With {counted(cell['concurrency'], 'client')}, the user plane added {added} ms to it: {listed(parts)}."
 
@@ -143,12 +144,12 @@ def _split(n: Numbers, load: str, cell: dict[Any, Any]) -> str:
 def _drops(n: Numbers, run: HandshakeRun) -> str:
     dropped = run.table("drops")
     if dropped.empty:
-        return words.NO_DROPS
+        return common.NO_DROPS
     summary = run.table("summary")
     affected = summary[summary["dropped_packets"] > 0]
     return (
         f"The user plane dropped {n('dropped packets', counted(dropped['packets'].sum(), 'packet'))}, in "
-        f"{len(affected)} of {counted(len(summary), 'cell')}, of which the lightest had "
+        f"{len(affected)} of {counted(len(summary), 'cell')}. Drops began at "
         f"{counted(affected['concurrency'].min(), 'client')}. The queues that overflowed were those of "
         f"{user_plane.describe_places(dropped)}."
     )

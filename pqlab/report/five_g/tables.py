@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pqlab.analysis.summary import CELL
 from pqlab.report import labels
 from pqlab.report.exhibits import Table
-from pqlab.report.five_g import words
+from pqlab.report.five_g import common
 from pqlab.report.statistics_tables import comparison_table
 from pqlab.results import run_setup
 from pqlab.results.comparison import compare
@@ -17,7 +17,7 @@ def forwarders_table(run: HandshakeRun) -> Table:
     """Each 5G program's CPU use, and the packets that its host dropped."""
     what = "The programs through which every packet passes, in user space."
     if run.five_g is None:
-        return Table.absent("forwarders", what, words.NOT_5G)
+        return Table.absent("forwarders", what, common.NOT_5G)
     load = run.table("forwarders")
     columns = [
         ("", "Host"),
@@ -37,7 +37,7 @@ def forwarders_table(run: HandshakeRun) -> Table:
 def paths_table(run: HandshakeRun, lan: HandshakeRun | None) -> Table:
     """The same suites with and without the tunnels."""
     if run.five_g is None or lan is None:
-        why = words.NO_LAN_RUN if run.five_g else words.NOT_5G
+        why = common.NO_LAN_RUN if run.five_g else common.NOT_5G
         return Table.absent("runs-latency", "Latency with and without the 5G user plane.", why)
     return comparison_table(compare(run, lan))
 
@@ -51,12 +51,13 @@ def added_time_table(
     """
     key = "five-g-added"
     what = "The time that the 5G user plane adds to a handshake, in ms, and its parts."
-    cells, why_none = words.added_cells(run, lan)
-    if why_none or lan is None:
-        return Table.absent(key, what, why_none)
+    if reason := common.why_no_added_time(run, lan):
+        return Table.absent(key, what, reason)
+    assert lan is not None
+    cells = run.added_time(lan)
     levels = cells["concurrency"].agg(["min", "max"]) if concurrency is None else list(concurrency)
     shown = cells[cells["concurrency"].isin(levels)].sort_values("concurrency", kind="stable")
-    parts = words.measured_parts(cells)
+    parts = common.measured_parts(cells)
     columns = [("", "Suite"), ("", "C"), ("", "Added")]
     columns += [("Of which", _heading(part)) for part in parts]
     rows = []
@@ -67,9 +68,9 @@ def added_time_table(
         rows.append([suite_name(*suite), str(cell["concurrency"]), added, *of_which])
     sentences = (
         what,
-        words.PARTS_EXPLAINED,
+        common.PARTS_EXPLAINED,
         "The rest is the change in the two ends' own time, with any drift between the runs.",
-        words.missing_parts_note(cells),
+        common.missing_parts_note(cells),
         run.provenance(),
         f"Subtracted is a run over {run_setup.describe_path(lan.manifest)}.",
         "Intervals are Welch's 95% intervals over the trials.",
@@ -85,11 +86,12 @@ def drops_table(run: HandshakeRun) -> Table:
         "Where the user plane dropped packets, by the kernel's counters, with the latencies of those cells."
     )
     if run.five_g is None:
-        return Table.absent(key, what, words.NOT_5G)
+        return Table.absent(key, what, common.NOT_5G)
     summary = run.table("summary")
     affected = summary[summary["dropped_packets"] > 0]
     if affected.empty:
-        return Table(key, what, [("", "Packets dropped")], [[words.NO_DROPS]], run.table("drops"))
+        caption = labels.caption(run, what, marks="")
+        return Table(key, caption, [("", "Packets dropped")], [[common.NO_DROPS]], run.table("drops"))
     latencies = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p99_ms": "p99"}
     columns = [("", "Suite"), ("", "Packets dropped, in all trials"), ("", "C")]
     columns += [("Latency (ms)", heading) for heading in latencies.values()]
@@ -102,5 +104,5 @@ def drops_table(run: HandshakeRun) -> Table:
 
 
 def _heading(part: str) -> str:
-    name = words.PART_NAMES[part]
+    name = common.PART_NAMES[part]
     return name if name.startswith("nr-") else capitalised(name)

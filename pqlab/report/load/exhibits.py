@@ -7,7 +7,7 @@ import pandas as pd
 
 from pqlab.analysis.summary import SUITE
 from pqlab.errors import PqlabError
-from pqlab.report import style
+from pqlab.report import labels, style
 from pqlab.report.exhibits import Figure, Numbers, Table, Text
 from pqlab.report.run_prose import limits_and_advice, testbed_sentences
 from pqlab.results import harness_words, run_setup
@@ -51,6 +51,8 @@ def latency_figure(run: Results) -> Figure:
     )
     if lost:
         caption += f" In {counted(lost, 'step')}, over 1% of the attempts failed, which leaves no percentile to draw."
+    if drops := labels.drops_note(steps, "step"):
+        caption += f" {drops}"
     return Figure("load-latency", caption, figure)
 
 
@@ -62,7 +64,7 @@ def rates_table(run: Results) -> Table:
         (f"Highest rate with p99 ≤ {parameters['p99_limit_ms']:g} ms", it) for it in ("1/s", "% of looping")
     ]
     rows = [
-        [suite_name(row["kem"], row["signature"])]
+        [suite_name(row["kem"], row["signature"]) + (labels.DROPPED if row.get("dropped_packets") else "")]
         + [estimate(row, metric) for metric in ("handshakes_per_s", "highest_per_s", "highest_share_percent")]
         + [f"{row['trials_with_a_rate']} of {row['trials']}", str(row["trials_never_broken"])]
         for row in summary.to_dict("records")
@@ -72,7 +74,7 @@ def rates_table(run: Results) -> Table:
         f"The rate of {counted(parameters['in_flight'], 'looping client')}, and the highest rate of {_arrivals(run)} "
         f"that kept the limit. {run.provenance()} {_INTERVALS}"
     )
-    return Table("load-rates", caption, columns, rows, summary)
+    return Table("load-rates", labels.with_footnotes(caption, map("".join, rows)), columns, rows, summary)
 
 
 def hosts_table(*runs: Results) -> Table:

@@ -8,6 +8,7 @@ import pandas as pd
 from pqlab.analysis.network_effects import INITIAL_WINDOW_SEGMENTS, kind_of
 from pqlab.analysis.network_trials import CELL, QUANTILES
 from pqlab.analysis.summary import SUITE
+from pqlab.report import labels
 from pqlab.report.exhibits import Table
 from pqlab.report.handshake_tables import suites_of
 from pqlab.report.network import views
@@ -39,7 +40,7 @@ def delay_table(run: Results) -> Table:
         for suite in suites_of(cells)
     ]
     what += f". {views.held(cells, 'delay_ms')}"
-    what += " ‡: some attempts failed, and only the others count." * any("‡" in "".join(row) for row in rows)
+    what = labels.with_footnotes(what, map("".join, rows))
     caption = views.caption(run, what, cells, _T_INTERVALS)
     return Table(key, caption, columns, rows, _data(cells, "achieved_rtt_ms", "latency_ms"), text_columns=2)
 
@@ -228,7 +229,7 @@ def _outcomes(run: Results, key: str, what: str, cells: pd.DataFrame, lead: str,
     rows = [
         [
             first,
-            _handshake(row),
+            _handshake(row) + _drops_mark(row),
             number(row["achieved_rtt_ms"]),
             estimate(row, "achieved_loss_percent", decimals=1),
         ]
@@ -243,6 +244,7 @@ def _outcomes(run: Results, key: str, what: str, cells: pd.DataFrame, lead: str,
         " Loss is each way. The quantiles are of all attempts, a failed one counting as longer than the timeout; "
         "∞ means that the data sets no upper limit."
     )
+    what = labels.with_footnotes(what, map("".join, rows))
     data = _data(
         cells, "achieved_rtt_ms", "achieved_loss_percent", "deadline_ms", "on_time_percent", *QUANTILES
     )
@@ -259,11 +261,14 @@ def _data(cells: pd.DataFrame, *metrics: str) -> pd.DataFrame:
 
 
 def _latency(cell: Mapping[str, Any] | None) -> str:
-    return (
-        MISSING
-        if cell is None
-        else estimate(cell, "latency_ms") + "‡" * (cell["completed"] < cell["attempted"])
-    )
+    if cell is None:
+        return MISSING
+    failed = labels.FAILED if cell["completed"] < cell["attempted"] else ""
+    return estimate(cell, "latency_ms") + failed + _drops_mark(cell)
+
+
+def _drops_mark(cell: Mapping[str, Any]) -> str:
+    return labels.DROPPED if cell.get("dropped_packets") else ""
 
 
 def _handshake(row: Mapping[str, Any]) -> str:

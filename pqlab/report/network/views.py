@@ -9,6 +9,7 @@ import pandas as pd
 from pqlab.analysis.network_trials import CELL, along, is_plain, loss_sweep
 from pqlab.analysis.summary import SUITE
 from pqlab.errors import PqlabError
+from pqlab.report import labels
 from pqlab.results.base import Results
 from pqlab.results.network_run import describe_link
 from pqlab.text.formatting import counted, number
@@ -100,7 +101,8 @@ def caption(run: Results, what: str, cells: pd.DataFrame | None = None, interval
             if has_some
             else "No cell has a second trial, so there are no intervals."
         )
-    return " ".join(filter(None, (what, run.provenance(), note)))
+    drops = labels.drops_note(cells_of(run) if cells is None else cells)
+    return " ".join(filter(None, (what, run.provenance(), note, drops)))
 
 
 def censored(row: Mapping[str, Any], name: str, *, with_interval: bool = True) -> str:

@@ -44,7 +44,7 @@ def has_faulty_libcurl() -> bool:
     nrf = _find("open5gs-nrfd")
     if nrf is None or shutil.which("ldd") is None:
         return False
-    # Through a link, ldd would miss the libraries that the program finds beside itself.
+    # Symbolic links are resolved first, or ldd misses the libraries that lie beside the program.
     linked = subprocess.run(["ldd", Path(nrf).resolve()], capture_output=True, text=True).stdout
     libcurl = re.search(r"libcurl\S* => (/.+) \(0x", linked)
     return libcurl is not None and _FAULTY_LIBCURL in Path(libcurl[1]).read_bytes()

@@ -49,7 +49,8 @@ class Network:
 
     @property
     def _uses_ueransim(self) -> bool:
-        return bool(self.ueransim_ues) or not self.ues  # With every UE unreachable, its gNB may still run.
+        # If no UE could be reached, UERANSIM is assumed, so that `status` and `down` still find its gNB.
+        return bool(self.ueransim_ues) or not self.ues
 
     @property
     def forwarders(self) -> list[tuple[Host, str]]:

@@ -33,6 +33,8 @@ NAMES = (UE_TO_UE, BEHIND_THE_UPF)
 # Every Linux has this folder, and no program lives in it, so covering it hides nothing that the hosts need.
 _PRIVATE_FOLDER = Path("/dev/shm")
 _ETHERNET_MTU = 1500
+_NO_SSH_ADDRESS = "a pipe"
+"""Each sshd is reached over its standard input and output, so this is only shown, and never dialled."""
 _MONGODB_PATIENCE_S = 60
 
 
@@ -53,13 +55,13 @@ class _Machine:
 
 
 def spec_of(name: str) -> TestbedSpec:
-    hosts = {"ue1": HostSpec(role="client", ssh="a pipe")}
+    hosts = {"ue1": HostSpec(role="client", ssh=_NO_SSH_ADDRESS)}
     if name == BEHIND_THE_UPF:
-        hosts["server"] = HostSpec(role="server", ssh="a pipe", side="n6")
+        hosts["server"] = HostSpec(role="server", ssh=_NO_SSH_ADDRESS, side="n6")
     else:
-        hosts["ue2"] = HostSpec(role="server", ssh="a pipe")
-    hosts["gnb"] = HostSpec(role="gnb", ssh="a pipe")
-    hosts["core"] = HostSpec(role="core", ssh="a pipe")
+        hosts["ue2"] = HostSpec(role="server", ssh=_NO_SSH_ADDRESS)
+    hosts["gnb"] = HostSpec(role="gnb", ssh=_NO_SSH_ADDRESS)
+    hosts["core"] = HostSpec(role="core", ssh=_NO_SSH_ADDRESS)
     return TestbedSpec(path="5g", hosts=hosts, five_g=FiveGSpec(mongodb="mongodb://127.0.0.1/open5gs"))
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from pqlab.errors import HostError, PqlabError
 from pqlab.testbed.facts import Facts
 from pqlab.testbed.five_g import configs
 from pqlab.testbed.five_g.network import Network
-from pqlab.testbed.five_g.survey import Survey, survey
+from pqlab.testbed.five_g.survey import Survey, source_towards, survey
 from pqlab.testbed.health import Finding
 from pqlab.testbed.host import Host
 from pqlab.testbed.spec import FiveGSpec
@@ -41,6 +41,17 @@ def short_circuits(
         if on_core or found[ue.name].runs("open5gs-upfd"):
             cause = "it shares a network stack with the core, so its packets can skip the RAN and the UPF"
             yield Finding(ue.name, "short-circuit", "error", cause, _OWN_HOST)
+
+
+def refuse_route_through_tunnel(client: Host, server_address: str) -> None:
+    """For a run without the tunnels, which would otherwise cross the 5G network under the label `lan`."""
+    tunnel = survey(client).tunnel
+    if tunnel and source_towards(client, server_address) == tunnel["address"]:
+        raise PqlabError(
+            f"{client.name}: its route to {server_address} leads through {tunnel['name']}, so a run without the "
+            "tunnels would still cross the 5G network. Give it a route over the LAN for that run, or set "
+            "`compare_with_lan: false` under `five_g`."
+        )
 
 
 def check_attachment(network: Network, found: Mapping[str, Survey]) -> list[Finding]:
@@ -101,7 +112,7 @@ def least_bytes(kem: str, signature: str) -> TlsBytes:
     """What a client that counts no bytes, such as `bssl client`, must have moved in one full handshake."""
     exchange = algorithms.find(kem, "kem")
     scheme = algorithms.find(signature, "signature")
-    # The flight has two signatures. Their length varies, so only the longest that one can be is counted.
+    # The server sends two signatures, whose lengths vary. Together they exceed one of the greatest length.
     received = exchange.output_bytes + scheme.public_key_bytes + scheme.output_bytes
     return TlsBytes(sent=exchange.public_key_bytes, received=received)
 
@@ -117,7 +128,7 @@ def require_crossing(
             moved = _bytes_of(completed, least).at_the_other_end()
         else:
             moved = _bytes_of(completed.filter(pc.field("host") == host.name), least)
-        for direction, tls_bytes in asdict(moved).items():
+        for direction, tls_bytes in (("sent", moved.sent), ("received", moved.received)):
             carried = counters.get(host.name, {}).get(f"tunnel_bytes_{direction}") or 0
             if carried < tls_bytes:
                 raise PqlabError(

@@ -39,3 +39,10 @@ def survey(host: Host, interface: str | None = None) -> Survey:
     with Crew() as crew:
         found = crew.start(host, "survey", tunnel_name=name).expect("surveyed")
     return Survey(**found, own_folder=own_folder(host))
+
+
+def source_towards(host: Host, destination: str) -> str | None:
+    """The address from which the host's routes would reach `destination`."""
+    with Crew() as crew:
+        source: str | None = crew.start(host, "route", destination=destination).expect("routed")["source"]
+    return source

@@ -4,6 +4,7 @@ pub mod forwarding;
 mod network;
 mod programs;
 
+use std::net::IpAddr;
 use std::thread;
 use std::time::Duration;
 
@@ -28,6 +29,13 @@ const MODEM: &str = "modem";
 pub struct SurveyJob {
     /// An interface's name; by default, the newest of UERANSIM's.
     tunnel_name: Option<String>,
+}
+
+/// The `route` job: from which of its addresses would this host reach another?
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteJob {
+    destination: IpAddr,
 }
 
 #[derive(Clone, Deserialize)]
@@ -61,6 +69,11 @@ pub struct Row {
 pub fn survey(job: SurveyJob) -> Result<()> {
     let tunnel = Tunnel::find(job.tunnel_name.as_deref());
     control::emit("surveyed", json!({ "tunnel": tunnel, "programs": programs::running() }));
+    Ok(())
+}
+
+pub fn route(job: RouteJob) -> Result<()> {
+    control::emit("routed", json!({ "source": network::source_towards(job.destination) }));
     Ok(())
 }
 

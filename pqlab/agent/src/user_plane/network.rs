@@ -2,7 +2,7 @@
 //! process's own network stack; /sys/class/net may show another.
 
 use std::ffi::CStr;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::AsRawFd;
 
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,15 @@ impl Counters {
             drops: self.drops.saturating_sub(earlier.drops),
         }
     }
+}
+
+/// The source address of the route to `destination`. Connecting a UDP socket picks the route and sends nothing.
+pub fn source_towards(destination: IpAddr) -> Option<IpAddr> {
+    const ANY_PORT: u16 = 9;
+    let peer = SocketAddr::new(destination, ANY_PORT);
+    let socket = Socket::new(Domain::for_address(peer), Type::DGRAM, None).ok()?;
+    socket.connect(&peer.into()).ok()?;
+    Some(socket.local_addr().ok()?.as_socket()?.ip())
 }
 
 /// Packets that were dropped at the UPF's TUN device, on their way to or from a server behind it.

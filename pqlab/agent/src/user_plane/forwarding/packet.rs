@@ -107,7 +107,8 @@ fn inside_gtp(datagram: &[u8]) -> Option<&[u8]> {
     if flags & GTP_OPTIONAL_FIELD_FLAGS == 0 {
         return datagram.get(GTP_HEADER_BYTES..);
     }
-    // The header and each extension end with the type of the next extension. One starts with its length in words.
+    // The header and each extension end with the type of the next extension.
+    // Each extension starts with its length in 4-byte words.
     let mut end = GTP_LONG_HEADER_BYTES;
     while flags & GTP_EXTENSION_FLAG != 0 && *datagram.get(end - 1)? != 0 {
         let words = datagram.get(end).filter(|&&words| words > 0)?;

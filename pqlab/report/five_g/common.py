@@ -28,14 +28,15 @@ PARTS_EXPLAINED = (
 )
 
 
-def added_cells(run: HandshakeRun, lan: HandshakeRun | None) -> tuple[pd.DataFrame, str]:
-    """The rows of `path_parts.added_time`; or else none, and why."""
+def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
+    """Empty if `run.added_time(lan)` has rows."""
     if run.five_g is None:
-        return pd.DataFrame(), NOT_5G
+        return NOT_5G
     if lan is None:
-        return pd.DataFrame(), NO_LAN_RUN
-    cells = run.added_time(lan)
-    return cells, NO_SHARED_CELL if cells.empty else ""
+        return NO_LAN_RUN
+    if run.added_time(lan).empty:
+        return NO_SHARED_CELL
+    return ""
 
 
 def measured_parts(cells: pd.DataFrame) -> list[str]:
@@ -46,10 +47,12 @@ def missing_parts_note(cells: pd.DataFrame) -> str:
     notes = []
     if cells[list(path_parts.FORWARDING)].isna().any(axis=None):
         notes.append(
-            "A program is timed only on a path of UERANSIM's, on a listed host, and where pqlab may capture packets."
+            "The time in a program that was not timed counts as round trips. Timing needs UERANSIM, a listed "
+            "host, and a whole packet capture of each trial."
         )
     if cells["round_trips_ms"].isna().any() or cells["loss_ms"].isna().any():
         notes.append(
-            "Round trips and loss need pqlab's own client and server; where missing, they are in the rest."
+            "Round trips and loss count as the rest where they are missing. They need pqlab's own client and "
+            "server, and a handshake without retransmission in each trial."
         )
     return " ".join(notes)
