@@ -6,11 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from support.paths import REFERENCE_5G
 
+import pqlab
+from pqlab import report
 from pqlab.analysis import path_parts, user_plane
 from pqlab.analysis.hoques_set_up import explained_shares
 from pqlab.analysis.intervals import unpaired_difference
 from pqlab.report import labels
+from pqlab.results.catalogue import newest_runs
 
 CELL = {"kem": "X25519", "signature": "ECDSA-P-256", "concurrency": 1}
 
@@ -125,3 +129,23 @@ def test_the_share_of_a_published_latency_that_the_path_explains():
     (shares,) = explained_shares(added, published).to_dict("records")
     assert [shares[f"explained_percent{end}"] for end in ("", "_ci_low", "_ci_high")] == [5, 4, 6]
     assert (shares["published_round_trips_percent"], shares["turn_ms"]) == (1, 25)
+
+
+def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins():
+    assert newest_runs(REFERENCE_5G.parent)["handshakes"] == REFERENCE_5G
+    run = pqlab.load(REFERENCE_5G)
+    twins = [run.lan_twin(), run.bssl_twin(), run.bssl_twin().lan_twin()]
+    assert [twin.folder.name for twin in twins] == [
+        "handshakes-lan",
+        "handshakes-5g-bssl",
+        "handshakes-lan-bssl",
+    ]
+    assert len(run.added_time(run.lan_twin())) == 16 * 5
+
+
+def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so():
+    bssl = pqlab.load(REFERENCE_5G).bssl_twin()
+    table = report.hoques_set_up_table(bssl, pqlab.load("hoque2026"))
+    published_ms = table.data.set_index(list(CELL))["published_latency_ms"]
+    assert published_ms["HQC-128", "ECDSA-P-256", 40] == 2250
+    assert "its HQC is taken to be HQC-128" in table.caption

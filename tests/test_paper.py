@@ -11,7 +11,7 @@ import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
 from support.labs import UNSHARE, closed_port, require_user_namespaces
-from support.paths import BIN, REFERENCE
+from support.paths import BIN, REFERENCE, REFERENCE_5G
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
@@ -31,7 +31,7 @@ def build(*arguments):
     return Path(result.stdout.strip())
 
 
-def test_stored_runs_become_the_paper_without_any_network(reference):
+def test_stored_runs_become_the_paper_without_any_network():
     require_user_namespaces()
     # In a new network namespace even loopback is down, so any connection would fail.
     subprocess.run(
@@ -49,7 +49,8 @@ def test_stored_runs_become_the_paper_without_any_network(reference):
         "References",
     ):
         assert section in text
-    attempted = f"{reference.table('summary')['attempted'].sum():,}"
+    assert "one machine, emulated RAN" in text
+    attempted = f"{pqlab.load(REFERENCE_5G).table('summary')['attempted'].sum():,}"
     assert f"of {attempted} handshakes" in text
     assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
     assert "This study was not measured" not in text

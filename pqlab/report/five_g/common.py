@@ -23,8 +23,8 @@ PART_NAMES = {
 }
 PARTS_EXPLAINED = (
     "A program's part is the time that the packets which the client waits for spent inside it, queues included. "
-    "Round trips are the packets' other time under way, and loss is what the handshakes with a retransmission "
-    "add to the mean."
+    "Round trips are the packets' other time under way, with any further round trip that a large reply needs. "
+    "Loss is what the handshakes with a retransmission add to the mean."
 )
 
 

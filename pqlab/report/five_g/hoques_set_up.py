@@ -49,8 +49,8 @@ def hoques_set_up_table(bssl: HandshakeRun | None, published: Results) -> Table:
             ]
         )
     caption = (
-        f"{what} {bssl.provenance()} {published.provenance()} Intervals are 95% t intervals over the trials, and "
-        "Welch's for a difference."
+        f"{what} {bssl.provenance()} {published.provenance()} To match the rows, {published.setup()['assumptions']}. "
+        "Intervals are 95% t intervals over the trials, and Welch's for a difference."
     )
     return Table(_KEY, labels.with_footnotes(caption, map("".join, rows)), columns, rows, cells)
 
@@ -94,7 +94,7 @@ def _why_absent(bssl: HandshakeRun | None, published: Results) -> str:
 def _cells(bssl: HandshakeRun, published: Results) -> pd.DataFrame:
     added = bssl.added_time(bssl.lan_twin())
     counts = bssl.table("summary")[[*CELL, "attempted", "completed"]]
-    return explained_shares(added.merge(counts, on=CELL), published.table("summary"))
+    return explained_shares(added.merge(counts, on=CELL), published.trials())
 
 
 def _floor(n: Numbers, cell: dict[Any, Any]) -> str:
