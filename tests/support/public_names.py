@@ -1,0 +1,64 @@
+"""The public interface as text: each name with its signature, and each command with its flags.
+
+`python tests/support/public_names.py` stores it again, after something was added. A line may never go.
+"""
+
+import importlib
+import inspect
+from pathlib import Path
+
+import typer.main
+
+from pqlab import cli
+
+LISTING = Path(__file__).resolve().parents[1] / "data" / "public-interface.txt"
+PACKAGES = (
+    "pqlab",
+    "pqlab.report",
+    "pqlab.report.harness",
+    "pqlab.report.load",
+    "pqlab.report.network",
+    "pqlab.report.primitives",
+    "pqlab.report.sidecar",
+)
+
+
+def public_objects():
+    for package in PACKAGES:
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            yield f"{package}.{name}", getattr(module, name)
+
+
+def listing():
+    return "".join(f"{line}\n" for line in (*_names(), *_commands()))
+
+
+def _names():
+    for name, public in public_objects():
+        if not (inspect.isfunction(public) or inspect.isclass(public)) or name == "pqlab.PqlabError":
+            yield name
+            continue
+        yield f"{name}{_signature(public)}"
+        if inspect.isclass(public):
+            for method_name, method in inspect.getmembers(public, inspect.isroutine):
+                if not method_name.startswith("_"):
+                    yield f"{name}.{method_name}{_signature(method)}"
+
+
+def _signature(function):
+    """Without annotations, which name internal types and do not bind a caller."""
+    parameters = inspect.signature(function).parameters.values()
+    return inspect.Signature([it.replace(annotation=inspect.Parameter.empty) for it in parameters])
+
+
+def _commands():
+    for name, command in sorted(typer.main.get_command(cli.app).commands.items()):
+        yield f"pqlab {name}"
+        for parameter in command.params:
+            need = "required" if parameter.required else f"default {parameter.default}"
+            yield f"pqlab {name} {parameter.opts[0]} ({need})"
+
+
+if __name__ == "__main__":
+    LISTING.write_text(listing())
