@@ -12,13 +12,14 @@ given = $(filter command,$(origin $(1)))
 quote = '$(subst ','\'',$(1))'
 option = $(if $(and $(call given,$(1)),$(value $(1))),$(2)=$(call quote,$(value $(1))))
 
-.PHONY: help env core wheel paper lab test test-all lint bench notebooks clean
+.PHONY: help env core wheel paper lab test test-fast test-all lint bench notebooks clean
 
 help:
 	@echo "make paper     measure, analyse and build paper/build/paper.pdf"
 	@echo "make core      install a real 5G core, for the sidecar study"
 	@echo "make lab       open the notebooks in JupyterLab"
 	@echo "make test      run the checks and tests (test-all adds those that need more installed)"
+	@echo "make test-fast run the tests that start no sshd, agent or notebook, in under a minute"
 	@echo "make bench     measure pqlab's own speed"
 	@echo "make notebooks store the analysis notebooks' outputs again, after a meant change"
 	@echo "make env       only create .conda/ and build the agent"
@@ -47,10 +48,14 @@ lint: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m pqlab.toolchain.cargo check
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal -m "not extra"
+
+test-fast: env
+	$(BIN)/pytest -n 2 --dist loadfile -m fast
 
 test-all: env
 	$(BIN)/pytest -n 2 --dist loadfile -m extra
@@ -60,6 +65,7 @@ bench: env
 
 notebooks: env
 	@$(BIN)/python scripts/store_outputs.py
+	@$(BIN)/python tests/support/saved_numbers.py
 
 clean:
 	rm -rf paper/build

@@ -20,6 +20,7 @@ dependencies:
   - scipy=1.18.1
   - statsmodels=0.15.0
   - matplotlib-base=3.11.2
+  - jinja2=3.1.6
   # Running campaigns
   - paramiko=5.0.0
   - pydantic=2.13.4
@@ -54,6 +55,9 @@ dependencies:
   - pip:
       - liboqs-python==0.16.0.1
       - pyroute2==0.9.8
+      # The import rules in pyproject.toml
+      - import-linter==2.18
+      - grimp==3.21
       # The test of JupyterLab
       - playwright==1.66.1
       - greenlet==3.5.6

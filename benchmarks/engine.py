@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from benchmarks.result import Result
 from pqlab.store.format import Measurement
-from pqlab.studies import primitive_trial
-from pqlab.studies.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
+from pqlab.studies.primitives import trial as primitive_trial
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import load_testbed
+from pqlab.tls.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
 
 ROUNDS, ROUND_S = 7, 1
 CLASSICAL, POST_QUANTUM = ("X25519", "ECDSA-P-256"), ("ML-KEM-768", "ML-DSA-65")

@@ -9,9 +9,9 @@ from pathlib import Path
 from benchmarks.result import Result
 from pqlab.analysis.intervals import paired_ratio
 from pqlab.errors import say
-from pqlab.studies.handshake_trial import Load, issue_credentials, measure_handshakes
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed, load_testbed
+from pqlab.tls.handshake_trial import Load, issue_credentials, measure_handshakes
 from pqlab.toolchain import mongodb
 
 STARTS = 10

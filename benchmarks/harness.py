@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from pqlab.registry import entries
 
 import pqlab
 from benchmarks.result import Result
 from pqlab.analysis.intervals import paired_ratio
-from pqlab.registry import entries
-from pqlab.studies.handshake_trial import Load, issue_credentials, measure_handshakes
-from pqlab.studies.recording import measure_idle
+from pqlab.study.recording import measure_idle
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import load_testbed
+from pqlab.tls.handshake_trial import Load, issue_credentials, measure_handshakes
 
 PAIRS = 30
 SHARES_S = {"handshakes": 240, "network": 90, "primitives": 45}

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import pqlab
 from benchmarks.result import Result
-from pqlab.studies.primitive_trial import run_steps, time_python
+from pqlab.studies.primitives.trial import run_steps, time_python
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.programs import find_program
 from pqlab.testbed.testbeds import load_testbed

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.result import Result
-from pqlab.campaign import plan_trials
+from pqlab.campaign.runner import plan_trials
 from pqlab.store.format import IDLE, Measurement
 from pqlab.store.reader import StoredRun
 from pqlab.store.writer import open_writer
-from pqlab.studies.handshakes import Handshakes
+from pqlab.studies.handshakes.study import Handshakes
 
 ROUNDS = 3
 REFERENCE = Path(__file__).parent.parent / "data" / "reference" / "handshakes"

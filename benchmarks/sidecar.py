@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pqlab
 from benchmarks.result import Result
-from pqlab.studies import find_study
+from pqlab.study.finding import find_study
 from pqlab.toolchain.cargo import agent_binary
 from tests.support.sidecars import Upstream, echo, issue, pair, round_trip
 

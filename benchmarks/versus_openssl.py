@@ -11,10 +11,10 @@ from statistics import median
 
 from benchmarks.engine import local_lab
 from benchmarks.result import Result
-from pqlab.analysis.handshake_trials import duration_s
-from pqlab.studies.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.programs import find_program
+from pqlab.tls.analysis.handshake_trials import duration_s
+from pqlab.tls.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
 
 ROUNDS, ROUND_S = 7, 2
 SUITES = (("X25519", "ECDSA-P-256", "X25519", 2.2), ("ML-KEM-768", "ML-DSA-65", "MLKEM768", 4.5))

@@ -71,6 +71,15 @@
   floating(fitted, data.caption, "tab-" + key, table, placement)
 }
 
+// An exhibit of any kind. Of a text, every paragraph is set.
+#let generated(kind, key) = {
+  if kind == "tables" { numbers(key) }
+  if kind == "figures" { picture(key) }
+  if kind == "text" {
+    for name in json("/text/" + key + ".json").keys() { parbreak() + said(key, name) }
+  }
+}
+
 #let article(title: none, abstract: none, body) = {
   set document(title: title, date: none)
   set page(paper: "a4", columns: 2, margin: (x: 1.5cm, y: 2cm), numbering: "1")

@@ -1,6 +1,6 @@
 // No result is typed here. `said`, `numbers` and `picture` read what the notebooks generated,
 // and a missing input stops the build. Each file in sections/ has an `abstract`, a `body` and an `appendix`.
-#import "layout.typ": article, numbers, said
+#import "layout.typ": article, generated, numbers, said
 
 #let contents = json("/text/contents.json")
 #let section(study) = {
@@ -54,12 +54,18 @@ published tables come without samples, and we give them no measurement intervals
     This study was not measured#if study.obstacle == "" [.] else [, because #study.obstacle]
     #raw("make paper STUDIES=" + study.name) measures it.
   ]
+
+  // What the `@exhibit` functions in studies/ made.
+  #for exhibit in study.exhibits { generated(exhibit.kind, exhibit.key) }
 ]
 
 = Claims
 
 #let claims = contents.studies.map(study => study.claims).filter(key => key != none)
-#for key in claims { numbers(key, widths: (1.5fr, 1.35fr, auto, auto, auto, 1.2fr, auto)) }
+#for key in claims {
+  let is-from-a-paper = json("/tables/" + key + ".json").headings.len() == 7
+  numbers(key, widths: if is-from-a-paper { (1.5fr, 1.35fr, auto, auto, auto, 1.2fr, auto) } else { (1.5fr, 1.35fr, auto, 1.2fr, auto) })
+}
 
 We restated each testable claim as one number and one threshold. The thresholds come from the claims'
 wording, and are the same for every set of data.

@@ -3,7 +3,7 @@
     run = pqlab.run("handshakes", testbed="lab.yml", concurrency=[1, 4])
     pqlab.load(run.folder).table("summary")
 
-The names in `__all__` and in `pqlab.report.__all__` are the public interface.
+The public interface is the `__all__` of this package, of `pqlab.study`, and of `pqlab.report` and its modules.
 """
 
 from typing import TYPE_CHECKING, Any

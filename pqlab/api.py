@@ -1,27 +1,28 @@
-"""What notebooks and the command line call."""
+"""The functions that notebooks and the command line call."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pqlab import campaign, checkup
-from pqlab.analysis.claims import claims_for, verdict_table
-from pqlab.budget import read_budget
+from pqlab import discovery
+from pqlab.campaign.resuming import choose_folder
+from pqlab.campaign.runner import run_campaign
 from pqlab.errors import PqlabError
-from pqlab.notebook_parameters import check_parameters
-from pqlab.registry import entries
-from pqlab.results import catalogue, comparison, imported, meter_import
+from pqlab.results import catalogue, comparison, meter_import
 from pqlab.results.base import Results
-from pqlab.results.choice import Choice, choose_from
-from pqlab.results.measured_run import MeasuredRun
-from pqlab.store.published import published_names
-from pqlab.studies import find_study
+from pqlab.results.imported import Imported
+from pqlab.results.run import Run
+from pqlab.study.finding import make_study
 from pqlab.testbed.control import Status, control
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, load_testbed, unless_named
 from pqlab.typed_input import user_path
+from pqlab.workflows import checkup, importing, judging
+from pqlab.workflows.choice.budget import read_budget
+from pqlab.workflows.choice.costs import Choice, choose_from
+from pqlab.workflows.definitions import check_definitions
+from pqlab.workflows.notebook_parameters import check_parameters
 
 __all__ = ["check_parameters", "load_testbed"]  # The two that are defined elsewhere.
 
@@ -36,27 +37,36 @@ def run(
     profile: str = "quick",
     path: str | None = None,
     **parameters: Any,
-) -> MeasuredRun:
-    """Measure a study, or resume it if `out` holds the same measurement unfinished.
+) -> Run:
+    """Measure a study, or resume it if the same measurement was left unfinished.
 
-    Without `testbed`, it runs on the built-in one that suits the study.
-    Without `out`, the run goes into a new folder in `data/runs`. A parameter that is `None`
-    takes the profile's value. `path="lan"` measures a 5G testbed's hosts without the tunnels.
+    Args:
+        study: A built-in study, or one from the project's `studies/` folder.
+        out: The run's folder. By default it is a new one in `data/runs`.
+        testbed: A built-in testbed's name, or a testbed file. By default it is the built-in one that suits.
+        profile: `quick` or `full`, which sets the parameters that are not given.
+        path: `lan` measures a 5G testbed's hosts without the tunnels.
+        parameters: The study's parameters. One that is `None` takes the profile's value.
     """
-    chosen = find_study(study)(profile, parameters)
-    hosts = (_loaded(testbed) if testbed else unless_named(chosen.built_in_testbed)).over(path)
-    folder = user_path(out) if out else campaign.choose_folder(chosen, hosts)
-    campaign.run_campaign(chosen, hosts, folder)
+    chosen = make_study(study, profile, parameters)
+    check_definitions(chosen)
+    hosts = _loaded(testbed) if testbed else unless_named(chosen.built_in_testbed)
+    hosts = hosts.over(path)
+    folder = user_path(out) if out else choose_folder(chosen, hosts)
+    run_campaign(chosen, hosts, folder)
     return catalogue.load_run(folder)
 
 
 def load(
     run: Place | Results, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
 ) -> Results:
-    """A run's folder, or a published set such as "hoque2026".
+    """Open a run, an import or a published set. Its `table(name)` gives each of its `tables`.
 
-    `intervals="bootstrap"` uses the bootstrap in cells that have enough trials for it. `calibrate`
-    overrides the testbed file's choice, and `traces=False` ignores imported meter logs.
+    Args:
+        run: A run's folder, or a published set's name such as "hoque2026".
+        intervals: `t`, or `bootstrap` for the bootstrap in cells that have enough trials.
+        calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
+        traces: Whether to use the meter logs that were imported into the run.
     """
     if isinstance(run, Results):
         return run
@@ -64,61 +74,89 @@ def load(
 
 
 def doctor(testbed: Place | Testbed | None = None) -> checkup.Checkup:
-    """Check every host of a testbed, and say how to put right what is wrong."""
+    """Check every host of a testbed, and say how to put right what is wrong.
+
+    Args:
+        testbed: A built-in testbed's name, or a testbed file. By default it is `loopback`.
+    """
     return checkup.examine(_loaded(testbed) if testbed else unless_named(DEFAULT_TESTBED))
 
 
 def testbed_up(testbed: Place | Testbed) -> Status:
-    """Start whatever is missing of a 5G testbed's core, gNB and UEs."""
+    """Start whatever is missing of a 5G testbed's core, gNB and UEs.
+
+    Args:
+        testbed: A built-in testbed's name, or a testbed file.
+    """
     return control(_loaded(testbed), "up")
 
 
 def testbed_status(testbed: Place | Testbed) -> Status:
+    """Show which parts of a 5G testbed's network are running.
+
+    Args:
+        testbed: A built-in testbed's name, or a testbed file.
+    """
     return control(_loaded(testbed), "status")
 
 
 def testbed_down(testbed: Place | Testbed) -> Status:
-    """Stop what pqlab started, and remove the subscribers that it added."""
+    """Stop what pqlab started of a 5G testbed's network, and remove the subscribers that it added.
+
+    Args:
+        testbed: A built-in testbed's name, or a testbed file.
+    """
     return control(_loaded(testbed), "down")
 
 
 def compare(a: Place | Results, b: Place | Results) -> comparison.Comparison:
-    """Two runs, or a run and a published set, side by side. Ratios are `a` ÷ `b`."""
+    """Set two results of one study side by side, with their ratios and the differences in their set-ups.
+
+    Args:
+        a: A run or a published set. It is the numerator of each ratio.
+        b: Another, which is the denominator.
+    """
     return comparison.compare(load(a), load(b))
 
 
 def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Results]:
-    """By study: one run, several, or the newest of each study in a folder of runs."""
-    if isinstance(runs, Results):
-        if not isinstance(runs, MeasuredRun):
-            what = "imported" if isinstance(runs, imported.ImportedResults) else "a published set"
-            raise PqlabError(f"{runs.name} is {what}. Give a run that pqlab measured, or nothing.")
+    """Open one measured run of each study, and return them by study.
+
+    Args:
+        runs: A run, several runs, or a folder of runs. From a folder, each study's newest run is taken.
+    """
+    if isinstance(runs, Run):
         return {runs.study: runs}
+    if isinstance(runs, Results):
+        what = "imported" if isinstance(runs, Imported) else "a published set"
+        raise PqlabError(f"{runs.name} is {what}. Give a run that pqlab measured, or nothing.")
     if isinstance(runs, str | Path):
         return {study: load(folder) for study, folder in catalogue.newest_runs(user_path(runs)).items()}
-    each = runs.values() if isinstance(runs, Mapping) else runs
-    return {study: run for place in each for study, run in load_runs(place).items()}
+    by_study: dict[str, Results] = {}
+    for place in runs.values() if isinstance(runs, Mapping) else runs:
+        by_study |= load_runs(place)
+    return by_study
 
 
 def claims(runs: Place | Results | Iterable[Place | Results] | None = None) -> pd.DataFrame:
-    """Each published claim with two verdicts: on the paper's own tables, and on the newest run in `runs`.
+    """Judge each claim twice: on its paper's own tables, and on a run. There is a row for each claim.
 
-    Given one loaded run, it lists only the claims that its study tests.
+    Args:
+        runs: As for `load_runs`. Given one loaded run, only the claims of its study are listed.
     """
     measured = {} if runs is None else load_runs(runs)
-    studies = measured if isinstance(runs, Results) else entries()
-    return verdict_table(
-        [claim for study in studies for claim in claims_for(study)],
-        published=cache(lambda name: load(name).claim_rows() if name in published_names() else None),
-        runs=cache(lambda study: measured[study].claim_rows() if study in measured else None),
-    )
+    studies = list(measured) if isinstance(runs, Results) else discovery.study_names()
+    return judging.judge_claims(studies, measured)
 
 
 def choose_suites(run: Place | Results, example: str | None = None, **budget: Any) -> Choice:
-    """The suites of a run that fit a budget, their Pareto front, and why each other one falls out.
+    """Find the suites of a run that fit a budget, their Pareto front, and why each other one does not fit.
 
-    The budget is `level`, `classical_signature`, `latency_ms`, `energy_mj`, `energy_of`, `handshake_bytes`,
-    `clients`, `handshakes_per_s` and `link`. It may start from an `example`, such as "iot-fleet".
+    Args:
+        run: A measured run of the handshakes or the network study.
+        example: An example budget to start from, such as "iot-fleet".
+        budget: Any of `level` (NIST's category), `classical_signature`, `latency_ms`, `energy_mj`, `energy_of`,
+            `handshake_bytes`, `clients`, `handshakes_per_s` and `link`. `docs/choosing.md` explains each.
     """
     checked = read_budget(example, budget)
     return choose_from(load(run), checked)
@@ -127,9 +165,13 @@ def choose_suites(run: Place | Results, example: str | None = None, **budget: An
 def import_results(file: Place, *, out: Place, host: str | None = None, origin: str | None = None) -> Results:
     """Keep another tool's results, or a paper's handshake table, as a run whose figures are labelled `imported`.
 
-    `host` names the machine that they came from, and `origin` their source, such as a citation.
+    Args:
+        file: The tool's output, or the table.
+        out: The new run's folder.
+        host: The machine that the figures came from.
+        origin: Their source, such as a citation.
     """
-    imported.import_file(user_path(file), user_path(out), host, origin)
+    importing.import_file(user_path(file), user_path(out), host, origin)
     return load(user_path(out))
 
 
@@ -142,10 +184,23 @@ def import_trace(
     timezone: str | None = None,
     start: str | None = None,
     volts: float | None = None,
-) -> MeasuredRun:
-    """Attach an external meter's log to one host of a run. `offset_s` is added to the log's times."""
-    meter_import.attach(Path(file), Path(into), host, offset_s, timezone, start, volts)
-    return catalogue.load_run(Path(into))
+) -> Run:
+    """Attach an external power meter's log to one host of a run, which then takes its energy from it.
+
+    Args:
+        file: The log.
+        into: The run during which it was taken.
+        host: The host whose supply the meter measured.
+        offset_s: Seconds to add to the log's times.
+        timezone: The zone of times that name none. By default it is this machine's.
+        start: When a log with relative times began.
+        volts: The supply's voltage, for a log that has only current.
+    """
+    folder = user_path(into)
+    meter_import.attach(
+        user_path(file), folder, host, offset_s=offset_s, timezone=timezone, start=start, volts=volts
+    )
+    return catalogue.load_run(folder)
 
 
 def _loaded(testbed: Place | Testbed) -> Testbed:

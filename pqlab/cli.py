@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import pqlab
+from pqlab import discovery, project_code
 from pqlab.errors import PqlabError, choose, say, warn
-from pqlab.registry import entries
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,7 @@ app = typer.Typer(
 )
 
 _TESTBED_HELP = "loopback, local, namespaces, 5g, 5g-n6, or a testbed file."
+_WHAT_IS_COMPARED = {"handshakes": "suite at the same concurrency", "primitives": "algorithm in common"}
 _SETTINGS = typer.Option(
     "--set", metavar="KEY=VALUE", help="A study parameter; the value is YAML. Repeatable."
 )
@@ -43,7 +44,9 @@ RunName = Annotated[str, typer.Argument(help="A run's folder, or a published set
 
 @app.command()
 def run(
-    study: Annotated[str, typer.Argument(help=", ".join(entries()))],
+    study: Annotated[
+        str, typer.Argument(help=f"{', '.join(discovery.built_in_names())}, or one in studies/.")
+    ],
     out: Annotated[
         Path | None, typer.Option(help="The run's folder. [default: a new one in data/runs]")
     ] = None,
@@ -55,11 +58,11 @@ def run(
     settings: Settings = None,
 ) -> None:
     """Measure a study. The same command again resumes it if it was interrupted."""
-    from pqlab.studies import find_study
+    from pqlab.study.finding import make_study
     from pqlab.typed_input import parse_settings
 
     # Checked here too, so that a mistake is refused before the statistics are loaded.
-    parameters = find_study(study)(profile, parse_settings(settings or [])).chosen
+    parameters = make_study(study, profile, parse_settings(settings or [])).chosen
     hosts = _testbed(testbed)
     measured = pqlab.run(study, out=out, testbed=hosts, profile=profile, path=path, **parameters)
     _warn_about(measured)
@@ -76,9 +79,12 @@ def show(
     intervals: Annotated[str, typer.Option(help="t, or bootstrap where there are enough trials.")] = "t",
 ) -> None:
     """Print one of a run's tables. As text or LaTeX, the summary has its main columns; CSV and JSON have all."""
-    output_format, results = _checked(output_format), pqlab.load(run, intervals=intervals)
-    frame, is_summary = results.table(table), choose("table", table, results.tables) == "summary"
-    _print(results.headline() if is_summary and output_format in ("text", "latex") else frame, output_format)
+    output_format = _checked(output_format)
+    results = pqlab.load(run, intervals=intervals)
+    is_summary = choose("table", table, results.tables) == "summary"
+    is_for_reading = output_format in ("text", "latex")
+    frame = results.headline() if is_summary and is_for_reading else results.table(table)
+    _print(frame, output_format, results)
     if is_summary:
         _warn_about(results)
 
@@ -97,15 +103,15 @@ def paper(
     out: Annotated[Path, typer.Option(help="Where the PDF, tables and figures go.")] = Path("paper/build"),
 ) -> None:
     """Run the notebooks in order and build the PDF."""
-    from pqlab.paper_request import check_request
     from pqlab.typed_input import parse_settings, user_path
+    from pqlab.workflows.paper.request import check_request
 
     parameters = parse_settings(settings or [])
     request = check_request(
         testbed=testbed, profile=profile, studies=studies, settings=parameters, source=source
     )
 
-    from pqlab.pipeline import build_paper
+    from pqlab.workflows.paper.pipeline import build_paper
 
     print(build_paper(user_path(out), request))
 
@@ -114,8 +120,12 @@ def paper(
 def doctor(testbed: OptionalTestbed = None, output_format: Format = "text") -> None:
     """Check every host, and say how to put right what is wrong."""
     hosts = _testbed(testbed)
-    output_format, checkup = _checked(output_format), pqlab.doctor(hosts)
-    print(checkup) if output_format == "text" else _print(checkup.overview(), output_format)
+    output_format = _checked(output_format)
+    checkup = pqlab.doctor(hosts)
+    if output_format == "text":
+        print(checkup)
+    else:
+        _print(checkup.overview(), output_format)
     if not checkup.ok:
         raise PqlabError("this testbed cannot measure until the errors above are put right.")
 
@@ -156,7 +166,7 @@ def import_file(
     --out reads liboqs's speed_kem and speed_sig, `openssl speed`, PQC-LEO's speed tables, and a table of
     handshake figures with the columns of data/published/hoque2026_handshakes.csv.
     """
-    is_for_log = any(it is not None for it in (into, timezone, start, volts)) or offset_s != 0
+    is_for_log = any(option is not None for option in (into, timezone, start, volts)) or offset_s != 0
     if out and not is_for_log:
         results = pqlab.import_results(file, out=out, host=host, origin=origin)
         _warn_about(results)
@@ -177,23 +187,24 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
     """Set two runs, or a run and a published set, side by side. Ratios are A ÷ B."""
     from pqlab.text.plain import ratios_as_text
 
-    output_format, comparison = _checked(output_format), pqlab.compare(a, b)
-    is_of_primitives = comparison.a.study == "primitives"
+    output_format = _checked(output_format)
+    comparison = pqlab.compare(a, b)
     if comparison.ratios.empty:
-        shared = "algorithm in common" if is_of_primitives else "suite at the same concurrency"
+        shared = _WHAT_IS_COMPARED.get(comparison.a.study, "cell in common")
         raise PqlabError(f"{a} and {b} have no {shared}. Measure at least one cell in both.")
-    differences = [
-        f"{aspect}\n  a: {of_a}\n  b: {of_b}" for aspect, of_a, of_b in comparison.differences.to_numpy()
-    ]
-    lines = [
-        f"a is {a} and b is {b}. Their set-ups {'differ in:' if differences else 'are alike.'}",
-        *differences,
-    ]
-    print(*lines, "", sep="\n", file=sys.stdout if output_format == "text" else sys.stderr)
-    if output_format == "text" and not is_of_primitives:
-        print(ratios_as_text(comparison.ratios))
+
+    # In any other format, standard output holds the table alone.
+    stream = sys.stdout if output_format == "text" else sys.stderr
+    verdict = "are alike." if comparison.differences.empty else "differ in:"
+    print(f"a is {a} and b is {b}. Their set-ups {verdict}", file=stream)
+    for aspect, of_a, of_b in comparison.differences.to_numpy():
+        print(f"{aspect}\n  a: {of_a}\n  b: {of_b}", file=stream)
+    print(file=stream)
+
+    if output_format == "text" and comparison.a.study == "handshakes":
+        print(ratios_as_text(comparison.ratios, comparison.a.cell_columns))
     else:
-        _print(comparison.ratios, output_format)
+        _print(comparison.ratios, output_format, comparison.a)
     for side in (comparison.a, comparison.b):
         _warn_about(side, f"in {side.name}, ")
 
@@ -205,14 +216,16 @@ def claims(
     ] = None,
     output_format: Format = "text",
 ) -> None:
-    """Judge each published claim, on the paper's own tables and on the newest run."""
+    """Judge each claim, on its paper's own tables and on the newest run."""
     from pqlab import report
     from pqlab.results import catalogue
     from pqlab.store.reader import runs_folder
     from pqlab.text.plain import claims_as_text
 
     output_format = _checked(output_format)
-    measured = pqlab.load_runs(runs or runs_folder()) if runs or catalogue.find_runs(runs_folder()) else {}
+    measured = {}
+    if runs or catalogue.measured_runs(runs_folder()):
+        measured = pqlab.load_runs(runs or runs_folder())
     for study, results in measured.items():
         say(f"the {study} run is {results.name}. {results.provenance()}")
         _warn_about(results)
@@ -230,7 +243,7 @@ def claims(
 )
 def sidecar(context: typer.Context) -> None:
     """Issue certificates, or run one post-quantum proxy beside a network function."""
-    from pqlab.sidecar_command import become_the_sidecar
+    from pqlab.workflows.sidecar_command import become_the_sidecar
 
     become_the_sidecar(context.args)
 
@@ -240,15 +253,19 @@ def algorithms(output_format: Format = "text") -> None:
     """List the algorithms that can be measured."""
     from pqlab import report
 
+    output_format = _checked(output_format)
     table = report.algorithms_table()
-    print(table) if _checked(output_format) == "text" else _print(table.data, _checked(output_format))
+    if output_format == "text":
+        print(table)
+    else:
+        _print(table.data, output_format)
 
 
 @app.command()
 def new(folder: Annotated[Path, typer.Argument(help="A folder that is empty, or not yet there.")]) -> None:
-    """Lay out a study of your own: notebooks, the paper's source and a testbed file."""
-    from pqlab.scaffold import lay_out
+    """Lay out a project of your own: notebooks, the paper's source, a testbed file and an example study."""
     from pqlab.typed_input import user_path
+    from pqlab.workflows.scaffold import lay_out
 
     lay_out(user_path(folder))
     say(f"run `pqlab paper` in {folder}; its README.md has the next steps")
@@ -278,10 +295,15 @@ def _checked(output_format: str) -> str:
     return choose("format", output_format, FORMATS)
 
 
-def _print(frame: "pd.DataFrame", output_format: str) -> None:
+def _print(frame: "pd.DataFrame", output_format: str, results: "Results | None" = None) -> None:
+    """`results` are those that the table is of, which know its key and label columns."""
     from pqlab.text.plain import render
 
-    sys.stdout.writelines(render(frame, output_format))
+    if results is None:
+        sys.stdout.writelines(render(frame, output_format))
+    else:
+        keys = [*results.cell_columns, *results.key_columns]
+        sys.stdout.writelines(render(frame, output_format, keys, results.label_columns))
 
 
 def _warn_about(results: "Results", lead: str = "") -> None:
@@ -291,7 +313,8 @@ def _warn_about(results: "Results", lead: str = "") -> None:
 
 def main() -> None:
     try:
-        app()
+        with project_code.errors_located():
+            app()
     except PqlabError as error:
         sys.exit(f"pqlab: {error}")
     except OSError as error:

@@ -25,6 +25,7 @@ def say(message: str) -> None:
 
 
 def warn(message: str) -> None:
+    """Write a warning to standard error."""
     # Not `warnings.warn`, which would put this machine's paths into saved notebooks.
     say(f"warning: {message}")
 
@@ -32,15 +33,21 @@ def warn(message: str) -> None:
 def unknown_name(kind: str, name: object, known: Iterable[str], nearest: str | None = None) -> str:
     """Say that `name` is no `kind`, with the nearest valid name and all the others."""
     shown = str(name)[:100]
-    by_folded = {choice.casefold(): choice for choice in known}
-    if nearest is None and (close := difflib.get_close_matches(shown.casefold(), by_folded, n=1, cutoff=0.5)):
-        nearest = by_folded[close[0]]
+    choices = list(dict.fromkeys(known))
+    nearest = nearest or nearest_name(shown, choices)
     hint = f" Did you mean '{nearest}'?" if nearest else ""
-    return f"unknown {kind} '{shown}'.{hint} Choose from: {', '.join(by_folded.values())}."
+    return f"unknown {kind} '{shown}'.{hint} Choose from: {', '.join(choices)}."
+
+
+def nearest_name(name: str, known: Iterable[str], similarity: float = 0.5) -> str | None:
+    """Find the one of `known` that is most like `name`, if any is at least that similar (from 0 to 1)."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=similarity)
+    return by_folded[close[0]] if close else None
 
 
 def choose(kind: str, name: object, known: Iterable[str]) -> str:
-    """The one of `known` that `name` spells, in any letter case."""
+    """Find the one of `known` that `name` spells, in any letter case."""
     choices = list(known)
     for choice in choices:
         if choice.casefold() == str(name).strip().casefold():

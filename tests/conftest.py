@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch, request):
     """No test reads the user's SSH settings or sensors, or leaves files in the checkout."""
-    if request.path.name != "test_five_g_real.py":  # It only reads them, to reach the user's own hosts.
+    if request.path.name != "test_real.py":  # It only reads them, to reach the user's own hosts.
         (tmp_path / "home").mkdir()
         # Or cargo would fetch and build everything again, should the agent be out of date.
         monkeypatch.setenv("CARGO_HOME", os.environ.get("CARGO_HOME", str(Path.home() / ".cargo")))
@@ -25,6 +26,21 @@ def own_home(tmp_path, monkeypatch, request):
     monkeypatch.setenv("PQLAB_SYSFS", str(tmp_path / "no-sysfs"))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def nothing_slow_in_a_fast_test(monkeypatch, request):
+    """Every sshd, agent and kernel is a child process, so a test that is marked `fast` may start none."""
+
+    def refuse(_process, arguments, *_, **__):
+        # Python's own modules ask `uname` and `ldconfig` about the machine.
+        if any(word in str(arguments) for word in ("ssh", "pqlab", "ipykernel")):
+            pytest.fail(f"this test is marked `fast`, but starts {arguments}")
+        start(_process, arguments, *_, **__)
+
+    start = subprocess.Popen.__init__
+    if request.node.get_closest_marker("fast"):
+        monkeypatch.setattr(subprocess.Popen, "__init__", refuse)
 
 
 @pytest.fixture

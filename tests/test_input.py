@@ -14,9 +14,9 @@ from support.paths import ROOT
 
 import pqlab
 from pqlab import PqlabError, algorithms
-from pqlab.paper_request import check_request
-from pqlab.studies.handshakes import Handshakes
+from pqlab.studies.handshakes.study import Handshakes
 from pqlab.typed_input import parse_settings, parse_yaml
+from pqlab.workflows.paper.request import check_request
 
 CLEAN = """path: lan
 hosts:

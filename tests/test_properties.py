@@ -9,12 +9,12 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from pqlab.store.tables import schemas
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError
 from pqlab.store.format import Measurement, PlannedTrial, labelled
 from pqlab.store.reader import StoredRun
-from pqlab.store.tables import schemas
 from pqlab.store.writer import open_writer
 from pqlab.testbed.spec import read_testbed_file
 from pqlab.typed_input import as_list, parse_settings

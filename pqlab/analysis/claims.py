@@ -1,140 +1,123 @@
-"""A verdict on each published claim, by the same test on the paper's tables and on a run."""
+"""Claims: `@claim` states one as a number and a threshold, and `claims_for` collects those of a study."""
 
+import inspect
 import math
-import pkgutil
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar, get_args
 
-import numpy as np
 import pandas as pd
-import yaml
 
-from pqlab.analysis import claims_of
-from pqlab.analysis.claims_of import ClaimTest, Scale
-from pqlab.analysis.intervals import Estimate, jackknife_of_largest
-from pqlab.analysis.power import NOT_MEASURED, SHARED
-from pqlab.analysis.summary import source_column
+from pqlab import discovery
+from pqlab.errors import PqlabError, choose
 
-SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
+Statistic = Callable[[pd.DataFrame, str], float | pd.Series]
+Scale = Literal["linear", "ratio", "correlation", "observed"]
 
-_Transform = Callable[[Any], Any]
-_THERE_AND_BACK: dict[Scale, tuple[_Transform, _Transform]] = {
-    "linear": (np.positive, np.positive),
-    "ratio": (np.log, np.exp),
-    "correlation": (lambda r: np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)), np.tanh),
-}
+Decorated = TypeVar("Decorated", bound=Statistic)
 
 
 @dataclass(frozen=True)
-class Claim:
-    study: str
-    id: str
-    paper: str
-    claim: str
-    test: str
-    metric: str
+class Claim(discovery.Definition):
+    """A claim as `@claim` recorded it. Its `name` is the id, and its `function` gives the deciding number."""
+
+    text: str
     number: str
-    at_least: float = -math.inf
-    at_most: float = math.inf
-    network: bool = False
-    remark: str = ""
-    published: str = ""
+    """The deciding number, in words."""
+    metric: str
+    scale: Scale
+    at_least: float
+    at_most: float
+    paper: str
+    published: str
+    network: bool
+    remark: str
+    cell: Sequence[str] | None
+    study: str = ""
 
     @property
     def threshold(self) -> str:
         if math.isinf(self.at_most):
             return f"≥ {self.at_least:g}"
-        return (
-            f"≤ {self.at_most:g}" if math.isinf(self.at_least) else f"{self.at_least:g} to {self.at_most:g}"
+        if math.isinf(self.at_least):
+            return f"≤ {self.at_most:g}"
+        return f"{self.at_least:g} to {self.at_most:g}"
+
+
+def claim(
+    text: str,
+    *,
+    metric: str,
+    at_least: float = -math.inf,
+    at_most: float = math.inf,
+    scale: Scale = "linear",
+    id: str = "",
+    paper: str = "",
+    published: str = "",
+    network: bool = False,
+    remark: str = "",
+    cell: Sequence[str] | None = None,
+) -> Callable[[Decorated], Decorated]:
+    """Register a function `f(cells, metric)` as the test of a claim.
+
+    `cells` has one row of means for each cell. The function returns the deciding number, or NaN if the run
+    lacks the cells for it. It may return a Series of numbers, of which the largest decides. Its docstring names
+    that number. The interval is a jackknife over repetitions, which is right only for a number that is smooth
+    in the data: a mean or a ratio of means is, and a median or a maximum is not.
+
+    Args:
+        text: The claim, as a sentence.
+        metric: The column of the `trials` table that the claim is about.
+        at_least: The lowest number for which the claim holds, in the unit that the function returns.
+        at_most: The highest such number. Give this, `at_least`, or both.
+        scale: The scale on which the interval is symmetric: `linear`, `ratio` or `correlation`. With
+            `observed`, the function gets a row for each trial, and its number has no interval.
+        id: A short name. By default it is the function's.
+        paper: The paper that makes the claim, as first author and year, such as "hoque2026".
+        published: The published set that has the paper's figures, if it is not named `paper`.
+        network: Whether deciding the claim takes two machines with a network between them.
+        remark: A caution that the paper prints with the verdict.
+        cell: The columns that tell cells apart. By default they are the study's.
+    """
+    if not isinstance(text, str):
+        raise PqlabError(
+            '`@claim` takes the claim first, as in @claim("It is fast", metric=..., at_most=...).'
         )
+    if math.isinf(at_least) and math.isinf(at_most):
+        raise PqlabError("a claim needs a threshold. Give `at_least`, `at_most` or both.")
+    if at_least > at_most:
+        raise PqlabError("`at_least` is above `at_most`, so the claim could never hold. Swap them.")
+    checked_scale: Scale = choose("scale", scale, get_args(Scale))  # type: ignore[assignment]
 
-
-@dataclass(frozen=True)
-class Verdict:
-    verdict: str
-    number: Estimate = Estimate()  # noqa: RUF009 (it is immutable)
-    why: str = ""
-
-
-@cache
-def claims_for(study: str) -> tuple[Claim, ...]:
-    file = files(claims_of) / f"{study}.yml"
-    return (
-        tuple(Claim(study, **entry) for entry in yaml.safe_load(file.read_bytes())) if file.is_file() else ()
-    )
-
-
-def judge(claim: Claim, trials: pd.DataFrame) -> Verdict:
-    """A run's verdict needs its whole interval on one side. A published table has only its value."""
-    if claim.metric not in trials or trials[claim.metric].isna().all():
-        return Verdict(NOT_MEASURED, why="no such reading")
-    sources = set(trials[source_column(claim.metric)])
-    if any("estimated" in source for source in sources):
-        return Verdict(NOT_MEASURED, why="estimated energy decides no claim")
-    test = pkgutil.resolve_name(f"{claims_of.__name__}.{claim.study}:{claim.test}")
-    with np.errstate(divide="ignore", invalid="ignore"):
-        number = _deciding_number(test, trials, claim.metric)
-    if not math.isfinite(number.value):
-        return Verdict(NOT_MEASURED, why="the grid lacks the cells")
-    if claim.network and SHARED in set(trials.get("energy_covers", ())):
-        return Verdict(INCONCLUSIVE, number, "both ends were one machine")
-    is_exact = sources == {"published"} or test.scale == "observed"
-    low, high = (number.value, number.value) if is_exact else (number.low, number.high)
-    if math.isnan(low):
-        return Verdict(INCONCLUSIVE, number, "too few repetitions")
-    if claim.at_least <= low and high <= claim.at_most:
-        return Verdict(SUPPORTED, number)
-    if high < claim.at_least or low > claim.at_most:
-        return Verdict(CONTRADICTED, number)
-    return Verdict(INCONCLUSIVE, number, "the interval spans the threshold")
-
-
-def _deciding_number(test: ClaimTest, trials: pd.DataFrame, metric: str) -> Estimate:
-    if test.scale == "observed":
-        return Estimate(float(test.statistic(trials, metric)))
-    cell = [key for key in test.cell if key in trials]
-    numbers = trials.select_dtypes("number").columns.difference(cell)
-
-    def on_cell_means(subset: pd.DataFrame) -> pd.Series:
-        cells = subset.groupby(cell, observed=True, dropna=False)[numbers].mean().reset_index()
-        return pd.Series(test.statistic(cells, metric), dtype=float)
-
-    values, blocks = on_cell_means(trials).dropna(), trials["repetition"].unique()
-    if values.empty:
-        return Estimate()
-    subsets = (trials[trials["repetition"] != block] for block in blocks if len(blocks) > 1)
-    partial = [on_cell_means(subset).reindex(values.index) for subset in subsets]
-    there, back = _THERE_AND_BACK[test.scale]
-    return (
-        jackknife_of_largest(there(values), there(np.array(partial))).map(back)._replace(value=values.max())
-    )
-
-
-def verdict_table(
-    claims: Iterable[Claim],
-    published: Callable[[str], pd.DataFrame | None],
-    runs: Callable[[str], pd.DataFrame | None],
-) -> pd.DataFrame:
-    """`published` gives a set's rows by its name, and `runs` those of a study's run."""
-    rows = []
-    for claim in claims:
-        printed, run = published(claim.published or claim.paper), runs(claim.study)
-        theirs = Verdict(NOT_MEASURED, why="no figures at hand") if printed is None else judge(claim, printed)
-        ours = Verdict(NOT_MEASURED, why="no run") if run is None else judge(claim, run)
-        rows.append(
-            {
-                **{name: getattr(claim, name) for name in ("id", "paper", "claim", "number", "threshold")},
-                "published_verdict": theirs.verdict,
-                "published_value": theirs.number.value,
-                "published_why": theirs.why,
-                "run_verdict": ours.verdict,
-                **ours.number.columns("run_value"),
-                "run_why": ours.why,
-                "remark": claim.remark,
-                "study": claim.study,
-            }
+    def register(function: Decorated) -> Decorated:
+        definition = Claim(
+            name=id or function.__name__.replace("_", "-"),
+            function=function,
+            text=text,
+            number=_number_in_words(function) or metric,
+            metric=metric,
+            scale=checked_scale,
+            at_least=at_least,
+            at_most=at_most,
+            paper=paper,
+            published=published or paper,
+            network=network,
+            remark=remark,
+            cell=cell,
         )
-    return pd.DataFrame(rows)
+        discovery.register(function, definition)
+        return function
+
+    return register
+
+
+def claims_for(study: str) -> list[Claim]:
+    """Collect a study's claims: the built-in ones, and then the project's."""
+    claims = discovery.find_definitions(study, "claims", Claim, "claim")
+    return [replace(found, study=study) for found in claims]
+
+
+def _number_in_words(function: Statistic) -> str:
+    """The docstring "The largest ratio." gives "largest ratio", which fits a table and a sentence."""
+    first_paragraph = (inspect.getdoc(function) or "").partition("\n\n")[0]
+    return " ".join(first_paragraph.split()).removeprefix("The ").removesuffix(".")

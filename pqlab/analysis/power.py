@@ -1,12 +1,14 @@
 """One host's power during one window: from a sensor, a meter's log or a model. Never a guess."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from pqlab.records import HostRecord, LinearPowerModel, PowerRecord, Window
 
 FEWEST_READINGS = 5
 LONGEST_GAP = 1 / 3
@@ -15,17 +17,23 @@ SHORTEST_CPU_WINDOW_S = 0.1
 """The kernel counts CPU time in ticks of 10 ms."""
 
 # A Pi 5's input power against the sum of its PMIC rails, from one USB meter (GitHub: jfikar/RPi5-power).
-BOARD_GAIN, BOARD_OFFSET_MW = 1.1451, 587.9
+BOARD_GAIN = 1.1451
+BOARD_OFFSET_MW = 587.9
 
 NOT_MEASURED = "not measured"
 SHARED = "client and server"
 """What a figure covers if both ran on one machine."""
-_SENSOR_NAMES = {"pmic": "PMIC", "rapl": "RAPL", "hwmon": "hwmon"}
-_THROTTLED_NOW, _THROTTLED_SINCE_BOOT = 0xF, 0xF0000
+
+_MOST_NAMED_RAILS = 11
+# Bits of a Pi's `vcgencmd get_throttled`.
+_THROTTLED_NOW = 0xF
+_THROTTLED_SINCE_BOOT = 0xF0000
 
 
 @dataclass(frozen=True)
 class Power:
+    """A host's power during one window, or the reason why it is not known."""
+
     mean_mw: float = math.nan
     peak_mw: float = math.nan
     missing_because: str = ""
@@ -38,127 +46,154 @@ class PowerSource:
     label: str
     """`measured`, `imported`, `estimated` or `not measured`."""
     method: str
-    cores: int
+    """The sensor or the model in words; or else why there is none."""
+    cores: int | None
     calibrate: bool = False
-    model: Mapping[str, Any] | None = None
+    model: LinearPowerModel | None = None
     traces: Sequence[pd.DataFrame] = ()
     """Newest first, each with sorted `utc_ns` on the host's clock, and `power_mw`."""
 
-    def readings(self, samples: pd.DataFrame, window: Mapping[str, Any]) -> pd.DataFrame:
-        """`from_ns`, `time_ns` and `power_mw` on the host's monotonic clock."""
+    def readings(self, samples: pd.DataFrame, window: Window) -> pd.DataFrame:
+        """List the power readings, as `from_ns`, `time_ns` and `power_mw` on the host's monotonic clock."""
         if self.traces:
-            shift_ns = utc_minus_monotonic_ns(window)
-            span = (window["start_ns"] + shift_ns, window["end_ns"] + shift_ns)
-            covering = (trace for trace in self.traces if not trace_power(trace, *span).missing_because)
-            readings = _trace_readings(next(covering, self.traces[0]), *span)
-            readings[["from_ns", "time_ns"]] -= shift_ns
-            return readings
+            return self._logged_readings(window)
         if self.model:
-            from_ns, power_mw = samples["time_ns"].shift(), self._modelled_mw(samples["cpu_percent"])
+            from_ns = samples["time_ns"].shift()
+            power_mw = self._modelled_mw(samples["cpu_percent"])
         else:
-            from_ns, power_mw = samples["power_from_ns"].astype(float), samples["power_mw"]
-            power_mw = BOARD_GAIN * power_mw + BOARD_OFFSET_MW if self.calibrate else power_mw
+            from_ns = samples["power_from_ns"].astype(float)
+            power_mw = samples["power_mw"]
+            if self.calibrate:
+                power_mw = BOARD_GAIN * power_mw + BOARD_OFFSET_MW
         return pd.DataFrame({"from_ns": from_ns, "time_ns": samples["time_ns"], "power_mw": power_mw})
 
-    def during(self, samples: pd.DataFrame, window: Mapping[str, Any]) -> Power:
+    def during(self, samples: pd.DataFrame, window: Window) -> Power:
+        """Find the mean and the peak power during the window."""
         if self.label == NOT_MEASURED:
             return Power(missing_because=self.method)
-        start_ns, end_ns = window["start_ns"], window["end_ns"]
         if self.model:
-            # The window's own counters are exact, where samples would leave out its edges.
-            if math.isnan(busy_percent := machine_cpu_percent(window)):
-                return Power(
-                    missing_because="the window is too short to read CPU use; raise `min_duration_s`"
-                )
-            time_ns = samples["time_ns"].to_numpy()
-            inside = samples["cpu_percent"].to_numpy()[1:][
-                (time_ns[:-1] >= start_ns) & (time_ns[1:] <= end_ns)
-            ]
-            return Power(self._modelled_mw(busy_percent), self._modelled_mw(max(inside, default=math.nan)))
-        power = window_power(self.readings(samples, window), start_ns, end_ns)
-        if power.missing_because and self.traces:
+            return self._modelled_power(samples, window)
+        power = window_power(self.readings(samples, window), window.start_ns, window.end_ns)
+        if not power.missing_because:
+            return power
+        if self.traces:
             return Power(missing_because="the imported log has too few readings of this trial, or none")
-        if power.missing_because and samples.empty:
+        if samples.empty:
             return Power(
                 missing_because="nothing was sampled; switch `telemetry` on, or raise `min_duration_s`"
             )
-        if power.missing_because:
-            errors = samples.loc[samples["time_ns"].between(start_ns, end_ns), "power_error"].dropna()
-            return Power(missing_because=f"the sensor failed ({errors.iloc[0]})") if len(errors) else power
+        is_inside = samples["time_ns"].between(window.start_ns, window.end_ns)
+        errors = samples.loc[is_inside, "power_error"].dropna()
+        if len(errors):
+            return Power(missing_because=f"the sensor failed ({errors.iloc[0]})")
         return power
 
+    def _logged_readings(self, window: Window) -> pd.DataFrame:
+        """From the newest log that covers the window."""
+        start_utc_ns = window.start_ns + window.utc_shift_ns
+        end_utc_ns = window.end_ns + window.utc_shift_ns
+        chosen = self.traces[0]
+        for trace in self.traces:
+            if not trace_power(trace, start_utc_ns, end_utc_ns).missing_because:
+                chosen = trace
+                break
+        readings = _trace_readings(chosen, start_utc_ns, end_utc_ns)
+        readings[["from_ns", "time_ns"]] -= window.utc_shift_ns
+        return readings
+
+    def _modelled_power(self, samples: pd.DataFrame, window: Window) -> Power:
+        # The window's own counters are exact, where samples would leave out its edges.
+        mean_percent = machine_cpu_percent(window)
+        if math.isnan(mean_percent):
+            return Power(missing_because="the window is too short to read CPU use; raise `min_duration_s`")
+        # A sample's CPU use covers the time since the sample before it.
+        time_ns = samples["time_ns"].to_numpy()
+        is_inside = (time_ns[:-1] >= window.start_ns) & (time_ns[1:] <= window.end_ns)
+        peak_percent = max(samples["cpu_percent"].to_numpy()[1:][is_inside], default=math.nan)
+        return Power(self._modelled_mw(mean_percent), self._modelled_mw(peak_percent))
+
     def _modelled_mw(self, cpu_percent: Any) -> Any:
-        assert self.model is not None
-        return 1e3 * (self.model["idle_w"] + self.model["busy_core_w"] * self.cores * cpu_percent / 100)
+        assert self.model is not None and self.cores is not None
+        return 1e3 * (self.model.idle_w + self.model.busy_core_w * self.cores * cpu_percent / 100)
 
 
 def choose_source(
-    host: Mapping[str, Any], traces: Sequence[pd.DataFrame] = (), calibrate: bool | None = None
+    host: HostRecord, traces: Sequence[pd.DataFrame] = (), calibrate: bool | None = None
 ) -> PowerSource:
-    """`host` is a manifest's record. An imported log outranks a sensor, and a sensor a model."""
-    plan, cores = host["power"], host["cores"]
+    """Choose a host's source of power. An imported log outranks a sensor, and a sensor a model."""
+    plan = host.power
+    if calibrate is None:
+        calibrate = plan.calibrate
     if traces:
-        return PowerSource("imported", "an external meter's log", cores, traces=traces)
-    if plan["sensor"] == "pmic" and (plan["calibrate"] if calibrate is None else calibrate):
+        return PowerSource("imported", "an external meter's log", host.cores, traces=traces)
+    if plan.sensor == "pmic" and calibrate:
         fit = f"{BOARD_GAIN} × the PMIC's rails + {BOARD_OFFSET_MW / 1e3:g} W (jfikar/RPi5-power)"
-        return PowerSource("estimated", f"board power as {fit}", cores, calibrate=True)
-    if plan["sensor"]:
-        rails = ", ".join(plan["rails"]) if len(plan["rails"]) < 12 else f"all {len(plan['rails'])} rails"
-        return PowerSource("measured", f"{_SENSOR_NAMES[plan['sensor']]} readings of {rails}", cores)
-    if model := plan["model"]:
-        formula = f"{model['idle_w']:g} W + {model['busy_core_w']:g} W per busy core"
-        return PowerSource("estimated", f"a linear model, {formula} ({model['source']})", cores, model=model)
-    return PowerSource(NOT_MEASURED, plan["why_no_sensor"], cores)
+        return PowerSource("estimated", f"board power as {fit}", host.cores, calibrate=True)
+    if plan.sensor:
+        return PowerSource("measured", _describe_sensor(plan), host.cores)
+    if plan.model:
+        formula = f"{plan.model.idle_w:g} W + {plan.model.busy_core_w:g} W per busy core"
+        method = f"a linear model, {formula} ({plan.model.source})"
+        return PowerSource("estimated", method, host.cores, model=plan.model)
+    return PowerSource(NOT_MEASURED, plan.why_no_sensor, host.cores)
 
 
 def window_power(readings: pd.DataFrame, start_ns: int, end_ns: int) -> Power:
-    """The time-weighted mean and the peak of the readings that lie wholly inside the window."""
-    inside = _within(readings, start_ns, end_ns).dropna(subset="power_mw")
+    """Find the time-weighted mean and the peak of the readings that lie wholly inside the window."""
+    is_inside = (readings["from_ns"] >= start_ns) & (readings["time_ns"] <= end_ns)
+    inside = readings[is_inside].dropna(subset="power_mw")
     if len(inside) < FEWEST_READINGS:
         return Power(
             missing_because=f"fewer than {FEWEST_READINGS} power readings fall in the window; raise `min_duration_s`"
         )
     middles_ns = ((inside["from_ns"] - start_ns) + (inside["time_ns"] - start_ns)).to_numpy(float) / 2
     length_ns = end_ns - start_ns
-    if np.diff(middles_ns, prepend=0, append=length_ns).max() > LONGEST_GAP * length_ns:
+    gaps_ns = np.diff(middles_ns, prepend=0, append=length_ns)
+    if gaps_ns.max() > LONGEST_GAP * length_ns:
         return Power(missing_because="the power readings leave over a third of the window uncovered")
     # Each reading stands for the time that is nearer to it than to any other.
-    weights = np.diff((middles_ns[1:] + middles_ns[:-1]) / 2, prepend=0, append=length_ns)
+    borders_ns = (middles_ns[1:] + middles_ns[:-1]) / 2
+    weights = np.diff(borders_ns, prepend=0, append=length_ns)
     return Power(float(np.average(inside["power_mw"], weights=weights)), float(inside["power_mw"].max()))
 
 
-def machine_cpu_percent(window: Mapping[str, Any]) -> float:
-    too_short = window["end_ns"] - window["start_ns"] < SHORTEST_CPU_WINDOW_S * 1e9
-    if too_short or not window["machine_total_ticks"]:
+def trace_power(trace: pd.DataFrame, start_utc_ns: int, end_utc_ns: int) -> Power:
+    """Find the power that a meter's log shows between two times."""
+    return window_power(_trace_readings(trace, start_utc_ns, end_utc_ns), start_utc_ns, end_utc_ns)
+
+
+def machine_cpu_percent(window: Window) -> float:
+    """The share of all the machine's cores that was busy. NaN if the window is too short to tell."""
+    is_too_short = window.length_ns < SHORTEST_CPU_WINDOW_S * 1e9
+    if is_too_short or window.machine_busy_ticks is None or not window.machine_total_ticks:
         return math.nan
-    return float(100 * window["machine_busy_ticks"] / window["machine_total_ticks"])
+    return 100 * window.machine_busy_ticks / window.machine_total_ticks
 
 
-def was_throttled(samples: pd.DataFrame, window: Mapping[str, Any]) -> bool | None:
-    """Under-voltage or a lowered clock during the window. `None` if no firmware said."""
-    time_ns, flags = samples["time_ns"].to_numpy(), samples["throttle_flags"].to_numpy(float)
-    known = ~np.isnan(flags)
-    inside = flags[known & (time_ns >= window["start_ns"]) & (time_ns <= window["end_ns"])].astype(int)
+def was_throttled(samples: pd.DataFrame, start_ns: int, end_ns: int) -> bool | None:
+    """Whether the firmware reported under-voltage or a lowered clock. `None` if it reported nothing."""
+    time_ns = samples["time_ns"].to_numpy()
+    flags = samples["throttle_flags"].to_numpy(float)
+    is_known = ~np.isnan(flags)
+    inside = flags[is_known & (time_ns >= start_ns) & (time_ns <= end_ns)].astype(int)
     if len(inside) == 0:
         return None
     # A spell between two samples shows only as a new "has occurred" bit.
-    newly_set = inside[-1] & ~int(flags[known][0]) & _THROTTLED_SINCE_BOOT
+    first_flags = int(flags[is_known][0])
+    newly_set = inside[-1] & ~first_flags & _THROTTLED_SINCE_BOOT
     return bool((inside & _THROTTLED_NOW).any() or newly_set)
 
 
-def utc_minus_monotonic_ns(window: Mapping[str, Any]) -> int:
-    return int(window["anchor"]["utc_ns"] - window["anchor"]["monotonic_ns"])
-
-
-def trace_power(trace: pd.DataFrame, start_utc_ns: int, end_utc_ns: int) -> Power:
-    return window_power(_trace_readings(trace, start_utc_ns, end_utc_ns), start_utc_ns, end_utc_ns)
+def _describe_sensor(plan: PowerRecord) -> str:
+    name = plan.sensor_name or str(plan.sensor).upper()
+    if not plan.rails:
+        return f"{name} readings"
+    if len(plan.rails) > _MOST_NAMED_RAILS:
+        return f"{name} readings of all {len(plan.rails)} rails"
+    return f"{name} readings of {', '.join(plan.rails)}"
 
 
 def _trace_readings(trace: pd.DataFrame, start_utc_ns: int, end_utc_ns: int) -> pd.DataFrame:
     first, last = trace["utc_ns"].searchsorted([start_utc_ns, end_utc_ns + 1])
     part = trace.iloc[first:last]
     return pd.DataFrame({"from_ns": part["utc_ns"], "time_ns": part["utc_ns"], "power_mw": part["power_mw"]})
-
-
-def _within(readings: pd.DataFrame, start_ns: int, end_ns: int) -> pd.DataFrame:
-    return readings[(readings["from_ns"] >= start_ns) & (readings["time_ns"] <= end_ns)]

@@ -1,6 +1,7 @@
 """From one row a trial to one row a cell, with intervals over the trials."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,94 +9,60 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pqlab.analysis.intervals import Estimate, clustered_proportion, t_critical, t_interval
-from pqlab.analysis.spread import LATENCY_STATISTICS
+from pqlab.analysis.intervals import Estimate, clustered_proportion, t_critical
 
-SUITE = ["kem", "signature"]
-CELL = [*SUITE, "concurrency"]
-
-PUBLISHED_METRICS = (
-    "latency_ms",
-    "throughput_kb_s",
-    "energy_mj_per_conn",
-    "server_cpu_percent",
-    "server_mean_power_mw",
-    "server_peak_temp_c",
-    "retransmissions",
-    "rtt_ms",
-    "client_peak_power_mw",
-)
-METRICS = (
-    *PUBLISHED_METRICS,
-    "handshakes_per_s",
-    *LATENCY_STATISTICS[1:],
-    "connect_ms",
-    "loop_ms",
-    "min_rtt_ms",
-    "bytes_sent",
-    "bytes_received",
-    "energy_above_idle_mj_per_conn",
-    "server_idle_power_mw",
-    "server_peak_power_mw",
-    "server_cpu_ms_per_conn",
-    "server_peak_memory_kb",
-    "client_energy_mj_per_conn",
-    "client_energy_above_idle_mj_per_conn",
-    "client_mean_power_mw",
-    "client_idle_power_mw",
-    "client_peak_temp_c",
-    "client_cpu_percent",
-    "client_cpu_ms_per_conn",
-    "client_peak_memory_kb",
-)
+Interval = Callable[[ArrayLike], Estimate]
+"""A way to get a mean and its 95% interval from the trials' values."""
 
 FEWEST_REPETITIONS = 3
 NOISY_MARGIN = 0.2
-"""A latency whose interval is wider than ±20% cannot tell close suites apart."""
+"""A latency whose interval is wider than ±20% cannot tell close cells apart."""
+
+_MOST_REPETITIONS = 1000
+_POWER_OR_ENERGY = re.compile(
+    r"(client_|server_)?((mean|peak|idle)_power_mw|energy_(above_idle_)?[mu]j_per_(conn|op|attempt))"
+)
 
 
 def source_column(metric: str) -> str:
-    """The column that says whether `metric` was measured, estimated, imported or published."""
-    if "energy" not in metric and "power" not in metric:
+    """Name the column that says whether `metric` was measured, estimated, imported or published."""
+    if not _POWER_OR_ENERGY.fullmatch(metric):
         return "source"
     return "client_energy_source" if metric.startswith("client_") else "energy_source"
 
 
-def summarise(
-    trials: pd.DataFrame, keys: Sequence[str], interval: Callable[[ArrayLike], Estimate] = t_interval
-) -> pd.DataFrame:
-    """Every metric is the mean of its trials' values, so each trial counts once, however long it ran."""
-    rows = []
-    for cell, group in trials.groupby(list(keys), observed=True):
-        row: dict[str, Any] = dict(zip(keys, cell, strict=True))
-        row |= {"trials": len(group), **{name: int(group[name].sum()) for name in ("attempted", "completed")}}
-        for metric, values in zip(METRICS, group[list(METRICS)].to_numpy(float).T, strict=True):
-            row |= interval(values).columns(metric)
-        row |= clustered_proportion(group["completed"], group["attempted"]).columns("completion_rate")
-        row |= {
-            "outliers": int(group["outliers"].sum()),
-            "throttled_trials": group["throttled"].sum(min_count=1),
-            "client_bound_trials": int(group["client_bound"].sum()),
-            **{f"{it}_trials": int(group[f"{it}_mj_per_conn"].count()) for it in ("energy", "client_energy")},
-            **{note: group[note].max() for note in ("energy_note", "client_energy_note")},
-        }
-        rows.append(row)
-    return pd.DataFrame(rows).astype({"throttled_trials": "Int64"}).copy()  # The copy is contiguous.
+def summarise_cell(trials: pd.DataFrame, metrics: Sequence[str], interval: Interval) -> dict[str, Any]:
+    """Summarise one cell's trials as the columns of one row.
+
+    Every metric is the mean of its trials' values, so each trial counts once, however long it ran.
+    """
+    row: dict[str, Any] = {
+        "trials": len(trials),
+        "attempted": int(trials["attempted"].sum()),
+        "completed": int(trials["completed"].sum()),
+    }
+    values_by_metric = trials[list(metrics)].to_numpy(float).T
+    for metric, values in zip(metrics, values_by_metric, strict=True):
+        row |= interval(values).columns(metric)
+    return row | clustered_proportion(trials["completed"], trials["attempted"]).columns("completion_rate")
 
 
 def precision_warnings(summary: pd.DataFrame) -> list[str]:
+    """Warn of cells that have too few trials, or too wide an interval on `latency_ms`."""
     warnings = []
-    if few := int((summary["trials"] < FEWEST_REPETITIONS).sum()):
+    has_enough_trials = summary["trials"] >= FEWEST_REPETITIONS
+    too_few = int((~has_enough_trials).sum())
+    if too_few:
         warnings.append(
-            f"{few} of {len(summary)} cells have fewer than {FEWEST_REPETITIONS} trials, too few for a useful "
-            f"interval. Measure with repetitions={FEWEST_REPETITIONS} or more."
+            f"{too_few} of {len(summary)} cells have fewer than {FEWEST_REPETITIONS} trials, too few for a "
+            f"useful interval. Measure with repetitions={FEWEST_REPETITIONS} or more."
         )
-    margins = (summary["latency_ms_ci_high"] / summary["latency_ms"] - 1).where(
-        summary["trials"] >= FEWEST_REPETITIONS
-    )
+    if "latency_ms" not in summary:
+        return warnings
+    margins = (summary["latency_ms_ci_high"] / summary["latency_ms"] - 1).where(has_enough_trials)
     noisy = summary[margins > NOISY_MARGIN]
     if len(noisy):
-        needed = [repetitions_needed(margins[cell], count) for cell, count in noisy["trials"].items()]
+        needed = [repetitions_needed(margins[cell], trials) for cell, trials in noisy["trials"].items()]
         warnings.append(
             f"{len(noisy)} of {len(summary)} cells are noisy: their latency interval is wider than "
             f"±{NOISY_MARGIN:.0%} (at worst ±{margins.max():.0%}). Stop other programs on the hosts, raise "
@@ -105,16 +72,20 @@ def precision_warnings(summary: pd.DataFrame) -> list[str]:
 
 
 def failure_warnings(trials: pd.DataFrame) -> list[str]:
-    if not (failed := int((trials["attempted"] - trials["completed"]).sum())):
+    attempted = int(trials["attempted"].sum())
+    failed = attempted - int(trials["completed"].sum())
+    if not failed:
         return []
     return [
-        f"{failed:,} of {int(trials['attempted'].sum()):,} attempts failed, and the metrics cover the others "
-        "only. See `outcome` and `detail` in the `attempts` table."
+        f"{failed:,} of {attempted:,} attempts failed, and the metrics cover the others only. "
+        "See `outcome` and `detail` in the `attempts` table."
     ]
 
 
 def repetitions_needed(margin: float, trials: int) -> int:
-    """How many trials with the same spread would bring the relative `margin` down to the limit."""
+    """How many trials with the same spread would bring the relative `margin` down to `NOISY_MARGIN`."""
     spread = margin * math.sqrt(trials) / t_critical(trials - 1)
-    enough = (n for n in range(trials, 1000) if t_critical(n - 1) * spread / math.sqrt(n) <= NOISY_MARGIN)
-    return next(enough, 1000)
+    for count in range(trials, _MOST_REPETITIONS):
+        if t_critical(count - 1) * spread / math.sqrt(count) <= NOISY_MARGIN:
+            return count
+    return _MOST_REPETITIONS

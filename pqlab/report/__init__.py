@@ -1,26 +1,28 @@
 """Tables, figures and sentences. They show in a notebook, and `Paper` saves them for the paper.
 
-Nothing here computes a statistic.
+Each is defined in its study's folder, or in `pqlab.exhibits` or `pqlab.workflows`. This package only gathers them.
 """
 
-from pqlab.report.choice import choice_figure, choice_table
-from pqlab.report.claims import claims_table, claims_tables, claims_text
-from pqlab.report.explorer import explore
-from pqlab.report.five_g.figures import added_time_figure
-from pqlab.report.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
-from pqlab.report.five_g.prose import five_g_text
-from pqlab.report.five_g.tables import added_time_table, drops_table, forwarders_table, paths_table
-from pqlab.report.handshake_figures import (
+from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
+from pqlab.exhibits.definition import own_exhibits
+from pqlab.exhibits.paper import Paper
+from pqlab.studies.handshakes.exhibits.figures import (
     against_concurrency,
     latency_distributions,
     latency_energy,
     suite_heatmap,
 )
-from pqlab.report.handshake_tables import end_to_end_table, energy_table, network_table, resources_table
-from pqlab.report.paper import Paper
-from pqlab.report.prose import energy_text, latency_text, published_text, setup_text
-from pqlab.report.setup_tables import algorithms_table, setup_table
-from pqlab.report.statistics_tables import (
+from pqlab.studies.handshakes.exhibits.five_g.figures import added_time_figure
+from pqlab.studies.handshakes.exhibits.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
+from pqlab.studies.handshakes.exhibits.five_g.prose import five_g_text
+from pqlab.studies.handshakes.exhibits.five_g.tables import (
+    added_time_table,
+    drops_table,
+    forwarders_table,
+    paths_table,
+)
+from pqlab.studies.handshakes.exhibits.prose import energy_text, latency_text, published_text, setup_text
+from pqlab.studies.handshakes.exhibits.statistics_tables import (
     anova_table,
     comparison_table,
     correlation_table,
@@ -28,7 +30,17 @@ from pqlab.report.statistics_tables import (
     saturation_table,
     spread_table,
 )
-from pqlab.report.timeline import power_over_time
+from pqlab.studies.handshakes.exhibits.tables import (
+    end_to_end_table,
+    energy_table,
+    network_table,
+    resources_table,
+)
+from pqlab.tls.exhibits.timeline import power_over_time
+from pqlab.workflows.choice.exhibits import choice_figure, choice_table
+from pqlab.workflows.claim_exhibits import claims_table, claims_tables, claims_text
+from pqlab.workflows.explorer import explore
+from pqlab.workflows.setup_tables import algorithms_table, setup_table
 
 __all__ = [
     "Paper",
@@ -57,6 +69,7 @@ __all__ = [
     "latency_energy",
     "latency_text",
     "network_table",
+    "own_exhibits",
     "paths_table",
     "power_over_time",
     "published_text",
@@ -66,5 +79,8 @@ __all__ = [
     "setup_table",
     "setup_text",
     "spread_table",
+    "study_text",
     "suite_heatmap",
+    "summary_figure",
+    "summary_table",
 ]

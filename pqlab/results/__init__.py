@@ -1,1 +1,1 @@
-"""Runs and published sets as named tables: what the store holds, passed through the analysis."""
+"""Runs, imports and published sets as named tables. This joins the store to the analysis."""

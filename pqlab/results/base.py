@@ -1,71 +1,152 @@
-"""What a run and a published set have in common."""
+"""What measured runs, imports and published sets have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import ClassVar
 
 import pandas as pd
 
+from pqlab import discovery, project_code
 from pqlab.display import ShownAsTable
-from pqlab.errors import choose
+from pqlab.errors import PqlabError, choose
+from pqlab.results.tables import TableDefinition
 
 TableMakers = dict[str, Callable[[], pd.DataFrame]]
 
+_MAIN_TABLES = ("summary", "trials")
+
 
 class Results(ShownAsTable):
+    """A study's figures, as named tables that each say where their numbers came from."""
+
     name: str
+    """The run's folder, or the published set's name."""
     study: str
     is_published: bool
+    """Whether each cell is one printed figure, with no trials behind it."""
+
+    described_as: ClassVar[str] = "a run or a published set"
+    """This class in words, for the message of an exhibit that needs it."""
+    tables_file: ClassVar[discovery.Part]
+    """The file of a built-in study that holds the `@table` functions of this kind of results."""
+    cell_columns: Sequence[str] = ()
+    """The columns that tell the study's cells apart."""
+    key_columns: ClassVar[Sequence[str]] = ()
+    """Further columns that name a row in some table. Text output repeats them in each panel."""
+    label_columns: ClassVar[Sequence[str]] = ()
+    """Columns that describe the set-up. Text output prints one as a note if it is the same in every row."""
 
     def __init__(self) -> None:
         self._made: dict[str, pd.DataFrame] = {}
 
     @property
     def tables(self) -> list[str]:
-        return list(self._makers())
+        """The names that `table` takes."""
+        return list(self._table_makers)
 
     def table(self, name: str = "summary") -> pd.DataFrame:
-        """One of `tables`. The frame is the caller's to change."""
+        """Get one of `tables`. The frame is the caller's to change."""
         name = choose("table", name, self.tables)
         if name not in self._made:
-            self._made[name] = self._makers()[name]()
+            self._made[name] = self._table_makers[name]()
         return self._made[name].copy(deep=False)
 
-    @abstractmethod
     def trials(self) -> pd.DataFrame:
-        """A row a trial, under the catalogue's names. A published cell is one row."""
+        """Get a row for each trial, under the catalogue's names. A published cell is one row."""
+        return self.table("trials")
 
     @abstractmethod
     def setup(self) -> dict[str, str]:
-        """Hosts, path and implementations, in words."""
+        """Describe the hosts, the path and the implementations in words."""
 
     @abstractmethod
     def provenance(self) -> str:
-        """A sentence for captions: where these numbers came from."""
+        """Say in a sentence, for captions, where these numbers came from."""
 
     def warnings(self) -> list[str]:
-        """What a reader of these numbers should know, each with its remedy."""
+        """List what a reader of these numbers should know, each with its remedy."""
         return []
 
     def overview(self) -> pd.DataFrame:
+        """Make the table that a notebook shows for this object."""
         rows = {"study": self.study, **self.setup(), "tables": ", ".join(self.tables)}
-        return pd.DataFrame(
-            rows.items(), columns=["published set" if self.is_published else "run", self.name]
-        )
+        kind = "published set" if self.is_published else "run"
+        return pd.DataFrame(rows.items(), columns=[kind, self.name])
 
     def claim_rows(self) -> pd.DataFrame:
-        """What the claims are judged on: a row a trial, with its `source` and `repetition`."""
+        """Get the rows that claims are judged on: one for each trial, with its `source` and `repetition`."""
         return self.trials()
 
     def headline(self) -> pd.DataFrame:
-        """The part of the summary that fits a terminal."""
+        """Get the part of the summary that fits a terminal."""
         return self.table("summary")
 
-    @abstractmethod
-    def _makers(self) -> TableMakers: ...
+    def ratios_to(self, other: "Results") -> pd.DataFrame:
+        """Divide these figures by those of other results of the same study, for `pqlab.compare`."""
+        raise PqlabError(
+            f"{self.name} is of the {self.study} study, whose runs cannot be compared. "
+            "Set their `summary` tables side by side instead."
+        )
 
-    def _labelled(self, table: pd.DataFrame, *labels: str) -> pd.DataFrame:
-        """So that a table still says where it came from once it is a bare file."""
-        first = self.trials().iloc[0]
+    def labelled(self, table: pd.DataFrame, *labels: str) -> pd.DataFrame:
+        """Copy label columns from the trials, so that `table` says where it came from even as a bare file."""
+        first_trial = self.trials().iloc[0]
         if "path" in labels:  # A 5G path means little without the kind of its RAN.
             labels = (*labels, "ran")
-        return table.assign(**{label: first[label] for label in labels if label in first})
+        return table.assign(**{label: first_trial[label] for label in labels if label in first_trial})
+
+    _labelled = labelled  # SCAFFOLD
+
+    def _standard_tables(self) -> TableMakers:
+        """The tables that this kind of results has in any study. A study may replace the main ones."""
+        return {}
+
+    def _makers(self) -> TableMakers:  # SCAFFOLD: goes once every study uses @table.
+        return self._standard_tables()
+
+    @cached_property
+    def _table_makers(self) -> TableMakers:
+        standard = self._makers()
+        own: TableMakers = {}
+        for definition in self._definitions():
+            refuse_standard_name(definition, standard)
+            with project_code.errors_located():
+                if definition.when is None or definition.when(self):
+                    own[definition.name] = partial(self._make, definition)
+        makers = standard | own
+        names = dict.fromkeys([*_MAIN_TABLES, *own, *standard])
+        return {name: makers[name] for name in names if name in makers}
+
+    def _definitions(self) -> list[TableDefinition]:
+        definitions = discovery.find_definitions(self.study, self.tables_file, TableDefinition, "table")
+        if self.tables_file == "tables":
+            return definitions
+        # A project's tables are written for measured runs, whose raw rows no import or paper has.
+        return [definition for definition in definitions if definition.is_built_in]
+
+    def _make(self, definition: TableDefinition) -> pd.DataFrame:
+        with project_code.errors_located():
+            made = definition.function(self)
+        if not isinstance(made, pd.DataFrame):
+            raise project_code.ProjectCodeError(
+                f"{definition.place}: a table is a DataFrame, but this returned {type(made).__name__}. "
+                "Return a DataFrame; `.reset_index()` makes one from a Series."
+            )
+        # Files and text leave the index out, and with it the keys of a `groupby`.
+        has_named_index = any(name is not None for name in made.index.names)
+        return made.reset_index() if has_named_index else made
+
+
+def refuse_standard_name(definition: TableDefinition, standard_names: Iterable[str]) -> None:
+    """Refuse a table that would hide a standard one. Only `summary` and `trials` may be replaced."""
+    if definition.name.casefold() in standard_names and definition.name not in _MAIN_TABLES:
+        raise discovery.name_taken(definition, "table", "pqlab")
+
+
+def with_intervals(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """Keep `columns` and the ends of their intervals, in the table's own order."""
+    wanted = set(columns)
+    wanted |= {f"{column}_ci_low" for column in columns}
+    wanted |= {f"{column}_ci_high" for column in columns}
+    return table[[column for column in table if column in wanted]]

@@ -1,146 +1,135 @@
 """Finding and opening results by the names that users give."""
 
-import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from pqlab import discovery, project_code
 from pqlab.errors import PqlabError, unknown_name, warn
-from pqlab.registry import entries
-from pqlab.results import twins
 from pqlab.results.base import Results
-from pqlab.results.imported import open_import
-from pqlab.results.measured_run import MeasuredRun
-from pqlab.store import reader
+from pqlab.results.imported import Imported
+from pqlab.results.published import Published
+from pqlab.results.run import FoundRun, Run
+from pqlab.store.manifest import ImportedManifest, Manifest, MeasuredManifest, is_run, read_manifest
 from pqlab.store.published import published_names, read_published
+from pqlab.store.reader import count_saved_trials
 from pqlab.typed_input import user_path
 
-
-@dataclass(frozen=True)
-class _FoundRun:
-    folder: Path
-    manifest: dict[str, Any]
-    is_finished: bool
-
-    @property
-    def started_utc(self) -> str:
-        return str(self.manifest["started_utc"])
+_MOST_SUGGESTED_RUNS = 8
 
 
 def load_results(
     place: str | Path, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
 ) -> Results:
-    folder, name = user_path(place), str(place).strip().casefold()
-    if name in published_names() and not reader.is_run(folder):
+    """Open a measured run, an import or a published set. A folder outranks a published set of its name."""
+    folder = user_path(place)
+    name = str(place).strip().casefold()
+    if is_run(folder):
+        manifest = read_manifest(folder).record
+        if isinstance(manifest, ImportedManifest):
+            return _open_import(folder, manifest)
+    elif name in published_names():
         return open_published(name)
-    if reader.is_run(folder) and "imported" in reader.read_manifest(folder)[0]:
-        return open_import(reader.StoredRun(folder))
     return load_run(folder, intervals=intervals, calibrate=calibrate, traces=traces)
 
 
-def open_published(name: str) -> Results:
+def open_published(name: str) -> Published:
     published = read_published(name)
-    opened: Results = pkgutil.resolve_name(entries()[published.study].published)(published)
-    return opened
+    published_class = discovery.find_subclass(published.study, "published", Published) or Published
+    return published_class(published)
 
 
 def load_run(
     folder: Path, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
-) -> MeasuredRun:
-    if not reader.is_run(folder):
+) -> Run:
+    """Open a measured run, and warn if it is damaged or unfinished."""
+    if not is_run(folder):
         nearby = find_runs(folder) or find_runs(folder.parent)
-        choices = [*map(str, nearby[-8:]), *published_names()]
+        choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
         raise PqlabError(
             f"{unknown_name('run', folder, choices)} A run is a folder that holds manifest.json."
         )
-    stored = reader.StoredRun(folder)
-    if stored.manifest["study"] not in entries():
-        raise PqlabError(
-            f"{folder} is a run of '{stored.manifest['study']}', which this pqlab lacks. Update it."
-        )
-    run: MeasuredRun = pkgutil.resolve_name(entries()[stored.manifest["study"]].run)(
-        stored, intervals, calibrate, traces
-    )
+    manifest = read_manifest(folder).record
+    if isinstance(manifest, ImportedManifest):
+        raise PqlabError(f"{folder} is imported. Give a run that pqlab measured.")
+    if not _can_open(manifest):
+        raise PqlabError(f"{folder} is a run of '{manifest.study}', which this pqlab lacks. Update it.")
+    with project_code.errors_located():
+        run = run_class(manifest.study)(folder, intervals, calibrate, traces)
     for warning in run.integrity_warnings():
         warn(warning)
     return run
 
 
+def run_class(study: str) -> type[Run]:
+    """Find the class that opens a study's runs."""
+    return discovery.find_subclass(study, "run", Run) or Run
+
+
 def find_runs(folder: Path) -> list[Path]:
-    """`folder` itself if it is a run, or else the runs directly in it."""
-    return [folder] if reader.is_run(folder) else sorted(filter(reader.is_run, folder.glob("*/")))
+    """List `folder` itself if it is a run, or else the runs directly in it."""
+    if is_run(folder):
+        return [folder]
+    return sorted(filter(is_run, folder.glob("*/")))
+
+
+def measured_runs(folder: Path) -> list[FoundRun]:
+    """List the measured runs in `folder`. Imports are passed over."""
+    found = []
+    for run_folder, manifest in _readable_manifests(folder).items():
+        if isinstance(manifest, MeasuredManifest) and _can_open(manifest):
+            is_finished = count_saved_trials(run_folder) >= manifest.planned_trials
+            found.append(FoundRun(run_folder, manifest, is_finished))
+    return found
 
 
 def places_of(study: str, folders: Iterable[Path]) -> list[str]:
-    """What `load_results` can open of one study: each folder's runs, the last first, then the published sets."""
-    runs = [
-        str(run.folder)
-        for folder in folders
-        for run in reversed(list(_readable_runs(folder)))
-        if run.manifest["study"] == study
-    ]
-    return runs + [name for name in published_names() if read_published(name).study == study]
+    """List what `load_results` can open of one study: each folder's runs, last first, then the published sets."""
+    places = []
+    for folder in folders:
+        places += [str(run.folder) for run in reversed(measured_runs(folder)) if run.manifest.study == study]
+    return places + [name for name in published_names() if read_published(name).study == study]
 
 
 def newest_runs(folder: Path) -> dict[str, Path]:
-    """For each study, the newest finished run in `folder`; failing that, the newest unfinished one.
-
-    A twin gives way to the 5G run that it belongs to, whose analysis shows them both.
-    """
-    runs = [run for run in _readable_runs(folder) if run.manifest["study"] in entries()]
+    """Find each study's newest finished run in `folder`, or failing that its newest unfinished one."""
+    runs = measured_runs(folder)
     if not runs:
         raise PqlabError(
             f"there is no run in {folder} that pqlab measured. "
             "Give a folder of runs, such as data/reference or data/runs."
         )
-    ranked = sorted(runs, key=lambda run: (run.is_finished, run.started_utc, run.folder))
-    newest = {run.manifest["study"]: run for run in ranked}
-    if "handshakes" in newest:
-        newest["handshakes"] = _main_run_of(newest["handshakes"], ranked)
-    return {study: newest[study].folder for study in entries() if study in newest}
+    runs.sort(key=lambda run: (run.is_finished, run.manifest.started_utc, run.folder))
+    newest = {}
+    for study in in_paper_order(run.manifest.study for run in runs):
+        oldest_first = [run for run in runs if run.manifest.study == study]
+        newest[study] = run_class(study).main_run(oldest_first[-1], oldest_first).folder
+    return newest
 
 
-def lan_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
-    """The newest finished run in `folder` that the same hosts made on a 5G run's grid, without the tunnels."""
-    return _newest_twin(manifest, folder, twins.is_lan_twin)
+def in_paper_order(studies: Iterable[str]) -> list[str]:
+    """Put the built-in studies first, in their own order, and then all others by name."""
+    present = set(studies)
+    built_in = [name for name in discovery.built_in_names() if name in present]
+    return built_in + sorted(present - set(built_in))
 
 
-def bssl_counterpart(manifest: Mapping[str, Any], folder: Path) -> Path | None:
-    """The newest finished run in `folder` that a 5G run's hosts made over 5G, with bssl at both ends."""
-    return _newest_twin(manifest, folder, twins.is_bssl_twin)
+def _can_open(manifest: MeasuredManifest) -> bool:
+    """A project's run describes itself. A later release's built-in study would need that release's code."""
+    return manifest.study in discovery.built_in_names() or manifest.code_sha256 is not None
 
 
-def _newest_twin(
-    manifest: Mapping[str, Any], folder: Path, is_twin: Callable[[twins.Manifest, twins.Manifest], bool]
-) -> Path | None:
-    if manifest["path"] != "5g":
-        return None
-    matches = [run for run in _readable_runs(folder) if run.is_finished and is_twin(run.manifest, manifest)]
-    if not matches:
-        return None
-    return max(matches, key=lambda run: (run.started_utc, run.folder)).folder
+def _open_import(folder: Path, manifest: ImportedManifest) -> Imported:
+    imported_class = discovery.find_subclass(manifest.comparable_study, "imported", Imported)
+    if imported_class is None:
+        raise PqlabError(f"{folder} holds an import that this pqlab cannot read. Update it.")
+    return imported_class(folder)
 
 
-def _main_run_of(run: _FoundRun, oldest_first: list[_FoundRun]) -> _FoundRun:
-    """The 5G run that a LAN or bssl twin belongs to. Any other run is returned as it is."""
-    newest_first = [other for other in reversed(oldest_first) if other.is_finished]
-    # A bssl twin has a LAN twin of its own, so it can take both steps to reach the main run.
-    for other in newest_first:
-        if twins.is_lan_twin(run.manifest, of=other.manifest):
-            run = other
-            break
-    for other in newest_first:
-        if twins.is_bssl_twin(run.manifest, of=other.manifest) and not twins.is_hoques_set_up(other.manifest):
-            return other
-    return run
-
-
-def _readable_runs(folder: Path) -> Iterator[_FoundRun]:
-    for run in find_runs(user_path(folder)):
+def _readable_manifests(folder: Path) -> dict[Path, Manifest]:
+    manifests = {}
+    for run_folder in find_runs(user_path(folder)):
         try:
-            manifest, _ = reader.read_manifest(run)
+            manifests[run_folder] = read_manifest(run_folder).record
         except PqlabError as error:
             warn(str(error))
-        else:
-            yield _FoundRun(run, manifest, reader.count_saved_trials(run) >= manifest["planned_trials"])
+    return manifests

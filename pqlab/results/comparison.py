@@ -1,19 +1,17 @@
 """Two sets of results side by side, with how their set-ups differ."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import pandas as pd
 
-from pqlab.analysis import primitive_trials
-from pqlab.analysis.contrasts import side_by_side
-from pqlab.analysis.summary import PUBLISHED_METRICS, source_column
 from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError
 from pqlab.results.base import Results
-from pqlab.results.imported import ImportedResults
-from pqlab.store.imports.common import NOT_STATED
+from pqlab.results.imported import Imported
+from pqlab.store.imports import NOT_STATED
 
-_METRICS = (*PUBLISHED_METRICS, "handshakes_per_s", "server_cpu_ms_per_conn", "energy_above_idle_mj_per_conn")
+# The entries of `Results.setup` that could change a result, in the order in which they are shown.
 _ASPECTS = (
     "hosts",
     "libraries",
@@ -28,6 +26,7 @@ _ASPECTS = (
     "handshake",
     "implementations",
     "power",
+    "parameters",
     "repetitions",
     "trial",
     "assumptions",
@@ -36,6 +35,10 @@ _ASPECTS = (
 
 @dataclass(frozen=True, repr=False)
 class Comparison(ShownAsTable):
+    """Two sets of results of one study. `pqlab.compare` returns one."""
+
+    described_as: ClassVar[str] = "a comparison"
+
     a: Results
     b: Results
     ratios: pd.DataFrame
@@ -48,44 +51,26 @@ class Comparison(ShownAsTable):
 
 
 def compare(a: Results, b: Results) -> Comparison:
-    for results in (a, b):
-        if results.study not in _RATIOS:
-            raise PqlabError(
-                f"{results.name} is of the {results.study} study, and only {' or '.join(_RATIOS)} can be compared."
-            )
     if a.study != b.study:
         raise PqlabError(f"{a.name} holds {a.study} and {b.name} holds {b.study}. Compare two of one study.")
-    setups = (a.setup(), b.setup())
-    # What a published set leaves out of its set-up it does not have; what an import leaves out is unknown.
-    gaps = [NOT_STATED if isinstance(side, ImportedResults) else "none" for side in (a, b)]
-    aspects = [
-        (aspect, *(setup.get(aspect, gap) for setup, gap in zip(setups, gaps, strict=True)))
-        for aspect in _ASPECTS
-        if any(aspect in setup for setup in setups)
-    ]
-    if NOT_STATED in gaps:
-        aspects.append(("origin", a.provenance(), b.provenance()))
-    differences = pd.DataFrame([row for row in aspects if row[1] != row[2]], columns=["aspect", "a", "b"])
-    return Comparison(a, b, _RATIOS[a.study](a, b), differences)
+    return Comparison(a, b, a.ratios_to(b), _differences(a, b))
 
 
-def _handshake_ratios(a: Results, b: Results) -> pd.DataFrame:
-    of_a, of_b = a.trials(), b.trials()
-    ratios = side_by_side(of_a, of_b, [metric for metric in _METRICS if metric in of_a and metric in of_b])
-    for side, results in (("a", a), ("b", b)):
-        first, metrics = results.trials().iloc[0], ratios["metric"]
-        ratios[f"{side}_path"] = first["path"]
-        ratios[f"{side}_method"] = [
-            first.get(source_column(it).replace("_source", "_method"))
-            if source_column(it) != "source"
-            else None
-            for it in metrics
-        ]
-    return ratios
+def _differences(a: Results, b: Results) -> pd.DataFrame:
+    setup_of_a = a.setup()
+    setup_of_b = b.setup()
+    rows = []
+    for aspect in _ASPECTS:
+        if aspect in setup_of_a or aspect in setup_of_b:
+            rows.append(
+                (aspect, setup_of_a.get(aspect, _if_absent(a)), setup_of_b.get(aspect, _if_absent(b)))
+            )
+    if isinstance(a, Imported) or isinstance(b, Imported):
+        rows.append(("origin", a.provenance(), b.provenance()))
+    differing = [(aspect, of_a, of_b) for aspect, of_a, of_b in rows if of_a != of_b]
+    return pd.DataFrame(differing, columns=["aspect", "a", "b"])
 
 
-def _primitive_ratios(a: Results, b: Results) -> pd.DataFrame:
-    return primitive_trials.side_by_side(a.trials(), b.trials())
-
-
-_RATIOS = {"handshakes": _handshake_ratios, "primitives": _primitive_ratios}
+def _if_absent(results: Results) -> str:
+    """What a run or a paper leaves out of its set-up, it did not have. What an import leaves out is unknown."""
+    return NOT_STATED if isinstance(results, Imported) else "none"

@@ -1,8 +1,7 @@
 """What kind of 5G path a run crossed, and the words for it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from pqlab.records import FiveGRecord
+from pqlab.store.manifest import MeasuredManifest
 
 NO_RAN = "none"
 """In the column `ran`, for a run that crossed no 5G network."""
@@ -17,24 +16,15 @@ _RAN_LIMITS = {
 }
 
 
-@dataclass(frozen=True)
-class FiveGPath:
-    """The defaults describe every 5G run whose manifest has no `five_g` entry."""
-
-    ran: str = "emulated"
-    server_side: str = "ue"
-    interfaces: Mapping[str, str] = field(default_factory=dict)
-    """By host, of the UEs that are not UERANSIM's."""
-    one_machine: bool = False
-    n2_over_tcp: bool = False
-    libcurl_replaced: bool = False
+class FiveGPath(FiveGRecord):
+    """The 5G path that a run crossed, with the phrases that describe it."""
 
     @classmethod
-    def of(cls, manifest: Mapping[str, Any]) -> "FiveGPath | None":
-        if manifest.get("path") != "5g":
+    def of(cls, manifest: MeasuredManifest) -> "FiveGPath | None":
+        """`None` if the run crossed no 5G network."""
+        if manifest.path != "5g":
             return None
-        recorded = manifest.get("five_g", {})
-        return cls(**{name: recorded[name] for name in cls.__dataclass_fields__ if name in recorded})
+        return cls(**dict(manifest.five_g))
 
     @property
     def has_n6_server(self) -> bool:
@@ -53,6 +43,7 @@ class FiveGPath:
         return ", ".join(phrases)
 
     def ran_limit(self) -> str:
+        """Say what this kind of RAN means for the numbers."""
         return _RAN_LIMITS[self.ran]
 
     def runs_nr_ue(self, host: str, role: str) -> bool:
@@ -68,6 +59,7 @@ class FiveGPath:
         return "A UE's power and energy include its nr-ue."
 
 
-def ran_of(manifest: Mapping[str, Any]) -> str:
+def ran_of(manifest: MeasuredManifest) -> str:
+    """The value of the column `ran`."""
     path = FiveGPath.of(manifest)
     return path.ran if path else NO_RAN

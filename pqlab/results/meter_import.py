@@ -8,10 +8,11 @@ import pandas as pd
 from pqlab.analysis import power
 from pqlab.errors import PqlabError, choose, say, warn
 from pqlab.store.format import IDLE
+from pqlab.store.manifest import MeasuredManifest, is_run
 from pqlab.store.meter_log import read_meter_log
 from pqlab.store.meter_times import TimeOptions
-from pqlab.store.reader import StoredRun, is_run
-from pqlab.store.traces import add_trace
+from pqlab.store.reader import StoredRun
+from pqlab.store.traces import TraceOrigin, add_trace
 
 _LARGEST_OFFSET_S = 2e9
 
@@ -20,48 +21,39 @@ def attach(
     file: Path,
     folder: Path,
     host: str,
+    *,
     offset_s: float,
     timezone: str | None,
     start: str | None,
     volts: float | None,
 ) -> None:
+    """Read the log in `file`, and store it as the power of `host` in the run in `folder`."""
     if not is_run(folder):
         raise PqlabError(f"{folder} is no run. Give --into a folder that holds manifest.json.")
-    if not abs(offset_s) < _LARGEST_OFFSET_S or not (volts is None or 0 < volts < math.inf):
+    is_offset_valid = abs(offset_s) < _LARGEST_OFFSET_S
+    are_volts_valid = volts is None or 0 < volts < math.inf
+    if not (is_offset_valid and are_volts_valid):
         raise PqlabError("--offset-s must be a number of seconds, and --volts a number above zero.")
     run = StoredRun(folder)
-    host = choose("host", host, run.manifest["hosts"])
-    windows = pd.DataFrame(
-        {
-            end: trial.windows[host][end] + power.utc_minus_monotonic_ns(trial.windows[host])
-            for end in ("start_ns", "end_ns")
-        }
-        | {"idle": trial.cell == IDLE}
-        for trial in run.trials
-        if host in trial.windows
-    )
-    if windows.empty:
-        raise PqlabError(f"{folder} has no finished trial on {host}. Resume the run first.")
+    if not isinstance(run.manifest.record, MeasuredManifest):
+        raise PqlabError(
+            f"{folder} is imported, and an imported run has no hosts. Give --into a run that pqlab measured."
+        )
+    host = choose("host", host, run.manifest.record.hosts)
+    windows = _utc_windows(run, host)
     span_ns = (int(windows["start_ns"].min()), int(windows["end_ns"].max()))
+
     trace, remark = read_meter_log(file, TimeOptions(span_ns, timezone, start), volts)
     trace["utc_ns"] += round(offset_s * 1e9)
+    windows["power_mw"] = [
+        power.trace_power(trace, window.start_ns, window.end_ns).mean_mw for window in windows.itertuples()
+    ]
+    covered = int(windows["power_mw"].count())
+    if not covered:
+        raise PqlabError(f"{file} covers no trial of {host}: {_why_uncovered(trace, *span_ns)}")
 
-    powers = [power.trace_power(trace, window.start_ns, window.end_ns) for window in windows.itertuples()]
-    windows["power_mw"] = [it.mean_mw for it in powers]
-    if not (covered := int(windows["power_mw"].count())):
-        log_ns = (trace["utc_ns"].iloc[0], trace["utc_ns"].iloc[-1])
-        overlaps = log_ns[0] < span_ns[1] and span_ns[0] < log_ns[1]
-        raise PqlabError(
-            f"{file} covers no trial of {host}: the log runs from {_span(*log_ns)}, and the trials from "
-            f"{_span(*span_ns)}. "
-            + (
-                f"Each trial needs {power.FEWEST_READINGS} readings: log faster, or raise `min_duration_s`."
-                if overlaps
-                else "Check that it is the right log, and --timezone and --offset-s."
-            )
-        )
     add_trace(
-        folder, host, trace, {"file": file.name, "offset_s": offset_s, "timezone": timezone, "volts": volts}
+        folder, host, trace, TraceOrigin(file=file.name, offset_s=offset_s, timezone=timezone, volts=volts)
     )
     say(
         f"imported {len(trace):,} readings for {host}; they cover {covered} of its {len(windows)} trials. {remark}"
@@ -71,13 +63,39 @@ def attach(
             f"a host has one source of power throughout, so {host}'s other {len(windows) - covered} trials now have "
             f"none unless another log covers them. To undo this import, delete the newest two files in {folder}/traces."
         )
-    mean_mw = windows.groupby("idle")["power_mw"].mean()
-    if mean_mw.get(False, math.nan) <= mean_mw.get(True, math.nan):
+    working_mw = windows.loc[~windows["idle"], "power_mw"].mean()
+    idle_mw = windows.loc[windows["idle"], "power_mw"].mean()
+    if working_mw <= idle_mw:
         warn(
-            "the log shows no more power during handshakes than at idle, so its clock is probably off. "
+            "the log shows no more power during the trials than at idle, so its clock is probably off. "
             "Import it again with --offset-s; the newest import counts."
         )
 
 
+def _utc_windows(run: StoredRun, host: str) -> pd.DataFrame:
+    rows = []
+    for trial in run.trials:
+        if host in trial.windows:
+            window = trial.windows[host]
+            start_ns = window.start_ns + window.utc_shift_ns
+            rows.append(
+                {"start_ns": start_ns, "end_ns": start_ns + window.length_ns, "idle": trial.cell == IDLE}
+            )
+    if not rows:
+        raise PqlabError(f"{run.folder} has no finished trial on {host}. Resume the run first.")
+    return pd.DataFrame(rows)
+
+
+def _why_uncovered(trace: pd.DataFrame, run_start_ns: int, run_end_ns: int) -> str:
+    log_start_ns = trace["utc_ns"].iloc[0]
+    log_end_ns = trace["utc_ns"].iloc[-1]
+    if log_start_ns < run_end_ns and run_start_ns < log_end_ns:
+        remedy = f"Each trial needs {power.FEWEST_READINGS} readings: log faster, or raise `min_duration_s`."
+    else:
+        remedy = "Check that it is the right log, and --timezone and --offset-s."
+    log_span = _span(log_start_ns, log_end_ns)
+    return f"the log runs from {log_span}, and the trials from {_span(run_start_ns, run_end_ns)}. {remedy}"
+
+
 def _span(first_ns: int, last_ns: int) -> str:
-    return " to ".join(f"{pd.Timestamp(ns):%Y-%m-%d %H:%M:%S}" for ns in (first_ns, last_ns)) + " UTC"
+    return f"{pd.Timestamp(first_ns):%Y-%m-%d %H:%M:%S} to {pd.Timestamp(last_ns):%Y-%m-%d %H:%M:%S} UTC"

@@ -17,17 +17,27 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pqlab.records import Record, Window
+
 FORMAT_VERSION = 2
 """Version 1 had only plain handshakes. It differs in having fewer columns and parameters."""
-MANIFEST, MANIFEST_COPY, TRIAL_RECORD = "manifest.json", "manifest.copy.json", "trial.json"
-TRIALS, UNFINISHED, TRACES = "trials", "unfinished", "traces"
+MANIFEST = "manifest.json"
+MANIFEST_COPY = "manifest.copy.json"
+TRIAL_RECORD = "trial.json"
+TRIALS = "trials"
+UNFINISHED = "unfinished"
+TRACES = "traces"
 
 Cell = dict[str, Any]
+"""One point of a study's grid: the value of each parameter that varies."""
 IDLE: Cell = {"baseline": "idle"}
+"""The cell of a trial in which the hosts do nothing. It gives their idle power."""
 
 
 @dataclass(frozen=True)
 class PlannedTrial:
+    """One repetition of one cell. `number` is its place in the shuffled order, from 1."""
+
     number: int
     repetition: int
     cell: Cell
@@ -35,13 +45,37 @@ class PlannedTrial:
 
 @dataclass(frozen=True)
 class Measurement:
-    windows: dict[str, dict[str, Any]]
-    """Per host: the timed window, its anchor to UTC, and the CPU time and memory used in it."""
+    """What a trial measured: each host's timed window, and the raw tables by name."""
+
+    windows: dict[str, Window]
     tables: dict[str, pa.Table]
 
 
+class StartedTrial(Record):
+    """The part of `trial.json` that is known when a trial begins."""
+
+    number: int
+    repetition: int
+    cell: Cell
+    started_utc: str
+
+
+class AbortedTrial(StartedTrial):
+    """The `trial.json` of a trial in `unfinished/`."""
+
+    reason: str = "the controller was killed while saving it"
+
+
+class SavedTrial(StartedTrial):
+    """The `trial.json` of a trial in `trials/`."""
+
+    windows: dict[str, Window]
+    crc32: dict[str, int]
+    """The checksum of each table's file."""
+
+
 def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:
-    """`table` with constant columns in front."""
+    """Put a constant column in front of `table` for each label."""
     for position, (name, value) in enumerate(labels.items()):
         if isinstance(value, str):
             column = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [value])
@@ -60,12 +94,13 @@ def checksum(file: Path) -> int:
 
 
 def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
-    """`record` with a checksum of its own, since one changed digit leaves JSON valid."""
+    """Add a checksum of the record itself, since one changed digit leaves JSON valid."""
     content = {key: value for key, value in record.items() if key != "record_crc32"}
     return content | {"record_crc32": zlib.crc32(json.dumps(content, sort_keys=True).encode())}
 
 
 def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of entries, is on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -74,7 +109,7 @@ def sync(path: Path) -> None:
 
 
 def write_json(file: Path, content: Any) -> None:
-    """Whole or not at all, even if the power fails."""
+    """Write a file whole or not at all, even if the power fails."""
     partial = file.with_name(f".{file.name}.partial")
     partial.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     sync(partial)

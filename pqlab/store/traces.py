@@ -1,38 +1,68 @@
 """External meters' logs, kept beside a run's raw data."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+import pydantic
 
 from pqlab.folders import disk_errors, exclusive
+from pqlab.records import Record
 from pqlab.store import format as layout
-from pqlab.store.reader import is_intact, read_record
+from pqlab.store.manifest import read_json_object
+from pqlab.store.reader import is_intact
 from pqlab.store.writer import now_utc
 
 
-def add_trace(folder: Path, host: str, trace: pd.DataFrame, details: dict[str, Any]) -> None:
-    """`trace` has `utc_ns` on the host's clock, and `power_mw`. No existing file changes."""
+class TraceOrigin(Record):
+    """The log that a trace was read from, and the options that it was read with."""
+
+    file: str = ""
+    offset_s: float = 0
+    timezone: str | None = None
+    volts: float | None = None
+
+
+class _TraceRecord(TraceOrigin):
+    host: str
+    imported_utc: str = ""
+    crc32: int
+
+
+@dataclass(frozen=True)
+class Traces:
+    """The logs that were imported into a run."""
+
+    by_host: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    """Each host's traces, newest first."""
+    damaged_files: list[str] = field(default_factory=list)
+
+
+def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin) -> None:
+    """Store a trace, which has `utc_ns` on the host's clock, and `power_mw`. No existing file changes."""
     with exclusive(folder), disk_errors(folder):
         traces = folder / layout.TRACES
         traces.mkdir(exist_ok=True)
-        number = max((int(file.stem) for file in traces.glob("[0-9]" * 3 + ".*")), default=0) + 1
-        file = traces / f"{number:03}.parquet"
+        numbers = [int(file.stem) for file in traces.glob("[0-9][0-9][0-9].*")]
+        file = traces / f"{max(numbers, default=0) + 1:03}.parquet"
         trace.to_parquet(file, index=False, compression="zstd")
         layout.sync(file)
         # Written last, since a trace counts only once it has this record.
-        record = {"host": host, "imported_utc": now_utc(), **details, "crc32": layout.checksum(file)}
-        layout.write_json(file.with_suffix(".json"), record)
+        record = _TraceRecord(**dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(file))
+        layout.write_json(file.with_suffix(".json"), record.model_dump())
 
 
-def read_traces(folder: Path) -> tuple[dict[str, list[pd.DataFrame]], list[str]]:
-    """Each host's traces, newest first, and the damaged files."""
-    traces: dict[str, list[pd.DataFrame]] = {}
-    damaged = []
-    for file in sorted(folder.glob(f"{layout.TRACES}/[0-9]*.json"), reverse=True):
-        record, table = read_record(file, {"host", "crc32"}), file.with_suffix(".parquet")
-        if record and is_intact(table, record["crc32"]):
-            traces.setdefault(record["host"], []).append(pd.read_parquet(table))
+def read_traces(folder: Path) -> Traces:
+    traces = Traces()
+    for record_file in sorted(folder.glob(f"{layout.TRACES}/[0-9]*.json"), reverse=True):
+        try:
+            record = _TraceRecord.model_validate(read_json_object(record_file))
+        except pydantic.ValidationError:
+            traces.damaged_files.append(str(record_file.relative_to(folder)))
+            continue
+        table_file = record_file.with_suffix(".parquet")
+        if is_intact(table_file, record.crc32):
+            traces.by_host.setdefault(record.host, []).append(pd.read_parquet(table_file))
         else:
-            damaged.append(str((table if record else file).relative_to(folder)))
-    return traces, damaged
+            traces.damaged_files.append(str(table_file.relative_to(folder)))
+    return traces

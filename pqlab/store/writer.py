@@ -1,7 +1,7 @@
 """Writes a run: one writer at a time, each trial whole or not at all, nothing ever replaced."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,12 @@ import pyarrow.parquet as pq
 
 from pqlab.folders import disk_errors, exclusive
 from pqlab.store import format as layout
-from pqlab.store.format import Measurement, PlannedTrial
+from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial
+from pqlab.store.manifest import parse_manifest
+
+# A dictionary of these columns' values would be as large as the column.
+_NEARLY_UNIQUE = {"start_ns", "time_ns", "connection_id", "connect_ms", "latency_ms", "elapsed_ms"}
+_RISING = ("start_ns", "time_ns")
 
 
 def now_utc() -> str:
@@ -21,6 +26,7 @@ def now_utc() -> str:
 
 @contextlib.contextmanager
 def open_writer(folder: Path) -> Iterator["RunWriter"]:
+    """Create and lock a run folder. A new folder is removed again if nothing was written to it."""
     with disk_errors(folder):
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
@@ -33,83 +39,97 @@ def open_writer(folder: Path) -> Iterator["RunWriter"]:
 
 
 class RunWriter:
+    """The only writer of a run folder. `open_writer` makes one."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def is_empty(self) -> bool:
         return all(entry.name.endswith(".partial") for entry in self.folder.iterdir())
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
-        stamped = {"format_version": layout.FORMAT_VERSION, "started_utc": now_utc(), **manifest}
+    def write_manifest(self, entries: Mapping[str, Any]) -> None:
+        """Add the format's version and the time to `entries`, check them, and write both copies."""
+        content = {"format_version": layout.FORMAT_VERSION, "started_utc": now_utc(), **entries}
+        parse_manifest(content)
         with disk_errors(self.folder):
             for name in (layout.MANIFEST, layout.MANIFEST_COPY):
-                layout.write_json(self.folder / name, stamped)
+                layout.write_json(self.folder / name, content)
 
     def is_saved(self, trial: PlannedTrial) -> bool:
         return self._trial_folder(trial).exists()
 
     @contextlib.contextmanager
     def attempt(self, trial: PlannedTrial) -> Iterator["TrialWriter"]:
-        """The trial stands as aborted from the start, which is what a `kill -9` then leaves."""
-        unfinished = self.folder / layout.UNFINISHED
-        record = {**asdict(trial), "started_utc": now_utc()}
+        """Begin a trial. It is recorded as aborted until it is saved, so a `kill -9` leaves a true record."""
+        started = StartedTrial(**asdict(trial), started_utc=now_utc())
         with disk_errors(self.folder):
-            earlier = [int(path.name.partition("-")[2]) for path in unfinished.glob(f"{trial.number:05}-*")]
-            staging = unfinished / f"{trial.number:05}-{max(earlier, default=0) + 1}"
-            staging.mkdir(parents=True)
-            reason = "the controller was killed, or is still measuring it"
-            layout.write_json(staging / layout.TRIAL_RECORD, record | {"reason": reason})
+            staging = self._new_staging_folder(trial)
+            _record_as_aborted(staging, started, "the controller was killed, or is still measuring it")
         try:
-            yield TrialWriter(staging, self._trial_folder(trial), record)
+            yield TrialWriter(staging, self._trial_folder(trial), started)
         except BaseException as error:
             reason = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
             with contextlib.suppress(OSError):  # The disk may be what failed.
                 for table in staging.glob("*.parquet"):
                     table.unlink()
-                layout.write_json(staging / layout.TRIAL_RECORD, record | {"reason": reason})
+                _record_as_aborted(staging, started, reason)
             raise
+
+    def _new_staging_folder(self, trial: PlannedTrial) -> Path:
+        unfinished = self.folder / layout.UNFINISHED
+        earlier_tries = [int(path.name.partition("-")[2]) for path in unfinished.glob(f"{trial.number:05}-*")]
+        staging = unfinished / f"{trial.number:05}-{max(earlier_tries, default=0) + 1}"
+        staging.mkdir(parents=True)
+        return staging
 
     def _trial_folder(self, trial: PlannedTrial) -> Path:
         return self.folder / layout.TRIALS / f"{trial.number:05}"
 
 
 class TrialWriter:
-    def __init__(self, staging: Path, destination: Path, record: dict[str, Any]) -> None:
-        self._staging, self._destination, self._record = staging, destination, record
+    """Saves one trial: its files are written in a staging folder, which is then renamed into `trials/`."""
+
+    def __init__(self, staging: Path, destination: Path, started: StartedTrial) -> None:
+        self._staging = staging
+        self._destination = destination
+        self._started = started
 
     def save(self, measurement: Measurement) -> None:
-        # Each file carries its cell, so that any Parquet reader can use it alone.
-        labels = self._record["cell"] | {
-            "repetition": self._record["repetition"],
-            "trial": self._record["number"],
-        }
-        checksums = {}
-        with disk_errors(self._destination.parent.parent):
+        trials_folder = self._destination.parent
+        with disk_errors(trials_folder.parent):
+            checksums = {}
             for name, table in sorted(measurement.tables.items()):
-                if len(table) == 0:
-                    continue
-                file = self._staging / f"{name}.parquet"
-                _write_parquet(layout.labelled(table, labels), file)
-                layout.sync(file)
-                checksums[name] = layout.checksum(file)
-            record = self._record | {"windows": measurement.windows, "crc32": checksums}
-            layout.write_json(self._staging / layout.TRIAL_RECORD, layout.sealed(record))
+                if len(table) > 0:
+                    checksums[name] = self._write_table(name, table)
+            saved = SavedTrial(**dict(self._started), windows=measurement.windows, crc32=checksums)
+            layout.write_json(self._staging / layout.TRIAL_RECORD, layout.sealed(saved.model_dump()))
             layout.sync(self._staging)
-            self._destination.parent.mkdir(exist_ok=True)
+            trials_folder.mkdir(exist_ok=True)
             self._staging.rename(self._destination)
-            layout.sync(self._destination.parent)
+            layout.sync(trials_folder)
+
+    def _write_table(self, name: str, table: pa.Table) -> int:
+        """Returns the file's checksum."""
+        # Each file carries its cell, so that any Parquet reader can use it alone.
+        labels = self._started.cell | {"repetition": self._started.repetition, "trial": self._started.number}
+        file = self._staging / f"{name}.parquet"
+        _write_parquet(layout.labelled(table, labels), file)
+        layout.sync(file)
+        return layout.checksum(file)
+
+
+def _record_as_aborted(staging: Path, started: StartedTrial, reason: str) -> None:
+    aborted = AbortedTrial(**dict(started), reason=reason)
+    layout.write_json(staging / layout.TRIAL_RECORD, aborted.model_dump())
 
 
 def _write_parquet(table: pa.Table, file: Path) -> None:
-    nearly_unique = {"start_ns", "time_ns", "connection_id", "connect_ms", "latency_ms", "elapsed_ms"}
     pq.write_table(
         table,
         file,
         compression="zstd",
-        use_dictionary=[name for name in table.column_names if name not in nearly_unique],
-        column_encoding={
-            name: "DELTA_BINARY_PACKED" for name in ("start_ns", "time_ns") if name in table.schema.names
-        },
+        use_dictionary=[name for name in table.column_names if name not in _NEARLY_UNIQUE],
+        column_encoding={name: "DELTA_BINARY_PACKED" for name in _RISING if name in table.column_names},
         # These two would outweigh a small trial's rows.
         write_statistics=False,
         store_schema=False,

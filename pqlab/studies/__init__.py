@@ -1,11 +1,4 @@
-"""The studies: each has parameters, a grid of cells, and a way to measure one cell."""
+"""The built-in studies, one folder each. `docs/architecture.md` says what each file of a folder holds."""
 
-import pkgutil
-from typing import Any, cast
-
-from pqlab.registry import find_entry
-from pqlab.studies.study import Study
-
-
-def find_study(name: str) -> type[Study[Any]]:
-    return cast(type[Study[Any]], pkgutil.resolve_name(find_entry(name).study))
+NAMES = ("handshakes", "network", "primitives", "sidecar", "harness", "load")
+"""In the order of the paper's sections."""

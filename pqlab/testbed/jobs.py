@@ -7,13 +7,17 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar, overload
+
+from pydantic_core import to_jsonable_python
 
 from pqlab.errors import HostError, PqlabError
 from pqlab.testbed.host import Host
 from pqlab.testbed.link import LINK_FAILURES, READ_BYTES
+from pqlab.testbed.messages import Event, JobSpec
 
 Fields = dict[str, Any]
+AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 _HEARTBEATS_PER_SILENCE = 10
 _EVENT_START = b'{"event":'
@@ -27,7 +31,10 @@ class Crew:
         self.changed = threading.Condition()
         self.failure: PqlabError | None = None
 
-    def start(self, host: Host, job: str, **fields: Any) -> "Job":
+    def start(self, host: Host, job: JobSpec | str, **fields: Any) -> "Job":
+        if isinstance(job, JobSpec):  # SCAFFOLD: a job given as a string and fields goes once none is left.
+            job, fields = job.job, job.model_dump(mode="json")
+        fields = to_jsonable_python(fields)
         self.jobs.append(Job(self, host, {"job": job, "silence_s": host.silence_s, **fields}))
         return self.jobs[-1]
 
@@ -70,7 +77,17 @@ class Job:
             if not self._ending:
                 self._process.stream.sendall(line.encode() + b"\n")
 
-    def expect(self, event: str, within_s: float = 0) -> Fields:
+    @overload
+    def expect(self, event: type[AnyEvent], within_s: float = 0) -> AnyEvent: ...
+    @overload
+    def expect(self, event: str, within_s: float = 0) -> Fields: ...  # SCAFFOLD
+
+    def expect(self, event: Any, within_s: float = 0) -> Any:
+        if isinstance(event, str):  # SCAFFOLD: an event named by a string goes once none is left.
+            return self._next_event(event, within_s)
+        return event.model_validate(self._next_event(event.event, within_s))
+
+    def _next_event(self, event: str, within_s: float) -> Fields:
         """The next `event`, for which the agent has `within_s` and a margin."""
         patience_s = within_s + max(4 * self.host.silence_s, 60)
         with self._crew.changed:

@@ -12,6 +12,7 @@ from pqlab.testbed.five_g.modem import Modem, find_modem
 from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.five_g.survey import Survey
 from pqlab.testbed.host import Host
+from pqlab.testbed.messages import Recording
 from pqlab.testbed.testbeds import MEASURING_ROLES, Testbed
 
 _TUNNEL_POLL_S = 0.5
@@ -130,7 +131,7 @@ class Lab:
     def has_sensor(self) -> bool:
         return any(plan.sensor for plan in self.power.values())
 
-    def recording(self, host: Host, *, telemetry: bool = True) -> dict[str, Any]:
+    def recording(self, host: Host, *, telemetry: bool = True) -> Recording:
         """The part of a job that says where to spool and what to sample."""
         plan = self.power.get(host.name, PowerPlan())
         sensors = {"power": plan.sensor, "rails": plan.rails} if telemetry else None
@@ -138,7 +139,7 @@ class Lab:
         # A server behind the UPF is no part of the user plane, even if it shares the core's host.
         if self.network and host is not self.network.n6_server:
             watch = {"tunnel_name": host.spec.tunnel_name, "tunnel": self.tunnels.get(host.name)}
-        return {"folder": host.workdir, "sensors": sensors, "user_plane": watch}
+        return Recording.model_validate({"folder": host.workdir, "sensors": sensors, "user_plane": watch})
 
     def host_records(self) -> dict[str, dict[str, Any]]:
         """The hosts as a manifest describes them: without an address, an account or a path."""

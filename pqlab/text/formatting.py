@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -10,40 +11,21 @@ from pqlab import algorithms
 
 MISSING = "–"
 
-_QUANTITIES = {
-    "latency_ms": ("Latency", "ms"),
-    "latency_median_ms": ("Median latency", "ms"),
-    "latency_p95_ms": ("p95 latency", "ms"),
-    "latency_p99_ms": ("p99 latency", "ms"),
-    "latency_iqr_ms": ("Latency IQR", "ms"),
-    "latency_cv_percent": ("Latency CV", "%"),
-    "throughput_kb_s": ("Throughput", "kB/s"),
-    "handshakes_per_s": ("Handshake rate", "1/s"),
-    "energy_mj_per_conn": ("Server energy", "mJ/conn"),
-    "energy_above_idle_mj_per_conn": ("Server energy above idle", "mJ/conn"),
-    "client_energy_mj_per_conn": ("Client energy", "mJ/conn"),
-    "client_energy_above_idle_mj_per_conn": ("Client energy above idle", "mJ/conn"),
-    "server_cpu_ms_per_conn": ("Server CPU time", "ms/conn"),
-    "client_cpu_ms_per_conn": ("Client CPU time", "ms/conn"),
-    "server_cpu_percent": ("Server CPU", "%"),
-    "server_mean_power_mw": ("Server mean power", "mW"),
-    "server_peak_power_mw": ("Server peak power", "mW"),
-    "client_peak_power_mw": ("Client peak power", "mW"),
-    "server_peak_temp_c": ("Server peak temperature", "°C"),
-    "retransmissions": ("Retransmissions", "segments"),
-    "rtt_ms": ("Smoothed RTT", "ms"),
-    "min_rtt_ms": ("Minimum RTT", "ms"),
-    "bytes_received": ("Server's flight", "bytes"),
+# Only endings that can mean one thing. A bare `_s` could be seconds or the end of a rate, so it stays in the name.
+_UNITS = {
+    "_mj_per_attempt": "mJ",
+    "_kb_s": "kB/s",
+    "_mb_s": "MB/s",
+    "_kbit_s": "kbit/s",
+    "_mbit_s": "Mbit/s",
+    "_bytes": "bytes",
+    "_percent": "%",
+    "_mw": "mW",
+    "_kb": "kB",
+    "_ns": "ns",
+    "_us": "μs",
+    "_ms": "ms",
 }
-PLOTTABLE = tuple(_QUANTITIES)
-
-
-def quantity_name(metric: str) -> str:
-    return _QUANTITIES[metric][0]
-
-
-def quantity_unit(metric: str) -> str:
-    return _QUANTITIES[metric][1]
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -79,7 +61,37 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
 
 
 def p_value(value: float) -> str:
-    return MISSING if pd.isna(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+    if pd.isna(value):
+        return MISSING
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def is_interval_end(column: str) -> bool:
+    return column.endswith(("_ci_low", "_ci_high"))
+
+
+def formatted_column(frame: pd.DataFrame, name: str, *, exact: bool = False) -> list[str]:
+    """Write a column's cells, each with its interval if it has one. With `exact`, no number is rounded."""
+    if f"{name}_ci_low" in frame:
+        with_ends = frame[[name, f"{name}_ci_low", f"{name}_ci_high"]]
+        return [estimate(row, name) for row in with_ends.to_dict("records")]
+    return [_cell(value, exact) for value in frame[name].tolist()]
+
+
+@dataclass(frozen=True)
+class MetricWords:
+    """A metric as a heading names it."""
+
+    name: str
+    unit: str
+
+
+def metric_words(column: str) -> MetricWords:
+    """Read a name and a unit from a column's name, such as "Latency" and "ms" from `latency_ms`."""
+    for suffix, unit in _UNITS.items():
+        if column.endswith(suffix):
+            return MetricWords(capitalised(column.removesuffix(suffix).replace("_", " ")), unit)
+    return MetricWords(capitalised(column.replace("_", " ")), "")
 
 
 def short_name(name: str, kind: algorithms.Kind) -> str:
@@ -102,6 +114,16 @@ def listed(items: Iterable[object]) -> str:
 
 def capitalised(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
+
+
+def _cell(value: Any, exact: bool) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return MISSING
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer():
+        return f"{value:,.0f}"
+    return str(value) if exact else number(value)
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -1,145 +1,154 @@
 """Any data table as text, CSV, JSON or LaTeX, for the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
-from pqlab.analysis.summary import CELL, source_column
+from pqlab.analysis.summary import source_column
 from pqlab.display import text_table
 from pqlab.text import escaping
-from pqlab.text.formatting import MISSING, estimate, number
+from pqlab.text.formatting import estimate, formatted_column, is_interval_end
 
 FORMATS = ("text", "csv", "json", "latex")
 
 _TERMINAL_COLUMNS = 120
 _MOST_READABLE_ROWS = 2000
 _CSV_CHUNK_ROWS = 100_000
-_KEYS = (*CELL, "metric", "term", "trial", "host", "link", "handshake", "algorithm", "operation")
-_KEYS += ("threads", "batch_size", "a_host", "b_host", "deployment", "connection", "ca", "stack")
-_KEYS += ("harness", "step")
-_INTERVAL_ENDS = ("_ci_low", "_ci_high")
+_KEYS_OF_ANY_STUDY = ("metric", "trial", "host", "a_host", "b_host")
+_LABELS_OF_ANY_STUDY = ("source", "path", "baseline")
+_LABEL_ENDINGS = ("_source", "_note", "_method", "_covers", "_path")
+_INTERVALS_NOTE = "± and [ ] give 95% intervals"
 
 
-def render(frame: pd.DataFrame, output_format: str) -> Iterator[str]:
-    """CSV and JSON hold every digit. Text and LaTeX join each value to its interval, and round."""
+@dataclass(frozen=True)
+class _Readable:
+    """A table for people to read."""
+
+    columns: dict[str, list[str]]
+    """The cells as text, by heading."""
+    notes: list[str]
+    """In place of the columns that are empty, or the same in every row."""
+
+
+def render(
+    frame: pd.DataFrame, output_format: str, keys: Sequence[str] = (), labels: Sequence[str] = ()
+) -> Iterator[str]:
+    """Write a table in pieces. CSV and JSON hold every digit; text and LaTeX round, and join each interval.
+
+    A wide table is split into panels, each led by the columns `keys`. A column of `labels` that is the same in
+    every row becomes a note.
+    """
     if output_format == "csv":
         for first in range(0, max(len(frame), 1), _CSV_CHUNK_ROWS):
             yield escaping.csv_text(frame.iloc[first : first + _CSV_CHUNK_ROWS], header=first == 0)
-    elif output_format == "json":
+        return
+    if output_format == "json":
         yield frame.to_json(orient="records", date_format="iso", date_unit="ns", double_precision=15) + "\n"
-    else:
-        columns, notes = _readable(frame.head(_MOST_READABLE_ROWS), frame)
+        return
+    readable = _readable(frame.rename(columns=str), keys, (*_LABELS_OF_ANY_STUDY, *labels))
+    panels = []
+    for headings in _panels(readable.columns, (*_KEYS_OF_ANY_STUDY, *keys)):
+        rows = list(zip(*(readable.columns[heading] for heading in headings), strict=True))
         if output_format == "latex":
-            yield from (f"% {' '.join(note.split())}\n" for note in notes)
-            yield "\n".join(
-                escaping.booktabs(it, _rows(columns, it), "l" * len(it)) for it in _panels(columns)
-            )
+            panels.append(escaping.booktabs(headings, rows, alignment="l" * len(headings)))
         else:
-            panels = [text_table(names, _rows(columns, names)) for names in _panels(columns)]
-            yield "\n\n".join([*panels, "\n".join(notes)]).rstrip() + "\n"
+            panels.append(text_table(headings, rows))
+    if output_format == "latex":
+        yield from (f"% {' '.join(note.split())}\n" for note in readable.notes)
+        yield "\n".join(panels)
+    else:
+        yield "\n\n".join([*panels, "\n".join(readable.notes)]).rstrip() + "\n"
 
 
 def claims_as_text(verdicts: pd.DataFrame) -> str:
+    """Write each claim with its threshold and its verdicts."""
     lines = []
     for row in verdicts.to_dict("records"):
-        lines.append(f"{row['claim']} ({row['paper']})\n  holds if   {row['number']}: {row['threshold']}")
-        for side in ("published", "run"):
-            value = estimate(row, f"{side}_value", ends=True).replace(MISSING, "")
-            detail = "; ".join(filter(None, (value, row[f"{side}_why"])))
-            lines.append(f"  {side:9}  {row[f'{side}_verdict']} ({detail})")
-        lines += [f"  note       {row['remark']}"] if row["remark"] else []
+        lines.append(f"{row['claim']} ({row['paper'] or row['study']})")
+        lines.append(f"  holds if   {row['number']}: {row['threshold']}")
+        sides = ("published", "run") if row["paper"] else ("run",)
+        for side in sides:
+            details = []
+            if pd.notna(row[f"{side}_value"]):
+                details.append(estimate(row, f"{side}_value", ends=True))
+            if row[f"{side}_why"]:
+                details.append(row[f"{side}_why"])
+            lines.append(f"  {side:9}  {row[f'{side}_verdict']} ({'; '.join(details)})")
+        if row["remark"]:
+            lines.append(f"  note       {row['remark']}")
     return "\n".join(lines)
 
 
-def ratios_as_text(ratios: pd.DataFrame) -> str:
-    """A panel for each metric, headed by where each side's numbers came from."""
+def ratios_as_text(ratios: pd.DataFrame, keys: Sequence[str]) -> str:
+    """Write a comparison's panel for each metric, headed by where each side's numbers came from."""
     panels = []
     for metric, cells in ratios.groupby("metric", sort=False):
         first = cells.iloc[0].fillna("")
-        sides = (
-            f"{it} is {first[f'{it}_source']} ({first[f'{it}_method']})".removesuffix(" ()") for it in "ab"
-        )
-        rows = (
-            [
-                *(row[key] for key in CELL),
-                estimate(row, "a"),
-                estimate(row, "b"),
-                estimate(row, "ratio", ends=True),
-            ]
-            for row in cells.to_dict("records")
-        )
-        panels.append(f"{metric}: {'; '.join(sides)}\n{text_table([*CELL, 'a', 'b', 'a ÷ b'], rows)}")
-    return "\n\n".join([*panels, "± and [ ] give 95% intervals"])
+        origins = []
+        for side in ("a", "b"):
+            origin = f"{side} is {first[f'{side}_source']}"
+            method = first[f"{side}_method"]
+            origins.append(f"{origin} ({method})" if method else origin)
+        rows = []
+        for cell in cells.to_dict("records"):
+            values = [estimate(cell, "a"), estimate(cell, "b"), estimate(cell, "ratio", ends=True)]
+            rows.append([cell[key] for key in keys] + values)
+        panels.append(f"{metric}: {'; '.join(origins)}\n{text_table([*keys, 'a', 'b', 'a ÷ b'], rows)}")
+    return "\n\n".join([*panels, _INTERVALS_NOTE])
 
 
-def _readable(shown: pd.DataFrame, whole: pd.DataFrame) -> tuple[dict[str, list[str]], list[str]]:
-    """The columns as text, and notes in place of those that are empty or the same in every row."""
-    records, columns, empty, notes = shown.to_dict("records"), {}, [], []
-    for name in (name for name in shown if not name.endswith(_INTERVAL_ENDS)):
-        is_label = name.endswith(
-            (
-                "source",
-                "_note",
-                "_method",
-                "_covers",
-                "path",
-                "baseline",
-                "shaper",
-                "congestion_control",
-                "handshake",
-                "harness",
-                "arrivals",
-            )
-        )
-        if len(shown) and whole[name].isna().all():
-            empty.append(name)
-        elif is_label and len(shown) > 1 and whole[name].nunique(dropna=False) == 1:
-            notes += [f"{name}: {records[0][name]}"] if records[0][name] else []
-        elif f"{name}_ci_low" in shown:
-            columns[_heading(name, whole)] = [estimate(record, name) for record in records]
+def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -> _Readable:
+    shown = whole.head(_MOST_READABLE_ROWS)
+    columns = {}
+    empty_columns = []
+    notes = []
+    for name in whole:
+        if is_interval_end(name):
+            continue
+        is_label = name in labels or name.endswith(_LABEL_ENDINGS)
+        if len(whole) and whole[name].isna().all():
+            empty_columns.append(name)
+        elif is_label and len(whole) > 1 and whole[name].nunique(dropna=False) == 1:
+            label = whole[name].iloc[0]
+            if label:
+                notes.append(f"{name}: {label}")
         else:
-            columns[_heading(name, whole)] = [_cell(record[name]) for record in records]
-    if empty:
-        notes.append(f"no value, or {NOT_MEASURED}: {', '.join(empty)}")
-    if any(name.endswith(_INTERVAL_ENDS) and whole[name].notna().any() for name in whole):
-        notes.append("± and [ ] give 95% intervals")
+            columns[_heading(name, whole)] = formatted_column(shown, name, exact=name in keys)
+
+    if empty_columns:
+        notes.append(f"no value, or {NOT_MEASURED}: {', '.join(empty_columns)}")
+    if any(is_interval_end(name) and whole[name].notna().any() for name in whole):
+        notes.append(_INTERVALS_NOTE)
     if len(whole) > len(shown):
         notes.append(
             f"these are the first {len(shown):,} of {len(whole):,} rows; --format csv gives them all"
         )
-    return columns, notes
+    return _Readable(columns, notes)
 
 
 def _heading(name: str, frame: pd.DataFrame) -> str:
-    sources = (
-        frame.get(source_column(name), ()) if name.endswith(("_mw", "_mj_per_conn", "_uj_per_op")) else ()
-    )
-    return f"{name} (estimated)" if any("estimated" in source for source in set(sources)) else name
+    """A power or an energy that comes from a model says so."""
+    column = source_column(name)
+    if column != "source" and any("estimated" in source for source in set(frame.get(column, ()))):
+        return f"{name} (estimated)"
+    return name
 
 
-def _cell(value: object) -> str:
-    if pd.isna(value):
-        return MISSING
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value.is_integer() else number(value)
-    return str(value)
-
-
-def _panels(columns: dict[str, list[str]]) -> Iterator[list[str]]:
-    """Groups of columns that fit a terminal, each led by the cell's own columns."""
+def _panels(columns: dict[str, list[str]], key_names: Sequence[str]) -> Iterator[list[str]]:
+    """Split the columns into groups that fit a terminal, each led by the key columns."""
     widths = {name: 2 + max(map(len, [name, *cells])) for name, cells in columns.items()}
-    keys = [name for name in columns if name in _KEYS]
+    keys = [name for name in columns if name in key_names]
+    keys_width = sum(widths[key] for key in keys)
     # Where the keys alone fill a line, a longer line beats a panel for every column.
-    limit = max(_TERMINAL_COLUMNS, sum(widths[it] for it in keys) + _TERMINAL_COLUMNS // 2)
+    room = max(_TERMINAL_COLUMNS - keys_width, _TERMINAL_COLUMNS // 2)
     panel: list[str] = []
-    for name in (name for name in columns if name not in keys):
-        if panel and sum(widths[it] for it in (*keys, *panel, name)) > limit:
+    for name in columns:
+        if name in keys:
+            continue
+        if panel and sum(widths[column] for column in [*panel, name]) > room:
             yield keys + panel
             panel = []
         panel.append(name)
     yield keys + panel
-
-
-def _rows(columns: dict[str, list[str]], names: list[str]) -> list[tuple[str, ...]]:
-    return list(zip(*(columns[name] for name in names), strict=True))

@@ -15,7 +15,7 @@ from support.commands import wait_until
 from support.ues import attached_ues
 
 import pqlab
-from pqlab.studies.network_sweeps import PROFILES, Sweep
+from pqlab.studies.network.sweeps import PROFILES, Sweep
 from pqlab.testbed.impairment.conditions import Conditions
 
 pytestmark = pytest.mark.skipif(

@@ -4,9 +4,24 @@ import json
 import subprocess
 import tempfile
 
-from pqlab.studies.handshake_trial import SERVER_NAME
-from pqlab.studies.recording import parse_rows
+from pqlab.store.schemas import HOST_TABLES
+from pqlab.studies.primitives import schema as primitives_schema
+from pqlab.study.recording import parse_rows
+from pqlab.tls import schema as tls_schema
+from pqlab.tls.handshake_trial import SERVER_NAME
 from pqlab.toolchain.cargo import agent_binary
+
+_TLS_FIELDS = (
+    "kem",
+    "signature",
+    "ca_signature",
+    "ca_pem",
+    "certificate_pem",
+    "key_pem",
+    "compression",
+    "resumption",
+)
+_SCHEMAS = {**HOST_TABLES, **tls_schema.TABLES, **primitives_schema.TABLES}
 
 
 class Agent:
@@ -37,7 +52,7 @@ class Agent:
             assert message["event"] != "error", message
             if message["event"] == "table":
                 name, size = message["fields"]["name"], message["fields"]["bytes"]
-                self.tables[name] = parse_rows(name, self.process.stdout.read(size)).to_pandas()
+                self.tables[name] = parse_rows(self.process.stdout.read(size), _SCHEMAS[name]).to_pandas()
         raise AssertionError(f"the agent ended before '{event}'")
 
     def fetch(self, name):
@@ -45,6 +60,12 @@ class Agent:
         self.send("fetch")
         self.expect("fetched")
         return self.tables[name]
+
+
+def with_tls_nested(fields):
+    """A `serve` or `dial` job's fields, with those of TLS moved under `tls`, where the agent takes them."""
+    tls = {name: value for name, value in fields.items() if name in _TLS_FIELDS}
+    return {name: value for name, value in fields.items() if name not in tls} | {"tls": tls}
 
 
 def _recording():
@@ -61,8 +82,10 @@ class Server(Agent):
         self, kem, signature, credentials, command=None, timeout_s=60, address="127.0.0.1", **changes
     ):
         keys = {name: credentials[name] for name in ("certificate_pem", "key_pem")}
-        suite = {"kem": kem, "signature": signature, "timeout_s": timeout_s, **changes}
-        super().__init__("serve", command, address=address, port=0, recording=_recording(), **suite, **keys)
+        fields = with_tls_nested(
+            {"kem": kem, "signature": signature, "timeout_s": timeout_s, **keys, **changes}
+        )
+        super().__init__("serve", command, address=address, port=0, recording=_recording(), **fields)
         self.port = self.expect("ready")["port"]
         self.send("start")
         self.expect("started")
@@ -81,7 +104,8 @@ def dial(port, kem, signature, ca_pem, command=None, **changes):
         "timeout_s": 60,
     }
     fields |= {"warmup_attempts": 0, "min_duration_s": 0, "recording": _recording()} | changes
-    with Agent("dial", command, port=port, kem=kem, signature=signature, ca_pem=ca_pem, **fields) as agent:
+    fields = with_tls_nested({"kem": kem, "signature": signature, "ca_pem": ca_pem, **fields})
+    with Agent("dial", command, port=port, **fields) as agent:
         agent.expect("ready")
         agent.send("start")
         return agent.fetch("attempts")

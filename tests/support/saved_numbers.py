@@ -107,6 +107,8 @@ def _of_results(results):
 def _calls(package, exhibit, results):
     """The calls of one exhibit function on `results`, with each further argument that it needs."""
     parameters = list(inspect.signature(exhibit).parameters.values())
+    if exhibit is report.own_exhibits:
+        return
     if not parameters or parameters[0].name not in _TAKES_RESULTS:
         return
     item = f"{package}.{exhibit.__name__}"

@@ -3,7 +3,7 @@
 import itertools
 
 from pqlab import algorithms
-from pqlab.studies.tls_options import TlsOptions
+from pqlab.tls.options import TlsOptions
 
 HOQUES_KEMS, HOQUES_SIGNATURES = algorithms.names("kem")[:4], algorithms.names("signature")[:4]
 _OTHER_SIGNATURES = [name for name in algorithms.names("signature")[4:] if TlsOptions().fits(name)]

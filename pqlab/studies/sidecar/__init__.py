@@ -1,5 +1,1 @@
-"""The sidecar study: a core's signalling over its own HTTPS and through sidecars, after Faval et al."""
-
-from pqlab.studies.sidecar.study import Sidecar
-
-__all__ = ["Sidecar"]
+"""The sidecar study: post-quantum proxies between the functions of a 5G core."""

@@ -15,9 +15,11 @@ from pqlab.store.format import Cell, Measurement, PlannedTrial
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.cores import Core, OwnCore
 from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite, enrol
+from pqlab.studies.sidecar.schema import TABLES
 from pqlab.studies.sidecar.sd_core import SdCore
 from pqlab.studies.sidecar.trial import Load, measure_requests, require_real_heartbeats
-from pqlab.studies.study import Count, Grid, Kems, Parameters, Seconds, Signatures, Study
+from pqlab.study.base import Study
+from pqlab.study.parameters import Count, Grid, Kems, Seconds, Signatures, StudyParameters
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import NAMESPACES, Testbed
 from pqlab.toolchain import core as installed
@@ -32,7 +34,7 @@ _Deployment = Annotated[str, one_of("deployment", *_SCHEMES), BeforeValidator(fo
 _Connection = Annotated[str, one_of("connection", "pooled", "fresh")]
 
 
-class SidecarParameters(Parameters):
+class SidecarParameters(StudyParameters):
     deployments: Grid[_Deployment] = sorted(_SCHEMES)
     connections: Grid[_Connection] = ["fresh", "pooled"]
     kems: Kems = ["ML-KEM-768"]
@@ -43,8 +45,10 @@ class SidecarParameters(Parameters):
 
 
 class Sidecar(Study[SidecarParameters]):
-    name = "sidecar"
-    parameter_type = SidecarParameters
+    title = "Sidecars for the core's signalling"
+    Parameters = SidecarParameters
+    schemas = TABLES
+    unasked_on_own_testbed = False
     profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "quick": {"repetitions": 3},
         "full": {"repetitions": 30},

@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from pqlab.errors import HostError, PqlabError
 from pqlab.store.format import Measurement
-from pqlab.store.tables import schemas
-from pqlab.studies.recording import collect
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.cores import Core
 from pqlab.studies.sidecar.credentials import Credentials
 from pqlab.studies.sidecar.deployment import Deployment, deployed
+from pqlab.studies.sidecar.schema import TABLES
 from pqlab.studies.sidecar.sd_core import SdCore
+from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Fields, Job
 from pqlab.testbed.lab import Lab
 
@@ -67,7 +67,7 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
         _command(bystanders, "start", "started")
         window = _command([driver], "start", "done", longest_s)[driver]
         used = _command(bystanders, "stop", "done")
-        measurement = collect(lab, {driver: window})
+        measurement = collect(lab, {driver: window}, TABLES)
         for job in filter(None, (driver, deployment.programs)):
             _command([job], "leave", "left", len(lists["farewells"]) * 2 * load.timeout_s)
     processes = _processes(deployment, driver, window, used)
@@ -110,5 +110,5 @@ def _processes(deployment: Deployment, driver: Job, window: Fields, used: dict[J
         ]
     if job := deployment.programs:
         rows += [{"host": job.host.name, "part": "core", **program} for program in used[job]["programs"]]
-    schema = schemas()["processes"]
+    schema = TABLES["processes"]
     return pa.Table.from_pylist(rows, schema.insert(0, schema.field("part").with_name("host")))

@@ -37,6 +37,7 @@ thread_local! {
 /// One end of a connection. A client needs `ca_pem`, and a server its certificate and key.
 /// Giving each the other's too makes the connection mutual.
 #[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Settings {
     pub kem: String,
     pub signature: String,

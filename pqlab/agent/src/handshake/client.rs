@@ -24,6 +24,7 @@ use crate::spool::Spool;
 const TICKETS_IN_HAND: u64 = 2;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Job {
     pub(super) address: IpAddr,
     pub(super) port: u16,
@@ -33,9 +34,8 @@ pub struct Job {
     pub(super) interface: Option<String>,
     /// No IP packet of the handshake is larger, in either direction.
     pub(super) mtu: Option<u32>,
-    #[serde(flatten)]
     pub(super) tls: tls::Settings,
-    #[serde(flatten)]
+    #[serde(default)]
     pub(super) writing: Writing,
     pub(super) congestion_control: Option<String>,
     /// For a server that is not the agent's, which may take nobody else until this client has closed too.

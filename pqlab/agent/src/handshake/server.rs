@@ -30,15 +30,15 @@ const BACKLOG: i32 = 4096;
 const MOST_WORKERS: usize = 8192;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Job {
     address: IpAddr,
     /// 0 lets the kernel choose.
     port: u16,
     /// The interface to answer through, such as a UE's modem.
     interface: Option<String>,
-    #[serde(flatten)]
     tls: tls::Settings,
-    #[serde(flatten)]
+    #[serde(default)]
     writing: Writing,
     congestion_control: Option<String>,
     /// Otherwise every connection gets a worker of its own.

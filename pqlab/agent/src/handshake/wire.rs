@@ -34,7 +34,8 @@ pub struct Traffic {
 }
 
 /// By default a flight leaves at once and in one write, so it fills as few segments as it can.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Writing {
     /// Together with the peer's delayed ACK, Nagle's algorithm can hold a second small write back for 40 ms.
     #[serde(default)]

@@ -1,0 +1,1 @@
+"""Running a study: shuffle its trials, measure and save each, and resume after an interruption."""

@@ -1,0 +1,112 @@
+"""Finding the unfinished run that a command belongs to, and refusing to mix two set-ups in one run."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pqlab.errors import PqlabError
+from pqlab.store import reader
+from pqlab.store.manifest import MeasuredManifest, is_run, read_manifest
+from pqlab.store.writer import RunWriter
+from pqlab.study.base import Study
+from pqlab.testbed.testbeds import Testbed
+
+# Free memory moves by a few pages from boot to boot, and a sensor's error text is no setting.
+_FREE_TO_CHANGE = {"memory_kb", "why_no_sensor"}
+# A key in one of these entries is clear by itself: "attempts was 10", not "parameters's attempts was 10".
+_SELF_EXPLAINING = {"requested", "parameters", "hosts", "network_hosts", "forwarders"}
+_MOST_DIFFERENCES = 6
+_REMEDY = "Restore that, or measure into a new folder (for `make paper`, move this one out of data/runs)."
+
+
+def choose_folder(study: Study[Any], testbed: Testbed) -> Path:
+    """Find the folder in `data/runs` that the same command left unfinished, or else name a new one."""
+    testbed = study.placed_on(testbed)
+    is_5g = study.needs_path and testbed.spec.path == "5g"
+    unfinished = _left_unfinished(study, testbed.name, is_5g)
+    if unfinished:
+        return unfinished
+    stem = f"{study.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    if is_5g:
+        stem += "-5g"
+    folder = reader.runs_folder() / stem
+    for count in itertools.count(2):
+        if not folder.exists():
+            break
+        folder = folder.with_name(f"{stem}-{count}")
+    return folder
+
+
+def unfinished_manifest(writer: RunWriter, study: Study[Any]) -> dict[str, Any] | None:
+    """Read the manifest of the run to resume, as plain JSON. `None` if the folder is empty.
+
+    Whatever can be compared without a host is compared here, so that a mismatch is refused at once.
+    """
+    folder = writer.folder
+    if writer.is_empty():
+        return None
+    if not is_run(folder):
+        raise PqlabError(f"{folder} holds other files, and pqlab overwrites nothing. Choose a new folder.")
+    manifest = read_manifest(folder)
+    if reader.count_saved_trials(folder) >= manifest.record.planned_trials:
+        raise PqlabError(
+            f"{folder} already holds a finished run, which is never overwritten. Choose a new folder."
+        )
+    require_same(manifest.content, {"study": study.name, "requested": study.requested}, folder)
+    if manifest.content.get("code_sha256") != study.code_sha256:
+        raise PqlabError(
+            f"cannot go on with {folder}, because the code with which studies/{study.name} measures has "
+            f"changed. {_REMEDY}"
+        )
+    return manifest.content
+
+
+def require_same(earlier: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
+    """Refuse to go on if any entry of `now` differs from that of the earlier manifest."""
+    differences: list[str] = []
+    for key, value in now.items():
+        differences += _differences(key, earlier.get(key), value)
+    if differences:
+        causes = "; ".join(differences[:_MOST_DIFFERENCES])
+        raise PqlabError(f"cannot go on with {folder}, because {causes}. {_REMEDY}")
+
+
+def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path | None:
+    """The newest run that the same command began, unless that run is finished."""
+    folders = filter(is_run, reader.runs_folder().glob(f"{study.name}-*"))
+    for folder in sorted(folders, reverse=True):
+        try:
+            manifest = read_manifest(folder).record
+        except PqlabError:
+            continue  # An unreadable run is no reason not to measure.
+        is_same_command = (
+            isinstance(manifest, MeasuredManifest)
+            and manifest.study == study.name
+            and manifest.testbed == testbed_name
+            and (manifest.path == "5g") == is_5g
+            and manifest.requested == study.requested
+            and manifest.code_sha256 == study.code_sha256
+        )
+        if is_same_command:
+            is_finished = reader.count_saved_trials(folder) >= manifest.planned_trials
+            return None if is_finished else folder
+    return None
+
+
+def _differences(place: str, before: Any, now: Any) -> Iterator[str]:
+    if not (isinstance(before, dict) and isinstance(now, dict)):
+        if before != now:
+            yield f"{place} was {_in_words(before)} and is now {_in_words(now)}"
+        return
+    for key in dict.fromkeys([*now, *before]):
+        if key not in _FREE_TO_CHANGE:
+            inner_place = key if place in _SELF_EXPLAINING else f"{place}'s {key}"
+            yield from _differences(inner_place, before.get(key), now.get(key))
+
+
+def _in_words(value: Any) -> str:
+    if value is None:
+        return "absent"
+    return "present" if isinstance(value, dict) else str(value)

@@ -1,0 +1,1 @@
+"""Tables, figures and sentences. A notebook shows them, and `Paper` saves them for the paper."""

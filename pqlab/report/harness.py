@@ -1,0 +1,13 @@
+"""The harness study's tables, figures and sentences. The breakdown also takes a run of the handshake study."""
+
+from pqlab.studies.harness.exhibits.switches import shape_figure, shape_table, shape_text
+from pqlab.tls.exhibits.breakdown import breakdown_figure, breakdown_table, breakdown_text
+
+__all__ = [
+    "breakdown_figure",
+    "breakdown_table",
+    "breakdown_text",
+    "shape_figure",
+    "shape_table",
+    "shape_text",
+]

@@ -1,5 +1,0 @@
-"""The load study's tables, figures and sentences."""
-
-from pqlab.report.load.exhibits import hosts_table, latency_figure, load_text, rates_table
-
-__all__ = ["hosts_table", "latency_figure", "load_text", "rates_table"]

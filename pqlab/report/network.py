@@ -1,0 +1,30 @@
+"""The network study's tables, figures and sentences."""
+
+from pqlab.studies.network.exhibits.figures import against_loss, against_rtt, against_size, packets_figure
+from pqlab.studies.network.exhibits.prose import network_text
+from pqlab.studies.network.exhibits.tables import (
+    delay_table,
+    kems_table,
+    links_table,
+    loss_table,
+    options_table,
+    packets_table,
+    round_trips_table,
+    size_fit_table,
+)
+
+__all__ = [
+    "against_loss",
+    "against_rtt",
+    "against_size",
+    "delay_table",
+    "kems_table",
+    "links_table",
+    "loss_table",
+    "network_text",
+    "options_table",
+    "packets_figure",
+    "packets_table",
+    "round_trips_table",
+    "size_fit_table",
+]

@@ -1,0 +1,30 @@
+"""Exhibits of the sidecar study."""
+
+from pqlab.studies.sidecar.exhibits.figures import (
+    latency_figure,
+    operation_heatmap,
+    pair_heatmap,
+    proxy_figure,
+)
+from pqlab.studies.sidecar.exhibits.prose import findings_text, setup_text
+from pqlab.studies.sidecar.exhibits.tables import (
+    ca_table,
+    latency_table,
+    overhead_table,
+    published_table,
+    resources_table,
+)
+
+__all__ = [
+    "ca_table",
+    "findings_text",
+    "latency_figure",
+    "latency_table",
+    "operation_heatmap",
+    "overhead_table",
+    "pair_heatmap",
+    "proxy_figure",
+    "published_table",
+    "resources_table",
+    "setup_text",
+]

@@ -1,0 +1,65 @@
+"""A run's hosts and path in words, for overviews and captions."""
+
+from pqlab.analysis.power import NOT_MEASURED, PowerSource
+from pqlab.records import HostIdentity
+from pqlab.results.five_g_path import FiveGPath
+from pqlab.store.manifest import MeasuredManifest
+from pqlab.text.formatting import counted
+
+_PATHS = {
+    "loopback": "loopback, with client and server on one machine",
+    "emulated": "an emulated link between two network stacks of one machine",
+    "lan": "a LAN",
+    "external": "an unexamined path to a server that pqlab did not start",
+    "none": "no network",
+}
+
+
+def describe_path(manifest: MeasuredManifest) -> str:
+    five_g = FiveGPath.of(manifest)
+    if five_g:
+        return five_g.describe(ends_share_a_machine=manifest.ends_share_a_machine)
+    # Clients that reach the server in different ways give a path such as "lan+loopback".
+    return " and ".join(_PATHS[path] for path in manifest.path.split("+"))
+
+
+def describe_machine(host: HostIdentity) -> str:
+    """Name the CPU and count its cores."""
+    if host.architecture is None or host.cores is None:
+        return "an unknown machine"
+    words = f"{host.cpu or host.architecture}, {counted(host.cores, 'core')}"
+    if host.usable_cores != host.cores:
+        words += f", {host.usable_cores} usable"
+    return words
+
+
+def describe_role(manifest: MeasuredManifest, role: str) -> str:
+    """Describe each machine in a role, with its architecture and its governor."""
+    machines = []
+    for name in manifest.hosts_in_role(role):
+        host = manifest.hosts[name]
+        words = describe_machine(host)
+        if name != role:
+            words = f"{name}: {words}"
+        if host.architecture:
+            words += f", {host.architecture}"
+        if host.governor:
+            words += f", governor {host.governor}"
+        machines.append(words)
+    return "; ".join(machines)
+
+
+def describe_place(manifest: MeasuredManifest) -> str:
+    """Name the path and the server's machine, in words that follow "Measured over"."""
+    machine = describe_machine(manifest.hosts[manifest.server])
+    return f"{describe_path(manifest)} ({manifest.server}: {machine})"
+
+
+def host_in_words(name: str) -> str:
+    return f"the {name}" if name in ("server", "client") else name
+
+
+def describe_power(source: PowerSource) -> str:
+    if source.label == NOT_MEASURED:
+        return f"{NOT_MEASURED}: {source.method}"
+    return f"{source.label} from {source.method}"

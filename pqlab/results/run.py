@@ -1,0 +1,267 @@
+"""A run that pqlab measured: its manifest, its raw rows, its hosts' power, and the default tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from pqlab import discovery
+from pqlab.analysis import attempts, energy, power, summary
+from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP, bootstrap_interval, t_interval
+from pqlab.errors import PqlabError, choose
+from pqlab.results import host_words, stored_tables
+from pqlab.results.base import Results, TableMakers, refuse_standard_name
+from pqlab.results.five_g_path import FiveGPath
+from pqlab.results.tables import TableDefinition
+from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
+from pqlab.store.manifest import MeasuredManifest
+from pqlab.store.reader import StoredRun, StoredTrial
+from pqlab.store.schemas import Schemas
+from pqlab.store.traces import Traces, read_traces
+
+_SAMPLED_TABLES = ("samples", "rails")
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    """A measured run of which only the manifest has been read."""
+
+    folder: Path
+    manifest: MeasuredManifest
+    is_finished: bool
+
+
+class Run(Results):
+    """A run that pqlab measured. `pqlab.load` and `pqlab.run` return one.
+
+    `table(name)` gives each of its `tables` as a DataFrame. `folder` is where it is stored, and `manifest` is
+    its `manifest.json` as a dict.
+
+    A study needs a subclass only to change `warnings`, `headline`, `setup`, `provenance` or `ratios_to`.
+
+    Args:
+        folder: The run's folder.
+        intervals: `t`, or `bootstrap` for the bootstrap in cells that have enough trials.
+        calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
+        traces: Whether to use the meter logs that were imported into the run.
+    """
+
+    is_published = False
+    described_as = "a measured run"
+    tables_file = "tables"
+
+    schemas: ClassVar[Schemas] = {}
+    """The study's raw tables. Older runs do not record them, and may lack columns that were added since."""
+    raw_tables: ClassVar[Sequence[str] | None] = None
+    """The raw tables that `table` offers. By default it offers all."""
+    samples_power: ClassVar[bool] = True
+    """Whether the trials sample the hosts' sensors, and so have the tables `hosts` and `power`."""
+    offers_bootstrap: ClassVar[bool] = True
+    """Whether the study's tables use `interval`."""
+
+    def __init__(
+        self, folder: Path, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
+    ) -> None:
+        super().__init__()
+        self.stored = StoredRun(folder, self.schemas)
+        assert isinstance(self.stored.manifest.record, MeasuredManifest)
+        self.record = self.stored.manifest.record
+        self.manifest = self.stored.manifest.content
+        self.folder = folder
+        self.name = folder.resolve().name
+        self.study = self.record.study
+        self.cell_columns = self.cell_columns or self.record.description.cell_columns
+        self.server = self.record.server
+        self.clients = self.record.hosts_in_role("client")
+        self.five_g = FiveGPath.of(self.record)
+        self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
+
+        logs = read_traces(folder) if traces else Traces()
+        self.damaged = self.stored.damaged + logs.damaged_files
+        self.power_sources = {
+            name: power.choose_source(host, logs.by_host.get(name, ()), calibrate)
+            for name, host in self.record.hosts.items()
+        }
+
+    @classmethod
+    def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
+        """Choose which of the study's runs in a folder the paper and the claims use."""
+        return newest
+
+    @classmethod
+    def check_table_names(cls, study: str, schemas: Schemas) -> None:
+        """Refuse, before there is a run, a table whose name is taken. `schemas` are the study's raw tables."""
+        raw_tables = [*schemas, *_SAMPLED_TABLES] if cls.raw_tables is None else cls.raw_tables
+        for definition in discovery.find_definitions(study, "tables", TableDefinition, "table"):
+            refuse_standard_name(definition, [*raw_tables, "hosts", "power", "aborted"])
+
+    def setup(self) -> dict[str, str]:
+        parameters = ", ".join(f"{name}={value}" for name, value in self.record.parameters.items())
+        powers = [
+            f"{name}: {host_words.describe_power(source)}" for name, source in self.power_sources.items()
+        ]
+        return {
+            "server": host_words.describe_role(self.record, "server"),
+            "client": host_words.describe_role(self.record, "client"),
+            "path": host_words.describe_path(self.record),
+            "power": "; ".join(powers),
+            "parameters": parameters,
+            **self.progress(),
+        }
+
+    def provenance(self) -> str:
+        return f"Measured over {host_words.describe_place(self.record)}. {self.record.description.caveat}".strip()
+
+    def warnings(self) -> list[str]:
+        trials = self.trials()
+        cells = self.table("summary")
+        # A study that replaces these tables may have none of the default columns.
+        warnings = []
+        if "trials" in cells:
+            warnings += summary.precision_warnings(cells)
+        if "completed" in trials:
+            warnings += summary.failure_warnings(trials)
+        if "energy_note" in trials:
+            warnings += energy.throttling_warnings(trials)
+            warnings += energy.missing_energy_warnings(trials)
+        warnings += self.interval_warnings()
+        if "min_duration_s" not in self.record.parameters:
+            warnings = [text.replace("raise `min_duration_s`", "make each trial longer") for text in warnings]
+        return warnings
+
+    def headline(self) -> pd.DataFrame:
+        cells = self.table("summary")
+        return cells[[column for column in cells if not attempts.is_detail(column)]]
+
+    def integrity_warnings(self) -> list[str]:
+        """List the damaged files, and say if the run is unfinished."""
+        warnings = []
+        for file in self.damaged:
+            if file == MANIFEST_COPY:
+                warnings.append(
+                    f"{MANIFEST} in {self.name} differs from its copy, so one is damaged. Compare the two."
+                )
+            else:
+                warnings.append(f"{file} in {self.name} is damaged and was left out.")
+        if self.stored.saved_count < self.record.planned_trials:
+            warnings.append(
+                f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. "
+                "Repeat its command to resume."
+            )
+        return warnings
+
+    # What follows is for the tables and the subclasses of the studies.
+
+    @property
+    def interval(self) -> summary.Interval:
+        """The kind of interval that the run was loaded with."""
+        return bootstrap_interval if self.intervals == "bootstrap" else t_interval
+
+    def interval_warnings(self) -> list[str]:
+        """Warn if the bootstrap was asked for and some cells have t intervals."""
+        if self.intervals != "bootstrap":
+            return []
+        if not self.offers_bootstrap:
+            return ["this study has t intervals only. Leave out `intervals`."]
+        cells = self.table("summary")
+        if "trials" in cells and cells["trials"].min() < FEWEST_FOR_BOOTSTRAP:
+            return [
+                f"the bootstrap is too narrow with fewer than {FEWEST_FOR_BOOTSTRAP} trials, "
+                "so such cells keep their t intervals. Raise `repetitions`."
+            ]
+        return []
+
+    def usable_trials(self, table: str) -> Iterator[StoredTrial]:
+        """Go through the trials that are no idle baseline and whose raw `table` is not damaged."""
+        for trial in self.stored.trials:
+            if trial.cell != IDLE and table not in trial.damaged_tables:
+                yield trial
+
+    def raw_rows(self, table: str) -> pd.DataFrame:
+        """Join a raw table's rows from all trials, adding UTC times."""
+        return stored_tables.raw_rows(self.stored, table)
+
+    def progress(self) -> dict[str, str]:
+        """Make the last rows of `setup`: how many trials there are, and when they began."""
+        count = f"{len(self.stored.trials)} of {self.record.planned_trials}"
+        if any(trial.cell == IDLE for trial in self.stored.trials):
+            count += ", idle baselines included"
+        minute = self.record.started_utc[:16].replace("T", " ")
+        return {"trials": count, "started": f"{minute} UTC"}
+
+    def labels(self) -> dict[str, Any]:
+        """Make the columns that say where the numbers of `trials` and `summary` came from."""
+        return {"source": "measured", "path": self.record.path, **self.energy_labels()}
+
+    def energy_labels(self) -> dict[str, str]:
+        """Make the columns that give each side's source of energy, its method, and what it covers."""
+        labels = {}
+        for role, prefix in energy.PREFIXES.items():
+            hosts = self.record.hosts_in_role(role)
+            sources = [self.power_sources[name] for name in hosts]
+            # A trial that involves a client without a source has no energy, so that client labels nothing.
+            known = [source for source in sources if source.label != power.NOT_MEASURED] or sources
+            labels[f"{prefix}energy_source"] = " and ".join(sorted({source.label for source in known}))
+            labels[f"{prefix}energy_method"] = "; ".join(sorted({source.method for source in known}))
+            labels[f"{prefix}energy_covers"] = self._energy_covers(role, hosts)
+        return labels
+
+    def no_trial_yet(self) -> PqlabError:
+        """Make the error for a table that needs at least one trial."""
+        return PqlabError(f"{self.name} has no finished trial yet. Repeat its command to resume it.")
+
+    def _energy_covers(self, role: str, hosts: list[str]) -> str:
+        if self.record.ends_share_a_machine:
+            return power.SHARED
+        if self.five_g and any(self.five_g.runs_nr_ue(name, role) for name in hosts):
+            return f"{role} with nr-ue"
+        return role
+
+    def _standard_tables(self) -> TableMakers:
+        makers: TableMakers = {"summary": self._default_summary, "trials": self._default_trials}
+        raw_tables = self.raw_tables
+        if raw_tables is None:
+            raw_tables = [*self.stored.study_schemas, *_SAMPLED_TABLES]
+        for name in raw_tables:
+            makers[name] = partial(self.raw_rows, name)
+        if self.samples_power:
+            makers["hosts"] = self._host_trials
+            makers["power"] = partial(stored_tables.power_over_time, self.stored, self.power_sources)
+        makers["aborted"] = partial(stored_tables.aborted_trials, self.stored)
+        return makers
+
+    def _host_trials(self) -> pd.DataFrame:
+        if not self.stored.trials:
+            raise self.no_trial_yet()
+        return stored_tables.host_trials(self.stored, self.record.hosts, self.power_sources)
+
+    def _default_trials(self) -> pd.DataFrame:
+        rows = []
+        for trial in self.usable_trials("attempts"):
+            row = trial.labels | attempts.reduce_trial(trial.read("attempts"), self.cell_columns)
+            # The clients do the work. The server's window is longer by the controller's two messages.
+            timed = [name for name in self.clients if name in trial.windows] or list(trial.windows)
+            row["duration_s"] = max(trial.windows[name].length_ns for name in timed) / 1e9
+            rows.append(row)
+        if not rows:
+            raise self.no_trial_yet()
+        trials = energy.add_energy(pd.DataFrame(rows), self.table("hosts"), attempts.ATTEMPT)
+        return trials[[*self.cell_columns, *trials.columns.drop(list(self.cell_columns))]].assign(
+            **self.labels()
+        )
+
+    def _default_summary(self) -> pd.DataFrame:
+        trials = self.trials()
+        missing = [name for name in (*self.cell_columns, "attempted", "completed") if name not in trials]
+        if missing:
+            raise PqlabError(
+                f"the {self.study} study's `trials` table lacks {', '.join(missing)}, which the default summary "
+                "needs. Add them, or define a `summary` table too."
+            )
+        cells = attempts.summarise(trials, self.cell_columns, self.interval).assign(**self.labels())
+        if "energy_note" in cells:
+            cells = energy.mark_missing_energy(cells, attempts.ATTEMPT)
+        return cells

@@ -1,0 +1,118 @@
+"""The tables that follow from a run folder alone, whatever its study."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from pqlab.analysis import energy
+from pqlab.analysis.power import PowerSource
+from pqlab.analysis.spread import flag_outliers
+from pqlab.records import HostRecord, Window
+from pqlab.store.format import IDLE
+from pqlab.store.reader import StoredRun, StoredTrial
+from pqlab.store.schemas import HOST_TABLES
+
+_UTC_COLUMNS = {"start_ns": "start_utc", "time_ns": "time_utc"}
+
+
+@dataclass(frozen=True)
+class _HostTrial:
+    trial: StoredTrial
+    host: str
+    window: Window
+    samples: pd.DataFrame
+
+
+def raw_rows(stored: StoredRun, table: str) -> pd.DataFrame:
+    """Join a raw table's rows from all trials, adding UTC times. Damaged files are left out."""
+    frames: list[pd.DataFrame] = []
+    for trial in stored.trials:
+        frame = trial.read(table)
+        # One empty frame is kept, so that a table without any row still has its columns.
+        if frame is None or (frame.empty and frames):
+            continue
+        shifts_ns = {host: window.utc_shift_ns for host, window in trial.windows.items()}
+        for monotonic, utc in _UTC_COLUMNS.items():
+            if monotonic in frame:
+                utc_ns = frame[monotonic] + frame["host"].map(shifts_ns).astype("int64")
+                frame[utc] = pd.to_datetime(utc_ns, utc=True)
+        if table == "attempts" and "latency_ms" in frame:
+            frame["outlier"] = flag_outliers(frame["latency_ms"])
+        frames.append(frame)
+    filled = [frame for frame in frames if len(frame)]
+    return pd.concat(filled or frames or [pd.DataFrame()], ignore_index=True)
+
+
+def host_trials(
+    stored: StoredRun, hosts: Mapping[str, HostRecord], sources: Mapping[str, PowerSource]
+) -> pd.DataFrame:
+    """Make a row for each host in each trial, with its power, its CPU use and its temperature."""
+    rows = []
+    for during in _host_trials(stored):
+        host = hosts[during.host]
+        window = during.window
+        row = {
+            "trial": during.trial.number,
+            "repetition": during.trial.repetition,
+            "idle": during.trial.cell == IDLE,
+            "host": during.host,
+            "role": host.role,
+            "machine": min([during.host, *host.shares_machine_with]),
+            "start_utc": pd.Timestamp(window.start_ns + window.utc_shift_ns, tz="UTC"),
+            "end_utc": pd.Timestamp(window.end_ns + window.utc_shift_ns, tz="UTC"),
+            **asdict(energy.host_metrics(during.samples, window, sources[during.host])),
+        }
+        if "samples" in during.trial.damaged_tables and pd.isna(row["mean_power_mw"]):
+            row["power_note"] = "the trial's samples are damaged"
+        rows.append(row)
+    return energy.add_idle_power(pd.DataFrame(rows).astype({"throttled": "boolean"}))
+
+
+def power_over_time(stored: StoredRun, sources: Mapping[str, PowerSource]) -> pd.DataFrame:
+    """List the readings behind the energy figures, from whichever source each host uses."""
+    frames = []
+    for during in _host_trials(stored):
+        source = sources[during.host]
+        readings = source.readings(during.samples, during.window)
+        columns = {
+            "trial": during.trial.number,
+            "host": during.host,
+            "utc": pd.to_datetime(readings["time_ns"] + during.window.utc_shift_ns, utc=True),
+            "power_mw": readings["power_mw"],
+            "source": source.label,
+        }
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)
+
+
+def aborted_trials(stored: StoredRun) -> pd.DataFrame:
+    """List the trials that were begun and not finished, each with its reason."""
+    aborted = stored.aborted()
+    rows = [
+        {
+            "trial": trial.number,
+            "repetition": trial.repetition,
+            **trial.cell,
+            "started_utc": trial.started_utc,
+            "reason": trial.reason,
+        }
+        for trial in aborted
+    ]
+    cells = [trial.cell for trial in stored.trials] + [trial.cell for trial in aborted]
+    cell_columns: dict[str, None] = {}
+    for cell in cells:
+        if cell != IDLE:
+            cell_columns |= dict.fromkeys(cell)
+    return pd.DataFrame(rows, columns=["trial", "repetition", *cell_columns, "started_utc", "reason"])
+
+
+def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:
+    schema = HOST_TABLES["samples"]
+    no_samples = schema.empty_table().to_pandas().assign(host="")
+    for trial in stored.trials:
+        samples = trial.read("samples", ["host", *schema.names])
+        if samples is None:
+            samples = no_samples
+        for host, window in trial.windows.items():
+            yield _HostTrial(trial, host, window, samples[samples["host"].array == host])

@@ -1,1 +1,0 @@
-"""Readers of other tools' results, and of other papers' tables."""

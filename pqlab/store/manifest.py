@@ -1,0 +1,196 @@
+"""A run's manifest: what was measured or imported, on which hosts, and with which parameters."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+
+from pqlab.errors import PqlabError
+from pqlab.records import FiveGRecord, HostRecord, NetworkHostRecord, Record
+from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY
+
+Entries = TypeVar("Entries", bound=Record)
+
+_IMPORTED_PREFIX = "imported-"
+
+
+class StudyDescription(Record):
+    """What is needed to open and present a run without the code of its study."""
+
+    title: str = ""
+    about: str = ""
+    """The docstring of the study's class or file."""
+    cell_columns: tuple[str, ...] = ()
+    schemas: dict[str, dict[str, str]] = {}
+    """For each raw table, the type of each column."""
+    caveat: str = ""
+    """A sentence for captions, on what pqlab did not check."""
+
+
+class HostWarning(Record):
+    """Something about a host's state at the start of the run that could spoil the measurement."""
+
+    host: str
+    check: str
+    level: str
+    detail: str
+    fix: str = ""
+
+
+class _Manifest(Record):
+    format_version: int
+    started_utc: str
+    study: str = pydantic.Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
+    planned_trials: int
+
+
+class MeasuredManifest(_Manifest):
+    """The manifest of a run that pqlab measured."""
+
+    # A study may add entries of its own, which `entries` reads.
+    model_config = pydantic.ConfigDict(extra="allow")
+
+    parameters: dict[str, Any]
+    """As they were used. Each study has its own, and an older run lacks those that were added since."""
+    path: str
+    """What the traffic crossed: `loopback`, `emulated`, `lan`, `5g`, `external` or `none`."""
+    hosts: dict[str, HostRecord]
+    testbed: str = ""
+    profile: str = ""
+    requested: dict[str, Any] = {}
+    """The parameters before they were adapted to the hosts."""
+    seed: int | None = None
+    clock_offsets_s: dict[str, float] = {}
+    findings: tuple[HostWarning, ...] = ()
+    controller: dict[str, str] = {}
+    """The versions of Python and of the libraries that ran the campaign."""
+    network_hosts: dict[str, NetworkHostRecord] = {}
+    forwarders: dict[str, str] = {}
+    """The version of each 5G program, under a key such as "nr-gnb on gnb"."""
+    five_g: FiveGRecord = FiveGRecord()
+    """Meaningful only if `path` is `5g`."""
+    description: StudyDescription = StudyDescription()
+    code_sha256: str | None = None
+    """Of a project's own study, a hash of the code that measured."""
+
+    def entries(self, model: type[Entries]) -> Entries:
+        """Read the entries that the study's `describe` added."""
+        try:
+            return model.model_validate(self.model_extra)
+        except pydantic.ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise PqlabError(
+                f"the entry '{place}' in this run's {MANIFEST} is damaged. Restore the file from a backup."
+            ) from None
+
+    def hosts_in_role(self, role: str) -> list[str]:
+        return [name for name, host in self.hosts.items() if host.role == role]
+
+    @property
+    def server(self) -> str:
+        """The server's name in `hosts`."""
+        return self.hosts_in_role("server")[0]
+
+    @property
+    def ends_share_a_machine(self) -> bool:
+        """Whether the server ran on the same machine as a client."""
+        return bool(self.hosts[self.server].shares_machine_with)
+
+
+class ImportRecord(Record):
+    """The file that an imported run was read from."""
+
+    file: str
+    sha256: str
+    format: str
+    """In words that follow "imported from"."""
+    origin: str = ""
+    host: str = ""
+    notes: tuple[str, ...] = ()
+
+
+class ImportedManifest(_Manifest):
+    """The manifest of another tool's results, or of another paper's table."""
+
+    imported: ImportRecord
+
+    @property
+    def comparable_study(self) -> str:
+        """The study whose results these can be set beside."""
+        return self.study.removeprefix(_IMPORTED_PREFIX)
+
+    @staticmethod
+    def study_entry(comparable_study: str) -> str:
+        """The value of `study`. The prefix keeps any reader from taking an import for a measured run."""
+        return _IMPORTED_PREFIX + comparable_study
+
+
+Manifest = MeasuredManifest | ImportedManifest
+
+
+@dataclass(frozen=True)
+class StoredManifest:
+    """A manifest as it was read from its two files."""
+
+    record: Manifest
+    content: dict[str, Any]
+    """The same as plain JSON, exactly as it is stored."""
+    damaged_files: list[str]
+    """Those of the two files that cannot be read, or that disagree with `content`."""
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() or (folder / MANIFEST_COPY).is_file()
+
+
+def read_manifest(folder: Path) -> StoredManifest:
+    """Read `manifest.json`, or its copy if that is more complete or the only intact one."""
+    contents = {name: read_json_object(folder / name) for name in (MANIFEST, MANIFEST_COPY)}
+    for content in contents.values():
+        _refuse_later_format(folder, content)
+
+    original, copy = contents.values()
+    is_complete = _key_paths(original) >= _key_paths(copy)
+    for content in (original, copy) if is_complete else (copy, original):
+        try:
+            record = parse_manifest(content)
+        except pydantic.ValidationError:
+            continue
+        damaged_files = [name for name, other in contents.items() if other != content]
+        return StoredManifest(record, content, damaged_files)
+    raise PqlabError(f"{folder / MANIFEST} is damaged, and so is its copy. Restore one from a backup.")
+
+
+def parse_manifest(content: dict[str, Any]) -> Manifest:
+    """Check plain JSON against the type of manifest that it claims to be."""
+    if "imported" in content:
+        return ImportedManifest.model_validate(content)
+    return MeasuredManifest.model_validate(content)
+
+
+def read_json_object(file: Path) -> dict[str, Any]:
+    """Read a JSON object. It is empty if the file is missing or holds anything else."""
+    try:
+        content = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _refuse_later_format(folder: Path, content: dict[str, Any]) -> None:
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise PqlabError(
+            f"{folder} has format version {version}, and this pqlab reads up to {FORMAT_VERSION}. Update pqlab."
+        )
+
+
+def _key_paths(content: dict[str, Any]) -> set[str]:
+    """Every key at any depth, such as "hosts.server.cpu"."""
+    paths = set(content)
+    for key, value in content.items():
+        if isinstance(value, dict):
+            paths |= {f"{key}.{inner}" for inner in _key_paths(value)}
+    return paths

@@ -1,0 +1,1 @@
+"""The handshake study: every suite at every concurrency, after Hoque and Aydeger."""

@@ -1,0 +1,127 @@
+"""What a 5G path adds to a handshake's latency, split into round trips, forwarding and loss.
+
+Every part is a mean, so the parts add up. A part that could not be measured is missing. The time in a program
+that was not timed then counts as round trips, and any other missing time counts as the rest.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pqlab.analysis.intervals import t_interval, unpaired_difference
+from pqlab.tls.analysis.summary import CELL
+
+FORWARDING = ("ue_ms", "gnb_ms", "upf_ms")
+PARTS = ("round_trips_ms", *FORWARDING, "loss_ms", "rest_ms")
+
+ATTEMPT_COLUMNS = (
+    "connection_id",
+    "outcome",
+    "latency_ms",
+    "retransmissions",
+    "connect_rtt_ms",
+    "awaited_ms",
+)
+CONNECTION_COLUMNS = ("connection_id", "outcome", "retransmissions", "answer_ms")
+
+
+@dataclass(frozen=True)
+class TrialParts:
+    """One trial's mean latency, and the parts of it that the path caused."""
+
+    latency_ms: float
+    loss_ms: float = math.nan
+    """What the handshakes with a retransmission add to the mean."""
+    transit_ms: float = math.nan
+    """The time that the other handshakes' packets were under way. It includes the three times below."""
+    ue_ms: float = math.nan
+    gnb_ms: float = math.nan
+    upf_ms: float = math.nan
+
+
+def split_trial(attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: pd.DataFrame) -> TrialParts:
+    """Split a trial's mean latency, given its stored tables of the same names."""
+    completed = attempts[attempts["outcome"] == "ok"]
+    answered = connections[connections["outcome"] == "ok"]
+    forwarded = _forwarding_by_handshake(forwarding)
+    latency_ms = completed["latency_ms"].mean()
+
+    # Only the agent keeps the rows that pair the two ends of a handshake.
+    pairs = completed.dropna(subset="connection_id").merge(
+        answered, on="connection_id", suffixes=("", "_server")
+    )
+    if pairs.empty:
+        return TrialParts(latency_ms, **_mean_forwarding(forwarded))
+
+    lossless = pairs[(pairs["retransmissions"] == 0) & (pairs["retransmissions_server"] == 0)]
+    loss_ms = latency_ms - lossless["latency_ms"].mean()
+    if forwarded.empty:
+        return TrialParts(latency_ms, loss_ms, _mean_transit_ms(lossless))
+
+    # Transit includes forwarding, so both must be means over the same handshakes.
+    timed = lossless[lossless["connection_id"].isin(forwarded.index)]
+    forwarding_ms = _mean_forwarding(forwarded.loc[timed["connection_id"]])
+    return TrialParts(latency_ms, loss_ms, _mean_transit_ms(timed), **forwarding_ms)
+
+
+def _mean_transit_ms(pairs: pd.DataFrame) -> float:
+    """The client's wait minus the server's time to answer, which is how NTP measures a round trip."""
+    waited_ms = pairs["connect_rtt_ms"] + pairs["awaited_ms"]
+    return float((waited_ms - pairs["answer_ms"]).astype(float).mean())
+
+
+def _mean_forwarding(forwarded: pd.DataFrame) -> dict[str, float]:
+    return {name: forwarded[name].mean() for name in FORWARDING}
+
+
+def added_time(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell that both runs have: 5G less LAN, in all and by part. Each frame holds `TrialParts` rows."""
+    lan_cells = dict(list(over_lan.dropna(subset="latency_ms").groupby(CELL)))
+    rows = []
+    for cell, trials in over_5g.dropna(subset="latency_ms").groupby(CELL, sort=False):
+        if cell in lan_cells:
+            rows.append(dict(zip(CELL, cell, strict=True)) | _added_in_cell(trials, lan_cells[cell]))
+    if not rows:
+        return pd.DataFrame(columns=[*CELL, "latency_ms", "lan_latency_ms", "added_ms", *PARTS])
+    return pd.DataFrame(rows)
+
+
+def _added_in_cell(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> dict[str, Any]:
+    over_lan = over_lan.assign(**dict.fromkeys(FORWARDING, 0.0))
+    # A part that some trial lacks would be a mean over other trials than the latency's.
+    unknown = [
+        name
+        for name in ("transit_ms", *FORWARDING, "loss_ms")
+        if over_5g[name].isna().any() or over_lan[name].isna().any()
+    ]
+    five_g = _with_remainders(over_5g, unknown)
+    lan = _with_remainders(over_lan, unknown)
+    row = t_interval(five_g["latency_ms"]).columns("latency_ms")
+    row |= t_interval(lan["latency_ms"]).columns("lan_latency_ms")
+    row |= unpaired_difference(five_g["latency_ms"], lan["latency_ms"]).columns("added_ms")
+    for part in PARTS:
+        row |= unpaired_difference(five_g[part], lan[part]).columns(part)
+    return row
+
+
+def _with_remainders(trials: pd.DataFrame, unknown: list[str]) -> pd.DataFrame:
+    """Round trips are the transit outside the three elements, and the rest is the latency outside every part."""
+    trials = trials.assign(**dict.fromkeys(unknown, math.nan))
+    trials["round_trips_ms"] = trials["transit_ms"] - trials[list(FORWARDING)].sum(axis=1)
+    trials["rest_ms"] = trials["latency_ms"] - trials[["round_trips_ms", *FORWARDING, "loss_ms"]].sum(axis=1)
+    return trials
+
+
+def _forwarding_by_handshake(rows: pd.DataFrame) -> pd.DataFrame:
+    """A column an element, for the handshakes that every host on the way timed."""
+    if rows.empty:
+        return pd.DataFrame(columns=list(FORWARDING), dtype=float)
+    # A handshake that some host missed has fewer rows than the others.
+    rows_of_handshake = rows.groupby("connection_id")["element"].transform("size")
+    whole = rows[rows_of_handshake == rows_of_handshake.max()]
+    by_element = whole.pivot_table(
+        index="connection_id", columns="element", values="forwarding_ms", aggfunc="sum"
+    )
+    return by_element.add_suffix("_ms").reindex(columns=list(FORWARDING))

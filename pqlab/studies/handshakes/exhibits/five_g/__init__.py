@@ -1,0 +1,1 @@
+"""Exhibits that explain what a 5G path adds to a handshake."""

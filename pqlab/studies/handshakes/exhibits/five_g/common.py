@@ -1,0 +1,58 @@
+"""What the exhibits of the 5G user plane have in common."""
+
+import pandas as pd
+
+from pqlab.studies.handshakes.analysis import path_parts
+from pqlab.studies.handshakes.run import HandshakeRun
+
+NOT_5G = (
+    "The 5G user plane was not measured. To measure it, install Open5GS and UERANSIM, and run "
+    "make paper TESTBED=5g."
+)
+NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
+NO_SHARED_CELL = "No suite completed a handshake at the same load both with and without the tunnels."
+NO_DROPS = "No host that pqlab watched dropped a packet."
+
+PART_NAMES = {
+    "round_trips_ms": "round trips",
+    "ue_ms": "nr-ue",
+    "gnb_ms": "nr-gnb",
+    "upf_ms": "UPF",
+    "loss_ms": "loss",
+    "rest_ms": "rest",
+}
+PARTS_EXPLAINED = (
+    "A program's part is the time that the packets which the client waits for spent inside it, queues included. "
+    "Round trips are the packets' other time under way, with any further round trip that a large reply needs. "
+    "Loss is what the handshakes with a retransmission add to the mean."
+)
+
+
+def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
+    """Empty if `run.added_time(lan)` has rows."""
+    if run.five_g is None:
+        return NOT_5G
+    if lan is None:
+        return NO_LAN_RUN
+    if run.added_time(lan).empty:
+        return NO_SHARED_CELL
+    return ""
+
+
+def measured_parts(cells: pd.DataFrame) -> list[str]:
+    return [part for part in path_parts.PARTS if cells[part].notna().any()]
+
+
+def missing_parts_note(cells: pd.DataFrame) -> str:
+    notes = []
+    if cells[list(path_parts.FORWARDING)].isna().any(axis=None):
+        notes.append(
+            "The time in a program that was not timed counts as round trips. Timing needs UERANSIM, a listed "
+            "host, and a whole packet capture of each trial."
+        )
+    if cells["round_trips_ms"].isna().any() or cells["loss_ms"].isna().any():
+        notes.append(
+            "Round trips and loss count as the rest where they are missing. They need pqlab's own client and "
+            "server, and a handshake without retransmission in each trial."
+        )
+    return " ".join(notes)

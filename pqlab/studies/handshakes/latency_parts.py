@@ -1,0 +1,25 @@
+"""Reads each trial's latency as the parts that a 5G path can add to."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import pandas as pd
+
+from pqlab.store.format import IDLE
+from pqlab.store.reader import StoredTrial
+from pqlab.studies.handshakes.analysis import path_parts
+
+
+def latency_parts(trials: Iterable[StoredTrial]) -> pd.DataFrame:
+    """A row for each trial whose tables are whole."""
+    rows = []
+    for trial in trials:
+        if trial.cell == IDLE:
+            continue
+        attempts = trial.read("attempts", path_parts.ATTEMPT_COLUMNS)
+        connections = trial.read("connections", path_parts.CONNECTION_COLUMNS)
+        forwarding = trial.read("forwarding")
+        if attempts is not None and connections is not None and forwarding is not None:
+            parts = path_parts.split_trial(attempts, connections, forwarding)
+            rows.append(trial.labels | asdict(parts))
+    return pd.DataFrame(rows)

@@ -1,0 +1,95 @@
+"""A measured run of the handshake study."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pqlab.analysis import energy
+from pqlab.analysis.summary import failure_warnings, precision_warnings
+from pqlab.errors import PqlabError
+from pqlab.results.run import FoundRun
+from pqlab.studies.handshakes import twins
+from pqlab.studies.handshakes.analysis import path_parts
+from pqlab.studies.handshakes.latency_parts import latency_parts
+from pqlab.studies.handshakes.results import HandshakeResults
+from pqlab.tls import harness_words, run_setup
+from pqlab.tls.analysis import tcp_artefacts, user_plane
+from pqlab.tls.analysis.summary import client_bound_warnings
+from pqlab.tls.run import LoopingRun
+
+
+class HandshakeRun(HandshakeResults, LoopingRun):
+    """A measured run of the handshake study."""
+
+    described_as = "a measured handshakes run"
+
+    @classmethod
+    def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
+        """A twin gives way to the 5G run that it belongs to, whose analysis shows them both."""
+        return twins.main_run_of(newest, oldest_first)
+
+    def lan_twin(self) -> "HandshakeRun | None":
+        """Of a 5G run, open the newest finished run beside it of the same hosts and grid, without the tunnels."""
+        return self._open(twins.find_lan_twin(self.record, self.folder.resolve().parent))
+
+    def bssl_twin(self) -> "HandshakeRun | None":
+        """Of a 5G run, open the newest finished run beside it of the same hosts with `stack=bssl`."""
+        return self._open(twins.find_bssl_twin(self.record, self.folder.resolve().parent))
+
+    def added_time(self, lan: "HandshakeRun | None") -> pd.DataFrame:
+        """Of a 5G run, make a row a cell with the milliseconds that it took beyond the run `lan`, by part."""
+        if lan is None:
+            raise PqlabError(
+                f"{self.name} has no LAN twin beside it. Measure one into the same parent folder, with the "
+                "same command and `--path lan`."
+            )
+        if self.five_g is None or lan.five_g is not None or lan.study != self.study:
+            raise PqlabError(
+                f"the added time needs a handshake run over 5G and one without the tunnels, but {self.name} is a "
+                f"{self.study} run over {self.record.path} and {lan.name} a {lan.study} run over "
+                f"{lan.record.path}."
+            )
+        added = path_parts.added_time(self._latency_parts, lan._latency_parts)
+        return self.labelled(added, "source", "path")
+
+    def setup(self) -> dict[str, str]:
+        return run_setup.describe_setup(self.record, self.power_sources) | self.progress()
+
+    def provenance(self) -> str:
+        options = run_setup.describe_options(self.record.parameters)
+        return run_setup.provenance(self.record, options + harness_words.unusual(self.harness))
+
+    def warnings(self) -> list[str]:
+        trials = self.trials()
+        return [
+            *precision_warnings(self.table("summary")),
+            *failure_warnings(trials),
+            *energy.throttling_warnings(trials),
+            *client_bound_warnings(trials),
+            *energy.missing_energy_warnings(trials),
+            *tcp_artefacts.artefact_warnings(trials),
+            *user_plane.forwarder_warnings(self.table("forwarders")),
+            *self.interval_warnings(),
+        ]
+
+    def labels(self) -> dict[str, Any]:
+        options = run_setup.describe_options(self.record.parameters)
+        return {
+            **super().labels(),
+            "handshake": ", ".join(options) or "plain",
+            "harness": harness_words.label(self.harness),
+            **self.energy_labels(),
+        }
+
+    def _open(self, folder: Path | None) -> "HandshakeRun | None":
+        return None if folder is None else type(self)(folder, self.intervals)
+
+    @cached_property
+    def _latency_parts(self) -> pd.DataFrame:
+        parts = latency_parts(self.stored.trials)
+        if parts.empty:
+            raise self.no_trial_yet()
+        return self.in_grid_order(parts, self.cell_columns)

@@ -1,0 +1,43 @@
+"""The statistics that follow from handshake cells, whether they were measured, imported or published."""
+
+import pandas as pd
+
+from pqlab.errors import PqlabError
+from pqlab.studies.handshakes.analysis import contrasts, fits
+from pqlab.studies.handshakes.analysis.saturation import saturation as find_saturation
+from pqlab.studies.handshakes.results import HandshakeResults
+from pqlab.study import table
+
+
+@table
+def correlation(results: HandshakeResults) -> pd.DataFrame:
+    """Energy against latency, over all cells and within each concurrency."""
+    return correlation_with(results, "energy_mj_per_conn")
+
+
+@table
+def ratios(results: HandshakeResults) -> pd.DataFrame:
+    """Each suite's costs as multiples of the classical baseline's."""
+    baseline = contrasts.find_baseline(results.trials())
+    if baseline is None:
+        suites = " or ".join(" + ".join(suite) for suite in contrasts.BASELINES)
+        raise PqlabError(f"{results.name} has no classical baseline to divide by. Measure {suites} too.")
+    return results.labelled(contrasts.ratios_to_baseline(results.trials(), baseline), "path", "energy_method")
+
+
+@table
+def anova(results: HandshakeResults) -> pd.DataFrame:
+    """How much of the variance of latency and of RTT each factor explains."""
+    terms = fits.anova_of_metrics(results.trials(), logged=["latency_ms"], plain=["rtt_ms"])
+    return results.labelled(terms, "source", "path")
+
+
+@table
+def saturation(results: HandshakeResults) -> pd.DataFrame:
+    """For each suite, the load from which more clients give no more handshakes."""
+    return results.labelled(find_saturation(results.trials()), "source", "path")
+
+
+def correlation_with(results: HandshakeResults, energy_metric: str) -> pd.DataFrame:
+    fitted = fits.correlation(results.table("summary"), energy_metric)
+    return results.labelled(fitted, "energy_source", "path", "energy_method")

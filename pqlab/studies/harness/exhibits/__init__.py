@@ -1,0 +1,1 @@
+"""The harness study's tables, figures and sentences."""

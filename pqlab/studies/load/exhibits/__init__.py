@@ -1,0 +1,1 @@
+"""The load study's tables, figures and sentences."""

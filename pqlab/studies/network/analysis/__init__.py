@@ -1,0 +1,1 @@
+"""The network study's statistics. DataFrames go in and DataFrames come out."""

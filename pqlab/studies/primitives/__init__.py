@@ -1,0 +1,1 @@
+"""The primitives study: each algorithm's operations by themselves, on each host."""

@@ -1,0 +1,1 @@
+"""The primitives study's statistics. DataFrames go in and DataFrames come out."""

@@ -1,0 +1,1 @@
+"""The primitives study's tables, figures and sentences."""

@@ -1,0 +1,1 @@
+"""The sidecar study's tables, figures and sentences."""

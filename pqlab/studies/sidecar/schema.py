@@ -1,0 +1,38 @@
+"""What the sidecar study's driver writes about each request, and what each process used."""
+
+import pyarrow as pa
+
+from pqlab.store.schemas import TEXT
+
+_EXCHANGE = pa.schema(
+    {
+        "caller": TEXT,
+        "callee": TEXT,
+        "operation": TEXT,
+        "start_ns": pa.int64(),
+        "latency_ms": pa.float64(),
+        "outcome": TEXT,
+        "detail": TEXT,
+        "status": pa.int32(),
+        "reply_bytes": pa.int32(),
+        "connects": pa.int32(),
+        "negotiated_kem": TEXT,
+    }
+)
+TABLES = {
+    "requests": _EXCHANGE,
+    "queries": _EXCHANGE,
+    "processes": pa.schema(
+        {
+            "part": TEXT,
+            "function": TEXT,
+            "cpu_ms": pa.float64(),
+            "peak_memory_kb": pa.int64(),
+            "processing_ms": pa.float64(),
+            "handshakes": pa.int64(),
+            "failures": pa.int64(),
+            "tls_bytes": pa.int64(),
+            "negotiated_kem": TEXT,
+        }
+    ),
+}

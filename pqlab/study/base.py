@@ -1,0 +1,196 @@
+"""`Study`: a grid of cells, and a way to measure one. The campaign does everything else."""
+
+import inspect
+import itertools
+import math
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+from pqlab import discovery
+from pqlab.errors import PqlabError, choose
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.manifest import StudyDescription
+from pqlab.store.schemas import Schemas, to_words
+from pqlab.study import yielded_rows
+from pqlab.study.fingerprint import code_sha256
+from pqlab.study.parameters import StudyParameters
+from pqlab.study.recording import measure_idle
+from pqlab.testbed.lab import Lab
+from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed
+
+PROFILES = ("quick", "full")
+MOST_TRIALS = 100_000
+SHORTEST_WITH_SENSOR_S = 2.0
+"""A shorter trial would have too few power readings."""
+
+_DEFAULT_REPETITIONS = {"quick": 3, "full": 5}
+_CELLS_PER_BASELINE = 20
+_SHORTEST_BASELINE_S = 0.3
+_SETTLE_WITH_SENSOR_S = 0.5
+
+P = TypeVar("P", bound=StudyParameters)
+
+
+class Study(ABC, Generic[P]):
+    """A measurement: its parameters, its cells, and how to measure one cell.
+
+    A subclass must define `measure`. It is named after its file, and declares its parameters in a nested class
+    `Parameters(Study.Parameters)`. Their checked values are in `self.parameters`.
+
+    Args:
+        profile: `quick` or `full`, which chooses the entry of `profiles`.
+        settings: The parameters that the user set. They outrank the profile's.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str] = ""
+    """The heading of the study's section in the paper. By default it is the name."""
+    Parameters: ClassVar[type[StudyParameters]] = StudyParameters
+    profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """For `quick` and for `full`, parameters that differ from their defaults."""
+    schemas: ClassVar[Schemas] = yielded_rows.TABLES
+    """The columns of the study's raw tables."""
+    caveat: ClassVar[str] = "The study's own code gave the numbers, and pqlab did not check them."
+    """A sentence for the default captions, on what pqlab did not check."""
+
+    built_in_testbed: ClassVar[str] = DEFAULT_TESTBED
+    """Where it runs if the user names no testbed."""
+    needs_path: ClassVar[bool] = True
+    """False if it measures each host alone."""
+    proves_5g_path: ClassVar[bool] = False
+    """Whether each trial checks that its traffic crossed the UPF. Only then may a run be labelled 5G."""
+    unasked_on_own_testbed: ClassVar[bool] = True
+    """Whether `pqlab paper` measures it on the user's own hosts when no study is named."""
+    unasked_on_5g: ClassVar[bool] = False
+    """The same, for the built-in 5G testbeds."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.name = discovery.study_of(cls) or cls.__name__
+
+    def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
+        """Check everything that can be checked without a host."""
+        self.profile = choose("profile", profile, PROFILES)
+        self.chosen = self.Parameters.check_keys(settings)
+        self.parameters = cast(P, self.Parameters.check(self._profile_settings() | self.chosen, ""))
+        self.requested = self.parameters.model_dump(mode="json")
+        self.code_sha256 = code_sha256(type(self))
+        trials = self.cell_count() * self.parameters.repetitions
+        if trials > MOST_TRIALS:
+            raise PqlabError(f"this grid has {trials:,} trials; the limit is {MOST_TRIALS:,}. Split it up.")
+
+    @abstractmethod
+    def measure(self, lab: Lab, trial: PlannedTrial) -> Iterable[Mapping[str, Any]] | Measurement:
+        """Measure `trial.cell` once, and yield a dict of numbers for each attempt.
+
+        Put each number's unit in its key, as in `latency_ms`. An attempt that failed has an `outcome` other
+        than "ok", and may explain itself in `detail`. pqlab records every host's power while this runs.
+
+        A built-in study drives the agents itself. It declares `schemas`, and returns a `Measurement` instead.
+        """
+
+    def cells(self) -> list[Cell]:
+        """List one block of trials: every point of the grid, and the idle baselines that go with them."""
+        names = self.Parameters.grid_names()
+        combinations = itertools.product(*(getattr(self.parameters, name) for name in names))
+        return with_baselines([dict(zip(names, values, strict=True)) for values in combinations])
+
+    def cell_count(self) -> int:
+        """Count the cells without listing them, so that an oversized grid fails quickly."""
+        if type(self).cells is not Study.cells:
+            return len(self.cells())
+        return math.prod(len(getattr(self.parameters, name)) for name in self.Parameters.grid_names())
+
+    def algorithms(self) -> list[str]:
+        """List the algorithms that every host's agent must have."""
+        return []
+
+    def why_unavailable(self, testbed: Testbed) -> str:
+        """Say why the study cannot run on a testbed, and the remedy. Empty if it can. No host is contacted."""
+        crosses_5g = self.needs_path and self.placed_on(testbed).spec.path == "5g"
+        if crosses_5g and not self.proves_5g_path:
+            return (
+                f"pqlab cannot prove that the traffic of the {self.name} study crosses the 5G user plane. "
+                "Add `--path lan`, or choose a testbed without `path: 5g`."
+            )
+        return testbed.why_unavailable()
+
+    def placed_on(self, testbed: Testbed) -> Testbed:
+        """Return the testbed as this study uses it."""
+        return testbed
+
+    def adapt(self, lab: Lab) -> None:
+        """Settle the parameters that the user left open and that depend on the hosts."""
+
+    def describe(self, lab: Lab) -> Mapping[str, Any]:
+        """Give further entries for the manifest, after `adapt`. A run does not resume if they have changed."""
+        return {}
+
+    def rehearse(self, lab: Lab) -> None:
+        """Try the measurement briefly, and raise `PqlabError` if the campaign could not succeed."""
+
+    def expected_s(self, lab: Lab, cell: Cell) -> float:
+        """Estimate how many seconds one trial will take, for the progress bar."""
+        return 1.0
+
+    def measure_baseline(self, lab: Lab) -> Measurement:
+        """Measure the hosts while they do nothing, which gives their idle power."""
+        return measure_idle(lab, self.baseline_s(lab), settle_s(lab))
+
+    def baseline_s(self, lab: Lab) -> float:
+        """Say how many seconds an idle baseline lasts."""
+        return SHORTEST_WITH_SENSOR_S if lab.has_sensor else _SHORTEST_BASELINE_S
+
+    def close(self) -> None:
+        """End what the study started on the hosts. It is called however the campaign ends."""
+
+    @property
+    def drives_agents(self) -> bool:
+        """Whether `measure` returns a `Measurement`. A study that does so declares its own raw tables."""
+        return self.schemas is not yielded_rows.TABLES
+
+    def _profile_settings(self) -> dict[str, Any]:
+        fields = self.Parameters.model_fields
+        settings = {}
+        if fields["repetitions"].is_required():
+            settings["repetitions"] = _DEFAULT_REPETITIONS[self.profile]
+        # pydantic leaves a default as it is, but a grid's must be checked and sorted like a typed one.
+        for name in self.Parameters.grid_names():
+            if not fields[name].is_required():
+                settings[name] = fields[name].get_default(call_default_factory=True)
+        return settings | self.Parameters.check_keys(self.profiles.get(self.profile, {}))
+
+
+def with_baselines(grid: Sequence[Cell]) -> list[Cell]:
+    """Add an idle baseline for every 20 cells."""
+    count = math.ceil(len(grid) / _CELLS_PER_BASELINE)
+    return [*grid, *itertools.repeat(IDLE, count)]
+
+
+def settle_s(lab: Lab) -> float:
+    """How long the hosts rest before a baseline, so that a sensor no longer shows the trial before it."""
+    return _SETTLE_WITH_SENSOR_S if lab.has_sensor else 0
+
+
+def title_of(study: type[Study[Any]]) -> str:
+    return study.title or study.name
+
+
+def description_of(study: Study[Any]) -> StudyDescription:
+    """Make the manifest's entry from which a run can be opened without its study's code."""
+    cell_columns: dict[str, None] = {}
+    for cell in study.cells():
+        if cell != IDLE:
+            cell_columns |= dict.fromkeys(cell)
+    study_class = type(study)
+    is_built_in = study.name in discovery.built_in_names()
+    docstring = study_class.__doc__ or getattr(sys.modules.get(study_class.__module__), "__doc__", None)
+    return StudyDescription(
+        title=title_of(study_class),
+        about=" ".join(inspect.cleandoc(docstring or "").split()),
+        cell_columns=tuple(cell_columns),
+        schemas={name: to_words(schema) for name, schema in study.schemas.items()},
+        caveat="" if is_built_in else study.caveat,
+    )

@@ -1,0 +1,1 @@
+"""Statistics of TLS trials. DataFrames go in and DataFrames come out."""

@@ -1,0 +1,1 @@
+"""Captions and exhibits that suit a run of any TLS study."""

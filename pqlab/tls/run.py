@@ -1,0 +1,82 @@
+"""What the runs of the TLS studies have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from pqlab.analysis import energy
+from pqlab.results.five_g_path import ran_of
+from pqlab.results.run import Run
+from pqlab.store.reader import StoredTrial
+from pqlab.tls import harness_words, schema, trial_rows
+from pqlab.tls.analysis import handshake_trials, summary, user_plane
+
+
+class TlsRun(Run):
+    """A run of any study that makes TLS handshakes."""
+
+    described_as = "a measured run of TLS handshakes"
+    schemas = schema.TABLES
+    key_columns: ClassVar[Sequence[str]] = ("kem", "signature", "concurrency", "handshake", "harness")
+    label_columns: ClassVar[Sequence[str]] = ("handshake", "harness")
+
+    @cached_property
+    def harness(self) -> harness_words.Harness:
+        """Which programs made the handshakes, and how they were run."""
+        return harness_words.harness_of(self.record)
+
+    def labels(self) -> dict[str, Any]:
+        return {"source": "measured", "path": self.record.path, "ran": ran_of(self.record)}
+
+    def breakdown_by_suite(self) -> pd.DataFrame:
+        """Get the rows of the table `breakdown` that have one cell for each suite and concurrency."""
+        return self.table("breakdown")
+
+    def in_grid_order(self, rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+        """Sort rows by `keys`, with algorithms in the order of the run's parameters."""
+        return trial_rows.in_grid_order(rows, self.record, list(keys))
+
+
+@dataclass(frozen=True)
+class ReducedTrial:
+    """What is kept in memory of a trial, once its attempts have been read."""
+
+    row: dict[str, Any]
+    """Its row of the table `trials`, without energy."""
+    latency_quantiles: list[dict[str, Any]]
+
+
+class LoopingRun(TlsRun):
+    """A run in which each client starts its next handshake when its last has ended, and power is sampled."""
+
+    described_as = "a measured run of the handshakes or the network study"
+    raw_tables: ClassVar[Sequence[str]] = ("attempts", "connections", "samples", "user_plane", "rails")
+    cell_columns = summary.CELL
+
+    @cached_property
+    def reduced_trials(self) -> list[ReducedTrial]:
+        """Only one trial's attempts are in memory at a time, however large the run."""
+        return [self.reduce(trial) for trial in self.usable_trials("attempts")]
+
+    def reduce(self, trial: StoredTrial) -> ReducedTrial:
+        row, attempts = trial_rows.reduce_trial(trial, self.record)
+        quantiles = [trial.labels | quantile for quantile in handshake_trials.latency_quantiles(attempts)]
+        return ReducedTrial(row, quantiles)
+
+    def trials_with_energy(self) -> pd.DataFrame:
+        """Make a row for each trial, with its energy and its labels."""
+        if not self.reduced_trials:
+            raise self.no_trial_yet()
+        rows = pd.DataFrame([reduced.row for reduced in self.reduced_trials])
+        return summary.add_energy(rows, self.table("hosts")).assign(**self.labels())
+
+    def cells_with_intervals(self) -> pd.DataFrame:
+        """Make a row for each cell of the table `trials`, with the packets that a 5G path dropped."""
+        cells = summary.summarise(self.trials(), self.cell_columns, self.interval).assign(**self.labels())
+        cells = energy.mark_missing_energy(cells, summary.HANDSHAKE)
+        if self.five_g:
+            cells = user_plane.with_drops(cells, self.table("drops"), list(self.cell_columns))
+        return self.in_grid_order(cells, self.cell_columns)

@@ -1,0 +1,67 @@
+"""The raw tables of a TLS trial."""
+
+import pyarrow as pa
+
+from pqlab.store.schemas import TEXT, Schemas
+
+_CONNECTION = {
+    "outcome": TEXT,
+    "detail": TEXT,
+    "connection_id": pa.int64(),
+    "bytes_sent": pa.int32(),
+    "bytes_received": pa.int32(),
+    "rtt_ms": pa.float64(),
+    "min_rtt_ms": pa.float64(),
+    "retransmissions": pa.int32(),
+    "segments_sent": pa.int32(),
+    "segments_received": pa.int32(),
+    "data_segments_sent": pa.int32(),
+    "data_segments_received": pa.int32(),
+    "mss_bytes": pa.int32(),
+    **dict.fromkeys(("key_exchange_ms", "sign_ms", "verify_ms", "stalled_ms"), pa.float64()),
+}
+_ATTEMPTS = pa.schema(
+    {
+        "client": pa.int32(),
+        "start_ns": pa.int64(),
+        "connect_ms": pa.float64(),
+        "latency_ms": pa.float64(),
+        "elapsed_ms": pa.float64(),
+        "confirmed": pa.bool_(),
+        "negotiated_kem": TEXT,
+        "negotiated_signature": TEXT,
+        "negotiated_compression": TEXT,
+        "resumed": pa.bool_(),
+        **dict.fromkeys(("lag_ms", "startup_ms", "awaited_ms", "connect_rtt_ms"), pa.float64()),
+        **_CONNECTION,
+    }
+)
+_CONNECTIONS = pa.schema(
+    {
+        "start_ns": pa.int64(),
+        "elapsed_ms": pa.float64(),
+        "negotiated_kem": TEXT,
+        "answer_ms": pa.float64(),
+        **_CONNECTION,
+    }
+)
+
+TABLES: Schemas = {
+    # A row for each handshake that a client tried, and for each connection that the server accepted.
+    "attempts": _ATTEMPTS,
+    "connections": _CONNECTIONS,
+    # What the shaper on each host did with the packets that the host sent, if the link was impaired.
+    "shaping": pa.schema({"packets": pa.int64(), "dropped": pa.int64()}),
+    # The remaining tables are written only on a 5G path.
+    "forwarding": pa.schema({"connection_id": pa.int64(), "element": TEXT, "forwarding_ms": pa.float64()}),
+    "first_attempts": _ATTEMPTS,
+    "signal": pa.schema(
+        {
+            "technology": TEXT,
+            "rsrp_dbm": pa.float64(),
+            "rsrq_db": pa.float64(),
+            "snr_db": pa.float64(),
+            "signal_error": TEXT,
+        }
+    ),
+}

@@ -1,0 +1,47 @@
+"""Tables that several TLS studies offer. A study adopts one by importing it into its own `tables.py`."""
+
+import pandas as pd
+
+from pqlab.study import table
+from pqlab.tls import five_g_tables
+from pqlab.tls.analysis import user_plane
+from pqlab.tls.run import LoopingRun, TlsRun
+
+
+def is_over_5g(run: TlsRun) -> bool:
+    return run.five_g is not None
+
+
+@table
+def forwarders(run: LoopingRun) -> pd.DataFrame:
+    """The CPU use of each 5G program, and the packets that its host dropped. Empty off a 5G path."""
+    rows = run.table("user_plane") if run.five_g else pd.DataFrame()
+    durations_s = run.trials().set_index("trial")["duration_s"]
+    return run.labelled(five_g_tables.forwarders(rows, durations_s, run.record), "source", "path")
+
+
+@table(when=is_over_5g)
+def drops(run: LoopingRun) -> pd.DataFrame:
+    """Where the user plane dropped packets, in each cell."""
+    rows = run.table("user_plane")
+    without_baselines = rows[rows["trial"].isin(run.trials()["trial"])]
+    dropped = user_plane.drops(without_baselines, list(run.cell_columns))
+    return run.labelled(run.in_grid_order(dropped, run.cell_columns), "source", "path")
+
+
+@table(when=is_over_5g)
+def forwarding(run: TlsRun) -> pd.DataFrame:
+    """The time that each handshake's packets spent in each 5G program."""
+    return run.raw_rows("forwarding")
+
+
+@table(when=is_over_5g)
+def first_attempts(run: TlsRun) -> pd.DataFrame:
+    """The attempts that woke an idle radio, with how long it had been idle."""
+    return five_g_tables.with_idle_time(run.raw_rows("first_attempts"), run.table("attempts"))
+
+
+@table(when=is_over_5g)
+def signal(run: TlsRun) -> pd.DataFrame:
+    """Each modem's signal after each trial."""
+    return run.raw_rows("signal")

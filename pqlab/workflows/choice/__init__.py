@@ -1,0 +1,1 @@
+"""Choosing the suites that fit a deployment's budget."""

@@ -1,0 +1,1 @@
+"""`pqlab paper`: check the request, run the notebooks, and typeset the PDF."""

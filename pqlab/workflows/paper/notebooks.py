@@ -1,0 +1,94 @@
+"""Finding a study's notebooks, and running one with papermill."""
+
+import asyncio
+import logging
+import os
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from traitlets.config import Config
+
+from pqlab.campaign.progress import PLAIN_PROGRESS
+from pqlab.errors import HostError, PqlabError, say
+from pqlab.project_code import ProjectCodeError
+from pqlab.resources import locate, shipped
+
+# By name, since an exception leaves a notebook's kernel as text.
+_OWN_ERRORS = {error.__name__: error for error in (PqlabError, HostError, ProjectCodeError)}
+
+
+class Stopped(PqlabError):
+    """A notebook was interrupted, or its kernel was killed."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A notebook to run, and its parameters."""
+
+    notebook: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    suffix: str = ""
+    """Tells the executed copy apart, for a notebook that runs more than once."""
+
+
+class _OwnKernel(AsyncKernelManager):
+    """This very Python, whatever kernels the user has installed."""
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        return KernelSpec(argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+
+
+def find_notebooks(verb: str, study: str) -> list[str]:
+    """List the notebooks named like `10-VERB-STUDY.ipynb`: the project's, or else pqlab's."""
+    for folder in (locate("notebooks"), shipped("notebooks")):
+        names = sorted(file.stem for file in folder.glob("[0-9]*.ipynb"))
+        matching = [name for name in names if name.partition("-")[2] == f"{verb}-{study}"]
+        if matching:
+            return matching
+    return []
+
+
+def execute(step: Step, out: Path, how_to_go_on: str) -> None:
+    """Run a notebook, and keep the executed copy in `out/notebooks`. An error's message ends in `how_to_go_on`."""
+    name = f"{step.notebook}.ipynb"
+    say(f"running notebooks/{name}")
+    source = locate("notebooks") / name
+    if not source.exists():  # A project from an earlier release lacks the notebooks that were added since.
+        source = shipped("notebooks") / name
+    executed = out.resolve() / "notebooks" / f"{step.notebook}{step.suffix}.ipynb"
+    executed.parent.mkdir(exist_ok=True)
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    os.environ[PLAIN_PROGRESS] = "terminal" if sys.stderr.isatty() else "log"
+    with tempfile.TemporaryDirectory(prefix="pqlab-kernel-") as sockets:
+        # Unix sockets, so that a build from stored runs opens no network connection at all.
+        kernel = {"transport": "ipc", "ip": f"{sockets}/k", "connection_file": f"{sockets}/kernel.json"}
+        try:
+            papermill.execute_notebook(
+                nbformat.read(source, as_version=4),  # type: ignore[no-untyped-call]
+                str(executed).replace("{", "{{").replace("}", "}}"),  # papermill formats this path.
+                step.parameters,
+                cwd=locate("notebooks"),
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=sys.stderr,
+                kernel_manager_class=_OwnKernel,
+                shutdown_kernel="immediate",
+                config=Config(KernelManager=kernel),
+            )
+        except papermill.PapermillExecutionError as error:
+            if error.ename in _OWN_ERRORS:
+                raise _OWN_ERRORS[error.ename](error.evalue) from None
+            raise PqlabError(
+                f"{name} failed with {error.ename}: {error.evalue}. See {executed}. {how_to_go_on}"
+            ) from None
+        except (DeadKernelError, asyncio.CancelledError, KeyboardInterrupt):
+            raise Stopped(f"{name} was stopped. {how_to_go_on}") from None

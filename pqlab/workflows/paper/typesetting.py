@@ -1,0 +1,102 @@
+"""The folder that a paper is built in, and setting the PDF there with Typst."""
+
+import contextlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+
+import typst
+
+from pqlab.errors import PqlabError
+from pqlab.exhibits.paper import BUILD_LOG
+from pqlab.folders import disk_errors, exclusive
+from pqlab.resources import locate
+from pqlab.workflows.paper.contents import Section
+
+_MARKER = ".pqlab-build"
+_STAGING = ".pqlab-unfinished"
+_GENERATED = ("tables", "figures", "text", "notebooks", "source", "numbers.tex", "paper.pdf")
+_SOURCES = ("*.typ", "*.bib", "sections/*.typ", "sections/*.bib")
+
+
+@contextlib.contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder to build in, and then move the result into `folder`.
+
+    The earlier paper stays until the new one is whole, and none of its files can stand in for a missing input.
+    """
+    if not (folder / _MARKER).exists():
+        for name in _GENERATED:
+            if (folder / name).exists():
+                raise PqlabError(
+                    f"{folder} already holds '{name}', which pqlab did not make. Choose another --out."
+                )
+    with disk_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARKER).touch()
+    with exclusive(folder):
+        staging = folder / _STAGING
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        (staging / BUILD_LOG).touch()
+        try:
+            yield staging
+        finally:
+            # After a failure, the user may run the executed notebooks again by hand.
+            (staging / BUILD_LOG).unlink(missing_ok=True)
+        for name in _GENERATED:
+            _replace(folder / name, staging / name)
+        shutil.rmtree(staging)
+
+
+def has_section(study: str) -> bool:
+    """Whether the paper's source has a section for the study. If not, it gets the default one."""
+    return (locate("paper") / "sections" / f"{study}.typ").is_file()
+
+
+def typeset(folder: Path, sections: list[Section]) -> None:
+    """Write `paper.pdf` and `numbers.tex`, from the exhibits that the notebooks saved in `folder`."""
+    source = folder / "source"
+    _copy_sources(source)
+    for section in sections:
+        if section.measured and not has_section(section.name):
+            _write_default_section(source, section.name)
+    references = sorted(str(file.relative_to(source)) for file in source.rglob("*.bib"))
+    contents = {"studies": [asdict(section) for section in sections], "references": references}
+    (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
+    macros = [file.read_bytes() for file in sorted(folder.glob("text/*.tex"))]
+    (folder / "numbers.tex").write_bytes(b"".join(macros))
+    try:
+        pdf = typst.compile(str(source / "paper.typ"), root=str(folder), ignore_system_fonts=True)
+    except typst.TypstError as error:
+        raise PqlabError(
+            f"the paper could not be set: {error}. Each table, figure and text that the Typst files name must be "
+            "added by a notebook."
+        ) from error
+    assert isinstance(pdf, bytes)
+    (folder / "paper.pdf").write_bytes(pdf)
+
+
+def _replace(old: Path, new: Path) -> None:
+    if old.is_dir():
+        shutil.rmtree(old)
+    else:
+        old.unlink(missing_ok=True)
+    new.rename(old)
+
+
+def _copy_sources(destination: Path) -> None:
+    source = locate("paper")
+    (destination / "sections").mkdir(parents=True)
+    for pattern in _SOURCES:
+        for file in source.glob(pattern):
+            shutil.copyfile(file, destination / file.relative_to(source))
+
+
+def _write_default_section(source: Path, study: str) -> None:
+    template = (files("pqlab.workflows.paper") / "default_section.typ").read_text(encoding="utf-8")
+    # A manifest's study has only letters, digits, "-" and "_", so it is safe in a Typst string and a path.
+    (source / "sections" / f"{study}.typ").write_text(template.replace("STUDY", study), encoding="utf-8")

@@ -1,0 +1,129 @@
+"""nbval, strict, on the analysis notebooks; and proof that it would notice a change."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import nbformat
+import pytest
+from pqlab.registry import entries
+from support.commands import ONE_CELL
+from support.paths import BIN, DATA, REFERENCE, ROOT
+
+from pqlab.store.format import sealed
+from pqlab.study.finding import find_study
+
+NOTEBOOKS = ROOT / "notebooks"
+# The others measure, or show widgets: their output is different each time.
+UNGUARDED = [NOTEBOOKS / f"{entry.measuring}.ipynb" for entry in entries().values()]
+UNGUARDED += [NOTEBOOKS / "90-explore.ipynb", NOTEBOOKS / "05-five-g-testbed.ipynb"]
+GUARDED = [*sorted(set(NOTEBOOKS.glob("*.ipynb")) - set(UNGUARDED)), DATA / "12-energy.ipynb"]
+
+
+def code_cells(notebook):
+    return [cell for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code"]
+
+
+def nbval(notebook):
+    command = [BIN / "pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider", "-q", notebook]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PATH": f"{BIN}:{os.defpath}"}
+    )
+
+
+def papermill(notebook, **parameters):
+    command = [
+        BIN / "papermill",
+        NOTEBOOKS / notebook,
+        "done.ipynb",
+        "--cwd",
+        NOTEBOOKS,
+        "-y",
+        json.dumps(parameters),
+    ]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def unguarded_cells(notebook):
+    """nbval passes a cell that was never run, or that opts out, whatever it now gives."""
+    return [
+        cell.source
+        for cell in code_cells(notebook)
+        if cell.execution_count is None
+        or "NBVAL" in cell.source.upper() + str(cell.metadata).upper()
+        or (("report." in cell.source or "paper.add(" in cell.source) and not cell.outputs)
+    ]
+
+
+@pytest.mark.parametrize("notebook", GUARDED, ids=lambda path: str(path.relative_to(ROOT)))
+def test_the_stored_outputs_are_what_the_notebook_gives_now(notebook):
+    assert unguarded_cells(notebook) == [], "outputs were stripped; `make notebooks` stores them again"
+    result = nbval(notebook)
+    assert result.returncode == 0, f"if the change is meant, run `make notebooks`\n{result.stdout[-3000:]}"
+    assert f"{len(code_cells(notebook))} passed" in result.stdout
+
+
+def test_stripped_outputs_are_noticed(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / "80-claims.ipynb", 4)
+    notebook.cells[-1].outputs = []
+    nbformat.write(notebook, tmp_path / "stripped.ipynb")
+    assert unguarded_cells(tmp_path / "stripped.ipynb") == [notebook.cells[-1].source]
+
+
+def test_one_changed_number_in_the_run_fails_a_table_and_a_figure(tmp_path):
+    run = shutil.copytree(REFERENCE, tmp_path / "data/reference/handshakes")
+    shutil.copytree(NOTEBOOKS, tmp_path / "notebooks")
+    file = next(run.glob("trials/*/attempts.parquet")).with_name("trial.json")
+    record = json.loads(file.read_text())
+    record["windows"]["server"]["machine_busy_ticks"] -= 5
+    file.write_text(json.dumps(sealed(record)))
+    result = nbval(tmp_path / "notebooks/12-energy.ipynb")
+    assert result.returncode == 1
+    assert "report.energy_table(run" in result.stdout
+    assert "report.against_concurrency(run" in result.stdout
+
+
+def test_the_energy_notebook_under_test_is_the_real_one():
+    real, copy = (
+        [cell.source for cell in code_cells(folder / "12-energy.ipynb")] for folder in (NOTEBOOKS, DATA)
+    )
+    assert copy == [source.replace("../data/reference/handshakes", "stand-in-pis") for source in real]
+
+
+@pytest.mark.parametrize("study", entries())
+def test_the_measuring_notebook_declares_every_parameter_and_stores_no_output(study):
+    notebook = NOTEBOOKS / f"{entries()[study].measuring}.ipynb"
+    (cell,) = (cell for cell in code_cells(notebook) if "parameters" in cell.metadata.get("tags", ()))
+    declared = {}
+    exec(cell.source, None, declared)
+    assert set(declared) - {"path"} == {
+        "testbed",
+        "profile",
+        "out",
+        *find_study(study).Parameters.model_fields,
+    }
+    assert not any(cell.outputs for notebook in UNGUARDED for cell in code_cells(notebook))
+
+
+@pytest.mark.parametrize(
+    ("notebook", "parameters", "says"),
+    [
+        ("10-measure-handshakes.ipynb", {"concurency": [1]}, "Did you mean 'concurrency'"),
+        ("10-measure-handshakes.ipynb", {"kems": ["mlkem521"]}, "Did you mean 'ML-KEM-512'"),
+        ("11-analyse-handshakes.ipynb", {"run_foldr": "x"}, "Did you mean 'run_folder'"),
+    ],
+)
+def test_a_mistake_stops_a_notebook_before_anything_runs(notebook, parameters, says, tmp_path):
+    out = {"out": str(tmp_path / "run"), **ONE_CELL} if "measure" in notebook else {}
+    result = papermill(notebook, **out | parameters)
+    assert result.returncode != 0
+    assert says in result.stderr
+    assert not (tmp_path / "run").exists()
+    assert not any("doctor(" in cell.source and cell.outputs for cell in code_cells(tmp_path / "done.ipynb"))
+
+
+def test_the_explore_notebook_runs_with_its_defaults():
+    assert papermill("90-explore.ipynb").returncode == 0
+    outputs = [output for cell in code_cells("done.ipynb") for output in cell.outputs]
+    assert any("application/vnd.jupyter.widget-view+json" in output.get("data", {}) for output in outputs)

@@ -1,0 +1,168 @@
+"""Proof of path, over real TUN devices in two namespaces with a stand-in for the network between them."""
+
+import contextlib
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.commands import ONE_CELL, wait_until
+from support.ues import attached_ues
+
+import pqlab
+from pqlab import report
+from pqlab.results.catalogue import newest_runs
+from pqlab.studies.handshakes.twins import find_lan_twin
+from pqlab.testbed.namespaces import ADDRESSES
+from pqlab.tls.analysis import user_plane
+
+CLIENT_ADDRESS, SERVER_ADDRESS = ADDRESSES["client"], ADDRESSES["server"]
+SETTINGS = ONE_CELL | {"min_duration_s": 0.3, "telemetry": False}
+
+
+@pytest.fixture
+def ues(bench, monkeypatch):
+    return attached_ues(bench, monkeypatch)
+
+
+def errors(testbed):
+    return {(it.host, it.check): str(it) for it in pqlab.doctor(testbed).findings if it.level == "error"}
+
+
+def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
+    testbed = ues.testbed()
+    for action in (pqlab.testbed_up, pqlab.testbed_down):
+        states = [(part.state, part.detail) for part in action(testbed).parts]
+        assert states == [("running, not pqlab's", f"uesimtun0, 10.45.0.{number}") for number in (2, 3)]
+    lan, run = (pqlab.run("handshakes", testbed=testbed, path=path, **SETTINGS) for path in ("lan", None))
+    assert (lan.manifest["path"], run.manifest["path"]) == ("emulated", "5g")
+    assert find_lan_twin(run.record, run.folder.parent) == lan.folder
+    assert lan.table("user_plane").empty
+
+    counters, attempts = run.table("user_plane").set_index("host"), run.table("attempts")
+    assert (
+        attempts["bytes_sent"].sum()
+        < counters.loc["ue1", "tunnel_bytes_sent"]
+        < 4 * attempts["bytes_sent"].sum()
+    )
+    assert counters.loc["ue1", "cpu_percent"] > 0
+    assert "5G user plane, emulated RAN" in report.end_to_end_table(run).caption
+    assert "5G" not in report.end_to_end_table(lan).caption
+    assert report.paths_table(run, lan).headings[1:] == ["5G, measured", "emulated, measured", "Ratio"]
+    assert "include its nr-ue" in report.five_g_text(run, lan).paragraphs["proof"]
+
+
+def test_a_newer_lan_twin_gives_way_to_its_5g_run_but_another_grid_does_not(ues):
+    testbed = ues.testbed()
+    run = pqlab.run("handshakes", testbed=testbed, **SETTINGS)
+    with pytest.raises(pqlab.PqlabError, match="has no LAN twin"):
+        run.added_time(run.lan_twin())
+    pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS)
+    assert newest_runs(run.folder.parent) == {"handshakes": run.folder}
+    other_grid = pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS | {"concurrency": 2})
+    assert newest_runs(run.folder.parent) == {"handshakes": other_grid.folder}
+
+
+@pytest.mark.parametrize("leaking", [("ue1", "ue2"), ("ue2",)], ids=["both ways", "one way"])
+def test_a_route_past_the_tunnel_is_refused_although_the_handshakes_succeed(ues, leaking):
+    routes = {"ue1": ("10.45.0.3", SERVER_ADDRESS), "ue2": ("10.45.0.2", CLIENT_ADDRESS)}
+    ues.accept_packets_without_a_route_back()
+    for name, stack in ues.stacks.items():
+        if name in leaking:
+            program = "import pyroute2; pyroute2.IPRoute().route('add', dst='{}/32', gateway='{}')"
+            subprocess.run([*stack.enter, sys.executable, "-c", program.format(*routes[name])], check=True)
+    with pytest.raises(pqlab.PqlabError, match="did not cross the 5G user plane"):
+        pqlab.run("handshakes", testbed=ues.testbed(), out="run", **SETTINGS)
+    assert not Path("run").exists()
+    assert "did not cross" in errors(ues.testbed())["ue1", "port"]
+
+
+def test_hosts_in_one_network_stack_are_refused(ues):
+    assert (
+        "shares a network stack with ue2" in errors(ues.testbed(ue1={"ssh": "ue2"}))["ue1", "short-circuit"]
+    )
+    on_core = ues.testbed(core={"role": "core", "ssh": "ue2"})
+    assert "shares a network stack with the core" in errors(on_core)["ue2", "short-circuit"]
+    for refused in (
+        lambda: pqlab.run("handshakes", testbed=on_core, **SETTINGS),
+        lambda: pqlab.testbed_up(on_core),
+    ):
+        with pytest.raises(pqlab.PqlabError, match="shares a network stack"):
+            refused()
+
+
+def test_a_missing_tunnel_is_found_and_a_vpn_cannot_pass_for_one(ues):
+    assert "has no tunnel" in errors(ues.testbed(ue1={"tunnel": "uesimtun7"}))["ue1", "tunnel"]
+    with pytest.raises(pqlab.PqlabError, match=r"hosts\.ue1\.tunnel"):
+        pqlab.load_testbed(ues.testbed(ue1={"tunnel": "wg0"}))
+    ues.detach("ue2")
+    assert "no nr-ue runs here" in errors(ues.testbed())["ue2", "tunnel"]
+    with pytest.raises(pqlab.PqlabError, match="pqlab testbed up"):
+        pqlab.run("handshakes", testbed=ues.testbed(), **SETTINGS)
+
+
+def test_an_mtu_that_stalls_large_certificates_is_found(ues):
+    ues.detach("ue2")
+    ues.attach("ue2", "10.45.0.3", PATH_MTU="1300")
+    assert "sudo ip link set uesimtun0 mtu" in errors(ues.testbed())["ue1", "port"]
+
+
+def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeated(ues):
+    def reattach():
+        with contextlib.suppress(AssertionError):
+            wait_until(
+                lambda: Path("run/unfinished/00002-1").exists() and len(ues.bench.agents()) == 2, "trial 2"
+            )
+            ues.detach("ue2")
+            ues.attach("ue2", "10.45.0.9")
+
+    threading.Thread(target=reattach, daemon=True).start()
+    settings = SETTINGS | {"repetitions": 3, "min_duration_s": 1}
+    run = pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
+    assert list(run.trials()["repetition"]) == [1, 2, 3]
+    assert set(run.table("attempts")["outcome"]) == {"ok"}
+    assert list(run.table("aborted")["reason"]) == ["ue2: its 5G tunnel went down or changed its address."]
+
+
+def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
+    def cut():
+        wait_until(Path("run/trials/00001").exists, "trial 1 is saved")
+        Path(ues.sockets, "ue2").unlink()
+
+    threading.Thread(target=cut, daemon=True).start()
+    settings = SETTINGS | {"repetitions": 3, "attempts": 1, "timeout_s": 0.3, "cooldown_s": 0.5}
+    with pytest.raises(pqlab.PqlabError, match=r"nothing came back through its 5G tunnel.*resume"):
+        pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
+    assert list(pqlab.load("run").trials()["trial"]) == [1]
+
+
+def test_a_saturated_forwarder_and_its_drops_are_warned_of():
+    columns = [
+        "trial",
+        "host",
+        "program",
+        "cpu_percent",
+        "busiest_thread_percent",
+        "udp_drops",
+        "tunnel_drops",
+    ]
+    rows = [
+        (1, "core", "nr-gnb", 50, 30, 7, None),
+        (1, "core", "open5gs-upfd", 45, 45, 7, None),
+        (1, "ue1", "nr-ue", 120, 60, 0, 0),
+        (1, "ue2", "nr-ue", 110, 95, 0, 2),
+        (1, "ue2", "nr-ue", 0, 0, 0, 2),
+        (2, "ue1", "nr-ue", 200, 200, 0, 0),
+    ]
+    cores, durations_s = {"core": 1, "ue1": 4, "ue2": 4}, pd.Series({1: 10, 2: 0.005})
+    load = user_plane.forwarder_load(pd.DataFrame(rows, columns=columns), durations_s, cores)
+    assert list(load["saturated_trials"]) == [1, 1, 0, 1], (
+        "a shared core, a full thread, and no verdict from one tick"
+    )
+    warnings = " ".join(user_plane.forwarder_warnings(load))
+    assert "nr-ue on ue2 was saturated in 1 of 1 trials" in warnings
+    assert "core dropped 7 packets" in warnings
+    assert "ue2 dropped 2 packets" in warnings
+    assert "ue1" not in warnings

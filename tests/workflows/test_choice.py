@@ -1,0 +1,130 @@
+"""Choosing a suite from a run."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.paths import DATA, REFERENCE
+
+import pqlab
+from pqlab import report
+from pqlab.workflows.choice import budget, selection
+
+NETWORK = REFERENCE.parent / "network"
+LINK = {"delay_ms": 50, "rate_kbit_s": 0, "uplink_kbit_s": 0, "mtu": 1500}
+
+
+def by_suite(choice):
+    return choice.suites.set_index(["kem", "signature"])
+
+
+def test_each_suite_fits_or_says_why_not(reference):
+    suites = by_suite(pqlab.choose_suites(reference, level=1, handshake_bytes=5000))
+    assert (
+        list(suites.index[suites["fits"]])
+        == list(suites.index[suites["on_front"]])
+        == [("ML-KEM-512", "Falcon-512")]
+    )
+    assert suites.loc[("X25519", "Falcon-512"), "why_not"] == "it is not quantum-safe"
+    assert suites.loc[("ML-KEM-512", "ML-DSA-44"), "why_not"] == "its size is over 5,000 bytes"
+    assert "not FN-DSA" in suites.loc[("ML-KEM-512", "Falcon-512"), "warning"]
+    assert "IND-CCA2" in suites.loc[("HQC-128", "ML-DSA-44"), "warning"]
+    assert suites.loc[("ML-KEM-512", "ML-DSA-44"), "warning"] == ""
+
+    relaxed = by_suite(pqlab.choose_suites(reference, level=1, classical_signature=True))
+    assert relaxed.loc[("ML-KEM-512", "ECDSA-P-256"), "fits"]
+    assert not relaxed.loc[("X25519", "ECDSA-P-256"), "fits"]
+
+
+def test_a_mean_within_the_budget_is_not_enough(reference):
+    cell = (
+        reference.table("summary")
+        .query("concurrency == 4 and kem == 'HQC-128' and signature == 'ML-DSA-44'")
+        .iloc[0]
+    )
+    limits = [
+        0.99 * cell["latency_ms"],
+        (cell["latency_ms"] + cell["latency_ms_ci_high"]) / 2,
+        cell["latency_ms_ci_high"],
+    ]
+    over, unsure, within = (
+        by_suite(pqlab.choose_suites(reference, latency_ms=limit, clients=2)).loc[("HQC-128", "ML-DSA-44")]
+        for limit in limits
+    )
+    assert "latency is over" in over["why_not"]
+    assert "interval reaches past" in unsure["why_not"]
+    assert (within["fits"], within["concurrency"]) == (True, 4)
+
+
+def test_what_was_not_measured_never_fits(reference):
+    suites = pqlab.choose_suites(reference, level=0, clients=500).suites
+    assert set(suites["why_not"]) == {"it was not measured with 500 or more clients"}
+    report.choice_figure(pqlab.choose_suites(reference, clients=500)).render("png")
+
+
+def test_a_link_is_measured_in_a_network_run_and_labelled_an_estimate_otherwise(reference):
+    estimated = pqlab.choose_suites(reference, level=0, link={"delay_ms": 30})
+    measured = pqlab.choose_suites(NETWORK, level=0, link={"delay_ms": 30})
+    assert "Latency (ms, estimated)" in report.choice_table(estimated).headings
+    assert "Latency (ms)" in report.choice_table(measured).headings
+    ours, theirs = (by_suite(it).loc[("X25519", "ECDSA-P-256"), "latency_ms"] for it in (estimated, measured))
+    assert ours == pytest.approx(theirs, rel=0.05)
+    with pytest.raises(pqlab.PqlabError, match="has no cell over that link"):
+        pqlab.choose_suites(NETWORK, link={"delay_ms": 31})
+
+
+def test_a_links_time_by_hand():
+    assert selection.link_ms(264, 615, LINK) == 200
+    assert selection.link_ms(264, 14481, LINK) == 300
+    slow = LINK | {"rate_kbit_s": 1000, "uplink_kbit_s": 100}
+    assert selection.link_ms(264, 1500, slow) == pytest.approx(200 + 8 * 252 / 100 + 8 * 1604 / 1000)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12))
+def test_the_front_holds_a_best_suite_for_any_weights_and_no_beaten_one(points):
+    costs = pd.DataFrame(points)
+    front = costs[selection.pareto_front(costs)].to_numpy()
+    for weights in ([1, 1, 1], [9, 1, 3], [1, 20, 2]):
+        assert (front @ weights).min() == (costs.to_numpy() @ weights).min()
+    assert not any(np.all(other <= it) and np.any(other < it) for it in front for other in costs.to_numpy())
+    assert selection.pareto_front(costs.assign(unknown=math.nan)).equals(selection.pareto_front(costs))
+
+
+@pytest.mark.parametrize("example", budget.examples())
+def test_each_example_is_marked_as_one_and_energy_keeps_its_label(example, reference):
+    for run, heading in ((reference, "Energy (mJ, estimated)"), (DATA / "stand-in-pis", "Energy (mJ)")):
+        table = report.choice_table(pqlab.choose_suites(run, example))
+        assert f"the example budget {example}" in table.caption
+        assert heading in table.headings or table.data["energy_mj"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("run", "typed", "says"),
+    [
+        (REFERENCE, {"latency": 5}, "Did you mean 'latency_ms'"),
+        (REFERENCE, {"level": 6}, "level: the value should be less than or equal to 5"),
+        (REFERENCE, {"link": "lte"}, "Did you mean 'LTE-M'"),
+        (REFERENCE, {"link": {"delay": 5}}, "Did you mean 'delay_ms'"),
+        (REFERENCE, {"example": "iot"}, "Choose from: iot-fleet"),
+        ("hoque2026", {}, "no measured run of handshakes"),
+    ],
+)
+def test_a_mistake_names_its_remedy(run, typed, says):
+    with pytest.raises(pqlab.PqlabError, match=says):
+        pqlab.choose_suites(run, **typed)
+
+
+def test_a_rate_is_what_the_budgets_own_clients_can_make_over_its_link(reference):
+    for run, link in ((reference, {"delay_ms": 25}), (NETWORK, {"delay_ms": 15.5})):
+        suites = pqlab.choose_suites(run, level=0, link=link, handshakes_per_s=20).suites
+        assert not suites["fits"].any()
+        assert suites["handshakes_per_s"].max() < 1e3 / (4 * link["delay_ms"])
+
+
+def test_an_estimate_over_a_lossy_link_says_what_it_leaves_out(reference):
+    assert "if no packet is lost" in repr(pqlab.choose_suites(reference, link="LTE-M"))
+    with pytest.raises(pqlab.PqlabError, match="less than 100"):
+        pqlab.choose_suites(reference, link={"loss_percent": 100})

@@ -1,0 +1,148 @@
+"""The whole road: notebook, SSH, agent, run folder, tables, figures, PDF."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pypdf
+import pytest
+from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
+from support.labs import UNSHARE, closed_port, require_user_namespaces
+from support.paths import BIN, REFERENCE, REFERENCE_5G
+from support.sensors import stand_in_pi, write_tree
+
+import pqlab
+from pqlab.workflows.paper import typesetting as paper
+
+AWKWARD = "=pi_#1 $x$ & *y* <z> @a \\b"
+
+
+def words(pdf):
+    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(pdf).pages).split())
+
+
+def build(*arguments):
+    result = pqlab_command("paper", *arguments)
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
+    return Path(result.stdout.strip())
+
+
+def test_stored_runs_become_the_paper_without_any_network():
+    require_user_namespaces()
+    # In a new network namespace even loopback is down, so any connection would fail.
+    subprocess.run(
+        [*UNSHARE, "--net", BIN / "pqlab", "paper", "--from", REFERENCE.parent, "--out", "a {b}"], check=True
+    )
+    out = Path("a {b}")
+    text = words(out / "paper.pdf")
+    for section in (
+        "Abstract",
+        "Testbed and method",
+        "Published beside measured",
+        "Claims",
+        "Deviations",
+        "Limits",
+        "References",
+    ):
+        assert section in text
+    assert "one machine, emulated RAN" in text
+    attempted = f"{pqlab.load(REFERENCE_5G).table('summary')['attempted'].sum():,}"
+    assert f"of {attempted} handshakes" in text
+    assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
+    assert "This study was not measured" not in text
+    assert not re.search(r"\b(nan|None|inf)\b", text)
+    for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png"))):
+        assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)
+    assert not Path("data").exists()
+
+    (out / "tables/claims.json").unlink()
+    with pytest.raises(pqlab.PqlabError, match=r"claims\.json"):
+        paper.typeset(out)
+
+
+@pytest.fixture
+def awkward_lab(bench, tmp_path):
+    bench.host("ue1")
+    bench.host("ue2", stand_in_pi(tmp_path / "pi", 2, 5))
+    return bench.testbed({"_ue1": {"ssh": "ue1"}, AWKWARD: {"role": "server", "ssh": "ue2"}})
+
+
+def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench, awkward_lab):
+    arguments = [
+        "--studies=handshakes",
+        "--testbed",
+        awkward_lab.name,
+        *as_options(ONE_CELL | {"repetitions": 2, "min_duration_s": 1}),
+    ]
+    with subprocess.Popen(
+        [BIN / "pqlab", "paper", *arguments], stderr=subprocess.PIPE, text=True, process_group=0
+    ) as first:
+        wait_until(lambda: list(Path().glob("data/runs/*/trials/00001")), "a trial is saved", patience_s=180)
+        os.killpg(first.pid, signal.SIGINT)
+        errors = first.communicate(timeout=60)[1]
+    assert first.returncode != 0
+    assert "Traceback" not in errors
+    wait_until(lambda: not bench.agents(), "the agents end")
+
+    pdf = build(*arguments)
+    (run,) = Path("data/runs").iterdir()
+    assert pqlab.load(run).integrity_warnings() == []
+    assert AWKWARD.replace(" ", "") in words(pdf).replace(" ", "")
+    assert "measured energy per handshake" in words(pdf)
+    assert f"\"'{AWKWARD}" in Path("paper/build/tables/setup.csv").read_text()
+
+    build(
+        "--studies=handshakes",
+        "--testbed",
+        "local",
+        *as_options(
+            ONE_CELL | {"concurrency": 2, "kems": "HQC-128", "timeout_s": 0.0005, "telemetry": False}
+        ),
+    )
+    assert len(list(Path("data/runs").iterdir())) == 2
+    assert "0 of 20 attempts completed" in words(pdf)
+
+
+def test_a_build_that_fails_leaves_the_earlier_paper(bench):
+    write_tree(Path("paper/build"), {".pqlab-build": "", "paper.pdf": "the earlier one"})
+    testbed = bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": f"127.0.0.1:{closed_port()}"}})
+    assert_refused(pqlab_command("paper", "--testbed", testbed), "cannot reach sshd")
+    assert Path("paper/build/paper.pdf").read_text() == "the earlier one\n"
+
+
+def test_a_folder_of_someone_elses_files_is_not_built_into(tmp_path):
+    (tmp_path / "thesis/figures").mkdir(parents=True)
+    assert_refused(pqlab_command("paper", "--from", REFERENCE, "--out", "thesis"), "which pqlab did not make")
+    assert (tmp_path / "thesis/figures").exists()
+
+
+@pytest.mark.extra
+@pytest.mark.parametrize("source", ["awkward names", "every study"])
+def test_every_table_figure_and_macro_compiles_in_latex(awkward_lab, source):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    measuring = [
+        "--studies=handshakes",
+        "--testbed",
+        awkward_lab,
+        *as_options(ONE_CELL | {"min_duration_s": 1}),
+    ]
+    out = build(*(measuring if source == "awkward names" else ["--from", REFERENCE.parent])).parent
+    macros = re.findall(r"\\newcommand\{(\\\w+)\}", (out / "numbers.tex").read_text())
+    body = [rf"\input{{tables/{it.stem}}}\clearpage" for it in out.glob("tables/*.tex")]
+    body += [
+        rf"\includegraphics[width=\linewidth]{{figures/{it.name}}}\par" for it in out.glob("figures/*.pdf")
+    ]
+    preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}\input{numbers}\begin{document}"
+    (out / "own.tex").write_text(
+        "\n".join([preamble, *(rf"{macro}\par" for macro in macros), *body, r"\end{document}"])
+    )
+    result = subprocess.run(
+        ["pdflatex", "-halt-on-error", "own.tex"], cwd=out, capture_output=True, text=True, input=""
+    )
+    assert result.returncode == 0, result.stdout[-2000:]
+    assert ("#1$x$&*y*" if source == "awkward names" else "Abbasi") in words(out / "own.pdf").replace(" ", "")
