@@ -1,17 +1,15 @@
 """The tables that follow from what a 5G path recorded, in whichever study."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
+from pqlab.store.manifest import MeasuredManifest
 from pqlab.tls.analysis import user_plane
 
 
-def forwarders(rows: pd.DataFrame, durations_s: pd.Series, manifest: Mapping[str, Any]) -> pd.DataFrame:
+def forwarders(rows: pd.DataFrame, durations_s: pd.Series, manifest: MeasuredManifest) -> pd.DataFrame:
     """`rows` are those of `user_plane`, and `durations_s` is indexed by their `trial`."""
-    hosts = manifest["hosts"] | manifest.get("network_hosts", {})
-    cores = {name: host["usable_cores"] or 1 for name, host in hosts.items()}
+    hosts = manifest.hosts | manifest.network_hosts
+    cores = {name: host.usable_cores or 1 for name, host in hosts.items()}
     return user_plane.forwarder_load(rows, durations_s, cores)
 
 

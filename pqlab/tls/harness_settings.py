@@ -1,6 +1,5 @@
 """Which programs shake hands, and how they are run. A stack is never asked for what it cannot do."""
 
-from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -8,11 +7,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from pqlab.study.parameters import StudyParameters
+from pqlab.tls.harness import USERS_OWN
+from pqlab.tls.harness import Harness as Harness
 from pqlab.typed_input import fold_key, one_of, user_path
 
 STACKS = ("agent", "openssl", "bssl")
-USERS_OWN = "user"
-"""Stands for the stack of a server that pqlab did not start."""
 
 _HTTPS_PORT = 443
 _KEEPS_NAGLE = {"openssl": False, "bssl": True}
@@ -26,20 +25,6 @@ ServerWorkers = Annotated[
     one_of("number of workers", "one", "many"),
     BeforeValidator(lambda typed: "one" if str(typed).strip() == "1" else typed),
 ]
-
-
-@dataclass(frozen=True)
-class Harness:
-    client_stack: str = "agent"
-    server_stack: str = "agent"
-    client_process: str = "persistent"
-    server_workers: str | None = "many"
-    nagle: bool = False
-    """This and the next apply to the agent's ends. The other stacks keep their own ways."""
-    write_per_record: bool = False
-
-    def stack_of(self, role: str) -> str:
-        return self.server_stack if role == "server" else self.client_stack
 
 
 def split_address(typed: str) -> tuple[str, int]:

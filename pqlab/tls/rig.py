@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 from pydantic_core import to_jsonable_python
 
 from pqlab.errors import PqlabError, warn
+from pqlab.records import HostRecord, PowerRecord
 from pqlab.store.format import Measurement
 from pqlab.testbed.facts import PowerPlan
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Fields
 from pqlab.testbed.lab import Lab
-from pqlab.tls.harness_settings import Harness, HarnessParameters, split_address
+from pqlab.tls.harness import Harness
+from pqlab.tls.harness_settings import HarnessParameters, split_address
 from pqlab.tls.tools import TOOLS, Call, Tool
 
 _USERS_REMEDIES = dict.fromkeys(
@@ -44,6 +46,10 @@ class UsersServer:
             return None
         address, port = split_address(parameters.server_address)
         return cls(address, port, parameters.server_name or address, _read_ca(Path(parameters.server_ca)))
+
+    @property
+    def is_on_clients_machine(self) -> bool:
+        return ip_address(self.address).is_loopback
 
 
 @dataclass(frozen=True)
@@ -87,27 +93,21 @@ class Rig:
         return nested(job)
 
     def setup(self, lab: Lab, algorithms: Sequence[str]) -> dict[str, Any]:
-        """For the manifest. A host's record names the code that really shakes hands there."""
-        hosts = lab.host_records()
+        """Make the manifest's entries. Each host's record names the code that really runs `algorithms` there."""
+        hosts = {name: HostRecord.model_validate(host) for name, host in lab.host_records().items()}
         for name, tool in self.tools.items():
-            implementations = {it: tool.implementation(it) for it in algorithms}
-            hosts[name] |= {"tls_stack": tool.version, "implementations": implementations}
-        setup: dict[str, Any] = {"harness": asdict(self.harness), "hosts": hosts}
+            implementations = {algorithm: tool.implementation(algorithm) for algorithm in algorithms}
+            hosts[name] = hosts[name].model_copy(
+                update={"tls_stack": tool.version, "implementations": implementations}
+            )
+        entries: dict[str, Any] = {"harness": asdict(self.harness)}
         if self.users_server:
-            is_beside_client = ip_address(self.users_server.address).is_loopback
-            setup["path"] = "loopback" if is_beside_client else "external"
-            for host in hosts.values():
-                host["shares_machine_with"] = [
-                    it for it in host["shares_machine_with"] if it != lab.server.name
-                ]
-            # The testbed's server takes no part, so nothing that is known of it may describe this one.
-            hosts[lab.server.name] = dict.fromkeys(hosts[lab.server.name]) | {
-                "role": "server",
-                "shares_machine_with": [it.name for it in lab.clients if is_beside_client],
-                "implementations": dict.fromkeys(algorithms, "unknown code"),
-                "power": PowerPlan(why_no_sensor="pqlab did not run the server").record(),
-            }
-        return setup
+            hosts = _with_users_server(hosts, lab, self.users_server, algorithms)
+            entries["path"] = "loopback" if self.users_server.is_on_clients_machine else "external"
+        entries["hosts"] = {
+            name: host.model_dump(mode="json", exclude_unset=True) for name, host in hosts.items()
+        }
+        return entries
 
     def without_absent_server(self, lab: Lab, baseline: Measurement) -> Measurement:
         if not self.users_server:
@@ -160,6 +160,28 @@ def assemble(lab: Lab, harness: Harness, algorithms: Sequence[str], server: User
     if harness.server_stack == "bssl":
         warn(f"{lab.server.name}: `bssl server` listens on every interface while a trial runs.")
     return Rig(harness, tools, server)
+
+
+def _with_users_server(
+    hosts: Mapping[str, HostRecord], lab: Lab, server: UsersServer, algorithms: Sequence[str]
+) -> dict[str, HostRecord]:
+    """Blank the record of the testbed's server. It takes no part, so its facts must not describe the user's."""
+    records = {}
+    for name, host in hosts.items():
+        neighbours = tuple(other for other in host.shares_machine_with if other != lab.server.name)
+        records[name] = host.model_copy(update={"shares_machine_with": neighbours})
+
+    unused = hosts[lab.server.name]
+    clients = tuple(client.name for client in lab.clients)
+    no_power = PowerPlan(why_no_sensor="pqlab did not run the server").record()
+    known = {
+        "role": "server",
+        "shares_machine_with": clients if server.is_on_clients_machine else (),
+        "implementations": dict.fromkeys(algorithms, "unknown code"),
+        "power": PowerRecord.model_validate(no_power),
+    }
+    records[lab.server.name] = unused.model_copy(update=dict.fromkeys(unused.model_fields_set) | known)
+    return records
 
 
 def _read_ca(file: Path) -> str:

@@ -11,8 +11,9 @@ from pqlab.analysis import energy
 from pqlab.results.five_g_path import ran_of
 from pqlab.results.run import Run
 from pqlab.store.reader import StoredTrial
-from pqlab.tls import harness_words, schema, trial_rows
+from pqlab.tls import schema, trial_rows
 from pqlab.tls.analysis import handshake_trials, summary, user_plane
+from pqlab.tls.harness import Harness, harness_of
 
 
 class TlsRun(Run):
@@ -24,9 +25,9 @@ class TlsRun(Run):
     label_columns: ClassVar[Sequence[str]] = ("handshake", "harness")
 
     @cached_property
-    def harness(self) -> harness_words.Harness:
+    def harness(self) -> Harness:
         """Which programs made the handshakes, and how they were run."""
-        return harness_words.harness_of(self.record)
+        return harness_of(self.record)
 
     def labels(self) -> dict[str, Any]:
         return {"source": "measured", "path": self.record.path, "ran": ran_of(self.record)}

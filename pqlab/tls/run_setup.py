@@ -1,105 +1,141 @@
-"""A manifest in words, for overviews, captions and comparisons."""
+"""The manifest of a TLS study's run in words, for overviews, captions and comparisons."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pqlab.analysis.power import NOT_MEASURED, PowerSource
+from pqlab.records import HostRecord
 from pqlab.results.host_words import describe_machine, describe_path, describe_power, host_in_words
+from pqlab.store.manifest import MeasuredManifest
 from pqlab.tls import harness_words
+from pqlab.tls.harness import harness_of
 
-Manifest = Mapping[str, Any]
-
-_ONLY_FOR = {"pqcrypto-ntru": "NTRU", "fips205": "SLH-DSA"}
+# Each of these libraries implements one family of algorithms, and is named only if that family was measured.
+_FAMILY_OF_LIBRARY = {"pqcrypto-ntru": "NTRU", "fips205": "SLH-DSA"}
 
 
 def describe_options(options: Mapping[str, Any]) -> list[str]:
-    """How handshakes differ from the plain one. Older runs lack these keys, and were all plain."""
-    count = options.get("intermediates", 0)
-    compression, ca = options.get("certificate_compression", "none"), options.get("ca_signature", "same")
-    phrases = {
-        f"{compression} certificate compression": compression != "none",
-        "session resumption": options.get("resumption", False),
-        f"a CA that signs with {ca}": ca != "same",
-        "an intermediate CA" if count == 1 else f"{count} intermediate CAs": count > 0,
-        "mutual TLS": options.get("mutual_tls", False),
+    """List how handshakes differ from the plain one. Older runs lack these parameters, and were all plain."""
+    compression = options.get("certificate_compression", "none")
+    ca_signature = options.get("ca_signature", "same")
+    intermediates = options.get("intermediates", 0)
+
+    phrases = []
+    if compression != "none":
+        phrases.append(f"{compression} certificate compression")
+    if options.get("resumption"):
+        phrases.append("session resumption")
+    if ca_signature != "same":
+        phrases.append(f"a CA that signs with {ca_signature}")
+    if intermediates == 1:
+        phrases.append("an intermediate CA")
+    elif intermediates > 1:
+        phrases.append(f"{intermediates} intermediate CAs")
+    if options.get("mutual_tls"):
+        phrases.append("mutual TLS")
+    return phrases
+
+
+def describe_stacks(manifest: MeasuredManifest, used: Sequence[str]) -> str:
+    """Name each host's TLS stack, with the libraries behind the `used` algorithms."""
+    stacks = {name: _describe_stack(host, used) for name, host in manifest.hosts.items()}
+    return _by_host(stacks, "; ")
+
+
+def describe_hosts(manifest: MeasuredManifest, used: Sequence[str]) -> dict[str, str]:
+    """Make the rows that start every TLS study's set-up: the machines, the path, and the `used` algorithms' code."""
+    rows = {
+        "server": _describe_machines(manifest, "server"),
+        "client": _describe_machines(manifest, "client"),
     }
-    return [phrase for phrase, applies in phrases.items() if applies]
+    for name, host in manifest.network_hosts.items():
+        role = "gNB" if host.role == "gnb" else host.role
+        rows[f"{role} host"] = f"{name}: {describe_machine(host)}"
+    rows["path"] = describe_path(manifest)
+    rows["congestion control"] = manifest.hosts[manifest.server].congestion_control or "unknown"
+    rows["TLS stack"] = describe_stacks(manifest, used)
+    rows["implementations"] = _describe_implementations(manifest, used)
+    return rows
 
 
-def describe_stacks(manifest: Manifest, used: Sequence[str]) -> str:
-    def of(host: Mapping[str, Any]) -> str:
-        if host.tls_stack or host["libraries"] is None:
-            return str(host.tls_stack or "an unknown one")
-        libraries = ", ".join(
-            f"{name} {version}"
-            for name, version in host["libraries"].items()
-            if name != "rustls" and any(_ONLY_FOR.get(name, "") in algorithm for algorithm in used)
-        )
-        return f"rustls {host['libraries']['rustls']} with {libraries}"
+def describe_setup(manifest: MeasuredManifest, sources: Mapping[str, PowerSource]) -> dict[str, str]:
+    """Make the set-up of a run with a grid of `kems` and `signatures`. `sources` are each host's power source."""
+    parameters = manifest.parameters
+    used = [*parameters["kems"], *parameters["signatures"]]
+    ca_signature = parameters.get("ca_signature", "same")
+    if ca_signature != "same" and ca_signature not in used:
+        used.append(ca_signature)
 
-    return _by_host({name: of(host) for name, host in manifest["hosts"].items()}, "; ")
+    server_source = sources[manifest.server]
+    power = describe_power(server_source)
+    if manifest.ends_share_a_machine and server_source.label != NOT_MEASURED:
+        power += "; it covers both client and server"
 
-
-def describe_hosts(manifest: Manifest, used: Sequence[str]) -> dict[str, str]:
-    """What every study of handshakes says: the machines, the path and the code for the `used` algorithms."""
-    hosts = manifest["hosts"]
-
-    def machines(role: str) -> str:
-        return "; ".join(
-            ("" if name == role else f"{name}: ")
-            + describe_machine(hosts[name])
-            + (f", {hosts[name]['architecture']}" if hosts[name]["architecture"] else "")
-            + (f", governor {hosts[name]['governor']}" if hosts[name]["governor"] else "")
-            for name in manifest.hosts_in_role(role)
-        )
-
-    by_code: dict[str, list[str]] = {}
-    for algorithm in used:
-        code = _by_host({name: host["implementations"][algorithm] for name, host in hosts.items()}, ", ")
-        by_code.setdefault(code, []).append(algorithm)
-    return {
-        "server": machines("server"),
-        "client": machines("client"),
-        **{
-            f"{host['role']} host".replace("gnb", "gNB"): f"{name}: {describe_machine(host)}"
-            for name, host in manifest.get("network_hosts", {}).items()
-        },
-        "path": describe_path(manifest),
-        "congestion control": hosts[manifest.server]["congestion_control"] or "unknown",
-        "TLS stack": describe_stacks(manifest, used),
-        "implementations": "; ".join(f"{code} for {', '.join(names)}" for code, names in by_code.items()),
-    }
-
-
-def describe_setup(manifest: Manifest, sources: Mapping[str, PowerSource]) -> dict[str, str]:
-    parameters = manifest["parameters"]
-    used = parameters["kems"] + parameters["signatures"]
-    used += [ca] if (ca := parameters.get("ca_signature", "same")) not in ("same", *used) else []
-    has_power = sources[manifest.server].label != NOT_MEASURED
+    options = describe_options(parameters)
     return describe_hosts(manifest, used) | {
-        "harness": harness_words.in_full(harness_words.harness_of(manifest)),
-        "handshake": f"with {', '.join(options)}" if (options := describe_options(parameters)) else "plain",
-        "power": describe_power(sources[manifest.server])
-        + ("; it covers both client and server" if manifest.ends_share_a_machine and has_power else ""),
+        "harness": harness_words.in_full(harness_of(manifest)),
+        "handshake": f"with {', '.join(options)}" if options else "plain",
+        "power": power,
         "repetitions": str(parameters["repetitions"]),
         "trial": describe_trial(parameters),
     }
 
 
 def describe_trial(parameters: Mapping[str, Any]) -> str:
+    """Say how long a trial of looping clients lasts."""
     return (
         f"{parameters['attempts']} attempts a client and {parameters['min_duration_s']:g} s at least, "
         f"with a timeout of {parameters['timeout_s']:g} s"
     )
 
 
-def provenance(manifest: Manifest, unusual: Sequence[str]) -> str:
-    server = manifest.server
-    where = f"{describe_path(manifest)} ({server}: {describe_machine(manifest['hosts'][server])})"
-    return f"Measured over {where}{', with ' * bool(unusual)}{', '.join(unusual)}."
+def provenance(manifest: MeasuredManifest, unusual: Sequence[str]) -> str:
+    """Make a caption's sentence on where a run was measured, and with which `unusual` settings."""
+    machine = describe_machine(manifest.hosts[manifest.server])
+    place = f"{describe_path(manifest)} ({manifest.server}: {machine})"
+    if unusual:
+        return f"Measured over {place}, with {', '.join(unusual)}."
+    return f"Measured over {place}."
+
+
+def _describe_stack(host: HostRecord, used: Sequence[str]) -> str:
+    if host.tls_stack:
+        return host.tls_stack
+    if host.libraries is None:
+        return "an unknown one"
+    libraries = []
+    for library, version in host.libraries.items():
+        family = _FAMILY_OF_LIBRARY.get(library)
+        is_used = family is None or any(family in algorithm for algorithm in used)
+        if library != "rustls" and is_used:
+            libraries.append(f"{library} {version}")
+    return f"rustls {host.libraries['rustls']} with {', '.join(libraries)}"
+
+
+def _describe_machines(manifest: MeasuredManifest, role: str) -> str:
+    machines = []
+    for name in manifest.hosts_in_role(role):
+        host = manifest.hosts[name]
+        words = describe_machine(host)
+        if host.architecture:
+            words += f", {host.architecture}"
+        if host.governor:
+            words += f", governor {host.governor}"
+        machines.append(words if name == role else f"{name}: {words}")
+    return "; ".join(machines)
+
+
+def _describe_implementations(manifest: MeasuredManifest, used: Sequence[str]) -> str:
+    algorithms_by_code: dict[str, list[str]] = {}
+    for algorithm in used:
+        code_by_host = {name: host.implementations[algorithm] for name, host in manifest.hosts.items()}
+        algorithms_by_code.setdefault(_by_host(code_by_host, ", "), []).append(algorithm)
+    return "; ".join(f"{code} for {', '.join(names)}" for code, names in algorithms_by_code.items())
 
 
 def _by_host(words: Mapping[str, str], separator: str) -> str:
-    if len(distinct := set(words.values())) == 1:
+    """Join each host's `words`, and name the hosts only if they differ."""
+    distinct = set(words.values())
+    if len(distinct) == 1:
         return distinct.pop()
     return separator.join(f"{text} on {host_in_words(name)}" for name, text in words.items())

@@ -1,6 +1,10 @@
-"""Where a handshake's latency went, from the times that both ends measured on their own clocks."""
+"""Split a handshake's latency into parts, from the times that both ends measured on their own clocks."""
+
+from typing import Any
 
 import pandas as pd
+
+from pqlab.analysis.intervals import t_interval
 
 PARTS = (
     "startup_ms",
@@ -13,16 +17,20 @@ PARTS = (
     "client_wait_ms",
     "rest_ms",
 )
-_PHASES = ("connection_id", "outcome", "key_exchange_ms", "sign_ms", "stalled_ms")
-ATTEMPT_COLUMNS = (*_PHASES, "latency_ms", "connect_ms", "verify_ms", "startup_ms", "awaited_ms")
-CONNECTION_COLUMNS = (*_PHASES, "answer_ms")
+_OF_BOTH_ENDS = ("connection_id", "outcome", "key_exchange_ms", "sign_ms", "stalled_ms")
+ATTEMPT_COLUMNS = (*_OF_BOTH_ENDS, "latency_ms", "connect_ms", "verify_ms", "startup_ms", "awaited_ms")
+CONNECTION_COLUMNS = (*_OF_BOTH_ENDS, "answer_ms")
 
 
 def split_latencies(attempts: pd.DataFrame, connections: pd.DataFrame) -> pd.DataFrame:
-    """A row for each completed handshake. A part that an end could not tell is missing, and stays in the rest."""
+    """Make a row for each completed handshake, with its `PARTS` and its latency.
+
+    A part that an end did not measure is missing, and its time counts in `rest_ms`.
+    """
     client = attempts[(attempts["outcome"] == "ok") & attempts["latency_ms"].notna()]
-    known = connections[connections["outcome"] == "ok"].dropna(subset="connection_id")
-    server = known.set_index("connection_id").reindex(client["connection_id"]).set_axis(client.index)
+    accepted = connections[connections["outcome"] == "ok"].dropna(subset="connection_id")
+    # The server's row of the same connection, for each of the client's rows.
+    server = accepted.set_index("connection_id").reindex(client["connection_id"]).set_axis(client.index)
     parts = pd.DataFrame(
         {
             "startup_ms": client["startup_ms"],
@@ -41,8 +49,30 @@ def split_latencies(attempts: pd.DataFrame, connections: pd.DataFrame) -> pd.Dat
 
 
 def mean_parts(attempts: pd.DataFrame, connections: pd.DataFrame) -> dict[str, float]:
-    """Means add up, which medians would not. So all are taken over the same handshakes: those that have every
-    part that any has."""
+    """Take the mean of each part over one trial's handshakes, and count those handshakes.
+
+    The parts must add up to the latency. So these are means, not medians, and a handshake that lacks a part
+    which others have is left out.
+    """
     parts = split_latencies(attempts, connections)
-    whole = parts.dropna(subset=parts.columns[parts.notna().any()])
-    return {"handshakes": len(whole), **{str(name): mean for name, mean in whole.mean().items()}}
+    measured_columns = parts.columns[parts.notna().any()]
+    complete = parts.dropna(subset=measured_columns)
+    means = {str(name): mean for name, mean in complete.mean().items()}
+    return {"handshakes": len(complete), **means}
+
+
+def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFrame:
+    """Make a row for each cell, with t intervals. Each of `trials` holds its `keys` and its `mean_parts`."""
+    metrics = ("latency_ms", *PARTS)
+    rows = []
+    for cell, of_cell in pd.DataFrame(trials, columns=[*keys, "handshakes", *metrics]).groupby(keys):
+        row: dict[str, Any] = dict(zip(keys, cell, strict=True))
+        row["trials"] = int(of_cell["latency_ms"].count())
+        row["handshakes"] = int(of_cell["handshakes"].sum())
+        for metric in metrics:
+            row |= t_interval(of_cell[metric]).columns(metric)
+        row["rest_percent"] = 100 * row["rest_ms"] / row["latency_ms"]
+        rows.append(row)
+    if not rows:
+        return pd.DataFrame(columns=[*keys, "trials", "handshakes", *metrics, "rest_percent"])
+    return pd.DataFrame(rows)

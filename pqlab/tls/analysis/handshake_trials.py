@@ -1,8 +1,7 @@
-"""Reduces one trial's rows to one row. Only these rows are kept in memory, however large the run."""
+"""The metrics of one trial, from its attempts, its connections and its hosts' windows."""
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,10 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.intervals import present
 from pqlab.analysis.spread import describe_latencies, flag_outliers
+from pqlab.records import HostRecord, Window
 
-Windows = Mapping[str, Mapping[str, Any]]
+Windows = Mapping[str, Window]
+"""A trial's timed window on each host that took part."""
 
 _OF_BOTH_ENDS = ("outcome", "elapsed_ms", "bytes_sent", "bytes_received", "min_rtt_ms")
 ATTEMPT_COLUMNS = (*_OF_BOTH_ENDS, "latency_ms", "connect_ms")
@@ -21,27 +22,37 @@ QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
 
 
 def duration_s(windows: Windows, clients: list[str]) -> float:
-    """The clients' timed window. The server's is longer by the controller's two messages."""
-    return float(max(windows[name]["end_ns"] - windows[name]["start_ns"] for name in clients) / 1e9)
+    """Get the longest window of the `clients`. The server's is longer by the controller's two messages."""
+    return max(windows[name].length_ns for name in clients) / 1e9
 
 
 def client_metrics(attempts: pd.DataFrame, window_s: float) -> dict[str, float]:
-    """As in Hoque's tables, a metric covers completed handshakes only."""
+    """Reduce the clients' attempts. As in Hoque's tables, a metric covers completed handshakes only."""
     completed = _completed(attempts)
+    latencies_ms = completed["latency_ms"]
     return {
         "attempted": len(attempts),
-        "completed": len(completed["latency_ms"]),
+        "completed": len(latencies_ms),
         "duration_s": window_s,
-        "handshakes_per_s": len(completed["latency_ms"]) / window_s,
-        **describe_latencies(completed["latency_ms"]),
-        "outliers": int(flag_outliers(completed["latency_ms"]).sum()),
+        "handshakes_per_s": len(latencies_ms) / window_s,
+        **describe_latencies(latencies_ms),
+        "outliers": int(flag_outliers(latencies_ms).sum()),
         "loop_ms": _mean(completed["elapsed_ms"]),
-        **{name: _mean(completed[name]) for name in ("connect_ms", "bytes_sent", "bytes_received")},
+        "connect_ms": _mean(completed["connect_ms"]),
+        "bytes_sent": _mean(completed["bytes_sent"]),
+        "bytes_received": _mean(completed["bytes_received"]),
     }
 
 
 def server_metrics(connections: pd.DataFrame, window_s: float, nominal_share: float) -> dict[str, float]:
-    """`nominal_share` is `attempts` × `concurrency` over the attempts really made."""
+    """Reduce the server's connections to `SERVER_METRICS`.
+
+    Args:
+        connections: The trial's rows, with `CONNECTION_COLUMNS`.
+        window_s: The length of the clients' window, in seconds.
+        nominal_share: `attempts` × `concurrency` ÷ the attempts really made. It scales the retransmissions, so
+            that a trial which `min_duration_s` prolonged does not count more of them.
+    """
     completed = _completed(connections)
     tls_bytes = completed["bytes_sent"].sum() + completed["bytes_received"].sum()
     return {
@@ -53,44 +64,51 @@ def server_metrics(connections: pd.DataFrame, window_s: float, nominal_share: fl
 
 
 def cpu_metrics(
-    windows: Windows, hosts: Mapping[str, Mapping[str, Any]], completed: float, concurrency: int
+    windows: Windows, hosts: Mapping[str, HostRecord], completed: float, concurrency: int
 ) -> dict[str, float]:
-    """Each side's own CPU time, without the sampler's."""
+    """Get each side's CPU time per handshake, its peak memory, and how busy it was. The sampler is left out."""
     metrics: dict[str, float] = {}
-    utilisation = {}
+    busy = {}
     for role in ("server", "client"):
-        names = [name for name in windows if hosts[name]["role"] == role]
+        names = [name for name in windows if hosts[name].role == role]
         if not names:  # The user runs the server.
-            metrics |= dict.fromkeys((f"{role}_cpu_ms_per_conn", f"{role}_peak_memory_kb"), math.nan)
-            utilisation[f"{role}_busy_percent"] = math.nan
+            metrics[f"{role}_cpu_ms_per_conn"] = math.nan
+            metrics[f"{role}_peak_memory_kb"] = math.nan
+            busy[f"{role}_busy_percent"] = math.nan
             continue
-        cpu_ns = sum(windows[name]["work_cpu_ns"] for name in names)
+        cpu_ns = sum(windows[name].work_cpu_ns for name in names)
         metrics[f"{role}_cpu_ms_per_conn"] = cpu_ns / 1e6 / completed if completed else math.nan
-        metrics[f"{role}_peak_memory_kb"] = max(windows[name]["peak_memory_kb"] or math.nan for name in names)
-        cores = sum(hosts[name]["usable_cores"] or 1 for name in names)
-        length_ns = max(windows[name]["end_ns"] - windows[name]["start_ns"] for name in names)
+        metrics[f"{role}_peak_memory_kb"] = max(windows[name].peak_memory_kb or math.nan for name in names)
+        cores = sum(hosts[name].usable_cores or 1 for name in names)
+        length_ns = max(windows[name].length_ns for name in names)
         # C looping clients can keep at most C cores busy on either side.
-        utilisation[f"{role}_busy_percent"] = 100 * cpu_ns / length_ns / min(cores, concurrency)
-    return metrics | utilisation
+        busy[f"{role}_busy_percent"] = 100 * cpu_ns / length_ns / min(cores, concurrency)
+    return metrics | busy
 
 
 def listen_overflows(windows: Windows, server: str) -> float:
-    """Older runs did not count them."""
-    count = windows.get(server, {}).get("listen_overflows")
-    return math.nan if count is None else float(count)
+    """Count the connections that the server's kernel dropped from a full listen queue. Older runs give NaN."""
+    window = windows.get(server)
+    if window is None or window.listen_overflows is None:
+        return math.nan
+    return float(window.listen_overflows)
 
 
 def latency_quantiles(attempts: pd.DataFrame) -> list[dict[str, float]]:
+    """Make a row for each of `QUANTILES` of a trial's latencies."""
     latencies_ms = present(attempts["latency_ms"])
-    values = np.quantile(latencies_ms, QUANTILES) if len(latencies_ms) else [math.nan] * len(QUANTILES)
+    if not len(latencies_ms):
+        return [{"quantile": level, "latency_ms": math.nan} for level in QUANTILES]
+    values = np.quantile(latencies_ms, QUANTILES)
     return [{"quantile": level, "latency_ms": value} for level, value in zip(QUANTILES, values, strict=True)]
 
 
 def _completed(rows: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
-    """As arrays: on a small trial, pandas's own overhead would be most of the work."""
+    """Get each column of the completed rows as an array. On a small trial, pandas would take most of the time."""
     is_ok = np.asarray(rows["outcome"].array == "ok")
     return {name: column.to_numpy(float)[is_ok] for name, column in rows.items() if name != "outcome"}
 
 
 def _mean(values: NDArray[np.float64]) -> float:
-    return float(known.mean()) if len(known := present(values)) else math.nan
+    known = present(values)
+    return float(known.mean()) if len(known) else math.nan
