@@ -13,7 +13,7 @@ import pqlab
 from pqlab import report
 
 ROOT = Path(__file__).resolve().parent.parent
-WITHOUT_OUTPUTS = ("measure", "explore", "testbed")
+WITHOUT_OUTPUTS = ("measure", "explore", "testbed", "your")
 
 
 def store(notebook: nbformat.NotebookNode, file: Path, *, pictures: bool = True) -> None:

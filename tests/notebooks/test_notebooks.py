@@ -7,7 +7,7 @@ import subprocess
 
 import nbformat
 import pytest
-from pqlab.registry import entries
+from pqlab.discovery import built_in_names
 from support.commands import ONE_CELL
 from support.paths import BIN, DATA, REFERENCE, ROOT
 
@@ -15,8 +15,8 @@ from pqlab.store.format import sealed
 from pqlab.study.finding import find_study
 
 NOTEBOOKS = ROOT / "notebooks"
-# The others measure, or show widgets: their output is different each time.
-UNGUARDED = [NOTEBOOKS / f"{entry.measuring}.ipynb" for entry in entries().values()]
+# These measure or show widgets, so their output is different each time; or they need a study of the user's.
+UNGUARDED = [*NOTEBOOKS.glob("*-measure-*.ipynb"), *NOTEBOOKS.glob("7*-your-*.ipynb")]
 UNGUARDED += [NOTEBOOKS / "90-explore.ipynb", NOTEBOOKS / "05-five-g-testbed.ipynb"]
 GUARDED = [*sorted(set(NOTEBOOKS.glob("*.ipynb")) - set(UNGUARDED)), DATA / "12-energy.ipynb"]
 
@@ -91,9 +91,9 @@ def test_the_energy_notebook_under_test_is_the_real_one():
     assert copy == [source.replace("../data/reference/handshakes", "stand-in-pis") for source in real]
 
 
-@pytest.mark.parametrize("study", entries())
+@pytest.mark.parametrize("study", built_in_names())
 def test_the_measuring_notebook_declares_every_parameter_and_stores_no_output(study):
-    notebook = NOTEBOOKS / f"{entries()[study].measuring}.ipynb"
+    (notebook,) = NOTEBOOKS.glob(f"*-measure-{study}.ipynb")
     (cell,) = (cell for cell in code_cells(notebook) if "parameters" in cell.metadata.get("tags", ()))
     declared = {}
     exec(cell.source, None, declared)

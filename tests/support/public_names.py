@@ -20,7 +20,14 @@ PACKAGES = (
     "pqlab.report.network",
     "pqlab.report.primitives",
     "pqlab.report.sidecar",
+    "pqlab.study",
 )
+# Methods of public classes that pqlab's own studies call, and that the manual does not offer.
+_FOR_PQLAB_ONLY = {
+    *("check_table_names", "energy_labels", "interval_warnings", "labelled", "labels", "main_run"),
+    *("no_trial_yet", "progress", "raw_rows", "usable_trials", "file", "files"),
+    *("baseline_s", "measure_baseline", "placed_on"),
+}
 
 
 def public_objects():
@@ -42,7 +49,7 @@ def _names():
         yield f"{name}{_signature(public)}"
         if inspect.isclass(public):
             for method_name, method in inspect.getmembers(public, inspect.isroutine):
-                if not method_name.startswith("_"):
+                if not method_name.startswith("_") and method_name not in _FOR_PQLAB_ONLY:
                     yield f"{name}.{method_name}{_signature(method)}"
 
 

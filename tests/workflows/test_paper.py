@@ -15,7 +15,7 @@ from support.paths import BIN, REFERENCE, REFERENCE_5G
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
-from pqlab.workflows.paper import typesetting as paper
+from pqlab.workflows.paper.typesetting import compile_pdf
 
 AWKWARD = "=pi_#1 $x$ & *y* <z> @a \\b"
 
@@ -61,7 +61,7 @@ def test_stored_runs_become_the_paper_without_any_network():
 
     (out / "tables/claims.json").unlink()
     with pytest.raises(pqlab.PqlabError, match=r"claims\.json"):
-        paper.typeset(out)
+        compile_pdf(out)
 
 
 @pytest.fixture

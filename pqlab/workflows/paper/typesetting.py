@@ -69,8 +69,13 @@ def typeset(folder: Path, sections: list[Section]) -> None:
     (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
     macros = [file.read_bytes() for file in sorted(folder.glob("text/*.tex"))]
     (folder / "numbers.tex").write_bytes(b"".join(macros))
+    compile_pdf(folder)
+
+
+def compile_pdf(folder: Path) -> None:
+    """Run Typst on the copy of the paper's source in `folder`."""
     try:
-        pdf = typst.compile(str(source / "paper.typ"), root=str(folder), ignore_system_fonts=True)
+        pdf = typst.compile(str(folder / "source" / "paper.typ"), root=str(folder), ignore_system_fonts=True)
     except typst.TypstError as error:
         raise PqlabError(
             f"the paper could not be set: {error}. Each table, figure and text that the Typst files name must be "

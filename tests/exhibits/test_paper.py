@@ -1,0 +1,88 @@
+"""Saving exhibits for the paper, and refusing results that an exhibit was not written for."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support.paths import DATA, REFERENCE
+
+import pqlab
+from pqlab import PqlabError, report
+from pqlab.exhibits.paper import BUILD_LOG
+from pqlab.study import Figure, Table
+
+pytestmark = pytest.mark.fast
+
+
+def table_of(value):
+    return Table.from_frame("costs", "Costs.", pd.DataFrame({"name": ["a"], "cost_ms": [value]}))
+
+
+def test_a_frame_is_rounded_and_joined_to_its_intervals():
+    frame = pd.DataFrame({"kex": ["a"], "ms": [1.23456], "ms_ci_low": [1.13456], "ms_ci_high": [1.33456]})
+    table = Table.from_frame("key", "Caption.", frame.set_index("kex"))
+    assert (table.headings, table.rows, table.text_columns) == (["kex", "ms"], [["a", "1.23 ± 0.10"]], 1)
+    assert table.data["ms"][0] == 1.23456
+
+
+def test_running_a_cell_again_replaces_its_exhibit():
+    paper = report.Paper("out")
+    paper.add(table_of(1))
+    paper.add(table_of(2))
+    assert Path("out/tables/costs.csv").read_text() == "name,cost_ms\na,2\n"
+
+
+def test_a_build_refuses_different_content_under_a_used_key():
+    Path("out").mkdir()
+    Path("out", BUILD_LOG).touch()
+    report.Paper("out").add(table_of(1))
+    report.Paper("out").add(table_of(1))
+    with pytest.raises(PqlabError, match="two different exhibits have the key 'costs'"):
+        report.Paper("out").add(table_of(2))
+    report.Paper("out").add(table_of(2), key="other-costs")
+    assert Path("out/tables/costs.csv").read_text().endswith("a,1\n")
+    assert Path("out/tables/other-costs.csv").read_text().endswith("a,2\n")
+
+
+def test_a_key_cannot_leave_the_folder():
+    with pytest.raises(PqlabError, match="cannot be an exhibit's key"):
+        report.Paper("out").add(table_of(1), key="../costs")
+
+
+def test_a_dot_in_a_key_is_part_of_the_files_name():
+    for key in ("doe.v1", "doe.v2"):
+        report.Paper("out").add(Figure.absent(key, "Caption.", "Nothing."))
+    assert sorted(file.name for file in Path("out/figures").glob("*.pdf")) == ["doe.v1.pdf", "doe.v2.pdf"]
+
+
+def test_a_tilde_is_the_home_folder():
+    report.Paper("~/out").add(table_of(1))
+    assert (Path.home() / "out/tables/costs.csv").exists()
+
+
+def test_what_is_no_exhibit_gets_a_remedy():
+    with pytest.raises(PqlabError, match=r"got a DataFrame\. Wrap it with `Table\.from_frame`"):
+        report.Paper("out").add(pd.DataFrame())
+
+
+@pytest.mark.parametrize(
+    ("exhibit", "place", "says"),
+    [
+        (
+            report.end_to_end_table,
+            REFERENCE.with_name("network"),
+            "needs a handshakes run, and network is a network",
+        ),
+        (report.suite_heatmap, DATA / "own-study", "needs a handshakes run"),
+        (report.setup_text, "hoque2026", "needs a measured handshakes run, and hoque2026 is a published set"),
+        (report.summary_table, DATA / "stand-in-pis", "needs a run of a study of your own"),
+    ],
+)
+def test_an_exhibit_refuses_results_that_it_would_misread(exhibit, place, says):
+    with pytest.raises(PqlabError, match=says):
+        exhibit(pqlab.load(place))
+
+
+def test_an_exhibit_given_a_folder_points_to_load():
+    with pytest.raises(PqlabError, match=r"got a str\. Get one from `pqlab\.load`"):
+        report.end_to_end_table("data/runs/mine")

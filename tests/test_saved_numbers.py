@@ -1,0 +1,18 @@
+"""No number of a reference run or a published set changes unnoticed.
+
+Each exhibit is also given each run of every other study. It must refuse that with a `PqlabError`: any other
+exception fails the test, and so does a result, since no digest is saved for it.
+"""
+
+import json
+
+import pytest
+from support.saved_numbers import ACROSS_RUNS, DIGESTS, PUBLISHED_SETS, REFERENCE_RUNS, digests_of
+
+
+@pytest.mark.parametrize("name", [*REFERENCE_RUNS, *PUBLISHED_SETS, ACROSS_RUNS])
+def test_every_table_and_exhibit_is_as_it_was_saved(name):
+    saved = json.loads(DIGESTS.read_text())[name]
+    assert digests_of(name) == saved, (
+        "If the change is meant, run `make notebooks`. tests/support/saved_numbers.py says how to see it in full."
+    )

@@ -1,0 +1,78 @@
+"""A user's own work, from `pqlab new` to the PDF."""
+
+import shutil
+from pathlib import Path
+
+import pypdf
+from support.commands import assert_refused, pqlab_command
+from support.paths import DATA
+from support.projects import SLEEPING, write_study
+
+FIGURE = """
+
+from matplotlib.figure import Figure as Plot
+from pqlab.study import Figure, Text, exhibit
+
+@exhibit
+def every_login(run):
+    plot = Plot(figsize=(7, 1.5))
+    plot.subplots().plot(run.table("attempts")["latency_ms"])
+    return Figure("every-login", "Every login in turn.", plot)
+
+@exhibit
+def remark(run):
+    return Text("remark", {"only": f"There were {len(run.trials())} #trials of $logins$."})
+"""
+
+
+def enter_new_project(monkeypatch):
+    assert pqlab_command("new", "my lab").returncode == 0
+    monkeypatch.chdir("my lab")
+
+
+def built_text(*arguments):
+    result = pqlab_command("paper", *arguments)
+    assert result.returncode == 0, result.stderr
+    pages = pypdf.PdfReader(result.stdout.strip()).pages
+    return " ".join(" ".join(page.extract_text() for page in pages).split())
+
+
+def test_the_example_is_measured_on_loopback_and_gets_a_section(monkeypatch):
+    enter_new_project(monkeypatch)
+    example = Path("studies/ssh_login.py")
+    example.write_text(example.read_text() + FIGURE)
+    text = built_text("--studies", "ssh_login", "--set", "attempts=2 repetitions=2 min_duration_s=0")
+    for phrase in (
+        "SSH logins",
+        "What does a post-quantum key exchange add",
+        "mlkem768x25519-sha256",
+        "4 of 4",
+        "Every login in turn. Measured over loopback",
+        "There were 4 #trials of $logins$.",
+        "ML-KEM adds at most 10% to a login",
+    ):
+        assert phrase in text
+
+    (run,) = Path("data/runs").iterdir()
+    shown = pqlab_command("show", run)
+    assert "latency_ms" in shown.stdout
+    assert "energy_mj_per_attempt (estimated)" in shown.stdout or "no value" in shown.stdout
+
+
+def test_a_run_gets_a_section_without_its_studys_file_and_an_import_is_passed_over(monkeypatch):
+    enter_new_project(monkeypatch)
+    shutil.rmtree("studies")
+    shutil.copytree(DATA / "own-study", "data/runs/ssh")
+    Path("table.csv").write_text("kem,signature,latency_ms\nX25519,ECDSA,1\n")
+    assert pqlab_command("import", "table.csv", "--out", "data/runs/theirs").returncode == 0
+    text = built_text("--from", "data/runs")
+    assert "SSH logins" in text
+    assert "Only the exit status was checked" in text
+
+
+def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is_measured(monkeypatch):
+    enter_new_project(monkeypatch)
+    write_study("sleeping", SLEEPING.replace('"sleep"', '"false"'))
+    result = pqlab_command("paper", "--studies", "handshakes,sleeping", "--testbed", "local")
+    assert_refused(result, "in the rehearsal, `false 0.01` exited with status 1")
+    assert not list(Path().glob("data/runs/*"))
