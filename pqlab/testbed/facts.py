@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pqlab.errors import PqlabError, unknown_name
+from pqlab.records import HostIdentity, LinearPowerModel, PowerRecord, Record
 from pqlab.testbed.host import Host
-from pqlab.testbed.jobs import Crew
+from pqlab.testbed.jobs import Crew, Job
+from pqlab.testbed.messages import Event, JobSpec
 from pqlab.testbed.spec import SENSORS, PowerModel
 
 _CLOCK_PROBES = 5
@@ -22,22 +24,78 @@ _SENSOR_REMEDIES = {
 }
 
 
+class Algorithm(Record):
+    """An algorithm that the agent has, and the code that implements it there."""
+
+    name: str
+    implementation: str
+
+
+class Software(Record):
+    """What the agent on a host was built with."""
+
+    algorithms: tuple[Algorithm, ...]
+    cipher_suite: str
+    libraries: dict[str, str]
+    """The version of each."""
+
+
+class State(Record):
+    """A host's condition at the moment that it was asked. Whatever the host does not tell is `None`."""
+
+    busy_percent: float | None = None
+    temperature_c: float | None = None
+    throttle_flags: int | None = None
+    """What `vcgencmd get_throttled` reports on a Pi."""
+    free_disk_bytes: int | None = None
+    boot_id: str | None = None
+    network_namespace: str | None = None
+    may_capture_packets: bool = False
+    power: dict[str, Any] = {}
+
+
+class DescribeJob(JobSpec):
+    """Describe the host, and then answer each command `time` with its clock."""
+
+    job = "describe"
+    folder: str
+    """The folder whose free space is reported."""
+
+
+class Described(Event):
+    """The answer to a `DescribeJob`."""
+
+    event = "described"
+    identity: HostIdentity
+    software: Software
+    state: State
+
+
+class ClockRead(Event):
+    """The answer to the command `time`."""
+
+    event = "time"
+    utc_ns: int
+
+
 @dataclass(frozen=True)
 class Facts:
-    identity: dict[str, Any]
-    """What must not change during a run."""
-    software: dict[str, Any]
-    state: dict[str, Any]
+    """What the agent found out about its host."""
+
+    identity: HostIdentity
+    software: Software
+    state: State
     clock_offset_s: float
     """The host's UTC minus the controller's."""
 
     def shares_machine_with(self, other: "Facts") -> bool:
-        return bool(self.state["boot_id"] == other.state["boot_id"])
+        """Whether both hosts run on one kernel."""
+        return self.state.boot_id == other.state.boot_id
 
     def shares_network_with(self, other: "Facts") -> bool:
-        return self.shares_machine_with(other) and (
-            self.state["network_namespace"] == other.state["network_namespace"]
-        )
+        """Whether both hosts have the same network stack, so that no link lies between them."""
+        same_namespace = self.state.network_namespace == other.state.network_namespace
+        return self.shares_machine_with(other) and same_namespace
 
 
 @dataclass(frozen=True)
@@ -52,28 +110,38 @@ class PowerPlan:
     remedy: str = ""
     """Set if a sensor is there but cannot be read."""
 
-    def record(self) -> dict[str, Any]:
-        return {
-            "sensor": self.sensor,
-            "rails": list(self.rails),
-            "calibrate": self.calibrate,
-            "model": self.model.model_dump() if self.model else None,
-            "why_no_sensor": self.why_no_sensor,
-        }
+    def record(self) -> PowerRecord:
+        """Describe the plan for the manifest."""
+        return PowerRecord(
+            sensor=self.sensor,
+            rails=self.rails,
+            calibrate=self.calibrate,
+            model=LinearPowerModel(**self.model.model_dump()) if self.model else None,
+            why_no_sensor=self.why_no_sensor,
+        )
 
 
 def gather_facts(host: Host) -> Facts:
+    """Ask the agent on `host` what the host is and what state it is in."""
     with Crew() as crew:
-        job = crew.start(host, "describe", folder=host.workdir)
-        described = job.expect("described")
-        probes = []
-        for _ in range(_CLOCK_PROBES):
-            asked_ns = time.time_ns()
-            job.send("time")
-            host_ns, answered_ns = job.expect("time")["utc_ns"], time.time_ns()
-            probes.append((answered_ns - asked_ns, host_ns - (asked_ns + answered_ns) // 2))
+        job = crew.start(host, DescribeJob(folder=host.workdir))
+        described = job.expect(Described)
+        clock_offset_s = _measure_clock_offset_s(job)
+    return Facts(described.identity, described.software, described.state, clock_offset_s)
+
+
+def _measure_clock_offset_s(job: Job) -> float:
+    offset_by_round_trip_ns = {}
+    for _ in range(_CLOCK_PROBES):
+        asked_ns = time.time_ns()
+        job.send("time")
+        host_ns = job.expect(ClockRead).utc_ns
+        answered_ns = time.time_ns()
+        midway_ns = (asked_ns + answered_ns) // 2
+        offset_by_round_trip_ns[answered_ns - asked_ns] = host_ns - midway_ns
     # The quickest exchange leaves the least room for an unequal delay each way.
-    return Facts(**described, clock_offset_s=min(probes)[1] / 1e9)
+    quickest_ns = min(offset_by_round_trip_ns)
+    return offset_by_round_trip_ns[quickest_ns] / 1e9
 
 
 def plan_power(host: Host, facts: Facts, *, generic_model: bool) -> PowerPlan:

@@ -15,18 +15,38 @@ from pqlab.testbed.spec import HostSpec
 from pqlab.toolchain.cargo import agent_binary
 
 _DEFAULT_WORKDIR = ".cache/pqlab"
-# The last four lines of its output; a login shell may print others first.
-_SURVEY = 'mkdir -p -- "$1" && cd -- "$1" && echo && pwd && uname -m && id -u && echo "$SSH_CONNECTION"'
-# It also clears away what an upload over a lost connection left.
+
+# Makes the folder $1, and prints four lines: its full path, the architecture, the user's id and the SSH addresses.
+_ENTER_WORKDIR = (
+    'mkdir -p -- "$1" && cd -- "$1" && echo && pwd && uname -m && id -u && echo "$SSH_CONNECTION"'
+)
+# Moves the upload $1 to $2, and clears the folder $3 of uploads that a lost connection cut short.
 _INSTALL = """chmod 700 "$1" && mv -f "$1" "$2"
 find "$3" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
-# By its id, and only if that id still belongs to our agent.
+# Ends the process $1, but only if that id still belongs to the agent $2.
 _END_STRAY = 'if [ "/proc/$1/exe" -ef "$2" ]; then kill -KILL "$1"; fi'
 
 
 def from_home(folder: str) -> str:
-    """Commands start in the user's home, and no shell expands what the user typed."""
+    """Replace a leading `~` or `$HOME` with `.`, since commands start in the home and no shell expands them."""
     return re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", ".", folder)
+
+
+@dataclass(frozen=True)
+class Access:
+    """The two ways into a host: the controller's, and that of `ssh` on another host."""
+
+    open_link: Callable[[], Link]
+    login_options: Callable[[], list[str]]
+    """Gives the options, such as the port and the user, with which another host's `ssh` logs in."""
+
+
+@dataclass(frozen=True)
+class SshAddresses:
+    """Both ends of the controller's SSH connection, as the host's sshd sees them."""
+
+    controller: str
+    host: str
 
 
 @dataclass(frozen=True)
@@ -42,41 +62,69 @@ class Sandbox:
 
 
 class Host:
+    """One host of a testbed. A study finds them in `lab.server` and `lab.clients`.
+
+    Attributes:
+        name: The host's name in the testbed file, such as `ue1`. It is also the `host` of its rows in a run.
+        spec: The host's keys in the testbed file, such as `spec.role`.
+        workdir: The full path of the folder on the host in which pqlab keeps its files.
+        silence_s: The seconds without a sign of life after which the host counts as lost.
+    """
+
     def __init__(
-        self,
-        name: str,
-        spec: HostSpec,
-        silence_s: float,
-        open_link: Callable[[], Link],
-        sandbox: Sandbox | None = None,
+        self, name: str, spec: HostSpec, silence_s: float, access: Access, sandbox: Sandbox | None = None
     ) -> None:
-        self.name, self.spec, self.silence_s = name, spec, silence_s
+        self.name = name
+        self.spec = spec
+        self.silence_s = silence_s
         self.sandbox = sandbox
-        self._open_link = open_link
+        self.workdir = ""
+        self.architecture = ""
+        self.agent_sha256 = ""
+        self.is_root = False
+        self.ssh_addresses: SshAddresses | None = None
+        self._access = access
         self._link: Link | None = None
         self._strays_gone_at = 0.0
         self._stray_pids: list[int] = []
-        self.workdir = self.architecture = self.agent_sha256 = ""
-        self.is_root = False
-        self.ssh_addresses: tuple[str, str] | None = None
-        """The controller's address and this host's, as this host's sshd sees them."""
+
+    def run(self, *arguments: str, text: str = "") -> Completed:
+        """Run a short command on this host, in the user's home, and wait for it to end.
+
+        A command that fails raises nothing, so check the result's `status`. Do not time this call: that would
+        time the controller's SSH connection too. `CommandStudy` times a command on the host itself.
+
+        Args:
+            arguments: The program and its arguments, as in `host.run("uname", "-r")`. No shell reads them.
+            text: The command's standard input. Unlike an argument, `ps` cannot show it.
+
+        Returns:
+            The command's `status`, `output` and `stderr`.
+
+        Raises:
+            HostError: The host is lost, or the command ran longer than the testbed's `silence_s` (15 s).
+        """
+        with self._named_errors():
+            return self.link.run(*arguments, text=text)
 
     def connect(self) -> None:
+        """Open a new connection, and make the host's `workdir`."""
         self.close()
         # An agent whose end was not seen may still be loading the host, until its own deadline.
         time.sleep(max(self._strays_gone_at - time.monotonic(), 0))
         with self._named_errors():
-            self._link = self._open_link()
+            self._link = self._access.open_link()
             wanted = from_home(self.spec.workdir or _DEFAULT_WORKDIR)
-            survey = self._link.run("sh", "-c", _SURVEY, "sh", wanted)
-            if survey.status != 0:
+            entered = self._link.run("sh", "-c", _ENTER_WORKDIR, "sh", wanted)
+            if entered.status != 0:
                 raise PqlabError(
-                    f"cannot use the folder {wanted} ({survey.stderr}). Give it another `workdir`."
+                    f"cannot use the folder {wanted} ({entered.stderr}). Give it another `workdir`."
                 )
-        self.workdir, self.architecture, user_id, connection = survey.output.splitlines()[-4:]
+        # A login shell may print lines of its own first.
+        self.workdir, self.architecture, user_id, connection = entered.output.splitlines()[-4:]
         self.is_root = user_id == "0"
-        if len(words := connection.split()) == 4 and not self.spec.is_local and words[0] != "UNKNOWN":
-            self.ssh_addresses = (words[0], words[2])
+        if not self.spec.is_local:
+            self.ssh_addresses = _parse_ssh_connection(connection)
 
     def deploy(self) -> None:
         """Upload the agent for this host's architecture, unless that very file is there already."""
@@ -85,31 +133,32 @@ class Host:
             self.agent_sha256 = hashlib.sha256(binary.read_bytes()).hexdigest()
             if self.agent_sha256 not in self.link.run("sha256sum", self._agent_path).output:
                 self._upload(binary)
-            while self._stray_pids:
-                self.link.run("sh", "-c", _END_STRAY, "sh", str(self._stray_pids[-1]), self._agent_path)
-                self._stray_pids.pop()
-            trial = self.link.run(self._agent_path, "--version")
-            if trial.status != 0:
+            self._end_stray_agents()
+            tried = self.link.run(self._agent_path, "--version")
+            if tried.status != 0:
                 raise PqlabError(
-                    f"the agent does not start ({trial.stderr}). "
+                    f"the agent does not start ({tried.stderr}). "
                     f"If {self.workdir} is mounted noexec, give this host another `workdir`."
                 )
 
     def spawn(self, command: Sequence[str] = ()) -> Process:
-        """Starts the agent, or a `command` that converses as it does."""
+        """Start the agent, or else a `command` that speaks the agent's protocol."""
         with self._named_errors():
             return self.link.spawn(command or [self._agent_path])
 
-    def run(self, *arguments: str, text: str = "") -> Completed:
+    def login_options(self) -> list[str]:
+        """Give the options with which `ssh` on another host logs in to this one. The address is not among them."""
         with self._named_errors():
-            return self.link.run(*arguments, text=text)
+            return self._access.login_options()
 
     def note_stray_agent(self, pid: int | None) -> None:
-        """An agent's end was not seen. It ends itself after `silence_s`, unless it is frozen."""
-        self._stray_pids += [pid] if pid else []
+        """Remember an agent whose end was not seen. It ends itself after `silence_s`, unless it is frozen."""
+        if pid:
+            self._stray_pids.append(pid)
         self._strays_gone_at = time.monotonic() + self.silence_s
 
     def close(self) -> None:
+        """Close the connection, if there is one."""
         if self._link:
             self._link.close()
             self._link = None
@@ -121,6 +170,7 @@ class Host:
 
     @property
     def link(self) -> Link:
+        """The open connection."""
         assert self._link is not None, "connect() comes first"
         return self._link
 
@@ -140,9 +190,25 @@ class Host:
             ) from error
         self.link.run("sh", "-c", _INSTALL, "sh", partial, self._agent_path, self.workdir)
 
+    def _end_stray_agents(self) -> None:
+        # Each id is forgotten only after its command has run, in case the connection is lost again.
+        for pid in list(self._stray_pids):
+            self.link.run("sh", "-c", _END_STRAY, "sh", str(pid), self._agent_path)
+            self._stray_pids.remove(pid)
+
     @contextlib.contextmanager
     def _named_errors(self) -> Iterator[None]:
+        """Put this host's name before the message of any error."""
         try:
             yield
         except PqlabError as error:
             raise type(error)(f"{self.name}: {error}") from error
+
+
+def _parse_ssh_connection(variable: str) -> SshAddresses | None:
+    """Read $SSH_CONNECTION. An sshd on a pipe knows no addresses, and writes UNKNOWN."""
+    words = variable.split()
+    if len(words) != 4 or words[0] == "UNKNOWN":
+        return None
+    controller, _controller_port, host, _host_port = words
+    return SshAddresses(controller, host)

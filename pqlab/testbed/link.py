@@ -58,6 +58,14 @@ class Process(ABC):
 
 @dataclass(frozen=True)
 class Completed:
+    """What a command that has ended left behind.
+
+    Attributes:
+        status: Its exit status. 0 is success, and 127 means that the program was not found.
+        output: Its standard output, or the last 4 MB of it. Anything that the login shell prints comes first.
+        stderr: The last 500 bytes of its standard error, on one line.
+    """
+
     status: int
     output: str
     stderr: str

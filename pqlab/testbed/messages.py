@@ -3,7 +3,7 @@
 A study's own jobs and events are subclasses of `JobSpec` and `Event`, in the study's folder.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pydantic
 
@@ -36,13 +36,33 @@ class Sensors(JobPart):
     rails: tuple[str, ...]
 
 
+class Tunnel(Record):
+    """A UE's network interface into the 5G user plane."""
+
+    name: str
+    index: int
+    """The kernel's. A tunnel that is made again has a new one, even under the same name and address."""
+    address: str
+    prefix_length: int
+    mtu: int | None = None
+
+
+class UserPlaneWatch(JobPart):
+    """Asks the agent to count what the host's 5G programs and tunnel carry during the window."""
+
+    tunnel_name: str | None
+    """`None` stands for the newest of UERANSIM's interfaces."""
+    tunnel: Tunnel | None
+    """The job ends if this tunnel goes down or changes. A host that is no UE has none."""
+
+
 class Recording(JobPart):
     """Where a job spools its rows, and what it records about its host."""
 
     folder: str
     sensors: Sensors | None
     """`None` switches sampling off."""
-    user_plane: dict[str, Any] | None = None
+    user_plane: UserPlaneWatch | None = None
 
 
 class IdleJob(JobSpec):

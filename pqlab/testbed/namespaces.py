@@ -19,6 +19,8 @@ from pqlab.testbed.sshd import ORDINARY_ID
 ADDRESSES = {"client": "198.51.100.1", "server": "198.51.100.2"}
 LINK, DETOUR_IN, DETOUR_OUT = "lan", "detour-in", "detour-out"
 """Each stack's interfaces: its end of the cable, and a spare pair for the agent's relay."""
+SSH_ON_A_PIPE = "a pipe"
+"""The `ssh` of a host whose sshd is reached over its standard input and output. It is only shown, never dialled."""
 
 _GET_UTIL_LINUX = "Install util-linux 2.40 or later, or run `make env`."
 _REMEDY = (

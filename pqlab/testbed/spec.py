@@ -12,6 +12,7 @@ from pqlab.testbed.sbi_spec import SbiSpec
 from pqlab.typed_input import MOST_YAML_BYTES, TypedModel, as_list, one_of, parse_yaml, user_path
 
 MOST_HOSTS = 64
+MEASURING_ROLES = ("server", "client")
 SENSORS = ("pmic", "rapl", "hwmon")
 RANS = ("emulated", "simulated", "real")
 

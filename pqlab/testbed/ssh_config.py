@@ -41,6 +41,11 @@ class Endpoint:
     """What the user would type to reach it and to install a key there, for use in remedies."""
 
     @property
+    def port_and_user_options(self) -> list[str]:
+        """The port and the user, as options for `ssh`."""
+        return ["-p", str(self.port), "-l", self.user]
+
+    @property
     def known_hosts_name(self) -> str:
         return self.host_key_alias or (self.hostname if self.port == 22 else f"[{self.hostname}]:{self.port}")
 

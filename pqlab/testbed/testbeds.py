@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,31 +13,46 @@ from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
 from pqlab.testbed import namespaces, ssh_config
 from pqlab.testbed.five_g import one_machine
-from pqlab.testbed.host import Host
+from pqlab.testbed.host import Access, Host
 from pqlab.testbed.link import Link, LocalLink
-from pqlab.testbed.spec import HostSpec, TestbedSpec, read_testbed_file
+from pqlab.testbed.spec import MEASURING_ROLES, HostSpec, TestbedSpec, read_testbed_file
 from pqlab.testbed.ssh_link import SshLink
-from pqlab.testbed.sshd import inherited_environment, sshd_on_a_pipe, throwaway_sshd, why_no_sshd
+from pqlab.testbed.sshd import (
+    access_through,
+    inherited_environment,
+    sshd_on_a_pipe,
+    throwaway_sshd,
+    why_no_sshd,
+)
 from pqlab.typed_input import user_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_TESTBED = "loopback"
-MEASURING_ROLES = ("server", "client")
-
+LOCAL = "local"
 NAMESPACES = "namespaces"
 
-_BUILT_IN_SSH = {"loopback": "127.0.0.1", "local": "local", NAMESPACES: "a pipe"}
+_BUILT_IN_NAMES = (DEFAULT_TESTBED, LOCAL, NAMESPACES, *one_machine.NAMES)
+_MOST_SUGGESTED_FILES = 10
 
 
 @dataclass(frozen=True, repr=False)
 class Testbed(ShownAsTable):
+    """The hosts to measure on, and the path between them.
+
+    Attributes:
+        name: The name of a built-in testbed, or of the testbed's file.
+        spec: The keys of the testbed file.
+        built_in: Whether pqlab starts the hosts itself, on this machine.
+    """
+
     name: str
     spec: TestbedSpec
     built_in: bool
 
     def overview(self) -> "pd.DataFrame":
+        """List the hosts, one to a row."""
         return frame_of(
             {"host": name, "role": host.role, "ssh": host.ssh, "power": host.power, "path": self.spec.path}
             for name, host in self.spec.hosts.items()
@@ -45,10 +60,12 @@ class Testbed(ShownAsTable):
 
     @property
     def is_namespaces(self) -> bool:
+        """Whether this is the built-in testbed `namespaces`."""
         return self.built_in and self.name == NAMESPACES
 
     @property
     def is_one_machine_5g(self) -> bool:
+        """Whether this is the built-in testbed `5g` or `5g-n6`."""
         return self.built_in and self.name in one_machine.NAMES
 
     @property
@@ -57,21 +74,28 @@ class Testbed(ShownAsTable):
         return self.is_namespaces or self.is_one_machine_5g
 
     def why_unavailable(self) -> str:
-        """Empty unless this machine cannot provide the testbed."""
-        if not self.built_in or self.name == "local":
+        """Say why this machine cannot provide the testbed. Empty if it can."""
+        if not self.built_in or self.name == LOCAL:
             return ""
         if self.is_one_machine_5g:
             return one_machine.why_unavailable(self.spec) or why_no_sshd()
-        return why_no_sshd() or (namespaces.why_forbidden() if self.is_namespaces else "")
+        if self.is_namespaces:
+            return why_no_sshd() or namespaces.why_forbidden()
+        return why_no_sshd()
 
     def over(self, path: str | None) -> "Testbed":
-        """The same hosts over another path, such as `lan` beside `5g`."""
+        """Give the same hosts over another path.
+
+        Args:
+            path: `lan` or `5g`. With `None`, the testbed stays as it is.
+        """
         if path is None:
             return self
-        return replace(self, spec=self.spec.model_copy(update={"path": choose("path", path, ("lan", "5g"))}))
+        chosen = choose("path", path, ("lan", "5g"))
+        return replace(self, spec=self.spec.model_copy(update={"path": chosen}))
 
     def open_hosts(self) -> contextlib.AbstractContextManager[list[Host]]:
-        """The hosts on the path, not yet connected. Leaving closes them."""
+        """Give the hosts on the path, not yet connected, for a `with` statement. Leaving it closes them."""
         on_the_path = {
             name: host
             for name, host in self.spec.hosts.items()
@@ -84,59 +108,93 @@ class Testbed(ShownAsTable):
     @contextlib.contextmanager
     def _open_each(self, specs: dict[str, HostSpec]) -> Iterator[list[Host]]:
         with contextlib.ExitStack() as opened:
+            stacks = {}
+            if self.is_namespaces:
+                stacks = opened.enter_context(namespaces.linked_stacks())
             hosts = []
-            stacks = opened.enter_context(namespaces.linked_stacks()) if self.is_namespaces else {}
             for name, spec in specs.items():
-                open_link: Callable[[], Link] = functools.partial(self._open_link, spec)
                 if self.built_in:
-                    spec, open_link = self._start_built_in(spec, stacks.get(name), opened)
-                hosts.append(Host(name, spec, self.spec.silence_s, open_link))
-                opened.callback(hosts[-1].close)
+                    host = self._start_built_in(name, spec, stacks.get(name), opened)
+                else:
+                    host = Host(name, spec, self.spec.silence_s, self._access_as_declared(spec))
+                opened.callback(host.close)
+                hosts.append(host)
             yield hosts
+
+    def _start_built_in(
+        self, name: str, spec: HostSpec, stack: namespaces.Stack | None, opened: contextlib.ExitStack
+    ) -> Host:
+        if spec.is_local:
+            workdir = opened.enter_context(tempfile.TemporaryDirectory(prefix="pqlab-local-"))
+            access = self._access_as_declared(spec)
+        else:
+            environment = inherited_environment()
+            starting = sshd_on_a_pipe(environment, stack.enter) if stack else throwaway_sshd(environment)
+            sshd = opened.enter_context(starting)
+            workdir = str(sshd.home)
+            access = access_through(sshd, self.spec.silence_s)
+        return Host(name, spec.model_copy(update={"workdir": workdir}), self.spec.silence_s, access)
+
+    def _access_as_declared(self, spec: HostSpec) -> Access:
+        return Access(functools.partial(self._open_link, spec), functools.partial(self._login_options, spec))
 
     def _open_link(self, spec: HostSpec) -> Link:
         if spec.is_local:
             return LocalLink(self.spec.silence_s)
-        return SshLink(ssh_config.resolve(spec.ssh, self.spec.ssh_config), self.spec.silence_s)
+        endpoint = ssh_config.resolve(spec.ssh, self.spec.ssh_config)
+        return SshLink(endpoint, self.spec.silence_s)
 
-    def _start_built_in(
-        self, spec: HostSpec, stack: namespaces.Stack | None, opened: contextlib.ExitStack
-    ) -> tuple[HostSpec, Callable[[], Link]]:
-        if spec.is_local:
-            workdir = opened.enter_context(tempfile.TemporaryDirectory(prefix="pqlab-local-"))
-            return spec.model_copy(update={"workdir": workdir}), functools.partial(self._open_link, spec)
-        inherited = inherited_environment()
-        sshd = opened.enter_context(
-            sshd_on_a_pipe(inherited, stack.enter) if stack else throwaway_sshd(inherited)
+    def _login_options(self, spec: HostSpec) -> list[str]:
+        if not spec.is_local:
+            return ssh_config.resolve(spec.ssh, self.spec.ssh_config).port_and_user_options
+        if self.built_in:
+            raise PqlabError(
+                "the testbed `local` has no SSH server to log in to. Use the testbed `loopback`."
+            )
+        raise PqlabError(
+            "its `ssh` is `local`, so pqlab knows of no SSH server there to log in to. "
+            "Write its user and address instead, as in `ssh: me@localhost`."
         )
-        open_link = functools.partial(SshLink, sshd.endpoint, self.spec.silence_s)
-        return spec.model_copy(update={"workdir": str(sshd.home)}), open_link
 
 
 def unless_named(built_in: str) -> Testbed:
-    """A study's own built-in testbed. Where that is `loopback` and this machine has no sshd, `local` serves."""
+    """Load the testbed that a study uses when the user names none.
+
+    Where that is `loopback` and this machine has no sshd, `local` takes its place.
+    """
     if built_in == DEFAULT_TESTBED and why_no_sshd():
-        return load_testbed("local")
+        return load_testbed(LOCAL)
     return load_testbed(built_in)
 
 
 def load_testbed(name_or_file: str | Path) -> Testbed:
-    """Reads and checks a testbed. Nothing is started or dialled."""
-    name, file = str(name_or_file).strip().casefold(), user_path(name_or_file)
-    if name in one_machine.NAMES and isinstance(name_or_file, str):
-        return Testbed(name, one_machine.spec_of(name), built_in=True)
-    if name in _BUILT_IN_SSH and isinstance(name_or_file, str):
-        hosts = {role: HostSpec(role=role, ssh=_BUILT_IN_SSH[name]) for role in MEASURING_ROLES}
-        spec = TestbedSpec(path="loopback", hosts=hosts)
-        if name == NAMESPACES:
-            for role, address in namespaces.ADDRESSES.items():
-                hosts[role] = hosts[role].model_copy(update={"address": address})
-            spec = spec.model_copy(update={"path": "emulated", "hosts": hosts})
-        return Testbed(name, spec, built_in=True)
+    """Read and check a testbed. Nothing is started or dialled.
+
+    Args:
+        name_or_file: `loopback`, `local`, `namespaces`, `5g`, `5g-n6`, or the path of a testbed file.
+    """
+    name = str(name_or_file).strip().casefold()
+    if isinstance(name_or_file, str) and name in _BUILT_IN_NAMES:
+        return Testbed(name, _built_in_spec(name), built_in=True)
+    file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
         neighbours = [str(path) for path in sorted(file.parent.glob("*.y*ml")) if path.stem != "environment"]
-        choices = unknown_name(
-            "testbed", name_or_file, [*_BUILT_IN_SSH, *one_machine.NAMES, *neighbours[:10]]
+        choices = [*_BUILT_IN_NAMES, *neighbours[:_MOST_SUGGESTED_FILES]]
+        raise PqlabError(
+            f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
         )
-        raise PqlabError(f"{choices} Or give the path of a testbed file.")
     return Testbed(file.name, read_testbed_file(file), built_in=False)
+
+
+def _built_in_spec(name: str) -> TestbedSpec:
+    if name in one_machine.NAMES:
+        return one_machine.spec_of(name)
+    ssh = {DEFAULT_TESTBED: "127.0.0.1", LOCAL: "local", NAMESPACES: namespaces.SSH_ON_A_PIPE}[name]
+    hosts = {role: HostSpec(role=role, ssh=ssh) for role in MEASURING_ROLES}
+    spec = TestbedSpec(path="loopback", hosts=hosts)
+    if name != NAMESPACES:
+        return spec
+    # A testbed file may neither say `path: emulated` nor give a client an address, so these skip its checks.
+    for role, address in namespaces.ADDRESSES.items():
+        hosts[role] = hosts[role].model_copy(update={"address": address})
+    return spec.model_copy(update={"path": "emulated", "hosts": hosts})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pqlab.errors import PqlabError, say
+from pqlab.records import FiveGRecord
 from pqlab.testbed.addresses import address_of
 from pqlab.testbed.five_g import configs, logs, subscribers
 from pqlab.testbed.five_g.configs import Config, Subscriber
@@ -71,19 +72,24 @@ class Network:
             if (part.host, part.program) in self.forwarders
         }
 
-    def record(self) -> dict[str, Any]:
-        """What kind of 5G path this is, for the manifest."""
+    def record(self) -> FiveGRecord:
+        """Describe the kind of 5G path for the manifest."""
         sandbox = self.core.sandbox if self.core else None
-        return {
-            "ran": self.spec.ran,
-            "server_side": "n6" if self.n6_server else "ue",
-            "interfaces": {host.name: host.spec.interface for host in self.ues if host.spec.interface},
-            "one_machine": sandbox is not None,
-            "n2_over_tcp": sandbox is not None and sandbox.n2_over_tcp,
-            "libcurl_replaced": sandbox is not None and sandbox.libcurl_replaced,
-        }
+        return FiveGRecord(
+            ran=self.spec.ran,
+            server_side="n6" if self.n6_server else "ue",
+            interfaces={host.name: host.spec.interface for host in self.ues if host.spec.interface},
+            one_machine=sandbox is not None,
+            n2_over_tcp=sandbox is not None and sandbox.n2_over_tcp,
+            libcurl_replaced=sandbox is not None and sandbox.libcurl_replaced,
+        )
 
-    def was_brought_up(self) -> bool:
+    def is_pqlabs_to_keep_up(self, surveys: dict[str, Survey]) -> bool:
+        """Whether a run may call `up` unasked. If part of the network is the lab's own, only after `up` did."""
+        if not (self.core and self.ueransim_ues):
+            return False
+        if not self.has_foreign_part(surveys):
+            return True
         return any(part.stored_config() for part in self._ue_parts)
 
     def survey(self) -> dict[str, Survey]:

@@ -6,7 +6,6 @@ folder in memory that holds every file, so nothing is left however the controlle
 """
 
 import contextlib
-import functools
 import os
 import shutil
 import socket
@@ -23,8 +22,7 @@ from pqlab.testbed.five_g.layout import LAN, Layout, N6Cable, WiredHost
 from pqlab.testbed.host import Host, Sandbox
 from pqlab.testbed.namespaces import Stack, util_linux
 from pqlab.testbed.spec import FiveGSpec, HostSpec, TestbedSpec
-from pqlab.testbed.ssh_link import SshLink
-from pqlab.testbed.sshd import inherited_environment, sshd_in_a_mount_namespace
+from pqlab.testbed.sshd import access_through, inherited_environment, sshd_in_a_mount_namespace
 from pqlab.toolchain import mongodb, preloads
 
 UE_TO_UE, BEHIND_THE_UPF = "5g", "5g-n6"
@@ -95,19 +93,21 @@ def open_hosts(spec: TestbedSpec, wanted: Mapping[str, HostSpec]) -> Iterator[li
                 address = layout.n6.server_address.ip
             folder = _PRIVATE_FOLDER / name
             machine.outside(folder).mkdir()
-            sshd = sshd_in_a_mount_namespace(
-                inherited_environment(),
-                machine.enter(stacks[name]),
-                outside=machine.outside(folder),
-                inside=folder,
+            sshd = opened.enter_context(
+                sshd_in_a_mount_namespace(
+                    inherited_environment(),
+                    machine.enter(stacks[name]),
+                    outside=machine.outside(folder),
+                    inside=folder,
+                )
             )
             placed = {
                 "address": str(address),
                 "workdir": str(sshd.home),
                 "programs": installation.search_folders(),
             }
-            open_link = functools.partial(SshLink, sshd.endpoint, spec.silence_s)
-            hosts.append(Host(name, host_spec.model_copy(update=placed), spec.silence_s, open_link, sandbox))
+            access = access_through(sshd, spec.silence_s)
+            hosts.append(Host(name, host_spec.model_copy(update=placed), spec.silence_s, access, sandbox))
             opened.callback(hosts[-1].close)
         yield hosts
 

@@ -175,7 +175,7 @@ def test_a_part_that_fails_is_stopped_and_explained(host, tmp_path):
     part.start({})
     with pytest.raises(pqlab.PqlabError, match=r"(?s)ue1: nr-gnb: the gNB cannot reach the AMF.*5g/gnb\.log"):
         part.await_ready(600)
-    assert survey(host).own_pids() == []
+    assert survey(host).programs == ()
 
 
 def test_a_missing_program_links_to_its_install_guide(host):
