@@ -13,6 +13,8 @@ _GENERATED = {"build", ".ipynb_checkpoints", "__pycache__"}
 
 
 class Bundle(BuildHookInterface):
+    """The build hook that hatchling calls before and after it makes the wheel."""
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="pqlab-wheel-")
         if version == "editable":  # `make env` builds in place.
@@ -21,28 +23,43 @@ class Bundle(BuildHookInterface):
             sys.exit(
                 "pqlab: the controller must be x86-64 Linux. Install pqlab there, and reach a Pi over SSH."
             )
-        sys.path.insert(0, self.root)
-        from pqlab.errors import PqlabError
-        from pqlab.resources import FOLDERS, shipped
-        from pqlab.toolchain import cargo, liboqs, preloads
-
-        try:
-            agent = cargo.agent_binary()
-            libraries = [preloads.library(name) for name in preloads.NAMES]
-            liboqs.install(Path(self._scratch.name))
-        except PqlabError as error:
-            sys.exit(f"pqlab: {error}")
-        binaries = [agent, agent.with_suffix(".source"), *libraries]
-        included = {file: f"pqlab/bin/{file.name}" for file in binaries}
-        included |= {file: file.name for file in Path(self._scratch.name).iterdir()}
-        for resource in ("notebooks", "paper", "published", "reference", "docs"):
-            for file in shipped(resource).rglob("*"):
-                inner = file.relative_to(shipped(resource))
-                if file.is_file() and not _GENERATED & set(inner.parts):
-                    included[file] = f"pqlab/{FOLDERS[resource]}/{inner}"
+        sys.path.insert(0, self.root)  # pqlab is not installed yet, so the helpers import it from here.
+        included = _compiled_files(Path(self._scratch.name)) | _resource_files()
         build_data["force_include"] |= {str(file): place for file, place in included.items()}
         build_data["shared_data"] = {"pqlab/kernel.json": "share/jupyter/kernels/pqlab/kernel.json"}
-        build_data |= {"pure_python": False, "tag": f"py3-none-{sysconfig.get_platform().replace('-', '_')}"}
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
+
+
+def _compiled_files(scratch: Path) -> dict[Path, str]:
+    """Build the agent and the C libraries, and give each file's place in the wheel."""
+    from pqlab.errors import PqlabError
+    from pqlab.toolchain import cargo, liboqs, preloads
+
+    try:
+        agent = cargo.agent_binary()
+        libraries = [preloads.library(name) for name in preloads.NAMES]
+        liboqs.install(scratch)
+    except PqlabError as error:
+        sys.exit(f"pqlab: {error}")
+    binaries = [agent, agent.with_suffix(".source"), *libraries]
+    in_package = {file: f"pqlab/bin/{file.name}" for file in binaries}
+    in_site_packages = {file: file.name for file in scratch.iterdir()}
+    return in_package | in_site_packages
+
+
+def _resource_files() -> dict[Path, str]:
+    """Give the place in the wheel of each file of the notebooks, the paper, the data and the manual."""
+    from pqlab.resources import FOLDERS, shipped
+
+    places = {}
+    for resource in ("notebooks", "paper", "published", "reference", "docs"):
+        folder = shipped(resource)
+        for file in folder.rglob("*"):
+            relative = file.relative_to(folder)
+            if file.is_file() and _GENERATED.isdisjoint(relative.parts):
+                places[file] = f"pqlab/{FOLDERS[resource]}/{relative}"
+    return places

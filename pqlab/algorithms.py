@@ -1,39 +1,44 @@
-"""The catalogue of algorithms. Each also has one entry in the agent's `algorithms/`."""
+"""The catalogue of algorithms, and finding one by name. Each also has an entry in the agent's `algorithms/`."""
 
-import difflib
 import re
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
-from pqlab.errors import PqlabError, unknown_name
+from pqlab.errors import PqlabError, nearest_name, unknown_name
 
 Kind = Literal["kem", "signature"]
 Family = Literal["classical", "lattice", "code", "hash", "hybrid"]
 
-# Whose a codepoint is. Only IANA's are standard; a peer that knows another by chance may mean something else.
-_IANA, _OQS, _OWN = "IANA", "oqs-provider 0.8", "pqlab, private"
+# Who assigned a TLS codepoint. Only IANA's are standard; a peer may use any other for another algorithm.
+_IANA = "IANA"
+_OQS = "oqs-provider 0.8"
+_OWN = "pqlab, private"
 
 
 @dataclass(frozen=True)
 class Algorithm:
+    """A key exchange or a signature scheme, at one security level."""
+
     name: str
     kind: Kind
     family: Family
     nist_level: int | None
     """NIST's post-quantum security category; a classical algorithm has none."""
     codepoint: int
+    """The number that stands for it in TLS."""
     codepoint_owner: str
     public_key_bytes: int
     output_bytes: int
-    """Of a ciphertext or an ECDH share, or of the longest signature."""
+    """The size of a ciphertext or an ECDH share, or of the longest signature."""
     label: str
     """The name where space is short, as in a table."""
     spellings: tuple[str, ...] = ()
     """Other names for exactly this algorithm. Case and punctuation never matter."""
     caution: str = ""
+    """What a reader should know of the version that is measured."""
     parts: tuple[str, ...] = ()
-    """Of a hybrid: its classical part, then its post-quantum one."""
+    """The names of a hybrid's classical part and of its post-quantum part."""
 
 
 _CAUTIONS = {
@@ -52,149 +57,218 @@ def _entry(
     kind: Kind,
     name: str,
     family: Family,
-    level: int | None,
-    code: tuple[int, str],
-    sizes: tuple[int, int],
+    nist_level: int | None,
+    codepoint: int,
+    codepoint_owner: str,
+    public_key_bytes: int,
+    output_bytes: int,
     *spellings: str,
 ) -> Algorithm:
+    """Make an algorithm from one line of the catalogue. Its label and its caution follow from its name."""
     label = name.replace("-SHA2", "").removesuffix("-simple").removesuffix("-AES").replace("-HPS", "")
-    caution = next((text for scheme, text in _CAUTIONS.items() if name.startswith(scheme)), "")
+    if label != name:
+        spellings = (label, *spellings)
     return Algorithm(
-        name,
-        kind,
-        family,
-        level,
-        *code,
-        *sizes,
-        label,
-        (label, *spellings) if label != name else spellings,
-        caution,
+        name=name,
+        kind=kind,
+        family=family,
+        nist_level=nist_level,
+        codepoint=codepoint,
+        codepoint_owner=codepoint_owner,
+        public_key_bytes=public_key_bytes,
+        output_bytes=output_bytes,
+        label=label,
+        spellings=spellings,
+        caution=next((text for scheme, text in _CAUTIONS.items() if name.startswith(scheme)), ""),
     )
 
 
-_kem, _signature = partial(_entry, "kem"), partial(_entry, "signature")
+_kem = partial(_entry, "kem")
+_signature = partial(_entry, "signature")
 
+# Name, family, NIST level, codepoint and its owner, bytes of a public key and of a ciphertext, other spellings.
 _PURE_KEMS = (
-    _kem("P-256", "classical", None, (0x0017, _IANA), (65, 65), "secp256r1", "prime256v1", "ECDH-P-256"),
-    _kem("X25519", "classical", None, (0x001D, _IANA), (32, 32), "curve25519"),
-    _kem("ML-KEM-512", "lattice", 1, (0x0200, _IANA), (800, 768)),
-    _kem("HQC-128", "code", 1, (0x0244, _OQS), (2249, 4433)),
-    _kem("P-384", "classical", None, (0x0018, _IANA), (97, 97), "secp384r1", "ECDH-P-384"),
-    _kem("ML-KEM-768", "lattice", 3, (0x0201, _IANA), (1184, 1088)),
-    _kem("ML-KEM-1024", "lattice", 5, (0x0202, _IANA), (1568, 1568)),
-    _kem("Kyber512", "lattice", 1, (0x023A, _OQS), (800, 768), "CRYSTALS-Kyber512"),
-    _kem("Kyber768", "lattice", 3, (0x023C, _OQS), (1184, 1088), "CRYSTALS-Kyber768"),
-    _kem("Kyber1024", "lattice", 5, (0x023D, _OQS), (1568, 1568), "CRYSTALS-Kyber1024"),
-    _kem("HQC-192", "code", 3, (0x0245, _OQS), (4522, 8978)),
-    _kem("HQC-256", "code", 5, (0x0246, _OQS), (7245, 14421)),
-    _kem("BIKE-L1", "code", 1, (0x0241, _OQS), (1541, 1573)),
-    _kem("BIKE-L3", "code", 3, (0x0242, _OQS), (3083, 3115)),
-    _kem("BIKE-L5", "code", 5, (0x0243, _OQS), (5122, 5154)),
-    _kem("NTRU-HPS-2048-509", "lattice", 1, (0xFE80, _OWN), (699, 699)),
-    _kem("NTRU-HPS-2048-677", "lattice", 3, (0xFE81, _OWN), (930, 930)),
-    _kem("NTRU-HPS-4096-821", "lattice", 5, (0xFE82, _OWN), (1230, 1230)),
-    _kem("FrodoKEM-640-AES", "lattice", 1, (0xFE00, _OQS), (9616, 9720), "frodo640aes"),
-    _kem("FrodoKEM-976-AES", "lattice", 3, (0xFE02, _OQS), (15632, 15744), "frodo976aes"),
-    _kem("FrodoKEM-1344-AES", "lattice", 5, (0x0204, _OQS), (21520, 21632), "frodo1344aes"),
+    _kem("P-256", "classical", None, 0x0017, _IANA, 65, 65, "secp256r1", "prime256v1", "ECDH-P-256"),
+    _kem("X25519", "classical", None, 0x001D, _IANA, 32, 32, "curve25519"),
+    _kem("ML-KEM-512", "lattice", 1, 0x0200, _IANA, 800, 768),
+    _kem("HQC-128", "code", 1, 0x0244, _OQS, 2249, 4433),
+    _kem("P-384", "classical", None, 0x0018, _IANA, 97, 97, "secp384r1", "ECDH-P-384"),
+    _kem("ML-KEM-768", "lattice", 3, 0x0201, _IANA, 1184, 1088),
+    _kem("ML-KEM-1024", "lattice", 5, 0x0202, _IANA, 1568, 1568),
+    _kem("Kyber512", "lattice", 1, 0x023A, _OQS, 800, 768, "CRYSTALS-Kyber512"),
+    _kem("Kyber768", "lattice", 3, 0x023C, _OQS, 1184, 1088, "CRYSTALS-Kyber768"),
+    _kem("Kyber1024", "lattice", 5, 0x023D, _OQS, 1568, 1568, "CRYSTALS-Kyber1024"),
+    _kem("HQC-192", "code", 3, 0x0245, _OQS, 4522, 8978),
+    _kem("HQC-256", "code", 5, 0x0246, _OQS, 7245, 14421),
+    _kem("BIKE-L1", "code", 1, 0x0241, _OQS, 1541, 1573),
+    _kem("BIKE-L3", "code", 3, 0x0242, _OQS, 3083, 3115),
+    _kem("BIKE-L5", "code", 5, 0x0243, _OQS, 5122, 5154),
+    _kem("NTRU-HPS-2048-509", "lattice", 1, 0xFE80, _OWN, 699, 699),
+    _kem("NTRU-HPS-2048-677", "lattice", 3, 0xFE81, _OWN, 930, 930),
+    _kem("NTRU-HPS-4096-821", "lattice", 5, 0xFE82, _OWN, 1230, 1230),
+    _kem("FrodoKEM-640-AES", "lattice", 1, 0xFE00, _OQS, 9616, 9720, "frodo640aes"),
+    _kem("FrodoKEM-976-AES", "lattice", 3, 0xFE02, _OQS, 15632, 15744, "frodo976aes"),
+    _kem("FrodoKEM-1344-AES", "lattice", 5, 0x0204, _OQS, 21520, 21632, "frodo1344aes"),
 )
 
 
-def _hybrid(post_quantum: str, code: tuple[int, str], classical: str = "P-256", name: str = "") -> Algorithm:
-    curve, kem = (next(it for it in _PURE_KEMS if it.name == part) for part in (classical, post_quantum))
-    prefix = f"{classical.replace('-', '')}-"
+def _hybrid(
+    post_quantum: str, codepoint: int, codepoint_owner: str, *, classical: str = "P-256", name: str = ""
+) -> Algorithm:
+    """Combine two of `_PURE_KEMS`. Unless a standard gives it a `name`, it is named like P256-ML-KEM-512."""
+    by_name = {kem.name: kem for kem in _PURE_KEMS}
+    curve = by_name[classical]
+    kem = by_name[post_quantum]
+    prefix = classical.replace("-", "") + "-"
+    other_names = (kem.name,) if name else kem.spellings
     return replace(
         kem,
         name=name or prefix + kem.name,
         family="hybrid",
-        codepoint=code[0],
-        codepoint_owner=code[1],
+        codepoint=codepoint,
+        codepoint_owner=codepoint_owner,
         public_key_bytes=curve.public_key_bytes + kem.public_key_bytes,
         output_bytes=curve.output_bytes + kem.output_bytes,
         label=name or prefix + kem.label,
-        spellings=tuple(prefix + it for it in ((kem.name,) if name else kem.spellings)),
+        spellings=tuple(prefix + other_name for other_name in other_names),
         parts=(classical, post_quantum),
     )
 
 
 CATALOGUE = (
     *_PURE_KEMS,
-    _hybrid("ML-KEM-768", (0x11EC, _IANA), "X25519", "X25519MLKEM768"),
-    _hybrid("ML-KEM-768", (0x11EB, _IANA), "P-256", "SecP256r1MLKEM768"),
-    _hybrid("ML-KEM-512", (0x2F4B, _OQS)),
-    _hybrid("ML-KEM-1024", (0xFE90, _OWN)),
-    _hybrid("Kyber512", (0x2F3A, _OQS)),
-    _hybrid("Kyber768", (0x639A, _OQS)),
-    _hybrid("Kyber1024", (0xFE91, _OWN)),
-    _hybrid("HQC-128", (0x2F44, _OQS)),
-    _hybrid("HQC-192", (0xFE92, _OWN)),
-    _hybrid("HQC-256", (0xFE93, _OWN)),
-    _hybrid("BIKE-L1", (0x2F41, _OQS)),
-    _hybrid("BIKE-L3", (0xFE94, _OWN)),
-    _hybrid("BIKE-L5", (0xFE95, _OWN)),
-    _hybrid("NTRU-HPS-2048-509", (0xFE96, _OWN)),
-    _hybrid("NTRU-HPS-2048-677", (0xFE97, _OWN)),
-    _hybrid("NTRU-HPS-4096-821", (0xFE98, _OWN)),
-    _hybrid("FrodoKEM-640-AES", (0x2F00, _OQS)),
-    _hybrid("FrodoKEM-976-AES", (0xFE99, _OWN)),
-    _hybrid("FrodoKEM-1344-AES", (0xFE9A, _OWN)),
+    _hybrid("ML-KEM-768", 0x11EC, _IANA, classical="X25519", name="X25519MLKEM768"),
+    _hybrid("ML-KEM-768", 0x11EB, _IANA, name="SecP256r1MLKEM768"),
+    _hybrid("ML-KEM-512", 0x2F4B, _OQS),
+    _hybrid("ML-KEM-1024", 0xFE90, _OWN),
+    _hybrid("Kyber512", 0x2F3A, _OQS),
+    _hybrid("Kyber768", 0x639A, _OQS),
+    _hybrid("Kyber1024", 0xFE91, _OWN),
+    _hybrid("HQC-128", 0x2F44, _OQS),
+    _hybrid("HQC-192", 0xFE92, _OWN),
+    _hybrid("HQC-256", 0xFE93, _OWN),
+    _hybrid("BIKE-L1", 0x2F41, _OQS),
+    _hybrid("BIKE-L3", 0xFE94, _OWN),
+    _hybrid("BIKE-L5", 0xFE95, _OWN),
+    _hybrid("NTRU-HPS-2048-509", 0xFE96, _OWN),
+    _hybrid("NTRU-HPS-2048-677", 0xFE97, _OWN),
+    _hybrid("NTRU-HPS-4096-821", 0xFE98, _OWN),
+    _hybrid("FrodoKEM-640-AES", 0x2F00, _OQS),
+    _hybrid("FrodoKEM-976-AES", 0xFE99, _OWN),
+    _hybrid("FrodoKEM-1344-AES", 0xFE9A, _OWN),
+    # The columns are those of `_PURE_KEMS`, with the bytes of the longest signature for those of a ciphertext.
     _signature(
-        "ECDSA-P-256", "classical", None, (0x0403, _IANA), (65, 72),
+        "ECDSA-P-256", "classical", None, 0x0403, _IANA, 65, 72,
         "ECDSA", "P-256", "secp256r1", "prime256v1", "ecdsa_secp256r1_sha256",
     ),
-    _signature("Falcon-512", "lattice", 1, (0xFED7, _OQS), (897, 752)),
-    _signature("ML-DSA-44", "lattice", 2, (0x0904, _IANA), (1312, 2420)),
-    _signature("SPHINCS+-SHA2-128f-simple", "hash", 1, (0xFEB3, _OQS), (32, 17088), "SPHINCS+-SHA2-128f"),
-    _signature("ECDSA-P-384", "classical", None, (0x0503, _IANA), (97, 104), "P-384", "secp384r1"),
-    _signature("RSA-3072", "classical", None, (0x0804, _IANA), (398, 384)),
-    _signature("ML-DSA-65", "lattice", 3, (0x0905, _IANA), (1952, 3309)),
-    _signature("ML-DSA-87", "lattice", 5, (0x0906, _IANA), (2592, 4627)),
-    _signature("Falcon-1024", "lattice", 5, (0xFEDA, _OQS), (1793, 1462)),
-    _signature("SLH-DSA-SHA2-128f", "hash", 1, (0x0912, _IANA), (32, 17088)),
-    _signature("Dilithium2", "lattice", 2, (0xFEA0, _OQS), (1312, 2420), "CRYSTALS-Dilithium2"),
-    _signature("Dilithium3", "lattice", 3, (0xFEA3, _OQS), (1952, 3293), "CRYSTALS-Dilithium3"),
-    _signature("Dilithium5", "lattice", 5, (0xFEA5, _OQS), (2592, 4595), "CRYSTALS-Dilithium5"),
-    _signature("SPHINCS+-SHA2-192f-simple", "hash", 3, (0xFEB9, _OQS), (48, 35664), "SPHINCS+-SHA2-192f"),
-    _signature("SPHINCS+-SHA2-256f-simple", "hash", 5, (0xFEBD, _OQS), (64, 49856), "SPHINCS+-SHA2-256f"),
+    _signature("Falcon-512", "lattice", 1, 0xFED7, _OQS, 897, 752),
+    _signature("ML-DSA-44", "lattice", 2, 0x0904, _IANA, 1312, 2420),
+    _signature("SPHINCS+-SHA2-128f-simple", "hash", 1, 0xFEB3, _OQS, 32, 17088, "SPHINCS+-SHA2-128f"),
+    _signature("ECDSA-P-384", "classical", None, 0x0503, _IANA, 97, 104, "P-384", "secp384r1"),
+    _signature("RSA-3072", "classical", None, 0x0804, _IANA, 398, 384),
+    _signature("ML-DSA-65", "lattice", 3, 0x0905, _IANA, 1952, 3309),
+    _signature("ML-DSA-87", "lattice", 5, 0x0906, _IANA, 2592, 4627),
+    _signature("Falcon-1024", "lattice", 5, 0xFEDA, _OQS, 1793, 1462),
+    _signature("SLH-DSA-SHA2-128f", "hash", 1, 0x0912, _IANA, 32, 17088),
+    _signature("Dilithium2", "lattice", 2, 0xFEA0, _OQS, 1312, 2420, "CRYSTALS-Dilithium2"),
+    _signature("Dilithium3", "lattice", 3, 0xFEA3, _OQS, 1952, 3293, "CRYSTALS-Dilithium3"),
+    _signature("Dilithium5", "lattice", 5, 0xFEA5, _OQS, 2592, 4595, "CRYSTALS-Dilithium5"),
+    _signature("SPHINCS+-SHA2-192f-simple", "hash", 3, 0xFEB9, _OQS, 48, 35664, "SPHINCS+-SHA2-192f"),
+    _signature("SPHINCS+-SHA2-256f-simple", "hash", 5, 0xFEBD, _OQS, 64, 49856, "SPHINCS+-SHA2-256f"),
 )  # fmt: skip
 
-# A submission and the standard made from it give different bytes and different timings.
-_RELATIVES = (("Kyber", "ML-KEM"), ("Dilithium", "ML-DSA"), ("SPHINCS+", "SLH-DSA"), ("Falcon", "FN-DSA"))
+# Each submission to NIST, and the standard made from it. The two give different bytes and different timings.
+_STANDARDS = {"Kyber": "ML-KEM", "Dilithium": "ML-DSA", "SPHINCS+": "SLH-DSA", "Falcon": "FN-DSA"}
 _KIND_NAMES: dict[Kind, str] = {"kem": "key exchange", "signature": "signature"}
+_MOST_COMPARED_CHARACTERS = 100
+
+
+@dataclass(frozen=True)
+class _Relatives:
+    """A scheme that the user typed, and its submission or its standard, which the catalogue has."""
+
+    typed: str
+    other: str
 
 
 def names(kind: Kind) -> list[str]:
+    """List the algorithms' names, in the catalogue's order.
+
+    Args:
+        kind: `kem` or `signature`.
+    """
     return [algorithm.name for algorithm in CATALOGUE if algorithm.kind == kind]
 
 
 def lookup(name: str, kind: Kind) -> Algorithm | None:
+    """Find an algorithm, or return `None` if the catalogue lacks it.
+
+    Args:
+        name: Any of its spellings, in any letter case and with any punctuation.
+        kind: `kem` or `signature`.
+    """
     return _by_spelling(kind).get(_fold(name))
 
 
 def find(name: str, kind: Kind) -> Algorithm:
-    """The algorithm that a user means by `name`."""
-    if algorithm := lookup(name, kind):
-        return algorithm
-    spellings, folded, remark = _by_spelling(kind), _fold(name[:100]), ""
-    for pair in _RELATIVES:
-        for typed, relative in (pair, pair[::-1]):
-            if _fold(typed) in folded and any(key.startswith(_fold(relative)) for key in spellings):
-                if not any(key.startswith(_fold(typed)) for key in spellings):
-                    folded = _fold(relative) + folded.partition(_fold(typed))[2]
-                remark = f" {typed} and {relative} are different algorithms, not two spellings of one."
-                break
-    other: Kind = "kem" if kind == "signature" else "signature"
-    if misplaced := lookup(name, other):
-        remark = f" {misplaced.name} is a {_KIND_NAMES[other]}."
-    close = difflib.get_close_matches(folded, spellings, n=1, cutoff=0.5)
-    nearest = spellings[close[0]].name if close else None
-    raise PqlabError(unknown_name(_KIND_NAMES[kind], name, names(kind), nearest) + remark)
+    """Find an algorithm, or raise a `PqlabError` that suggests the nearest name.
+
+    Args:
+        name: Any of its spellings, in any letter case and with any punctuation.
+        kind: `kem` or `signature`.
+    """
+    algorithm = lookup(name, kind)
+    if algorithm is None:
+        raise PqlabError(_describe_unknown(name, kind))
+    return algorithm
+
+
+def _describe_unknown(name: str, kind: Kind) -> str:
+    folded = _fold(name[:_MOST_COMPARED_CHARACTERS])
+    remark = ""
+    relatives = _find_relatives(folded, kind)
+    if relatives:
+        remark = (
+            f" {relatives.typed} and {relatives.other} are different algorithms, not two spellings of one."
+        )
+        if not _has_scheme(relatives.typed, kind):
+            # Suggest the relative with the same parameters, as Falcon-512 for FN-DSA-512.
+            parameters = folded.partition(_fold(relatives.typed))[2]
+            folded = _fold(relatives.other) + parameters
+
+    other_kind: Kind = "kem" if kind == "signature" else "signature"
+    misplaced = lookup(name, other_kind)
+    if misplaced:
+        remark = f" {misplaced.name} is a {_KIND_NAMES[other_kind]}."
+
+    spellings = _by_spelling(kind)
+    nearest_spelling = nearest_name(folded, spellings)
+    nearest = spellings[nearest_spelling].name if nearest_spelling else None
+    return unknown_name(_KIND_NAMES[kind], name, names(kind), nearest) + remark
+
+
+def _find_relatives(folded_name: str, kind: Kind) -> _Relatives | None:
+    for submission, standard in _STANDARDS.items():
+        for relatives in (_Relatives(submission, standard), _Relatives(standard, submission)):
+            if _fold(relatives.typed) in folded_name and _has_scheme(relatives.other, kind):
+                return relatives
+    return None
+
+
+def _has_scheme(scheme: str, kind: Kind) -> bool:
+    return any(spelling.startswith(_fold(scheme)) for spelling in _by_spelling(kind))
 
 
 @cache
 def _by_spelling(kind: Kind) -> dict[str, Algorithm]:
-    entries = [algorithm for algorithm in CATALOGUE if algorithm.kind == kind]
-    return {_fold(spelling): entry for entry in entries for spelling in (entry.name, *entry.spellings)}
+    by_spelling = {}
+    for algorithm in CATALOGUE:
+        if algorithm.kind == kind:
+            for spelling in (algorithm.name, *algorithm.spellings):
+                by_spelling[_fold(spelling)] = algorithm
+    return by_spelling
 
 
 def _fold(name: str) -> str:
+    """Drop letter case and punctuation, so that all ways to type a name become one."""
     return re.sub(r"[\W_]", "", name.casefold()).replace("sphincsplus", "sphincs")

@@ -1,4 +1,4 @@
-"""Objects that show as tables in JupyterLab and as text in a terminal."""
+"""Showing tables: as HTML in JupyterLab, and as text in a terminal."""
 
 import html
 from abc import ABC, abstractmethod
@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # Not loaded until something is shown, so that a mistake is refused at once.
     import pandas as pd
 
+# These classes keep MathJax from reading a name with two dollar signs as a formula.
+_NO_MATHJAX = "tex2jax_ignore mathjax_ignore"
+
 
 def html_table(
     header: Sequence[str],
@@ -16,45 +19,79 @@ def html_table(
     groups: Sequence[tuple[str, int]] = (),
     text_columns: int | None = None,
 ) -> str:
-    """Every row, in full: nbval cannot see a change in a row that pandas has hidden."""
+    """Write a table as HTML, with every row: nbval could not see a change in a hidden one.
 
-    def cell(tag: str, index: int, content: object) -> str:
-        text = html.escape(str(content), quote=False)
-        if text_columns is None or index < text_columns:
-            return f'<{tag} style="text-align: left">{text}</{tag}>'
-        # A narrow cell may break before its interval, but not inside it.
-        return f"<{tag}>{text.replace('± ', '±&nbsp;').replace(', ', ',&nbsp;')}</{tag}>"
+    pandas' `Styler` is not used. Its HTML is up to three times as large in a saved notebook, and it aligns
+    columns in a `<style>` element, which Jupyter removes from a notebook that is not yet trusted.
 
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return f"<tr>{''.join(cell(tag, index, content) for index, content in enumerate(cells))}</tr>\n"
+    Args:
+        header: Each column's heading.
+        rows: The cells. Their text is escaped.
+        groups: The headings above the headings, each with its number of columns.
+        text_columns: How many leading columns are words, and so set flush left. By default all are.
+    """
+    if text_columns is None:
+        text_columns = len(header)
+    head = _html_groups(groups) + _html_row("th", header, text_columns)
+    body = "".join(_html_row("td", row, text_columns) for row in rows)
+    return f'<table class="{_NO_MATHJAX}">\n<thead>{head}</thead><tbody>\n{body}</tbody></table>'
 
-    above = "".join(
+
+def _html_groups(groups: Sequence[tuple[str, int]]) -> str:
+    if not groups:
+        return ""
+    cells = [
         f'<th colspan="{span}" style="text-align: center">{html.escape(name)}</th>' for name, span in groups
-    )
-    head = (f"<tr>{above}</tr>\n" if above else "") + line("th", header)
-    body = "".join(line("td", row) for row in rows)
-    # These classes keep MathJax from reading a name with two dollar signs as a formula.
-    return (
-        f'<table class="tex2jax_ignore mathjax_ignore">\n<thead>{head}</thead><tbody>\n{body}</tbody></table>'
-    )
+    ]
+    return f"<tr>{''.join(cells)}</tr>\n"
+
+
+def _html_row(tag: str, contents: Sequence[object], text_columns: int) -> str:
+    cells = []
+    for column, content in enumerate(contents):
+        text = html.escape(str(content), quote=False)
+        if column < text_columns:
+            cells.append(f'<{tag} style="text-align: left">{text}</{tag}>')
+        else:
+            # A narrow cell may break before its interval, but not inside it.
+            text = text.replace("± ", "±&nbsp;").replace(", ", ",&nbsp;")
+            cells.append(f"<{tag}>{text}</{tag}>")
+    return f"<tr>{''.join(cells)}</tr>\n"
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    """Write a table as plain text, with its columns lined up.
+
+    Args:
+        header: Each column's heading.
+        rows: The cells.
+    """
+    table = [list(map(str, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
 
 
 def frame_of(records: Iterable[Any]) -> "pd.DataFrame":
-    """A row for each dictionary or dataclass."""
+    """Make a DataFrame with a row for each record.
+
+    Args:
+        records: Dicts or dataclasses.
+    """
     import pandas as pd
 
-    return pd.DataFrame([it if isinstance(it, dict) else asdict(it) for it in records])
+    return pd.DataFrame([record if isinstance(record, dict) else asdict(record) for record in records])
 
 
 class ShownAsTable(ABC):
+    """An object that a notebook or a terminal shows as its `overview`."""
+
     @abstractmethod
-    def overview(self) -> "pd.DataFrame": ...
+    def overview(self) -> "pd.DataFrame":
+        """Make the table that is shown for this object."""
 
     def _repr_html_(self) -> str:
         frame = self.overview()

@@ -1,4 +1,4 @@
-"""Writing into a folder: alone, and with a remedy if the disk refuses."""
+"""Locking a folder against other writers, and explaining a failed write."""
 
 import contextlib
 import fcntl
@@ -11,7 +11,11 @@ from pqlab.errors import PqlabError
 
 @contextlib.contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The kernel lets go of the lock however this process ends."""
+    """Lock a folder, or refuse if another process has. The kernel releases the lock however this one ends.
+
+    Args:
+        folder: A folder that exists.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -27,6 +31,11 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def disk_errors(folder: Path) -> Iterator[None]:
+    """Turn an `OSError`, such as a full disk, into a `PqlabError` with a remedy.
+
+    Args:
+        folder: The folder that is being written to, which the message names.
+    """
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What users type (testbed files, `--set` values, notebook parameters), checked and made regular."""
+"""Parsing and checking what users type: testbed files, `--set` values and notebook parameters."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pydantic
 import yaml
+from pydantic_core import ErrorDetails
 
 from pqlab.errors import PqlabError, unknown_name
 
@@ -15,58 +16,85 @@ MOST_YAML_BYTES = 64 * 1024
 MOST_YAML_VALUES = 10_000
 MOST_YAML_DEPTH = 20
 
+_MOST_QUOTED_CHARACTERS = 60
+# A run of white space that is followed by `KEY=`.
+_BETWEEN_SETTINGS = re.compile(r"(?<!\s)\s+(?=[\w-]+\s*=)")
+
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
-    """YAML with every scalar left as text, so that `no`, `010` and `10:22` mean what they say."""
+    """Parse YAML into dicts, lists and text. No scalar is converted, so `no`, `010` and `10:22` stay as typed.
+
+    Args:
+        text: The YAML. Bytes may be UTF-8 or UTF-16.
+        origin: Where it came from, such as a file's name, for error messages.
+    """
     if len(text) > MOST_YAML_BYTES:
         raise PqlabError(f"{origin} is larger than {MOST_YAML_BYTES // 1024} KB. Is it the right one?")
-    values_left = MOST_YAML_VALUES
+    try:
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        return None if root is None else _NodeReader(origin).read(root, depth=0)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        is_tab = "'\\t'" in str(error.problem)
+        hint = "Indent with spaces, not tabs." if is_tab else "Check the YAML there."
+        raise PqlabError(f"{origin}{line}: {error.problem}. {hint}") from None
+    except yaml.YAMLError:
+        raise PqlabError(f"{origin} is not plain text. Save it as UTF-8.") from None
+    except RecursionError:  # PyYAML's own parser gives up on very deep nesting.
+        raise _too_large(origin) from None
 
-    def plain(node: yaml.Node, depth: int) -> Any:
-        nonlocal values_left
-        values_left -= 1
-        if values_left < 0 or depth > MOST_YAML_DEPTH:
-            raise RecursionError
+
+class _NodeReader:
+    """Turns YAML nodes into plain values. It counts them, since a few aliases can stand for billions."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self._values_read = 0
+
+    def read(self, node: yaml.Node, depth: int) -> Any:
+        self._values_read += 1
+        if self._values_read > MOST_YAML_VALUES or depth > MOST_YAML_DEPTH:
+            raise _too_large(self._origin)
         if isinstance(node, yaml.SequenceNode):
-            return [plain(item, depth + 1) for item in node.value]
-        if not isinstance(node, yaml.MappingNode):
-            return None if node.tag.endswith(":null") else node.value
-        merged: dict[str, Any] = {}
+            return [self.read(item, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._read_mapping(node, depth)
+        return None if node.tag.endswith(":null") else node.value
+
+    def _read_mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}  # From `<<: *anchor`. The mapping's own keys outrank these.
         own: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key, value = str(key_node.value), plain(value_node, depth + 1)
+            key = str(key_node.value)
+            value = self.read(value_node, depth + 1)
             if key_node.tag.endswith(":merge") and isinstance(value, dict):
                 merged |= value
             elif key in own:
                 line = key_node.start_mark.line + 1
-                raise PqlabError(f"{origin}, line {line}: '{key}' appears twice. Keep one.")
+                raise PqlabError(f"{self._origin}, line {line}: '{key}' appears twice. Keep one.")
             else:
                 own[key] = value
         return merged | own
 
-    try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
-        return None if root is None else plain(root, 0)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else "Check the YAML there."
-        raise PqlabError(f"{origin}{line}: {error.problem}. {hint}") from None
-    except yaml.YAMLError:
-        raise PqlabError(f"{origin} is not plain text. Save it as UTF-8.") from None
-    except RecursionError:
-        raise PqlabError(
-            f"{origin} holds more than {MOST_YAML_VALUES:,} values or {MOST_YAML_DEPTH} levels, "
-            "counting what its aliases repeat. Make it smaller."
-        ) from None
+
+def _too_large(origin: str) -> PqlabError:
+    return PqlabError(
+        f"{origin} holds more than {MOST_YAML_VALUES:,} values or {MOST_YAML_DEPTH} levels, "
+        "counting what its aliases repeat. Make it smaller."
+    )
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
-    """`key=value` pairs, several to a text if need be, with YAML values."""
+    """Parse `KEY=VALUE` pairs whose values are YAML.
+
+    Args:
+        texts: Each holds one pair, or several with spaces between them.
+    """
     settings: dict[str, Any] = {}
     for text in texts:
-        for pair in re.split(r"(?<!\s)\s+(?=[\w-]+\s*=)", text.strip()):
-            key, equals, value = (part.strip() for part in pair.partition("="))
-            if not (key and equals and value):
+        for pair in _BETWEEN_SETTINGS.split(text.strip()):
+            key, _, value = map(str.strip, pair.partition("="))
+            if not key or not value:
                 raise PqlabError(f"'{pair}' is not a setting. Write KEY=VALUE, such as concurrency=[1,4].")
             if key in settings:
                 raise PqlabError(f"'{key}' is set twice. For several values write {key}=[a,b].")
@@ -75,68 +103,110 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """A grid parameter takes a list, one value, or values with commas between them."""
+    """Make a list of whatever was typed for a parameter that takes several values.
+
+    Args:
+        value: A list or another iterable, a single value, or a text with commas between its values.
+    """
     if isinstance(value, str):
-        value = value.strip().removeprefix("[").removesuffix("]")
-        return [part.strip(" '\"") for part in value.split(",") if part.strip()]
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
+        without_brackets = value.strip().removeprefix("[").removesuffix("]")
+        return [part.strip(" '\"") for part in without_brackets.split(",") if part.strip()]
+    if isinstance(value, Iterable) and not isinstance(value, Mapping):
+        return list(value)
+    return [value]
 
 
 def fold_key(key: object) -> str:
+    """Write a key in snake case, so that `Min-Duration s` means `min_duration_s`.
+
+    Args:
+        key: The key as it was typed.
+    """
     return re.sub(r"[\s-]", "_", str(key).strip().casefold())
 
 
 class TypedModel(pydantic.BaseModel):
-    """Keys in any letter case; a mistake names its place and the nearest valid name."""
+    """A model of what a user types. Keys may be in any letter case, and an unknown key is refused."""
 
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
     @classmethod
     def check(cls, typed: Any, origin: str) -> Self:
+        """Validate the input, or raise a `PqlabError` that names the first mistake and its place.
+
+        Args:
+            typed: A mapping from keys to values.
+            origin: Where it came from, such as a file's name. It may be empty.
+        """
         try:
             return cls.model_validate(typed)
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
-        cause = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "missing":
-            cause = "this is required. Add it."
-        elif problem["type"] in ("model_type", "dict_type"):
-            cause = "expected `key: value` pairs here."
-        elif problem["type"] == "string_pattern_mismatch":  # Not quoted, since it may hold a password.
-            cause = f"{cause.replace('String', 'the value')}."
-        elif problem["type"] != "value_error":
-            cause = f"{cause.replace('Input', 'the value')}; got {str(problem['input'])[:60]!r}."
         place = ".".join(step for step in problem["loc"] if isinstance(step, str))
-        raise PqlabError(": ".join(filter(None, (origin, place, cause))))
+        parts = [part for part in (origin, place, _describe_problem(problem)) if part]
+        raise PqlabError(": ".join(parts))
 
     @classmethod
     def check_keys(cls, typed: Mapping[str, Any]) -> dict[str, Any]:
-        """The pairs under their proper keys. `None` means that the default applies."""
-        folded: dict[str, Any] = {}
+        """Rename each key to its field, and refuse one that is unknown or repeated.
+
+        Args:
+            typed: The pairs as they were typed. A value of `None` is dropped, so that the default applies.
+        """
+        by_field: dict[str, Any] = {}
         for key, value in typed.items():
-            if fold_key(key) not in cls.model_fields:
+            field = fold_key(key)
+            if field not in cls.model_fields:
                 raise PqlabError(unknown_name(cls._key_noun(), key, cls.model_fields))
-            if fold_key(key) in folded:
+            if field in by_field:
                 raise PqlabError(f"'{key}' appears twice. Keep one.")
-            folded[fold_key(key)] = value
-        return {key: value for key, value in folded.items() if value is not None}
+            by_field[field] = value
+        return {field: value for field, value in by_field.items() if value is not None}
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _fold_keys(cls, typed: Any) -> Any:
+        if not isinstance(typed, Mapping):
+            return typed
         try:
-            return cls.check_keys(typed) if isinstance(typed, Mapping) else typed
+            return cls.check_keys(typed)
         except PqlabError as error:
             raise ValueError(str(error)) from None  # pydantic adds the place to a ValueError.
 
     @classmethod
     def _key_noun(cls) -> str:
+        """What error messages call this model's keys."""
         return "key"
 
 
+def _describe_problem(problem: ErrorDetails) -> str:
+    """Reword one of pydantic's errors for someone who has never heard of pydantic."""
+    message = problem["msg"].removeprefix("Value error, ")
+    match problem["type"]:
+        case "value_error":
+            return message
+        case "missing":
+            return "this is required. Add it."
+        case "model_type" | "dict_type":
+            return "expected `key: value` pairs here."
+        case "string_pattern_mismatch":  # The value is not quoted, since it may hold a password.
+            return message.replace("String", "the value") + "."
+        case _:
+            value = str(problem["input"])[:_MOST_QUOTED_CHARACTERS]
+            return message.replace("Input", "the value") + f"; got {value!r}."
+
+
 def one_of(kind: str, *choices: str) -> pydantic.BeforeValidator:
+    """Make a validator that takes one of some words in any letter case, and suggests the nearest for a slip.
+
+    Args:
+        kind: What the words are, such as "role", for the error message.
+        *choices: The words, in lower case.
+    """
+
     def check(typed: Any) -> str:
-        if (folded := str(typed).strip().casefold()) not in choices:
+        folded = str(typed).strip().casefold()
+        if folded not in choices:
             raise ValueError(unknown_name(kind, typed, choices))
         return folded
 
@@ -144,5 +214,9 @@ def one_of(kind: str, *choices: str) -> pydantic.BeforeValidator:
 
 
 def user_path(typed: str | Path) -> Path:
-    """With `~` expanded. Unlike `Path.expanduser`, it leaves a name such as `~lab.yml` alone."""
+    """Expand `~` in a path. Unlike `Path.expanduser`, this leaves a name such as `~lab.yml` alone.
+
+    Args:
+        typed: The path as it was typed.
+    """
     return Path(os.path.expanduser(typed))  # noqa: PTH111

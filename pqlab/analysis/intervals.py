@@ -1,4 +1,7 @@
-"""95% intervals. Every value passed in is one trial's: handshakes in a trial are not independent."""
+"""95% confidence intervals.
+
+The unit of every interval is the trial, because the attempts within one trial are not independent.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,163 +17,254 @@ FEWEST_FOR_BOOTSTRAP = 20
 """With three trials a bootstrap's "95%" interval covers the truth about 75% of the time."""
 
 _RESAMPLES = 4999
+_TAIL = (1 - CONFIDENCE) / 2
+_ROUNDING_ERROR = 1e-12
 
 
 class Estimate(NamedTuple):
-    """What cannot be known, such as the interval of a single trial, is NaN."""
+    """A value and the ends of its interval. What cannot be known, such as the interval of one trial, is NaN."""
 
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
 
     def columns(self, name: str) -> dict[str, float]:
+        """Make a table's columns `NAME`, `NAME_ci_low` and `NAME_ci_high`.
+
+        Args:
+            name: The column of the value.
+        """
         return {name: self.value, f"{name}_ci_low": self.low, f"{name}_ci_high": self.high}
 
     def map(self, increasing: Callable[[float], Any]) -> "Estimate":
-        return Estimate(*(float(increasing(end)) for end in self))
+        """Transform the value and both ends.
+
+        Args:
+            increasing: A function that keeps the order of numbers, such as `np.exp`.
+        """
+        return Estimate(*(float(increasing(number)) for number in self))
 
 
 @cache
 def t_critical(degrees_of_freedom: float, comparisons: int = 1) -> float:
-    return float(stats.t.isf((1 - CONFIDENCE) / 2 / comparisons, degrees_of_freedom))
+    """Find by how many standard errors a t interval reaches to each side.
+
+    Args:
+        degrees_of_freedom: Those of the standard error.
+        comparisons: How many intervals must hold at once, for Bonferroni's correction.
+    """
+    return float(stats.t.isf(_TAIL / comparisons, degrees_of_freedom))
 
 
 def around(value: float, standard_error: float, degrees_of_freedom: float) -> Estimate:
+    """Put a t interval around a value.
+
+    Args:
+        value: The estimate.
+        standard_error: In the value's unit.
+        degrees_of_freedom: Those of the standard error.
+    """
     margin = t_critical(degrees_of_freedom) * standard_error
     return Estimate(float(value), float(value - margin), float(value + margin))
 
 
 def present(values: ArrayLike) -> NDArray[np.float64]:
+    """Keep the finite values.
+
+    Args:
+        values: Numbers, of which some may be missing or infinite.
+    """
     array = np.asarray(values, dtype=float)
     return array[np.isfinite(array)]
 
 
 def t_interval(values: ArrayLike) -> Estimate:
+    """Estimate a mean, with Student's t interval.
+
+    Args:
+        values: One for each trial. Missing ones are left out.
+    """
     trials = present(values)
-    if len(trials) < 2:
-        return Estimate(*map(float, trials))
-    return around(trials.mean(), trials.std(ddof=1) / math.sqrt(len(trials)), len(trials) - 1)
+    if len(trials) == 0:
+        return Estimate()
+    if len(trials) == 1:
+        return Estimate(float(trials[0]))
+    standard_error = trials.std(ddof=1) / math.sqrt(len(trials))
+    return around(trials.mean(), standard_error, len(trials) - 1)
 
 
 def bootstrap_interval(values: ArrayLike, seed: int = 0) -> Estimate:
-    """The BCa interval of the mean; with too few trials for that, the t interval."""
+    """Estimate a mean, with the BCa bootstrap interval. With too few trials for that, it is the t interval.
+
+    Args:
+        values: One for each trial. Missing ones are left out.
+        seed: Fixes the resampling.
+    """
     trials = present(values)
     if len(trials) < FEWEST_FOR_BOOTSTRAP or np.ptp(trials) == 0:
         return t_interval(trials)
     result = stats.bootstrap(
         (trials,), np.mean, n_resamples=_RESAMPLES, confidence_level=CONFIDENCE, rng=seed
     )
-    return Estimate(float(trials.mean()), *map(float, result.confidence_interval))
+    low, high = result.confidence_interval
+    return Estimate(float(trials.mean()), float(low), float(high))
 
 
 def clustered_proportion(successes: ArrayLike, totals: ArrayLike) -> Estimate:
-    """Korn and Graubard (Survey Methodology 24, 1998): Clopper–Pearson on the effective sample size.
+    """Estimate the share of attempts that succeed, with Korn and Graubard's interval.
 
-    Failures come in bursts, so the trials' disagreement decides how many attempts count.
+    That is Clopper and Pearson's interval on an effective sample size (Survey Methodology 24, 1998). Failures
+    come in bursts, so the more the trials disagree, the fewer attempts count.
+
+    Args:
+        successes: For each trial, how many of its attempts succeeded.
+        totals: For each trial, how many attempts it had.
     """
-    hits, counts = np.asarray(successes, dtype=float), np.asarray(totals, dtype=float)
-    trials, total = len(counts), counts.sum()
+    hits = np.asarray(successes, dtype=float)
+    counts = np.asarray(totals, dtype=float)
+    trials = len(counts)
+    total = counts.sum()
     if total == 0:
         return Estimate()
     share = float(hits.sum() / total)
     if trials < 2:
         return Estimate(share)
-    variance = trials / (trials - 1) * ((hits - share * counts) ** 2).sum() / total**2
-    effective = min(share * (1 - share) / variance, total) if variance > 0 else total
-    effective *= (t_critical(total - 1) / t_critical(trials - 1)) ** 2
-    good, bad, tail = share * effective, (1 - share) * effective, (1 - CONFIDENCE) / 2
-    low = stats.beta.ppf(tail, good, bad + 1) if good else 0
-    high = stats.beta.isf(tail, good + 1, bad) if bad else 1
+
+    residuals = hits - share * counts
+    variance = trials / (trials - 1) * (residuals**2).sum() / total**2
+    effective_size = min(share * (1 - share) / variance, total) if variance > 0 else total
+    # A variance from few trials is itself uncertain.
+    effective_size *= (t_critical(total - 1) / t_critical(trials - 1)) ** 2
+
+    effective_hits = share * effective_size
+    effective_misses = (1 - share) * effective_size
+    low = stats.beta.ppf(_TAIL, effective_hits, effective_misses + 1) if effective_hits else 0
+    high = stats.beta.isf(_TAIL, effective_hits + 1, effective_misses) if effective_misses else 1
     return Estimate(share, float(low), float(high))
 
 
 def clustered_quantile(trials: Sequence[ArrayLike], level: float) -> Estimate:
-    """A quantile of all the trials' values together, with Woodruff's interval (JASA 47, 1952).
+    """Estimate a quantile of all the trials' values together, with Woodruff's interval (JASA 47, 1952).
 
-    That is the clustered interval of the share of values up to the quantile, read back off their distribution.
-    An attempt that never completed counts as infinite, and so does a quantile that lies among such.
+    The share of values up to the quantile gets a `clustered_proportion` interval, and the quantiles at that
+    interval's ends are the ends of this one.
+
+    Args:
+        trials: Each trial's values. An attempt that never completed is infinite, and so may the quantile be.
+        level: Between 0 and 1, such as 0.95 for the 95th percentile.
     """
     groups = [np.asarray(values, dtype=float) for values in trials]
     pooled = np.concatenate(groups)
 
-    def at(share: float) -> float:
+    def quantile_at(share: float) -> float:
         return float(np.quantile(pooled, share, method="inverted_cdf"))
 
+    quantile = quantile_at(level)
     if len(groups) < 2:
-        return Estimate(at(level))
+        return Estimate(quantile)
+
     # Ties are broken evenly, since with many timeouts the share up to an infinite quantile would be 1.
-    below, tied = (
-        np.array([test(group, at(level)).sum() for group in groups]) for test in (np.less, np.equal)
-    )
-    hits = below + tied * (level * len(pooled) - below.sum()) / tied.sum()
-    share = clustered_proportion(hits, list(map(len, groups)))
+    below = np.array([(group < quantile).sum() for group in groups])
+    tied = np.array([(group == quantile).sum() for group in groups])
+    ties_to_count = level * len(pooled) - below.sum()
+    hits = below + tied * ties_to_count / tied.sum()
+    share = clustered_proportion(hits, [len(group) for group in groups])
+
     # Past the largest value seen, the data sets no limit.
-    return Estimate(
-        at(level), at(share.low), math.inf if share.high > 1 - 0.5 / len(pooled) else at(share.high)
-    )
+    is_past_largest = share.high > 1 - 0.5 / len(pooled)
+    high = math.inf if is_past_largest else quantile_at(share.high)
+    return Estimate(quantile, quantile_at(share.low), high)
 
 
 def paired_ratio(numerators: ArrayLike, denominators: ArrayLike) -> tuple[Estimate, float]:
-    """The geometric mean of the blocks' ratios, and the p value of a paired t test on the logarithms."""
+    """Estimate the geometric mean of paired ratios, and give the p value of a t test on their logarithms.
+
+    Args:
+        numerators: One value for each block of trials.
+        denominators: One value for each of the same blocks. A pair with a missing value or a zero is left out.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = present(
-            np.log(np.asarray(numerators, dtype=float)) - np.log(np.asarray(denominators, dtype=float))
-        )
-    testable = len(logs) > 1 and np.ptp(logs) > 1e-12
-    return t_interval(logs).map(np.exp), float(stats.ttest_1samp(logs, 0).pvalue) if testable else math.nan
+        log_numerators = np.log(np.asarray(numerators, dtype=float))
+        log_denominators = np.log(np.asarray(denominators, dtype=float))
+        log_ratios = present(log_numerators - log_denominators)
+    ratio = t_interval(log_ratios).map(np.exp)
+    if len(log_ratios) < 2 or np.ptp(log_ratios) <= _ROUNDING_ERROR:
+        return ratio, math.nan
+    return ratio, float(stats.ttest_1samp(log_ratios, 0).pvalue)
 
 
 def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tuple[bool, bool]) -> Estimate:
-    """The ratio of two means: Welch's interval on its logarithm, by the delta method.
+    """Estimate the ratio of two means, with Welch's interval on its logarithm by the delta method.
 
-    An `exact` side is a published figure. It has no samples, and adds nothing to the interval.
+    Args:
+        numerators: One value for each trial.
+        denominators: One value for each trial of the other side.
+        exact: For each side, whether it is a published figure, which adds nothing to the interval.
     """
-    sides = [present(numerators), present(denominators)]
-    if not all(len(side) for side in sides) or sides[1].mean() <= 0:
+    above = present(numerators)
+    below = present(denominators)
+    if len(above) == 0 or len(below) == 0 or below.mean() <= 0:
         return Estimate()
-    ratio = float(sides[0].mean() / sides[1].mean())
-    sampled = [side for side, is_exact in zip(sides, exact, strict=True) if not is_exact]
-    if ratio <= 0 or not sampled or min(map(len, sampled)) < 2:
+    ratio = float(above.mean() / below.mean())
+    sampled = [side for side, is_exact in zip((above, below), exact, strict=True) if not is_exact]
+    if ratio <= 0 or not sampled or any(len(side) < 2 for side in sampled):
         return Estimate(ratio)
-    variances = np.array([side.var(ddof=1) / len(side) / side.mean() ** 2 for side in sampled])
-    if variances.sum() == 0:
+
+    variances_of_logs = np.array([_variance_of_mean(side) / side.mean() ** 2 for side in sampled])
+    if variances_of_logs.sum() == 0:
         return Estimate(ratio, ratio, ratio)
-    freedom = _welch_freedom(variances, sampled)
-    return around(math.log(ratio), math.sqrt(variances.sum()), freedom).map(np.exp)._replace(value=ratio)
+    freedom = _welch_freedom(variances_of_logs, sampled)
+    interval = around(math.log(ratio), math.sqrt(variances_of_logs.sum()), freedom).map(np.exp)
+    return Estimate(ratio, interval.low, interval.high)
 
 
 def unpaired_difference(minuends: ArrayLike, subtrahends: ArrayLike) -> Estimate:
-    """The difference of two means, with Welch's interval."""
-    sides = [present(minuends), present(subtrahends)]
-    fewest = min(len(side) for side in sides)
+    """Estimate the difference of two means, with Welch's interval.
+
+    Args:
+        minuends: One value for each trial.
+        subtrahends: One value for each trial of the side that is subtracted.
+    """
+    first = present(minuends)
+    second = present(subtrahends)
+    fewest = min(len(first), len(second))
     if fewest == 0:
         return Estimate()
-    difference = float(sides[0].mean() - sides[1].mean())
+    difference = float(first.mean() - second.mean())
     if fewest < 2:
         return Estimate(difference)
-    variances = np.array([side.var(ddof=1) / len(side) for side in sides])
+    variances = np.array([_variance_of_mean(first), _variance_of_mean(second)])
     if variances.sum() == 0:
         return Estimate(difference, difference, difference)
-    return around(difference, math.sqrt(variances.sum()), _welch_freedom(variances, sides))
+    return around(difference, math.sqrt(variances.sum()), _welch_freedom(variances, [first, second]))
+
+
+def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estimate:
+    """Estimate the largest of one or more smooth statistics, with a jackknife interval.
+
+    Noise lifts the largest estimate, so the lower end holds for all of them at once (Bonferroni).
+    The upper end needs no correction, since it fails only if that of the truly largest one does.
+
+    Args:
+        whole: The value of each statistic on all the data.
+        leaving_one_out: A row for each block of trials, with the statistics' values without that block.
+    """
+    values = np.asarray(whole, dtype=float)
+    replicates = np.asarray(leaving_one_out, dtype=float)
+    if len(replicates) < 2 or not np.isfinite(replicates).all():
+        return Estimate(float(values.max()))
+    freedom = len(replicates) - 1
+    standard_errors = np.sqrt(freedom * replicates.var(axis=0))
+    lows = values - t_critical(freedom, comparisons=len(values)) * standard_errors
+    highs = values + t_critical(freedom) * standard_errors
+    return Estimate(float(values.max()), float(lows.max()), float(highs.max()))
+
+
+def _variance_of_mean(sample: NDArray[np.float64]) -> np.floating[Any]:
+    return sample.var(ddof=1) / len(sample)
 
 
 def _welch_freedom(variances_of_means: NDArray[np.float64], samples: Sequence[NDArray[np.float64]]) -> float:
     """The Welch–Satterthwaite degrees of freedom."""
     freedoms = [len(sample) - 1 for sample in samples]
     return float(variances_of_means.sum() ** 2 / (variances_of_means**2 / freedoms).sum())
-
-
-def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estimate:
-    """The interval of the largest of several smooth statistics (or of just one), from their values with
-    each block left out in turn: a row a block.
-
-    Noise lifts the largest estimate, so the lower end holds for all of them at once (Bonferroni).
-    The upper end needs no correction, since it fails only if that of the truly largest one does.
-    """
-    values, partial = np.asarray(whole, dtype=float), np.asarray(leaving_one_out, dtype=float)
-    if len(partial) < 2 or not np.isfinite(partial).all():
-        return Estimate(float(values.max()))
-    freedom = len(partial) - 1
-    errors = np.sqrt(freedom * partial.var(axis=0))
-    low, high = values - t_critical(freedom, len(values)) * errors, values + t_critical(freedom) * errors
-    return Estimate(float(values.max()), float(low.max()), float(high.max()))

@@ -16,25 +16,46 @@ LATENCY_STATISTICS = (
 )
 
 # These make each deviation estimate the standard deviation of normal data.
-_MAD_TO_SIGMA, _MEAN_DEVIATION_TO_SIGMA = 1.4826, 1.2533
+_MEDIAN_DEVIATION_TO_SIGMA = 1.4826
+_MEAN_DEVIATION_TO_SIGMA = 1.2533
 
 
 def flag_outliers(values: ArrayLike) -> NDArray[np.bool_]:
-    """Modified Z-score above 3.5 (Iglewicz and Hoaglin, 1993). Outliers are counted, never dropped."""
+    """Flag each value whose modified Z-score is above `OUTLIER_Z` (Iglewicz and Hoaglin, 1993).
+
+    pqlab counts outliers, and never drops them.
+
+    Args:
+        values: One trial's values. A missing one is no outlier.
+    """
     array = np.asarray(values, dtype=float)
-    if len(present(array)) == 0:
+    known_values = present(array)
+    if len(known_values) == 0:
         return np.zeros(len(array), dtype=bool)
-    deviations = np.abs(array - np.median(present(array)))
-    known = present(deviations)
-    # The median deviation is zero when most values are equal.
-    sigma = _MAD_TO_SIGMA * np.median(known) or _MEAN_DEVIATION_TO_SIGMA * known.mean()
+    deviations = np.abs(array - np.median(known_values))
+    known_deviations = present(deviations)
+    sigma = _MEDIAN_DEVIATION_TO_SIGMA * np.median(known_deviations)
+    if sigma == 0:  # Most values are equal.
+        sigma = _MEAN_DEVIATION_TO_SIGMA * known_deviations.mean()
     return np.asarray(deviations > OUTLIER_Z * sigma)
 
 
 def describe_latencies(latencies_ms: ArrayLike) -> dict[str, float]:
+    """Compute each of `LATENCY_STATISTICS`.
+
+    Args:
+        latencies_ms: One trial's latencies, in milliseconds. Missing ones are left out.
+    """
     values = present(latencies_ms)
     if len(values) == 0:
         return dict.fromkeys(LATENCY_STATISTICS, np.nan)
-    q1, median, q3, p95, p99 = np.percentile(values, [25, 50, 75, 95, 99])
+    p25, median, p75, p95, p99 = np.percentile(values, [25, 50, 75, 95, 99])
     cv_percent = 100 * values.std(ddof=1) / values.mean() if len(values) > 1 else np.nan
-    return dict(zip(LATENCY_STATISTICS, (values.mean(), median, p95, p99, q3 - q1, cv_percent), strict=True))
+    return {
+        "latency_ms": values.mean(),
+        "latency_median_ms": median,
+        "latency_p95_ms": p95,
+        "latency_p99_ms": p99,
+        "latency_iqr_ms": p75 - p25,
+        "latency_cv_percent": cv_percent,
+    }

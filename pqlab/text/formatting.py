@@ -1,4 +1,4 @@
-"""Numbers, names and lists as the reader sees them."""
+"""Writing numbers, names and lists as text for tables and sentences."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,11 @@ import pandas as pd
 from pqlab import algorithms
 
 MISSING = "–"
+
+_SIGNIFICANT_DIGITS = 3
+_MOST_DECIMALS = 6
+_EXPONENT_BELOW = 1e-4
+_SMALLEST_P_VALUE = 0.001
 
 # Only endings that can mean one thing. A bare `_s` could be seconds or the end of a rate, so it stays in the name.
 _UNITS = {
@@ -28,50 +33,96 @@ _UNITS = {
 }
 
 
-def number(value: Any, digits: int = 3) -> str:
-    """`digits` significant digits, but every digit before the point; an exponent only for the tiny."""
+def number(value: Any, digits: int = _SIGNIFICANT_DIGITS) -> str:
+    """Round a number. Every digit before the point is kept, and only a tiny number gets an exponent.
+
+    Args:
+        value: The number, which may be missing.
+        digits: How many significant digits to write, at least.
+    """
     if pd.isna(value):
         return MISSING
-    return f"{value:.{digits - 1}e}" if 0 < abs(value) < 1e-4 else _fixed(value, _decimals(value, digits))
+    if 0 < abs(value) < _EXPONENT_BELOW:
+        return f"{value:.{digits - 1}e}"
+    return _fixed(value, _decimals(value, digits))
 
 
 def coefficient(value: float) -> str:
+    """Write a coefficient with three decimals.
+
+    Args:
+        value: A number such as a correlation.
+    """
     return _fixed(value, 3)
 
 
 def as_printed(value: Any) -> str:
-    """A published figure gains no digits."""
+    """Write a published figure without adding digits to it.
+
+    Args:
+        value: The figure, which may be missing.
+    """
     return MISSING if pd.isna(value) else f"{value:,g}"
 
 
 def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals: int | None = None) -> str:
-    """`1.23 ± 0.04`, or with `ends` or a lopsided interval, `1.23 [1.20, 1.31]`."""
-    value, low, high = (row.get(name + suffix, math.nan) for suffix in ("", "_ci_low", "_ci_high"))
+    """Write a value with its interval, as `1.23 ± 0.04`. A lopsided interval is written `1.23 [1.20, 1.31]`.
+
+    Args:
+        row: A table's row. The interval is in `NAME_ci_low` and `NAME_ci_high`, if there is one.
+        name: The column of the value.
+        ends: Whether to write the ends of a symmetric interval too.
+        decimals: The digits after the point. By default the value has three significant digits.
+    """
+    value = row.get(name, math.nan)
+    low = row.get(f"{name}_ci_low", math.nan)
+    high = row.get(f"{name}_ci_high", math.nan)
     if pd.isna(value):
         return MISSING
     if pd.isna(low):
         return number(value) if decimals is None else _fixed(value, decimals)
     if decimals is None:
-        decimals = _decimals(max(abs(value), (high - low) / 20), 3)
-    if ends or not math.isclose(high - value, value - low, rel_tol=1e-6, abs_tol=1e-9):
+        # A value that is far smaller than its interval gets no digits that mean nothing.
+        magnitude = max(abs(value), (high - low) / 20)
+        decimals = _decimals(magnitude, _SIGNIFICANT_DIGITS)
+    is_symmetric = math.isclose(high - value, value - low, rel_tol=1e-6, abs_tol=1e-9)
+    if ends or not is_symmetric:
         return f"{_fixed(value, decimals)} [{_fixed(low, decimals)}, {_fixed(high, decimals)}]"
     # Rounded up, so that an interval never looks narrower than it is.
-    margin = math.ceil(round((high - value) * 10**decimals, 6)) / 10**decimals
+    margin = _round_up(high - value, decimals)
     return f"{_fixed(value, decimals)} ± {_fixed(margin, decimals)}"
 
 
 def p_value(value: float) -> str:
+    """Write a p value with three decimals, or as `<0.001`.
+
+    Args:
+        value: The p value, which may be missing.
+    """
     if pd.isna(value):
         return MISSING
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
+    if value < _SMALLEST_P_VALUE:
+        return f"<{_SMALLEST_P_VALUE}"
+    return f"{value:.3f}"
 
 
 def is_interval_end(column: str) -> bool:
+    """Whether a column holds one end of another column's interval.
+
+    Args:
+        column: The column's name.
+    """
     return column.endswith(("_ci_low", "_ci_high"))
 
 
 def formatted_column(frame: pd.DataFrame, name: str, *, exact: bool = False) -> list[str]:
-    """Write a column's cells, each with its interval if it has one. With `exact`, no number is rounded."""
+    """Write a column's cells, each with its interval if it has one.
+
+    Args:
+        frame: The table.
+        name: The column.
+        exact: Whether to leave numbers that have no interval unrounded.
+    """
     if f"{name}_ci_low" in frame:
         with_ends = frame[[name, f"{name}_ci_low", f"{name}_ci_high"]]
         return [estimate(row, name) for row in with_ends.to_dict("records")]
@@ -87,7 +138,11 @@ class MetricWords:
 
 
 def metric_words(column: str) -> MetricWords:
-    """Read a name and a unit from a column's name, such as "Latency" and "ms" from `latency_ms`."""
+    """Read a name and a unit from a column's name, such as "Latency" and "ms" from `latency_ms`.
+
+    Args:
+        column: The column's name. If it ends in no known unit, the unit is empty.
+    """
     for suffix, unit in _UNITS.items():
         if column.endswith(suffix):
             return MetricWords(capitalised(column.removesuffix(suffix).replace("_", " ")), unit)
@@ -95,24 +150,55 @@ def metric_words(column: str) -> MetricWords:
 
 
 def short_name(name: str, kind: algorithms.Kind) -> str:
-    return algorithm.label if (algorithm := algorithms.lookup(name, kind)) else name
+    """Give an algorithm's label, such as SPHINCS+-128f.
+
+    Args:
+        name: The algorithm. One that the catalogue lacks keeps this name.
+        kind: `kem` or `signature`.
+    """
+    algorithm = algorithms.lookup(name, kind)
+    return algorithm.label if algorithm else name
 
 
 def suite_name(kem: str, signature: str) -> str:
+    """Name a suite, such as "X25519 + ML-DSA-44".
+
+    Args:
+        kem: Its key exchange.
+        signature: Its signature.
+    """
     return f"{short_name(kem, 'kem')} + {short_name(signature, 'signature')}"
 
 
 def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith(("ss", "ch")) else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+    """Write a count with its noun, such as "1 search" or "3 searches".
+
+    Args:
+        count: How many there are.
+        noun: The singular of a noun with a regular plural.
+    """
+    if count == 1:
+        return f"{count:,} {noun}"
+    ending = "es" if noun.endswith(("ss", "ch")) else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def listed(items: Iterable[object]) -> str:
+    """Join items as "a, b and c".
+
+    Args:
+        items: At least one item.
+    """
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def capitalised(sentence: str) -> str:
+    """Make the first letter a capital. Unlike `str.capitalize`, this keeps the capitals in the rest.
+
+    Args:
+        sentence: Any text.
+    """
     return sentence[:1].upper() + sentence[1:]
 
 
@@ -127,10 +213,23 @@ def _cell(value: Any, exact: bool) -> str:
 
 
 def _decimals(value: float, digits: int) -> int:
+    """Count the digits after the point that give `value` this many significant digits."""
     if value == 0 or not math.isfinite(value):
         return 0
-    return min(max(digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits}g}")))), 0), 6)
+    rounded = float(f"{value:.{digits}g}")  # Rounding may add a digit before the point, as it does to 9.996.
+    exponent = math.floor(math.log10(abs(rounded)))
+    decimals = max(digits - 1 - exponent, 0)
+    return min(decimals, _MOST_DECIMALS)
+
+
+def _round_up(value: float, decimals: int) -> float:
+    scale: int = 10**decimals
+    scaled = round(
+        value * scale, 6
+    )  # Or a floating-point residue, as in 0.07 × 100, would be rounded up too.
+    return math.ceil(scaled) / scale
 
 
 def _fixed(value: float, decimals: int) -> str:
+    """Write a number with thousands separators and a true minus sign, which a zero never gets."""
     return f"{value:z,.{decimals}f}".replace("-", "−")

@@ -12,23 +12,28 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from pqlab.errors import PqlabError
 from pqlab.resources import locate
 from pqlab.toolchain import compilers, conda
 from pqlab.toolchain.compilers import CONDA_PLATFORMS, compilers_for, rust_triple
 
+_JSON_MESSAGE_START = '{"reason":'
+
 
 def agent_binary(architecture: str = platform.machine()) -> Path:
-    """The agent for `architecture`, built first if it is missing or older than its source."""
+    """Find the agent's binary, and build it first if it is missing or its source has changed.
+
+    Args:
+        architecture: The host's, as `uname -m` prints it. By default it is this machine's.
+    """
     if architecture not in CONDA_PLATFORMS:
         raise PqlabError(
             f"pqlab has no agent for '{architecture}', only for {' and '.join(CONDA_PLATFORMS)}. "
             "On a Raspberry Pi, install the 64-bit system."
         )
-    binary = locate("agent") / f"pqlab-agent-{architecture}"
-    if binary.parent.exists() and not binary.exists() and not os.access(binary.parent, os.W_OK):
-        binary = conda.cache_folder() / binary.name  # A Pi's agent, for a pqlab that root installed.
+    binary = _binary_file(architecture)
     stamp = binary.with_suffix(".source")
     source_digest = _source_digest()
 
@@ -40,23 +45,42 @@ def agent_binary(architecture: str = platform.machine()) -> Path:
     binary.parent.mkdir(exist_ok=True)
     with binary.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_current():
+        if not is_current():  # Another process may have built it while this one waited.
             # Renamed into place, since the old binary may be running.
-            Path(shutil.copy(_build(architecture), binary.with_suffix(".new"))).replace(binary)
+            partial = binary.with_suffix(".new")
+            shutil.copy(_build(architecture), partial)
+            partial.replace(binary)
             stamp.write_text(source_digest)
     return binary
 
 
 def build_script_output(package: str) -> Path:
-    """Where a dependency of this machine's agent keeps what it compiled. Older builds leave such folders too."""
+    """Find the folder in which a dependency of this machine's agent keeps what it compiled.
+
+    Cargo is asked, because older builds leave such folders too.
+
+    Args:
+        package: The dependency's name, such as "oqs-sys".
+    """
     machine = platform.machine()
     options = ["--quiet", "--message-format=json-render-diagnostics", *_build_options(machine)]
-    printed = _cargo(machine, "cargo", "build", *options)
-    scripts = (json.loads(line) for line in printed if '"build-script-executed"' in line)
-    return next(Path(it["out_dir"]) for it in scripts if f"#{package}@" in it["package_id"])
+    for message in _cargo(machine, "cargo", "build", *options):
+        if message["reason"] == "build-script-executed" and f"#{package}@" in message["package_id"]:
+            return Path(message["out_dir"])
+    raise PqlabError(f"cargo ran no build script of {package}. Check that the agent still depends on it.")
+
+
+def _binary_file(architecture: str) -> Path:
+    """Where the agent belongs: beside pqlab, or in the user's cache if root installed pqlab without it."""
+    binary = locate("agent") / f"pqlab-agent-{architecture}"
+    is_read_only = binary.parent.exists() and not os.access(binary.parent, os.W_OK)
+    if is_read_only and not binary.exists():
+        return conda.cache_folder() / binary.name
+    return binary
 
 
 def _source_digest() -> str:
+    """Hash everything that decides the agent's machine code."""
     crate = locate("agent-source")
     files = sorted([*crate.glob("Cargo.*"), *crate.glob("src/**/*.rs"), Path(compilers.__file__)])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
@@ -72,8 +96,8 @@ def _build_options(architecture: str) -> list[str]:
     return ["--release", "--locked", "--target", rust_triple(architecture)]
 
 
-def _cargo(architecture: str, program: str, *arguments: str) -> list[str]:
-    """Returns cargo's messages in JSON, if any were asked for."""
+def _cargo(architecture: str, program: str, *arguments: str) -> list[dict[str, Any]]:
+    """Run one of cargo's programs on the agent's crate. Returns its JSON messages, if it was asked for any."""
     tools = compilers_for(architecture)
     # Captured and passed on, because a notebook's standard error is no file descriptor.
     result = subprocess.run(
@@ -84,14 +108,19 @@ def _cargo(architecture: str, program: str, *arguments: str) -> list[str]:
         stderr=subprocess.STDOUT,
         text=True,
     )
-    lines, start = result.stdout.splitlines(keepends=True), '{"reason":'
-    sys.stderr.writelines(line for line in lines if not line.startswith(start))
+    messages = []
+    for line in result.stdout.splitlines(keepends=True):
+        if line.startswith(_JSON_MESSAGE_START):
+            messages.append(json.loads(line))
+        else:
+            sys.stderr.write(line)
     if result.returncode != 0:
         raise PqlabError(f"`cargo {arguments[0]}` failed for {architecture}; its own message is above.")
-    return [line for line in lines if line.startswith(start)]
+    return messages
 
 
 def _check() -> None:
+    """Check the crate's formatting, lint it, and run its tests."""
     machine = platform.machine()
     options = _build_options(machine)
     # Named in full, or cargo would prefer a rustup installation's copies.
@@ -102,6 +131,9 @@ def _check() -> None:
 
 if __name__ == "__main__":
     try:
-        _check() if sys.argv[1:] == ["check"] else agent_binary()
+        if sys.argv[1:] == ["check"]:
+            _check()
+        else:
+            agent_binary()
     except PqlabError as failure:
         sys.exit(f"pqlab: {failure}")

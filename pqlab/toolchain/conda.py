@@ -22,7 +22,7 @@ class InstallError(Exception):
 
 
 def cache_folder() -> Path:
-    """A per-user folder with no space in its path, since conda's compilers cannot link from one."""
+    """Make the user's folder for pqlab's tools. Its path has no space, with which conda's compilers fail."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "pqlab"
     if has_space(folder):
         folder = Path(f"/var/tmp/pqlab-{os.getuid()}")
@@ -33,27 +33,46 @@ def cache_folder() -> Path:
 
 
 def has_space(path: Path) -> bool:
+    """Whether a path holds any white space.
+
+    Args:
+        path: An absolute path.
+    """
     return bool(re.search(r"\s", str(path)))
 
 
 def read_specs(environment_file: Path) -> tuple[list[str], list[str]]:
-    """The conda packages and the pip packages of an environment.yml."""
-    conda, _, pip = environment_file.read_text().partition("\ndependencies:")[2].partition("- pip:")
-    item = re.compile(r"^\s+- (\S+)", flags=re.MULTILINE)
-    return item.findall(conda), item.findall(pip)
+    """Read the conda packages and the pip packages of an environment, without a YAML library.
+
+    Args:
+        environment_file: An environment.yml whose pip packages come last.
+    """
+    _, _, dependencies = environment_file.read_text().partition("\ndependencies:")
+    conda_lines, _, pip_lines = dependencies.partition("- pip:")
+    list_item = re.compile(r"^\s+- (\S+)", flags=re.MULTILINE)
+    return list_item.findall(conda_lines), list_item.findall(pip_lines)
 
 
 def ensure_environment(prefix: Path, specs: list[str]) -> None:
-    """Make `prefix` hold `specs`. Does nothing if it already does."""
+    """Install packages into a conda environment, unless it already has them.
+
+    Args:
+        prefix: The environment's folder, which is created if need be.
+        specs: The packages, such as "cmake=4.4.4".
+    """
     stamp = prefix / "conda-meta" / "pqlab-specs"
-    wanted = "\n".join([str(prefix), *specs])
-    if stamp.exists() and stamp.read_text() == wanted:
-        return
-    if stamp.exists() and stamp.read_text().split("\n")[0] != str(prefix):
-        shutil.rmtree(prefix)  # A moved environment still names its old place in every script.
-    tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    how = Path(tool).name if tool else "py-rattler"
-    print(f"pqlab: installing {len(specs)} pinned packages from conda-forge with {how}", file=sys.stderr)
+    wanted = [str(prefix), *specs]
+    if stamp.exists():
+        installed = stamp.read_text().split("\n")
+        if installed == wanted:
+            return
+        if installed[0] != str(prefix):
+            shutil.rmtree(prefix)  # A moved environment still names its old place in every script.
+    tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    installer = Path(tool).name if tool else "py-rattler"
+    print(
+        f"pqlab: installing {len(specs)} pinned packages from conda-forge with {installer}", file=sys.stderr
+    )
     try:
         if tool:
             _install_with_tool(tool, prefix, specs)
@@ -61,10 +80,10 @@ def ensure_environment(prefix: Path, specs: list[str]) -> None:
             _install_with_rattler(prefix, specs)
     except subprocess.CalledProcessError as error:
         raise InstallError(
-            f"{how} could not install the environment; its own message is above. "
+            f"{installer} could not install the environment; its own message is above. "
             "Check the network and the free disk space, then repeat the command."
         ) from error
-    stamp.write_text(wanted)
+    stamp.write_text("\n".join(wanted))
 
 
 def _install_with_tool(tool: str, prefix: Path, specs: list[str]) -> None:
@@ -72,10 +91,12 @@ def _install_with_tool(tool: str, prefix: Path, specs: list[str]) -> None:
     if not exists and prefix.is_dir() and not any(prefix.iterdir()):
         prefix.rmdir()  # Some tools refuse to create an environment in an existing folder.
     options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix", str(prefix)]
-    subprocess.run([tool, "install" if exists else "create", *options, *specs], check=True, stdout=sys.stderr)
+    action = "install" if exists else "create"
+    subprocess.run([tool, action, *options, *specs], check=True, stdout=sys.stderr)
 
 
 def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
+    """Install py-rattler into a throwaway venv, and run this file there."""
     with tempfile.TemporaryDirectory(prefix="pqlab-rattler-") as venv:
         python = f"{venv}/bin/python"
         subprocess.run([sys.executable, "-m", "venv", venv], check=True, stdout=sys.stderr)

@@ -24,10 +24,13 @@ FUNCTIONS = {
 TOOLS = {"go-nocgo": "1.26.3", "mongodb": mongodb.VERSION, "socat": "1.8.1.3", "prometheus": "2.34.0"}
 
 _MODULES = "github.com/omec-project"
+_MOST_QUOTED_CHARACTERS = 600
 
 
 def folder() -> Path:
-    if chosen := os.environ.get("PQLAB_CORE_DIR"):
+    """Name the folder that the core is installed in: `PQLAB_CORE_DIR`, or else one in the user's cache."""
+    chosen = os.environ.get("PQLAB_CORE_DIR")
+    if chosen:
         return Path(chosen).resolve()
     try:
         return conda.cache_folder() / "core"
@@ -36,19 +39,30 @@ def folder() -> Path:
 
 
 def function(name: str) -> Path:
+    """Name the binary of a network function.
+
+    Args:
+        name: One of `FUNCTIONS`.
+    """
     return folder() / "functions" / f"{name}-{FUNCTIONS[name]}"
 
 
 def tool(name: str) -> Path:
+    """Name the binary of a program from one of the packages in `TOOLS`.
+
+    Args:
+        name: The program, such as "mongod".
+    """
     return folder() / "tools" / "bin" / name
 
 
 def is_installed() -> bool:
+    """Whether `make core` has finished."""
     return tool("mongod").exists() and all(function(name).exists() for name in FUNCTIONS)
 
 
 def install() -> None:
-    """Each step is skipped if its result is there."""
+    """Install the tools and build each network function, skipping whatever is already there."""
     (folder() / "functions").mkdir(parents=True, exist_ok=True)
     with (folder() / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -64,19 +78,27 @@ def install() -> None:
 def _build(name: str, scratch: Path) -> None:
     module = f"{_MODULES}/{name}@{FUNCTIONS[name]}"
     say(f"building {module} (the first takes a minute or two)")
-    # The user's proxy settings stay; whatever would change the code that is measured does not.
-    environment = {key: value for key, value in os.environ.items() if key not in ("GOROOT", "GOOS", "GOARCH")}
-    environment |= {"GOFLAGS": "-modcacherw", "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
-    environment |= {key: str(scratch / key.lower()) for key in ("GOPATH", "GOMODCACHE", "GOCACHE", "GOBIN")}
     command = [str(tool("go")), "install", "-trimpath", "-ldflags=-s", module]
-    built = subprocess.run(command, env=environment, capture_output=True, text=True, cwd=folder())
+    built = subprocess.run(
+        command, env=_go_environment(scratch), capture_output=True, text=True, cwd=folder()
+    )
     if built.returncode != 0:
-        said = " ".join(line for line in built.stderr.splitlines() if not line.startswith("go: downloading"))
+        errors = [line for line in built.stderr.splitlines() if not line.startswith("go: downloading")]
+        quoted = " ".join(errors)[-_MOST_QUOTED_CHARACTERS:]
         raise PqlabError(
-            f"cannot build {module} ({said[-600:]}). Check the network and the free disk space, "
+            f"cannot build {module} ({quoted}). Check the network and the free disk space, "
             "then repeat `make core`; it goes on from here."
         )
     (scratch / "gobin" / name).rename(function(name))
+
+
+def _go_environment(scratch: Path) -> dict[str, str]:
+    """Keep the user's proxy settings, but none that would change the code that is measured."""
+    environment = {key: value for key, value in os.environ.items() if key not in ("GOROOT", "GOOS", "GOARCH")}
+    environment |= {"GOFLAGS": "-modcacherw", "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
+    for key in ("GOPATH", "GOMODCACHE", "GOCACHE", "GOBIN"):
+        environment[key] = str(scratch / key.lower())
+    return environment
 
 
 if __name__ == "__main__":

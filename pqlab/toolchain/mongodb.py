@@ -9,15 +9,16 @@ from pqlab.toolchain import conda
 VERSION = "8.3.7"
 
 SMALL_SERVER_OPTIONS = (
-    *("--nounixsocket", "--wiredTigerCacheSizeGB", "0.25"),
-    *("--setParameter", "diagnosticDataCollectionEnabled=false"),
+    "--nounixsocket",
+    "--wiredTigerCacheSizeGB", "0.25",
+    "--setParameter", "diagnosticDataCollectionEnabled=false",
     # Or each start would reserve 200 MB of disk.
-    *("--wiredTigerEngineConfigString", "log=(prealloc=false,file_max=10MB)"),
-)
+    "--wiredTigerEngineConfigString", "log=(prealloc=false,file_max=10MB)",
+)  # fmt: skip
 
 
 def installed_prefix() -> Path:
-    """The folder that holds `bin/mongod`, and `lib/libcurl.so.4` among its dependencies."""
+    """Install MongoDB if need be, and return the folder that holds `bin/mongod` and `lib/libcurl.so.4`."""
     try:
         prefix = conda.cache_folder() / "mongodb"
         with prefix.with_suffix(".lock").open("w") as lock:

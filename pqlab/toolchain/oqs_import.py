@@ -16,6 +16,8 @@ _MODULE = "oqs.oqs"
 
 
 class _Loader(SourceFileLoader):
+    """Loads liboqs-python while `ctypes` can find no library but pqlab's."""
+
     def exec_module(self, module: ModuleType) -> None:
         import ctypes.util
         import logging
@@ -27,25 +29,33 @@ class _Loader(SourceFileLoader):
             raise ImportError(
                 "pqlab's liboqs is missing or damaged; `make env` builds it, or install pqlab again"
             ) from error
-        logger, find_library = logging.getLogger(_MODULE), ctypes.util.find_library
+        find_library = ctypes.util.find_library
+        ctypes.util.find_library = lambda name: LIBRARY
         # It greets on standard output, and warns that liboqs is older than itself; tests cover what pqlab uses.
-        logger.disabled, ctypes.util.find_library = True, lambda name: LIBRARY
+        logger = logging.getLogger(_MODULE)
+        logger.disabled = True
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "liboqs version")
                 super().exec_module(module)
         finally:
-            logger.disabled, ctypes.util.find_library = False, find_library
+            logger.disabled = False
+            ctypes.util.find_library = find_library
 
 
 class _Finder:
+    """Hands liboqs-python to `_Loader`, and leaves every other module to Python."""
+
     @staticmethod
     def find_spec(name: str, path: "list[str] | None", target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name == _MODULE else None
+        if name != _MODULE:
+            return None
+        spec = PathFinder.find_spec(name, path, target)
         if spec and spec.origin:
             spec.loader = _Loader(name, spec.origin)
         return spec
 
 
 def install() -> None:
+    """Put the hook in place. The .pth file calls this."""
     sys.meta_path.insert(0, _Finder)  # type: ignore[arg-type]

@@ -18,7 +18,11 @@ _OPTIONS = ("-shared", "-fPIC", "-O2", "-pthread", "-Wall", "-Wextra")
 
 
 def library(name: Name) -> Path:
-    """The compiled library, built first if there is none of today's source. A wheel brings its own."""
+    """Find a compiled library, and build it first if its source has changed. A wheel brings its own.
+
+    Args:
+        name: One of `NAMES`.
+    """
     source = Path(__file__).with_name(f"{name}.c")
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:12]
     compiled = locate("agent") / f"{name}-{digest}.so"
