@@ -1,8 +1,10 @@
 """Speaks to the agent directly, without the controller."""
 
 import json
+import re
 import subprocess
 import tempfile
+from pathlib import Path
 
 from pqlab.store.schemas import HOST_TABLES
 from pqlab.studies.primitives import schema as primitives_schema
@@ -25,12 +27,19 @@ _SCHEMAS = {**HOST_TABLES, **tls_schema.TABLES, **primitives_schema.TABLES}
 
 
 class Agent:
-    def __init__(self, job, command=None, **fields):
+    """One agent process, doing the job that `job` and `fields` describe.
+
+    `command` starts the agent, such as under qemu. `schemas` are the tables of a study that is not about TLS
+    or primitives. `raw` holds those of the job's fields that have the name of a parameter here.
+    """
+
+    def __init__(self, job, command=None, *, schemas=None, raw=None, **fields):
         self.process = subprocess.Popen(
             command or [agent_binary()], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self.tables = {}
-        self.send(json.dumps({"job": job, "silence_s": 300, **fields}))
+        self._schemas = _SCHEMAS | dict(schemas or {})
+        self.send(json.dumps({"job": job, "silence_s": 300, **fields, **(raw or {})}))
 
     def __enter__(self):
         return self
@@ -45,21 +54,28 @@ class Agent:
         self.process.stdin.flush()
 
     def expect(self, event):
+        """Return the fields of the next event of that name, and keep the tables that come before it."""
         for line in self.process.stdout:
             message = json.loads(line)
             if message["event"] == event:
                 return message["fields"]
             assert message["event"] != "error", message
             if message["event"] == "table":
-                name, size = message["fields"]["name"], message["fields"]["bytes"]
-                self.tables[name] = parse_rows(self.process.stdout.read(size), _SCHEMAS[name]).to_pandas()
+                name = message["fields"]["name"]
+                text = self.process.stdout.read(message["fields"]["bytes"])
+                self.tables[name] = parse_rows(text, self._schemas[name]).to_pandas()
         raise AssertionError(f"the agent ended before '{event}'")
 
     def fetch(self, name):
+        """Wait until the window closes, keep it as `window`, and return one table."""
         self.window = self.expect("done")
         self.send("fetch")
         self.expect("fetched")
         return self.tables[name]
+
+    def peak_memory_mb(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 def with_tls_nested(fields):
@@ -68,8 +84,8 @@ def with_tls_nested(fields):
     return {name: value for name, value in fields.items() if name not in tls} | {"tls": tls}
 
 
-def _recording():
-    return {"folder": tempfile.gettempdir(), "sensors": None}
+def recording(sensors=None):
+    return {"folder": tempfile.gettempdir(), "sensors": sensors}
 
 
 def issue(signature, command=None):
@@ -85,7 +101,7 @@ class Server(Agent):
         fields = with_tls_nested(
             {"kem": kem, "signature": signature, "timeout_s": timeout_s, **keys, **changes}
         )
-        super().__init__("serve", command, address=address, port=0, recording=_recording(), **fields)
+        super().__init__("serve", command, address=address, port=0, recording=recording(), **fields)
         self.port = self.expect("ready")["port"]
         self.send("start")
         self.expect("started")
@@ -103,7 +119,7 @@ def dial(port, kem, signature, ca_pem, command=None, **changes):
         "attempts": 2,
         "timeout_s": 60,
     }
-    fields |= {"warmup_attempts": 0, "min_duration_s": 0, "recording": _recording()} | changes
+    fields |= {"warmup_attempts": 0, "min_duration_s": 0, "recording": recording()} | changes
     fields = with_tls_nested({"kem": kem, "signature": signature, "ca_pem": ca_pem, **fields})
     with Agent("dial", command, port=port, **fields) as agent:
         agent.expect("ready")

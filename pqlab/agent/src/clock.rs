@@ -48,11 +48,16 @@ pub fn thread_cpu_ns() -> i64 {
     read(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
-/// Of another process, or 0 if it has gone.
-pub fn cpu_ns_of(pid: u32) -> i64 {
+/// The CPU time of another process, or `None` if it has gone.
+pub fn cpu_ns_of(pid: u32) -> Option<i64> {
     let mut clock = 0;
-    // SAFETY: `clock` is valid for writing.
-    if unsafe { libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) } == 0 { read(clock) } else { 0 }
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: both pointers are valid for writing. rustix cannot name another process's clock.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0
+    };
+    is_read.then(|| in_ns(time))
 }
 
 /// The part of `process_cpu_ns` that was spent in the kernel, which samples it at every tick.
@@ -86,6 +91,11 @@ pub fn in_ms(duration_ns: i64) -> f64 {
 
 pub fn ns_after(start_ns: i64, duration: Duration) -> i64 {
     start_ns.saturating_add(duration.as_nanos().try_into().unwrap_or(i64::MAX))
+}
+
+/// The time on the monotonic clock when `patience` will have passed.
+pub fn deadline_ns(patience: Duration) -> i64 {
+    ns_after(monotonic_ns(), patience)
 }
 
 pub fn ms_since(start_ns: i64) -> f64 {

@@ -8,14 +8,15 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{clock::Seconds, poll, telemetry};
+use crate::clock::{self, Seconds};
+use crate::{poll, telemetry};
 
 const WAIT_FOR_JOB: Duration = Duration::from_secs(30);
 const HEARTBEATS_PER_SILENCE: u32 = 10;
@@ -109,9 +110,8 @@ struct Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        poll::wait(&io::stdin(), libc::POLLIN, Instant::now() + self.patience)?;
-        // SAFETY: the pointer and length describe `buffer`. `Stdin` would buffer, hiding data from poll.
-        let count = unsafe { libc::read(libc::STDIN_FILENO, buffer.as_mut_ptr().cast(), buffer.len()) };
-        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+        poll::until_readable(&io::stdin(), clock::deadline_ns(self.patience))?;
+        // `Stdin`'s own `read` would buffer, and so hide data from poll.
+        Ok(rustix::io::read(io::stdin(), buffer)?)
     }
 }

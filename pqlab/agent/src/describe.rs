@@ -1,134 +1,239 @@
 //! The `describe` job: what this host is and what state it is in, then its clock on request.
 
-use std::ffi::CString;
+use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use aws_lc_rs::digest::{SHA256, digest};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::algorithms::{KEY_EXCHANGES, SIGNATURES};
-use crate::control::{self, Control};
+use crate::control::Control;
 use crate::crypto::tls::CIPHER_SUITE;
-use crate::telemetry::power::{self, Source};
+use crate::events::Event;
+use crate::process::group::CommandLine;
+use crate::telemetry::power::{Rails, Reading, Source};
 use crate::telemetry::system::{self, Board, CpuTicks, read_text};
 use crate::{clock, telemetry, user_plane};
 
 const LOAD_WINDOW: Duration = Duration::from_millis(300);
+/// One bad reading must not cost a campaign its sensor.
+const MOST_FAILED_READINGS: usize = 3;
+const PSEUDONYM_BYTES: usize = 6;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Job {
     folder: PathBuf,
+    /// A power sensor to try besides the built-in ones.
+    power_command: Option<CommandLine>,
+}
+
+#[derive(Serialize)]
+struct Described {
+    identity: Identity,
+    software: Software,
+    state: State,
+}
+
+impl Event for Described {
+    const NAME: &str = "described";
+}
+
+#[derive(Serialize)]
+struct Time {
+    utc_ns: i64,
+}
+
+impl Event for Time {
+    const NAME: &str = "time";
+}
+
+/// What must not change during a run.
+#[derive(Serialize)]
+struct Identity {
+    architecture: &'static str,
+    cpu: Option<String>,
+    cores: Option<usize>,
+    usable_cores: Option<usize>,
+    memory_kb: Option<u64>,
+    kernel: Option<String>,
+    governor: Option<String>,
+    congestion_control: Option<String>,
+    machine_id: String,
+}
+
+#[derive(Serialize)]
+struct Software {
+    algorithms: Vec<Algorithm>,
+    cipher_suite: &'static str,
+    libraries: BTreeMap<&'static str, Option<&'static str>>,
+}
+
+#[derive(Serialize)]
+struct Algorithm {
+    name: &'static str,
+    kind: &'static str,
+    codepoint: u16,
+    implementation: String,
+}
+
+#[derive(Serialize)]
+struct State {
+    busy_percent: Option<f64>,
+    temperature_c: Option<f64>,
+    throttle_flags: Option<u32>,
+    free_disk_bytes: Option<u64>,
+    boot_id: Option<String>,
+    network_namespace: Option<PathBuf>,
+    may_capture_packets: bool,
+    /// In order of preference.
+    meters: Vec<MeterReport>,
+    power: BTreeMap<&'static str, Value>,
+}
+
+/// One reading of a power sensor, or why there is none and what to do about it.
+#[derive(Default, Serialize)]
+struct MeterReport {
+    sensor: &'static str,
+    name: &'static str,
+    present: bool,
+    rails_mw: Option<Rails>,
+    power_mw: Option<f64>,
+    error: Option<String>,
+    remedy: Option<&'static str>,
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
-    control::emit(
-        "described",
-        json!({ "identity": identity(), "software": software(), "state": state(&job) }),
-    );
+    Described { identity: identity(), software: software(), state: state(job) }.emit();
     loop {
         control.wait_for("time")?;
-        control::emit("time", json!({ "utc_ns": clock::utc_ns() }));
+        Time { utc_ns: clock::utc_ns() }.emit();
     }
 }
 
-fn identity() -> Value {
+fn identity() -> Identity {
     let cpuinfo = |key| system::field("/proc/cpuinfo", key);
+    let installation = read_text("/etc/machine-id").or_else(|| read_text("/proc/sys/kernel/hostname"));
     // Cloned SD cards share a machine id, but not a board's serial number.
-    let machine =
-        [read_text("/etc/machine-id").or_else(|| read_text("/proc/sys/kernel/hostname")), cpuinfo("Serial")];
-    json!({
-        "architecture": std::env::consts::ARCH,
-        "cpu": cpuinfo("Model").or_else(|| cpuinfo("model name")),
-        "cores": system::core_count(),
-        "usable_cores": thread::available_parallelism().map(usize::from).ok(),
-        "memory_kb": system::kilobytes("/proc/meminfo", "MemTotal"),
-        "kernel": read_text("/proc/sys/kernel/osrelease"),
-        "governor": system::governor(),
-        "congestion_control": read_text("/proc/sys/net/ipv4/tcp_congestion_control"),
-        "machine_id": pseudonym(&machine.into_iter().flatten().collect::<String>()),
-    })
-}
-
-fn software() -> Value {
-    let describe = |name, kind, codepoint, implementation| json!({ "name": name, "kind": kind, "codepoint": codepoint, "implementation": implementation });
-    let kems = KEY_EXCHANGES.iter().map(|it| describe(it.name, "kem", it.codepoint, it.implementation()));
-    let signatures =
-        SIGNATURES.iter().map(|it| describe(it.name, "signature", it.codepoint, it.implementation()));
-    json!({
-        "algorithms": kems.chain(signatures).collect::<Vec<_>>(),
-        "cipher_suite": CIPHER_SUITE,
-        "libraries": {
-            "rustls": locked_version("rustls"),
-            "aws-lc-rs": locked_version("aws-lc-rs"),
-            "pqcrypto-ntru": locked_version("pqcrypto-ntru"),
-            "fips205": locked_version("fips205"),
-            "liboqs": locked_version("oqs-sys").and_then(|version| version.split("+liboqs-").nth(1)),
-        },
-    })
-}
-
-fn state(job: &Job) -> Value {
-    let before = CpuTicks::read();
-    thread::sleep(LOAD_WINDOW);
-    let load = before.zip(CpuTicks::read()).and_then(|(before, after)| after.since(before).busy_percent());
-    let board = Board::find();
-    let sources = [("pmic", Source::Pmic), ("rapl", Source::Rapl), ("hwmon", Source::Hwmon)];
-    let power: Map<_, _> = sources.into_iter().map(|(name, source)| (name.into(), probe(source))).collect();
-    json!({
-        "busy_percent": load,
-        "temperature_c": board.temperature_c(),
-        "throttle_flags": board.throttle_flags(),
-        "free_disk_bytes": free_bytes(&job.folder),
-        "boot_id": read_text("/proc/sys/kernel/random/boot_id"),
-        "network_namespace": fs::read_link("/proc/self/ns/net").ok(),
-        "may_capture_packets": user_plane::forwarding::is_allowed(),
-        "power": power,
-    })
-}
-
-/// `null` if the host has no such sensor; otherwise its rails, or why it cannot be read.
-fn probe(source: Source) -> Value {
-    let rails = power::open(source).and_then(|meter| {
-        let Some(mut meter) = meter else { return Ok(None) };
-        let mut read = || {
-            thread::sleep(telemetry::INTERVAL);
-            meter.read()
-        };
-        // One bad reading must not cost a campaign its sensor.
-        Ok(Some(read().or_else(|_| read()).or_else(|_| read())?.rails))
-    });
-    match rails {
-        Ok(None) => Value::Null,
-        Ok(Some(rails)) => json!({ "rails_mw": rails }),
-        Err(error) => json!({ "error": format!("{error:#}") }),
+    let machine = installation.unwrap_or_default() + &cpuinfo("Serial").unwrap_or_default();
+    Identity {
+        architecture: std::env::consts::ARCH,
+        cpu: cpuinfo("Model").or_else(|| cpuinfo("model name")),
+        cores: system::core_count(),
+        usable_cores: thread::available_parallelism().map(usize::from).ok(),
+        memory_kb: system::kilobytes("/proc/meminfo", "MemTotal"),
+        kernel: read_text("/proc/sys/kernel/osrelease"),
+        governor: system::governor(),
+        congestion_control: read_text("/proc/sys/net/ipv4/tcp_congestion_control"),
+        machine_id: pseudonym(&machine),
     }
+}
+
+fn software() -> Software {
+    let kems = KEY_EXCHANGES.iter().map(|entry| Algorithm {
+        name: entry.name,
+        kind: "kem",
+        codepoint: entry.codepoint,
+        implementation: entry.implementation(),
+    });
+    let signatures = SIGNATURES.iter().map(|entry| Algorithm {
+        name: entry.name,
+        kind: "signature",
+        codepoint: entry.codepoint,
+        implementation: entry.implementation(),
+    });
+    let mut libraries = BTreeMap::new();
+    for package in ["rustls", "aws-lc-rs", "pqcrypto-ntru", "fips205"] {
+        libraries.insert(package, locked_version(package));
+    }
+    let liboqs = locked_version("oqs-sys").and_then(|version| version.split("+liboqs-").nth(1));
+    libraries.insert("liboqs", liboqs);
+    Software { algorithms: kems.chain(signatures).collect(), cipher_suite: CIPHER_SUITE, libraries }
+}
+
+fn state(job: Job) -> State {
+    let busy_percent = busy_percent();
+    let board = Board::find();
+    let mut sources = Source::BUILT_IN.to_vec();
+    sources.extend(job.power_command.map(Source::Command));
+    let meters: Vec<_> = sources.iter().map(probe).collect();
+    let power = meters.iter().take(3).map(|meter| match (&meter.rails_mw, &meter.error) {
+        (Some(rails), _) => (meter.sensor, json!({ "rails_mw": rails })),
+        (_, Some(error)) => (meter.sensor, json!({ "error": error })),
+        _ => (meter.sensor, Value::Null),
+    });
+    State {
+        busy_percent,
+        temperature_c: board.temperature_c(),
+        throttle_flags: board.throttle_flags(),
+        free_disk_bytes: free_bytes(&job.folder),
+        boot_id: read_text("/proc/sys/kernel/random/boot_id"),
+        network_namespace: fs::read_link("/proc/self/ns/net").ok(),
+        may_capture_packets: user_plane::forwarding::is_allowed(),
+        power: power.collect(),
+        meters,
+    }
+}
+
+fn busy_percent() -> Option<f64> {
+    let before = CpuTicks::read()?;
+    thread::sleep(LOAD_WINDOW);
+    CpuTicks::read()?.since(before).busy_percent()
+}
+
+fn probe(source: &Source) -> MeterReport {
+    let mut report = MeterReport { sensor: source.keyword(), name: source.name(), ..MeterReport::default() };
+    match first_reading(source) {
+        Ok(None) => report.remedy = Some(source.remedy("")),
+        Ok(Some(reading)) => {
+            report.present = true;
+            report.rails_mw = Some(reading.rails);
+            report.power_mw = Some(reading.total_mw);
+        }
+        Err(error) => {
+            let cause = format!("{error:#}");
+            report.present = true;
+            report.remedy = Some(source.remedy(&cause));
+            report.error = Some(cause);
+        }
+    }
+    report
+}
+
+/// `None` if the host has no such sensor. The loop ends, because a sensor that stays silent fails.
+fn first_reading(source: &Source) -> Result<Option<Reading>> {
+    let Some(mut meter) = source.open()? else { return Ok(None) };
+    let mut errors = Vec::new();
+    while errors.len() < MOST_FAILED_READINGS {
+        thread::sleep(telemetry::INTERVAL);
+        match meter.read() {
+            Ok(Some(reading)) => return Ok(Some(reading)),
+            Ok(None) => {}
+            Err(error) => errors.push(error),
+        }
+    }
+    // The later errors may only follow from the first.
+    Err(errors.remove(0))
 }
 
 /// Tells machines apart without naming them.
 fn pseudonym(secret: &str) -> String {
     let hash = digest(&SHA256, format!("pqlab {secret}").as_bytes());
-    hash.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    hash.as_ref()[..PSEUDONYM_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn locked_version(package: &str) -> Option<&'static str> {
-    let (_, rest) =
-        include_str!("../Cargo.lock").split_once(&format!("name = \"{package}\"\nversion = \""))?;
+    let entry_start = format!("name = \"{package}\"\nversion = \"");
+    let (_, rest) = include_str!("../Cargo.lock").split_once(&entry_start)?;
     rest.split('"').next()
 }
 
 fn free_bytes(folder: &Path) -> Option<u64> {
-    let folder = CString::new(folder.as_os_str().as_bytes()).ok()?;
-    // SAFETY: all zeroes is a valid `statvfs`, and both pointers are valid for the call.
-    let (status, disk) = unsafe {
-        let mut disk: libc::statvfs = std::mem::zeroed();
-        (libc::statvfs(folder.as_ptr(), &mut disk), disk)
-    };
-    (status == 0).then_some(disk.f_bavail * disk.f_frsize)
+    let disk = rustix::fs::statvfs(folder).ok()?;
+    Some(disk.f_bavail * disk.f_frsize)
 }

@@ -5,13 +5,16 @@
 
 mod algorithms;
 mod clock;
+mod command;
 mod control;
 mod crypto;
 mod describe;
+mod events;
 mod handshake;
 mod packet_socket;
 mod poll;
 mod primitives;
+mod process;
 mod recorder;
 mod relay;
 mod sidecar;
@@ -35,6 +38,7 @@ enum Job {
     Serve(handshake::server::Job),
     Dial(handshake::client::Job),
     Idle(recorder::IdleJob),
+    Command(command::Job),
     Relay(relay::Job),
     Primitives(primitives::Job),
     Survey(user_plane::SurveyJob),
@@ -80,6 +84,7 @@ fn run() -> Result<()> {
         Job::Serve(job) => handshake::server::run(job, &control),
         Job::Dial(job) => handshake::client::run(job, &control),
         Job::Idle(job) => recorder::run_idle(job, &control),
+        Job::Command(job) => command::run(job, &control),
         Job::Relay(job) => relay::run(job, &control),
         Job::Primitives(job) => primitives::run(job, &control),
         Job::Survey(job) => user_plane::survey(job),

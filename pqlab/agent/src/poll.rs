@@ -1,33 +1,35 @@
-//! Waiting on one descriptor, up to a deadline.
+//! Waiting on descriptors, up to a deadline on the monotonic clock.
 
 use std::io;
-use std::os::fd::AsRawFd;
-use std::time::Instant;
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 
 use crate::clock;
 
-pub fn wait(descriptor: &impl AsRawFd, events: libc::c_short, deadline: Instant) -> io::Result<()> {
-    let left = deadline.saturating_duration_since(Instant::now());
-    wait_until(descriptor, events, clock::ns_after(clock::monotonic_ns(), left))
+/// Waits until there is something to read, or fails with `TimedOut`.
+pub fn until_readable(descriptor: &impl AsFd, deadline_ns: i64) -> io::Result<()> {
+    wait_for_any(&mut [PollFd::new(descriptor, PollFlags::IN)], deadline_ns)
 }
 
-/// For a timed path, on which reading an `Instant` would be a system call.
-pub fn wait_until(descriptor: &impl AsRawFd, events: libc::c_short, deadline_ns: i64) -> io::Result<()> {
-    let mut request = libc::pollfd { fd: descriptor.as_raw_fd(), events, revents: 0 };
+/// Waits until there is room to write, or fails with `TimedOut`.
+pub fn until_writable(descriptor: &impl AsFd, deadline_ns: i64) -> io::Result<()> {
+    wait_for_any(&mut [PollFd::new(descriptor, PollFlags::OUT)], deadline_ns)
+}
+
+/// Waits until one of `watched` is ready, or fails with `TimedOut`.
+pub fn wait_for_any(watched: &mut [PollFd], deadline_ns: i64) -> io::Result<()> {
     loop {
         // Even past the deadline, what has already arrived is still seen.
         let left_ns = u64::try_from(deadline_ns - clock::monotonic_ns()).unwrap_or(0);
-        let left_ms = i32::try_from(left_ns.div_ceil(1_000_000)).unwrap_or(i32::MAX);
-        // SAFETY: `request` is one valid `pollfd`.
-        match unsafe { libc::poll(&mut request, 1, left_ms) } {
-            0 => return Err(io::ErrorKind::TimedOut.into()),
-            1 => return Ok(()),
-            _ => {
-                let error = io::Error::last_os_error();
-                if error.kind() != io::ErrorKind::Interrupted {
-                    return Err(error);
-                }
-            }
+        let left = Timespec::try_from(Duration::from_nanos(left_ns)).ok();
+        match poll(watched, left.as_ref()) {
+            Ok(0) => return Err(io::ErrorKind::TimedOut.into()),
+            Ok(_) => return Ok(()),
+            Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
         }
     }
 }

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::clock::{self, Anchor, Seconds};
 use crate::control::{self, Control};
-use crate::handshake::program;
+use crate::events::{Event, Ready, Started};
+use crate::process;
 use crate::spool::Spool;
 use crate::telemetry::system::{self, CpuTicks};
 use crate::telemetry::{Sampler, Sensors};
@@ -56,7 +57,7 @@ pub struct Mark {
 
 pub fn run_idle(job: IdleJob, control: &Control) -> Result<()> {
     let recorder = Recorder::begin(&job.recording)?;
-    control::emit("ready", json!({}));
+    Ready {}.emit();
     let window = recorder.open_window_on_command(control)?;
     match job.duration_s {
         Some(Seconds(duration)) => thread::sleep(duration),
@@ -82,7 +83,7 @@ impl Recorder {
     pub fn open_window_on_command(&self, control: &Control) -> Result<Mark> {
         control.wait_for("start")?;
         let window = self.open_window();
-        control::emit("started", json!({}));
+        Started {}.emit();
         Ok(window)
     }
 
@@ -96,7 +97,7 @@ impl Recorder {
         Mark {
             user_plane: None,
             machine: CpuTicks::read(),
-            agent_cpu_ns: clock::process_cpu_ns() + program::cpu_ns(),
+            agent_cpu_ns: clock::process_cpu_ns() + process::cpu_ns(),
             kernel_cpu_ns: clock::process_kernel_ns(),
             listen_overflows: None,
             sampler_cpu_ns: self.sampler.as_ref().map_or(0, Sampler::cpu_ns),
@@ -114,7 +115,7 @@ impl Recorder {
         }
         let machine = start.machine.zip(end.machine).map(|(start, end)| end.since(start));
         let sampler_cpu_ns = end.sampler_cpu_ns - start.sampler_cpu_ns;
-        let worker = if self.delegates { program::lasting_pid() } else { Some(std::process::id()) };
+        let worker = if self.delegates { process::lasting_pid() } else { Some(std::process::id()) };
         let overflows =
             listen_overflows().zip(start.listen_overflows).map(|(now, then)| now.saturating_sub(then));
         control::emit(

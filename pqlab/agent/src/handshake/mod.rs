@@ -6,7 +6,6 @@ pub mod client;
 mod failure;
 mod own_client;
 mod phases;
-pub mod program;
 pub mod server;
 mod spawned_client;
 mod spawned_server;

@@ -12,10 +12,10 @@ use socket2::{Domain, Socket, Type};
 
 use super::attempt::{Begun, Dialler, Row};
 use super::failure::Failure;
-use super::program::{self, Program, Recipe};
 use super::stamped;
 use super::transcript::Transcript;
-use crate::{clock, poll};
+use crate::process::program::{Program, Recipe};
+use crate::{clock, poll, process};
 
 const LARGEST_WRITE_BYTES: usize = 64 * 1024;
 const AGENTS_REPORT: &str = r#"{"event":"attempt","fields":"#;
@@ -82,7 +82,7 @@ impl Launcher {
 impl Running {
     /// The next write and its time; `None` at the end.
     fn next_write(&mut self, deadline_ns: i64) -> io::Result<Option<(&[u8], i64)>> {
-        poll::wait_until(&self.output, libc::POLLIN, deadline_ns)?;
+        poll::until_readable(&self.output, deadline_ns)?;
         let read = stamped::receive(&self.output, &mut self.buffer)?;
         Ok((read.count > 0).then(|| (&self.buffer[..read.count], read.arrived_ns.unwrap_or(read.read_ns))))
     }
@@ -135,7 +135,7 @@ impl ProcessEach {
                 running.child.stdin = None;
             }
         };
-        program::end(running.child);
+        process::end(&mut running.child);
         ended
     }
 
@@ -198,8 +198,8 @@ impl Dialler for STime {
     }
 
     fn settle(&mut self, _: &dyn Fn(Row)) {
-        if let Some((running, _)) = self.running.take() {
-            program::end(running.child);
+        if let Some((mut running, _)) = self.running.take() {
+            process::end(&mut running.child);
         }
     }
 }

@@ -14,9 +14,9 @@ use x509_cert::der::asn1::OctetStringRef;
 use x509_cert::der::pem::{self, LineEnding};
 use x509_cert::der::{Decode, Encode};
 
-use super::program::{self, Program, Recipe};
-use crate::control;
+use crate::process::program::{Program, Recipe};
 use crate::recorder::Recording;
+use crate::{control, process};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const LISTENING: &str = "0A";
@@ -53,7 +53,7 @@ impl SpawnedServer {
         // Both servers pass their input on to the client, and stop when it ends.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(complaints.try_clone()?);
         let child = command.spawn().with_context(|| format!("cannot start {}", program.path()))?;
-        program::count_throughout(&child);
+        process::count_throughout(&child);
         let mut server = Self { child, program, complaints, port };
         let deadline = Instant::now() + PATIENCE;
         while !is_listening(port) {

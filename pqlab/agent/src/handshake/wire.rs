@@ -84,7 +84,7 @@ impl Wire {
     pub fn connect(&self, peer: SocketAddr) -> io::Result<()> {
         match self.socket.connect(&peer.into()) {
             Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => {
-                poll::wait_until(&self.socket, libc::POLLOUT, self.deadline_ns)?;
+                poll::until_writable(&self.socket, self.deadline_ns)?;
                 self.socket.take_error()?.map_or(Ok(()), Err)
             }
             done => done,
@@ -186,7 +186,7 @@ impl Wire {
             }
             self.buffers.incoming.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
-            poll::wait_until(&self.socket, libc::POLLIN, self.deadline_ns)?;
+            poll::until_readable(&self.socket, self.deadline_ns)?;
             match stamped::receive(&self.socket, &mut self.buffers.incoming[self.unread.end..]) {
                 Ok(read) if read.count == 0 => {
                     return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer closed the connection"));
@@ -218,7 +218,7 @@ impl Wire {
             match self.socket.send_with_flags(&outgoing[sent..end], flags | libc::MSG_NOSIGNAL) {
                 Ok(count) => sent += count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    poll::wait_until(&self.socket, libc::POLLOUT, self.deadline_ns)?;
+                    poll::until_writable(&self.socket, self.deadline_ns)?;
                 }
                 Err(error) => return Err(error),
             }

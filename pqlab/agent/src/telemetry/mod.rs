@@ -1,5 +1,6 @@
 //! Samples power, CPU use, temperature, frequency and throttling on the clock of the attempts.
 
+mod command;
 mod hwmon;
 mod pmic;
 pub mod power;
@@ -29,12 +30,16 @@ pub const INTERVAL: Duration = Duration::from_millis(100);
 pub struct Sensors {
     power: Option<Source>,
     /// The rails whose sum is the host's power. A reading that lacks one has no sum.
+    /// With none, the host's power is the sensor's own total.
     rails: Vec<String>,
 }
 
-/// CPU figures cover the time since the previous sample.
+/// A row of the table `samples`. CPU figures cover the time since the previous sample.
+///
+/// A sensor that is slower than `INTERVAL` leaves some rows with neither a power nor an error.
 #[derive(Default, Serialize)]
 struct Sample {
+    /// With a command as the sensor, this is when its last line arrived, up to `INTERVAL` before the rest.
     time_ns: i64,
     /// The power reading covers the time from here to `time_ns`.
     power_from_ns: Option<i64>,
@@ -70,12 +75,22 @@ struct Worker {
     cpu_ns: Arc<AtomicI64>,
 }
 
+/// The counters from which CPU use is worked out.
+struct CpuCounters {
+    time_ns: i64,
+    agent_ns: i64,
+    machine: Option<CpuTicks>,
+}
+
 impl Sampler {
     pub fn start(sensors: &Sensors, folder: &Path) -> Result<Self> {
-        let open = |source| power::open(source)?.context("the power sensor has disappeared");
+        let mut meter = None;
+        if let Some(source) = &sensors.power {
+            meter = Some(source.open()?.context("the power sensor has disappeared")?);
+        }
         let cpu_ns = Arc::new(AtomicI64::new(0));
         let worker = Worker {
-            meter: sensors.power.map(open).transpose()?,
+            meter,
             summed_rails: sensors.rails.clone(),
             board: Board::find(),
             samples: Spool::create("samples", folder)?,
@@ -86,9 +101,9 @@ impl Sampler {
         Ok(Self { stop, cpu_ns, thread: thread::spawn(move || worker.run(&stopped)) })
     }
 
-    /// The CPU time that sampling has cost, apart from `vcgencmd`'s own.
+    /// The CPU time that sampling has cost, apart from that of `vcgencmd` or the sensor's command.
     pub fn cpu_ns(&self) -> i64 {
-        self.cpu_ns.load(Ordering::Relaxed)
+        self.cpu_ns.load(Ordering::Relaxed) + command::readers_cpu_ns()
     }
 
     pub fn stop_and_send(self) -> Result<()> {
@@ -101,23 +116,20 @@ impl Sampler {
 
 impl Worker {
     fn run(mut self, stopped: &Receiver<()>) -> Self {
-        let counters = || (clock::monotonic_ns(), clock::process_cpu_ns(), CpuTicks::read());
-        let mut previous = counters();
+        let mut previous = CpuCounters::read();
         let mut due = Instant::now() + INTERVAL;
-        while stopped.recv_timeout(due.saturating_duration_since(Instant::now()))
-            == Err(RecvTimeoutError::Timeout)
-        {
+        while sleep_until(due, stopped) {
             let power = self.read_power();
-            let (time_ns, agent_cpu_ns, machine) = counters();
+            let counters = CpuCounters::read();
             self.samples.push(Sample {
-                cpu_percent: machine.zip(previous.2).and_then(|(now, then)| now.since(then).busy_percent()),
-                agent_cpu_percent: 100.0 * (agent_cpu_ns - previous.1) as f64 / (time_ns - previous.0) as f64,
+                cpu_percent: counters.machine_percent_since(&previous),
+                agent_cpu_percent: counters.agent_percent_since(&previous),
                 temperature_c: self.board.temperature_c(),
                 frequency_mhz: self.board.frequency_mhz(),
                 throttle_flags: self.board.throttle_flags(),
                 ..power
             });
-            previous = (time_ns, agent_cpu_ns, machine);
+            previous = counters;
             self.cpu_ns.store(clock::thread_cpu_ns(), Ordering::Relaxed);
             // A slow reading skips its successors' turns; they do not bunch up behind it.
             while due <= Instant::now() {
@@ -127,23 +139,45 @@ impl Worker {
         self
     }
 
+    /// A sample of which only the time and the power columns are filled in.
     fn read_power(&mut self) -> Sample {
-        let reading = self.meter.as_mut().map(|meter| meter.read());
-        let time_ns = clock::monotonic_ns();
-        let mut sample = Sample { time_ns, ..Sample::default() };
-        let Some(reading) = reading else { return sample };
-        let summed = reading.and_then(|reading| {
-            for (rail, &power_mw) in &reading.rails {
-                self.rails.push(RailSample { time_ns, rail, power_mw });
-            }
-            Ok((reading.from_ns, reading.sum_mw(&self.summed_rails)?))
-        });
-        match summed {
-            Ok((from_ns, power_mw)) => {
-                (sample.power_from_ns, sample.power_mw) = (Some(from_ns), Some(power_mw))
-            }
-            Err(error) => sample.power_error = Some(format!("{error:#}")),
+        let (sample, power_error) = match self.try_read_power() {
+            Ok(sample) => (sample, None),
+            Err(error) => (None, Some(format!("{error:#}"))),
+        };
+        sample.unwrap_or_else(|| Sample { time_ns: clock::monotonic_ns(), power_error, ..Sample::default() })
+    }
+
+    fn try_read_power(&mut self) -> Result<Option<Sample>> {
+        let Some(meter) = &mut self.meter else { return Ok(None) };
+        let Some(reading) = meter.read()? else { return Ok(None) };
+        for (rail, &power_mw) in &reading.rails {
+            self.rails.push(RailSample { time_ns: reading.to_ns, rail, power_mw });
         }
-        sample
+        Ok(Some(Sample {
+            time_ns: reading.to_ns,
+            power_from_ns: Some(reading.from_ns),
+            power_mw: Some(reading.sum_mw(&self.summed_rails)?),
+            ..Sample::default()
+        }))
+    }
+}
+
+/// Returns false if the sampler is stopped first.
+fn sleep_until(due: Instant, stopped: &Receiver<()>) -> bool {
+    stopped.recv_timeout(due.saturating_duration_since(Instant::now())) == Err(RecvTimeoutError::Timeout)
+}
+
+impl CpuCounters {
+    fn read() -> Self {
+        Self { time_ns: clock::monotonic_ns(), agent_ns: clock::process_cpu_ns(), machine: CpuTicks::read() }
+    }
+
+    fn machine_percent_since(&self, earlier: &Self) -> Option<f64> {
+        self.machine?.since(earlier.machine?).busy_percent()
+    }
+
+    fn agent_percent_since(&self, earlier: &Self) -> f64 {
+        100.0 * (self.agent_ns - earlier.agent_ns) as f64 / (self.time_ns - earlier.time_ns) as f64
     }
 }

@@ -20,26 +20,38 @@ impl Pmic {
 }
 
 impl Meter for Pmic {
-    fn read(&mut self) -> Result<Reading> {
+    fn name() -> &'static str {
+        "PMIC"
+    }
+
+    fn remedy(cause: &str) -> &'static str {
+        if cause.contains("Can't open") {
+            return "Add the user to the group `video` (`sudo usermod -aG video $USER`)";
+        }
+        "Only a Pi 5 has this PMIC; on one, check that `vcgencmd pmic_read_adc` prints 26 lines"
+    }
+
+    fn read(&mut self) -> Result<Option<Reading>> {
         let from_ns = clock::monotonic_ns();
-        Ok(Reading { from_ns, rails: parse(&self.0.ask("pmic_read_adc")?)? })
+        let output = self.0.ask("pmic_read_adc")?;
+        Ok(Some(Reading::of_rails(from_ns, parse(&output)?)))
     }
 }
 
 /// Lines read `VDD_CORE_A current(7)=0.79477000A` and `VDD_CORE_V volt(15)=0.77120810V`.
 fn parse(output: &str) -> Result<Rails> {
-    let (amps, volts) = (channels(output, "_A", 'A'), channels(output, "_V", 'V'));
-    let rails: Rails = (amps.iter())
-        .map(|(&rail, amps)| {
-            let volts = volts.get(rail).with_context(|| format!("partial reading: no voltage for {rail}"))?;
-            Ok((rail.to_owned(), 1e3 * amps * volts))
-        })
-        .collect::<Result<_>>()?;
+    let currents = channels(output, "_A", 'A');
+    let voltages = channels(output, "_V", 'V');
+    let mut rails = Rails::new();
+    for (rail, amps) in currents {
+        let volts = voltages.get(rail).with_context(|| format!("partial reading: no voltage for {rail}"))?;
+        rails.insert(rail.to_owned(), 1e3 * amps * volts);
+    }
     ensure!(rails.len() >= PAIRED_RAILS, "partial reading: {} of {PAIRED_RAILS} rails", rails.len());
     Ok(rails)
 }
 
-/// A line that was cut short lacks its unit, and is left out.
+/// The value of each rail whose name ends in `suffix`. A line that was cut short lacks its unit, and is left out.
 fn channels<'a>(output: &'a str, suffix: &str, unit: char) -> BTreeMap<&'a str, f64> {
     let channel = |line: &'a str| {
         let rail = line.split_whitespace().next()?.strip_suffix(suffix)?;

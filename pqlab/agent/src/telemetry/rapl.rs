@@ -4,13 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::power::{Meter, Reading};
+use super::power::{Meter, Rails, Reading};
 use super::system::{children, read_number, read_text};
 use crate::clock;
 
 pub struct Rapl {
     domains: Vec<Domain>,
-    previous: Option<(i64, Vec<f64>)>,
+    previous: Option<Counters>,
+}
+
+/// Every domain's counter at one time.
+#[derive(Clone)]
+struct Counters {
+    time_ns: i64,
+    energies_uj: Vec<f64>,
 }
 
 struct Domain {
@@ -27,15 +34,18 @@ impl Rapl {
         let named: Vec<_> =
             zones.into_iter().filter_map(|zone| Some((read_text(zone.join("name"))?, zone))).collect();
         let has_package = named.iter().any(|(name, _)| name.starts_with("package"));
-        let counts = |name: &str| match has_package {
-            true => name.starts_with("package") || name == "dram",
-            false => name == "psys",
-        };
         let mut domains = Vec::new();
-        for (name, zone) in named.into_iter().filter(|(name, _)| counts(name)) {
-            let earlier = domains.iter().filter(|domain: &&Domain| domain.name.starts_with("dram")).count();
+        let mut dram_count = 0;
+        for (mut name, zone) in named {
+            if !is_counted(&name, has_package) {
+                continue;
+            }
+            if name == "dram" {
+                name = format!("dram-{dram_count}");
+                dram_count += 1;
+            }
             domains.push(Domain {
-                name: if name == "dram" { format!("dram-{earlier}") } else { name },
+                name,
                 wraps_at_uj: read_number(&zone.join("max_energy_range_uj"))?,
                 counter: zone.join("energy_uj"),
             });
@@ -48,26 +58,44 @@ impl Rapl {
         Ok(Some(rapl))
     }
 
-    fn counters(&self) -> Result<(i64, Vec<f64>)> {
+    fn counters(&self) -> Result<Counters> {
         let energies_uj =
             self.domains.iter().map(|domain| read_number(&domain.counter)).collect::<Result<_>>()?;
-        Ok((clock::monotonic_ns(), energies_uj))
+        Ok(Counters { time_ns: clock::monotonic_ns(), energies_uj })
     }
 }
 
+fn is_counted(zone_name: &str, has_package: bool) -> bool {
+    if has_package { zone_name.starts_with("package") || zone_name == "dram" } else { zone_name == "psys" }
+}
+
 impl Meter for Rapl {
-    fn read(&mut self) -> Result<Reading> {
+    fn name() -> &'static str {
+        "RAPL"
+    }
+
+    fn remedy(cause: &str) -> &'static str {
+        if cause.contains("Permission denied") {
+            return "Let the user read the counters: `sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj`";
+        }
+        "RAPL needs an Intel or AMD machine that is not virtual"
+    }
+
+    fn read(&mut self) -> Result<Option<Reading>> {
         let previous = self.previous.take();
-        let (now_ns, now_uj) = self.counters()?;
-        self.previous = Some((now_ns, now_uj.clone()));
-        let (from_ns, from_uj) = previous.context("the previous RAPL reading failed")?;
+        let now = self.counters()?;
+        self.previous = Some(now.clone());
+        let previous = previous.context("the previous RAPL reading failed")?;
         // Virtual machines often show counters that never move.
-        ensure!(now_uj != from_uj, "the RAPL counters stand still");
-        let elapsed_ms = (now_ns - from_ns) as f64 / 1e6;
-        let rails = self.domains.iter().zip(from_uj.iter().zip(&now_uj)).map(|(domain, (from, now))| {
-            (domain.name.clone(), (now - from).rem_euclid(domain.wraps_at_uj) / elapsed_ms)
-        });
-        Ok(Reading { from_ns, rails: rails.collect() })
+        ensure!(now.energies_uj != previous.energies_uj, "the RAPL counters stand still");
+        let elapsed_ms = (now.time_ns - previous.time_ns) as f64 / 1e6;
+        let mut rails = Rails::new();
+        for (index, domain) in self.domains.iter().enumerate() {
+            let used_uj =
+                (now.energies_uj[index] - previous.energies_uj[index]).rem_euclid(domain.wraps_at_uj);
+            rails.insert(domain.name.clone(), used_uj / elapsed_ms);
+        }
+        Ok(Some(Reading::of_rails(previous.time_ns, rails)))
     }
 }
 
@@ -100,8 +128,8 @@ mod tests {
         set_zone(sysfs.path(), "intel-rapl:0", "package-0", 200_000);
         set_zone(sysfs.path(), "intel-rapl:0:1", "dram", 950_000);
 
-        let reading = rapl.read().unwrap();
-        let elapsed_ms = (rapl.previous.as_ref().unwrap().0 - reading.from_ns) as f64 / 1e6;
+        let reading = rapl.read().unwrap().unwrap();
+        let elapsed_ms = (rapl.previous.as_ref().unwrap().time_ns - reading.from_ns) as f64 / 1e6;
         let energy_uj: Vec<_> =
             reading.rails.iter().map(|(rail, mw)| (&**rail, (mw * elapsed_ms).round())).collect();
         assert_eq!(energy_uj, [("dram-0", 50_000.0), ("package-0", 300_000.0)]);

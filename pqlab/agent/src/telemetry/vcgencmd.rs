@@ -1,14 +1,14 @@
 //! Asks a Raspberry Pi's firmware through its own program, whose device node has changed over time.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::poll;
+use crate::{clock, poll};
 
 /// A reading takes about 24 ms.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -36,24 +36,30 @@ impl Vcgencmd {
             let child = running.insert(command.spawn().context("cannot start vcgencmd")?);
             child.stdout.take().expect("it is piped")
         };
-        let deadline = Instant::now() + PATIENCE;
-        let (mut answer, mut chunk) = (Vec::new(), [0; 2048]);
-        let read = loop {
-            match poll::wait(&output, libc::POLLIN, deadline).and_then(|()| output.read(&mut chunk)) {
-                Ok(count) if count > 0 && answer.len() < LONGEST_ANSWER_BYTES => {
-                    answer.extend(&chunk[..count])
-                }
-                end => break end,
-            }
-        };
+        let answer = read_answer(&mut output);
         kill_running();
-        read.with_context(|| format!("vcgencmd {question} did not answer"))?;
+        let answer = answer.with_context(|| format!("vcgencmd {question} did not answer"))?;
         // Errors come on standard output, and not all of them set the exit status.
         let answer = String::from_utf8_lossy(&answer).into_owned();
         let failed = answer.contains("error") || answer.contains("Can't open") || answer.is_empty();
         ensure!(!failed, "vcgencmd {question} said: {}", answer.trim().replace('\n', "; "));
         Ok(answer)
     }
+}
+
+fn read_answer(output: &mut ChildStdout) -> io::Result<Vec<u8>> {
+    let deadline_ns = clock::deadline_ns(PATIENCE);
+    let mut answer = Vec::new();
+    let mut chunk = [0; 2048];
+    while answer.len() < LONGEST_ANSWER_BYTES {
+        poll::until_readable(output, deadline_ns)?;
+        let count = output.read(&mut chunk)?;
+        if count == 0 {
+            break;
+        }
+        answer.extend(&chunk[..count]);
+    }
+    Ok(answer)
 }
 
 pub fn kill_running() {
