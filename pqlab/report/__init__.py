@@ -15,27 +15,24 @@ from pqlab.studies.handshakes.exhibits.figures import (
 from pqlab.studies.handshakes.exhibits.five_g.figures import added_time_figure
 from pqlab.studies.handshakes.exhibits.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
 from pqlab.studies.handshakes.exhibits.five_g.prose import five_g_text
-from pqlab.studies.handshakes.exhibits.five_g.tables import (
-    added_time_table,
-    drops_table,
-    forwarders_table,
-    paths_table,
-)
-from pqlab.studies.handshakes.exhibits.prose import energy_text, latency_text, published_text, setup_text
-from pqlab.studies.handshakes.exhibits.statistics_tables import (
+from pqlab.studies.handshakes.exhibits.five_g.tables import added_time_table, drops_table, paths_table
+from pqlab.studies.handshakes.exhibits.prose.energy import energy_text
+from pqlab.studies.handshakes.exhibits.prose.latency import latency_text
+from pqlab.studies.handshakes.exhibits.prose.published import published_text
+from pqlab.studies.handshakes.exhibits.prose.setup import setup_text
+from pqlab.studies.handshakes.exhibits.tables.comparisons import (
     anova_table,
     comparison_table,
     correlation_table,
-    ratios_table,
-    saturation_table,
-    spread_table,
 )
-from pqlab.studies.handshakes.exhibits.tables import (
+from pqlab.studies.handshakes.exhibits.tables.grids import (
     end_to_end_table,
     energy_table,
     network_table,
     resources_table,
 )
+from pqlab.studies.handshakes.exhibits.tables.statistics import ratios_table, saturation_table, spread_table
+from pqlab.tls.exhibits.five_g import forwarders_table
 from pqlab.tls.exhibits.timeline import power_over_time
 from pqlab.workflows.choice.exhibits import choice_figure, choice_table
 from pqlab.workflows.claim_exhibits import claims_table, claims_tables, claims_text

@@ -1,37 +1,49 @@
-"""What was measured, and on what."""
+"""Tables of what can be measured, and of how two set-ups differ."""
 
 from dataclasses import asdict
 
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
-from pqlab.exhibits.table import Table
 from pqlab.results.comparison import Comparison
+from pqlab.studies.handshakes.exhibits import keys
+from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING
 
 
 def algorithms_table() -> Table:
+    """Tabulate every algorithm that pqlab can measure, with its family, NIST level and TLS codepoint."""
     headings = ["Algorithm", "Kind", "Family", "NIST level", "Codepoint", "Assigned by", "Caution"]
     rows = [
         [
-            it.name,
-            it.kind,
-            it.family,
-            str(it.nist_level or MISSING),
-            f"{it.codepoint:#06x}",
-            it.codepoint_owner,
-            it.caution,
+            algorithm.name,
+            algorithm.kind,
+            algorithm.family,
+            str(algorithm.nist_level or MISSING),
+            f"{algorithm.codepoint:#06x}",
+            algorithm.codepoint_owner,
+            algorithm.caution,
         ]
-        for it in CATALOGUE
+        for algorithm in CATALOGUE
     ]
-    data = pd.DataFrame(map(asdict, CATALOGUE)).astype({"nist_level": "Int64"})
-    data = data.assign(**{name: data[name].str.join(" ") for name in ("spellings", "parts")})
+    data = pd.DataFrame([asdict(algorithm) for algorithm in CATALOGUE]).astype({"nist_level": "Int64"})
+    data = data.assign(spellings=data["spellings"].str.join(" "), parts=data["parts"].str.join(" "))
     caption = "The algorithms that pqlab can measure."
-    return Table("algorithms", caption, [("", it) for it in headings], rows, data, len(headings))
+    columns = [("", heading) for heading in headings]
+    return Table("algorithms", caption, columns, rows, data, text_columns=len(columns))
 
 
+@exhibit
 def setup_table(comparison: Comparison) -> Table:
-    names = [side.name if side.is_published else f"Run {side.name}" for side in (comparison.a, comparison.b)]
-    rows = [[aspect, a, b] for aspect, a, b in comparison.differences.itertuples(index=False)]
+    """Tabulate each aspect in which the set-ups of two results differ.
+
+    Args:
+        comparison: Two results of any one study, from `pqlab.compare`.
+    """
+    sides = (comparison.a, comparison.b)
+    key = keys.with_sets("setup" if comparison.b.is_published else "runs-setup", sides)
+    names = [side.name if side.is_published else f"Run {side.name}" for side in sides]
     columns = [("", heading) for heading in ("Differs in", *names)]
-    return Table("setup", "How the two set-ups differ.", columns, rows, comparison.differences, len(columns))
+    differences = comparison.differences
+    rows = [list(row) for row in differences.itertuples(index=False)]
+    return Table(key, "How the two set-ups differ.", columns, rows, differences, text_columns=len(columns))

@@ -1,4 +1,8 @@
-"""The number that decides each claim about handshakes."""
+"""Hoque and Aydeger's testable claims, in our own words, each with the number that decides it.
+
+Each threshold is what the claim's wording would lead a reader to expect. It is the same for the paper's tables and
+for anyone's run.
+"""
 
 import math
 from itertools import permutations
@@ -7,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.handshakes.analysis.contrasts import find_baseline
-from pqlab.studies.handshakes.analysis.fits import correlation
+from pqlab.studies.handshakes.analysis.contrasts import find_baseline, is_of_suite
+from pqlab.studies.handshakes.analysis.correlation import ALMOST_ONE, fit_energy_to_latency
 from pqlab.study import claim
 from pqlab.tls.analysis.summary import CELL, SUITE
+
+_ROUND_TRIPS_A_HANDSHAKE = 2  # One for TCP, and one for TLS 1.3.
 
 
 @claim(
@@ -20,9 +26,12 @@ from pqlab.tls.analysis.summary import CELL, SUITE
     scale="correlation",
     at_least=0.7,
 )
-def energy_follows_latency(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def energy_follows_latency(cells: pd.DataFrame, metric: str) -> float:
     """The Pearson r over all cells."""
-    return _pooled_correlation(cells, metric)
+    if cells["concurrency"].nunique() < 2:
+        return math.nan
+    fits = fit_energy_to_latency(cells, metric).set_index("concurrency")
+    return float(fits.loc["all", "pearson_r"])
 
 
 @claim(
@@ -31,9 +40,12 @@ def energy_follows_latency(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     metric="energy_mj_per_conn",
     scale="correlation",
     at_least=0.7,
-    remark="With C looping clients, energy per handshake is nearly power × latency ÷ C by arithmetic, so it follows latency at any steady power.",
+    remark=(
+        "With C looping clients, energy per handshake is nearly power × latency ÷ C by arithmetic, so it "
+        "follows latency at any steady power."
+    ),
 )
-def energy_follows_latency_at_one_load(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def energy_follows_latency_at_one_load(cells: pd.DataFrame, metric: str) -> float:
     """The mean Pearson r within a concurrency."""
     return _correlation_within_concurrency(cells, metric)
 
@@ -44,9 +56,12 @@ def energy_follows_latency_at_one_load(cells: pd.DataFrame, metric: str) -> floa
     metric="energy_above_idle_mj_per_conn",
     scale="correlation",
     at_least=0.7,
-    remark="Energy above idle is the stricter test, since it leaves out the power that the host would draw anyway.",
+    remark=(
+        "Energy above idle is the stricter test, since it leaves out the power that the host would draw "
+        "anyway."
+    ),
 )
-def energy_above_idle_follows_latency(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def energy_above_idle_follows_latency(cells: pd.DataFrame, metric: str) -> float:
     """The mean Pearson r within a concurrency."""
     return _correlation_within_concurrency(cells, metric)
 
@@ -59,9 +74,9 @@ def energy_above_idle_follows_latency(cells: pd.DataFrame, metric: str) -> float
     at_least=3,
     at_most=5,
 )
-def hash_signatures_latency(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def hash_signatures_latency(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest latency ratio."""
-    return _largest_hash_over_lattice(cells, metric)
+    return _hash_over_lattice(cells, metric)
 
 
 @claim(
@@ -72,9 +87,9 @@ def hash_signatures_latency(cells: pd.DataFrame, metric: str) -> float | pd.Seri
     at_least=1.5,
     at_most=2.5,
 )
-def hash_signatures_energy(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def hash_signatures_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest energy ratio."""
-    return _largest_hash_over_lattice(cells, metric)
+    return _hash_over_lattice(cells, metric)
 
 
 @claim(
@@ -84,9 +99,19 @@ def hash_signatures_energy(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     scale="ratio",
     at_least=1,
 )
-def signature_outweighs_kem(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def signature_outweighs_kem(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of their shares of the variance of log latency."""
-    return _signature_over_kem_variance(cells, metric)
+    levels_of_every_suite = _by_load(cells, metric).dropna(axis="columns")
+    log_means = np.log(levels_of_every_suite).mean(axis="columns")
+    if log_means.empty:
+        return math.nan
+    grid = log_means.unstack("signature")
+    if min(grid.shape) < 2 or grid.isna().any(axis=None):
+        return math.nan
+    # On a full grid, these variances are in the ratio of the two main effects' sums of squares.
+    between_signatures = grid.mean(axis="index").var(ddof=0)
+    between_kems = grid.mean(axis="columns").var(ddof=0)
+    return float(np.divide(between_signatures, between_kems))
 
 
 @claim(
@@ -98,7 +123,12 @@ def signature_outweighs_kem(cells: pd.DataFrame, metric: str) -> float | pd.Seri
 )
 def lattice_near_classical(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest ratio to the classical baseline."""
-    return _largest_lattice_over_classical(cells, metric)
+    baseline = find_baseline(cells)
+    if baseline is None:
+        return math.nan
+    lattice = cells[cells["kem"].str.startswith("ML-KEM") & _signs_with(cells, "lattice")]
+    classical = cells[is_of_suite(cells, baseline)]
+    return _pair_ratios(lattice, classical, ["concurrency"], metric)
 
 
 @claim(
@@ -108,9 +138,12 @@ def lattice_near_classical(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     scale="ratio",
     at_most=1,
 )
-def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float:
     """The mean ratio, 4 clients to 1."""
-    return _four_clients_over_one(cells, metric)
+    by_load = _by_load(cells, metric)
+    if 1 not in by_load or 4 not in by_load:
+        return math.nan
+    return _geometric_mean(by_load[4] / by_load[1])
 
 
 @claim(
@@ -121,9 +154,13 @@ def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float | pd.Ser
     at_least=0.8,
     at_most=1.1,
 )
-def throughput_saturates(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def throughput_saturates(cells: pd.DataFrame, metric: str) -> float:
     """The mean ratio between the two highest loads."""
-    return _last_step_ratio(cells, metric)
+    by_load = _by_load(cells, metric)
+    if len(by_load.columns) < 3:  # Two levels show a slope, but not that it has flattened.
+        return math.nan
+    second_highest, highest = by_load.columns[-2:]
+    return _geometric_mean(by_load[highest] / by_load[second_highest])
 
 
 @claim(
@@ -133,11 +170,20 @@ def throughput_saturates(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     scale="ratio",
     at_most=1.25,
     network=True,
-    remark="TCP's smoothed RTT includes the time for which a busy peer holds back its ACK, so it can depend on the scheme when the path does not.",
+    remark=(
+        "TCP's smoothed RTT includes the time for which a busy peer holds back its ACK, so it can depend on "
+        "the scheme when the path does not."
+    ),
 )
-def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The ratio of the highest suite's RTT to the lowest's."""
-    return _slowest_over_fastest_suite(cells, metric)
+    suites_at_every_load = _by_load(cells, metric).dropna()
+    geometric_means = np.exp(np.log(suites_at_every_load).mean(axis="columns"))
+    # Every pair is returned, so that the interval allows for picking the largest.
+    ratios = {}
+    for suite, other in permutations(geometric_means.index, 2):
+        ratios[f"{suite} over {other}"] = geometric_means[suite] / geometric_means[other]
+    return pd.Series(ratios, dtype=float)
 
 
 @claim(
@@ -146,11 +192,19 @@ def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> float | pd.Se
     metric="retransmissions",
     at_least=1,
     network=True,
-    remark="Retransmissions are counted per attempts × C handshakes, so the count grows with C even at a constant rate.",
+    remark=(
+        "Retransmissions are counted per attempts × C handshakes, so the count grows with C even at a "
+        "constant rate."
+    ),
 )
-def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:
     """The mean rise from the lowest load to the highest."""
-    return _rise_with_load(cells, metric)
+    by_load = _by_load(cells, metric)
+    levels = by_load.columns
+    if len(levels) < 2:
+        return math.nan
+    rise = by_load[levels.max()] - by_load[levels.min()]
+    return float(rise.mean())
 
 
 @claim(
@@ -161,9 +215,11 @@ def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     at_most=0.5,
     network=True,
 )
-def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float:
     """The mean share of latency in two round trips, at the lowest load."""
-    return _round_trips_share(cells, metric)
+    lightest = cells[cells["concurrency"] == cells["concurrency"].min()]
+    shares = _ROUND_TRIPS_A_HANDSHAKE * lightest[metric] / lightest["latency_ms"]
+    return float(shares.mean())
 
 
 @claim(
@@ -172,11 +228,17 @@ def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float | pd.Ser
     metric="server_cpu_percent",
     at_least=20,
     network=True,
-    remark="A server that computes without a pause keeps at least one core busy, which is 25% of a Pi. The original notes that its CPU figures average short bursts over all cores.",
+    remark=(
+        "A server that computes without a pause keeps at least one core busy, which is 25% of a Pi. The "
+        "original notes that its CPU figures average short bursts over all cores."
+    ),
 )
-def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float:
     """The mean server CPU use (%) at the highest load."""
-    return _mean_at_highest_load(cells, metric)
+    highest_level = cells["concurrency"].max()
+    if highest_level == 1:
+        return math.nan
+    return float(cells.loc[cells["concurrency"] == highest_level, metric].mean())
 
 
 @claim(
@@ -186,105 +248,51 @@ def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float | pd.Ser
     scale="observed",
     at_most=79.9,
 )
-def below_throttling_temperature(trials: pd.DataFrame, metric: str) -> float | pd.Series:
+def below_throttling_temperature(trials: pd.DataFrame, metric: str) -> float:
     """The highest temperature (°C)."""
-    return _highest(trials, metric)
-
-
-@claim("No host is throttled", paper="hoque2026", metric="throttled", scale="observed", at_most=0)
-def no_throttling(trials: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The trials that the firmware flagged."""
-    return _count(trials, metric)
-
-
-def _pooled_correlation(cells: pd.DataFrame, metric: str) -> float:
-    if cells["concurrency"].nunique() < 2:
-        return math.nan
-    return float(correlation(cells, metric)["pearson_r"].iloc[0])
-
-
-def _correlation_within_concurrency(cells: pd.DataFrame, metric: str) -> float:
-    within = correlation(cells, metric)["pearson_r"].iloc[1:].dropna()
-    return float(np.tanh(np.arctanh(within.clip(-1 + 1e-12, 1 - 1e-12)).mean()))
-
-
-def _largest_hash_over_lattice(cells: pd.DataFrame, metric: str) -> pd.Series:
-    hashed, lattice = cells[_signs_with(cells, "hash")], cells[_signs_with(cells, "lattice")]
-    return _pair_ratios(hashed, lattice, ["kem", "concurrency"], metric)
-
-
-def _largest_lattice_over_classical(cells: pd.DataFrame, metric: str) -> pd.Series:
-    kem, signature = find_baseline(cells) or (None, None)
-    is_lattice = cells["kem"].str.startswith("ML-KEM") & _signs_with(cells, "lattice")
-    baseline = cells[(cells["kem"] == kem) & (cells["signature"] == signature)]
-    return _pair_ratios(cells[is_lattice], baseline, ["concurrency"], metric)
-
-
-def _signature_over_kem_variance(cells: pd.DataFrame, metric: str) -> float:
-    """On a full grid, the ratio of the two main effects' sums of squares."""
-    logs = np.log(cells.pivot_table(metric, SUITE, "concurrency", observed=True).dropna(axis=1)).mean(axis=1)
-    grid = logs.unstack() if len(logs) else pd.DataFrame()
-    if min(grid.shape) < 2 or grid.isna().any(axis=None):
-        return math.nan
-    return float(np.divide(grid.mean(axis=0).var(ddof=0), grid.mean(axis=1).var(ddof=0)))
-
-
-def _four_clients_over_one(cells: pd.DataFrame, metric: str) -> float:
-    return _mean_ratio(_by_load(cells, metric), 4, 1)
-
-
-def _last_step_ratio(cells: pd.DataFrame, metric: str) -> float:
-    by_load = _by_load(cells, metric)
-    if len(by_load.columns) < 3:  # Two levels show a slope, but not that it has flattened.
-        return math.nan
-    return _mean_ratio(by_load, by_load.columns[-1], by_load.columns[-2])
-
-
-def _slowest_over_fastest_suite(cells: pd.DataFrame, metric: str) -> pd.Series:
-    means = np.exp(np.log(_by_load(cells, metric).dropna()).mean(axis=1))
-    return pd.Series({str((a, b)): means[a] / means[b] for a, b in permutations(means.index, 2)}, dtype=float)
-
-
-def _rise_with_load(cells: pd.DataFrame, metric: str) -> float:
-    by_load = _by_load(cells, metric)
-    return float((by_load.iloc[:, -1] - by_load.iloc[:, 0]).mean()) if len(by_load.columns) > 1 else math.nan
-
-
-def _round_trips_share(cells: pd.DataFrame, metric: str) -> float:
-    """TCP and TLS 1.3 take a round trip each."""
-    lowest = cells[cells["concurrency"] == cells["concurrency"].min()]
-    return float((2 * lowest[metric] / lowest["latency_ms"]).mean())
-
-
-def _mean_at_highest_load(cells: pd.DataFrame, metric: str) -> float:
-    if cells["concurrency"].max() == 1:
-        return math.nan
-    return float(cells.loc[cells["concurrency"] == cells["concurrency"].max(), metric].mean())
-
-
-def _highest(trials: pd.DataFrame, metric: str) -> float:
     return float(trials[metric].max())
 
 
-def _count(trials: pd.DataFrame, metric: str) -> float:
+@claim("No host is throttled", paper="hoque2026", metric="throttled", scale="observed", at_most=0)
+def no_throttling(trials: pd.DataFrame, metric: str) -> float:
+    """The trials that the firmware flagged."""
     return float(trials[metric].sum())
 
 
+def _correlation_within_concurrency(cells: pd.DataFrame, metric: str) -> float:
+    """Average the Pearson r of each concurrency, by way of Fisher's z."""
+    fits = fit_energy_to_latency(cells, metric).set_index("concurrency")
+    within = fits["pearson_r"].drop("all").dropna()
+    fisher_z = np.arctanh(within.clip(-ALMOST_ONE, ALMOST_ONE))
+    return float(np.tanh(fisher_z.mean()))
+
+
+def _hash_over_lattice(cells: pd.DataFrame, metric: str) -> pd.Series:
+    """Divide each hash-based signature's cell by each lattice one's with the same KEM and concurrency."""
+    hash_based = cells[_signs_with(cells, "hash")]
+    lattice = cells[_signs_with(cells, "lattice")]
+    return _pair_ratios(hash_based, lattice, ["kem", "concurrency"], metric)
+
+
 def _signs_with(cells: pd.DataFrame, family: algorithms.Family) -> pd.Series:
-    return cells["signature"].isin([it.name for it in algorithms.CATALOGUE if it.family == family])
+    """Mark the cells whose signature is of this family."""
+    names = [algorithm.name for algorithm in algorithms.CATALOGUE if algorithm.family == family]
+    return cells["signature"].isin(names)
 
 
 def _pair_ratios(above: pd.DataFrame, below: pd.DataFrame, alike: list[str], metric: str) -> pd.Series:
+    """Divide each cell of `above` by each cell of `below` that agrees with it in the columns `alike`."""
     pairs = above.merge(below, on=alike, suffixes=("", "_below"))
-    pairs = pairs.set_index([name for name in pairs if name.removesuffix("_below") in CELL])
+    # The jackknife finds each ratio again by its index, so the index names both cells.
+    cell_columns = [name for name in pairs if name.removesuffix("_below") in CELL]
+    pairs = pairs.set_index(cell_columns)
     return pairs[metric] / pairs[f"{metric}_below"]
 
 
 def _by_load(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
-    return cells.pivot_table(metric, SUITE, "concurrency", observed=True)
+    """Lay a metric out with a row for each suite, and a column for each concurrency in rising order."""
+    return cells.pivot_table(metric, index=SUITE, columns="concurrency", observed=True)
 
 
-def _mean_ratio(by_load: pd.DataFrame, above: int, below: int) -> float:
-    if not {above, below} <= set(by_load.columns):
-        return math.nan
-    return float(np.exp(np.log(by_load[above] / by_load[below]).mean()))
+def _geometric_mean(ratios: pd.Series) -> float:
+    return float(np.exp(np.log(ratios).mean()))

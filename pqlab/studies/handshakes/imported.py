@@ -24,6 +24,7 @@ _SOURCES = dict.fromkeys(("source", "energy_source", "client_energy_source"), "i
 class ImportedHandshakes(HandshakeResults, Imported):
     """Another paper's handshake figures, one for each cell and metric."""
 
+    described_as = "an imported table of handshakes"
     is_published = True
     schemas = IMPORTED_TABLES
 

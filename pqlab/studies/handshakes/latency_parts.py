@@ -11,7 +11,7 @@ from pqlab.studies.handshakes.analysis import path_parts
 
 
 def latency_parts(trials: Iterable[StoredTrial]) -> pd.DataFrame:
-    """A row for each trial whose tables are whole."""
+    """Make a row of `TrialParts` for each trial whose raw tables are undamaged."""
     rows = []
     for trial in trials:
         if trial.cell == IDLE:

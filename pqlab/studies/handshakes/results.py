@@ -30,7 +30,7 @@ _HEADLINE = (
     "client_energy_source",
 )
 _HEADLINE_OVER_5G = ("ran", "dropped_packets", "dropped_at")
-_COMPARED = (
+COMPARED_METRICS = (
     *PUBLISHED_METRICS,
     "handshakes_per_s",
     "server_cpu_ms_per_conn",
@@ -55,7 +55,7 @@ class HandshakeResults(Results):
     def ratios_to(self, other: Results) -> pd.DataFrame:
         own_trials = self.trials()
         other_trials = other.trials()
-        metrics = [metric for metric in _COMPARED if metric in own_trials and metric in other_trials]
+        metrics = [metric for metric in COMPARED_METRICS if metric in own_trials and metric in other_trials]
         ratios = side_by_side(own_trials, other_trials, metrics)
         for side, trials in (("a", own_trials), ("b", other_trials)):
             labels = trials.iloc[0]

@@ -3,8 +3,9 @@
 import pandas as pd
 
 from pqlab.errors import PqlabError
-from pqlab.studies.handshakes.analysis import contrasts, fits
-from pqlab.studies.handshakes.analysis.saturation import saturation as find_saturation
+from pqlab.studies.handshakes.analysis import contrasts, variance
+from pqlab.studies.handshakes.analysis.correlation import fit_energy_to_latency
+from pqlab.studies.handshakes.analysis.saturation import find_saturation
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.study import table
 
@@ -28,7 +29,7 @@ def ratios(results: HandshakeResults) -> pd.DataFrame:
 @table
 def anova(results: HandshakeResults) -> pd.DataFrame:
     """How much of the variance of latency and of RTT each factor explains."""
-    terms = fits.anova_of_metrics(results.trials(), logged=["latency_ms"], plain=["rtt_ms"])
+    terms = variance.anova_of_metrics(results.trials(), logged=["latency_ms"], plain=["rtt_ms"])
     return results.labelled(terms, "source", "path")
 
 
@@ -39,5 +40,6 @@ def saturation(results: HandshakeResults) -> pd.DataFrame:
 
 
 def correlation_with(results: HandshakeResults, energy_metric: str) -> pd.DataFrame:
-    fitted = fits.correlation(results.table("summary"), energy_metric)
+    """Fit one of the energies to latency, and label the fit with that energy's source."""
+    fitted = fit_energy_to_latency(results.table("summary"), energy_metric)
     return results.labelled(fitted, "energy_source", "path", "energy_method")

@@ -11,7 +11,7 @@ from pqlab.results import catalogue
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.results.run import FoundRun
 from pqlab.store.manifest import MeasuredManifest
-from pqlab.tls.harness_words import harness_of
+from pqlab.tls.harness import harness_of
 
 
 def find_lan_twin(manifest: MeasuredManifest, folder: Path) -> Path | None:
@@ -39,10 +39,11 @@ def main_run_of(run: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
 
 
 def is_hoques_set_up(manifest: MeasuredManifest) -> bool:
+    """Whether a run had bssl at both ends, each on a UERANSIM UE."""
     if not _joins_ueransim_ues(manifest):
         return False
     harness = harness_of(manifest)
-    return bool(harness["client_stack"] == harness["server_stack"] == "bssl")
+    return harness.client_stack == harness.server_stack == "bssl"
 
 
 def _newest_twin(

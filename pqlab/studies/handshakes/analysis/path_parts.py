@@ -77,7 +77,10 @@ def _mean_forwarding(forwarded: pd.DataFrame) -> dict[str, float]:
 
 
 def added_time(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell that both runs have: 5G less LAN, in all and by part. Each frame holds `TrialParts` rows."""
+    """Subtract the LAN's times from 5G's, in all and by part, in a row for each cell that both runs have.
+
+    Each frame has a row for each trial, with its cell and its `TrialParts`.
+    """
     lan_cells = dict(list(over_lan.dropna(subset="latency_ms").groupby(CELL)))
     rows = []
     for cell, trials in over_5g.dropna(subset="latency_ms").groupby(CELL, sort=False):
@@ -107,7 +110,7 @@ def _added_in_cell(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> dict[str, A
 
 
 def _with_remainders(trials: pd.DataFrame, unknown: list[str]) -> pd.DataFrame:
-    """Round trips are the transit outside the three elements, and the rest is the latency outside every part."""
+    """Round trips are the transit outside the three 5G programs, and the rest is the latency outside every part."""
     trials = trials.assign(**dict.fromkeys(unknown, math.nan))
     trials["round_trips_ms"] = trials["transit_ms"] - trials[list(FORWARDING)].sum(axis=1)
     trials["rest_ms"] = trials["latency_ms"] - trials[["round_trips_ms", *FORWARDING, "loss_ms"]].sum(axis=1)
@@ -115,7 +118,7 @@ def _with_remainders(trials: pd.DataFrame, unknown: list[str]) -> pd.DataFrame:
 
 
 def _forwarding_by_handshake(rows: pd.DataFrame) -> pd.DataFrame:
-    """A column an element, for the handshakes that every host on the way timed."""
+    """Make a row for each handshake that every host on the way timed, with a column for each 5G program."""
     if rows.empty:
         return pd.DataFrame(columns=list(FORWARDING), dtype=float)
     # A handshake that some host missed has fewer rows than the others.

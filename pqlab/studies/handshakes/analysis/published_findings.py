@@ -1,41 +1,66 @@
-"""What follows by arithmetic from Hoque's tables alone, beyond the claims."""
+"""What follows by arithmetic from Hoque and Aydeger's tables alone, beyond their claims."""
+
+from dataclasses import dataclass
 
 import pandas as pd
 
-_LOADED_CLIENTS = 4
+from pqlab.studies.handshakes.analysis.contrasts import is_of_suite
+
+_FEWEST_CLIENTS_UNDER_LOAD = 4
 
 
-def serial_server_signs(cells: pd.DataFrame, kem: str, signature: str) -> dict[str, float]:
-    """A server that takes one connection at a time gives a latency proportional to its clients."""
-    suite = _suite(cells, kem, signature)
-    loaded = suite.loc[_LOADED_CLIENTS:]
+@dataclass(frozen=True)
+class LatencyPerClient:
+    """One suite's latency ÷ concurrency under load. It is constant if the server takes its clients in turn."""
+
+    fewest_clients: int
+    most_clients: int
+    lowest_ms: float
+    highest_ms: float
+    highest_cpu_percent: float
+    """The server's, over the same loads."""
+    alone_ms: float
+    """The latency with one client."""
+
+
+@dataclass(frozen=True)
+class ImpliedEnergy:
+    """One cell's energy per handshake, as its power and latency imply it and as the paper prints it."""
+
+    clients: int
+    implied_mj: float
+    printed_mj: float
+
+
+def latency_per_client(cells: pd.DataFrame, suite: tuple[str, str]) -> LatencyPerClient:
+    """Divide a suite's latency by its number of clients, from four clients on."""
+    by_load = _by_load(cells, suite)
+    loaded = by_load.loc[_FEWEST_CLIENTS_UNDER_LOAD:]
     per_client_ms = loaded["latency_ms"] / loaded.index
-    return {
-        "from_clients": loaded.index.min(),
-        "to_clients": loaded.index.max(),
-        "per_client_low_ms": per_client_ms.min(),
-        "per_client_high_ms": per_client_ms.max(),
-        "highest_cpu_percent": loaded["server_cpu_percent"].max(),
-        "alone_ms": suite.loc[1, "latency_ms"],
-    }
+    return LatencyPerClient(
+        fewest_clients=loaded.index.min(),
+        most_clients=loaded.index.max(),
+        lowest_ms=per_client_ms.min(),
+        highest_ms=per_client_ms.max(),
+        highest_cpu_percent=loaded["server_cpu_percent"].max(),
+        alone_ms=by_load.loc[1, "latency_ms"],
+    )
 
 
-def energy_by_arithmetic(cells: pd.DataFrame, kem: str, signature: str) -> dict[str, float]:
-    """Looping clients complete C ÷ latency handshakes a second, which fixes the energy of each."""
-    busiest = _suite(cells, kem, signature).iloc[-1]
-    return {
-        "clients": busiest.name,
-        "implied_mj": busiest["server_mean_power_mw"] * busiest["latency_ms"] / 1e3 / busiest.name,
-        "printed_mj": busiest["energy_mj_per_conn"],
-    }
+def implied_energy(cells: pd.DataFrame, suite: tuple[str, str]) -> ImpliedEnergy:
+    """Work out the energy at a suite's highest load: C looping clients complete C ÷ latency handshakes a second."""
+    by_load = _by_load(cells, suite)
+    clients = by_load.index.max()
+    busiest = by_load.loc[clients]
+    implied_mj = busiest["server_mean_power_mw"] * busiest["latency_ms"] / 1e3 / clients
+    return ImpliedEnergy(clients, implied_mj, busiest["energy_mj_per_conn"])
 
 
 def one_client_power_w(cells: pd.DataFrame) -> tuple[float, float]:
+    """Find the lowest and the highest mean power of the server with one client."""
     power_mw = cells.loc[cells["concurrency"] == 1, "server_mean_power_mw"]
     return power_mw.min() / 1e3, power_mw.max() / 1e3
 
 
-def _suite(cells: pd.DataFrame, kem: str, signature: str) -> pd.DataFrame:
-    return (
-        cells[(cells["kem"] == kem) & (cells["signature"] == signature)].set_index("concurrency").sort_index()
-    )
+def _by_load(cells: pd.DataFrame, suite: tuple[str, str]) -> pd.DataFrame:
+    return cells[is_of_suite(cells, suite)].set_index("concurrency").sort_index()

@@ -14,39 +14,52 @@ COLLAPSE = 0.5
 """A suite that ends below half its highest throughput has not levelled off."""
 
 
-def saturation(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row a suite.
-
-    Little's law says that clients in the system = rate × time in it. `littles_law_ratio` is
-    rate × loop time ÷ C at saturation: 1 if every client was looping throughout. The law also
-    predicts the onset, as the saturated rate × one client's loop time.
-    """
+def find_saturation(trials: pd.DataFrame) -> pd.DataFrame:
+    """Make a row for each suite that has a throughput: whether it saturated, from which load, and at what rate."""
     rows = []
-    for suite, group in trials.groupby(SUITE, observed=True):
-        by_level = group.groupby("concurrency")["throughput_kb_s"].mean().dropna()
-        if by_level.empty or by_level.max() == 0:
-            continue
-        plateau = by_level.index[by_level >= PLATEAU * by_level.max()]
-        saturated = group[group["concurrency"].isin(plateau)]
-        blocks = saturated.groupby("repetition")
-        collapsed = bool(by_level.iloc[-1] < COLLAPSE * by_level.max())
-        reached = bool(plateau.min() < by_level.index.max()) and not collapsed
-        row: dict[str, Any] = dict(zip(SUITE, suite, strict=True))
-        row |= {
-            "saturated": reached,
-            "collapsed": collapsed,
-            "onset_concurrency": plateau.min() if reached else None,
-        }
-        row |= t_interval(blocks["throughput_kb_s"].mean()).columns("throughput_kb_s")
-        if "loop_ms" in trials:
-            rate = t_interval(blocks["handshakes_per_s"].mean())
-            in_system = saturated["handshakes_per_s"] * saturated["loop_ms"] / 1e3
-            per_client = (in_system / saturated["concurrency"]).groupby(saturated["repetition"]).mean()
-            alone_s = group.loc[group["concurrency"] == 1, "loop_ms"].mean() / 1e3
-            row |= rate.columns("handshakes_per_s") | t_interval(per_client).columns("littles_law_ratio")
-            row["littles_law_onset"] = rate.value * alone_s if reached else math.nan
-        rows.append(row)
-    table = pd.DataFrame(
-        rows, columns=None if rows else [*SUITE, "saturated", "collapsed", "onset_concurrency"]
-    )
+    for suite, of_suite in trials.groupby(SUITE, observed=True):
+        if of_suite["throughput_kb_s"].max() > 0:
+            rows.append(dict(zip(SUITE, suite, strict=True)) | _saturation_of_suite(of_suite))
+    if rows:
+        table = pd.DataFrame(rows)
+    else:
+        table = pd.DataFrame(columns=[*SUITE, "saturated", "collapsed", "onset_concurrency"])
     return table.astype({"onset_concurrency": "Int64"})
+
+
+def _saturation_of_suite(trials: pd.DataFrame) -> dict[str, Any]:
+    throughput_by_level = trials.groupby("concurrency")["throughput_kb_s"].mean().dropna()
+    highest = throughput_by_level.max()
+    plateau_levels = throughput_by_level.index[throughput_by_level >= PLATEAU * highest]
+    has_collapsed = bool(throughput_by_level.iloc[-1] < COLLAPSE * highest)
+    is_saturated = bool(plateau_levels.min() < throughput_by_level.index.max()) and not has_collapsed
+
+    on_plateau = trials[trials["concurrency"].isin(plateau_levels)]
+    throughput = t_interval(on_plateau.groupby("repetition")["throughput_kb_s"].mean())
+    row = {
+        "saturated": is_saturated,
+        "collapsed": has_collapsed,
+        "onset_concurrency": plateau_levels.min() if is_saturated else None,
+        **throughput.columns("throughput_kb_s"),
+    }
+    if "loop_ms" in trials:  # A paper's table has no loop times.
+        row |= _littles_law(trials, on_plateau, is_saturated)
+    return row
+
+
+def _littles_law(trials: pd.DataFrame, on_plateau: pd.DataFrame, is_saturated: bool) -> dict[str, float]:
+    """Apply Little's law, by which the clients in a system are its rate × the time that each spends in it.
+
+    `littles_law_ratio` is rate × loop time ÷ C on the plateau, which is 1 if every client was looping throughout.
+    `littles_law_onset` is the load at which saturation should begin: the plateau's rate × one client's loop time.
+    """
+    rate = t_interval(on_plateau.groupby("repetition")["handshakes_per_s"].mean())
+    busy_clients = on_plateau["handshakes_per_s"] * on_plateau["loop_ms"] / 1e3
+    busy_share = busy_clients / on_plateau["concurrency"]
+    busy_share_by_block = busy_share.groupby(on_plateau["repetition"]).mean()
+    lone_loop_s = trials.loc[trials["concurrency"] == 1, "loop_ms"].mean() / 1e3
+    return {
+        **rate.columns("handshakes_per_s"),
+        **t_interval(busy_share_by_block).columns("littles_law_ratio"),
+        "littles_law_onset": rate.value * lone_loop_s if is_saturated else math.nan,
+    }

@@ -4,11 +4,8 @@ import pandas as pd
 
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.tls.exhibits.five_g import NOT_5G
 
-NOT_5G = (
-    "The 5G user plane was not measured. To measure it, install Open5GS and UERANSIM, and run "
-    "make paper TESTBED=5g."
-)
 NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
 NO_SHARED_CELL = "No suite completed a handshake at the same load both with and without the tunnels."
 NO_DROPS = "No host that pqlab watched dropped a packet."
@@ -29,7 +26,7 @@ PARTS_EXPLAINED = (
 
 
 def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
-    """Empty if `run.added_time(lan)` has rows."""
+    """Say why `run.added_time(lan)` has no rows. Empty if it has some."""
     if run.five_g is None:
         return NOT_5G
     if lan is None:
@@ -40,10 +37,12 @@ def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
 
 
 def measured_parts(cells: pd.DataFrame) -> list[str]:
+    """List the parts of the added time that at least one cell has."""
     return [part for part in path_parts.PARTS if cells[part].notna().any()]
 
 
 def missing_parts_note(cells: pd.DataFrame) -> str:
+    """Say where the time of a part that some cell lacks is counted. Empty if no part is missing."""
     notes = []
     if cells[list(path_parts.FORWARDING)].isna().any(axis=None):
         notes.append(
@@ -56,3 +55,8 @@ def missing_parts_note(cells: pd.DataFrame) -> str:
             "server, and a handshake without retransmission in each trial."
         )
     return " ".join(notes)
+
+
+def paragraph(*sentences: str) -> str:
+    """Join sentences, leaving out the empty ones."""
+    return " ".join(sentence for sentence in sentences if sentence)

@@ -1,18 +1,21 @@
-"""The sentences about the 5G user plane. Each is built from the data, so it stays true on anyone's."""
+"""The paragraphs on the 5G user plane."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from pqlab.exhibits.text import Numbers, Text
+from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
 from pqlab.results.comparison import compare
 from pqlab.results.five_g_path import FiveGPath
+from pqlab.studies.handshakes.analysis.contrasts import is_of_suite
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
-from pqlab.study import exhibit
+from pqlab.study import Text, exhibit
 from pqlab.text.formatting import counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis import user_plane
+from pqlab.tls.exhibits.five_g import NOT_5G
 
 _PLACES = {
     "round_trips_ms": "in round trips",
@@ -26,18 +29,23 @@ _PLACES = {
 
 @exhibit
 def five_g_text(run: HandshakeRun, lan: HandshakeRun | None) -> Text:
-    """How the path was built and proved, what it added, where that time went, and where packets were dropped."""
+    """Describe how the 5G path was built and proved, what time (ms) it added, and where it dropped packets.
+
+    Args:
+        run: A measured run of the handshake study. Off a 5G path, the text says so.
+        lan: The same hosts without the tunnels, as from `run.lan_twin()`. With `None`, the text says so.
+    """
     if run.five_g is None:
-        return Text("five-g", {"absent": common.NOT_5G})
-    n = Numbers()
+        return Text("five-g", {"absent": NOT_5G})
+    numbers = Numbers()
     paragraphs = {
         "absent": "",
-        "proof": " ".join([_ends(run.five_g), _proof(n, run), *_network(run, run.five_g)]),
-        "added": _ratios(n, run, lan),
-        "parts": _parts(n, run, lan),
-        "drops": _drops(n, run),
+        "proof": " ".join([_ends(run.five_g), _proof(numbers, run), *_network(run, run.five_g)]),
+        "added": _ratios(numbers, run, lan),
+        "parts": _parts(numbers, run, lan),
+        "drops": _drops(numbers, run),
     }
-    return Text("five-g", paragraphs, n)
+    return Text("five-g", paragraphs, numbers)
 
 
 def _ends(path: FiveGPath) -> str:
@@ -50,12 +58,14 @@ def _ends(path: FiveGPath) -> str:
         ends = "Each client was a UERANSIM UE."
     else:
         ends = "Client and server were UERANSIM UEs."
-    return f"{ends} The server stood behind the UPF." if path.has_n6_server else ends
+    if path.has_n6_server:
+        ends += " The server stood behind the UPF."
+    return ends
 
 
-def _proof(n: Numbers, run: HandshakeRun) -> str:
+def _proof(numbers: Numbers, run: HandshakeRun) -> str:
     by_host = run.table("user_plane").drop_duplicates(["trial", "host"])
-    megabytes = n("tunnel megabytes", number(by_host["tunnel_bytes_sent"].sum() / 1e6))
+    megabytes = numbers.note("tunnel megabytes", number(by_host["tunnel_bytes_sent"].sum() / 1e6))
     counted_bytes = "the TLS bytes"
     if run.table("summary")["bytes_sent"].isna().all():
         counted_bytes = "the keys and a signature"
@@ -73,11 +83,11 @@ def _network(run: HandshakeRun, path: FiveGPath) -> list[str]:
         )
     else:
         sentences.append(path.power_note())
-        for name, host in run.record["network_hosts"].items():
-            role = host["role"].replace("gnb", "gNB")
+        for name, host in run.record.network_hosts.items():
+            role = host.role.replace("gnb", "gNB")
             sentences.append(f"The {role} ran on {name} ({host_words.describe_machine(host)}).")
-    if versions := run.record["forwarders"]:
-        programs = listed(f"{name} ({version})" for name, version in versions.items())
+    if run.record.forwarders:
+        programs = listed(f"{name} ({version})" for name, version in run.record.forwarders.items())
         sentences.append(f"The programs were {programs}.")
     if path.n2_over_tcp:
         sentences.append(
@@ -91,7 +101,7 @@ def _network(run: HandshakeRun, path: FiveGPath) -> list[str]:
     return sentences
 
 
-def _ratios(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
+def _ratios(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     if lan is None:
         return common.NO_LAN_RUN
     ratios = compare(run, lan).ratios.query("metric == 'latency_ms'")
@@ -99,14 +109,10 @@ def _ratios(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
         return common.NO_SHARED_CELL
     level = ratios["concurrency"].min()
     cells = ratios[ratios["concurrency"] == level].sort_values("ratio").to_dict("records")
-
-    def described(name: str, cell: dict[Any, Any]) -> str:
-        ratio = n(f"{name} ratio", estimate(cell, "ratio", ends=True))
-        return f"{ratio} ({suite_name(cell['kem'], cell['signature'])})"
-
-    span = described("least", cells[0])
+    span = _ratio_and_suite(numbers, "least ratio", cells[0])
     if len(cells) > 1:
-        span = f"from {span} to {described('most', cells[-1])}"
+        most = _ratio_and_suite(numbers, "most ratio", cells[-1])
+        span = f"from {span} to {most}"
     return (
         f"The same hosts were also measured without the tunnels, over {host_words.describe_path(lan.record)}. "
         f"With {counted(level, 'client')}, the ratio of the latency with the user plane to that without was "
@@ -114,44 +120,49 @@ def _ratios(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     )
 
 
-def _parts(n: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
+def _ratio_and_suite(numbers: Numbers, name: str, cell: Mapping[str, Any]) -> str:
+    ratio = numbers.note(name, estimate(cell, "ratio", ends=True))
+    return f"{ratio} ({suite_name(cell['kem'], cell['signature'])})"
+
+
+def _parts(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     """Describe the split for the fastest suite, whose own work hides the path the least."""
     if common.why_no_added_time(run, lan):
         return ""
     cells = run.added_time(lan)
     lightest = cells[cells["concurrency"] == cells["concurrency"].min()]
     fastest = lightest.loc[lightest["lan_latency_ms"].idxmin()]
-    of_suite = cells[(cells["kem"] == fastest["kem"]) & (cells["signature"] == fastest["signature"])]
+    suite = (fastest["kem"], fastest["signature"])
+    of_suite = cells[is_of_suite(cells, suite)]
     by_load = of_suite.sort_values("concurrency").to_dict("records")
     sentences = [
-        f"{suite_name(fastest['kem'], fastest['signature'])} had the lowest mean without the tunnels.",
-        _split(n, "light", by_load[0]),
+        f"{suite_name(*suite)} had the lowest mean without the tunnels.",
+        _split(numbers, "light", by_load[0]),
     ]
     if len(by_load) > 1:
-        sentences.append(_split(n, "heavy", by_load[-1]))
-    sentences.append(common.missing_parts_note(of_suite))
-    return " ".join(filter(None, sentences))
+        sentences.append(_split(numbers, "heavy", by_load[-1]))
+    return common.paragraph(*sentences, common.missing_parts_note(of_suite))
 
 
-def _split(n: Numbers, load: str, cell: dict[Any, Any]) -> str:
+def _split(numbers: Numbers, load: str, cell: Mapping[str, Any]) -> str:
     parts = []
     for part, place in _PLACES.items():
         if pd.notna(cell[part]):
-            size_ms = n(f"{load} {common.PART_NAMES[part]}", estimate(cell, part, decimals=2))
+            size_ms = numbers.note(f"{load} {common.PART_NAMES[part]}", estimate(cell, part, decimals=2))
             parts.append(f"{size_ms} ms {place}")
-    added = n(f"{load} added", estimate(cell, "added_ms", decimals=2))
+    added = numbers.note(f"{load} added", estimate(cell, "added_ms", decimals=2))
     return f"With {counted(cell['concurrency'], 'client')}, the user plane added {added} ms to it: {listed(parts)}."
 
 
-def _drops(n: Numbers, run: HandshakeRun) -> str:
+def _drops(numbers: Numbers, run: HandshakeRun) -> str:
     dropped = run.table("drops")
     if dropped.empty:
         return common.NO_DROPS
     summary = run.table("summary")
     affected = summary[summary["dropped_packets"] > 0]
+    packets = numbers.note("dropped packets", counted(dropped["packets"].sum(), "packet"))
     return (
-        f"The user plane dropped {n('dropped packets', counted(dropped['packets'].sum(), 'packet'))}, in "
-        f"{len(affected)} of {counted(len(summary), 'cell')}. Drops began at "
+        f"The user plane dropped {packets}, in {len(affected)} of {counted(len(summary), 'cell')}. Drops began at "
         f"{counted(affected['concurrency'].min(), 'client')}. The queues that overflowed were those of "
         f"{user_plane.describe_places(dropped)}."
     )

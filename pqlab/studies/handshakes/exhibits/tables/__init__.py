@@ -1,0 +1,1 @@
+"""The handshake study's tables."""

@@ -1,0 +1,80 @@
+"""What the handshake study's tables share: their CSV columns, footnotes, order of rows and names of sets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from pqlab.analysis.summary import source_column
+from pqlab.exhibits import footnotes
+from pqlab.results.base import Results
+from pqlab.study import Table
+from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.suites import suites_of
+
+_PATH_NAMES = {"5g": "5G", "lan": "LAN"}
+
+
+def with_provenance(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """Keep `metrics` with their intervals, and the columns that a reader of the bare CSV file needs."""
+    wanted = [*CELL, "trials", "attempted", "completed", "throttled_trials"]
+    energy_sources = []
+    for metric in metrics:
+        wanted += [metric, f"{metric}_ci_low", f"{metric}_ci_high"]
+        source = source_column(metric)
+        if source != "source" and source not in energy_sources:
+            energy_sources.append(source)
+    wanted += ["source", *energy_sources, "path"]
+    for source in energy_sources:
+        prefix = source.removesuffix("_source")
+        wanted += [f"{prefix}_method", f"{prefix}_covers", f"{prefix}_trials"]
+    return summary[[name for name in wanted if name in summary]]
+
+
+def with_footnotes(table: Table) -> Table:
+    """Explain in a table's caption each mark that its cells carry."""
+    lines = ["".join(row) for row in table.rows]
+    return replace(table, caption=footnotes.with_footnotes(table.caption, lines))
+
+
+def ungrouped(*headings: str) -> list[tuple[str, str]]:
+    """Make columns that have no heading above their own."""
+    return grouped("", *headings)
+
+
+def grouped(group: str, *headings: str) -> list[tuple[str, str]]:
+    """Make columns that stand under the heading `group`."""
+    return [(group, heading) for heading in headings]
+
+
+def in_summary_order(results: Results, rows: pd.DataFrame) -> list[tuple[str, str]]:
+    """List the suites of `rows` in the summary's order. One that the summary names otherwise comes last."""
+    order = {suite: position for position, suite in enumerate(suites_of(results.table("summary")))}
+    return sorted(suites_of(rows), key=lambda suite: order.get(suite, len(order)))
+
+
+def name_among(results: Results, sets: Sequence[Results]) -> str:
+    """Find the shortest name that tells `results` from the other `sets` in its table."""
+    if results.is_published:
+        return results.name
+    paths = [_path_of(other) for other in sets if not other.is_published]
+    if len(paths) == 1:
+        return "Run"
+    if len(set(paths)) < len(paths):
+        return results.name
+    path = _path_of(results)
+    return _PATH_NAMES.get(path, path)
+
+
+def with_sources(caption: str, sets: Sequence[Results], metrics: Sequence[str] = ()) -> str:
+    """Add to a caption where each set's numbers came from, and its power if `metrics` has any."""
+    sentences = [caption]
+    for results in sets:
+        source = f"{name_among(results, sets)}: {results.provenance()} {labels.power_note(results, metrics)}"
+        sentences.append(source.strip())
+    return " ".join(sentences)
+
+
+def _path_of(results: Results) -> str:
+    return str(results.trials()["path"].iloc[0])

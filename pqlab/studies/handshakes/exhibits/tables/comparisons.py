@@ -1,0 +1,176 @@
+"""Tables that set several runs or published sets side by side."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pqlab.analysis.power import NOT_MEASURED
+from pqlab.errors import PqlabError, choose
+from pqlab.results.base import Results
+from pqlab.results.comparison import Comparison
+from pqlab.studies.handshakes.exhibits import keys
+from pqlab.studies.handshakes.exhibits.tables.common import (
+    grouped,
+    in_summary_order,
+    name_among,
+    ungrouped,
+    with_footnotes,
+    with_sources,
+)
+from pqlab.studies.handshakes.results import COMPARED_METRICS, HandshakeResults
+from pqlab.study import Table, exhibit
+from pqlab.text.formatting import MISSING, as_printed, estimate, number, p_value, suite_name
+from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name, quantity_unit
+
+_TERM_NAMES = {
+    "kem": "KEM",
+    "signature": "Signature",
+    "concurrency": "Concurrency",
+    "block": "Block",
+    "residual": "Residual",
+}
+_ENERGY_OF_TABLE = {"correlation": "in all", "correlation_above_idle": "above idle"}
+
+
+@exhibit
+def anova_table(*sets: HandshakeResults) -> Table:
+    """Tabulate each factor's share (%) of the variance of log latency.
+
+    Args:
+        sets: One or more runs, imports or published sets of the handshake study. Each gets rows of its own.
+    """
+    _require_some(sets, "anova_table")
+    frames = []
+    rows = []
+    for results in sets:
+        name = name_among(results, sets)
+        anova = results.table("anova")
+        frames.append(anova.assign(data=name))
+        rows += _under_title(name, _anova_rows(anova[anova["metric"] == "latency_ms"]))
+    what = (
+        "Analysis of variance of log latency. η² is a term's share of the variance, and ω² that share less its "
+        "bias. A run's unit is the trial; a published table has one value a cell, and so main effects only."
+    )
+    columns = ungrouped("Data", "Term", "df", "F", "p", "η² (%)", "ω² (%)")
+    key = keys.with_sets("anova", sets)
+    return Table(key, with_sources(what, sets), columns, rows, pd.concat(frames), text_columns=2)
+
+
+def _anova_rows(terms: pd.DataFrame) -> list[list[str]]:
+    if terms.empty:
+        return [["too few cells or trials", MISSING, MISSING, MISSING, MISSING, MISSING]]
+    rows = []
+    for term in terms.itertuples():
+        name = " × ".join(_TERM_NAMES[factor] for factor in term.term.split(":"))
+        shares = [_percent(term.eta_squared), _percent(term.omega_squared)]
+        rows.append([name, str(term.df), number(term.f), p_value(term.p_value), *shares])
+    return rows
+
+
+def _percent(share: float) -> str:
+    return MISSING if pd.isna(share) else f"{100 * share:.1f}"
+
+
+@exhibit
+def correlation_table(*sets: HandshakeResults) -> Table:
+    """Tabulate how energy per handshake correlates with latency, and the slope (mJ/ms).
+
+    Args:
+        sets: One or more runs, imports or published sets of the handshake study. Each gets rows of its own.
+    """
+    _require_some(sets, "correlation_table")
+    frames = []
+    rows = []
+    for results in sets:
+        for table_name, energy in _ENERGY_OF_TABLE.items():
+            if table_name in results.tables:  # Only a measured run has the energy above idle.
+                fits = results.table(table_name)
+                frames.append(fits.assign(data=name_among(results, sets), energy=energy))
+                rows += _correlation_rows(fits, energy)
+    what = (
+        "Energy per handshake against latency over the cells' means, pooled and within each concurrency, with "
+        "the least-squares slope. The 95% intervals describe the scatter of the cells, not measurement error."
+    )
+    caption = with_sources(what, sets, ["energy_mj_per_conn"])
+    columns = ungrouped("Energy", "C", "Cells", "Pearson r", "Spearman ρ", "Slope (mJ/ms)")
+    return Table(keys.with_sets("correlation", sets), caption, columns, rows, pd.concat(frames))
+
+
+def _correlation_rows(fits: pd.DataFrame, energy: str) -> list[list[str]]:
+    if not fits["cells"].any():
+        return [[f"{NOT_MEASURED}, {energy}", MISSING, "0", MISSING, MISSING, MISSING]]
+    rows = []
+    for fit in fits.to_dict("records"):
+        rows.append(
+            [
+                fit["concurrency"],
+                str(fit["cells"]),
+                estimate(fit, "pearson_r", ends=True, decimals=3),
+                estimate(fit, "spearman_rho", ends=True, decimals=3),
+                estimate(fit, "slope", ends=True),
+            ]
+        )
+    return _under_title(f"{fits['energy_source'].iloc[0]}, {energy}", rows)
+
+
+def _under_title(title: str, rows: list[list[str]]) -> list[list[str]]:
+    """Add a first column, which holds `title` in the first row and is empty below it."""
+    first, *others = rows
+    return [[title, *first]] + [["", *row] for row in others]
+
+
+def _require_some(sets: Sequence[Results], exhibit_name: str) -> None:
+    if not sets:
+        raise PqlabError(f"{exhibit_name}: there is nothing to show. Give it a run or a published set.")
+
+
+@exhibit
+def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Table:
+    """Tabulate one metric of both sides and its ratio, at the lowest and the highest concurrency that they share.
+
+    Args:
+        comparison: Two results of the handshake study, from `pqlab.compare`.
+        metric: A metric of `comparison.ratios`. Its name ends in its unit.
+    """
+    metric = choose("metric", metric, PLOTTABLE)
+    sides = (comparison.a, comparison.b)
+    name = "comparison" if comparison.b.is_published else "runs"
+    key = keys.with_sets(keys.with_metric(name, metric), sides)
+    what = f"{quantity_name(metric)} ({quantity_unit(metric)}) on both sides"
+    if metric not in COMPARED_METRICS:
+        return Table.absent(key, f"{what}.", f"A comparison covers only {', '.join(COMPARED_METRICS)}.")
+    ratios = comparison.ratios[comparison.ratios["metric"] == metric]
+    if ratios.empty:
+        return Table.absent(key, f"{what}.", "No suite has it on both sides at the same concurrency.")
+
+    levels = sorted({ratios["concurrency"].min(), ratios["concurrency"].max()})
+    side_headings = [_side_heading(side, sides, metric) for side in sides]
+    columns = ungrouped("Suite")
+    for level in levels:
+        columns += grouped(f"C={level}", *side_headings, "Ratio")
+    cells = ratios.set_index(CELL).to_dict("index")
+    rows = []
+    for suite in in_summary_order(comparison.a, ratios):
+        row = [suite_name(*suite)]
+        for level in levels:
+            cell = cells.get((*suite, level), {})
+            row.append(_side_value(comparison.a, cell, "a") + labels.flags(comparison.a, suite, level))
+            row.append(_side_value(comparison.b, cell, "b") + labels.flags(comparison.b, suite, level))
+            row.append(estimate(cell, "ratio", ends=True))
+        rows.append(row)
+    what += ", and the ratio of the first to the second, with 95% intervals."
+    if any(side.is_published for side in sides):
+        what += " A published figure counts as exact."
+    return with_footnotes(Table(key, with_sources(what, sides, [metric]), columns, rows, comparison.ratios))
+
+
+def _side_heading(side: Results, sides: Sequence[Results], metric: str) -> str:
+    name = name_among(side, sides)
+    return name if side.is_published else f"{name}, {labels.source_of(side, metric)}"
+
+
+def _side_value(side: Results, cell: Mapping[str, Any], column: str) -> str:
+    return as_printed(cell.get(column)) if side.is_published else estimate(cell, column)

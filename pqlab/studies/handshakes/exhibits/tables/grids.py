@@ -1,0 +1,110 @@
+"""Hoque's Tables I–III and the energy table, with a row for each suite and a column for each concurrency."""
+
+from collections.abc import Sequence
+
+from pqlab.analysis.power import NOT_MEASURED
+from pqlab.errors import choose
+from pqlab.studies.handshakes.exhibits.tables.common import (
+    grouped,
+    ungrouped,
+    with_footnotes,
+    with_provenance,
+)
+from pqlab.studies.handshakes.results import HandshakeResults
+from pqlab.study import Table, exhibit
+from pqlab.text.formatting import MISSING, as_printed, estimate, suite_name
+from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.suites import suites_of
+
+_ENERGY_METRICS = {
+    "server": ("server_cpu_ms_per_conn", "energy_mj_per_conn", "energy_above_idle_mj_per_conn"),
+    "client": ("client_cpu_ms_per_conn", "client_energy_mj_per_conn", "client_energy_above_idle_mj_per_conn"),
+}
+
+
+@exhibit
+def end_to_end_table(results: HandshakeResults) -> Table:
+    """Tabulate latency (ms), throughput (kB/s) and energy per handshake (mJ), as in Hoque's Table I.
+
+    Args:
+        results: A run, an import or a published set of the handshake study.
+    """
+    what = "Latency, throughput and energy per handshake with C clients at once."
+    return _grid_table(results, "end-to-end", what, ["latency_ms", "throughput_kb_s", "energy_mj_per_conn"])
+
+
+@exhibit
+def resources_table(results: HandshakeResults) -> Table:
+    """Tabulate the server's CPU use (%), power (mW) and temperature (°C), as in Hoque's Table II.
+
+    Args:
+        results: A run, an import or a published set of the handshake study.
+    """
+    what = "CPU use, power and temperature of the server's machine."
+    metrics = ["server_cpu_percent", "server_mean_power_mw", "server_peak_temp_c"]
+    return _grid_table(results, "resources", what, metrics)
+
+
+@exhibit
+def network_table(results: HandshakeResults) -> Table:
+    """Tabulate retransmissions, the RTT (ms) and the client's peak power (mW), as in Hoque's Table III.
+
+    Args:
+        results: A run, an import or a published set of the handshake study.
+    """
+    what = "The server's retransmissions per attempts × C handshakes, its RTT, and the client's peak power."
+    return _grid_table(results, "network", what, ["retransmissions", "rtt_ms", "client_peak_power_mw"])
+
+
+@exhibit
+def energy_table(results: HandshakeResults, side: str = "server") -> Table:
+    """Tabulate one side's CPU time (ms) and energy (mJ) per handshake, in all and above idle.
+
+    Args:
+        results: A run, an import or a published set of the handshake study.
+        side: `server` or `client`.
+    """
+    side = choose("side", side, _ENERGY_METRICS)
+    what = f"The {side}'s own CPU time per handshake, and its machine's energy in all and above the idle baseline."
+    return _grid_table(results, f"energy-{side}", what, _ENERGY_METRICS[side])
+
+
+def _grid_table(results: HandshakeResults, name: str, what: str, metrics: Sequence[str]) -> Table:
+    """Make a group of columns for each metric. One that was not measured gets a single column that says so."""
+    summary = results.table("summary")
+    levels = sorted(summary["concurrency"].unique())
+    cells = summary.set_index(CELL).to_dict("index")
+    sources = {metric: labels.source_of(results, metric) for metric in metrics}
+
+    def text_of(suite: tuple[str, str], level: int, metric: str) -> str:
+        cell = cells.get((*suite, level))
+        if cell is None:
+            return MISSING
+        if results.is_published:
+            return as_printed(cell[metric])
+        if metric == metrics[0]:  # A cell's marks are shown only once in its row.
+            return estimate(cell, metric) + labels.flags(results, suite, level)
+        return estimate(cell, metric)
+
+    columns = ungrouped("Suite")
+    rows = {suite: [suite_name(*suite)] for suite in suites_of(summary)}
+    for metric in metrics:
+        heading = labels.heading(results, metric)
+        if sources[metric] == NOT_MEASURED:
+            columns += grouped(heading, "")
+            for row in rows.values():
+                row.append(NOT_MEASURED)
+        else:
+            columns += [(heading, f"C={level}") for level in levels]
+            for suite, row in rows.items():
+                row.extend(text_of(suite, level, metric) for level in levels)
+
+    shows_peak = any("peak" in metric and sources[metric] != NOT_MEASURED for metric in metrics)
+    if shows_peak and not results.is_published:
+        what += " A peak is the mean of the trials' highest readings."
+    key = labels.keyed(results, name)
+    caption = labels.caption(results, what, metrics)
+    return with_footnotes(
+        Table(key, caption, columns, list(rows.values()), with_provenance(summary, metrics))
+    )
