@@ -1,4 +1,4 @@
-"""`pqlab sidecar`: the agent's own command line, with the algorithms' other spellings understood."""
+"""`pqlab sidecar`: the agent's own command line, which here also understands other spellings of algorithms."""
 
 import os
 from typing import NoReturn
@@ -6,7 +6,7 @@ from typing import NoReturn
 from pqlab import algorithms
 from pqlab.toolchain.cargo import agent_binary
 
-_KINDS: dict[str, algorithms.Kind] = {
+_ALGORITHM_OPTIONS: dict[str, algorithms.Kind] = {
     "--kem": "kem",
     "--signature": "signature",
     "--ca-signature": "signature",
@@ -14,10 +14,35 @@ _KINDS: dict[str, algorithms.Kind] = {
 
 
 def become_the_sidecar(words: list[str]) -> NoReturn:
-    """Replaces this process, so that signals and the exit status are the sidecar's own."""
-    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    spelt = [
-        algorithms.find(word, _KINDS[before]).name if before in _KINDS else word
-        for before, word in zip(["", *parts], parts, strict=False)
-    ]
-    os.execv(agent := str(agent_binary()), [agent, "sidecar", *(spelt or ["--help"])])
+    """Replace this process with the agent's sidecar, so that signals and the exit status are the sidecar's own.
+
+    Args:
+        words: The command line after `pqlab sidecar`. Without any, the sidecar prints its help.
+    """
+    arguments = _with_catalogue_names(words) or ["--help"]
+    agent = str(agent_binary())
+    os.execv(agent, [agent, "sidecar", *arguments])
+
+
+def _with_catalogue_names(words: list[str]) -> list[str]:
+    """Spell each algorithm as the catalogue does, which is the only spelling that the agent knows."""
+    arguments = []
+    previous = ""
+    for word in _split_options(words):
+        if previous in _ALGORITHM_OPTIONS:
+            arguments.append(algorithms.find(word, _ALGORITHM_OPTIONS[previous]).name)
+        else:
+            arguments.append(word)
+        previous = word
+    return arguments
+
+
+def _split_options(words: list[str]) -> list[str]:
+    """Turn each `--option=value` into two words."""
+    split = []
+    for word in words:
+        if word.startswith("--"):
+            split.extend(word.split("=", 1))
+        else:
+            split.append(word)
+    return split

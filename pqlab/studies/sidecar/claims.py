@@ -1,14 +1,19 @@
-"""The numbers that decide Faval et al.'s claims. Each is taken for their suite only."""
+"""Faval et al.'s testable claims, in our own words. Each is judged on their suite only.
+
+A cell's latency here is the mean of its repetitions' medians.
+"""
 
 import math
 from itertools import permutations
 
 import pandas as pd
 
-from pqlab.studies.sidecar.analysis import CELL, PAPERS_SUITE, describe_medians
+from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE
+from pqlab.studies.sidecar.analysis.latency import describe_medians
 from pqlab.study import claim
 
 _CELL = [*CELL, "source"]
+"""With `source`, the cells tell a claim whether they are a paper's or a run's."""
 _FEWEST_FOR_SPREAD = 5
 
 
@@ -18,12 +23,15 @@ _FEWEST_FOR_SPREAD = 5
     metric="median_ms",
     at_least=47.5,
     at_most=49.5,
-    remark="Faval et al.'s 48–49 ms agrees with their AMF-to-NRF breakdown, not with their headline medians; and it measures their REST wrappers, which our sidecar replaces by TLS.",
+    remark=(
+        "Faval et al.'s 48–49 ms agrees with their AMF-to-NRF breakdown, not with their headline medians; "
+        "and it measures their REST wrappers, which our sidecar replaces by TLS."
+    ),
     cell=_CELL,
 )
-def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The PQC less TLS sidecar, pooled (ms)."""
-    return _added_when_pooled(cells, metric)
+def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float:
+    """PQC less TLS sidecar, pooled (ms)."""
+    return _pqc_less_tls_sidecar(cells[cells["connection"] == "pooled"], metric)
 
 
 @claim(
@@ -34,9 +42,9 @@ def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     at_most=49.5,
     cell=_CELL,
 )
-def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The PQC less TLS sidecar, pooled (ms)."""
-    return _added_when_pooled(cells, metric)
+def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
+    """PQC less TLS sidecar, pooled (ms)."""
+    return _pqc_less_tls_sidecar(cells[cells["connection"] == "pooled"], metric)
 
 
 @claim(
@@ -46,9 +54,9 @@ def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float | pd.Ser
     at_least=24,
     cell=_CELL,
 )
-def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The PQC less TLS sidecar, fresh (ms)."""
-    return _added_when_fresh(cells, metric)
+def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float:
+    """PQC less TLS sidecar, fresh (ms)."""
+    return _pqc_less_tls_sidecar(cells[cells["connection"] == "fresh"], metric)
 
 
 @claim(
@@ -59,9 +67,10 @@ def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float 
     at_most=1,
     cell=_CELL,
 )
-def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float:
     """The latency ratio, pooled."""
-    return _tls_sidecar_over_native(cells, metric)
+    pooled = cells[cells["connection"] == "pooled"]
+    return _mean_of(pooled, "tls_sidecar", metric) / _mean_of(pooled, "native", metric)
 
 
 @claim(
@@ -72,9 +81,9 @@ def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float | pd.Ser
     at_most=0.2,
     cell=_CELL,
 )
-def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float | pd.Series:
+def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float:
     """The IQR over 5 or more repetitions, pooled (ms)."""
-    return _iqr_of_medians(trials, metric)
+    return _pooled_spread(trials, metric, "iqr_ms")
 
 
 @claim(
@@ -85,9 +94,9 @@ def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float | pd.Series:
     at_most=0.4,
     cell=_CELL,
 )
-def sidecar_cv(trials: pd.DataFrame, metric: str) -> float | pd.Series:
+def sidecar_cv(trials: pd.DataFrame, metric: str) -> float:
     """The CV over 5 or more repetitions, pooled (%)."""
-    return _cv_of_medians(trials, metric)
+    return _pooled_spread(trials, metric, "cv_percent")
 
 
 @claim(
@@ -95,12 +104,18 @@ def sidecar_cv(trials: pd.DataFrame, metric: str) -> float | pd.Series:
     paper="faval2026",
     metric="server_proxy_ms",
     at_least=0,
-    remark="The claims on the CA, the two proxies, the pairs and the timers are judged on fresh connections, since a pooled request checks no certificate.",
+    remark=(
+        "The claims on the CA, the two proxies, the pairs and the timers are judged on fresh connections, "
+        "since a pooled request checks no certificate."
+    ),
     cell=_CELL,
 )
-def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The ML-DSA-87 less ML-DSA-44 (ms)."""
-    return _highest_ca_less_lowest(cells, metric)
+def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float:
+    """ML-DSA-87 less ML-DSA-44 (ms)."""
+    with_cryptography = _with_cryptography(cells)
+    strongest = _papers_sidecar(with_cryptography, ca="ML-DSA-87")
+    weakest = _papers_sidecar(with_cryptography, ca="ML-DSA-44")
+    return float(strongest[metric].mean() - weakest[metric].mean())
 
 
 @claim(
@@ -112,9 +127,10 @@ def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     at_most=1.25,
     cell=_CELL,
 )
-def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float:
     """The server over client."""
-    return _server_over_client_proxy(cells, metric)
+    cell = _papers_sidecar(_with_cryptography(cells))
+    return float(cell[metric].mean() / cell["client_proxy_ms"].mean())
 
 
 @claim(
@@ -125,9 +141,15 @@ def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float | pd.Series
     at_most=1.1,
     cell=_CELL,
 )
-def pairs_are_alike(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def pairs_are_alike(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The slowest over fastest pair (in a run, of those with the NRF)."""
-    return _slowest_over_fastest_pair(cells, metric)
+    cell = _papers_sidecar(_with_cryptography(cells))
+    latencies_ms = cell.filter(like="pair_").mean().dropna()
+    # The largest ratio decides. All are returned, since a jackknife of the largest alone would be wrong.
+    ratios = {}
+    for one, other in permutations(latencies_ms.index, 2):
+        ratios[f"{one}/{other}"] = latencies_ms[one] / latencies_ms[other]
+    return pd.Series(ratios, dtype=float)
 
 
 @claim(
@@ -137,73 +159,37 @@ def pairs_are_alike(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     at_most=200,
     cell=_CELL,
 )
-def within_nas_timers(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def within_nas_timers(cells: pd.DataFrame, metric: str) -> float:
     """The latency (ms)."""
-    return _cryptography_time(cells, metric)
+    return float(_papers_sidecar(_with_cryptography(cells))[metric].mean())
 
 
-def _added_when_pooled(cells: pd.DataFrame, metric: str) -> float:
-    return _added(cells[cells["connection"] == "pooled"], metric)
-
-
-def _added_when_fresh(cells: pd.DataFrame, metric: str) -> float:
-    return _added(cells[cells["connection"] == "fresh"], metric)
-
-
-def _tls_sidecar_over_native(cells: pd.DataFrame, metric: str) -> float:
-    pooled = cells[cells["connection"] == "pooled"]
-    return _of(pooled, "tls_sidecar", metric) / _of(pooled, "native", metric)
-
-
-def _iqr_of_medians(trials: pd.DataFrame, metric: str) -> float:
-    return _spread(trials, metric, "iqr_ms")
-
-
-def _cv_of_medians(trials: pd.DataFrame, metric: str) -> float:
-    return _spread(trials, metric, "cv_percent")
-
-
-def _highest_ca_less_lowest(cells: pd.DataFrame, metric: str) -> float:
-    highest, lowest = (
-        _pqc(_with_cryptography(cells), ca)[metric].mean() for ca in ("ML-DSA-87", "ML-DSA-44")
-    )
-    return float(highest - lowest)
-
-
-def _server_over_client_proxy(cells: pd.DataFrame, metric: str) -> float:
-    cell = _pqc(_with_cryptography(cells))
-    return float(cell[metric].mean() / cell["client_proxy_ms"].mean())
-
-
-def _slowest_over_fastest_pair(cells: pd.DataFrame, metric: str) -> pd.Series:
-    pairs = _pqc(_with_cryptography(cells)).filter(like="pair_").mean().dropna()
-    return pd.Series({f"{a}/{b}": pairs[a] / pairs[b] for a, b in permutations(pairs.index, 2)}, dtype=float)
-
-
-def _cryptography_time(cells: pd.DataFrame, metric: str) -> float:
-    return float(_pqc(_with_cryptography(cells))[metric].mean())
-
-
-def _pqc(cells: pd.DataFrame, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
-    wanted = PAPERS_SUITE | {"deployment": "pqc_sidecar", "ca": ca}
-    return cells[(cells[list(wanted)] == pd.Series(wanted)).all(axis="columns")]
+def _papers_sidecar(cells: pd.DataFrame, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
+    """Keep the PQC sidecar with the paper's key exchange and signature, under one CA."""
+    wanted = pd.Series(PAPERS_SUITE | {"deployment": "pqc_sidecar", "ca": ca})
+    return cells[cells[wanted.index].eq(wanted).all(axis="columns")]
 
 
 def _with_cryptography(cells: pd.DataFrame) -> pd.DataFrame:
-    """The paper's proxies do public-key work for every request, as ours do only on fresh connections."""
+    """Keep the cells in which every request costs public-key work: all of the paper's, and our fresh ones."""
     return cells[(cells["source"] == "published") | (cells["connection"] == "fresh")]
 
 
-def _of(cells: pd.DataFrame, deployment: str, metric: str) -> float:
-    return float(cells[cells["deployment"] == deployment][metric].mean())
+def _mean_of(cells: pd.DataFrame, deployment: str, metric: str) -> float:
+    """Average a metric over one deployment's cells."""
+    return float(cells.loc[cells["deployment"] == deployment, metric].mean())
 
 
-def _added(cells: pd.DataFrame, metric: str) -> float:
-    return float(_pqc(cells)[metric].mean()) - _of(cells, "tls_sidecar", metric)
+def _pqc_less_tls_sidecar(cells: pd.DataFrame, metric: str) -> float:
+    """Subtract the TLS sidecar's mean from that of the paper's PQC sidecar."""
+    return float(_papers_sidecar(cells)[metric].mean()) - _mean_of(cells, "tls_sidecar", metric)
 
 
-def _spread(trials: pd.DataFrame, metric: str, name: str) -> float:
-    cell = _pqc(trials[trials["connection"] == "pooled"])
-    if name in cell:  # The paper gives it ready-made.
-        return float(cell[name].mean())
-    return describe_medians(cell[metric])[name] if cell[metric].count() >= _FEWEST_FOR_SPREAD else math.nan
+def _pooled_spread(trials: pd.DataFrame, metric: str, spread: str) -> float:
+    """Give `iqr_ms` or `cv_percent` over the repetitions of the paper's PQC sidecar, on pooled connections."""
+    cell = _papers_sidecar(trials[trials["connection"] == "pooled"])
+    if spread in cell:  # The paper prints it.
+        return float(cell[spread].mean())
+    if cell[metric].count() < _FEWEST_FOR_SPREAD:
+        return math.nan
+    return describe_medians(cell[metric])[spread]

@@ -1,15 +1,17 @@
-"""A deployment's suite, and the certificates under it. The keys live in memory only."""
+"""A deployment's algorithms, and its certificates. The private keys never enter a run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
+from pqlab.studies.sidecar.jobs import EnrolJob, Enrolled, Identity, TlsSettings
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew
 
 
 @dataclass(frozen=True)
 class Suite:
+    """A key exchange, the signature of the functions' keys, and the signature of their CA."""
+
     kem: str
     signature: str
     ca: str
@@ -20,19 +22,28 @@ CLASSICAL = Suite("X25519", "ECDSA-P-256", "ECDSA-P-256")
 
 @dataclass(frozen=True)
 class Credentials:
+    """A CA's certificate, and the identity that it issued to each function."""
+
     suite: Suite
     ca_pem: str
-    identities: dict[str, dict[str, str]] = field(repr=False)
-    """For each function, its `certificate_pem` and `key_pem`."""
+    identities: dict[str, Identity] = field(repr=False)
 
-    def tls_settings(self, function: str) -> dict[str, Any]:
-        suite = {"kem": self.suite.kem, "signature": self.suite.signature, "ca_signature": self.suite.ca}
-        return suite | {"ca_pem": self.ca_pem, **self.identities[function]}
+    def tls_settings(self, function: str) -> TlsSettings:
+        """Make the TLS settings of one function's sidecar."""
+        identity = self.identities[function]
+        return TlsSettings(
+            kem=self.suite.kem,
+            signature=self.suite.signature,
+            ca_signature=self.suite.ca,
+            ca_pem=self.ca_pem,
+            certificate_pem=identity.certificate_pem,
+            key_pem=identity.key_pem,
+        )
 
 
 def enrol(host: Host, suite: Suite, functions: Iterable[str]) -> Credentials:
+    """Have the agent on `host` make a new CA, and an identity for each function."""
+    job = EnrolJob(signature=suite.signature, ca_signature=suite.ca, names=dict.fromkeys(functions))
     with Crew() as crew:
-        job = crew.start(
-            host, "enrol", signature=suite.signature, ca_signature=suite.ca, names=dict.fromkeys(functions)
-        )
-        return Credentials(suite, **job.expect("enrolled"))
+        enrolled = crew.start(host, job).expect(Enrolled)
+    return Credentials(suite, enrolled.ca_pem, enrolled.identities)

@@ -1,94 +1,140 @@
-"""One deployment, started afresh: the core, and unless it is native, a sidecar for each function."""
+"""Starting one deployment afresh: the core and, unless it is native, a sidecar for each function."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from pqlab.studies.sidecar import workload
-from pqlab.studies.sidecar.cores import Core
+from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.credentials import Credentials
-from pqlab.testbed.host import Host
+from pqlab.studies.sidecar.jobs import (
+    ClientRoute,
+    DriverRoute,
+    ServerRoute,
+    SidecarJob,
+    SidecarReady,
+    SidecarSettings,
+    route_name,
+)
+from pqlab.studies.sidecar.workload import CALLERS, Pair
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.messages import Ready
 
 _LOOPBACK = "127.0.0.1"
 _MOST_CONNECTIONS = 4096
-_SET_UP_PATIENCE_S = 60
-
-Pairs = Sequence[tuple[str, str]]
-"""Callers, each with a function that it calls."""
+_SIDECAR_TIMEOUT_S = 60
+"""Long, so that it is the driver's `timeout_s` that ends a slow request."""
 
 
 @dataclass
 class Deployment:
+    """The jobs of a running deployment."""
+
     crew: Crew
-    routes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    routes: dict[str, DriverRoute] = field(default_factory=dict)
     """How the driver reaches each callee as each caller."""
     client_sidecars: dict[str, Job] = field(default_factory=dict)
+    """By caller, the sidecars beside the driver."""
     server_sidecars: dict[str, Job] = field(default_factory=dict)
+    """By callee, the sidecars beside the core."""
     programs: Job | None = None
+    """The job that runs the core's programs, if pqlab started them."""
+
+
+@dataclass
+class _ServerSide:
+    """Where the core's sidecars listen."""
+
+    addresses: dict[str, str] = field(default_factory=dict)
+    """By function, the `HOST:PORT` at which its sidecar takes TLS."""
+    nrf_ports: dict[str, int] = field(default_factory=dict)
+    """By real function, the loopback port at which its sidecar takes its requests to the NRF."""
 
 
 @contextlib.contextmanager
 def deployed(
-    lab: Lab, core: Core, credentials: Credentials, pairs: Pairs, *, native: bool
+    lab: Lab, core: Core, credentials: Credentials, pairs: Sequence[Pair], *, native: bool
 ) -> Iterator[Deployment]:
+    """Run a deployment for the length of a `with` block.
+
+    Args:
+        lab: The core and its sidecars run on the server, and the callers' sidecars on the first client.
+        core: The functions to call.
+        credentials: An identity for each caller and each callee.
+        pairs: The pairs for which the driver needs a route.
+        native: Whether the functions speak HTTPS themselves, without sidecars.
+    """
     with Crew() as crew:
         deployment = Deployment(crew)
         if native:
             deployment.programs = core.start(crew, None, credentials)
             for caller, callee in pairs:
-                deployment.routes[workload.route_name(caller, callee)] = core.https_route(callee, credentials)
+                deployment.routes[route_name(caller, callee)] = core.https_route(callee, credentials)
         else:
-            addresses, nrf_ports = _start_server_side(deployment, lab, core, credentials)
-            deployment.programs = core.start(crew, nrf_ports, credentials)
-            _start_client_side(deployment, lab.clients[0], credentials, pairs, addresses)
+            server_side = _start_server_sidecars(deployment, lab, core, credentials)
+            deployment.programs = core.start(crew, server_side.nrf_ports, credentials)
+            _start_client_sidecars(deployment, lab, credentials, pairs, server_side.addresses)
         if deployment.programs:
-            deployment.programs.expect("ready", core.patience_s)
+            deployment.programs.expect(Ready, core.patience_s)
         yield deployment
 
 
-def _start_server_side(
+def _start_server_sidecars(
     deployment: Deployment, lab: Lab, core: Core, credentials: Credentials
-) -> tuple[dict[str, str], dict[str, int]]:
-    """Gives where each function's sidecar listens, and the ports on which real functions call the NRF."""
-    addresses: dict[str, str] = {}
-    nrf_ports: dict[str, int] = {}
-    # The NRF's first, since the others are told its port.
-    for wave in (core.callees[:1], core.callees[1:]):
-        for name in wave:
-            inward = {"listen": f"{lab.server_address}:0", "connect": core.plain_address(name)}
-            routes = [inward | {"side": "server", "allow": workload.CALLERS}]
-            routes += [_outward("nrf", addresses)] if name in core.registering else []
-            deployment.server_sidecars[name] = _start(deployment.crew, lab.server, credentials, name, routes)
-        for name in wave:
-            inward_port, *outward_ports = deployment.server_sidecars[name].expect("ready")["ports"]
-            addresses[name] = f"{lab.server_address}:{inward_port}"
+) -> _ServerSide:
+    server_side = _ServerSide()
+    nrf, *others = core.callees
+    # The NRF's sidecar starts alone, since the others must be told its port.
+    for wave in ([nrf], others):
+        for function in wave:
+            inward = ServerRoute(
+                listen=f"{lab.server_address}:0", connect=core.plain_address(function), allow=CALLERS
+            )
+            routes: list[ClientRoute | ServerRoute] = [inward]
+            if function in core.registering:
+                routes.append(_outward_route(nrf, server_side.addresses))
+            job = _sidecar_job(function, credentials, routes)
+            deployment.server_sidecars[function] = deployment.crew.start(lab.server, job)
+        for function in wave:
+            inward_port, *outward_ports = deployment.server_sidecars[function].expect(SidecarReady).ports
+            server_side.addresses[function] = f"{lab.server_address}:{inward_port}"
             if outward_ports:
-                nrf_ports[name] = outward_ports[0]
-    return addresses, nrf_ports
+                server_side.nrf_ports[function] = outward_ports[0]
+    return server_side
 
 
-def _start_client_side(
-    deployment: Deployment, host: Host, credentials: Credentials, pairs: Pairs, addresses: Mapping[str, str]
+def _start_client_sidecars(
+    deployment: Deployment,
+    lab: Lab,
+    credentials: Credentials,
+    pairs: Sequence[Pair],
+    addresses: Mapping[str, str],
 ) -> None:
-    callees = {name: [callee for caller, callee in pairs if caller == name] for name, _ in pairs}
-    for name, its in callees.items():
-        routes = [_outward(callee, addresses) for callee in its]
-        deployment.client_sidecars[name] = _start(deployment.crew, host, credentials, name, routes)
-    for name, its in callees.items():
-        for callee, port in zip(its, deployment.client_sidecars[name].expect("ready")["ports"], strict=True):
-            deployment.routes[workload.route_name(name, callee)] = {"connect": f"{_LOOPBACK}:{port}"}
+    callees_of: dict[str, list[str]] = defaultdict(list)
+    for caller, callee in pairs:
+        callees_of[caller].append(callee)
+    for caller, callees in callees_of.items():
+        routes = [_outward_route(callee, addresses) for callee in callees]
+        job = _sidecar_job(caller, credentials, routes)
+        deployment.client_sidecars[caller] = deployment.crew.start(lab.clients[0], job)
+    for caller, callees in callees_of.items():
+        ports = deployment.client_sidecars[caller].expect(SidecarReady).ports
+        for callee, port in zip(callees, ports, strict=True):
+            deployment.routes[route_name(caller, callee)] = DriverRoute(connect=f"{_LOOPBACK}:{port}")
 
 
-def _outward(callee: str, addresses: Mapping[str, str]) -> dict[str, Any]:
-    return {"side": "client", "listen": f"{_LOOPBACK}:0", "connect": addresses[callee], "peer": callee}
+def _outward_route(callee: str, addresses: Mapping[str, str]) -> ClientRoute:
+    return ClientRoute(listen=f"{_LOOPBACK}:0", connect=addresses[callee], peer=callee)
 
 
-def _start(crew: Crew, host: Host, credentials: Credentials, name: str, routes: Sequence[Any]) -> Job:
-    # The driver's own deadline is the one that counts.
-    limits = {"timeout_s": _SET_UP_PATIENCE_S, "most_connections": _MOST_CONNECTIONS}
-    return crew.start(
-        host, "sidecar", settings={"tls": credentials.tls_settings(name), "routes": routes} | limits
+def _sidecar_job(
+    function: str, credentials: Credentials, routes: Sequence[ClientRoute | ServerRoute]
+) -> SidecarJob:
+    settings = SidecarSettings(
+        tls=credentials.tls_settings(function),
+        routes=list(routes),
+        timeout_s=_SIDECAR_TIMEOUT_S,
+        most_connections=_MOST_CONNECTIONS,
     )
+    return SidecarJob(settings=settings)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from pqlab.results.base import TableMakers
-from pqlab.studies.sidecar import analysis as sidecar
-from pqlab.study import Published
+from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE, in_order
+from pqlab.study import Published, table
 
+# The summary's name for each metric of the paper's that it keeps.
 _COLUMNS = {
     "sbi_median": "median_ms",
     "sbi_iqr": "iqr_ms",
@@ -19,38 +19,42 @@ _NOT_STATED = "not stated"
 
 
 class PublishedSidecar(Published):
-    cell_columns = sidecar.CELL
+    """A paper's figures for sidecars in a 5G core."""
 
-    def trials(self) -> pd.DataFrame:
-        return self.table("summary").assign(repetition=1)
-
-    def setup(self) -> dict[str, str]:
-        stated = {aspect: str(value) for aspect, value in self.published.setup.items()}
-        return stated | {"source": self.published.citation}
+    described_as = "a published set of the sidecar study"
+    cell_columns = CELL
 
     def provenance(self) -> str:
         setup = self.published.setup
         return f"Published by {self.published.authors} ({setup['core']} on {setup['host']})."
 
-    def _makers(self) -> TableMakers:
-        return {"summary": self._summary, "printed": self._printed}
 
-    def _printed(self) -> pd.DataFrame:
-        tables = (self.published.read(), self.published.read(f"{self.name}_ranges.csv"))
-        return pd.concat(tables, ignore_index=True).assign(source="published")
+@table
+def summary(results: PublishedSidecar) -> pd.DataFrame:
+    """A row for each deployment and CA, under the column names of a measured summary."""
+    keys = ["deployment", "ca"]
+    figures = results.table("printed").fillna({"ca": _NOT_STATED})
+    by_metric = figures.pivot(index=keys, columns="metric", values="value_ms")
+    cells = by_metric[list(_COLUMNS)].rename(columns=_COLUMNS).rename_axis(columns=None)
 
-    def _summary(self) -> pd.DataFrame:
-        printed, keys = self._printed().fillna({"ca": _NOT_STATED}), ["deployment", "ca"]
-        cells = printed.pivot(index=keys, columns="metric", values="value_ms")[list(_COLUMNS)]
-        cells = cells.rename(columns=_COLUMNS).rename_axis(columns=None)
-        medians = printed[printed["metric"] == "sbi_median"].set_index(keys)
-        for position, end in enumerate(("low", "high"), 1):
-            cells.insert(position, f"median_ms_ci_{end}", medians[f"ci_{end}_ms"])
-        cells = cells.reset_index()
-        is_pqc = cells["deployment"] == "pqc_sidecar"
-        for position, key in enumerate(("kem", "signature"), 1):
-            cells.insert(position, key, is_pqc.map({True: sidecar.PAPERS_SUITE[key], False: _NOT_STATED}))
-        cells.insert(len(sidecar.VARIANT), "connection", "pooled")
-        return sidecar.in_order(cells, sidecar.CELL).assign(
-            source="published", path=self.published.setup["path"]
-        )
+    medians = figures[figures["metric"] == "sbi_median"].set_index(keys)
+    after_median = cells.columns.get_loc("median_ms") + 1
+    cells.insert(after_median, "median_ms_ci_low", medians["ci_low_ms"])
+    cells.insert(after_median + 1, "median_ms_ci_high", medians["ci_high_ms"])
+    metrics = list(cells.columns)
+
+    cells = cells.reset_index()
+    is_post_quantum = cells["deployment"] == "pqc_sidecar"
+    for column in ("kem", "signature"):
+        cells[column] = is_post_quantum.map({True: PAPERS_SUITE[column], False: _NOT_STATED})
+    cells["connection"] = "pooled"
+    cells = in_order(cells[[*CELL, *metrics]], CELL)
+    return cells.assign(source="published", path=results.published.setup["path"])
+
+
+@table
+def printed(results: PublishedSidecar) -> pd.DataFrame:
+    """Every figure as the paper prints it, with a row for each."""
+    from_tables = results.published.read()
+    from_text = results.published.read(f"{results.name}_ranges.csv")
+    return pd.concat([from_tables, from_text], ignore_index=True).assign(source="published")

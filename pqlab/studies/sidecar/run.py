@@ -1,17 +1,23 @@
-"""A run of the sidecar study, as tables."""
+"""A measured run of the sidecar study."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from pqlab.records import HostRecord
 from pqlab.results import host_words
-from pqlab.results.base import TableMakers
-from pqlab.results.run import Run
-from pqlab.studies.sidecar import analysis as sidecar
+from pqlab.studies.sidecar.analysis import checks
+from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL
+from pqlab.studies.sidecar.analysis.latency import balanced_medians
+from pqlab.studies.sidecar.manifest import CoreRecord, SidecarEntries
 from pqlab.studies.sidecar.schema import TABLES
+from pqlab.study import Run
 from pqlab.text.formatting import listed
 
 _HEADLINE = [
+    *CELL,
     "median_ms",
     "iqr_ms",
     "cv_percent",
@@ -19,108 +25,106 @@ _HEADLINE = [
     "server_proxy_ms",
     "attempted",
     "completed",
+    "source",
+    "path",
 ]
 
 
 class SidecarRun(Run):
+    """A measured run of the sidecar study."""
+
+    described_as = "a measured sidecar run"
     schemas = TABLES
+    raw_tables = tuple(TABLES)
     samples_power = False
     offers_bootstrap = False
-    cell_columns = sidecar.CELL
+    cell_columns = CELL
     key_columns = ("operation",)
-    raw_tables = ("requests", "queries", "processes")
+
+    @cached_property
+    def core(self) -> CoreRecord:
+        """The 5G core that the run measured."""
+        return self.record.entries(SidecarEntries).core
 
     def setup(self) -> dict[str, str]:
-        manifest, core = self.record, self.record["core"]
-        server = manifest["hosts"][manifest.server]
-        functions = [f"{name.upper()} {version}".strip() for name, version in core["functions"].items()]
-        used = sorted({it.cell[key] for key in sidecar.VARIANT[1:] for it in self.stored.trials})
-        by_code: dict[str, list[str]] = {}
-        for name in filter(server["implementations"].__contains__, used):
-            by_code.setdefault(server["implementations"][name], []).append(name)
+        server = self.record.hosts[self.server]
+        libraries = server.libraries or {}
+        restarted = "every process" if self.core.restarted else "the sidecars and the driver only"
         return {
             "host": host_words.describe_machine(server),
-            "path": host_words.describe_path(manifest),
-            "core": (
-                f"{core['software']}'s {listed(functions)}, with MongoDB {core['mongodb']}"
-                if core["started_by_pqlab"]
-                else f"the {listed(map(str.upper, core['functions']))} of {core['software']}, as the testbed file says"
-            ),
-            "restarted for each trial": "every process"
-            if core["restarted"]
-            else "the sidecars and the driver only",
-            "OAuth": "a token with each request" if core["oauth"] else "none",
-            "TLS stack": ", ".join(f"{name} {version}" for name, version in server["libraries"].items()),
-            "implementations": "; ".join(f"{code} for {', '.join(names)}" for code, names in by_code.items()),
-            "repetitions": str(manifest["parameters"]["repetitions"]),
-            "trial": f"{manifest['parameters']['requests']} sequential requests",
+            "path": host_words.describe_path(self.record),
+            "core": _describe_core(self.core),
+            "restarted for each trial": restarted,
+            "OAuth": "a token with each request" if self.core.oauth else "none",
+            "TLS stack": ", ".join(f"{name} {version}" for name, version in libraries.items()),
+            "implementations": self._describe_implementations(server),
+            "repetitions": str(self.record.parameters["repetitions"]),
+            "trial": f"{self.record.parameters['requests']} sequential requests",
             **self.progress(),
         }
 
     def provenance(self) -> str:
-        machine = host_words.describe_machine(self.record["hosts"][self.record.server])
+        path = host_words.describe_path(self.record)
+        machine = host_words.describe_machine(self.record.hosts[self.server])
         return (
-            f"Measured against {self.record['core']['software']} over {host_words.describe_path(self.record)} "
-            f"({machine}). The caller is a driver that takes each function's identity and sidecar."
+            f"Measured against {self.core.software} over {path} ({machine}). "
+            "The caller is a driver that takes each function's identity and sidecar."
         )
 
     def warnings(self) -> list[str]:
-        warnings = sidecar.warnings(self.table("summary"), self.table("queries"))
-        if not self.record["core"]["restarted"]:
+        summary = self.table("summary")
+        warnings = [
+            *checks.failure_warnings(summary, self.table("queries")),
+            *checks.reconnection_warnings(summary),
+            *checks.precision_warnings(summary),
+        ]
+        if not self.core.restarted:
             warnings.append(
                 "the core's functions kept running between trials, so the intervals leave out what a restart "
                 "changes. Give `restart` under `sbi` in the testbed file."
             )
-        if self.intervals != "t":
-            warnings.append("this study has t intervals only, as its paper has. Leave out `intervals`.")
-        return warnings
+        return warnings + self.interval_warnings()
 
     def headline(self) -> pd.DataFrame:
-        return self.table("summary")[[*sidecar.CELL, *_HEADLINE, "source", "path"]]
+        return self.table("summary")[_HEADLINE]
 
     def claim_rows(self) -> pd.DataFrame:
-        medians = sidecar.balanced_medians(self.table("requests")).astype({"caller": str})
-        pairs = medians.pivot(index="trial", columns="caller", values="median_ms")
-        return self.trials().join(pairs.add_prefix("pair_"), on="trial")
+        """Add to each trial the latency from each caller to the NRF, in columns such as `pair_amf`."""
+        medians = balanced_medians(self.timed_requests()).astype({"caller": str})
+        by_caller = medians.pivot(index="trial", columns="caller", values="median_ms")
+        return self.trials().join(by_caller.add_prefix("pair_"), on="trial")
 
-    def _makers(self) -> TableMakers:
-        derived: TableMakers = {
-            "summary": lambda: sidecar.summarise(self.trials()),
-            "trials": self._trials,
-            "overhead": lambda: sidecar.overheads(self.trials()),
-            "operations": lambda: sidecar.by_operation(self._timed("requests")),
-            "pairs": lambda: sidecar.by_pair(pd.concat([self._timed("requests"), self.table("queries")])),
-            "ca_levels": lambda: sidecar.ca_levels(self.trials()),
-            "resources": lambda: sidecar.resources(self.table("processes"), self.trials()),
-        }
-        inherited = super()._makers()
-        kept = {name: inherited[name] for name in (*self.raw_tables, "aborted")}
-        return {name: self._with_labels(make) for name, make in derived.items()} | kept
+    def labels(self) -> dict[str, Any]:
+        return {"source": "measured", "path": self.record.path, "core": self.core.software}
 
-    def _with_labels(self, make: Callable[[], pd.DataFrame]) -> Callable[[], pd.DataFrame]:
-        labels = {
-            "source": "measured",
-            "path": self.record["path"],
-            "core": self.record["core"]["software"],
-        }
-        return lambda: make().assign(**labels)
-
-    def _timed(self, name: str) -> pd.DataFrame:
-        if (rows := self.table(name)).empty:
-            raise self.no_trial_yet()
+    def raw_rows(self, table: str) -> pd.DataFrame:
+        """Join a raw table's rows. It has the columns that the analysis needs even if every file is damaged."""
+        rows = super().raw_rows(table)
+        if rows.columns.empty:
+            return TABLES[table].empty_table().to_pandas().assign(**dict.fromkeys(TRIAL))
         return rows
 
-    def raw_rows(self, name: str) -> pd.DataFrame:
-        rows = super().raw_rows(name)
-        # With every file of the table damaged, the analysis still finds its columns.
-        return (
-            rows
-            if len(rows.columns)
-            else TABLES[name].empty_table().to_pandas().assign(**dict.fromkeys(sidecar.TRIAL))
-        )
+    def timed_requests(self) -> pd.DataFrame:
+        """Get the table `requests`, and refuse a run that has none yet."""
+        requests = self.table("requests")
+        if requests.empty:
+            raise self.no_trial_yet()
+        return requests
 
-    def _trials(self) -> pd.DataFrame:
-        trials = sidecar.trial_rows(self._timed("requests"), self.table("processes"))
-        windows = {it.number: window for it in self.stored.trials for window in it.windows.values()}
-        lengths_ms = {number: (it["end_ns"] - it["start_ns"]) / 1e6 for number, it in windows.items()}
-        return trials.assign(window_ms=trials["trial"].map(lengths_ms))
+    def _describe_implementations(self, server: HostRecord) -> str:
+        used: set[str] = set()
+        for trial in self.stored.trials:
+            used.update(trial.cell[column] for column in SUITE)
+        algorithms_of: dict[str, list[str]] = defaultdict(list)
+        # A native cell may have "the core's own" in place of an algorithm.
+        for algorithm in sorted(used.intersection(server.implementations)):
+            algorithms_of[server.implementations[algorithm]].append(algorithm)
+        return "; ".join(f"{code} for {', '.join(names)}" for code, names in algorithms_of.items())
+
+
+def _describe_core(core: CoreRecord) -> str:
+    if core.started_by_pqlab:
+        functions = listed(f"{name.upper()} {version}" for name, version in core.functions.items())
+        return f"{core.software}'s {functions}, with MongoDB {core.mongodb}"
+    functions = listed(name.upper() for name in core.functions)
+    return f"the {functions} of {core.software}, as the testbed file says"

@@ -1,8 +1,12 @@
-"""What the sidecar study's driver writes about each request, and what each process used."""
+"""The sidecar study's raw tables.
+
+`requests` has a row for each request to the NRF, and `queries` one for each request to another function.
+`processes` has what each process used while the requests to the NRF were timed.
+"""
 
 import pyarrow as pa
 
-from pqlab.store.schemas import TEXT
+from pqlab.store.schemas import TEXT, Schemas
 
 _EXCHANGE = pa.schema(
     {
@@ -19,7 +23,7 @@ _EXCHANGE = pa.schema(
         "negotiated_kem": TEXT,
     }
 )
-TABLES = {
+TABLES: Schemas = {
     "requests": _EXCHANGE,
     "queries": _EXCHANGE,
     "processes": pa.schema(

@@ -1,66 +1,73 @@
-"""The sidecar study's parameters and cells."""
+"""The sidecar study: its cells, its choice of a core, and its rehearsal."""
 
 import itertools
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Annotated, Any, ClassVar
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import Any
 
 import pyarrow.compute as pc
-from pydantic import BeforeValidator, Field
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError, say, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial
 from pqlab.studies.sidecar import workload
-from pqlab.studies.sidecar.cores import Core, OwnCore
+from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite, enrol
+from pqlab.studies.sidecar.heartbeats import require_real_heartbeats
+from pqlab.studies.sidecar.manifest import SidecarEntries
+from pqlab.studies.sidecar.own_core import OwnCore
+from pqlab.studies.sidecar.parameters import SCHEMES, SidecarParameters
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.studies.sidecar.sd_core import SdCore
-from pqlab.studies.sidecar.trial import Load, measure_requests, require_real_heartbeats
-from pqlab.study.base import Study
-from pqlab.study.parameters import Count, Grid, Kems, Seconds, Signatures, StudyParameters
+from pqlab.studies.sidecar.trial import Load, measure_requests
+from pqlab.study import Study
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import NAMESPACES, Testbed
 from pqlab.toolchain import core as installed
-from pqlab.typed_input import fold_key, one_of
 
-MOST_REQUESTS = 1_000_000
-_SCHEMES = {"native": "https", "tls_sidecar": "http", "pqc_sidecar": "http"}
 _SHORTEST_REHEARSAL_TIMEOUT_S = 10.0
 _REHEARSED_REQUESTS = 3
 
-_Deployment = Annotated[str, one_of("deployment", *_SCHEMES), BeforeValidator(fold_key)]
-_Connection = Annotated[str, one_of("connection", "pooled", "fresh")]
 
+@dataclass(frozen=True)
+class _Variant:
+    """A deployment with the suite of its certificates. It has a cell for each kind of connection."""
 
-class SidecarParameters(StudyParameters):
-    deployments: Grid[_Deployment] = sorted(_SCHEMES)
-    connections: Grid[_Connection] = ["fresh", "pooled"]
-    kems: Kems = ["ML-KEM-768"]
-    signatures: Signatures = ["ML-DSA-65"]
-    cas: Signatures = ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"]
-    requests: Count = Field(default=100, ge=1, le=MOST_REQUESTS)
-    timeout_s: Seconds = Field(default=10, gt=0)
+    deployment: str
+    suite: Suite
+
+    @classmethod
+    def of(cls, cell: Cell) -> "_Variant":
+        if cell["deployment"] == "pqc_sidecar":
+            return cls("pqc_sidecar", Suite(cell["kem"], cell["signature"], cell["ca"]))
+        return cls(cell["deployment"], CLASSICAL)
+
+    @property
+    def is_native(self) -> bool:
+        return self.deployment == "native"
 
 
 class Sidecar(Study[SidecarParameters]):
+    """What do post-quantum sidecars add to a request between the functions of a 5G core?"""
+
     title = "Sidecars for the core's signalling"
     Parameters = SidecarParameters
+    profiles = {"full": {"repetitions": 30}}
     schemas = TABLES
-    unasked_on_own_testbed = False
-    profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "quick": {"repetitions": 3},
-        "full": {"repetitions": 30},
-    }
     built_in_testbed = NAMESPACES
+    unasked_on_own_testbed = False
+
+    _core: Core
+    """Chosen by `adapt`."""
+    _native_suite = CLASSICAL
+    """What the native cells are labelled with. `adapt` sets it to the core's."""
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)
         self._credentials: dict[Suite, Credentials] = {}
         self._set_up_s = 0.0
-        self._is_own_core = False
-        self._request_s: dict[tuple[str, Suite], float] = {}
+        self._fresh_request_s: dict[_Variant, float] = {}
 
     def why_unavailable(self, testbed: Testbed) -> str:
         if not self._variants():
@@ -77,103 +84,121 @@ class Sidecar(Study[SidecarParameters]):
         return super().why_unavailable(testbed)
 
     def placed_on(self, testbed: Testbed) -> Testbed:
-        return replace(testbed, spec=testbed.spec.on_the_core_host()) if testbed.spec.sbi else testbed
-
-    def cell_count(self) -> int:
-        return len(self._variants()) * len(self.parameters.connections)
+        """With the user's own core, the driver and all sidecars run on the core's host."""
+        if testbed.spec.sbi:
+            return replace(testbed, spec=testbed.spec.on_the_core_host())
+        return testbed
 
     def cells(self) -> list[Cell]:
-        return [
-            {"deployment": deployment, **self._labels(deployment, suite), "connection": connection}
-            for deployment, suite in self._variants()
-            for connection in self.parameters.connections
-        ]
+        """List each variant with each kind of connection. No power is sampled, so there is no idle baseline."""
+        cells: list[Cell] = []
+        for variant in self._variants():
+            suite = self._native_suite if variant.is_native else variant.suite
+            for connection in self.parameters.connections:
+                cells.append({"deployment": variant.deployment, **asdict(suite), "connection": connection})
+        return cells
 
     def algorithms(self) -> list[str]:
-        return sorted({name for _, suite in self._variants() for name in asdict(suite).values()})
+        names: set[str] = set()
+        for variant in self._variants():
+            names.update(astuple(variant.suite))
+        return sorted(names)
 
     def adapt(self, lab: Lab) -> None:
-        self._core: Core = OwnCore(lab, lab.testbed.spec.sbi) if lab.testbed.spec.sbi else SdCore(lab)
-        self._is_own_core = isinstance(self._core, OwnCore)
-        possible = [it for it in self.parameters.deployments if _SCHEMES[it] in self._core.schemes]
-        for deployment in sorted(set(self.parameters.deployments) - set(possible)):
-            lack = f"`{deployment}` needs an {_SCHEMES[deployment]} URL for each function under `sbi`"
-            if "deployments" in self.chosen:
+        """Choose the core, and leave out the deployments that it cannot serve."""
+        sbi = lab.testbed.spec.sbi
+        self._core = OwnCore(lab, sbi) if sbi else SdCore(lab)
+        self._native_suite = self._core.native_suite
+
+        possible = []
+        for deployment in self.parameters.deployments:
+            scheme = SCHEMES[deployment]
+            lack = f"`{deployment}` needs an {scheme} URL for each function under `sbi`"
+            if scheme in self._core.schemes:
+                possible.append(deployment)
+            elif "deployments" in self.chosen:
                 raise PqlabError(f"{lack}. Add those to the testbed file, or leave it out of `deployments`.")
-            warn(f"{lack}, so it is left out.")
+            else:
+                warn(f"{lack}, so it is left out.")
         self.parameters = self.parameters.model_copy(update={"deployments": possible})
 
     def describe(self, lab: Lab) -> dict[str, Any]:
-        is_held = "pooled" in self.parameters.connections and self._core.software in workload.CLOSES_WHEN_IDLE
-        return {"core": self._core.record() | {"held_open": is_held}}
+        has_pooled = "pooled" in self.parameters.connections
+        core = self._core.record(held_open=has_pooled and self._core.software in workload.CLOSES_WHEN_IDLE)
+        return SidecarEntries(core=core).model_dump(exclude_none=True)
 
     def rehearse(self, lab: Lab) -> None:
-        if "pqc_sidecar" in self.parameters.deployments and len(self._post_quantum_suites()) < len(
-            self._suites()
-        ):
+        """Issue the certificates, try each variant, and see the real functions work through the sidecars."""
+        has_classical_suite = not all(map(_is_post_quantum, self._chosen_suites()))
+        if "pqc_sidecar" in self.parameters.deployments and has_classical_suite:
             warn("suites with no post-quantum key exchange or signature are left out of `pqc_sidecar`.")
-        timeout_s = max(self.parameters.timeout_s, _SHORTEST_REHEARSAL_TIMEOUT_S)
-        for deployment, suite in self._variants():
-            if suite not in self._credentials:
-                self._credentials[suite] = enrol(lab.server, suite, {*workload.CALLERS, *self._core.callees})
-            load, started = (
-                Load(deployment == "native", True, _REHEARSED_REQUESTS, timeout_s),
-                time.monotonic(),
+
+        variants = self._variants()
+        functions = {*workload.CALLERS, *self._core.callees}
+        for variant in variants:
+            if variant.suite not in self._credentials:
+                self._credentials[variant.suite] = enrol(lab.server, variant.suite, functions)
+            self._rehearse_variant(lab, variant)
+
+        last = variants[-1]  # It is post-quantum if any is.
+        if self._core.registering and not last.is_native:
+            require_real_heartbeats(lab, self._credentials[last.suite])
+            names = ", ".join(name.upper() for name in self._core.registering)
+            say(
+                f"the real {names} registered and sent heartbeats through the sidecars, over {last.suite.kem}"
             )
-            requests = measure_requests(lab, self._core, self._credentials[suite], load).tables["requests"]
-            self._set_up_s = time.monotonic() - started
-            self._request_s[deployment, suite] = (pc.mean(requests["latency_ms"]).as_py() or 0) / 1e3
-        deployment, suite = self._variants()[-1]
-        if self._core.registering and deployment != "native":
-            require_real_heartbeats(lab, self._credentials[suite])
-            names = ", ".join(map(str.upper, self._core.registering))
-            say(f"the real {names} registered and sent heartbeats through the sidecars, over {suite.kem}")
 
     def expected_s(self, lab: Lab, cell: Cell) -> float:
-        is_fresh = cell["connection"] == "fresh"
-        each_s = (
-            self._request_s[cell["deployment"], _suite_of(cell)]
-            if is_fresh
-            else min(self._request_s.values())
-        )
-        return self._set_up_s + 2 * self.parameters.requests * each_s
+        if cell["connection"] == "fresh":
+            request_s = self._fresh_request_s[_Variant.of(cell)]
+        else:
+            request_s = min(self._fresh_request_s.values())
+        # A trial sends as many queries to the other functions as requests to the NRF.
+        return self._set_up_s + 2 * self.parameters.requests * request_s
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
-        cell, parameters = trial.cell, self.parameters
-        native, fresh = cell["deployment"] == "native", cell["connection"] == "fresh"
-        load = Load(native, fresh, parameters.requests, parameters.timeout_s)
-        return measure_requests(lab, self._core, self._credentials[_suite_of(cell)], load)
+        variant = _Variant.of(trial.cell)
+        load = Load(
+            native=variant.is_native,
+            fresh=trial.cell["connection"] == "fresh",
+            requests=self.parameters.requests,
+            timeout_s=self.parameters.timeout_s,
+        )
+        return measure_requests(lab, self._core, self._credentials[variant.suite], load)
 
-    def _labels(self, deployment: str, suite: Suite) -> dict[str, str]:
-        if deployment == "native" and self._is_own_core:
-            return {"kem": self._core.native_kem, "signature": "the core's own", "ca": "the core's own"}
-        return asdict(suite)
+    def _rehearse_variant(self, lab: Lab, variant: _Variant) -> None:
+        """Send a few requests over fresh connections, and note the times for `expected_s`."""
+        load = Load(
+            native=variant.is_native,
+            fresh=True,
+            requests=_REHEARSED_REQUESTS,
+            timeout_s=max(self.parameters.timeout_s, _SHORTEST_REHEARSAL_TIMEOUT_S),
+        )
+        started = time.monotonic()
+        measurement = measure_requests(lab, self._core, self._credentials[variant.suite], load)
+        self._set_up_s = time.monotonic() - started
+        mean_ms = pc.mean(measurement.tables["requests"]["latency_ms"]).as_py() or 0
+        self._fresh_request_s[variant] = mean_ms / 1e3
 
-    def _variants(self) -> list[tuple[str, Suite]]:
-        return [
-            (deployment, suite)
-            for deployment in _SCHEMES
-            if deployment in self.parameters.deployments
-            for suite in (self._post_quantum_suites() if deployment == "pqc_sidecar" else [CLASSICAL])
-        ]
+    def _variants(self) -> list[_Variant]:
+        variants = []
+        for deployment in SCHEMES:
+            if deployment not in self.parameters.deployments:
+                continue
+            if deployment == "pqc_sidecar":
+                suites = [suite for suite in self._chosen_suites() if _is_post_quantum(suite)]
+            else:
+                suites = [CLASSICAL]
+            variants += [_Variant(deployment, suite) for suite in suites]
+        return variants
 
-    def _suites(self) -> list[Suite]:
+    def _chosen_suites(self) -> list[Suite]:
         grid = itertools.product(self.parameters.kems, self.parameters.signatures, self.parameters.cas)
-        return list(itertools.starmap(Suite, grid))
-
-    def _post_quantum_suites(self) -> list[Suite]:
-        def families(suite: Suite) -> set[str]:
-            return {
-                algorithms.find(suite.kem, "kem").family,
-                algorithms.find(suite.signature, "signature").family,
-            }
-
-        return [suite for suite in self._suites() if families(suite) != {"classical"}]
+        return [Suite(kem, signature, ca) for kem, signature, ca in grid]
 
 
-def _suite_of(cell: Cell) -> Suite:
-    return (
-        Suite(cell["kem"], cell["signature"], cell["ca"])
-        if cell["deployment"] == "pqc_sidecar"
-        else CLASSICAL
-    )
+def _is_post_quantum(suite: Suite) -> bool:
+    """Whether the key exchange or the signature is post-quantum. The CA alone does not make a suite so."""
+    kem = algorithms.find(suite.kem, "kem")
+    signature = algorithms.find(suite.signature, "signature")
+    return kem.family != "classical" or signature.family != "classical"

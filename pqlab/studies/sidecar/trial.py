@@ -1,114 +1,132 @@
 """One trial of the sidecar study: a fresh deployment, the driver's requests, and what each process used."""
 
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from pqlab.errors import HostError, PqlabError
+from pqlab.records import Window
 from pqlab.store.format import Measurement
+from pqlab.store.schemas import TEXT
 from pqlab.studies.sidecar import workload
-from pqlab.studies.sidecar.cores import Core
+from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.credentials import Credentials
 from pqlab.studies.sidecar.deployment import Deployment, deployed
+from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, SidecarDone
 from pqlab.studies.sidecar.schema import TABLES
-from pqlab.studies.sidecar.sd_core import SdCore
 from pqlab.study.recording import collect
-from pqlab.testbed.jobs import Fields, Job
+from pqlab.testbed.jobs import Job
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.messages import Done, Ready, Started
 
-_POLL_S = 0.1
-_SHORTEST_HEARTBEAT_S = 1
+_LONGEST_WAIT_S = 1e8
+"""Python's threads refuse a timeout that is much longer."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Load:
+    """How the driver sends a trial's requests."""
+
     native: bool
+    """Whether it calls the functions' own HTTPS, without sidecars."""
     fresh: bool
+    """Whether each request opens a connection of its own."""
     requests: int
     timeout_s: float
 
+    def longest_s(self, requests: int) -> float:
+        """Say how long some requests can take. Each may time out, and so may the closing of its connection."""
+        return requests * 2 * self.timeout_s
+
 
 def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load) -> Measurement:
-    requests, queries = workload.against_the_nrf(), workload.between_functions(core.callees, core.software)
-    pairs = list(dict.fromkeys((it.caller, it.callee) for it in requests + queries))
+    """Start a deployment, time the driver's requests through it, and end it."""
+    requests = workload.against_the_nrf()
+    queries = workload.between_functions(core.callees, core.software)
+    all_timed = requests + queries
+    pairs = workload.pairs_of(all_timed)
     # Everything is sent once untimed, which also opens the pooled connections.
-    lists = {
-        "setup": core.preparations(requests + queries) + queries + requests,
-        "queries": queries,
-        "requests": requests,
-        "holds": workload.holds(pairs, core.software),
-        "farewells": core.farewells(),
-    }
+    setup = core.preparations(all_timed) + queries + requests
+    token = core.token()
+    tokens = {request.token: token for request in all_timed if token and request.token}
+    longest_s = min(load.longest_s(load.requests + len(setup)) + core.patience_s, _LONGEST_WAIT_S)
+    client = lab.clients[0]
 
-    longest_s = min((load.requests + len(lists["setup"])) * 2 * load.timeout_s + core.patience_s, 1e8)
-    token, client = core.token(), lab.clients[0]
     with deployed(lab, core, credentials, pairs, native=load.native) as deployment:
-        driver = deployment.crew.start(
-            client,
-            "drive",
-            **{name: [request.as_json() for request in its] for name, its in lists.items()},
+        job = DriveJob(
             routes=deployment.routes,
-            tokens={request.token: token for request in requests + queries if token},
+            setup=setup,
+            patience_s=core.patience_s,
+            queries=queries,
+            requests=requests,
             count=load.requests,
+            farewells=core.farewells(),
+            holds=workload.holds(pairs, core.software),
             fresh=load.fresh,
             timeout_s=load.timeout_s,
-            patience_s=core.patience_s,
+            tokens=tokens,
             recording=lab.recording(client, telemetry=False),
         )
-        try:
-            driver.expect("ready", longest_s)
-        except PqlabError as error:
-            raise type(error)(
-                f"{error} {'' if isinstance(error, HostError) else core.remedy}".strip()
-            ) from error
-        bystanders = [job for job in deployment.crew.jobs if job is not driver]
-        _command(bystanders, "start", "started")
-        window = _command([driver], "start", "done", longest_s)[driver]
-        used = _command(bystanders, "stop", "done")
+        deployed_jobs = list(deployment.crew.jobs)
+        driver = deployment.crew.start(client, job)
+        _await_setup(driver, core, longest_s)
+
+        _start_counting(deployed_jobs)
+        driver.send("start")
+        window = driver.expect(Done, longest_s)
+        for deployed_job in deployed_jobs:
+            deployed_job.send("stop")
+        processes = _processes_table(deployment, driver, window)
         measurement = collect(lab, {driver: window}, TABLES)
-        for job in filter(None, (driver, deployment.programs)):
-            _command([job], "leave", "left", len(lists["farewells"]) * 2 * load.timeout_s)
-    processes = _processes(deployment, driver, window, used)
+
+        leaving_s = load.longest_s(len(job.farewells))
+        _leave(driver, leaving_s)
+        if deployment.programs:
+            _leave(deployment.programs, leaving_s)
     return Measurement(measurement.windows, measurement.tables | {"processes": processes})
 
 
-def require_real_heartbeats(lab: Lab, credentials: Credentials) -> None:
-    """Each real function must register and send a heartbeat, with its sidecar as its only way to the NRF."""
-    core = SdCore(lab, _SHORTEST_HEARTBEAT_S)
-    wanted = [(name, kind) for name in core.registering for kind in ("register", "update")]
-    with deployed(lab, core, credentials, [], native=False) as deployment:
-        deadline = time.monotonic() + core.patience_s
-        while missing := sorted(set(wanted) - set(core.heard_by_the_nrf())):
-            if time.monotonic() > deadline:
-                name, kind = missing[0]
-                raise PqlabError(
-                    f"the NRF got no `{kind}` from the {name} through the sidecars. {core.remedy}"
-                )
-            time.sleep(_POLL_S)
-        assert deployment.programs
-        for command, answer in (("start", "started"), ("stop", "done"), ("leave", "left")):
-            _command([deployment.programs], command, answer)
+def _await_setup(driver: Job, core: Core, within_s: float) -> None:
+    """Wait until the driver has had a good reply to every request, and add the core's remedy if it gives up."""
+    try:
+        driver.expect(Ready, within_s)
+    except HostError:
+        raise  # A lost host is no fault of the core's.
+    except PqlabError as error:
+        raise PqlabError(f"{error} {core.remedy}") from error
 
 
-def _command(jobs: list[Job], command: str, answer: str, within_s: float = 0) -> dict[Job, Fields]:
+def _start_counting(jobs: Sequence[Job]) -> None:
     for job in jobs:
-        job.send(command)
-    return {job: job.expect(answer, within_s) for job in jobs}
+        job.send("start")
+    for job in jobs:
+        job.expect(Started)
 
 
-def _processes(deployment: Deployment, driver: Job, window: Fields, used: dict[Job, Fields]) -> pa.Table:
-    own = {"cpu_ms": window["work_cpu_ns"] / 1e6, "peak_memory_kb": window["peak_memory_kb"]}
-    rows: list[dict[str, Any]] = [{"host": driver.host.name, "part": "driver", "function": "all", **own}]
-    for part, jobs in (
-        ("client_sidecar", deployment.client_sidecars),
-        ("server_sidecar", deployment.server_sidecars),
-    ):
-        rows += [
-            {"host": job.host.name, "part": part, "function": name, **used[job]} for name, job in jobs.items()
-        ]
-    if job := deployment.programs:
-        rows += [{"host": job.host.name, "part": "core", **program} for program in used[job]["programs"]]
-    schema = TABLES["processes"]
-    return pa.Table.from_pylist(rows, schema.insert(0, schema.field("part").with_name("host")))
+def _leave(job: Job, within_s: float) -> None:
+    job.send("leave")
+    job.expect(Left, within_s)
+
+
+def _processes_table(deployment: Deployment, driver: Job, window: Window) -> pa.Table:
+    """Make a row for each process, from what the deployment's jobs report once they are told to stop."""
+    rows: list[dict[str, Any]] = [
+        {
+            "host": driver.host.name,
+            "part": "driver",
+            "function": "all",
+            "cpu_ms": window.work_cpu_ns / 1e6,
+            "peak_memory_kb": window.peak_memory_kb,
+        }
+    ]
+    by_part = {"client_sidecar": deployment.client_sidecars, "server_sidecar": deployment.server_sidecars}
+    for part, sidecars in by_part.items():
+        for function, sidecar in sidecars.items():
+            used = sidecar.expect(SidecarDone)
+            rows.append({"host": sidecar.host.name, "part": part, "function": function, **used.model_dump()})
+    if deployment.programs:
+        for program in deployment.programs.expect(LaunchDone).programs:
+            rows.append({"host": deployment.programs.host.name, "part": "core", **program.model_dump()})
+    return pa.Table.from_pylist(rows, TABLES["processes"].insert(0, pa.field("host", TEXT)))

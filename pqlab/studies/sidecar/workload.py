@@ -1,13 +1,17 @@
-"""The requests that the driver sends, as TS 29.510 and its neighbours spell them."""
+"""The requests that the driver sends, as TS 29.510 and the other functions' specifications define them."""
 
 import json
 import uuid
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import NamedTuple
 from urllib.parse import urlencode
 
+from pqlab.studies.sidecar.jobs import Request
+
 CALLERS = ("amf", "ausf", "nssf", "pcf", "smf", "udm", "udr")
+"""The functions whose identities the driver takes."""
 SERVICES = {
     "ausf": "nausf-auth",
     "nssf": "nnssf-nssaiavailability",
@@ -15,8 +19,28 @@ SERVICES = {
     "udm": "nudm-ee",
     "udr": "nudr-dr",
 }
+"""The service that the driver calls on each function other than the NRF."""
 CLOSES_WHEN_IDLE = ("sd-core", "free5gc")
+"""The cores that need `holds`."""
 
+
+class Pair(NamedTuple):
+    """A function, and a function that it calls."""
+
+    caller: str
+    callee: str
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A method on a resource of a function's service, and a JSON body if it takes one."""
+
+    method: str
+    resource: str
+    body: str = ""
+
+
+# The kind of function that each caller asks the NRF to find.
 _DISCOVERS = {
     "amf": "smf",
     "ausf": "udm",
@@ -26,165 +50,217 @@ _DISCOVERS = {
     "udm": "udr",
     "udr": "udm",
 }
-# The pairs of Faval's Figure 9, but for those that end at the NRF or the SMF.
-_CALLS = {
-    "amf": ("ausf", "nssf", "pcf", "udm", "udr"),
-    "ausf": ("udm",),
-    "pcf": ("udr",),
-    "smf": ("pcf", "udm"),
-    "udm": ("udr",),
-}
+# The pairs of Faval's Figure 9, except those that end at the NRF or the SMF.
+_QUERIED_PAIRS = (
+    Pair("amf", "ausf"),
+    Pair("amf", "nssf"),
+    Pair("amf", "pcf"),
+    Pair("amf", "udm"),
+    Pair("amf", "udr"),
+    Pair("ausf", "udm"),
+    Pair("pcf", "udr"),
+    Pair("smf", "pcf"),
+    Pair("smf", "udm"),
+    Pair("udm", "udr"),
+)
+_UDM_RESOURCE = "msisdn-00000/ee-subscriptions/pqlab"
+_UDR_RESOURCE = "subscription-data/imsi-999700000000000/authentication-data/authentication-subscription"
 # Each names something that does not exist, so the function answers by itself and changes nothing.
-_QUERIES: dict[str, tuple[str, str, Any]] = {
-    "ausf": ("PUT", "ue-authentications/pqlab/5g-aka-confirmation", {"resStar": "0" * 32}),
-    "nssf": ("DELETE", "nssai-availability/subscriptions/pqlab", None),
-    "pcf": ("GET", "policies/pqlab", None),
-    "udm": ("PATCH", "msisdn-00000/ee-subscriptions/pqlab", []),
-    "udr": (
-        "GET",
-        "subscription-data/imsi-999700000000000/authentication-data/authentication-subscription",
-        None,
-    ),
+_QUERIES = {
+    "ausf": _Call("PUT", "ue-authentications/pqlab/5g-aka-confirmation", json.dumps({"resStar": "0" * 32})),
+    "nssf": _Call("DELETE", "nssai-availability/subscriptions/pqlab"),
+    "pcf": _Call("GET", "policies/pqlab"),
+    "udm": _Call("PATCH", _UDM_RESOURCE, "[]"),
+    "udr": _Call("GET", _UDR_RESOURCE),
 }
 # Requests whose handlers wait for the body.
 _HOLDS = {
-    "ausf": ("POST", "ue-authentications"),
-    "nssf": ("PUT", "nssai-availability/pqlab"),
-    "pcf": ("POST", "policies"),
-    "udm": ("PATCH", _QUERIES["udm"][1]),
-    "udr": ("PATCH", _QUERIES["udr"][1]),
+    "ausf": _Call("POST", "ue-authentications"),
+    "nssf": _Call("PUT", "nssai-availability/pqlab"),
+    "pcf": _Call("POST", "policies"),
+    "udm": _Call("PATCH", _UDM_RESOURCE),
+    "udr": _Call("PATCH", _UDR_RESOURCE),
 }
-_NOT_FOUND = (400, 403, 404)
+_NO_SUCH_THING = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+_JSON = "application/json"
 _LOWEST_PRIORITY = 65535
 _HEARTBEAT_S = 600
 
 
-@dataclass(frozen=True)
-class Request:
-    """`agent/src/sidecar/driver.rs` describes the fields."""
+def against_the_nrf() -> list[Request]:
+    """List every operation as every caller.
 
-    caller: str
-    callee: str
-    operation: str
-    method: str
-    path: str
-    statuses: tuple[int, ...]
-    token: str | None = None
-    body: str = ""
-    content_type: str | None = None
-    mentions: str | None = None
-    fetches_token: str | None = None
-
-    @property
-    def route(self) -> str:
-        return route_name(self.caller, self.callee)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"route": self.route}
+    Neighbours differ in both, so any stretch of the list is balanced. That works because the number of
+    operations and the number of callers have no common factor.
+    """
+    operations = (register, discover, heartbeat)
+    requests = []
+    for turn in range(len(operations) * len(CALLERS)):
+        operation = operations[turn % len(operations)]
+        requests.append(operation(CALLERS[turn % len(CALLERS)]))
+    return requests
 
 
-def route_name(caller: str, callee: str) -> str:
-    return f"{caller}>{callee}"
+def between_functions(callees: Collection[str], software: str) -> list[Request]:
+    """List a query for each pair that ends at one of `callees`, other than the NRF."""
+    return [_query(pair, software) for pair in _QUERIED_PAIRS if pair.callee in callees]
 
 
-def instance_id(function: str) -> str:
-    """Always the same, so that whatever an interrupted trial left in an NRF is replaced by the next."""
-    return str(uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_DNS, f"{function}.pqlab.test").bytes, version=4))
+def holds(pairs: Iterable[Pair], software: str) -> list[Request]:
+    """List a request for each pair that the driver begins and never finishes, if this core needs them.
+
+    SD-Core closes a plain connection that has been idle for 1 ms, as free5GC long did. Without an open request,
+    a pooled connection through the sidecars would be opened again for every request.
+    """
+    if software not in CLOSES_WHEN_IDLE:
+        return []
+    return [_hold(pair, software) for pair in pairs]
+
+
+def pairs_of(requests: Iterable[Request]) -> list[Pair]:
+    """List the pairs of functions that `requests` pass between, each once, in order."""
+    return list(dict.fromkeys(Pair(request.caller, request.callee) for request in requests))
 
 
 def register(caller: str) -> Request:
-    # It offers no service and comes last, so that a real function has no reason to choose it.
+    """Register the caller's profile with the NRF."""
+    # It offers no service and has the lowest priority, so that a real function has no reason to choose it.
     profile = {
-        "nfInstanceId": instance_id(caller),
+        "nfInstanceId": _instance_id(caller),
         "nfType": caller.upper(),
         "nfStatus": "REGISTERED",
         "ipv4Addresses": ["127.0.0.1"],
         "priority": _LOWEST_PRIORITY,
         "heartBeatTimer": _HEARTBEAT_S,
     }
-    return _manage(caller, "register", "PUT", (200, 201), json.dumps(profile), "application/json")
+    statuses = (HTTPStatus.OK, HTTPStatus.CREATED)
+    return _about_own_profile(caller, "register", "PUT", statuses, json.dumps(profile), _JSON)
 
 
 def heartbeat(caller: str) -> Request:
+    """Tell the NRF that the caller is still there."""
     patch = json.dumps([{"op": "replace", "path": "/nfStatus", "value": "REGISTERED"}])
-    return _manage(caller, "heartbeat", "PATCH", (200, 204), patch, "application/json-patch+json")
+    statuses = (HTTPStatus.OK, HTTPStatus.NO_CONTENT)
+    return _about_own_profile(caller, "heartbeat", "PATCH", statuses, patch, "application/json-patch+json")
 
 
 def deregister(caller: str) -> Request:
-    return _manage(caller, "deregister", "DELETE", (204,), "", None)
+    """Remove the caller's profile from the NRF."""
+    return _about_own_profile(caller, "deregister", "DELETE", (HTTPStatus.NO_CONTENT,))
 
 
-def discover(caller: str, target: str | None = None) -> Request:
-    target = target or _DISCOVERS[caller]
-    query = urlencode({"target-nf-type": target.upper(), "requester-nf-type": caller.upper()})
-    path, token = f"/nnrf-disc/v1/nf-instances?{query}", f"{caller} nnrf-disc"
-    return Request(caller, "nrf", "discover", "GET", path, (200,), token, mentions=instance_id(target))
+def discover(caller: str) -> Request:
+    """Ask the NRF for another function. A good reply holds the profile that the driver registered for it."""
+    target = _DISCOVERS[caller]
+    return _discovery(caller, target, mentions=_instance_id(target))
 
 
 def find_real(function: str) -> Request:
-    """Succeeds once the real function has registered, since only that one offers a service."""
-    return replace(discover("amf", function), mentions=SERVICES[function])
-
-
-def against_the_nrf() -> list[Request]:
-    """Every operation as every caller. Neighbours differ in both, so any stretch of the list is balanced."""
-    operations = (register, discover, heartbeat)
-    turns = range(len(operations) * len(CALLERS))
-    return [operations[turn % len(operations)](CALLERS[turn % len(CALLERS)]) for turn in turns]
-
-
-def between_functions(callees: Collection[str], software: str) -> list[Request]:
-    requests = []
-    for caller, callee in ((caller, it) for caller, its in _CALLS.items() for it in its if it in callees):
-        method, resource, content = _QUERIES[callee]
-        path, token = _path(callee, software, resource), f"{caller} {SERVICES[callee]}"
-        request = Request(caller, callee, "query", method, path, _NOT_FOUND, token)
-        if content is not None:
-            request = replace(request, body=json.dumps(content), content_type="application/json")
-        requests.append(request)
-    return requests
-
-
-def holds(pairs: Iterable[tuple[str, str]], software: str) -> list[Request]:
-    """For each pair, a request to begin and never finish.
-
-    SD-Core closes a plain connection that has been idle for 1 ms, as free5GC long did. Without an open request,
-    a pooled connection through the sidecars would be a fresh one in all but name.
-    """
-
-    def hold(caller: str, callee: str) -> Request:
-        if callee == "nrf":
-            return replace(register(caller), body="")
-        method, resource = _HOLDS[callee]
-        path, token = _path(callee, software, resource), f"{caller} {SERVICES[callee]}"
-        return Request(caller, callee, "hold", method, path, (), token, content_type="application/json")
-
-    return [hold(*pair) for pair in pairs if software in CLOSES_WHEN_IDLE]
+    """Ask the NRF for a real function. Only the real one offers a service, so this fails until it registers."""
+    return _discovery("amf", function, mentions=SERVICES[function])
 
 
 def fetch_token(request: Request) -> Request:
-    """Asks the NRF for the token that `request` needs. Its caller must have registered."""
+    """Ask the NRF for the OAuth token that `request` needs. Its caller must have registered."""
     assert request.token
+    _, service = request.token.split()
     form = {
         "grant_type": "client_credentials",
-        "nfInstanceId": instance_id(request.caller),
+        "nfInstanceId": _instance_id(request.caller),
         "nfType": request.caller.upper(),
         "targetNfType": request.callee.upper(),
-        "scope": request.token.split()[1],
+        "scope": service,
     }
-    asking = Request(request.caller, "nrf", "token", "POST", "/oauth2/token", (200,), body=urlencode(form))
-    return replace(asking, content_type="application/x-www-form-urlencoded", fetches_token=request.token)
+    return Request(
+        caller=request.caller,
+        callee="nrf",
+        operation="token",
+        method="POST",
+        path="/oauth2/token",
+        body=urlencode(form),
+        content_type="application/x-www-form-urlencoded",
+        fetches_token=request.token,
+        statuses=(HTTPStatus.OK,),
+    )
+
+
+def _instance_id(function: str) -> str:
+    """Make a function's id. It is always the same, so a trial replaces what an interrupted one left in an NRF."""
+    from_name = uuid.uuid5(uuid.NAMESPACE_DNS, f"{function}.pqlab.test")
+    return str(uuid.UUID(bytes=from_name.bytes, version=4))
+
+
+def _token_name(caller: str, service: str) -> str:
+    return f"{caller} {service}"
+
+
+def _about_own_profile(
+    caller: str,
+    operation: str,
+    method: str,
+    statuses: tuple[int, ...],
+    body: str = "",
+    content_type: str | None = None,
+) -> Request:
+    return Request(
+        caller=caller,
+        callee="nrf",
+        operation=operation,
+        method=method,
+        path=f"/nnrf-nfm/v1/nf-instances/{_instance_id(caller)}",
+        body=body,
+        content_type=content_type,
+        token=_token_name(caller, "nnrf-nfm"),
+        statuses=statuses,
+        mentions=_instance_id(caller),
+    )
+
+
+def _discovery(caller: str, target: str, mentions: str) -> Request:
+    query = urlencode({"target-nf-type": target.upper(), "requester-nf-type": caller.upper()})
+    return Request(
+        caller=caller,
+        callee="nrf",
+        operation="discover",
+        method="GET",
+        path=f"/nnrf-disc/v1/nf-instances?{query}",
+        token=_token_name(caller, "nnrf-disc"),
+        statuses=(HTTPStatus.OK,),
+        mentions=mentions,
+    )
+
+
+def _query(pair: Pair, software: str) -> Request:
+    call = _QUERIES[pair.callee]
+    return Request(
+        caller=pair.caller,
+        callee=pair.callee,
+        operation="query",
+        method=call.method,
+        path=_path(pair.callee, software, call.resource),
+        body=call.body,
+        content_type=_JSON if call.body else None,
+        token=_token_name(pair.caller, SERVICES[pair.callee]),
+        statuses=_NO_SUCH_THING,
+    )
+
+
+def _hold(pair: Pair, software: str) -> Request:
+    if pair.callee == "nrf":
+        return register(pair.caller).model_copy(update={"body": ""})
+    call = _HOLDS[pair.callee]
+    return Request(
+        caller=pair.caller,
+        callee=pair.callee,
+        operation="hold",
+        method=call.method,
+        path=_path(pair.callee, software, call.resource),
+        content_type=_JSON,
+        token=_token_name(pair.caller, SERVICES[pair.callee]),
+        statuses=(),
+    )
 
 
 def _path(callee: str, software: str, resource: str) -> str:
-    version = 2 if (software, callee) == ("free5gc", "udr") else 1
+    version = 2 if software == "free5gc" and callee == "udr" else 1
     return f"/{SERVICES[callee]}/v{version}/{resource}"
-
-
-def _manage(
-    caller: str, operation: str, method: str, statuses: tuple[int, ...], body: str, content_type: str | None
-) -> Request:
-    path, token = f"/nnrf-nfm/v1/nf-instances/{instance_id(caller)}", f"{caller} nnrf-nfm"
-    return Request(
-        caller, "nrf", operation, method, path, statuses, token, body, content_type, instance_id(caller)
-    )

@@ -1,119 +1,161 @@
 """The sidecar section's sentences. Each stays true on anyone's data."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
-from pqlab.exhibits.text import Text
-from pqlab.results.base import Results
-from pqlab.studies.sidecar.analysis import main_variants
+from pqlab.studies.sidecar.analysis.cells import main_variants
 from pqlab.studies.sidecar.exhibits import words
-from pqlab.study import exhibit
+from pqlab.studies.sidecar.exhibits.words import Row
+from pqlab.studies.sidecar.published import PublishedSidecar
+from pqlab.studies.sidecar.run import SidecarRun
+from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, listed, number
 
 _WHEN = {"pooled": "on a pooled connection", "fresh": "with a fresh handshake"}
 
 
 @exhibit
-def setup_text(run: Results) -> Text:
-    setup, manifest = run.setup(), words.as_run(run).record
-    variants = main_variants(run.table("summary")).to_dict("records")
-    core = (
+def setup_text(run: SidecarRun) -> Text:
+    """Describe the core, the design of the run, and its warnings.
+
+    Args:
+        run: A measured run of the sidecar study.
+    """
+    variants = main_variants(run.table("summary"))
+    paragraphs = {
+        "core": _core_paragraph(run, variants),
+        "design": _design_paragraph(run, variants),
+        "warnings": " ".join(_without_remedy(warning) for warning in run.warnings()),
+    }
+    return Text("sidecar-setup", paragraphs)
+
+
+@exhibit
+def findings_text(run: SidecarRun, published: PublishedSidecar) -> Text:
+    """State the latencies, what the PQC sidecar adds and uses, the effect of its CA, and the published medians.
+
+    Args:
+        run: A measured run of the sidecar study.
+        published: A paper's figures, such as `pqlab.load("faval2026")`.
+    """
+    cells = words.of_main_variants(run, "summary")
+    added = words.of_main_variants(run, "overhead").query("deployment == 'pqc_sidecar'")
+    by_baseline = [rows for _, rows in added.groupby("over", sort=False)]
+    abstract = ""
+    if by_baseline:
+        abstract = _overhead_sentence(by_baseline[0], "a pair of post-quantum sidecars before a real NRF")
+    paragraphs = {
+        "abstract": abstract,
+        "latency": _latency_paragraph(cells),
+        "overhead": " ".join(_overhead_sentence(rows, "the PQC sidecar") for rows in by_baseline),
+        "proxy": _proxy_paragraph(cells),
+        "ca": _ca_paragraph(run.table("ca_levels")),
+        "published": _published_paragraph(published),
+    }
+    numbers = {}
+    for cell in cells.to_dict("records"):
+        numbers[f"{cell['deployment']} {cell['connection']}"] = number(cell["median_ms"])
+    return Text("sidecar", paragraphs, numbers, paper_only=["abstract"])
+
+
+def _core_paragraph(run: SidecarRun, variants: pd.DataFrame) -> str:
+    setup = run.setup()
+    text = (
         f"The core is {setup['core']}, unmodified. It ran on {setup['host']}, reached over {setup['path']}."
     )
-    if manifest["core"]["started_by_pqlab"]:
-        core += " SD-Core is a fork of free5GC."
-        if any(it["deployment"] != "native" for it in variants):
-            core += (
+    if run.core.started_by_pqlab:
+        text += " SD-Core is a fork of free5GC."
+        if (variants["deployment"] != "native").any():
+            text += (
                 " Its functions registered with the NRF through their own sidecars before each sidecar trial. "
                 "They were seen to send heartbeats that way before the run, and were kept quiet during it."
             )
-    suites = [f"{words.IN_A_SENTENCE[it['deployment']]} uses {words.suite(it)}" for it in variants]
-    design = (
-        f"{capitalised('; '.join(suites))}. "
+    return text
+
+
+def _design_paragraph(run: SidecarRun, variants: pd.DataFrame) -> str:
+    setup = run.setup()
+    suites = "; ".join(_suite_clause(variant) for variant in variants.to_dict("records"))
+    repetitions = counted(run.record.parameters["repetitions"], "repetition")
+    text = (
+        f"{capitalised(suites)}. "
         f"The sidecars are built on {setup['TLS stack']} ({setup['implementations']}). "
-        f"The plan gives each cell {counted(int(setup['repetitions']), 'repetition')} of {setup['trial']}, and "
+        f"The plan gives each cell {repetitions} of {setup['trial']}, and "
         f"{setup['restarted for each trial']} started afresh for each."
     )
-    if manifest["core"]["held_open"]:
-        design += (
+    if run.core.held_open:
+        text += (
             " SD-Core closes a plain HTTP/2 connection after 1 ms without a request, as free5GC long did, so on "
             "each pooled connection the driver keeps one request unfinished. The real functions do no such thing: "
             "behind sidecars, their occasional requests each pay for a handshake, like our fresh ones."
         )
-    if manifest["core"]["oauth"]:
-        design += " Each request carries an OAuth token, obtained beforehand."
-    cautions = " ".join(capitalised(warning.partition(". ")[0]) + "." for warning in run.warnings())
-    return Text("sidecar-setup", {"core": core, "design": design, "warnings": cautions})
+    if run.core.oauth:
+        text += " Each request carries an OAuth token, obtained beforehand."
+    return text
 
 
-@exhibit
-def findings_text(run: Results, published: Results) -> Text:
-    cells = words.of_main_variants(words.as_run(run), "summary")
-    added = words.of_main_variants(run, "overhead").query("deployment == 'pqc_sidecar'")
-    latency = [
-        f"{capitalised(_WHEN[connection])}, the median request takes "
-        + listed(
-            f"{number(it['median_ms'])} ms with {words.IN_A_SENTENCE[it['deployment']]}"
-            for it in _records(group)
+def _suite_clause(variant: Row) -> str:
+    signature = variant["signature"].replace("core's own", "core's own certificates")
+    clause = f"{words.IN_A_SENTENCE[variant['deployment']]} uses {variant['kem']} and {signature}"
+    if variant["ca"] != variant["signature"]:
+        clause += f" under a CA of {variant['ca']}"
+    return clause
+
+
+def _without_remedy(warning: str) -> str:
+    """Keep a warning's first sentence. The rest is advice for whoever measures, and not for a paper's reader."""
+    first_sentence, _, _ = warning.partition(". ")
+    return f"{capitalised(first_sentence)}."
+
+
+def _latency_paragraph(cells: pd.DataFrame) -> str:
+    sentences = []
+    for connection, group in cells.groupby("connection", sort=False):
+        medians = listed(
+            f"{number(cell['median_ms'])} ms with {words.IN_A_SENTENCE[cell['deployment']]}"
+            for cell in group.to_dict("records")
         )
-        + "."
-        for connection, group in cells.groupby("connection", sort=False)
-    ]
-    baselines = list(added.groupby("over", sort=False))
-    paragraphs = {
-        "abstract": "".join(
-            _overhead(over, rows, "a pair of post-quantum sidecars before a real NRF")
-            for over, rows in baselines[:1]
-        ),
-        "latency": " ".join(latency),
-        "overhead": " ".join(_overhead(over, rows, "the PQC sidecar") for over, rows in baselines),
-        "proxy": " ".join(map(_proxy, _records(cells.query("deployment == 'pqc_sidecar'")))),
-        "ca": " ".join(map(_ca, _records(run.table("ca_levels").groupby("connection", sort=False).tail(1)))),
-        "published": _published(published),
-    }
-    numbers = {f"{it['deployment']} {it['connection']}": number(it["median_ms"]) for it in _records(cells)}
-    return Text("sidecar", paragraphs, numbers, paper_only=["abstract"])
+        sentences.append(f"{capitalised(_WHEN[connection])}, the median request takes {medians}.")
+    return " ".join(sentences)
 
 
-def _records(table: pd.DataFrame) -> list[Mapping[str, Any]]:
-    return list(table.to_dict("records"))
+def _overhead_sentence(added: pd.DataFrame, subject: str) -> str:
+    """Word the rows of the table `overhead` that share one baseline."""
+    baseline = words.IN_A_SENTENCE[added["over"].iloc[0]]
+    changes = listed(f"by {_change(row)} {_WHEN[row['connection']]}" for row in added.to_dict("records"))
+    return f"Against {baseline}, {subject} changes a repetition's median request, on average, {changes}."
 
 
-def _overhead(over: str, added: pd.DataFrame, subject: str) -> str:
-    changes = listed(f"by {_change(it)} {_WHEN[it['connection']]}" for it in _records(added))
-    lead = f"Against {words.IN_A_SENTENCE[over]}, {subject}"
-    return f"{lead} changes a repetition's median request, on average, {changes}."
-
-
-def _change(row: Mapping[str, Any]) -> str:
-    is_unclear = row["added_ms_ci_low"] <= 0 <= row["added_ms_ci_high"]
+def _change(row: Row) -> str:
     sign = "+" if row["added_ms"] > 0 else ""
-    return f"{sign}{estimate(row, 'added_ms')} ms{' (not distinguishable from zero)' * is_unclear}"
+    change = f"{sign}{estimate(row, 'added_ms')} ms"
+    if row["added_ms_ci_low"] <= 0 <= row["added_ms_ci_high"]:
+        change += " (not distinguishable from zero)"
+    return change
 
 
-def _proxy(cell: Mapping[str, Any]) -> str:
-    return (
+def _proxy_paragraph(cells: pd.DataFrame) -> str:
+    return " ".join(
         f"{capitalised(_WHEN[cell['connection']])}, a request costs the PQC sidecar "
         f"{estimate(cell, 'client_proxy_ms')} ms of CPU time on the client's side and "
         f"{estimate(cell, 'server_proxy_ms')} ms on the server's."
+        for cell in cells.query("deployment == 'pqc_sidecar'").to_dict("records")
     )
 
 
-def _ca(level: Mapping[str, Any]) -> str:
-    if level["ca"] == level["against"]:
-        return ""
-    return (
+def _ca_paragraph(levels: pd.DataFrame) -> str:
+    """For each kind of connection, compare the last CA with the first."""
+    last_levels = levels.groupby("connection", sort=False).tail(1)
+    return " ".join(
         f"{capitalised(_WHEN[level['connection']])}, a CA of {level['ca']} in place of {level['against']} changes "
         f"the median request over {level['kem']} and {level['signature']} by {_change(level)}."
+        for level in last_levels.to_dict("records")
+        if level["ca"] != level["against"]
     )
 
 
-def _published(published: Results) -> str:
-    theirs = words.of_main_variants(published, "summary")
-    medians = (
-        f"{words.printed(it['median_ms'])} ms with {words.IN_A_SENTENCE[it['deployment']]}"
-        for it in _records(theirs)
+def _published_paragraph(published: PublishedSidecar) -> str:
+    medians = listed(
+        f"{words.printed(cell['median_ms'])} ms with {words.IN_A_SENTENCE[cell['deployment']]}"
+        for cell in words.of_main_variants(published, "summary").to_dict("records")
     )
-    return f"The published medians are {listed(medians)}."
+    return f"The published medians are {medians}."

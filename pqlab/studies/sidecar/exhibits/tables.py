@@ -1,39 +1,48 @@
 """Tables of the sidecar study."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
-from pqlab.exhibits.table import Table
-from pqlab.results.base import Results
-from pqlab.studies.sidecar.analysis import CELL, VARIANT
+from pqlab.studies.sidecar.analysis.cells import CELL
 from pqlab.studies.sidecar.exhibits import words
-from pqlab.study import exhibit
+from pqlab.studies.sidecar.exhibits.words import Row
+from pqlab.studies.sidecar.published import PublishedSidecar
+from pqlab.studies.sidecar.run import SidecarRun
+from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, estimate, number
 
+_LEADING = [("", "Connection"), ("", "Deployment")]
 _PARTS = {
     "client_sidecar": "Client sidecars",
     "server_sidecar": "NRF's sidecar",
     "nrf": "NRF",
     "mongodb": "MongoDB",
 }
-_PUBLISHED = {
+_RESOURCE_UNITS = {"cpu_ms_per_request": "ms", "cpu_percent": "%", "peak_memory_mb": "MB"}
+_PUBLISHED_METRICS = {
     "median_ms": "Median request",
     "amf_nrf_ms": "AMF to NRF",
     "client_proxy_ms": "Client proxy",
     "server_proxy_ms": "Server proxy",
 }
-_LEADING = [("", "Connection"), ("", "Deployment")]
 
 
 @exhibit
-def latency_table(run: Results) -> Table:
-    cells = _by_connection(words.as_run(run).table("summary"))
-    headings = ["Median (ms)", "IQR (ms)", "CV (%)", "Mean (ms)"]
-    columns = [*_LEADING, *(("Over the repetitions' medians", it) for it in headings)]
-    columns += [
+def latency_table(run: SidecarRun) -> Table:
+    """Tabulate each cell's latency and proxy time in ms, its bytes for each request, and its failures.
+
+    Args:
+        run: A measured run of the sidecar study.
+    """
+    cells = _pooled_first(run.table("summary"))
+    over_medians = "Over the repetitions' medians"
+    columns = [
+        *_LEADING,
+        (over_medians, "Median (ms)"),
+        (over_medians, "IQR (ms)"),
+        (over_medians, "CV (%)"),
+        (over_medians, "Mean (ms)"),
         ("Proxy time (ms)", "Client"),
         ("Proxy time (ms)", "Server"),
         ("", "TLS bytes"),
@@ -41,126 +50,166 @@ def latency_table(run: Results) -> Table:
     ]
     rows = [
         [
-            *leading,
-            *(number(cell[name]) for name in ("median_ms", "iqr_ms", "cv_percent")),
-            *(estimate(cell, name) for name in ("mean_of_medians_ms", "client_proxy_ms", "server_proxy_ms")),
+            *cell["leading"],
+            number(cell["median_ms"]),
+            number(cell["iqr_ms"]),
+            number(cell["cv_percent"]),
+            estimate(cell, "mean_of_medians_ms"),
+            estimate(cell, "client_proxy_ms"),
+            estimate(cell, "server_proxy_ms"),
             number(cell["tls_bytes_per_request"]),
             f"{cell['attempted'] - cell['completed']:,}",
         ]
-        for leading, cell in _rows(cells)
+        for cell in _with_leading_text(cells)
     ]
     what = (
         "Latency of register, discover and heartbeat requests to the NRF. "
         f"{words.PROXY_TIME} TLS bytes are those between the sidecars, both ways, per request."
     )
-    return Table("sidecar-latency", words.caption(run, what, cells), columns, rows, cells, len(_LEADING))
+    caption = words.caption(run, what, cells, intervals="Intervals")
+    return Table("sidecar-latency", caption, columns, rows, cells, len(_LEADING))
 
 
 @exhibit
-def overhead_table(run: Results) -> Table:
-    added, key = words.as_run(run).table("overhead"), "sidecar-overhead"
+def overhead_table(run: SidecarRun) -> Table:
+    """Tabulate what each sidecar adds to the median request, in ms, over each classical deployment.
+
+    Args:
+        run: A measured run of the sidecar study.
+    """
+    key = "sidecar-overhead"
+    added = run.table("overhead")
     what = "What the sidecars add to the median request (ms): the mean of the differences within repetitions."
     if added.empty:
-        return Table.absent(
-            key, words.caption(run, what, added, ""), "The run has no two deployments to compare."
-        )
+        caption = words.caption(run, what, added, intervals=None)
+        return Table.absent(key, caption, "The run has no two deployments to compare.")
+
     baselines = list(added["over"].unique())
-    texts = {
-        (*(row[it] for it in CELL), row["over"]): estimate(row, "added_ms")
-        for row in added.to_dict("records")
-    }
-    rows = [
-        [*leading, *(texts.get((*(cell[it] for it in CELL), over), MISSING) for over in baselines)]
-        for leading, cell in _rows(_by_connection(added[CELL].drop_duplicates()))
-    ]
-    columns = [*_LEADING, *(("", f"Over {words.IN_A_SENTENCE[over]}") for over in baselines)]
-    return Table(key, words.caption(run, what, added), columns, rows, added, len(_LEADING))
+    columns = [*_LEADING, *(("", f"Over {words.IN_A_SENTENCE[baseline]}") for baseline in baselines)]
+    rows = []
+    for cell in _distinct_cells(added):
+        by_baseline = _rows_of_cell(added, cell, by="over")
+        estimates = [estimate(by_baseline.get(baseline, {}), "added_ms") for baseline in baselines]
+        rows.append([*cell["leading"], *estimates])
+    caption = words.caption(run, what, added, intervals="Intervals")
+    return Table(key, caption, columns, rows, added, len(_LEADING))
 
 
 @exhibit
-def ca_table(run: Results, published: Results) -> Table:
-    """Faval's Table III, with theirs beside it."""
-    levels, key = _by_connection(words.as_run(run).table("ca_levels")), "sidecar-ca"
+def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
+    """Tabulate the PQC sidecar's times under each CA, in ms, above those of Faval's Table III.
+
+    Args:
+        run: A measured run of the sidecar study.
+        published: A paper's figures, such as `pqlab.load("faval2026")`.
+    """
+    key = "sidecar-ca"
+    levels = _pooled_first(run.table("ca_levels"))
     what = "The PQC sidecar under each CA (ms). “Added” is the mean change from the first CA, within repetitions."
     if levels.empty:
-        return Table.absent(key, words.caption(run, what, levels, ""), "The run has no PQC sidecar.")
-    rows = [
-        [*leading, estimate(cell, "server_proxy_ms"), number(cell["median_ms"]), estimate(cell, "added_ms")]
-        for leading, cell in _rows(levels.assign(deployment="pqc_sidecar"))
-    ]
+        caption = words.caption(run, what, levels, intervals=None)
+        return Table.absent(key, caption, "The run has no PQC sidecar.")
+
+    columns = [*_LEADING, ("", "Server proxy time"), ("", "Median request"), ("", "Added")]
+    rows = []
+    for cell in _with_leading_text(levels.assign(deployment="pqc_sidecar")):
+        times = [estimate(cell, "server_proxy_ms"), number(cell["median_ms"]), estimate(cell, "added_ms")]
+        rows.append([*cell["leading"], *times])
     theirs = published.table("summary").query("deployment == 'pqc_sidecar'")
-    rows += [
-        ["Published", f"PQC sidecar, CA {ca}", words.printed(proxy_ms), words.printed(median_ms), MISSING]
-        for ca, proxy_ms, median_ms in theirs[["ca", "server_proxy_ms", "median_ms"]].itertuples(index=False)
-    ]
-    columns = [*_LEADING, *(("", heading) for heading in ("Server proxy time", "Median request", "Added"))]
-    caption = f"{words.caption(run, what, levels)} The last rows: {published.provenance()}"
-    data = pd.concat([levels, theirs[theirs.columns.intersection(levels.columns)]], ignore_index=True)
+    for cell in theirs.to_dict("records"):
+        times = [words.printed(cell["server_proxy_ms"]), words.printed(cell["median_ms"]), MISSING]
+        rows.append(["Published", f"PQC sidecar, CA {cell['ca']}", *times])
+
+    caption = words.caption(run, what, levels, intervals="Intervals")
+    caption += f" The last rows: {published.provenance()}"
+    shared_columns = theirs.columns.intersection(levels.columns)
+    data = pd.concat([levels, theirs[shared_columns]], ignore_index=True)
     return Table(key, caption, columns, rows, data, len(_LEADING))
 
 
 @exhibit
-def resources_table(run: Results) -> Table:
-    used = words.of_main_variants(words.as_run(run), "resources")
-    parts = [part for part in _PARTS if part in set(used["part"])]
+def resources_table(run: SidecarRun) -> Table:
+    """Tabulate the CPU time (ms), CPU use (%) and memory (MB) of the sidecars, the NRF and MongoDB.
+
+    Args:
+        run: A measured run of the sidecar study.
+    """
+    key = "sidecar-resources"
+    used = words.of_main_variants(run, "resources")
     what = (
         "CPU time per request, CPU use as a share of one core, and peak resident memory. The client sidecars' CPU "
         "is that of all together, and their memory that of one. Intervals are in the table `resources`."
     )
-    key, caption = "sidecar-resources", words.caption(run, what, used, "")
+    caption = words.caption(run, what, used, intervals=None)
+    parts = [part for part in _PARTS if part in set(used["part"])]
     if not parts:
         return Table.absent(key, caption, "The run has no sidecar, and pqlab did not start the core.")
-    metrics = {"cpu_ms_per_request": "ms", "cpu_percent": "%", "peak_memory_mb": "MB"}
-    found = {(*(row[it] for it in CELL), row["part"]): row for row in used.to_dict("records")}
-    rows = [
-        [*leading]
-        + [
-            number(found.get((*(cell[it] for it in CELL), part), {}).get(metric, math.nan))
-            for part in parts
-            for metric in metrics
-        ]
-        for leading, cell in _rows(_by_connection(used[CELL].drop_duplicates()))
-    ]
-    columns = [*_LEADING, *((_PARTS[part], unit) for part in parts for unit in metrics.values())]
+
+    columns = list(_LEADING)
+    for part in parts:
+        columns += [(_PARTS[part], unit) for unit in _RESOURCE_UNITS.values()]
+    rows = []
+    for cell in _distinct_cells(used):
+        by_part = _rows_of_cell(used, cell, by="part")
+        row = list(cell["leading"])
+        for part in parts:
+            readings = by_part.get(part, {})
+            row += [number(readings.get(metric)) for metric in _RESOURCE_UNITS]
+        rows.append(row)
     return Table(key, caption, columns, rows, used, len(_LEADING))
 
 
 @exhibit
-def published_table(run: Results, published: Results) -> Table:
-    ours = words.of_main_variants(words.as_run(run), "summary")
+def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
+    """Set a paper's latencies and proxy times beside the run's, in ms.
+
+    Args:
+        run: A measured run of the sidecar study.
+        published: A paper's figures, such as `pqlab.load("faval2026")`.
+    """
+    ours = words.of_main_variants(run, "summary")
     theirs = words.of_main_variants(published, "summary")
     connections = list(ours["connection"].unique())
-    rows = []
-    for printed in theirs.to_dict("records"):
-        own = ours[ours["deployment"] == printed["deployment"]].set_index("connection")
-        for metric, name in _PUBLISHED.items():
-            if not pd.isna(printed[metric]):
-                measured = [number(own[metric].get(it, math.nan)) for it in connections]
-                rows.append(
-                    [
-                        words.DEPLOYMENTS[printed["deployment"]],
-                        name,
-                        words.printed(printed[metric]),
-                        *measured,
-                    ]
-                )
     columns = [("", "Deployment"), ("", "Measure (ms)"), ("", "Published")]
-    columns += [("This run", it.capitalize()) for it in connections]
+    columns += [("This run", connection.capitalize()) for connection in connections]
+
+    rows = []
+    for their_cell in theirs.to_dict("records"):
+        deployment = their_cell["deployment"]
+        our_cells = ours[ours["deployment"] == deployment].set_index("connection")
+        for metric, name in _PUBLISHED_METRICS.items():
+            if pd.isna(their_cell[metric]):
+                continue
+            measured = [number(our_cells[metric].get(connection, math.nan)) for connection in connections]
+            rows.append([words.DEPLOYMENTS[deployment], name, words.printed(their_cell[metric]), *measured])
+
     what = (
         f"The published figures beside this run's. {published.provenance()} Their proxies call REST wrappers "
         "and are timed by the clock, where ours speak TLS and are timed by their CPU use."
     )
-    data = pd.concat([theirs, ours], ignore_index=True)[[*CELL, *_PUBLISHED, "source", "path"]]
-    return Table("sidecar-published", words.caption(run, what, ours, ""), columns, rows, data, 2)
+    caption = words.caption(run, what, ours, intervals=None)
+    data = pd.concat([theirs, ours], ignore_index=True)[[*CELL, *_PUBLISHED_METRICS, "source", "path"]]
+    return Table("sidecar-published", caption, columns, rows, data, text_columns=2)
 
 
-def _by_connection(cells: pd.DataFrame) -> pd.DataFrame:
+def _pooled_first(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.sort_values("connection", ascending=False, kind="stable", ignore_index=True)
 
 
-def _rows(cells: pd.DataFrame) -> list[tuple[list[str], Mapping[str, Any]]]:
-    names = words.variant_names(cells[VARIANT])
+def _with_leading_text(cells: pd.DataFrame) -> list[Row]:
+    """List the rows, each with the text of its `_LEADING` columns under the key `leading`."""
     return [
-        ([cell["connection"].capitalize(), name], cell)
-        for name, cell in zip(names, cells.to_dict("records"), strict=True)
+        {**cell, "leading": [cell["connection"].capitalize(), name]}
+        for cell, name in zip(cells.to_dict("records"), words.variant_names(cells), strict=True)
     ]
+
+
+def _distinct_cells(table: pd.DataFrame) -> list[Row]:
+    """List the cells of a table that has several rows for each, as `_with_leading_text` does."""
+    return _with_leading_text(_pooled_first(table[CELL].drop_duplicates()))
+
+
+def _rows_of_cell(table: pd.DataFrame, cell: Row, by: str) -> dict[str, Row]:
+    """Find one cell's rows, each under its value in the column `by`."""
+    is_of_cell = table[CELL].eq([cell[column] for column in CELL]).all(axis="columns")
+    return {row[by]: row for row in table[is_of_cell].to_dict("records")}

@@ -1,15 +1,16 @@
-"""The names of deployments, and the captions, that all the sidecar study's exhibits share."""
+"""The names and the captions that the sidecar study's exhibits share."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from pqlab.errors import PqlabError
 from pqlab.results.base import Results
-from pqlab.studies.sidecar.analysis import VARIANT, main_variants
+from pqlab.studies.sidecar.analysis.cells import SUITE, VARIANT, main_variants
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.text.formatting import counted, listed
+
+Row = Mapping[str, Any]
 
 DEPLOYMENTS = {"native": "Native HTTPS", "tls_sidecar": "TLS sidecar", "pqc_sidecar": "PQC sidecar"}
 IN_A_SENTENCE = {"native": "native HTTPS", "tls_sidecar": "the TLS sidecar", "pqc_sidecar": "the PQC sidecar"}
@@ -19,58 +20,60 @@ PROXY_TIME = "Proxy time is the CPU time that a sidecar spends on handshakes and
 _ROLES = {"kem": "key exchange", "signature": "signature", "ca": "CA"}
 
 
-def as_run(results: Results) -> SidecarRun:
-    if not isinstance(results, SidecarRun):
-        raise PqlabError(
-            f"{results.name} is no run of the sidecar study. Give one, such as data/reference/sidecar."
-        )
-    return results
-
-
 def printed(published_ms: float) -> str:
-    """The paper gives two decimals throughout."""
+    """Write a published figure with two decimals, as the paper does."""
     return f"{published_ms:.2f}"
 
 
-def suite(cell: Mapping[str, Any]) -> str:
-    under = "" if cell["ca"] == cell["signature"] else f" under a CA of {cell['ca']}"
-    return f"{cell['kem']} and {cell['signature']}{under}".replace("core's own", "core's own certificates")
+def variant_names(cells: pd.DataFrame) -> list[str]:
+    """Name each row's deployment. A PQC sidecar also gets the algorithms in which it differs from the others."""
+    post_quantum = cells[cells["deployment"] == "pqc_sidecar"]
+    varying = [column for column in SUITE if post_quantum[column].nunique() > 1]
+    names = []
+    for cell in cells.to_dict("records"):
+        parts = [DEPLOYMENTS[cell["deployment"]]]
+        if cell["deployment"] == "pqc_sidecar":
+            parts += [f"CA {cell['ca']}" if column == "ca" else cell[column] for column in varying]
+        names.append(", ".join(parts))
+    return names
 
 
-def variant_names(cells: pd.DataFrame, separator: str = ", ") -> list[str]:
-    """Each row's deployment, with whatever tells its PQC variants apart."""
-    pqc = cells[cells["deployment"] == "pqc_sidecar"]
-    varying = [key for key in VARIANT[1:] if pqc[key].nunique() > 1]
-
-    def name(cell: Mapping[str, Any]) -> str:
-        details = [f"CA {cell[key]}" if key == "ca" else cell[key] for key in varying]
-        return separator.join(
-            [DEPLOYMENTS[cell["deployment"]], *details * (cell["deployment"] == "pqc_sidecar")]
-        )
-
-    return list(map(name, cells.to_dict("records")))
+def of_main_variants(results: Results, table: str) -> pd.DataFrame:
+    """Get a table's rows for one variant of each deployment, which `main_variants` chooses."""
+    return results.table(table).merge(main_variants(results.table("summary")), on=VARIANT)
 
 
-def of_main_variants(run: Results, table: str) -> pd.DataFrame:
-    return run.table(table).merge(main_variants(run.table("summary")), on=VARIANT)
+def caption(run: SidecarRun, what: str, cells: pd.DataFrame, *, intervals: str | None) -> str:
+    """Complete a caption with the PQC suite, where the numbers came from, and the number of repetitions.
+
+    Args:
+        run: The run that the exhibit shows.
+        what: The caption's first sentences.
+        cells: The exhibit's rows. The caption names the algorithms that all their PQC sidecars share.
+        intervals: What the exhibit's intervals are called, such as "Bars". `None` if it shows none.
+    """
+    sentences = [what, _shared_algorithms(cells), run.provenance(), _repetitions(run, intervals)]
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def caption(run: Results, what: str, cells: pd.DataFrame, marks: str = "Intervals are") -> str:
-    """Names the PQC suite, as far as all the rows in `cells` share it."""
-    pqc = cells[cells["deployment"] == "pqc_sidecar"] if "deployment" in cells else cells
-    shared = [f"{pqc[key].iloc[0]} as its {role}" for key, role in _ROLES.items() if pqc[key].nunique() == 1]
-    counts = as_run(run).table("summary")["repetitions"]
-    span = (
-        counted(counts.max(), "repetition")
-        if counts.nunique() == 1
-        else f"{counts.min()} to {counts.max()} repetitions"
-    )
-    parts = (
-        what,
-        f"The PQC sidecar uses {listed(shared)}." if shared else "",
-        run.provenance(),
-        (f"{marks} 95% t intervals over {span}." if marks else f"There are {span}.")
-        if counts.max() > 1
-        else "No cell has a second repetition, so there are no intervals.",
-    )
-    return " ".join(filter(None, parts))
+def _shared_algorithms(cells: pd.DataFrame) -> str:
+    if "deployment" in cells:  # A table without that column has only PQC sidecars.
+        cells = cells[cells["deployment"] == "pqc_sidecar"]
+    shared = []
+    for column, role in _ROLES.items():
+        if cells[column].nunique() == 1:
+            shared.append(f"{cells[column].iloc[0]} as its {role}")
+    return f"The PQC sidecar uses {listed(shared)}." if shared else ""
+
+
+def _repetitions(run: SidecarRun, intervals: str | None) -> str:
+    counts = run.table("summary")["repetitions"]
+    if counts.max() <= 1:
+        return "No cell has a second repetition, so there are no intervals."
+    if counts.nunique() == 1:
+        repetitions = counted(counts.max(), "repetition")
+    else:
+        repetitions = f"{counts.min()} to {counts.max()} repetitions"
+    if intervals is None:
+        return f"There are {repetitions}."
+    return f"{intervals} are 95% t intervals over {repetitions}."

@@ -1,0 +1,41 @@
+"""The columns that tell the sidecar study's cells apart, and the order in which tables list them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+SUITE = ["kem", "signature", "ca"]
+VARIANT = ["deployment", *SUITE]
+CELL = [*VARIANT, "connection"]
+TRIAL = [*CELL, "repetition", "trial"]
+
+DEPLOYMENTS = ("native", "tls_sidecar", "pqc_sidecar")
+CONNECTIONS = ("pooled", "fresh")
+OPERATIONS = ("register", "discover", "heartbeat")
+PARTS = ("client_sidecar", "server_sidecar", "nrf", "mongodb", "driver")
+"""The kinds of process that a timed request passes through."""
+PAPERS_SUITE = {"kem": "ML-KEM-768", "signature": "ML-DSA-65", "ca": "ML-DSA-65"}
+"""The suite of Faval et al.'s main results."""
+
+_ORDERS = {"deployment": DEPLOYMENTS, "connection": CONNECTIONS, "operation": OPERATIONS, "part": PARTS}
+
+
+def in_order(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Sort by `keys`: in the orders above where there is one, and otherwise alphabetically or by number."""
+    # A categorical column would sort in the order of its categories, which is arbitrary.
+    as_text = {key: str for key in keys if not pd.api.types.is_numeric_dtype(table[key])}
+    return table.astype(as_text).sort_values(list(keys), key=_rank, ignore_index=True)
+
+
+def main_variants(summary: pd.DataFrame) -> pd.DataFrame:
+    """Choose one variant of each deployment: the one that shares the most algorithms with the paper's suite."""
+    variants = summary[VARIANT].drop_duplicates()
+    shared_count = variants[SUITE].eq(pd.Series(PAPERS_SUITE)).sum(axis="columns")
+    closest = shared_count.groupby(variants["deployment"], sort=False).idxmax()
+    return variants.loc[closest].reset_index(drop=True)
+
+
+def _rank(column: pd.Series) -> pd.Series:
+    if column.name in _ORDERS:
+        return column.map(_ORDERS[column.name].index)
+    return column

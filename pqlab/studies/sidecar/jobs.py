@@ -1,0 +1,233 @@
+"""The sidecar study's jobs and events. Each mirrors a struct in `agent/src/sidecar/`."""
+
+from typing import Literal
+
+from pydantic import Field, computed_field
+
+from pqlab.records import Record
+from pqlab.testbed.messages import Event, JobPart, JobSpec, Recording
+
+# enrol.rs
+
+
+class EnrolJob(JobSpec):
+    """Make a CA, and a key and a certificate for each name."""
+
+    job = "enrol"
+    signature: str
+    ca_signature: str
+    names: dict[str, None]
+    """The agent takes a period of validity for each name. `None` makes the certificate always valid."""
+
+
+class Identity(Record):
+    """One function's certificate and private key."""
+
+    certificate_pem: str
+    key_pem: str = Field(repr=False)
+
+
+class Enrolled(Event):
+    """The CA's certificate, and the identity of each name."""
+
+    event = "enrolled"
+    ca_pem: str
+    identities: dict[str, Identity]
+
+
+# mod.rs and proxy.rs
+
+
+class TlsSettings(JobPart):
+    """The algorithms, the CA and the identity with which a sidecar speaks mutual TLS."""
+
+    kem: str
+    signature: str
+    ca_signature: str
+    ca_pem: str
+    certificate_pem: str
+    key_pem: str = Field(repr=False)
+
+
+class ClientRoute(JobPart):
+    """Take plain traffic at `listen`, and send it over TLS to the sidecar at `connect`."""
+
+    side: Literal["client"] = "client"
+    listen: str
+    connect: str
+    peer: str
+    """The name in the other sidecar's certificate."""
+
+
+class ServerRoute(JobPart):
+    """Take TLS at `listen`, and hand the plain traffic to the function at `connect`."""
+
+    side: Literal["server"] = "server"
+    listen: str
+    connect: str
+    allow: tuple[str, ...]
+    """The names that may call."""
+
+
+class SidecarSettings(JobPart):
+    """Everything that one sidecar needs to know."""
+
+    tls: TlsSettings
+    routes: list[ClientRoute | ServerRoute]
+    timeout_s: float
+    """The time allowed from accepting a connection until it is connected onwards."""
+    most_connections: int
+
+
+class SidecarJob(JobSpec):
+    """Run one function's sidecar, and report what it used between the commands `start` and `stop`."""
+
+    job = "sidecar"
+    settings: SidecarSettings
+
+
+class SidecarReady(Event):
+    """The sidecar listens."""
+
+    event = "ready"
+    ports: list[int]
+    """The port of each route, in the order of the routes."""
+
+
+class SidecarDone(Event):
+    """What a sidecar used and did between `start` and `stop`. The fields are columns of `processes`."""
+
+    event = "done"
+    cpu_ms: float
+    peak_memory_kb: int | None
+    processing_ms: float
+    handshakes: int
+    failures: int
+    tls_bytes: int
+    negotiated_kem: str | None
+
+
+# launch.rs
+
+
+class Program(JobPart):
+    """One of a core's programs."""
+
+    name: str
+    file: str
+    arguments: list[str]
+    listens_at: str
+    """The program has started once this `ADDRESS:PORT` accepts a connection."""
+
+
+class LaunchJob(JobSpec):
+    """Run a core's programs, and report what each used between the commands `start` and `stop`."""
+
+    job = "launch"
+    folder: str
+    """The programs' working folder, which must not exist yet."""
+    files: dict[str, str] = Field(repr=False)
+    """The text of each file to write there. It may hold private keys."""
+    stages: list[list[Program]]
+    """A stage starts once every program of the stage before it listens."""
+    patience_s: float
+
+
+class ProgramUse(Record):
+    """What one program used between `start` and `stop`. The fields are columns of `processes`."""
+
+    function: str
+    cpu_ms: float
+    peak_memory_kb: int | None
+
+
+class LaunchDone(Event):
+    """What each of a core's programs used."""
+
+    event = "done"
+    programs: list[ProgramUse]
+
+
+# driver.rs and http2.rs
+
+
+def route_name(caller: str, callee: str) -> str:
+    """Make the key of a pair of functions in `DriveJob.routes`."""
+    return f"{caller}>{callee}"
+
+
+class Request(JobPart):
+    """An HTTP/2 request that the driver sends as the function `caller`, and what makes its reply good."""
+
+    caller: str
+    callee: str
+    operation: str
+    """The request's name in the tables."""
+    method: str
+    path: str
+    body: str = ""
+    content_type: str | None = None
+    token: str | None = None
+    """The name of the OAuth token to send with it. Without a token of that name, the driver sends none."""
+    fetches_token: str | None = None
+    """The name under which the driver keeps the reply's `access_token`."""
+    statuses: tuple[int, ...]
+    """The HTTP statuses that a good reply may have."""
+    mentions: str | None = None
+    """A text that must be among the values in a good reply's JSON."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def route(self) -> str:
+        """The key of its route in `DriveJob.routes`."""
+        return route_name(self.caller, self.callee)
+
+
+class HttpsSettings(JobPart):
+    """How the driver speaks to a function's own HTTPS."""
+
+    kem: str
+    ca_pem: str
+    name: str
+    """The name in the function's certificate."""
+
+
+class DriverRoute(JobPart):
+    """Where the driver sends one caller's requests to one callee."""
+
+    connect: str
+    """`HOST:PORT` of the callee, or of the caller's sidecar."""
+    https: HttpsSettings | None = None
+    """`None` means plain HTTP/2."""
+
+
+class DriveJob(JobSpec):
+    """Send requests one at a time, timing each and checking its reply."""
+
+    job = "drive"
+    routes: dict[str, DriverRoute]
+    setup: list[Request]
+    """Not timed. Each is repeated until it succeeds, for `patience_s` in all."""
+    patience_s: float
+    queries: list[Request]
+    """Timed before the window opens, into the table `queries`."""
+    requests: list[Request]
+    """Timed in the window, into the table `requests`."""
+    count: int
+    """How many of `queries` to send, and how many of `requests`. Each list is repeated as needed."""
+    farewells: list[Request]
+    """Sent on the command `leave`, whatever the replies."""
+    holds: list[Request]
+    """Begun on each pooled connection of their routes, and never finished."""
+    fresh: bool
+    """Whether each request opens a connection of its own."""
+    timeout_s: float
+    tokens: dict[str, str] = Field(repr=False)
+    """The OAuth tokens that are known beforehand, by name."""
+    recording: Recording
+
+
+class Left(Event):
+    """A `drive` or `launch` job has cleaned up, after the command `leave`."""
+
+    event = "left"

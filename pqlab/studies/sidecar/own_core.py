@@ -1,0 +1,98 @@
+"""The user's own core, whose functions the testbed file names under `sbi`."""
+
+from collections.abc import Mapping
+
+from pqlab.errors import PqlabError
+from pqlab.studies.sidecar import workload
+from pqlab.studies.sidecar.core import Core
+from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite
+from pqlab.studies.sidecar.jobs import DriverRoute, HttpsSettings, Request
+from pqlab.studies.sidecar.manifest import CoreRecord
+from pqlab.testbed.host import from_home
+from pqlab.testbed.jobs import Crew
+from pqlab.testbed.lab import Lab
+from pqlab.testbed.sbi_spec import SOFTWARE, SbiSpec
+
+_MOST_FILE_BYTES = 16 * 1024
+_BYTE_ORDER_MARK = "\ufeff"
+_UNKNOWN_SIGNATURE = "the core's own"
+
+
+class OwnCore(Core):
+    """Functions that are already running. pqlab does not configure them, and removes what it registers."""
+
+    remedy = (
+        "Check that function's URL under `sbi` in the testbed file. Status 401 needs `oauth: true`; a "
+        "certificate that is refused needs another `ca` or `certified_as`. Only the nrf has to be named."
+    )
+
+    def __init__(self, lab: Lab, spec: SbiSpec) -> None:
+        self._host = lab.server
+        self._spec = spec
+        self._ca_pem = self._read_file("ca", spec.ca) if spec.ca else ""
+        self.software = spec.software
+        self.schemes = spec.schemes
+        self.patience_s = spec.patience_s
+        self.callees = ["nrf", *sorted(spec.functions.keys() - {"nrf"})]
+        # Open5GS's HTTPS accepts no other group.
+        kem = "P-256" if spec.software == "open5gs" else CLASSICAL.kem
+        self.native_suite = Suite(kem, _UNKNOWN_SIGNATURE, _UNKNOWN_SIGNATURE)
+
+    def record(self, *, held_open: bool) -> CoreRecord:
+        spec = self._spec
+        return CoreRecord(
+            software=f"{SOFTWARE[spec.software]} {spec.version}".strip(),
+            started_by_pqlab=False,
+            functions=dict.fromkeys(self.callees, spec.version),
+            restarted=spec.restart is not None,
+            oauth=spec.oauth or spec.token_file is not None,
+            held_open=held_open,
+        )
+
+    def plain_address(self, function: str) -> str:
+        return self._spec.functions[function]["http"]
+
+    def https_route(self, function: str, credentials: Credentials) -> DriverRoute:
+        address = self._spec.functions[function]["https"]
+        host = address.rpartition(":")[0].strip("[]")
+        name = self._spec.certified_as.replace("{host}", host).replace("{function}", function)
+        https = HttpsSettings(kem=self.native_suite.kem, ca_pem=self._ca_pem, name=name)
+        return DriverRoute(connect=address, https=https)
+
+    def start(self, crew: Crew, nrf_ports: Mapping[str, int] | None, credentials: Credentials) -> None:
+        """Run the testbed file's `restart` command, if it has one."""
+        if not self._spec.restart:
+            return
+        ran = self._host.run("sh", "-c", self._spec.restart)
+        if ran.status != 0:
+            raise PqlabError(
+                f"{self._host.name}: the `restart` command ended with status {ran.status} ({ran.stderr}). "
+                "It must work over SSH without a password."
+            )
+
+    def preparations(self, requests: list[Request]) -> list[Request]:
+        """Register each caller, and then fetch each token that `requests` need."""
+        preparations = [workload.register(caller) for caller in workload.CALLERS]
+        if self._spec.oauth:
+            one_for_each_token = {request.token: request for request in requests}
+            preparations += [workload.fetch_token(request) for request in one_for_each_token.values()]
+        return preparations
+
+    def farewells(self) -> list[Request]:
+        return [workload.deregister(caller) for caller in workload.CALLERS]
+
+    def token(self) -> str | None:
+        """Read the `token_file`. Each trial does so, which lets the user renew the token during a run."""
+        if not self._spec.token_file:
+            return None
+        match self._read_file("token_file", self._spec.token_file).split():
+            case [token] | ["Bearer", token] if token.isascii():
+                return token
+        raise PqlabError(f"{self._host.name}: the `token_file` must hold one token and nothing else.")
+
+    def _read_file(self, key: str, file: str) -> str:
+        """Read a small file on the core's host. `key` is the entry under `sbi` that names it."""
+        ran = self._host.run("head", "-c", str(_MOST_FILE_BYTES), "--", from_home(file))
+        if ran.status != 0:
+            raise PqlabError(f"{self._host.name}: cannot read the `{key}` {file} ({ran.stderr}). Correct it.")
+        return ran.output.removeprefix(_BYTE_ORDER_MARK)

@@ -1,0 +1,34 @@
+"""The sidecar study's parameters."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from pqlab.study import Grid
+from pqlab.study.parameters import Count, Kems, Seconds, Signatures, StudyParameters
+from pqlab.typed_input import fold_key, one_of
+
+MOST_REQUESTS = 1_000_000
+SCHEMES = {"native": "https", "tls_sidecar": "http", "pqc_sidecar": "http"}
+"""The deployments, in the order of the cells, each with the URL scheme that the core's functions speak in it."""
+
+_Deployment = Annotated[str, one_of("deployment", *SCHEMES), BeforeValidator(fold_key)]
+_Connection = Annotated[str, one_of("connection", "pooled", "fresh")]
+
+
+class SidecarParameters(StudyParameters):
+    """What can be set in the sidecar study. Only `pqc_sidecar` uses `kems`, `signatures` and `cas`."""
+
+    deployments: Grid[_Deployment] = sorted(SCHEMES)
+    """`native` is the functions' own HTTPS. The other two put a sidecar in front of each function."""
+    connections: Grid[_Connection] = ["fresh", "pooled"]
+    """`fresh` opens a connection for each request, and `pooled` reuses one."""
+    kems: Kems = ["ML-KEM-768"]
+    signatures: Signatures = ["ML-DSA-65"]
+    """The algorithms of the sidecars' own keys."""
+    cas: Signatures = ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"]
+    """The algorithms with which the CA signs the sidecars' certificates."""
+    requests: Count = Field(default=100, ge=1, le=MOST_REQUESTS)
+    """How many requests a trial sends to the NRF, one after another."""
+    timeout_s: Seconds = Field(default=10, gt=0)
+    """A request that takes longer counts as failed."""

@@ -1,0 +1,55 @@
+"""The tables of a measured run of the sidecar study."""
+
+import pandas as pd
+
+from pqlab.studies.sidecar.analysis import contrasts, latency, processes
+from pqlab.studies.sidecar.run import SidecarRun
+from pqlab.study import table
+
+
+@table
+def summary(run: SidecarRun) -> pd.DataFrame:
+    """A row for each deployment, suite and kind of connection."""
+    return latency.summarise(run.trials()).assign(**run.labels())
+
+
+@table
+def trials(run: SidecarRun) -> pd.DataFrame:
+    """A row for each trial."""
+    rows = latency.trial_rows(run.timed_requests(), run.table("processes"))
+    windows_ms = {}
+    for trial in run.stored.trials:
+        (drivers_window,) = trial.windows.values()
+        windows_ms[trial.number] = drivers_window.length_ns / 1e6
+    return rows.assign(window_ms=rows["trial"].map(windows_ms), **run.labels())
+
+
+@table
+def overhead(run: SidecarRun) -> pd.DataFrame:
+    """What each sidecar adds to the median request, over each classical deployment."""
+    return contrasts.overheads(run.trials()).assign(**run.labels())
+
+
+@table
+def operations(run: SidecarRun) -> pd.DataFrame:
+    """Each cell's latency, by operation on the NRF."""
+    return latency.by_operation(run.timed_requests()).assign(**run.labels())
+
+
+@table
+def pairs(run: SidecarRun) -> pd.DataFrame:
+    """Each cell's latency, by caller and callee."""
+    requests = pd.concat([run.timed_requests(), run.table("queries")])
+    return latency.by_pair(requests).assign(**run.labels())
+
+
+@table
+def ca_levels(run: SidecarRun) -> pd.DataFrame:
+    """The PQC sidecar under each CA, against the first CA."""
+    return contrasts.by_ca(run.trials()).assign(**run.labels())
+
+
+@table
+def resources(run: SidecarRun) -> pd.DataFrame:
+    """Each cell's CPU time and memory, by the kind of process."""
+    return processes.resources_by_part(run.table("processes"), run.trials()).assign(**run.labels())

@@ -1,0 +1,52 @@
+import inspect
+import shutil
+
+import pytest
+from support.paths import ROOT
+
+import pqlab
+from pqlab.report import sidecar as exhibits
+from pqlab.toolchain import core
+
+REFERENCE_RUN = ROOT / "data" / "reference" / "sidecar"
+
+
+@pytest.fixture(scope="session")
+def sidecar_run():
+    return pqlab.load(REFERENCE_RUN)
+
+
+@pytest.fixture
+def sidecar_copy(tmp_path):
+    return shutil.copytree(REFERENCE_RUN, tmp_path / "run")
+
+
+@pytest.fixture(scope="session")
+def core_folder():
+    """Where `make core` installs. A session's fixture is made before any test gets a home of its own."""
+    if not core.is_installed():
+        pytest.skip("the core is not installed; run `make core`")
+    return core.folder()
+
+
+@pytest.fixture
+def installed_core(core_folder, monkeypatch):
+    monkeypatch.setenv("PQLAB_CORE_DIR", str(core_folder))
+
+
+@pytest.fixture
+def check_every_exhibit():
+    """A function that makes each exhibit of a run, and checks that it has no NaN and admits to the driver."""
+
+    def check(run):
+        for name in exhibits.__all__:
+            function = getattr(exhibits, name)
+            if "published" in inspect.signature(function).parameters:
+                exhibit = function(run, pqlab.load("faval2026"))
+            else:
+                exhibit = function(run)
+            assert "nan" not in repr(exhibit).split(), name
+            if not name.endswith("_text"):
+                assert "driver" in exhibit.caption, name
+
+    return check
