@@ -1,57 +1,136 @@
 """Whether a harness gives the shape of Hoque's tables: latency in proportion to the clients, at low CPU use."""
 
 import math
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from pqlab.analysis.intervals import Estimate, around, t_interval
+from pqlab.tls.analysis.summary import CELL
+
+HARNESS_CELL = ["harness", *CELL]
 
 LOADED_CLIENTS = 4
-"""The published latencies are proportional from here on."""
-PROPORTIONAL_EXPONENTS = (0.75, 1.25)
+"""The published latencies are proportional from this many clients on."""
+LOWEST_PROPORTIONAL_EXPONENT = 0.75
+HIGHEST_PROPORTIONAL_EXPONENT = 1.25
 LOW_CPU_PERCENT = 10
 
-YES, NO, UNCLEAR = "yes", "no", "unclear"
+YES = "yes"
+NO = "no"
+UNCLEAR = "unclear"
+
+_METRICS = ("latency_ms", "handshakes_per_s", "server_own_cpu_percent", "client_own_cpu_percent")
+
+
+def own_cpu_percent(cpu_ms_per_handshake: float, handshakes_per_s: float, cores: float) -> float:
+    """Find the share of its machine that one side's own processes used.
+
+    Args:
+        cpu_ms_per_handshake: That side's CPU time for one handshake, in milliseconds.
+        handshakes_per_s: The completed handshakes a second.
+        cores: That side's usable cores.
+    """
+    ms_per_s_in_a_percent = 10
+    return cpu_ms_per_handshake * handshakes_per_s / ms_per_s_in_a_percent / cores
+
+
+def summarise(trials: pd.DataFrame) -> pd.DataFrame:
+    """Make a row for each cell, with the mean and the t interval of its latency, its rate and its CPU use.
+
+    Args:
+        trials: A row for each trial, in the order that the cells are to have.
+    """
+    rows = []
+    for cell, of_cell in trials.groupby(HARNESS_CELL, sort=False):
+        row: dict[str, Any] = dict(zip(HARNESS_CELL, cell, strict=True))
+        row["trials"] = len(of_cell)
+        row["attempted"] = int(of_cell["attempted"].sum())
+        row["completed"] = int(of_cell["completed"].sum())
+        row["delayed_ack_trials"] = int(of_cell["delayed_ack"].sum())
+        for metric in _METRICS:
+            row |= t_interval(of_cell[metric]).columns(metric)
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def growth_exponent(trials: pd.DataFrame) -> Estimate:
-    """The slope of log latency against log clients, by least squares over trials: 1 is proportional, and 0 flat."""
+    """Fit the slope of log latency against log clients. It is 1 if latency is proportional, and 0 if it is flat.
+
+    Args:
+        trials: The trials of one harness and one suite. Those with fewer than `LOADED_CLIENTS` are left out.
+    """
     loaded = trials[trials["concurrency"] >= LOADED_CLIENTS].dropna(subset="latency_ms")
     if loaded["concurrency"].nunique() < 2:
         return Estimate()
     fit = stats.linregress(np.log(loaded["concurrency"]), np.log(loaded["latency_ms"]))
-    return around(fit.slope, fit.stderr, len(loaded) - 2) if len(loaded) > 2 else Estimate(float(fit.slope))
+    degrees_of_freedom = len(loaded) - 2
+    if degrees_of_freedom == 0:
+        return Estimate(float(fit.slope))
+    return around(fit.slope, fit.stderr, degrees_of_freedom)
 
 
-def shape(trials: pd.DataFrame, *, exact: bool = False) -> dict[str, float | str]:
-    """Of one harness and one suite. `exact` figures have no intervals."""
+def shape(trials: pd.DataFrame, levels: Collection[int], *, exact: bool = False) -> dict[str, float | str]:
+    """Judge whether one harness has the published shape, and give the figures that decide it.
+
+    Args:
+        trials: The trials of one harness and one suite.
+        levels: The run's numbers of clients. Figures are given at the smallest and at the largest, and are
+            missing if this harness has no trial there.
+        exact: Whether the rows are published figures, which have no intervals.
+    """
+    lightest = trials[trials["concurrency"] == min(levels)]
+    heaviest = trials[trials["concurrency"] == max(levels)]
     exponent = growth_exponent(trials)
-    fewest, most = (
-        trials[trials["concurrency"] == level] for level in trials["concurrency"].agg(["min", "max"])
+    if exact:
+        exponent = Estimate(exponent.value)
+    server_cpu = t_interval(heaviest["server_own_cpu_percent"])
+    client_cpu = t_interval(heaviest.get("client_own_cpu_percent", []))
+
+    proportional = _lies_within(
+        exponent, LOWEST_PROPORTIONAL_EXPONENT, HIGHEST_PROPORTIONAL_EXPONENT, exact=exact
     )
-    estimates = {
-        "fewest_clients_latency_ms": t_interval(fewest["latency_ms"]),
-        "most_clients_latency_ms": t_interval(most["latency_ms"]),
-        "exponent": Estimate(exponent.value) if exact else exponent,
-        **{it: t_interval(most.get(it, [])) for it in ("server_own_cpu_percent", "client_own_cpu_percent")},
+    low_cpu = _lies_within(server_cpu, -math.inf, LOW_CPU_PERCENT, exact=exact)
+    return {
+        **t_interval(lightest["latency_ms"]).columns("fewest_clients_latency_ms"),
+        **t_interval(heaviest["latency_ms"]).columns("most_clients_latency_ms"),
+        **exponent.columns("exponent"),
+        **server_cpu.columns("server_own_cpu_percent"),
+        **client_cpu.columns("client_own_cpu_percent"),
+        "proportional": proportional,
+        "low_cpu": low_cpu,
+        "published_shape": _both(proportional, low_cpu),
     }
-    proportional = _lies_within(estimates["exponent"], *PROPORTIONAL_EXPONENTS, exact=exact)
-    idle = _lies_within(estimates["server_own_cpu_percent"], -math.inf, LOW_CPU_PERCENT, exact=exact)
-    both = NO if NO in (proportional, idle) else YES if proportional == idle == YES else UNCLEAR
-    columns = {key: value for name, it in estimates.items() for key, value in it.columns(name).items()}
-    return {**columns, "proportional": proportional, "low_cpu": idle, "published_shape": both}
 
 
 def published_shape(cells: pd.DataFrame) -> dict[str, float | str]:
-    """The published CPU use is the whole machine's, which is at least the server's own."""
-    return shape(cells.assign(server_own_cpu_percent=cells["server_cpu_percent"]), exact=True)
+    """Judge a paper's figures as `shape` judges a harness.
+
+    Args:
+        cells: The paper's cells of one suite. Their CPU use is the whole machine's, which is at least the
+            server's own.
+    """
+    cells = cells.assign(server_own_cpu_percent=cells["server_cpu_percent"])
+    return shape(cells, cells["concurrency"], exact=True)
 
 
 def _lies_within(estimate: Estimate, low: float, high: float, *, exact: bool) -> str:
-    """The whole interval has to be inside, or outside."""
-    lowest, highest = (estimate.value, estimate.value) if exact else (estimate.low, estimate.high)
-    if low <= lowest and highest <= high:
+    """Say yes if the whole interval is between `low` and `high`, and no if all of it is outside."""
+    if exact:
+        estimate = Estimate(estimate.value, estimate.value, estimate.value)
+    if low <= estimate.low and estimate.high <= high:
         return YES
-    return NO if highest < low or lowest > high else UNCLEAR
+    if estimate.high < low or estimate.low > high:
+        return NO
+    return UNCLEAR
+
+
+def _both(first: str, second: str) -> str:
+    if NO in (first, second):
+        return NO
+    if UNCLEAR in (first, second):
+        return UNCLEAR
+    return YES

@@ -1,0 +1,47 @@
+"""Phrases that the load study's captions and paragraphs share."""
+
+from pqlab.results.host_words import describe_machine
+from pqlab.studies.load.run import LoadRun
+from pqlab.text.formatting import counted
+
+
+def describe_arrivals(run: LoadRun) -> str:
+    """Name the kind of arrivals, such as "Poisson arrivals".
+
+    Args:
+        run: A run of the load study.
+    """
+    is_poisson = run.record.parameters["arrivals"] == "poisson"
+    return "Poisson arrivals" if is_poisson else "evenly spaced arrivals"
+
+
+def describe_looping_clients(run: LoadRun) -> str:
+    """Count the clients of each search's first step, such as "16 looping clients".
+
+    Args:
+        run: A run of the load study.
+    """
+    return counted(run.record.parameters["in_flight"], "looping client")
+
+
+def describe_machines(run: LoadRun, role: str) -> list[str]:
+    """Describe each different kind of machine in a role.
+
+    Args:
+        run: A run of the load study.
+        role: `client` or `server`.
+    """
+    machines = [describe_machine(run.record.hosts[name]) for name in run.record.hosts_in_role(role)]
+    return list(dict.fromkeys(machines))
+
+
+def describe_pair(run: LoadRun) -> str:
+    """Name the machines at the two ends, as "CLIENT → SERVER".
+
+    Args:
+        run: A run of the load study.
+    """
+    clients = " and ".join(describe_machines(run, "client"))
+    if run.record.ends_share_a_machine:
+        return f"{clients} → the same machine"
+    return f"{clients} → {describe_machines(run, 'server')[0]}"
