@@ -7,7 +7,7 @@ from pqlab.errors import PqlabError
 
 @dataclass(frozen=True)
 class Conditions:
-    """Each applies in both directions, unless it says otherwise."""
+    """What a link does to packets. Each field applies in both directions, unless it says otherwise."""
 
     delay_ms: float = 0.0
     jitter_ms: float = 0.0
@@ -16,9 +16,9 @@ class Conditions:
     burst_packets: float = 0.0
     """The mean length of a run of losses; with 0, each packet is lost independently."""
     rate_kbit_s: float = 0.0
-    """Of IP packets; 0 is no limit."""
+    """The rate limit, which counts whole IP packets. 0 is no limit."""
     uplink_kbit_s: float = 0.0
-    """From a client, if that is not `rate_kbit_s`."""
+    """The rate limit from a client to the server. With 0, `rate_kbit_s` applies."""
     mtu: int = 1500
 
     def __post_init__(self) -> None:
@@ -27,21 +27,27 @@ class Conditions:
                 f"jitter_ms={self.jitter_ms:g} is more than delay_ms={self.delay_ms:g}, and no packet can arrive "
                 "before it is sent. Raise `delay_ms`."
             )
-        if self.transitions()[0] > 1:
+        good_to_bad, _ = self.transitions()
+        if good_to_bad > 1:
             raise PqlabError(
                 f"bursts of {self.burst_packets:g} packets cannot add up to {self.loss_percent:g}% loss. "
                 "Raise `burst_packets`, or set it to 0 for independent losses."
             )
 
     def transitions(self) -> tuple[float, float]:
-        """Gilbert's model: the chances, at each packet, that a run of losses begins and that it ends."""
+        """Give the chances, at each packet, that a run of losses begins and that it ends (Gilbert's model)."""
         loss = self.loss_percent / 100
         if not self.burst_packets or loss == 1:
             return loss, 1 - loss
-        return loss / (1 - loss) / self.burst_packets, 1 / self.burst_packets
+        good_to_bad = loss / (1 - loss) / self.burst_packets
+        bad_to_good = 1 / self.burst_packets
+        return good_to_bad, bad_to_good
 
     def rate_from(self, role: str) -> float:
-        return self.uplink_kbit_s if role == "client" and self.uplink_kbit_s else self.rate_kbit_s
+        """Give the rate limit in kbit/s on what a host in `role` sends. 0 is no limit."""
+        if role == "client" and self.uplink_kbit_s:
+            return self.uplink_kbit_s
+        return self.rate_kbit_s
 
 
 PRESETS = {

@@ -1,11 +1,12 @@
 #!/bin/bash
 # Impairs the traffic of one TCP port with netem, and puts the host back as it was however it ends.
-# It converses as the agent does (agent/src/control.rs), and has the same timer against silence.
+# It speaks the agent's protocol (agent/src/control.rs), and like the agent ends when the controller falls silent.
 set -u
 interface=$1 peers=$2 silence_s=$3 protocol=$4 match=$5 netem=$6
 PATH=$PATH:/usr/sbin:/sbin
-root=7071 no_metrics=/proc/sys/net/ipv4/tcp_no_metrics_save
-undo=()
+root=7071 # The handle of our queueing discipline. Any unusual number will do.
+no_metrics=/proc/sys/net/ipv4/tcp_no_metrics_save
+undo=() # The commands that put the host back.
 
 restore() {
   local step
@@ -18,11 +19,13 @@ fail() {
   emit error "{\"message\":\"$(printf %s "$1" | tr '\n\t"\\' "  '/")\"}"
   exit 1
 }
+# Runs a command, and fails with its output if it does not succeed.
 must() {
   local said
   emit alive '{"pid":null}'
   said=$("$@" 2>&1) || fail "\`$*\` failed ($said). It needs iproute2, and a kernel with sch_netem, sch_prio and cls_u32: on Ubuntu those may be in linux-modules-extra."
 }
+# Waits for the command $1, and answers each heartbeat meanwhile.
 await() {
   local line
   while read -r -t "$silence_s" line; do
@@ -68,4 +71,4 @@ await stop
 counters=$(tc -s -j qdisc show dev "$interface" | tr -d '\n')
 restore
 emit done "{\"qdiscs\":$counters}"
-await 'the end'
+await 'the end' # No such command comes: the controller closes the input.
