@@ -2,16 +2,10 @@
 
 from pqlab.studies.network.exhibits.figures import against_loss, against_rtt, against_size, packets_figure
 from pqlab.studies.network.exhibits.prose import network_text
-from pqlab.studies.network.exhibits.tables import (
-    delay_table,
-    kems_table,
-    links_table,
-    loss_table,
-    options_table,
-    packets_table,
-    round_trips_table,
-    size_fit_table,
-)
+from pqlab.studies.network.exhibits.tables.abbasi import kems_table, packets_table
+from pqlab.studies.network.exhibits.tables.delay import delay_table, round_trips_table
+from pqlab.studies.network.exhibits.tables.loss import links_table, loss_table, size_fit_table
+from pqlab.studies.network.exhibits.tables.options import options_table
 
 __all__ = [
     "against_loss",

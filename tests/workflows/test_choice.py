@@ -11,10 +11,12 @@ from support.paths import DATA, REFERENCE
 
 import pqlab
 from pqlab import report
+from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.workflows.choice import budget, selection
+from pqlab.workflows.choice.suite_costs import link_ms
 
 NETWORK = REFERENCE.parent / "network"
-LINK = {"delay_ms": 50, "rate_kbit_s": 0, "uplink_kbit_s": 0, "mtu": 1500}
+CLASSICAL = ("X25519", "ECDSA-P-256")
 
 
 def by_suite(choice):
@@ -23,11 +25,8 @@ def by_suite(choice):
 
 def test_each_suite_fits_or_says_why_not(reference):
     suites = by_suite(pqlab.choose_suites(reference, level=1, handshake_bytes=5000))
-    assert (
-        list(suites.index[suites["fits"]])
-        == list(suites.index[suites["on_front"]])
-        == [("ML-KEM-512", "Falcon-512")]
-    )
+    assert list(suites.index[suites["fits"]]) == [("ML-KEM-512", "Falcon-512")]
+    assert list(suites.index[suites["on_front"]]) == [("ML-KEM-512", "Falcon-512")]
     assert suites.loc[("X25519", "Falcon-512"), "why_not"] == "it is not quantum-safe"
     assert suites.loc[("ML-KEM-512", "ML-DSA-44"), "why_not"] == "its size is over 5,000 bytes"
     assert "not FN-DSA" in suites.loc[("ML-KEM-512", "Falcon-512"), "warning"]
@@ -36,27 +35,23 @@ def test_each_suite_fits_or_says_why_not(reference):
 
     relaxed = by_suite(pqlab.choose_suites(reference, level=1, classical_signature=True))
     assert relaxed.loc[("ML-KEM-512", "ECDSA-P-256"), "fits"]
-    assert not relaxed.loc[("X25519", "ECDSA-P-256"), "fits"]
+    assert not relaxed.loc[CLASSICAL, "fits"]
 
 
 def test_a_mean_within_the_budget_is_not_enough(reference):
-    cell = (
-        reference.table("summary")
-        .query("concurrency == 4 and kem == 'HQC-128' and signature == 'ML-DSA-44'")
-        .iloc[0]
-    )
-    limits = [
-        0.99 * cell["latency_ms"],
-        (cell["latency_ms"] + cell["latency_ms_ci_high"]) / 2,
-        cell["latency_ms_ci_high"],
-    ]
-    over, unsure, within = (
-        by_suite(pqlab.choose_suites(reference, latency_ms=limit, clients=2)).loc[("HQC-128", "ML-DSA-44")]
-        for limit in limits
-    )
-    assert "latency is over" in over["why_not"]
-    assert "interval reaches past" in unsure["why_not"]
-    assert (within["fits"], within["concurrency"]) == (True, 4)
+    suite = ("HQC-128", "ML-DSA-44")
+    cell = reference.table("summary").set_index(["kem", "signature", "concurrency"]).loc[(*suite, 4)]
+    mean_ms = cell["latency_ms"]
+    upper_end_ms = cell["latency_ms_ci_high"]
+
+    def judged(limit_ms):
+        return by_suite(pqlab.choose_suites(reference, latency_ms=limit_ms, clients=2)).loc[suite]
+
+    assert "latency is over" in judged(0.99 * mean_ms)["why_not"]
+    assert "interval reaches past" in judged((mean_ms + upper_end_ms) / 2)["why_not"]
+    within = judged(upper_end_ms)
+    assert within["fits"]
+    assert within["concurrency"] == 4
 
 
 def test_what_was_not_measured_never_fits(reference):
@@ -70,17 +65,18 @@ def test_a_link_is_measured_in_a_network_run_and_labelled_an_estimate_otherwise(
     measured = pqlab.choose_suites(NETWORK, level=0, link={"delay_ms": 30})
     assert "Latency (ms, estimated)" in report.choice_table(estimated).headings
     assert "Latency (ms)" in report.choice_table(measured).headings
-    ours, theirs = (by_suite(it).loc[("X25519", "ECDSA-P-256"), "latency_ms"] for it in (estimated, measured))
-    assert ours == pytest.approx(theirs, rel=0.05)
+    measured_ms = by_suite(measured).loc[CLASSICAL, "latency_ms"]
+    assert by_suite(estimated).loc[CLASSICAL, "latency_ms"] == pytest.approx(measured_ms, rel=0.05)
     with pytest.raises(pqlab.PqlabError, match="has no cell over that link"):
         pqlab.choose_suites(NETWORK, link={"delay_ms": 31})
 
 
+@pytest.mark.fast
 def test_a_links_time_by_hand():
-    assert selection.link_ms(264, 615, LINK) == 200
-    assert selection.link_ms(264, 14481, LINK) == 300
-    slow = LINK | {"rate_kbit_s": 1000, "uplink_kbit_s": 100}
-    assert selection.link_ms(264, 1500, slow) == pytest.approx(200 + 8 * 252 / 100 + 8 * 1604 / 1000)
+    assert link_ms(264, 615, Conditions(delay_ms=50)) == 200
+    assert link_ms(264, 14481, Conditions(delay_ms=50)) == 300
+    slow = Conditions(delay_ms=50, rate_kbit_s=1000, uplink_kbit_s=100)
+    assert link_ms(264, 1500, slow) == pytest.approx(200 + 8 * 252 / 100 + 8 * 1604 / 1000)
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12))
@@ -89,7 +85,8 @@ def test_the_front_holds_a_best_suite_for_any_weights_and_no_beaten_one(points):
     front = costs[selection.pareto_front(costs)].to_numpy()
     for weights in ([1, 1, 1], [9, 1, 3], [1, 20, 2]):
         assert (front @ weights).min() == (costs.to_numpy() @ weights).min()
-    assert not any(np.all(other <= it) and np.any(other < it) for it in front for other in costs.to_numpy())
+    for point in front:
+        assert not any(np.all(other <= point) and np.any(other < point) for other in costs.to_numpy())
     assert selection.pareto_front(costs.assign(unknown=math.nan)).equals(selection.pareto_front(costs))
 
 
@@ -108,6 +105,7 @@ def test_each_example_is_marked_as_one_and_energy_keeps_its_label(example, refer
         (REFERENCE, {"level": 6}, "level: the value should be less than or equal to 5"),
         (REFERENCE, {"link": "lte"}, "Did you mean 'LTE-M'"),
         (REFERENCE, {"link": {"delay": 5}}, "Did you mean 'delay_ms'"),
+        (REFERENCE, {"link": {"jitter_ms": 5}}, "Raise `delay_ms`"),
         (REFERENCE, {"example": "iot"}, "Choose from: iot-fleet"),
         ("hoque2026", {}, "no measured run of handshakes"),
     ],
@@ -128,3 +126,17 @@ def test_an_estimate_over_a_lossy_link_says_what_it_leaves_out(reference):
     assert "if no packet is lost" in repr(pqlab.choose_suites(reference, link="LTE-M"))
     with pytest.raises(pqlab.PqlabError, match="less than 100"):
         pqlab.choose_suites(reference, link={"loss_percent": 100})
+
+
+def test_the_budget_of_a_choice_reads_as_a_dict(reference):
+    choice = pqlab.choose_suites(reference, "iot-fleet", energy_mj=20)
+    assert choice.budget["energy_mj"] == 20
+    assert choice.budget["handshakes_per_s"] is None
+    assert choice.budget["link"]["loss_percent"] == 10
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("exhibit", [report.choice_table, report.choice_figure])
+def test_an_exhibit_that_is_given_no_choice_says_where_to_get_one(exhibit, reference):
+    with pytest.raises(pqlab.PqlabError, match=r"Get one from `pqlab\.choose_suites`"):
+        exhibit(reference)

@@ -1,4 +1,4 @@
-"""The number that decides each claim about handshakes over a poor link."""
+"""The papers' claims about handshakes over a poor link, each with the number that decides it."""
 
 import math
 
@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.network.analysis.trials import CELL, is_plain, loss_sweep
+from pqlab.studies.network.analysis.cells import CELL, ETHERNET_MTU, has_only_delay, is_plain, loss_sweep
 from pqlab.study import claim
 from pqlab.tls.analysis.summary import SUITE
 
-_LATTICE, _BIKE = ["Kyber768", "NTRU-HPS-2048-677"], ["BIKE-L3"]
-_OF_ABBASIS_KIND = "ML-?KEM|Kyber|NTRU|BIKE"
+_CLASSICAL_KEMS = ["P-256", "X25519"]
+_LATTICE_KEMS = ["Kyber768", "NTRU-HPS-2048-677"]
+_BIKE = "BIKE-L3"
+_ABBASIS_SCHEMES = "ML-?KEM|Kyber|NTRU|BIKE"
+"""A pattern for the schemes that Abbasi et al. measured, at any level and in any hybrid."""
+_TUNNEL_MTU = 1400
 
 
 @claim(
@@ -20,11 +24,18 @@ _OF_ABBASIS_KIND = "ML-?KEM|Kyber|NTRU|BIKE"
     published="abbasi2025-tls",
     metric="latency_ms",
     at_most=2.5,
-    remark="Abbasi's latencies against delay are printed as a figure only, so no table of theirs decides that claim.",
+    remark=(
+        "Abbasi's latencies against delay are printed as a figure only, so no table of theirs decides that claim."
+    ),
 )
-def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest share (%), of ML-KEM, Kyber, NTRU, BIKE and their hybrids."""
-    return _largest_share_at_internet_delays(cells, metric)
+    cells = _at_full_mtu(_key_exchange_cells(cells, metric))
+    cells = cells[(2 * cells["delay_ms"]).between(20, 60)]
+    post_quantum = cells[cells["kem"].str.contains(_ABBASIS_SCHEMES)]
+    classical = cells[cells["kem"].isin(_CLASSICAL_KEMS)]
+    pairs = _paired(post_quantum, classical)
+    return 100 * (1 - pairs[f"{metric}_other"] / pairs[metric])
 
 
 @claim(
@@ -36,9 +47,14 @@ def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> float | pd.
     at_least=1.2,
     at_most=1.6,
 )
-def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> float:
     """The mean latency ratio."""
-    return _mean_over_p256(cells, metric)
+    cells = _at_full_mtu(_key_exchange_cells(cells, metric)).query("delay_ms == 0")
+    kems = {*_LATTICE_KEMS, _BIKE}
+    pairs = _paired(cells[cells["kem"].isin(kems)], cells[cells["kem"] == "P-256"])
+    if set(pairs.index.get_level_values("kem")) != kems:
+        return math.nan
+    return _mean_ratio(pairs, metric)
 
 
 @claim(
@@ -49,9 +65,14 @@ def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> floa
     scale="ratio",
     at_most=1.25,
 )
-def hybrids_add_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def hybrids_add_little(cells: pd.DataFrame, metric: str) -> float:
     """The mean latency ratio, without delay."""
-    return _hybrid_over_pure(cells, metric)
+    cells = _at_full_mtu(_key_exchange_cells(cells, metric)).query("delay_ms == 0")
+    post_quantum_part = {entry.name: entry.parts[1] for entry in algorithms.CATALOGUE if entry.parts}
+    hybrids = cells[cells["kem"].isin(post_quantum_part)]
+    pairs = _paired(hybrids, cells).reset_index()
+    is_with_own_part = pairs["kem"].map(post_quantum_part) == pairs["kem_other"]
+    return _mean_ratio(pairs[is_with_own_part], metric)
 
 
 @claim(
@@ -61,9 +82,11 @@ def hybrids_add_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     metric="data_packets",
     at_most=2,
 )
-def lattice_kems_add_few_packets(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def lattice_kems_add_few_packets(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The most packets added at MTU 1500 (1400 in a 5G tunnel)."""
-    return _lattice_less_p256(cells, metric)
+    cells = _at_full_mtu(_key_exchange_cells(cells, metric))
+    pairs = _paired(cells[cells["kem"].isin(_LATTICE_KEMS)], cells[cells["kem"] == "P-256"])
+    return pairs[metric] - pairs[f"{metric}_other"]
 
 
 @claim(
@@ -74,9 +97,11 @@ def lattice_kems_add_few_packets(cells: pd.DataFrame, metric: str) -> float | pd
     scale="ratio",
     at_least=1.25,
 )
-def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float:
     """The ratio to their mean, at the smallest MTU up to 512."""
-    return _bike_over_lattice(cells, metric)
+    cells = _key_exchange_cells(cells, metric).query("mtu <= 512 and mtu == mtu.min()")
+    pairs = _paired(cells[cells["kem"] == _BIKE], cells[cells["kem"].isin(_LATTICE_KEMS)])
+    return _mean_ratio(pairs, metric)
 
 
 @claim(
@@ -84,11 +109,27 @@ def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float | pd.Seri
     paper="kudaloor2026",
     metric="on_time_percent",
     at_least=5,
-    remark="Kudaloor and Aijaz infer the cost in reliability from sizes, and report no experiment with loss. Our verdict holds for the deadline that the run was given.",
+    remark=(
+        "Kudaloor and Aijaz infer the cost in reliability from sizes, and report no experiment with loss. "
+        "Our verdict holds for the deadline that the run was given."
+    ),
 )
-def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float:
     """The mean gap in the share on time between the smallest and the largest suite, under loss (points)."""
-    return _smallest_less_largest(cells, metric)
+    swept = loss_sweep(cells)
+    sizes = swept.groupby(SUITE)["handshake_bytes"].mean().dropna()
+    # Where every attempt was on time, or none was, the deadline could not tell suites apart.
+    mean_at_loss = swept.groupby("loss_percent")[metric].transform("mean")
+    telling = swept[mean_at_loss.between(0, 100, inclusive="neither") & (swept["loss_percent"] > 0)]
+    if len(sizes) < 2 or telling.empty:
+        return math.nan
+
+    by_suite = telling.pivot_table(metric, index="loss_percent", columns=SUITE)
+    smallest = sizes.idxmin()
+    largest = sizes.idxmax()
+    if smallest not in by_suite or largest not in by_suite:
+        return math.nan
+    return float((by_suite[smallest] - by_suite[largest]).mean())
 
 
 @claim(
@@ -98,84 +139,43 @@ def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     scale="ratio",
     at_least=2,
 )
-def size_costs_bandwidth(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def size_costs_bandwidth(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of their mean sizes."""
-    return _standardised_over_classical(cells, metric)
-
-
-def _largest_share_at_internet_delays(cells: pd.DataFrame, metric: str) -> pd.Series:
-    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("10 <= delay_ms <= 30")
-    pairs = _paired(
-        cells[cells["kem"].str.contains(_OF_ABBASIS_KIND)], cells[cells["kem"].isin(["P-256", "X25519"])]
-    )
-    return 100 * (1 - pairs[f"{metric}_other"] / pairs[metric])
-
-
-def _mean_over_p256(cells: pd.DataFrame, metric: str) -> float:
-    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("delay_ms == 0")
-    pairs = _paired(cells[cells["kem"].isin(_LATTICE + _BIKE)], cells[cells["kem"] == "P-256"])
-    return _mean_ratio(pairs, metric) if pairs.index.get_level_values("kem").nunique() == 3 else math.nan
-
-
-def _hybrid_over_pure(cells: pd.DataFrame, metric: str) -> float:
-    cells = _at_full_size(_of_key_exchanges(cells, metric)).query("delay_ms == 0")
-    pure_part = {it.name: it.parts[1] for it in algorithms.CATALOGUE if it.parts}
-    pairs = _paired(cells[cells["kem"].isin(pure_part)], cells).reset_index()
-    return _mean_ratio(pairs[pairs["kem"].map(pure_part) == pairs["kem_other"]], metric)
-
-
-def _lattice_less_p256(cells: pd.DataFrame, metric: str) -> pd.Series:
-    cells = _at_full_size(_of_key_exchanges(cells, metric))
-    pairs = _paired(cells[cells["kem"].isin(_LATTICE)], cells[cells["kem"] == "P-256"])
-    return pairs[metric] - pairs[f"{metric}_other"]
-
-
-def _bike_over_lattice(cells: pd.DataFrame, metric: str) -> float:
-    cells = _of_key_exchanges(cells, metric).query("mtu <= 512 and mtu == mtu.min()")
-    return _mean_ratio(_paired(cells[cells["kem"].isin(_BIKE)], cells[cells["kem"].isin(_LATTICE)]), metric)
-
-
-def _smallest_less_largest(cells: pd.DataFrame, metric: str) -> float:
-    swept = loss_sweep(cells)
-    sizes = swept.groupby(SUITE)["handshake_bytes"].mean().dropna()
-    # Where every attempt was on time, or none was, the deadline could not tell suites apart.
-    is_telling = swept.groupby("loss_percent")[metric].transform("mean").between(0, 100, inclusive="neither")
-    if len(sizes) < 2 or (swept := swept[is_telling & (swept["loss_percent"] > 0)]).empty:
-        return math.nan
-    by_suite = swept.pivot_table(metric, "loss_percent", SUITE)
-    smallest, largest = (by_suite.get(suite, math.nan) for suite in (sizes.idxmin(), sizes.idxmax()))
-    return float(pd.Series(smallest - largest).mean())
-
-
-def _standardised_over_classical(cells: pd.DataFrame, metric: str) -> float:
     sizes = cells[is_plain(cells)].groupby(SUITE, as_index=False)[metric].mean()
     is_standardised = sizes["kem"].str.startswith("ML-KEM") & sizes["signature"].str.startswith("ML-DSA")
-    is_classical = sizes["kem"].isin(["P-256", "X25519"]) & (sizes["signature"] == "ECDSA-P-256")
+    is_classical = sizes["kem"].isin(_CLASSICAL_KEMS) & (sizes["signature"] == "ECDSA-P-256")
     return float(sizes.loc[is_standardised, metric].mean() / sizes.loc[is_classical, metric].mean())
 
 
-def _of_key_exchanges(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Plain handshakes, held up by nothing but delay, whose signature is not post-quantum."""
-    quantum_safe = [
-        it.name for it in algorithms.CATALOGUE if it.kind == "signature" and it.family != "classical"
+def _key_exchange_cells(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Keep the cells that isolate the key exchange: one client, no option, only delay, no post-quantum signature."""
+    # Listed this way round because a published set's signature may be "not stated".
+    post_quantum_signatures = [
+        entry.name
+        for entry in algorithms.CATALOGUE
+        if entry.kind == "signature" and entry.family != "classical"
     ]
-    obstacles = [key for key in ("loss_percent", "jitter_ms", "rate_kbit_s", "uplink_kbit_s") if key in cells]
-    is_alone = cells.get("concurrency", 1) == 1
-    is_wanted = is_plain(cells) & (cells[obstacles] == 0).all(axis=1) & ~cells["signature"].isin(quantum_safe)
-    return cells.loc[is_wanted & is_alone, [*(key for key in CELL if key in cells), metric]]
+    is_wanted = is_plain(cells) & has_only_delay(cells) & ~cells["signature"].isin(post_quantum_signatures)
+    if "concurrency" in cells:
+        is_wanted &= cells["concurrency"] == 1
+    cell_columns = [column for column in CELL if column in cells]
+    return cells.loc[is_wanted, [*cell_columns, metric]]
 
 
-def _at_full_size(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells at Ethernet's MTU of 1500. A 5G tunnel allows only 1400, which then stands in for it."""
-    full_size = cells[cells["mtu"].between(1400, 1500)]
-    return full_size[full_size["mtu"] == full_size["mtu"].max()]
+def _at_full_mtu(cells: pd.DataFrame) -> pd.DataFrame:
+    """Keep the cells at Ethernet's MTU. A 5G tunnel allows only a smaller one, which then stands in for it."""
+    candidates = cells[cells["mtu"].between(_TUNNEL_MTU, ETHERNET_MTU)]
+    return candidates[candidates["mtu"] == candidates["mtu"].max()]
 
 
 def _paired(cells: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """Each cell with each other that differs from it in the key exchange only."""
-    alike = [key for key in CELL if key in cells and key != "kem"]
-    return cells.merge(others, on=alike, suffixes=("", "_other")).set_index(["kem", "kem_other", *alike])
+    """Join each cell to each of `others` that differs only in its KEM. Their columns end in `_other`."""
+    all_but_kem = [column for column in CELL if column in cells and column != "kem"]
+    pairs = cells.merge(others, on=all_but_kem, suffixes=("", "_other"))
+    return pairs.set_index(["kem", "kem_other", *all_but_kem])
 
 
 def _mean_ratio(pairs: pd.DataFrame, metric: str) -> float:
-    return float(np.exp(np.log(pairs[metric] / pairs[f"{metric}_other"]).mean()))
+    """Take the geometric mean of the ratios within the rows of `_paired`."""
+    ratios = pairs[metric] / pairs[f"{metric}_other"]
+    return float(np.exp(np.log(ratios).mean()))

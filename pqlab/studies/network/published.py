@@ -1,25 +1,36 @@
-"""Abbasi's handshake times and packet counts, under the network study's column names."""
+"""Abbasi et al.'s handshake times and packet counts, under the network study's column names."""
 
 import pandas as pd
 
-from pqlab.results.base import TableMakers
-from pqlab.studies.network.analysis.trials import CELL, PLAIN
-from pqlab.study import Published
+from pqlab.studies.network.analysis.cells import CELL, ETHERNET_MTU, PLAIN
+from pqlab.study import Published, table
 
-_PACKETS = "packets_mtu"
+HYBRID_PREFIX = "P256-"
+"""The paper combines each post-quantum KEM with P-256. This and the KEM's name make the hybrid's name."""
+
+_PACKETS_PREFIX = "packets_mtu"
 
 
 class PublishedNetwork(Published):
+    """A paper's table with a row for each KEM: its time, its hybrid's time, and its packets at each MTU."""
+
+    described_as = "a published set of the network study"
     cell_columns = CELL
 
     def trials(self) -> pd.DataFrame:
-        """A row for each KEM and MTU, and one for each hybrid. The times are taken to be of an unimpaired link."""
+        """Get a row for each KEM and MTU, and one for each hybrid.
+
+        The times are taken to be those of an unimpaired link.
+        """
         printed = self.published.read().replace({"kem": self.published.assumed_names})
-        packets = pd.wide_to_long(printed, _PACKETS, i="kem", j="mtu").reset_index()
-        pure = packets.assign(
-            data_packets=packets[_PACKETS], latency_ms=packets["handshake_ms"].where(packets["mtu"] == 1500)
+
+        pure = pd.wide_to_long(printed, _PACKETS_PREFIX, i="kem", j="mtu").reset_index()
+        pure["data_packets"] = pure[_PACKETS_PREFIX]
+        pure["latency_ms"] = pure["handshake_ms"].where(pure["mtu"] == ETHERNET_MTU)
+
+        hybrids = printed.assign(
+            kem=HYBRID_PREFIX + printed["kem"], mtu=ETHERNET_MTU, latency_ms=printed["hybrid_ms"]
         )
-        hybrids = printed.assign(kem="P256-" + printed["kem"], mtu=1500, latency_ms=printed["hybrid_ms"])
         rows = pd.concat([pure, hybrids.dropna(subset="latency_ms")], ignore_index=True)
         return rows[["kem", "mtu", "latency_ms", "data_packets"]].assign(
             signature=self.published.setup["signature"],
@@ -30,14 +41,8 @@ class PublishedNetwork(Published):
             source="published",
         )
 
-    def setup(self) -> dict[str, str]:
-        assumed = [
-            f"its {theirs} is taken to be {ours}" for theirs, ours in self.published.assumed_names.items()
-        ]
-        return self.published.setup | {"assumptions": "; ".join(assumed), "source": self.published.citation}
 
-    def provenance(self) -> str:
-        return f"Published by {self.published.authors}, without intervals."
-
-    def _makers(self) -> TableMakers:
-        return {"summary": lambda: self.published.read().assign(source="published")}
+@table
+def summary(results: PublishedNetwork) -> pd.DataFrame:
+    """The paper's table, as printed."""
+    return results.published.read().assign(source="published")

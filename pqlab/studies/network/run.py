@@ -1,187 +1,165 @@
-"""A run of the network study, as tables."""
+"""A measured run of the network study."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pqlab.analysis import summary
-from pqlab.results.base import TableMakers
-from pqlab.results.five_g_path import ran_of
+from pqlab.analysis.summary import failure_warnings, precision_warnings
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
-from pqlab.studies.network.analysis import effects as network_effects
-from pqlab.studies.network.analysis import trials as network_trials
-from pqlab.studies.network.analysis.trials import CELL, LINK
+from pqlab.studies.network.analysis import trials
+from pqlab.studies.network.analysis.cells import CELL, interval_columns
+from pqlab.studies.network.analysis.warnings import (
+    deadline_warnings,
+    resumption_warnings,
+    round_trip_warnings,
+    throttling_warnings,
+)
+from pqlab.studies.network.entries import NetworkEntries
 from pqlab.tls import run_setup, trial_rows
 from pqlab.tls.analysis import user_plane
 from pqlab.tls.run import LoopingRun, ReducedTrial
 
-_SHAPERS = {"netem": "netem", "relay": "pqlab's packet relay"}
+_SHAPER_WORDS = {"netem": "netem", "relay": "pqlab's packet relay"}
 _HEADLINE = (
-    *("kem", "signature", "link", "handshake", "concurrency", "attempted", "completed", "achieved_rtt_ms"),
-    *(
-        "achieved_loss_percent",
-        "latency_ms",
-        "median_of_all_ms",
-        "p95_of_all_ms",
-        "deadline_ms",
-        "on_time_percent",
-    ),
-    *("handshake_bytes", "data_packets", "source", "path", "shaper", "congestion_control"),
+    "kem",
+    "signature",
+    "link",
+    "handshake",
+    "concurrency",
+    "attempted",
+    "completed",
+    "achieved_rtt_ms",
+    "achieved_loss_percent",
+    "latency_ms",
+    "median_of_all_ms",
+    "p95_of_all_ms",
+    "deadline_ms",
+    "on_time_percent",
+    "handshake_bytes",
+    "data_packets",
+    "source",
+    "path",
+    "shaper",
+    "congestion_control",
 )
-# An RTT further than this from the one asked for is the hosts' or the path's doing, and no longer the cell's.
-_RTT_TOLERANCE, _RTT_TOLERANCE_MS = 0.1, 2
+_HEADLINE_OVER_5G = ("ran", "dropped_packets", "dropped_at")
 
 
-def describe_link(link: Mapping[str, Any], without: tuple[str, ...] = ()) -> str:
-    """In a few words. What is plain, or named in `without`, is left out."""
-    if link["preset"] != "none":
-        return f"{link['preset']} preset"
-    phrases = {
-        "delay_ms": f"{link['delay_ms']:g} ms each way",
-        "jitter_ms": f"±{link['jitter_ms']:g} ms jitter",
-        "loss_percent": f"{link['loss_percent']:g}% loss",
-        "burst_packets": f"bursts of {link['burst_packets']:g}",
-        "rate_kbit_s": f"{link['rate_kbit_s']:,g} kbit/s",
-        "uplink_kbit_s": f"{link['uplink_kbit_s']:,g} kbit/s up",
-    }
-    shown = [phrase for key, phrase in phrases.items() if link[key] and key not in without]
-    shown += [f"MTU {link['mtu']}"] if link["mtu"] != 1500 and "mtu" not in without else []
-    return ", ".join(shown) or "unimpaired"
+@dataclass(frozen=True)
+class ReducedNetworkTrial(ReducedTrial):
+    """A reduced trial with every attempt's time, since a cell's quantiles are of all its trials together."""
+
+    number: int
+    times_to_complete_ms: NDArray[np.float64]
 
 
 class NetworkRun(LoopingRun):
+    """A measured run of the network study."""
+
+    described_as = "a measured network run"
     raw_tables = (*LoopingRun.raw_tables, "shaping")
     cell_columns = CELL
     key_columns = (*LoopingRun.key_columns, "link")
     label_columns = (*LoopingRun.label_columns, "shaper", "congestion_control")
 
+    @cached_property
+    def entries(self) -> NetworkEntries:
+        """The study's own entries in the manifest."""
+        return self.record.entries(NetworkEntries)
+
     @property
     def congestion_control(self) -> str:
-        by_role = {
-            host["role"]: host["congestion_control"] or "unknown" for host in self.record["hosts"].values()
-        }
-        of_hosts = " and ".join(f"{name} on the {role}" for role, name in by_role.items())
-        own = by_role["server"] if len(set(by_role.values())) == 1 else of_hosts
-        return str(self.record["parameters"]["congestion_control"] or own)
+        """TCP's congestion control in words: the one that the user set, or else the hosts' own."""
+        chosen: str | None = self.record.parameters["congestion_control"]
+        if chosen:
+            return chosen
+
+        by_role: dict[str, set[str]] = {}
+        for host in self.record.hosts.values():
+            by_role.setdefault(host.role, set()).add(host.congestion_control or "unknown")
+        in_use: set[str] = set().union(*by_role.values())
+        if len(in_use) == 1:
+            return in_use.pop()
+        return " and ".join(f"{' or '.join(sorted(names))} on the {role}" for role, names in by_role.items())
 
     def setup(self) -> dict[str, str]:
-        cells = [trial.cell for trial in self.stored.trials if trial.cell != IDLE]
-        used = {cell[key] for cell in cells for key in ("kem", "signature", "ca_signature")}
-        in_order = [name for name in self.record["hosts"][self.server]["implementations"] if name in used]
-        return run_setup.describe_hosts(self.record, in_order) | {
+        return run_setup.describe_hosts(self.record, self._algorithms_used()) | {
             "congestion control": self.congestion_control,
-            "impairment": _SHAPERS[self.record["shaper"]],
-            "repetitions": str(self.record["parameters"]["repetitions"]),
+            "impairment": _SHAPER_WORDS[self.entries.shaper],
+            "repetitions": str(self.record.parameters["repetitions"]),
             **self.progress(),
         }
 
     def provenance(self) -> str:
-        impairment = f"impairment by {_SHAPERS[self.record['shaper']]}"
-        return run_setup.provenance(
-            self.record, [f"{impairment} and congestion control {self.congestion_control}"]
-        )
+        shaper = _SHAPER_WORDS[self.entries.shaper]
+        conditions = f"impairment by {shaper} and congestion control {self.congestion_control}"
+        return run_setup.provenance(self.record, [conditions])
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
-        shown = [
-            it for name in _HEADLINE for it in (name, f"{name}_ci_low", f"{name}_ci_high") if it in cells
-        ]
+        shown = [column for column in interval_columns(*_HEADLINE) if column in cells]
         if self.five_g:
-            shown += ["ran", "dropped_packets", "dropped_at"]
+            shown.extend(_HEADLINE_OVER_5G)
         return cells[shown]
 
     def warnings(self) -> list[str]:
         cells = self.table("summary")
-        lossless = cells[cells["loss_percent"] == 0]
         # Under loss, failures and a wide spread of latency are the result, and no fault.
-        warnings = summary.precision_warnings(lossless) + summary.failure_warnings(lossless)
-        asked_ms = 2 * cells["delay_ms"]
-        allowed_ms = _RTT_TOLERANCE * asked_ms + _RTT_TOLERANCE_MS + 2 * cells["jitter_ms"]
-        if off := int(((cells["achieved_rtt_ms"] - asked_ms).abs() > allowed_ms).sum()):
-            warnings.append(
-                f"in {off} of {len(cells)} cells the round trip was not twice `delay_ms`, because the path, a rate "
-                "limit or a busy host added to it. Read `achieved_rtt_ms`, and stop other programs on the hosts."
-            )
-        if hopeless := int((cells["deadline_ms"] <= 2 * asked_ms).sum()):
-            warnings.append(
-                f"in {hopeless} of {len(cells)} cells the deadline is within two round trips, so no handshake could be "
-                "on time. Raise `deadline_ms` or `timeout_s`."
-            )
-        if missed := int((lossless["completed"] - lossless["resumed"])[lossless["resumption"]].sum()):
-            warnings.append(
-                f"{missed:,} attempts that should have resumed were full handshakes. See `resumed`."
-            )
-        if throttled := int(cells["throttled_trials"].sum()):
-            warnings.append(
-                f"{throttled} trials ran throttled or on too low a voltage. Improve the cooling or the supply."
-            )
-        return warnings + user_plane.forwarder_warnings(self.table("forwarders")) + self.interval_warnings()
+        lossless = cells[cells["loss_percent"] == 0]
+        return [
+            *precision_warnings(lossless),
+            *failure_warnings(lossless),
+            *round_trip_warnings(cells),
+            *deadline_warnings(cells),
+            *resumption_warnings(lossless),
+            *throttling_warnings(cells),
+            *user_plane.forwarder_warnings(self.table("forwarders")),
+            *self.interval_warnings(),
+        ]
 
-    def _makers(self) -> TableMakers:
-        return super()._makers() | {
-            "summary": self._summary,
-            "trials": self._trials,
-            "post_quantum_share": partial(self._derived, network_effects.post_quantum_share),
-            "round_trips": partial(self._derived, network_effects.round_trips),
-            "option_effects": partial(self._derived, network_effects.option_effects),
-            "size_fit": partial(self._derived, self._size_fit),
-        }
-
-    def _derived(self, derive: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-        table = derive(self.trials())
-        return self.labelled(
-            _in_words(table) if "kem" in table else table, "source", "path", "shaper", "congestion_control"
-        )
-
-    def _summary(self) -> pd.DataFrame:
-        added = network_trials.cell_metrics(self.trials(), self._times_ms)
-        return _in_words(self.cells_with_intervals().merge(added, on=CELL, validate="one_to_one"))
-
-    def _trials(self) -> pd.DataFrame:
-        trials = self.trials_with_energy()
-        return _in_words(trials.assign(handshake_bytes=trials["bytes_sent"] + trials["bytes_received"]))
-
-    def labels(self) -> dict[str, str]:
+    def labels(self) -> dict[str, Any]:
         return {
-            "source": "measured",
-            "path": self.record["path"],
-            "ran": ran_of(self.record),
-            "shaper": self.record["shaper"],
+            **super().labels(),
+            "shaper": self.entries.shaper,
             "congestion_control": self.congestion_control,
             **self.energy_labels(),
         }
 
-    def reduce(self, trial: StoredTrial) -> ReducedTrial:
-        row, _ = trial_rows.reduce_trial(trial, self.record)
-        attempts = trial.read("attempts", network_trials.ATTEMPT_COLUMNS)
-        assert attempts is not None
-        self._times_ms[trial.number] = network_trials.times_to_complete_ms(attempts)
-        deadline_ms = network_trials.deadline_for(trial.cell, self.record["parameters"]["deadline_ms"])
-        connections = trial.read("connections", ["outcome", "elapsed_ms"])
-        return ReducedTrial(
-            row
-            | network_trials.trial_metrics(
-                trial.cell, attempts, connections, trial.read("shaping"), deadline_ms
-            ),
-            [],
+    def reduce(self, trial: StoredTrial) -> ReducedNetworkTrial:
+        shared_metrics, _ = trial_rows.reduce_trial(trial, self.record)
+        attempts = trial.read("attempts", trials.ATTEMPT_COLUMNS)
+        assert attempts is not None, "only usable trials are reduced"
+        own_metrics = trials.trial_metrics(
+            trial.cell,
+            attempts,
+            connections=trial.read("connections", trials.CONNECTION_COLUMNS),
+            shaping=trial.read("shaping"),
+            deadline_ms=trials.deadline_for(trial.cell, self.record.parameters["deadline_ms"]),
+        )
+        return ReducedNetworkTrial(
+            row=shared_metrics | own_metrics,
+            latency_quantiles=[],
+            number=trial.number,
+            times_to_complete_ms=trials.times_to_complete_ms(attempts),
         )
 
-    @cached_property
-    def _times_ms(self) -> dict[int, NDArray[np.float64]]:
-        """Filled as the trials are reduced."""
-        return {}
+    def times_to_complete_ms(self) -> dict[int, NDArray[np.float64]]:
+        """Get, by each trial's number, the latency of each of its attempts. A failure's is infinite."""
+        times_ms = {}
+        for trial in self.reduced_trials:
+            assert isinstance(trial, ReducedNetworkTrial)
+            times_ms[trial.number] = trial.times_to_complete_ms
+        return times_ms
 
-    def _size_fit(self, trials: pd.DataFrame) -> pd.DataFrame:
-        swept = network_trials.loss_sweep(self.table("summary"))
-        return network_effects.size_fit(trials.merge(swept[CELL], on=CELL))
-
-
-def _in_words(rows: pd.DataFrame) -> pd.DataFrame:
-    records = rows[[*LINK, *network_trials.PLAIN]].to_dict("records")
-    handshakes = [", ".join(run_setup.describe_options(it)) or "plain" for it in records]
-    return rows.assign(link=list(map(describe_link, records)), handshake=handshakes)
+    def _algorithms_used(self) -> list[str]:
+        """Those of the saved trials, in the manifest's order."""
+        used = set()
+        for trial in self.stored.trials:
+            if trial.cell != IDLE:
+                used |= {trial.cell["kem"], trial.cell["signature"], trial.cell["ca_signature"]}
+        return [name for name in self.record.hosts[self.server].implementations if name in used]

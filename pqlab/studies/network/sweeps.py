@@ -1,37 +1,52 @@
-"""The network study's profiles. Each sweep varies one factor, and leaves the others plain."""
+"""The sweeps of the network study's profiles. Each varies one factor, and leaves the others plain."""
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pqlab import algorithms
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
 from pqlab.tls.options import TlsOptions
 
 Suite = tuple[str, str]
+"""A KEM and a signature."""
 
 SWEEPS = ("delay", "round_trips", "mtu", "loss", "options", "links")
+DEFAULT_TIMEOUT_S = 10.0
 
-_ECDSA, _SPHINCS = "ECDSA-P-256", "SPHINCS+-SHA2-128f-simple"
-CLASSICAL = ("X25519", _ECDSA)
-HYBRID = ("X25519MLKEM768", _ECDSA)
+CLASSICAL_KEM = "X25519"
+CLASSICAL_SIGNATURE = "ECDSA-P-256"
+CLASSICAL = (CLASSICAL_KEM, CLASSICAL_SIGNATURE)
+HYBRID = ("X25519MLKEM768", CLASSICAL_SIGNATURE)
 PURE = ("ML-KEM-768", "ML-DSA-65")
-_HASH_BASED = ("ML-KEM-768", _SPHINCS)
+_PURE_KEM = ("ML-KEM-768", CLASSICAL_SIGNATURE)
+_HASH_BASED = ("ML-KEM-768", "SPHINCS+-SHA2-128f-simple")
+_LARGE_HYBRID = ("P256-FrodoKEM-640-AES", CLASSICAL_SIGNATURE)
+
 _PLAIN = TlsOptions()
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """A grid with a cell for each combination of suite, link, options and concurrency."""
+
     suites: Sequence[Suite]
     links: Sequence[Conditions]
     attempts: int
+    """For each client in each trial."""
     concurrency: Sequence[int] = (1,)
-    timeout_s: float = 10.0
+    timeout_s: float = DEFAULT_TIMEOUT_S
     options: Sequence[TlsOptions] = (_PLAIN,)
 
 
 def _with_ecdsa(*kems: str) -> list[Suite]:
-    return [(kem, _ECDSA) for kem in kems]
+    return [(kem, CLASSICAL_SIGNATURE) for kem in kems]
+
+
+def _every_algorithm() -> list[Suite]:
+    """Pair each KEM that is no hybrid, and each signature that fits a handshake, with a classical partner."""
+    kems = [entry.name for entry in algorithms.CATALOGUE if entry.kind == "kem" and not entry.parts]
+    signatures = [name for name in algorithms.names("signature") if _PLAIN.fits(name)]
+    return _with_ecdsa(*kems) + [(CLASSICAL_KEM, signature) for signature in signatures]
 
 
 def _delays(*delays_ms: float) -> list[Conditions]:
@@ -39,15 +54,18 @@ def _delays(*delays_ms: float) -> list[Conditions]:
 
 
 def _losses(*percents: float) -> list[Conditions]:
-    """At the 31 ms round trip of Paquin, Stebila and Tamvada's experiment."""
+    """Make lossy links with the 31 ms round trip of Paquin, Stebila and Tamvada's experiment."""
     return [Conditions(delay_ms=15.5, loss_percent=float(percent)) for percent in percents]
 
 
-_BY_DELAY = [CLASSICAL, HYBRID, ("ML-KEM-768", _ECDSA), PURE, _HASH_BASED]
-_ABBASI = _with_ecdsa("P-256", "Kyber768", "NTRU-HPS-2048-677", "BIKE-L3")
-_ABBASI_HYBRIDS = _with_ecdsa("P256-Kyber768", "P256-NTRU-HPS-2048-677", "P256-BIKE-L3")
-_PAQUIN = _with_ecdsa("P-256", "P256-Kyber512", "P256-FrodoKEM-640-AES")
+_ONE_OF_EACH_KIND = [CLASSICAL, HYBRID, _PURE_KEM, PURE, _HASH_BASED]
+_ABBASIS_POST_QUANTUM = _with_ecdsa("Kyber768", "NTRU-HPS-2048-677", "BIKE-L3")
+_ABBASIS_SUITES = _with_ecdsa("P-256") + _ABBASIS_POST_QUANTUM
+_ABBASIS_HYBRIDS = _with_ecdsa("P256-Kyber768", "P256-NTRU-HPS-2048-677", "P256-BIKE-L3")
+_PAQUINS_SUITES = [*_with_ecdsa("P-256", "P256-Kyber512"), _LARGE_HYBRID]
+
 _MTUS = [Conditions(mtu=mtu) for mtu in (1500, 1400, 512, 256)]
+_NAMED_LINKS = list(PRESETS.values())
 _OPTIONS = [
     _PLAIN,
     TlsOptions(certificate_compression="zlib"),
@@ -56,43 +74,60 @@ _OPTIONS = [
     TlsOptions(intermediates=1),
     TlsOptions(mutual_tls=True),
 ]
-_EVERY_SIZE = [
-    *_with_ecdsa(*(it.name for it in algorithms.CATALOGUE if it.kind == "kem" and not it.parts)),
-    *(("X25519", name) for name in algorithms.names("signature") if _PLAIN.fits(name)),
-]
 
 _QUICK = {
-    "delay": Sweep(_BY_DELAY, _delays(0, 10, 30), attempts=2),
-    "round_trips": Sweep([("X25519", "ML-DSA-87"), ("FrodoKEM-976-AES", _ECDSA)], _delays(30), attempts=2),
-    "mtu": Sweep(_ABBASI, _MTUS, attempts=5),
-    # The timeout leaves room for one lost SYN, which costs a second.
-    "loss": Sweep(
-        [CLASSICAL, PURE, _PAQUIN[2]], _losses(0, 3, 10), attempts=1, concurrency=[40], timeout_s=1.25
+    "delay": Sweep(suites=_ONE_OF_EACH_KIND, links=_delays(0, 10, 30), attempts=2),
+    "round_trips": Sweep(
+        suites=[(CLASSICAL_KEM, "ML-DSA-87"), ("FrodoKEM-976-AES", CLASSICAL_SIGNATURE)],
+        links=_delays(30),
+        attempts=2,
     ),
-    "options": Sweep([PURE], _delays(30), attempts=2, options=_OPTIONS),
-    "links": Sweep([CLASSICAL, PURE], list(PRESETS.values()), attempts=3),
+    "mtu": Sweep(suites=_ABBASIS_SUITES, links=_MTUS, attempts=5),
+    "loss": Sweep(
+        suites=[CLASSICAL, PURE, _LARGE_HYBRID],
+        links=_losses(0, 3, 10),
+        attempts=1,
+        concurrency=[40],
+        timeout_s=1.25,  # This leaves room for one lost SYN, which costs a second.
+    ),
+    "options": Sweep(suites=[PURE], links=_delays(30), attempts=2, options=_OPTIONS),
+    "links": Sweep(suites=[CLASSICAL, PURE], links=_NAMED_LINKS, attempts=3),
 }
 _FULL = {
-    "delay": Sweep([*_BY_DELAY, *_ABBASI[1:]], _delays(0, 5, 10, 20, 30, 50, 100), attempts=20),
-    # A round trip of a second, as in Sosnowski et al.
-    "round_trips": Sweep(_EVERY_SIZE, _delays(500), attempts=2, timeout_s=20.0),
-    "mtu": Sweep([*_ABBASI, *_ABBASI_HYBRIDS, HYBRID, PURE, _HASH_BASED], _MTUS, attempts=50),
+    "delay": Sweep(
+        suites=_ONE_OF_EACH_KIND + _ABBASIS_POST_QUANTUM,
+        links=_delays(0, 5, 10, 20, 30, 50, 100),
+        attempts=20,
+    ),
+    "round_trips": Sweep(
+        suites=_every_algorithm(),
+        links=_delays(500),  # A round trip of a second, as in Sosnowski et al.
+        attempts=2,
+        timeout_s=20.0,
+    ),
+    "mtu": Sweep(
+        suites=[*_ABBASIS_SUITES, *_ABBASIS_HYBRIDS, HYBRID, PURE, _HASH_BASED],
+        links=_MTUS,
+        attempts=50,
+    ),
     "loss": Sweep(
-        [*_PAQUIN, PURE, _HASH_BASED], _losses(0, 1, 2, 3, 5, 7, 10, 15, 20, 30), attempts=3, concurrency=[60]
+        suites=[*_PAQUINS_SUITES, PURE, _HASH_BASED],
+        links=_losses(0, 1, 2, 3, 5, 7, 10, 15, 20, 30),
+        attempts=3,
+        concurrency=[60],
     ),
     "options": Sweep(
-        [CLASSICAL, PURE, _HASH_BASED],
-        _delays(0, 30),
+        suites=[CLASSICAL, PURE, _HASH_BASED],
+        links=_delays(0, 30),
         attempts=20,
         options=[*_OPTIONS, TlsOptions(certificate_compression="brotli")],
     ),
-    "links": replace(
-        _QUICK["links"], suites=[CLASSICAL, HYBRID, PURE, _HASH_BASED], attempts=20, timeout_s=30.0
+    "links": Sweep(
+        suites=[CLASSICAL, HYBRID, PURE, _HASH_BASED],
+        links=_NAMED_LINKS,
+        attempts=20,
+        timeout_s=30.0,
     ),
 }
 PROFILES = {"quick": _QUICK, "full": _FULL}
-
-
-def suites_from(kems: Sequence[str] | None, signatures: Sequence[str] | None) -> list[Suite]:
-    """What the user names, with the classical algorithm for the kind that they leave open."""
-    return list(itertools.product(kems or CLASSICAL[:1], signatures or CLASSICAL[1:]))
+"""For each profile, its sweeps by name."""

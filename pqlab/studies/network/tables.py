@@ -1,6 +1,70 @@
 """The tables of a run of the network study."""
 
+import pandas as pd
+
+from pqlab.studies.network.analysis import effects, reliability, slow_start
+from pqlab.studies.network.analysis.cells import CELL, loss_sweep
+from pqlab.studies.network.analysis.trials import cell_metrics
+from pqlab.studies.network.link import link_label
+from pqlab.studies.network.run import NetworkRun
+from pqlab.study import table
+from pqlab.tls import run_setup
 from pqlab.tls.tables import drops, first_attempts, forwarders, forwarding, signal
 
 ADOPTED = (drops, first_attempts, forwarders, forwarding, signal)
 """Tables that are defined elsewhere. Importing them here makes them this study's."""
+
+SOURCE_LABELS = ("source", "path", "shaper", "congestion_control")
+"""The columns that say where a table's numbers came from."""
+
+
+@table
+def summary(run: NetworkRun) -> pd.DataFrame:
+    """A row for each cell."""
+    own_metrics = cell_metrics(run.trials(), run.times_to_complete_ms())
+    cells = run.cells_with_intervals().merge(own_metrics, on=CELL, validate="one_to_one")
+    return _with_descriptions(cells)
+
+
+@table
+def trials(run: NetworkRun) -> pd.DataFrame:
+    """A row for each trial."""
+    rows = run.trials_with_energy()
+    return _with_descriptions(rows.assign(handshake_bytes=rows["bytes_sent"] + rows["bytes_received"]))
+
+
+@table
+def post_quantum_share(run: NetworkRun) -> pd.DataFrame:
+    """The latency that each suite adds to a classical one over the same lossless link."""
+    shares = effects.post_quantum_share(run.trials())
+    return run.labelled(_with_descriptions(shares), *SOURCE_LABELS)
+
+
+@table
+def round_trips(run: NetworkRun) -> pd.DataFrame:
+    """The round trips that each cell took, beside those that slow start predicts."""
+    counts = slow_start.round_trips(run.trials())
+    return run.labelled(_with_descriptions(counts), *SOURCE_LABELS)
+
+
+@table
+def option_effects(run: NetworkRun) -> pd.DataFrame:
+    """The bytes and the time that each TLS option adds to the plain handshake."""
+    added = effects.option_effects(run.trials())
+    return run.labelled(_with_descriptions(added), *SOURCE_LABELS)
+
+
+@table
+def size_fit(run: NetworkRun) -> pd.DataFrame:
+    """Logistic fits of finishing on time against the handshake's size, in the sweep of loss."""
+    swept_cells = loss_sweep(run.table("summary"))
+    swept_trials = run.trials().merge(swept_cells[CELL], on=CELL)
+    return run.labelled(reliability.size_fit(swept_trials), *SOURCE_LABELS)
+
+
+def _with_descriptions(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns `link` and `handshake`, which put each row's cell in words."""
+    cells = rows[CELL].to_dict("records")
+    links = [link_label(cell) for cell in cells]
+    handshakes = [", ".join(run_setup.describe_options(cell)) or "plain" for cell in cells]
+    return rows.assign(link=links, handshake=handshakes)

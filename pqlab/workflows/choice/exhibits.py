@@ -1,99 +1,148 @@
 """The suites that fit a budget, as a table and as a figure."""
 
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pqlab.analysis.power import NOT_MEASURED
+from pqlab.errors import PqlabError
 from pqlab.exhibits import style
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.table import Table
-from pqlab.studies.network.run import describe_link
+from pqlab.studies.network.link import describe_link
 from pqlab.text.formatting import MISSING, counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits import labels
+from pqlab.workflows.choice.budget import Budget
 from pqlab.workflows.choice.costs import Choice
+from pqlab.workflows.choice.selection import COSTS
 
-_LIMITS = {"latency_ms": "ms", "energy_mj": "mJ", "handshake_bytes": "bytes"}
+_HEIGHT_IN = 2.6
+_PALE = 0.3
 
 
 def choice_table(choice: Choice) -> Table:
-    headings = ["Suite", "Verdict", "Warning", "Level", "Clients", *_headings(choice).values()]
+    """Tabulate each suite's verdict, with its latency (ms), energy (mJ) and size (bytes).
+
+    Args:
+        choice: What `pqlab.choose_suites` returned.
+    """
+    _require_choice("choice_table", choice)
+    suites = choice.suites
+    headings = ["Suite", "Verdict", "Warning", "Level", "Clients", *_cost_headings(suites).values()]
     rows = [
-        [suite_name(row["kem"], row["signature"]), verdict, row["warning"], str(row["level"] or MISSING)]
-        + [
-            number(row["concurrency"], 1),
-            estimate(row, "latency_ms"),
-            estimate(row, "energy_mj"),
-            number(row["handshake_bytes"]),
+        [
+            suite_name(suite["kem"], suite["signature"]),
+            suite["verdict"],
+            suite["warning"],
+            str(suite["level"] or MISSING),
+            number(suite["concurrency"], 1),
+            estimate(suite, "latency_ms"),
+            estimate(suite, "energy_mj"),
+            number(suite["handshake_bytes"]),
         ]
-        for row, verdict in zip(choice.suites.to_dict("records"), choice.overview()["verdict"], strict=True)
+        for suite in suites.assign(verdict=choice.overview()["verdict"]).to_dict("records")
     ]
     what = (
-        f"The suites against {_budget(choice)}. It is met by {choice.suites['fits'].sum()} of {len(choice.suites)}. "
-        "A suite "
-        "fits only if its whole 95% t interval does, where it has one. It is on the front if no other that fits is as "
-        "good in latency, energy and size and better in one, going by the means."
+        f"The suites against {_describe_budget(choice.limits)}. It is met by {suites['fits'].sum()} of "
+        f"{len(suites)}. A suite fits only if its whole 95% t interval does, where it has one. It is on the front "
+        "if no other that fits is as good in latency, energy and size and better in one, going by the means."
     )
-    return Table(
-        "choice", _caption(choice, what), [("", it) for it in headings], rows, choice.suites, text_columns=3
-    )
+    columns = [("", heading) for heading in headings]
+    return Table("choice", _caption(choice, what), columns, rows, suites, text_columns=3)
 
 
 def choice_figure(choice: Choice) -> Figure:
-    suites, headings = choice.suites, _headings(choice)
-    others = [cost for cost in ("handshake_bytes", "energy_mj") if suites[cost].notna().any()] or [
-        "handshake_bytes"
-    ]
+    """Plot each suite's latency (ms) against its size (bytes) and its energy (mJ), with the budget's limits.
+
+    Args:
+        choice: What `pqlab.choose_suites` returned.
+    """
+    _require_choice("choice_figure", choice)
+    suites = choice.suites
+    headings = _cost_headings(suites)
+    costs = ["handshake_bytes"]
+    if suites["energy_mj"].notna().any():
+        costs.append("energy_mj")
+
     with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, 2.6, 1, len(others), sharey=True)
-        for axes, cost in zip(panels, others, strict=True):
-            for (kem, signature), suite in suites.groupby(SUITE):
-                bars = {"xerr": style.error_bars(suite, cost), "yerr": style.error_bars(suite, "latency_ms")}
-                look = style.look(kem, signature)
-                look["alpha"] = 1 if suite["fits"].all() else 0.3
-                axes.errorbar(suite[cost], suite["latency_ms"], ls="", ms=5, **bars, **look)
-            front = suites[suites["on_front"]]
-            axes.plot(front[cost], front["latency_ms"], "o", ms=12, mfc="none", mec="0.2", mew=0.6)
+        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 1, len(costs), sharey=True)
+        for axes, cost in zip(panels, costs, strict=True):
+            _draw_suites(axes, suites, cost)
+            _draw_limits(axes, choice.limits, cost)
             axes.set_xlabel(headings[cost])
-            style.fit_scale(axes, "x", suites[cost])
-            style.fit_scale(axes, "y", suites["latency_ms"])
-            # A limit far from every suite is left off, so that it does not squeeze them.
-            axes.autoscale(False)
-            for limit, draw in (
-                (choice.budget[cost], axes.axvline),
-                (choice.budget["latency_ms"], axes.axhline),
-            ):
-                if limit:
-                    draw(limit, color="0.5", lw=0.6, ls="--")
         panels[0].set_ylabel(headings["latency_ms"])
         style.add_legend(figure, suites["kem"], suites["signature"])
     what = (
-        f"The suites against {_budget(choice)}. Pale ones do not fit, rings mark the Pareto front, dashed lines are "
-        "limits, and bars are 95% t intervals."
+        f"The suites against {_describe_budget(choice.limits)}. Pale ones do not fit, rings mark the Pareto "
+        "front, dashed lines are limits, and bars are 95% t intervals."
     )
     return Figure("choice", _caption(choice, what), figure)
 
 
-def _headings(choice: Choice) -> dict[str, str]:
-    def marked(name: str, unit: str, column: str) -> str:
-        sources = sorted(set(choice.suites[column]) - {"measured", "not measured"})
-        return f"{name} ({', '.join([unit, *sources])})"
+def _require_choice(exhibit_name: str, given: object) -> None:
+    if not isinstance(given, Choice):
+        raise PqlabError(
+            f"{exhibit_name}: this exhibit needs a choice of suites, and got a {type(given).__name__}. "
+            "Get one from `pqlab.choose_suites`."
+        )
 
+
+def _draw_suites(axes: Axes, suites: pd.DataFrame, cost: str) -> None:
+    """Draw each suite's latency against another cost, and ring those on the front."""
+    for (kem, signature), suite in suites.groupby(SUITE):
+        axes.errorbar(
+            suite[cost],
+            suite["latency_ms"],
+            xerr=style.error_bars(suite, cost),
+            yerr=style.error_bars(suite, "latency_ms"),
+            ls="",
+            ms=5,
+            alpha=1 if suite["fits"].all() else _PALE,
+            **style.look(kem, signature),
+        )
+    front = suites[suites["on_front"]]
+    axes.plot(front[cost], front["latency_ms"], "o", ms=12, mfc="none", mec="0.2", mew=0.6)
+    style.fit_scale(axes, "x", suites[cost])
+    style.fit_scale(axes, "y", suites["latency_ms"])
+
+
+def _draw_limits(axes: Axes, budget: Budget, cost: str) -> None:
+    axes.autoscale(False)  # A limit far from every suite is left off, so that it does not squeeze them.
+    if cost in budget.cost_limits:
+        axes.axvline(budget.cost_limits[cost], color="0.5", lw=0.6, ls="--")
+    if budget.latency_ms is not None:
+        axes.axhline(budget.latency_ms, color="0.5", lw=0.6, ls="--")
+
+
+def _cost_headings(suites: pd.DataFrame) -> dict[str, str]:
     return {
-        "latency_ms": marked("Latency", "ms", "latency_source"),
-        "energy_mj": marked("Energy", "mJ", "energy_source"),
+        "latency_ms": _heading("Latency", "ms", suites["latency_source"]),
+        "energy_mj": _heading("Energy", "mJ", suites["energy_source"]),
         "handshake_bytes": "Size (TLS bytes)",
     }
 
 
-def _budget(choice: Choice) -> str:
-    budget = choice.budget
-    terms = [
-        f"level {budget['level']}" + " with a classical signature allowed" * budget["classical_signature"]
-    ]
-    terms += [f"at most {budget[cost]:,g} {unit}" for cost, unit in _LIMITS.items() if budget[cost]]
-    terms += [counted(budget["clients"], "client")]
-    terms += [f"{budget['handshakes_per_s']:,g} handshakes a second"] if budget["handshakes_per_s"] else []
-    terms += [f"a link with {describe_link(budget['link'] | {'preset': 'none'})}"] if budget["link"] else []
-    return f"{budget['about'] or 'the budget'}: {listed(terms)}"
+def _heading(name: str, unit: str, sources: pd.Series) -> str:
+    """A figure that is no measurement says so, as in "Energy (mJ, estimated)"."""
+    other_sources = sorted(set(sources) - {"measured", NOT_MEASURED})
+    return f"{name} ({', '.join([unit, *other_sources])})"
+
+
+def _describe_budget(budget: Budget) -> str:
+    level = f"level {budget.level}"
+    if budget.classical_signature:
+        level += " with a classical signature allowed"
+    terms = [level]
+    for cost, limit in budget.cost_limits.items():
+        terms.append(f"at most {limit:,g} {COSTS[cost].unit}")
+    terms.append(counted(budget.clients, "client"))
+    if budget.handshakes_per_s is not None:
+        terms.append(f"{budget.handshakes_per_s:,g} handshakes a second")
+    if budget.conditions is not None:
+        terms.append(f"a link with {describe_link(budget.conditions)}")
+    return f"{budget.about or 'the budget'}: {listed(terms)}"
 
 
 def _caption(choice: Choice, what: str) -> str:
-    energy = "client_energy_mj_per_conn" if choice.budget["energy_of"] == "client" else "energy_mj_per_conn"
+    energy = f"{choice.limits.energy_prefix}_mj_per_conn"
     return " ".join([labels.caption(choice.run, what, [energy], marks=""), *choice.notes])

@@ -1,4 +1,4 @@
-"""Which suites fit a budget, why the others do not, and which of those that fit no other beats."""
+"""Check each suite against a budget, and find the Pareto front."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -7,101 +7,115 @@ from typing import Any
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.network.analysis.effects import CLIENTS_LAST_FLIGHT_BYTES, windows_for
+from pqlab.text.formatting import MetricWords
+from pqlab.workflows.choice.budget import Budget
 
-COSTS = ("latency_ms", "energy_mj", "handshake_bytes")
-
-_WORDS = {
-    "latency_ms": ("latency", "ms"),
-    "energy_mj": ("energy", "mJ"),
-    "handshake_bytes": ("size", "bytes"),
+COSTS = {
+    "latency_ms": MetricWords("latency", "ms"),
+    "energy_mj": MetricWords("energy", "mJ"),
+    "handshake_bytes": MetricWords("size", "bytes"),
 }
-_HEADER_BYTES = 52  # IPv4, TCP and its timestamps
+"""The costs that a budget may limit and that the Pareto front is taken over, by their column."""
 
 
-def suite_level(kem: str, signature: str, *, classical_signature: bool) -> int:
-    """The lower of its algorithms' NIST categories; a classical one has 0. With `classical_signature`, the KEM's."""
-    of_kem, of_signature = (
-        algorithms.find(kem, "kem").nist_level,
-        algorithms.find(signature, "signature").nist_level,
-    )
-    return (of_kem or 0) if classical_signature else min(of_kem or 0, of_signature or 0)
+def judge_suites(costs: pd.DataFrame, budget: Budget) -> pd.DataFrame:
+    """Add the columns `level`, `fits`, `why_not`, `warning` and `on_front`, and put the best suites first.
 
+    Args:
+        costs: A row for each suite, as `costs_of` makes them.
+        budget: The limits.
+    """
+    verdicts = []
+    for suite in costs.to_dict("records"):
+        level = suite_level(suite["kem"], suite["signature"], classical_signature=budget.classical_signature)
+        objections = list(_objections(suite, level, budget))
+        verdicts.append(
+            {
+                "level": level,
+                "fits": not objections,
+                "why_not": "; ".join(objections),
+                "warning": cautions(suite["kem"], suite["signature"]),
+            }
+        )
+    judged = costs.join(pd.DataFrame(verdicts, index=costs.index))
 
-def cautions(kem: str, signature: str) -> str:
-    entries = (algorithms.find(kem, "kem"), algorithms.find(signature, "signature"))
-    notes = [f"{it.label} is {'built on ' * bool(it.parts)}{it.caution}" for it in entries if it.caution]
-    notes += [
-        f"{it.label} has no standard codepoint"
-        for it in entries
-        if not it.caution and it.codepoint_owner != "IANA"
-    ]
-    return "; ".join(notes)
-
-
-def link_ms(bytes_sent: float, bytes_received: float, link: Mapping[str, Any]) -> float:
-    """What a link adds when no packet is lost: slow start's round trips, and the time to send both flights."""
-    if math.isnan(bytes_sent + bytes_received):
-        return math.nan
-    flights = (bytes_sent - CLIENTS_LAST_FLIGHT_BYTES, bytes_received)
-    segments = [math.ceil(size / (link["mtu"] - _HEADER_BYTES)) for size in flights]
-    rates_kbit_s = (link["uplink_kbit_s"] or link["rate_kbit_s"], link["rate_kbit_s"])
-    sending_ms = sum(
-        8 * (size + count * _HEADER_BYTES) / rate
-        for size, count, rate in zip(flights, segments, rates_kbit_s, strict=True)
-        if rate
-    )
-    return float(2 * link["delay_ms"] * sum(map(windows_for, segments)) + sending_ms)
-
-
-def judge_suites(suites: pd.DataFrame, budget: Mapping[str, Any]) -> pd.DataFrame:
-    """`suites` has a row a suite, with each of `COSTS` and its interval. Those that fit come first."""
-    rows = suites.to_dict("records")
-    levels = [
-        suite_level(it["kem"], it["signature"], classical_signature=budget["classical_signature"])
-        for it in rows
-    ]
-    why_not = ["; ".join(_objections(row, level, budget)) for row, level in zip(rows, levels, strict=True)]
-    judged = suites.assign(
-        level=levels,
-        fits=[not text for text in why_not],
-        why_not=why_not,
-        warning=[cautions(it["kem"], it["signature"]) for it in rows],
-    )
-    judged["on_front"] = pareto_front(judged.loc[judged["fits"], list(COSTS)]).reindex(
-        judged.index, fill_value=False
-    )
+    on_front = pareto_front(judged.loc[judged["fits"], list(COSTS)])
+    judged["on_front"] = on_front.reindex(judged.index, fill_value=False)
     order = ["on_front", "fits", "latency_ms"]
     return judged.sort_values(order, ascending=[False, False, True], ignore_index=True)
 
 
+def suite_level(kem: str, signature: str, *, classical_signature: bool) -> int:
+    """Give the lower of a suite's two NIST categories. A classical algorithm has 0.
+
+    Args:
+        kem: The key exchange.
+        signature: The signature.
+        classical_signature: Whether to leave the signature out.
+    """
+    kem_level = algorithms.find(kem, "kem").nist_level or 0
+    if classical_signature:
+        return kem_level
+    signature_level = algorithms.find(signature, "signature").nist_level or 0
+    return min(kem_level, signature_level)
+
+
+def cautions(kem: str, signature: str) -> str:
+    """Name those of a suite's algorithms that have a known flaw or are not standardised."""
+    flawed = []
+    unregistered = []
+    for algorithm in (algorithms.find(kem, "kem"), algorithms.find(signature, "signature")):
+        if algorithm.caution:
+            verb = "is built on" if algorithm.parts else "is"
+            flawed.append(f"{algorithm.label} {verb} {algorithm.caution}")
+        elif algorithm.codepoint_owner != "IANA":
+            unregistered.append(f"{algorithm.label} has no standard codepoint")
+    return "; ".join(flawed + unregistered)
+
+
 def pareto_front(costs: pd.DataFrame) -> pd.Series:
-    """The rows that no other matches in every cost and beats in one. A cost that any row lacks is left out."""
-    values = costs.dropna(axis=1).to_numpy(float)
-    beaten = [((values <= row).all(axis=1) & (values < row).any(axis=1)).any() for row in values]
-    return ~pd.Series(beaten, index=costs.index, dtype=bool)
+    """Tell for each row whether it is on the Pareto front. A cost that any row lacks is left out.
+
+    A row is on the front unless another is as good in every cost and better in one.
+    """
+    all_rows = costs.dropna(axis=1).to_numpy(float)
+    on_front = []
+    for row in all_rows:
+        as_good_in_all = (all_rows <= row).all(axis=1)
+        better_in_one = (all_rows < row).any(axis=1)
+        on_front.append(not (as_good_in_all & better_in_one).any())
+    return pd.Series(on_front, index=costs.index, dtype=bool)
 
 
-def _objections(row: Mapping[str, Any], level: int, budget: Mapping[str, Any]) -> Iterator[str]:
-    if level < budget["level"]:
-        yield f"level {level} is below {budget['level']}" if level else "it is not quantum-safe"
-    if row["unmeasured"]:
-        yield row["unmeasured"]
+def _objections(suite: Mapping[str, Any], level: int, budget: Budget) -> Iterator[str]:
+    """Give each reason why a suite does not fit."""
+    if level < budget.level:
+        yield f"level {level} is below {budget.level}" if level else "it is not quantum-safe"
+    if suite["unmeasured"]:
+        yield suite["unmeasured"]
         return
-    if row["failed"]:
-        yield f"{row['failed']:,} of its attempts failed"
-    for cost, (word, unit) in _WORDS.items():
-        if (limit := budget[cost]) is None:
-            continue
-        value, high = row[cost], row.get(f"{cost}_ci_high", math.nan)
-        if math.isnan(value):
-            yield f"its {word} was not measured"
-        elif value > limit:
-            yield f"its {word} is over {limit:,g} {unit}"
-        elif high > limit:
-            yield f"its {word}'s interval reaches past {limit:,g} {unit}"
-    if (least := budget["handshakes_per_s"]) is not None:
-        if not row["handshakes_per_s"] >= least:
-            yield f"that many clients make fewer than {least:,g} handshakes a second"
-        elif row["handshakes_per_s_ci_low"] < least:
-            yield f"its rate's interval reaches below {least:,g} a second"
+    if suite["failed"]:
+        yield f"{suite['failed']:,} of its attempts failed"
+    for cost, limit in budget.cost_limits.items():
+        yield from _cost_objections(suite, cost, limit)
+    if budget.handshakes_per_s is not None:
+        yield from _rate_objections(suite, budget.handshakes_per_s)
+
+
+def _cost_objections(suite: Mapping[str, Any], cost: str, limit: float) -> Iterator[str]:
+    words = COSTS[cost]
+    upper_end = suite.get(f"{cost}_ci_high", math.nan)  # A size has no interval.
+    if math.isnan(suite[cost]):
+        yield f"its {words.name} was not measured"
+    elif suite[cost] > limit:
+        yield f"its {words.name} is over {limit:,g} {words.unit}"
+    elif upper_end > limit:
+        yield f"its {words.name}'s interval reaches past {limit:,g} {words.unit}"
+
+
+def _rate_objections(suite: Mapping[str, Any], least_per_s: float) -> Iterator[str]:
+    rate_per_s = suite["handshakes_per_s"]
+    if math.isnan(rate_per_s) or rate_per_s < least_per_s:
+        yield f"that many clients make fewer than {least_per_s:,g} handshakes a second"
+    elif suite["handshakes_per_s_ci_low"] < least_per_s:
+        yield f"its rate's interval reaches below {least_per_s:,g} a second"

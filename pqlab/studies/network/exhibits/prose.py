@@ -2,138 +2,188 @@
 
 import pandas as pd
 
-from pqlab.exhibits.text import Numbers, Text
-from pqlab.results.base import Results
-from pqlab.studies.network.analysis.effects import INITIAL_WINDOW_SEGMENTS
-from pqlab.studies.network.exhibits import views
-from pqlab.study import exhibit
+from pqlab.exhibits.text import Numbers
+from pqlab.studies.network.analysis.cells import ETHERNET_MTU
+from pqlab.studies.network.analysis.slow_start import INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.exhibits import captions, views
+from pqlab.studies.network.run import NetworkRun
+from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis.summary import SUITE
 
-_NEAR_ROUND_TRIPS = 0.5
+# TCP and TLS need two round trips. A measured count above this is nearer to three.
+_EXTRA_ROUND_TRIP_FROM = 2.5
+_MOST_HANDSHAKES_NAMED = 4
 
 
 @exhibit
-def network_text(run: Results) -> Text:
-    n, cells, setup = Numbers(), views.cells_of(run), run.setup()
-    attempted, completed = (n(name, f"{cells[name].sum():,}") for name in ("attempted", "completed"))
-    size = _size(n, run)
+def network_text(run: NetworkRun) -> Text:
+    """Write the paragraphs of the paper's section on delay, loss and small packets.
+
+    Args:
+        run: A measured run of the network study.
+    """
+    numbers = Numbers()
+    cells = views.cells_of(run)
+    attempted = numbers.note("attempted", f"{cells['attempted'].sum():,}")
+    completed = numbers.note("completed", f"{cells['completed'].sum():,}")
+    trials = counted(int(cells["trials"].sum()), "trial")
+    totals = f"In {trials} of {counted(len(cells), 'cell')}, {completed} of {attempted} attempts completed."
+    size = _size(numbers, run)
     paragraphs = {
         "abstract": f"In the network study, {completed} of {attempted} handshakes completed. {size}".strip(),
-        "setup": f"The server ran on {setup['server']}, and the client on {setup['client']}. The handshakes crossed "
-        f"{setup['path']}, impaired by {setup['impairment']}, and TCP used "
-        f"{n('congestion control', setup['congestion control'])}. "
-        f"The code in use was {setup['implementations']}. In {counted(int(cells['trials'].sum()), 'trial')} of "
-        f"{counted(len(cells), 'cell')}, {completed} of {attempted} attempts completed.",
-        "delay": _delay(n, run),
-        "round trips": _round_trips(n, run),
-        "mtu": _mtu(n, run),
-        "loss": f"{_loss(n, run)} {size}".strip(),
+        "setup": f"{_setup(numbers, run)} {totals}",
+        "delay": _delay(numbers, run),
+        "round trips": _round_trips(numbers, run),
+        "mtu": _mtu(numbers, run),
+        "loss": f"{_loss(numbers, run)} {size}".strip(),
         "options": _options(run),
-        "limits": " ".join(
-            capitalised(it.replace("`", "")).split(". ")[0].removesuffix(".") + "." for it in run.warnings()
-        ),
+        "limits": " ".join(_without_remedy(warning) for warning in run.warnings()),
     }
-    return Text("network", paragraphs, n, paper_only=["abstract"])
+    return Text("network", paragraphs, numbers, paper_only=["abstract"])
 
 
-def _name(row: pd.Series) -> str:
-    return suite_name(row["kem"], row["signature"])
+def _setup(numbers: Numbers, run: NetworkRun) -> str:
+    setup = run.setup()
+    congestion_control = numbers.note("congestion control", setup["congestion control"])
+    return (
+        f"The server ran on {setup['server']}, and the client on {setup['client']}. The handshakes crossed "
+        f"{setup['path']}, impaired by {setup['impairment']}, and TCP used {congestion_control}. "
+        f"The code in use was {setup['implementations']}."
+    )
 
 
-def _missing(sweep: str) -> str:
-    return views.HOW_TO_MEASURE[sweep].split(". ")[0] + "."
-
-
-def _delay(n: Numbers, run: Results) -> str:
+def _delay(numbers: Numbers, run: NetworkRun) -> str:
     if views.by_delay(run).empty:
-        return _missing("delay")
-    if (shares := views.shares(run)).empty or (shares := shares.dropna(subset="share_percent")).empty:
+        return captions.NO_DELAYS.lack
+    shares = views.shares(run).dropna(subset="share_percent")
+    if shares.empty:
         return "No classical suite completed beside a post-quantum one, so there is no post-quantum share."
+
+    delays_ms = shares["delay_ms"]
     sentences = []
-    extremes = {shares["delay_ms"].min(): "shortest"} | {shares["delay_ms"].max(): "longest"}
-    for delay_ms, end in extremes.items():
-        at_delay = shares[shares["delay_ms"] == delay_ms].sort_values("share_percent")
-        least, most = at_delay.iloc[0], at_delay.iloc[-1]
-        ends = [
-            f"{n(f'{end} share {which}', estimate(row, 'share_percent', decimals=1))}% ({_name(row)})"
-            for which, row in (("least", least), ("most", most))
-        ]
-        span = f"was {ends[0]}" if len(at_delay) == 1 else f"ran from {ends[0]} to {ends[1]}"
-        rtt_ms = n(f"{end} rtt", number(at_delay["achieved_rtt_ms"].mean()))
-        sentences.append(f"At a round trip of {rtt_ms} ms, the post-quantum share of latency {span}.")
+    if delays_ms.nunique() > 1:
+        sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.min()], "shortest"))
+    sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.max()], "longest"))
     return " ".join(sentences)
 
 
-def _round_trips(n: Numbers, run: Results) -> str:
-    if (cells := views.round_trips(run)).empty:
-        return _missing("round_trips")
-    paying = cells[cells["round_trips"] > 2 + _NEAR_ROUND_TRIPS]
-    fits = cells[["client_flight_segments", "server_flight_segments"]].max(axis=1) <= INITIAL_WINDOW_SEGMENTS
-    as_predicted = ((cells["round_trips"] > 2 + _NEAR_ROUND_TRIPS) != fits).sum()
-    names = [
-        _name(row)
-        + ("" if row["handshake"] == "plain" else f" with {row['handshake']}")
-        + f" at MTU {row['mtu']}" * (row["mtu"] != 1500)
-        for _, row in paying.iterrows()
-    ]
-    which = f": {listed(dict.fromkeys(names))}" if 0 < len(names) <= 4 else ""
+def _shares_at_delay(numbers: Numbers, shares: pd.DataFrame, delay_name: str) -> str:
+    def share_text(row: pd.Series, rank: str) -> str:
+        percent = numbers.note(f"{delay_name} share {rank}", estimate(row, "share_percent", decimals=1))
+        return f"{percent}% ({_suite_of(row)})"
+
+    shares = shares.sort_values("share_percent")
+    least = share_text(shares.iloc[0], "least")
+    most = share_text(shares.iloc[-1], "most")
+    span = f"was {least}" if len(shares) == 1 else f"ran from {least} to {most}"
+    rtt_ms = numbers.note(f"{delay_name} rtt", number(shares["achieved_rtt_ms"].mean()))
+    return f"At a round trip of {rtt_ms} ms, the post-quantum share of latency {span}."
+
+
+def _round_trips(numbers: Numbers, run: NetworkRun) -> str:
+    handshakes = views.round_trips(run)
+    if handshakes.empty:
+        return captions.NO_ROUND_TRIPS.lack
+
+    took_extra = handshakes["round_trips"] > _EXTRA_ROUND_TRIP_FROM
+    larger_flight = handshakes[["client_flight_segments", "server_flight_segments"]].max(axis=1)
+    exceeds_window = larger_flight > INITIAL_WINDOW_SEGMENTS
+    extra_count = numbers.note("extra round trip", took_extra.sum())
+    predicted_count = numbers.note("predicted", (took_extra == exceeds_window).sum())
+
+    names = [_handshake_name(row) for _, row in handshakes[took_extra].iterrows()]
+    which = ""
+    if 0 < len(names) <= _MOST_HANDSHAKES_NAMED:
+        which = f": {listed(dict.fromkeys(names))}"
     return (
-        f"Of {counted(len(cells), 'handshake')}, {n('extra round trip', len(paying))} took at least one round "
-        f"trip more than the two that TCP and TLS need{which}. Whether a flight exceeds "
-        f"{INITIAL_WINDOW_SEGMENTS} segments predicts that for {n('predicted', as_predicted)} of the {len(cells)}."
+        f"Of {counted(len(handshakes), 'handshake')}, {extra_count} took at least one round trip more than the "
+        f"two that TCP and TLS need{which}. Whether a flight exceeds {INITIAL_WINDOW_SEGMENTS} segments predicts "
+        f"that for {predicted_count} of the {len(handshakes)}."
     )
 
 
-def _mtu(n: Numbers, run: Results) -> str:
-    if (cells := views.by_mtu(run).dropna(subset="data_packets")).empty:
-        return _missing("mtu")
-    spans = []
-    for end, mtu in (("largest", cells["mtu"].max()), ("smallest", cells["mtu"].min())):
-        least, most = (
-            f"{it:.0f}" for it in cells.loc[cells["mtu"] == mtu, "data_packets"].agg(["min", "max"])
+def _mtu(numbers: Numbers, run: NetworkRun) -> str:
+    cells = views.by_mtu(run).dropna(subset="data_packets")
+    if cells.empty:
+        return captions.NO_MTUS.lack
+
+    extremes = {"largest": cells["mtu"].max(), "smallest": cells["mtu"].min()}
+    counts = []
+    for mtu_name, mtu in extremes.items():
+        packets = cells.loc[cells["mtu"] == mtu, "data_packets"]
+        fewest = f"{packets.min():.0f}"
+        most = f"{packets.max():.0f}"
+        span = numbers.note(f"packets at {mtu_name} mtu", fewest if fewest == most else f"{fewest} to {most}")
+        counts.append(f"{span} at an MTU of {mtu}")
+    return f"The packets that carried a handshake's TLS bytes numbered {listed(counts)}."
+
+
+def _loss(numbers: Numbers, run: NetworkRun) -> str:
+    cells = views.by_loss(run)
+    if cells.empty:
+        return captions.NO_LOSS.lack
+
+    highest_loss = cells["loss_percent"].max()
+    by_size = cells[cells["loss_percent"] == highest_loss]
+    extremes = {"smallest": by_size.iloc[0]}
+    if len(by_size) > 1:
+        extremes["largest"] = by_size.iloc[-1]
+    shares = []
+    for size_name, cell in extremes.items():
+        percent = numbers.note(
+            f"on time {size_name}", estimate(cell, "on_time_percent", ends=True, decimals=0)
         )
-        spans.append(
-            f"{n(f'packets at {end} mtu', least if least == most else f'{least} to {most}')} at an MTU of {mtu}"
-        )
-    return f"The packets that carried a handshake's TLS bytes numbered {listed(spans)}."
+        shares.append(f"{percent} for {_suite_of(cell)}")
+    deadline_ms = by_size["deadline_ms"].iloc[0]
+    return f"At {highest_loss:g}% loss each way, the percentage done within {deadline_ms:g} ms was {listed(shares)}."
 
 
-def _loss(n: Numbers, run: Results) -> str:
-    if (cells := views.by_loss(run)).empty:
-        return _missing("loss")
-    worst = cells[cells["loss_percent"] == cells["loss_percent"].max()]
-    ends = worst.iloc[[0, -1]].drop_duplicates(SUITE)
-    shares = [
-        f"{n(f'on time {end}', estimate(row, 'on_time_percent', ends=True, decimals=0))} for {_name(row)}"
-        for end, (_, row) in zip(("smallest", "largest"), ends.iterrows(), strict=False)
-    ]
-    return (
-        f"At {worst['loss_percent'].iloc[0]:g}% loss each way, the percentage done within "
-        f"{worst['deadline_ms'].iloc[0]:g} ms was {listed(shares)}."
-    )
-
-
-def _size(n: Numbers, run: Results) -> str:
+def _size(numbers: Numbers, run: NetworkRun) -> str:
     fits = run.table("size_fit")
-    if fits.empty or pd.isna(fits["odds_ratio"].iloc[-1]):
+    if fits.empty:
         return ""
-    ratio = n("odds ratio", estimate(fits.iloc[-1], "odds_ratio", ends=True, decimals=2))
+    over_all_losses = fits.iloc[-1]
+    if pd.isna(over_all_losses["odds_ratio"]):
+        return ""
+    ratio = numbers.note("odds ratio", estimate(over_all_losses, "odds_ratio", ends=True, decimals=2))
     return f"Under loss, doubling a handshake's size multiplied its odds of finishing on time by {ratio}."
 
 
-def _options(run: Results) -> str:
-    if (effects := run.table("option_effects").dropna(subset="added_bytes")).empty:
-        return _missing("options")
-    # One suite and link, so that the sentence compares like with like.
-    _, rows = max(
-        effects.groupby([*SUITE, "delay_ms", "link", "concurrency"]), key=lambda it: (len(it[1]), it[0][2])
+def _options(run: NetworkRun) -> str:
+    effects = run.table("option_effects").dropna(subset="added_bytes")
+    if effects.empty:
+        return captions.NO_OPTIONS.lack
+
+    # One suite and link, so that the sentence compares like with like: the most options, then the longest delay.
+    groups = [group for _, group in effects.groupby([*SUITE, "delay_ms", "link", "concurrency"])]
+    chosen = max(groups, key=lambda group: (len(group), group["delay_ms"].iloc[0]))
+    changes = []
+    for _, effect in chosen.sort_values("added_bytes").iterrows():
+        verb = "saved" if effect["added_bytes"] < 0 else "added"
+        size = f"{abs(effect['added_bytes']):,.0f} bytes"
+        changes.append(f"{effect['handshake']} {verb} {size} ({estimate(effect, 'added_ms')} ms)")
+    first = chosen.iloc[0]
+    return (
+        f"For {_suite_of(first)} ({first['link']}), with the change in the client's latency in brackets, "
+        f"{listed(changes)}."
     )
-    changes = [
-        f"{row['handshake']} {'saved' if row['added_bytes'] < 0 else 'added'} {abs(row['added_bytes']):,.0f} bytes "
-        f"({estimate(row, 'added_ms')} ms)"
-        for _, row in rows.sort_values("added_bytes").iterrows()
-    ]
-    first = rows.iloc[0]
-    lead = f"For {_name(first)} ({first['link']}), with the change in the client's latency in brackets"
-    return f"{lead}, {listed(changes)}."
+
+
+def _without_remedy(warning: str) -> str:
+    """Make a sentence for the paper from a warning, whose first sentence names the problem."""
+    problem = warning.replace("`", "").partition(". ")[0].removesuffix(".")
+    return f"{capitalised(problem)}."
+
+
+def _suite_of(row: pd.Series) -> str:
+    return suite_name(row["kem"], row["signature"])
+
+
+def _handshake_name(row: pd.Series) -> str:
+    name = _suite_of(row)
+    if row["handshake"] != "plain":
+        name += f" with {row['handshake']}"
+    if row["mtu"] != ETHERNET_MTU:
+        name += f" at MTU {row['mtu']}"
+    return name

@@ -1,0 +1,86 @@
+"""The columns that tell the network study's cells apart, and the ways to pick cells by them."""
+
+
+import pandas as pd
+
+from pqlab.analysis.intervals import Estimate
+from pqlab.tls.analysis.summary import SUITE
+
+LINK = [
+    "preset",
+    "delay_ms",
+    "jitter_ms",
+    "loss_percent",
+    "burst_packets",
+    "rate_kbit_s",
+    "uplink_kbit_s",
+    "mtu",
+]
+PLAIN = {
+    "certificate_compression": "none",
+    "resumption": False,
+    "ca_signature": "same",
+    "intermediates": 0,
+    "mutual_tls": False,
+}
+"""The column of each TLS option, with the value that it has in a plain handshake."""
+LOAD = ["concurrency", "attempts", "timeout_s"]
+CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
+
+NO_PRESET = "none"
+"""The `preset` of a link that is none of the named ones."""
+ETHERNET_MTU = 1500
+
+_OBSTACLES = ("loss_percent", "jitter_ms", "rate_kbit_s", "uplink_kbit_s")
+
+
+def interval_columns(*metrics: str) -> list[str]:
+    """List each metric's column, followed by the columns of its interval's two ends."""
+    columns: list[str] = []
+    for metric in metrics:
+        columns.extend(Estimate().columns(metric))
+    return columns
+
+
+def is_plain(cells: pd.DataFrame) -> pd.Series:
+    """Tell for each row whether its handshake uses no TLS option."""
+    return (cells[list(PLAIN)] == pd.Series(PLAIN)).all(axis=1)
+
+
+def has_only_delay(cells: pd.DataFrame) -> pd.Series:
+    """Tell for each row whether its link has no loss, jitter or rate limit."""
+    # A published table lacks the columns that its paper did not vary.
+    obstacles = [column for column in _OBSTACLES if column in cells]
+    return (cells[obstacles] == 0).all(axis=1)
+
+
+def largest_sweep(cells: pd.DataFrame, factor: str, *, fewest_levels: int = 2) -> pd.DataFrame:
+    """Find the largest group of cells that differ only in one factor and in the suite.
+
+    Of equally large groups, one of plain handshakes wins, and then the one with the largest MTU.
+
+    Args:
+        cells: A row for each cell.
+        factor: The column that varies.
+        fewest_levels: A suite is left out unless it was measured at this many values of the factor.
+    """
+    sweeps = []
+    for _, alike in cells.groupby(_held_columns(factor), observed=True):
+        levels = alike.groupby(SUITE)["kem"].transform("size")
+        sweeps.append(alike[levels >= fewest_levels])
+    return max(
+        sweeps, key=lambda sweep: (len(sweep), is_plain(sweep).all(), sweep["mtu"].max()), default=cells
+    )
+
+
+def loss_sweep(cells: pd.DataFrame) -> pd.DataFrame:
+    """Find the cells that differ only in loss and suite. One level of loss will do, if it is not zero."""
+    highest_loss = cells.groupby(_held_columns("loss_percent"), observed=True)["loss_percent"].transform(
+        "max"
+    )
+    return largest_sweep(cells[highest_loss > 0], "loss_percent", fewest_levels=1)
+
+
+def _held_columns(factor: str) -> list[str]:
+    """The columns that stay the same in a sweep of `factor`. The preset's name follows from the others."""
+    return [column for column in CELL if column not in (*SUITE, factor, "preset")]
