@@ -1,4 +1,4 @@
-"""liboqs-python, on the liboqs that is in the agent."""
+"""liboqs-python, which loads the same liboqs as the agent is built with."""
 
 from collections.abc import Iterator
 from types import ModuleType
@@ -7,8 +7,11 @@ from typing import Any
 from pqlab.algorithms import CATALOGUE
 from pqlab.errors import PqlabError
 
+_SECURITY_CLAIMS = {"is_ind_cca": "IND-CCA", "is_euf_cma": "EUF-CMA"}
+
 
 def liboqs_python() -> ModuleType:
+    """Import the module `oqs`, or say how to get it."""
     try:
         import oqs
     except ImportError as error:
@@ -18,28 +21,34 @@ def liboqs_python() -> ModuleType:
 
 
 def has_mechanism(algorithm: str) -> bool:
+    """Whether liboqs has a KEM or a signature scheme of exactly this name."""
     oqs = liboqs_python()
     return algorithm in oqs.get_enabled_kem_mechanisms() + oqs.get_enabled_sig_mechanisms()
 
 
 def open_mechanism(algorithm: str) -> Any:
+    """Make liboqs-python's `KeyEncapsulation` or `Signature` for an algorithm. It has no key yet."""
     oqs = liboqs_python()
-    return (oqs.KeyEncapsulation if oqs.is_kem_enabled(algorithm) else oqs.Signature)(algorithm)
+    if oqs.is_kem_enabled(algorithm):
+        return oqs.KeyEncapsulation(algorithm)
+    return oqs.Signature(algorithm)
 
 
 def liboqs_details() -> Iterator[dict[str, Any]]:
-    """What liboqs states about each algorithm of the catalogue that it has."""
-    for algorithm in (it for it in CATALOGUE if has_mechanism(it.name)):
+    """Make a row of what liboqs states about each algorithm of the catalogue that it has."""
+    for algorithm in CATALOGUE:
+        if not has_mechanism(algorithm.name):
+            continue
         with open_mechanism(algorithm.name) as mechanism:
             details = mechanism.details
-        is_kem = algorithm.kind == "kem"
-        claims = {"IND-CCA": details.get("is_ind_cca"), "EUF-CMA": details.get("is_euf_cma")}
+        claims = [name for key, name in _SECURITY_CLAIMS.items() if details.get(key)]
+        output_key = "length_ciphertext" if algorithm.kind == "kem" else "length_signature"
         yield {
             "algorithm": details["name"],
             "version": details["version"],
-            "security": ", ".join(name for name, is_claimed in claims.items() if is_claimed),
+            "security": ", ".join(claims),
             "nist_level": details["claimed_nist_level"],
             "public_key_bytes": details["length_public_key"],
             "secret_key_bytes": details["length_secret_key"],
-            "ciphertext_or_signature_bytes": details["length_ciphertext" if is_kem else "length_signature"],
+            "ciphertext_or_signature_bytes": details[output_key],
         }

@@ -1,21 +1,35 @@
-"""The tests of the claims about primitives. Abbasi's are judged on Abbasi's five schemes, not on the standards."""
+"""The claims about primitives, in our own words.
 
+Abbasi's are judged on Abbasi's five schemes, and not on the standards that were made from them. A comparison is
+made within each host, and the worst case over hosts, levels and operations decides.
+"""
+
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pqlab.studies.primitives.analysis.trials import CELL, fastest_host
+from pqlab.studies.primitives.analysis.ratios import fastest_host
+from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
 from pqlab.study import claim
 
-_CELL = [*CELL, "experiment", "threads", "batch_size"]
-_KYBER = ("Kyber512", "Kyber768", "Kyber1024")
-_NTRU = ("NTRU-HPS-2048-509", "NTRU-HPS-2048-677", "NTRU-HPS-4096-821")
-_BIKE = ("BIKE-L1", "BIKE-L3", "BIKE-L5")
-_DILITHIUM = ("Dilithium2", "Dilithium3", "Dilithium5")
-_FALCON = ("Falcon-512", "", "Falcon-1024")
-_SCHEMES = (_KYBER, _NTRU, _BIKE, _DILITHIUM, _FALCON)
+
+class _Scheme(NamedTuple):
+    """A scheme's parameter sets, in the columns in which Abbasi's tables have them."""
+
+    level_1: str
+    level_3: str
+    level_5: str
+
+
+_KYBER = _Scheme("Kyber512", "Kyber768", "Kyber1024")
+_NTRU = _Scheme("NTRU-HPS-2048-509", "NTRU-HPS-2048-677", "NTRU-HPS-4096-821")
+_BIKE = _Scheme("BIKE-L1", "BIKE-L3", "BIKE-L5")
+_DILITHIUM = _Scheme("Dilithium2", "Dilithium3", "Dilithium5")
+_FALCON = _Scheme("Falcon-512", "", "Falcon-1024")  # It has no level 3 today.
 _PUBLISHED_FALCON = "Falcon (level 3)"
 _STANDARDISED = ("ML-KEM", "ML-DSA", "Falcon")
 
@@ -27,7 +41,7 @@ _STANDARDISED = ("ML-KEM", "ML-DSA", "Falcon")
     scale="ratio",
     at_most=1,
 )
-def kyber_is_fastest(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def kyber_is_fastest(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Kyber's time to another's."""
     return _kyber_over_other_kems(cells, metric)
 
@@ -38,11 +52,21 @@ def kyber_is_fastest(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     metric="mean_us",
     scale="ratio",
     at_most=1000,
-    remark="The fastest host of a run stands in for the server of the primitives' paper, and may be no server. Falcon has no level 3 today, so only the published figure includes it.",
+    remark=(
+        "The fastest host of a run stands in for the server of the primitives' paper, and may be no server. "
+        "Falcon has no level 3 today, so only the published figure includes it."
+    ),
 )
 def server_under_a_millisecond(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The slowest operation on the fastest host, in µs."""
-    return _slowest_at_level_3_on_fastest_host(cells, metric)
+    needed = [scheme.level_3 for scheme in (_KYBER, _NTRU, _BIKE, _DILITHIUM)]
+    timed = cells.dropna(subset=metric)
+    level_3 = timed[timed["algorithm"].isin([*needed, _PUBLISHED_FALCON])]
+    # A run that left out the slower schemes cannot speak for all of them.
+    if not set(level_3["algorithm"]).issuperset(needed):
+        return math.nan
+    on_fastest = level_3[level_3["host"] == fastest_host(level_3)]
+    return on_fastest.set_index(OPERATION)[metric]
 
 
 @claim(
@@ -52,9 +76,10 @@ def server_under_a_millisecond(cells: pd.DataFrame, metric: str) -> float | pd.S
     scale="ratio",
     at_most=0.75,
 )
-def falcon_verifies_faster(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def falcon_verifies_faster(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Falcon's time to Dilithium's."""
-    return _falcon_over_dilithium_verifying(cells, metric)
+    verifying = cells[cells["operation"] == "verify"]
+    return _ratios(verifying, metric, zip(_FALCON, _DILITHIUM, strict=True))
 
 
 @claim(
@@ -64,9 +89,10 @@ def falcon_verifies_faster(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     scale="ratio",
     at_most=1,
 )
-def falcon_signs_slower(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def falcon_signs_slower(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Dilithium's time to Falcon's."""
-    return _dilithium_over_falcon_signing(cells, metric)
+    signing = cells[cells["operation"].isin(["keygen", "sign"])]
+    return _ratios(signing, metric, zip(_DILITHIUM, _FALCON, strict=True))
 
 
 @claim(
@@ -76,9 +102,10 @@ def falcon_signs_slower(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     scale="ratio",
     at_least=1000,
 )
-def kyber_keygen_beats_rsa(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def kyber_keygen_beats_rsa(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of the times, at level 3."""
-    return _rsa_over_kyber_keygen(cells, metric)
+    generating = cells[cells["operation"] == "keygen"]
+    return _geometric_mean(_ratios(generating, metric, [("RSA-3072", _KYBER.level_3)]))
 
 
 @claim(
@@ -88,11 +115,15 @@ def kyber_keygen_beats_rsa(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     scale="ratio",
     at_least=1.2,
     at_most=1.5,
-    remark="Abbasi et al. give 20 to 40% for the higher levels in one place and 30 to 50% in another, and we test the span of both.",
+    remark=(
+        "Abbasi et al. give 20 to 40% for the higher levels in one place and 30 to 50% in another, and we "
+        "test the span of both."
+    ),
 )
-def level_5_costs_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def level_5_costs_little(cells: pd.DataFrame, metric: str) -> float:
     """The geometric mean of the ratios."""
-    return _level_5_over_level_1(cells, metric)
+    pairs = [(scheme.level_5, scheme.level_1) for scheme in (_KYBER, _NTRU, _DILITHIUM, _FALCON)]
+    return _geometric_mean(_ratios(cells, metric, pairs))
 
 
 @claim(
@@ -104,7 +135,13 @@ def level_5_costs_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
 )
 def twelvefold_spread(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest ratio of two operations' times."""
-    return _slowest_over_fastest(cells, metric)
+    timed = set(cells.dropna(subset=metric)["algorithm"])
+    if any(timed.isdisjoint(scheme) for scheme in (_KYBER, _NTRU, _BIKE)):
+        return math.nan
+    pairs: list[tuple[str, str]] = []
+    for of_one_level in zip(_KYBER, _NTRU, _BIKE, _DILITHIUM, _FALCON, strict=True):
+        pairs += itertools.permutations(of_one_level, 2)
+    return _ratios(cells, metric, pairs)
 
 
 @claim(
@@ -114,11 +151,17 @@ def twelvefold_spread(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     scale="observed",
     at_least=0.25,
     at_most=0.5,
-    remark="Abbasi et al. find Falcon's signatures about 63% smaller at level 3, which Falcon lacks today, so it is compared with Dilithium at levels 1 and 5.",
+    remark=(
+        "Abbasi et al. find Falcon's signatures about 63% smaller at level 3, which Falcon lacks today, so "
+        "it is compared with Dilithium at levels 1 and 5."
+    ),
 )
-def falcon_signatures_are_small(trials: pd.DataFrame, metric: str) -> float | pd.Series:
+def falcon_signatures_are_small(trials: pd.DataFrame, metric: str) -> float:
     """The largest ratio of the sizes."""
-    return _falcon_over_dilithium_size(trials, metric)
+    sizes = trials.groupby("algorithm")[metric].mean()
+    falcon = sizes.reindex(_FALCON).to_numpy(float)
+    dilithium = sizes.reindex(_DILITHIUM).to_numpy(float)
+    return float(pd.Series(falcon / dilithium).max())
 
 
 @claim(
@@ -127,11 +170,14 @@ def falcon_signatures_are_small(trials: pd.DataFrame, metric: str) -> float | pd
     metric="memory_kb",
     scale="ratio",
     at_most=1,
-    remark="The published memory is peak RSS. A run's is working memory, since its peak RSS is mostly the measuring program's code.",
+    remark=(
+        "The published memory is peak RSS. A run's is working memory, since its peak RSS is mostly the "
+        "measuring program's code."
+    ),
 )
-def bike_needs_more_memory(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def bike_needs_more_memory(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Kyber's memory to BIKE's."""
-    return _kyber_over_bike_at_level_3(cells, metric)
+    return _ratios(cells, metric, [(_KYBER.level_3, _BIKE.level_3)])
 
 
 @claim(
@@ -140,11 +186,23 @@ def bike_needs_more_memory(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     metric="relative_throughput",
     scale="ratio",
     at_least=0.8,
-    remark="An x86 host is taken to have half as many physical cores as logical ones, so it needs four to decide how threads scale.",
+    remark=(
+        "An x86 host is taken to have half as many physical cores as logical ones, so it needs four to "
+        "decide how threads scale."
+    ),
 )
-def threads_scale(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def threads_scale(cells: pd.DataFrame, metric: str) -> float:
     """The mean speed-up per thread."""
-    return _scaling_efficiency(cells, metric)
+    if "physical_cores" not in cells:
+        return math.nan
+    within_cores = cells[cells["threads"] <= cells["physical_cores"]]
+    thread_counts = within_cores.groupby(CELL)["threads"]
+    fewest = thread_counts.transform("min")
+    most = thread_counts.transform("max")
+    # The throughput is relative to that with the fewest threads, which need not be one.
+    per_thread = within_cores[metric] * fewest / most
+    has_most_threads = (within_cores["threads"] == most) & (most > fewest)
+    return _geometric_mean(per_thread[has_most_threads])
 
 
 @claim(
@@ -156,7 +214,11 @@ def threads_scale(cells: pd.DataFrame, metric: str) -> float | pd.Series:
 )
 def batches_gain_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest throughput over that of single operations."""
-    return _largest_batch_gain(cells, metric)
+    batches = cells[cells["batch_size"].notna() & cells["algorithm"].isin(_KYBER)]
+    # The throughput is relative to that of the smallest batch.
+    if batches["batch_size"].min() != 1:
+        return math.nan
+    return batches[batches["batch_size"] > 1].set_index([*CELL, "batch_size"])[metric]
 
 
 @claim(
@@ -166,7 +228,7 @@ def batches_gain_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     scale="ratio",
     at_most=1,
 )
-def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Kyber's energy to another's."""
     return _kyber_over_other_kems(cells, metric)
 
@@ -177,11 +239,21 @@ def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> float | pd.Seri
     metric="mean_us",
     scale="ratio",
     at_most=10000,
-    remark="Kudaloor and Aijaz's paper is known to us only through a summary with no figures, so 10 ms and five times are our own readings of it.",
+    remark=(
+        "Kudaloor and Aijaz's paper is known to us only through a summary with no figures, so 10 ms and "
+        "five times are our own readings of it."
+    ),
 )
 def computation_is_acceptable(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The slowest operation of a handshake on any host, in µs."""
-    return _slowest_in_a_handshake(cells, metric)
+    timed = cells.dropna(subset=metric)
+    if not _has_every_standardised_scheme(timed["algorithm"]):
+        return math.nan
+    standardised = timed[timed["algorithm"].str.startswith(_STANDARDISED)]
+    # A signature's key is made long before the handshake.
+    is_kem = standardised["algorithm"].str.startswith("ML-KEM")
+    in_a_handshake = standardised[is_kem | (standardised["operation"] != "keygen")]
+    return in_a_handshake.set_index(CELL)[metric]
 
 
 @claim(
@@ -191,127 +263,50 @@ def computation_is_acceptable(cells: pd.DataFrame, metric: str) -> float | pd.Se
     scale="observed",
     at_least=5,
 )
-def sizes_expand(trials: pd.DataFrame, metric: str) -> float | pd.Series:
+def sizes_expand(trials: pd.DataFrame, metric: str) -> float:
     """The smallest ratio to X25519's share or ECDSA P-256's signature."""
-    return _smallest_expansion(trials, metric)
-
-
-def _ratios(
-    cells: pd.DataFrame, metric: str, pairs: Iterable[tuple[str, str]], operations: Sequence[str] = ()
-) -> pd.Series:
-    """For each pair, host and operation, the first algorithm's value over the second's."""
-    cells = cells[cells[metric].notna() & (cells["operation"].isin(operations) | (not operations))]
-    places = cells[["host", "operation"]].fillna("").agg(" ".join, axis=1) if len(cells) else []
-    values = dict(zip(zip(cells["algorithm"], places, strict=True), cells[metric], strict=True))
-    return pd.Series(
-        {
-            f"{first} {second} {place}": values[first, place] / values[second, place]
-            for first, second in pairs
-            for place in dict.fromkeys(places)
-            if (first, place) in values and (second, place) in values
-        },
-        dtype=float,
-    )
-
-
-def _by_name(cells: pd.DataFrame, metric: str) -> pd.Series:
-    return cells.set_index(CELL)[metric].dropna()
-
-
-def _kyber_over_other_kems(cells: pd.DataFrame, metric: str) -> pd.Series:
-    ratios = _ratios(cells, metric, [*zip(_KYBER, _NTRU, strict=True), *zip(_KYBER, _BIKE, strict=True)])
-    return (
-        ratios
-        if all(any(rival in pair for pair in ratios.index) for rival in ("NTRU", "BIKE"))
-        else ratios[:0]
-    )
-
-
-def _slowest_at_level_3_on_fastest_host(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    cells = cells[
-        cells[metric].notna()
-        & cells["algorithm"].isin([*(scheme[1] for scheme in _SCHEMES), _PUBLISHED_FALCON])
-    ]
-    # A run that left out the slower schemes cannot speak for all of them.
-    if not set(cells["algorithm"]) >= {_KYBER[1], _NTRU[1], _BIKE[1], _DILITHIUM[1]}:
+    sizes = trials.groupby("algorithm")[metric].mean()
+    has_curves = "X25519" in sizes and "ECDSA-P-256" in sizes
+    if not has_curves or not _has_every_standardised_scheme(sizes.index):
         return math.nan
-    return cells[cells["host"] == fastest_host(cells)].set_index(["algorithm", "operation"])[metric]
-
-
-def _falcon_over_dilithium_verifying(cells: pd.DataFrame, metric: str) -> pd.Series:
-    return _ratios(cells, metric, zip(_FALCON, _DILITHIUM, strict=True), ["verify"])
-
-
-def _dilithium_over_falcon_signing(cells: pd.DataFrame, metric: str) -> pd.Series:
-    return _ratios(cells, metric, zip(_DILITHIUM, _FALCON, strict=True), ["keygen", "sign"])
-
-
-def _rsa_over_kyber_keygen(cells: pd.DataFrame, metric: str) -> float:
-    return _geometric_mean(_ratios(cells, metric, [("RSA-3072", _KYBER[1])], ["keygen"]))
-
-
-def _level_5_over_level_1(cells: pd.DataFrame, metric: str) -> float:
-    return _geometric_mean(_ratios(cells, metric, [(it[2], it[0]) for it in _SCHEMES if it != _BIKE]))
-
-
-def _slowest_over_fastest(cells: pd.DataFrame, metric: str) -> pd.Series:
-    """Like with like: key generation with key generation, and so on."""
-    timed = set(cells.loc[cells[metric].notna(), "algorithm"])
-    if not all(timed & set(scheme) for scheme in (_KYBER, _NTRU, _BIKE)):
-        return pd.Series(dtype=float)
-    levels = zip(*_SCHEMES, strict=True)
-    return _ratios(cells, metric, [(a, b) for level in levels for a in level for b in level if a != b])
-
-
-def _falcon_over_dilithium_size(cells: pd.DataFrame, metric: str) -> float:
-    sizes = cells.groupby("algorithm")[metric].mean()
-    return float(
-        pd.Series(sizes.reindex(_FALCON).to_numpy(float) / sizes.reindex(_DILITHIUM).to_numpy(float)).max()
-    )
-
-
-def _kyber_over_bike_at_level_3(cells: pd.DataFrame, metric: str) -> pd.Series:
-    return _ratios(cells, metric, [(_KYBER[1], _BIKE[1])])
-
-
-def _scaling_efficiency(cells: pd.DataFrame, metric: str) -> float:
-    if "physical_cores" not in cells:
-        return math.nan
-    cells = cells[cells["threads"] <= cells["physical_cores"]]
-    counts = cells.groupby(CELL)["threads"]
-    fewest, most = counts.transform("min"), counts.transform("max")
-    return _geometric_mean((cells[metric] * fewest / most)[(cells["threads"] == most) & (most > fewest)])
-
-
-def _largest_batch_gain(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    cells = cells[cells["batch_size"].notna() & cells["algorithm"].isin(_KYBER)]
-    if cells["batch_size"].min() != 1:
-        return math.nan
-    return cells[cells["batch_size"] > 1].set_index([*CELL, "batch_size"])[metric]
-
-
-def _slowest_in_a_handshake(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """A signature's key is made long before the handshake."""
-    cells = cells[cells[metric].notna()]
-    if not all(cells["algorithm"].str.startswith(scheme).any() for scheme in _STANDARDISED):
-        return math.nan
-    is_used = (cells["operation"] != "keygen") | cells["algorithm"].str.startswith("ML-KEM")
-    return _by_name(cells[is_used & cells["algorithm"].str.startswith(_STANDARDISED)], metric)
-
-
-def _smallest_expansion(cells: pd.DataFrame, metric: str) -> float:
-    sizes = cells.groupby("algorithm")[metric].mean()
-    if not {"X25519", "ECDSA-P-256"} <= set(sizes.index) or not all(
-        any(name.startswith(it) for name in sizes.index) for it in _STANDARDISED
-    ):
-        return math.nan
-    ratios = [
-        sizes[name] / sizes.get("X25519" if name.startswith("ML-KEM") else "ECDSA-P-256", math.nan)
-        for name in sizes.index
-        if name.startswith(_STANDARDISED)
-    ]
+    ratios = []
+    for name, size in sizes.items():
+        if name.startswith(_STANDARDISED):
+            curve = "X25519" if name.startswith("ML-KEM") else "ECDSA-P-256"
+            ratios.append(size / sizes[curve])
     return float(pd.Series(ratios, dtype=float).min())
 
 
+def _ratios(cells: pd.DataFrame, metric: str, pairs: Iterable[tuple[str, str]]) -> pd.Series:
+    """Divide each pair's first algorithm by its second, for every host and operation that both have."""
+    values: dict[str, dict[str, float]] = {}
+    for cell in cells.dropna(subset=metric)[[*CELL, metric]].itertuples(index=False):
+        place = f"{cell.host} {cell.operation}"
+        values.setdefault(cell.algorithm, {})[place] = getattr(cell, metric)
+
+    ratios = {}
+    for first, second in pairs:
+        denominators = values.get(second, {})
+        for place, numerator in values.get(first, {}).items():
+            if place in denominators:
+                ratios[f"{first} {second} {place}"] = np.divide(numerator, denominators[place])
+    return pd.Series(ratios, dtype=float)
+
+
+def _kyber_over_other_kems(cells: pd.DataFrame, metric: str) -> pd.Series:
+    """Divide Kyber by NTRU and by BIKE at each level. The result is empty unless both can be compared."""
+    over_ntru = _ratios(cells, metric, zip(_KYBER, _NTRU, strict=True))
+    over_bike = _ratios(cells, metric, zip(_KYBER, _BIKE, strict=True))
+    if over_ntru.empty or over_bike.empty:
+        return pd.Series(dtype=float)
+    return pd.concat([over_ntru, over_bike])
+
+
+def _has_every_standardised_scheme(algorithms: pd.Series | pd.Index) -> bool:
+    """Whether ML-KEM, ML-DSA and Falcon each have at least one parameter set among `algorithms`."""
+    return all(algorithms.str.startswith(scheme).any() for scheme in _STANDARDISED)
+
+
 def _geometric_mean(ratios: pd.Series) -> float:
+    """The geometric mean, which is NaN if there are no ratios."""
     return float(np.exp(np.log(ratios).mean()))

@@ -1,62 +1,69 @@
 """Another tool's timings of primitives, opened from the folder that `pqlab import` made."""
 
-from typing import Any
-
 import pandas as pd
 
-from pqlab.results.base import TableMakers
+from pqlab.algorithms import Kind
 from pqlab.results.imported import Imported
-from pqlab.studies.primitives.analysis import trials as primitive_trials
-from pqlab.studies.primitives.analysis.standard_sizes import check_sizes
-from pqlab.studies.primitives.results import PrimitiveTables, described
-from pqlab.studies.primitives.schema import IMPORTED_TABLES as TABLES
+from pqlab.studies.primitives.analysis.standard_sizes import SIZES, check_sizes
+from pqlab.studies.primitives.analysis.trials import CELL, over_trials
+from pqlab.studies.primitives.ordering import with_traits
+from pqlab.studies.primitives.results import PrimitiveResults
+from pqlab.studies.primitives.schema import IMPORTED_TABLES
+from pqlab.study import table
+
+# One file may hold several builds on one host, and a KEM and a signature of one name.
+_IMPORTED_CELL = [*CELL, "implementation", "kind"]
 
 
-class ImportedPrimitives(PrimitiveTables, Imported):
+class ImportedPrimitives(PrimitiveResults, Imported):
+    """Another tool's timings. Each time that the file lists an operation counts as one trial of it."""
+
+    described_as = "an import of another tool's timings"
     is_published = False
-    schemas = TABLES
-
-    def trials(self) -> pd.DataFrame:
-        return self.table("trials")
+    schemas = IMPORTED_TABLES
 
     def setup(self) -> dict[str, str]:
-        trials = self.trials()
+        rows = self.trials()
         return {
-            "hosts": "; ".join(trials["host"].unique()),
-            "implementations": "; ".join(trials["implementation"].unique()),
-            "repetitions": str(trials["repetition"].max()),
+            "hosts": "; ".join(rows["host"].unique()),
+            "implementations": "; ".join(rows["implementation"].unique()),
+            "repetitions": str(rows["repetition"].max()),
             "source": self.provenance(),
         }
 
-    def named_algorithms(self) -> list[tuple[str, Any]]:
-        return list(self.trials()[["algorithm", "kind"]].itertuples(index=False, name=None))
+    def named_algorithms(self) -> list[tuple[str, Kind]]:
+        rows = self.trials()
+        return list(zip(rows["algorithm"], rows["kind"], strict=True))
 
-    def _makers(self) -> TableMakers:
-        return {
-            "summary": self._summary,
-            "trials": self._trials,
-            "sizes": lambda: self._with_labels(self.raw_rows("imported_sizes")),
-            "standards": lambda: check_sizes(
-                self.table("sizes").dropna(subset=TABLES["imported_sizes"].names)
-            ).assign(source="imported"),
-        }
 
-    def _with_labels(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return described(rows, []).assign(source="imported", origin_note=self.origin)
+@table
+def summary(results: ImportedPrimitives) -> pd.DataFrame:
+    """The time of a call, for each host, implementation, algorithm and operation."""
+    rows = results.trials().rename(columns={"iterations": "samples"})
+    cells = over_trials(rows, _IMPORTED_CELL, ["mean_us", "sd_us", "mean_cycles"], totals=["samples"])
+    return _with_labels(results, cells)
 
-    def _trials(self) -> pd.DataFrame:
-        """Each time that the file has an operation is one run of it."""
-        rows = self.raw_rows("imported_timings")
-        rows["repetition"] = rows.groupby([*primitive_trials.CELL, "implementation", "kind"]).cumcount() + 1
-        return self._with_labels(rows)
 
-    def _summary(self) -> pd.DataFrame:
-        trials, keys = (
-            self.trials().rename(columns={"iterations": "samples"}),
-            [*primitive_trials.CELL, "implementation", "kind"],
-        )
-        return self._with_labels(
-            primitive_trials.over_trials(
-                trials, keys, ["mean_us", "sd_us", "mean_cycles"], totals=["samples"]
-            )
-        )
+@table
+def trials(results: ImportedPrimitives) -> pd.DataFrame:
+    """A row for each timing in the file."""
+    rows = results.raw_rows("imported_timings")
+    rows["repetition"] = rows.groupby(_IMPORTED_CELL).cumcount() + 1
+    return _with_labels(results, rows)
+
+
+@table
+def sizes(results: ImportedPrimitives) -> pd.DataFrame:
+    """The sizes in bytes that the file states, if it states any."""
+    return _with_labels(results, results.raw_rows("imported_sizes"))
+
+
+@table
+def standards(results: ImportedPrimitives) -> pd.DataFrame:
+    """The standardised algorithms' sizes, beside those that their standards lay down."""
+    complete = results.table("sizes").dropna(subset=SIZES)
+    return check_sizes(complete).assign(source="imported")
+
+
+def _with_labels(results: ImportedPrimitives, rows: pd.DataFrame) -> pd.DataFrame:
+    return with_traits(rows).assign(source="imported", origin_note=results.origin)

@@ -3,22 +3,35 @@
 import functools
 import re
 import subprocess
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pqlab.errors import PqlabError, warn
 from pqlab.liboqs import has_mechanism, liboqs_python, open_mechanism
 from pqlab.testbed.programs import find_program
 
-_MESSAGE_BYTES = 130  # As the agent signs.
-_MOST_TO_VERIFY = 32
+_IN_OPENSSL = ("ML-KEM-", "ML-DSA-", "SLH-DSA-")
+_OLDEST_OPENSSL = (3, 5)
+_DER_LONG_FORM = 0x80
+
+
+@dataclass(frozen=True)
+class Encapsulation:
+    """A shared secret, and the ciphertext that carries it."""
+
+    ciphertext: bytes
+    secret: bytes
 
 
 class Peer(ABC):
-    """One fresh key pair of one algorithm. A method gives `None` or `False` for an input that it refuses."""
+    """One fresh key pair of one algorithm, in another implementation.
+
+    Args:
+        algorithm: The catalogue's name.
+        scratch: A folder for temporary files.
+    """
 
     name: ClassVar[str]
     public_key: bytes
@@ -28,34 +41,39 @@ class Peer(ABC):
 
     @staticmethod
     @abstractmethod
-    def has(algorithm: str) -> bool: ...
+    def has(algorithm: str) -> bool:
+        """Whether this implementation has the algorithm."""
 
     @staticmethod
     @abstractmethod
-    def version() -> str: ...
+    def version() -> str:
+        """Give the implementation's version."""
 
     @abstractmethod
-    def encapsulate(self, public_key: bytes) -> tuple[bytes, bytes] | None:
-        """The ciphertext and the secret."""
+    def encapsulate(self, public_key: bytes) -> Encapsulation | None:
+        """Make a secret for another's key. The result is `None` if the key is refused."""
 
     @abstractmethod
-    def decapsulate(self, ciphertext: bytes) -> bytes | None: ...
+    def decapsulate(self, ciphertext: bytes) -> bytes | None:
+        """Recover a secret with this peer's key. The result is `None` if the ciphertext is refused."""
 
     @abstractmethod
-    def sign(self, message: bytes) -> bytes: ...
+    def sign(self, message: bytes) -> bytes:
+        """Sign with this peer's key."""
 
     @abstractmethod
-    def accepts(self, message: bytes, signature: bytes, public_key: bytes) -> bool: ...
+    def accepts(self, message: bytes, signature: bytes, public_key: bytes) -> bool:
+        """Whether a signature by another's key is valid."""
 
 
 class LiboqsPython(Peer):
-    """The agent's own liboqs behind other glue, so it checks the glue, and one host's code against another's."""
+    """The same liboqs as the agent's. It checks the agent's bindings, and one CPU's code against another's."""
 
     name = "liboqs-python"
 
     def __init__(self, algorithm: str, scratch: Path) -> None:
-        self._own = open_mechanism(algorithm)
-        self.public_key = self._own.generate_keypair()
+        self._mechanism = open_mechanism(algorithm)
+        self.public_key = self._mechanism.generate_keypair()
 
     @staticmethod
     def has(algorithm: str) -> bool:
@@ -63,81 +81,86 @@ class LiboqsPython(Peer):
 
     @staticmethod
     def version() -> str:
-        return f"{liboqs_python().oqs_python_version()} on liboqs {liboqs_python().oqs_version()}"
+        oqs = liboqs_python()
+        return f"{oqs.oqs_python_version()} on liboqs {oqs.oqs_version()}"
 
-    def encapsulate(self, public_key: bytes) -> tuple[bytes, bytes] | None:
+    def encapsulate(self, public_key: bytes) -> Encapsulation | None:
         try:
-            ciphertext, secret = self._own.encap_secret(public_key)
+            ciphertext, secret = self._mechanism.encap_secret(public_key)
         except (RuntimeError, ValueError):
             return None
-        return ciphertext, secret
+        return Encapsulation(ciphertext, secret)
 
     def decapsulate(self, ciphertext: bytes) -> bytes | None:
         try:
-            return bytes(self._own.decap_secret(ciphertext))
+            return bytes(self._mechanism.decap_secret(ciphertext))
         except (RuntimeError, ValueError):
             return None
 
     def sign(self, message: bytes) -> bytes:
-        return bytes(self._own.sign(message))
+        return bytes(self._mechanism.sign(message))
 
     def accepts(self, message: bytes, signature: bytes, public_key: bytes) -> bool:
-        return len(public_key) == len(self.public_key) and self._own.verify(message, signature, public_key)
+        if len(public_key) != len(self.public_key):
+            return False
+        return bool(self._mechanism.verify(message, signature, public_key))
 
 
 class Openssl(Peer):
-    """An implementation that is independent of liboqs."""
+    """The `openssl` program, whose code is independent of liboqs."""
 
     name = "OpenSSL"
 
     def __init__(self, algorithm: str, scratch: Path) -> None:
         self._folder = scratch
-        if not self._run(
-            "genpkey", "-algorithm", algorithm, "-outform", "DER", "-out", "key", "-outpubkey", "public"
-        ):
+        if not self._run(f"genpkey -algorithm {algorithm} -outform DER -out key -outpubkey public"):
             raise PqlabError(f"this OpenSSL cannot make a key for {algorithm}. Run `make env`.")
-        # SEQUENCE { AlgorithmIdentifier, BIT STRING }, in which the key is all but the string's first byte.
-        spki = self._read("public")
-        key_start = _content_start(spki, _element_end(spki, _content_start(spki, 0))) + 1
-        self._spki_head, self.public_key = spki[:key_start], spki[key_start:]
+        # OpenSSL wraps a public key in a header, and the agent does not.
+        wrapped_key = self._read("public")
+        header_length = _spki_header_length(wrapped_key)
+        self._header = wrapped_key[:header_length]
+        self.public_key = wrapped_key[header_length:]
 
     @staticmethod
     def has(algorithm: str) -> bool:
-        return algorithm.startswith(("ML-KEM-", "ML-DSA-", "SLH-DSA-")) and _openssl_is_new_enough()
+        return algorithm.startswith(_IN_OPENSSL) and _openssl_is_new_enough()
 
     @staticmethod
     @functools.cache
     def version() -> str:
         return subprocess.check_output([_openssl(), "version"], text=True).split()[1]
 
-    def encapsulate(self, public_key: bytes) -> tuple[bytes, bytes] | None:
-        options = ("-encap", "-pubin", "-inkey", "peer", "-out", "made", "-secret", "secret")
-        done = self._run("pkeyutl", *options, peer=self._spki_head + public_key)
-        return (self._read("made"), self._read("secret")) if done else None
+    def encapsulate(self, public_key: bytes) -> Encapsulation | None:
+        self._write("peer", self._header + public_key)
+        if not self._run("pkeyutl -encap -pubin -inkey peer -out ciphertext -secret secret"):
+            return None
+        return Encapsulation(self._read("ciphertext"), self._read("secret"))
 
     def decapsulate(self, ciphertext: bytes) -> bytes | None:
-        done = self._run(
-            "pkeyutl", "-decap", "-inkey", "key", "-in", "made", "-secret", "secret", made=ciphertext
-        )
-        return self._read("secret") if done else None
+        self._write("ciphertext", ciphertext)
+        if not self._run("pkeyutl -decap -inkey key -in ciphertext -secret secret"):
+            return None
+        return self._read("secret")
 
     def sign(self, message: bytes) -> bytes:
-        done = self._run(
-            "pkeyutl", "-sign", "-rawin", "-inkey", "key", "-in", "message", "-out", "made", message=message
-        )
-        return self._read("made") if done else b""
+        self._write("message", message)
+        if not self._run("pkeyutl -sign -rawin -inkey key -in message -out signature"):
+            return b""  # The agent refuses this, so the failure is recorded as a disagreement.
+        return self._read("signature")
 
     def accepts(self, message: bytes, signature: bytes, public_key: bytes) -> bool:
-        options = ("-verify", "-rawin", "-pubin", "-inkey", "peer", "-in", "message", "-sigfile", "made")
-        return self._run(
-            "pkeyutl", *options, peer=self._spki_head + public_key, message=message, made=signature
-        )
+        self._write("peer", self._header + public_key)
+        self._write("message", message)
+        self._write("signature", signature)
+        return self._run("pkeyutl -verify -rawin -pubin -inkey peer -in message -sigfile signature")
 
-    def _run(self, *arguments: str, **files: bytes) -> bool:
-        for name, content in files.items():
-            (self._folder / name).write_bytes(content)
-        command = [_openssl(), *arguments]
-        return subprocess.run(command, cwd=self._folder, capture_output=True).returncode == 0
+    def _run(self, arguments: str) -> bool:
+        """Run `openssl` in the scratch folder, and say whether it succeeded."""
+        finished = subprocess.run([_openssl(), *arguments.split()], cwd=self._folder, capture_output=True)
+        return finished.returncode == 0
+
+    def _write(self, name: str, content: bytes) -> None:
+        (self._folder / name).write_bytes(content)
 
     def _read(self, name: str) -> bytes:
         return (self._folder / name).read_bytes()
@@ -146,47 +169,19 @@ class Openssl(Peer):
 PEERS: tuple[type[Peer], ...] = (LiboqsPython, Openssl)
 
 
-def time_liboqs_python(algorithm: str, count: int, time_cap_s: float) -> Iterator[tuple[str, int]]:
-    """Each sample's operation and nanoseconds, as a script that calls liboqs-python would see them."""
-    with open_mechanism(algorithm) as own, open_mechanism(algorithm) as spare:
-        public_key, calls = (
-            own.generate_keypair(),
-            dict[str, tuple[Callable[..., Any], list[tuple[bytes, ...]]]](),
-        )
-        calls["keygen"] = (spare.generate_keypair, [()])
-        if hasattr(own, "encap_secret"):
-            calls["encaps"] = (own.encap_secret, [(public_key,)])
-            calls["decaps"] = (own.decap_secret, [(own.encap_secret(public_key)[0],)])
-        else:
-            messages = [number.to_bytes(_MESSAGE_BYTES) for number in range(count)]
-            deadline = time.perf_counter() + time_cap_s / 4
-            signed = [
-                (it, own.sign(it), public_key)
-                for number, it in enumerate(messages[:_MOST_TO_VERIFY])
-                if not number or time.perf_counter() < deadline
-            ]
-            calls["sign"] = (own.sign, [(message,) for message in messages])
-            calls["verify"] = (own.verify, list(signed))
-        for operation, (call, inputs) in calls.items():
-            deadline_ns = time.perf_counter_ns() + time_cap_s * 1e9
-            for number in range(count):
-                arguments = inputs[number % len(inputs)]
-                start_ns = time.perf_counter_ns()
-                call(*arguments)
-                end_ns = time.perf_counter_ns()
-                yield operation, end_ns - start_ns
-                if end_ns > deadline_ns:
-                    break
+def _spki_header_length(spki: bytes) -> int:
+    """Count the bytes before the key in a SubjectPublicKeyInfo: SEQUENCE { AlgorithmIdentifier, BIT STRING }."""
+    identifier_start = _content_start(spki, 0)
+    identifier_length = spki[identifier_start + 1]  # It is under 128, and so takes one byte.
+    bit_string_start = _content_start(spki, identifier_start) + identifier_length
+    return _content_start(spki, bit_string_start) + 1  # The string's first byte counts its unused bits.
 
 
-def _content_start(der: bytes, element: int) -> int:
-    length = der[element + 1]
-    return element + 2 + (length & 0x7F if length & 0x80 else 0)
-
-
-def _element_end(der: bytes, element: int) -> int:
-    """Of an element shorter than 128 bytes."""
-    return element + 2 + der[element + 1]
+def _content_start(der: bytes, element_start: int) -> int:
+    """Find where a DER element's content begins, after its tag and its length."""
+    first_length_byte = der[element_start + 1]
+    further_length_bytes = max(first_length_byte - _DER_LONG_FORM, 0)
+    return element_start + 2 + further_length_bytes
 
 
 @functools.cache
@@ -195,12 +190,13 @@ def _openssl_is_new_enough() -> bool:
         version = Openssl.version()
     except PqlabError:
         version = "missing"
-    is_new = tuple(map(int, re.findall(r"\d+", version)[:2])) >= (3, 5)
-    if not is_new:
+    numbers = tuple(int(digits) for digits in re.findall(r"\d+", version))
+    if numbers < _OLDEST_OPENSSL:
         warn(
             f"OpenSSL is {version} here, so it checks nothing. For an independent check, install 3.5 or later."
         )
-    return is_new
+        return False
+    return True
 
 
 def _openssl() -> str:

@@ -1,14 +1,21 @@
-"""Abbasi's tables of primitives. They have no samples, so they get no measurement intervals."""
+"""Abbasi's tables of primitives. They have no samples, so they get no intervals."""
 
 import pandas as pd
 
-from pqlab.results.base import TableMakers
-from pqlab.studies.primitives.results import PrimitiveTables
-from pqlab.study import Published
+from pqlab.studies.primitives.results import PrimitiveResults
+from pqlab.study import Published, table
 
-_HOSTS = {"server": "E1", "laptop": "E2", "device": "E3"}
-_OPERATIONS = {"encrypt": "encaps", "decrypt": "decaps"}
-_KYBER = "CRYSTALS-Kyber"
+SERVER = "E1"
+LAPTOP = "E2"
+DEVICE = "E3"
+
+_HOSTS = {"server": SERVER, "laptop": LAPTOP, "device": DEVICE}
+_OUR_OPERATIONS = {"encrypt": "encaps", "decrypt": "decaps"}
+_IDENTITY = ["algorithm", "nist_level", "kind", "compared_with"]
+# The level of each table that has only one. The paper names none for its batches, and that table is taken to
+# be like the others.
+_SINGLE_LEVEL = 3
+
 # Table 9's rows that are not in Table 4. RSA encryption has no place in TLS 1.3, and so none in the catalogue.
 _CLASSICAL = pd.DataFrame(
     [
@@ -18,26 +25,41 @@ _CLASSICAL = pd.DataFrame(
     ],
     columns=["algorithm", "kind", "compared_with"],
 )
+_OPERATION_IN_COLUMN = {
+    "keygen_ms": {"kem": "keygen", "signature": "keygen"},
+    "encrypt_or_sign_ms": {"kem": "encaps", "signature": "sign"},
+    "decrypt_or_verify_ms": {"kem": "decaps", "signature": "verify"},
+}
 
 
-class PublishedPrimitives(PrimitiveTables, Published):
+class PublishedPrimitives(PrimitiveResults, Published):
+    """Abbasi's tables, which name each algorithm by its scheme and its level."""
+
+    described_as = "a published set of the primitives study"
+
     def under_our_names(self, table: str) -> pd.DataFrame:
-        """A table whose `algorithm` is the catalogue's set that each row is set beside, where there is one."""
+        """Get a table with the catalogue's names in `algorithm`, and the paper's in `published_as`.
+
+        A row without a counterpart in the catalogue gets a name such as "Falcon (level 3)".
+
+        Args:
+            table: One of `tables`.
+        """
         rows = self.table(table)
-        own = rows["algorithm"] + rows["nist_level"].map(" (level {:.0f})".format, na_action="ignore").fillna(
-            " (encryption)"
-        )
-        return rows.assign(published_as=rows["algorithm"], algorithm=rows["compared_with"].fillna(own))
+        levels = rows["nist_level"].map(" (level {:.0f})".format, na_action="ignore")
+        # The only such row that has no level is RSA's.
+        own_names = rows["algorithm"] + levels.fillna(" (encryption)")
+        return rows.assign(published_as=rows["algorithm"], algorithm=rows["compared_with"].fillna(own_names))
 
     def trials(self) -> pd.DataFrame:
-        classical = self.under_our_names("classical")
-        rows = pd.concat(
-            [self.under_our_names("summary"), classical[classical["nist_level"].isna()]], ignore_index=True
-        )
+        # The post-quantum rows of `classical` repeat those of `summary`.
+        table_9 = self.under_our_names("classical")
+        only_classical = table_9[table_9["nist_level"].isna()]
+        rows = pd.concat([self.under_our_names("summary"), only_classical], ignore_index=True)
         return rows.assign(repetition=1, implementation=self.published.setup["libraries"])
 
     def claim_rows(self) -> pd.DataFrame:
-        others = (self.under_our_names(name) for name in ("sizes", "memory", "batches"))
+        others = [self.under_our_names(name) for name in ("sizes", "memory", "batches")]
         rows = pd.concat([self.trials(), *others], ignore_index=True)
         return rows.assign(repetition=1, memory_kb=rows["peak_rss_kb"])
 
@@ -49,63 +71,81 @@ class PublishedPrimitives(PrimitiveTables, Published):
         setup = self.published.setup
         return f"Published by {self.published.authors} ({setup['hosts']}; {setup['libraries']}), without intervals."
 
-    def _makers(self) -> TableMakers:
-        return {
-            "summary": self._summary,
-            "sizes": lambda: self._identified(self._read("sizes")),
-            "classical": self._classical,
-            "memory": lambda: self._identified(
-                _by_host(self._read("peak_rss"), "kb", "peak_rss_kb", "sd_kb").assign(nist_level=3)
-            ),
-            "batches": self._batches,
-            "parameter_sets": lambda: self._read("parameter_sets"),
-        }
 
-    def _read(self, table: str) -> pd.DataFrame:
-        return self.published.read(f"{self.name}_{table}.csv")
-
-    def _identified(self, rows: pd.DataFrame) -> pd.DataFrame:
-        sets = self.table("parameter_sets")[["algorithm", "nist_level", "kind", "compared_with"]]
-        return rows.merge(sets, on=["algorithm", "nist_level"]).assign(source="published")
-
-    def _summary(self) -> pd.DataFrame:
-        rows = _by_host(self.published.read(), "ms", "mean_us", "sd_us").replace({"operation": _OPERATIONS})
-        rows[["mean_us", "sd_us"]] = (1e3 * rows[["mean_us", "sd_us"]]).round(6)
-        return self._identified(rows)
-
-    def _classical(self) -> pd.DataFrame:
-        printed = self._read("classical")
-        rows = pd.concat([self._identified(printed.assign(nist_level=3)), printed.merge(_CLASSICAL)])
-        columns = {
-            "keygen_ms": ("keygen", "keygen"),
-            "encrypt_or_sign_ms": ("encaps", "sign"),
-            "decrypt_or_verify_ms": ("decaps", "verify"),
-        }
-        rows = rows.melt(
-            ["algorithm", "nist_level", "kind", "compared_with"], list(columns), "column", "mean_ms"
-        )
-        operations = [
-            columns[column][kind == "signature"]
-            for column, kind in zip(rows["column"], rows["kind"], strict=True)
-        ]
-        rows = rows.assign(
-            host=_HOSTS["server"], operation=operations, mean_us=(1e3 * rows["mean_ms"]).round(6)
-        )
-        return rows.drop(columns=["column", "mean_ms"]).assign(source="published")
-
-    def _batches(self) -> pd.DataFrame:
-        """The paper names no level for this table; its other single-level tables are at level 3."""
-        rows = self._read("batch").assign(
-            host=_HOSTS["server"], algorithm=_KYBER, nist_level=3, operation="encaps"
-        )
-        return self._identified(
-            rows.assign(relative_throughput=rows.pop("relative_efficiency_percent") / 100)
-        )
+@table
+def summary(results: PublishedPrimitives) -> pd.DataFrame:
+    """Tables 3 to 5: the time of a call, for each host, scheme, level and operation."""
+    rows = _row_per_host(results.published.read(), unit="ms", value="mean_ms", spread="sd_ms")
+    rows["operation"] = rows["operation"].replace(_OUR_OPERATIONS)
+    rows["mean_us"] = _as_us(rows.pop("mean_ms"))
+    rows["sd_us"] = _as_us(rows.pop("sd_ms"))
+    return _identified(results, rows)
 
 
-def _by_host(printed: pd.DataFrame, unit: str, value: str, spread: str) -> pd.DataFrame:
-    """A row a host. Only the device's figures come with a standard deviation."""
-    columns = {f"{host}_{unit}": name for host, name in _HOSTS.items()}
-    rows = printed.rename(columns=columns | {f"device_sd_{unit}": spread})
-    rows = rows.melt([it for it in rows if it not in _HOSTS.values()], var_name="host", value_name=value)
-    return rows.assign(**{spread: rows.pop(spread).where(rows["host"] == _HOSTS["device"])})
+@table
+def sizes(results: PublishedPrimitives) -> pd.DataFrame:
+    """Tables 6 to 8: the sizes in bytes."""
+    return _identified(results, _read(results, "sizes"))
+
+
+@table
+def classical(results: PublishedPrimitives) -> pd.DataFrame:
+    """Table 9: the server's times for RSA and ECDSA, and for the post-quantum schemes at level 3."""
+    printed = _read(results, "classical")
+    post_quantum = _identified(results, printed.assign(nist_level=_SINGLE_LEVEL))
+    algorithms = pd.concat([post_quantum, printed.merge(_CLASSICAL)])
+    times = algorithms.melt(_IDENTITY, list(_OPERATION_IN_COLUMN), var_name="column", value_name="mean_ms")
+    operations = [
+        _OPERATION_IN_COLUMN[column][kind]
+        for column, kind in zip(times["column"], times["kind"], strict=True)
+    ]
+    return times[_IDENTITY].assign(
+        host=SERVER, operation=operations, mean_us=_as_us(times["mean_ms"]), source="published"
+    )
+
+
+@table
+def memory(results: PublishedPrimitives) -> pd.DataFrame:
+    """Table 10: the peak RSS on each host."""
+    rows = _row_per_host(_read(results, "peak_rss"), unit="kb", value="peak_rss_kb", spread="sd_kb")
+    return _identified(results, rows.assign(nist_level=_SINGLE_LEVEL))
+
+
+@table
+def batches(results: PublishedPrimitives) -> pd.DataFrame:
+    """Table 13: the throughput of Kyber's encapsulation on the server, with each batch size."""
+    rows = _read(results, "batch").assign(
+        host=SERVER, algorithm="CRYSTALS-Kyber", nist_level=_SINGLE_LEVEL, operation="encaps"
+    )
+    rows["relative_throughput"] = rows.pop("relative_efficiency_percent") / 100
+    return _identified(results, rows)
+
+
+@table
+def parameter_sets(results: PublishedPrimitives) -> pd.DataFrame:
+    """For each of the paper's schemes and levels, today's parameter set that it is compared with."""
+    return _read(results, "parameter_sets")
+
+
+def _read(results: PublishedPrimitives, name: str) -> pd.DataFrame:
+    return results.published.read(f"{results.name}_{name}.csv")
+
+
+def _identified(results: PublishedPrimitives, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add each row's kind, and the catalogue's algorithm that it is compared with."""
+    identities = results.table("parameter_sets")[_IDENTITY]
+    return rows.merge(identities, on=["algorithm", "nist_level"]).assign(source="published")
+
+
+def _row_per_host(printed: pd.DataFrame, unit: str, value: str, spread: str) -> pd.DataFrame:
+    """Turn the paper's column for each host, such as `server_ms`, into rows with `value` and `spread`."""
+    host_columns = {f"{role}_{unit}": host for role, host in _HOSTS.items()}
+    keys = [column for column in printed if column not in host_columns]
+    rows = printed.rename(columns=host_columns).melt(keys, var_name="host", value_name=value)
+    # Only the device's figures come with a standard deviation.
+    rows[spread] = rows.pop(f"device_sd_{unit}").where(rows["host"] == DEVICE)
+    return rows
+
+
+def _as_us(times_ms: pd.Series) -> pd.Series:
+    return (1e3 * times_ms).round(6)  # Rounding keeps 0.07 ms from becoming 70.00000000000001 µs.

@@ -1,10 +1,18 @@
-"""The primitives study's rows. The agent writes the first three tables, and the controller the others."""
+"""The primitives study's raw tables, and the operations that their rows name."""
 
 import pyarrow as pa
 
+from pqlab.algorithms import Kind
 from pqlab.store.schemas import TEXT
 
+OPERATIONS = ("keygen", "encaps", "decaps", "sign", "verify")
+OPERATIONS_OF_KIND: dict[Kind, tuple[str, ...]] = {
+    "kem": ("keygen", "encaps", "decaps"),
+    "signature": ("keygen", "sign", "verify"),
+}
+
 TABLES = {
+    # The agent writes these three.
     "timings": pa.schema(
         {"step": pa.int32(), "operation": TEXT, "duration_ns": pa.int64(), "output_bytes": pa.int32()}
     ),
@@ -27,6 +35,7 @@ TABLES = {
             "working_memory_kb": pa.int64(),
         }
     ),
+    # The controller writes these two.
     "python_timings": pa.schema({"operation": TEXT, "duration_ns": pa.int64()}),
     "cross_checks": pa.schema(
         {
@@ -39,14 +48,29 @@ TABLES = {
     ),
 }
 
-_FIGURES = ("iterations", "total_s", "mean_us", "sd_us", "mean_cycles", "sd_cycles")
-_SIZES = ("public_key_bytes", "secret_key_bytes", "ciphertext_or_signature_bytes")
-
 IMPORTED_TABLES = {
     "imported_timings": pa.schema(
-        dict.fromkeys(("host", "implementation", "algorithm", "kind", "operation"), TEXT)
-        | dict.fromkeys(_FIGURES, pa.float64())
+        {
+            "host": TEXT,
+            "implementation": TEXT,
+            "algorithm": TEXT,
+            "kind": TEXT,
+            "operation": TEXT,
+            "iterations": pa.float64(),
+            "total_s": pa.float64(),
+            "mean_us": pa.float64(),
+            "sd_us": pa.float64(),
+            "mean_cycles": pa.float64(),
+            "sd_cycles": pa.float64(),
+        }
     ),
-    "imported_sizes": pa.schema({"algorithm": TEXT} | dict.fromkeys(_SIZES, pa.int32())),
+    "imported_sizes": pa.schema(
+        {
+            "algorithm": TEXT,
+            "public_key_bytes": pa.int32(),
+            "secret_key_bytes": pa.int32(),
+            "ciphertext_or_signature_bytes": pa.int32(),
+        }
+    ),
 }
 """What `pqlab import` keeps of another tool's output."""

@@ -1,74 +1,93 @@
-"""One trial of a primitive on one host, and the merging of several hosts' turns into one measurement."""
+"""One host's turn in a trial, and the merging of several turns into one measurement."""
 
-import json
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from pqlab.records import Window
 from pqlab.store.format import Measurement, labelled
-from pqlab.studies.primitives import peers
-from pqlab.studies.primitives.peers import Peer
+from pqlab.studies.primitives.jobs import (
+    CrossCheckJob,
+    KemAnswer,
+    MeasureJob,
+    Offer,
+    Rehearsed,
+    RehearseJob,
+    Reply,
+    SignatureAnswer,
+    Step,
+)
+from pqlab.studies.primitives.peers import PEERS, Peer
+from pqlab.studies.primitives.python_timing import time_operations
 from pqlab.studies.primitives.schema import TABLES
 from pqlab.study.recording import collect
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
-
-Step = Mapping[str, Any]
-"""An `operation`, and a `loop` with its settings, as `agent/src/primitives/loops.rs` reads them."""
+from pqlab.testbed.messages import Done, Ready
 
 _SLOWEST_ROUND_S = 120  # RSA's search for primes on a small board has a long tail.
+_PATIENCE = 5  # How many times its expected time a job may take.
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    """Whether each side of a cross-check accepts what the other made."""
+
+    peer_accepts_agent: bool
+    agent_accepts_peer: bool
 
 
 def run_steps(lab: Lab, host: Host, algorithm: str, steps: Sequence[Step], expected_s: float) -> Measurement:
+    """Have a fresh agent on `host` run one algorithm's steps, which should take at most `expected_s`."""
+    spec = MeasureJob(algorithm=algorithm, steps=tuple(steps), recording=lab.recording(host))
     with Crew() as crew:
-        job = crew.start(
-            host,
-            "primitives",
-            task="measure",
-            algorithm=algorithm,
-            steps=steps,
-            recording=lab.recording(host),
-        )
-        job.expect("ready")
+        job = crew.start(host, spec)
+        job.expect(Ready)
         job.send("start")
-        return collect(lab, {job: job.expect("done", 5 * expected_s + _SLOWEST_ROUND_S)}, TABLES)
+        window = job.expect(Done, _PATIENCE * expected_s + _SLOWEST_ROUND_S)
+        return collect(lab, {job: window}, TABLES)
 
 
-def rehearse(host: Host, algorithms: Sequence[str]) -> dict[str, float]:
-    """The seconds that one checked round of each algorithm takes."""
+def time_rounds(host: Host, algorithms: Sequence[str]) -> dict[str, float]:
+    """Find the seconds that one checked round of each algorithm's operations takes."""
     with Crew() as crew:
-        job = crew.start(host, "primitives", task="rehearse", algorithms=algorithms)
-        return {name: job.expect("rehearsed", _SLOWEST_ROUND_S)["round_ms"] / 1e3 for name in algorithms}
+        job = crew.start(host, RehearseJob(algorithms=tuple(algorithms)))
+        return {name: job.expect(Rehearsed, _SLOWEST_ROUND_S).round_ms / 1e3 for name in algorithms}
 
 
 def time_python(host: Host, algorithm: str, count: int, time_cap_s: float) -> Measurement:
-    """liboqs-python runs on the controller, so `host` must be on the controller's machine."""
-    samples = list(peers.time_liboqs_python(algorithm, count, time_cap_s))
-    return Measurement({}, {"python_timings": _table("python_timings", samples, host)})
+    """Time an algorithm through liboqs-python. That runs on the controller, so `host` must be on its machine."""
+    rows = time_operations(algorithm, count, time_cap_s)
+    return Measurement({}, {"python_timings": _raw_table("python_timings", rows, host)})
 
 
 def cross_check(lab: Lab, host: Host, algorithms: Sequence[str]) -> Measurement:
-    pairs = [(algorithm, peer) for algorithm in algorithms for peer in peers.PEERS if peer.has(algorithm)]
+    """Check the agent on `host` against every other implementation that has each algorithm."""
+    pairs = []
+    for algorithm in algorithms:
+        pairs += [(algorithm, peer_class) for peer_class in PEERS if peer_class.has(algorithm)]
+    spec = CrossCheckJob(
+        algorithms=tuple(algorithm for algorithm, _ in pairs), recording=lab.recording(host, telemetry=False)
+    )
+    rows = []
     with Crew() as crew, tempfile.TemporaryDirectory(prefix="pqlab-peer-") as scratch:
-        recording = lab.recording(host, telemetry=False)
-        job = crew.start(
-            host, "primitives", task="cross_check", algorithms=[it for it, _ in pairs], recording=recording
-        )
-        rows = [
-            (algorithm, peer.name, peer.version(), *outcomes)
-            for algorithm, peer in pairs
-            for outcomes in [_swap(job, peer(algorithm, Path(scratch)))]
-        ]
-        measurement = collect(lab, {job: job.expect("done")}, TABLES)
-    return Measurement(measurement.windows, {"cross_checks": _table("cross_checks", rows, host)})
+        job = crew.start(host, spec)
+        for algorithm, peer_class in pairs:
+            peer = peer_class(algorithm, Path(scratch))
+            names = {"algorithm": algorithm, "peer": peer.name, "peer_version": peer.version()}
+            rows.append(names | asdict(_exchange(job, peer)))
+        recorded = collect(lab, {job: job.expect(Done)}, TABLES)
+    return Measurement(recorded.windows, {"cross_checks": _raw_table("cross_checks", rows, host)})
 
 
 def merged(turns: Iterable[Measurement]) -> Measurement:
-    windows: dict[str, dict[str, Any]] = {}
+    """Join the windows, and the tables of the same name, of several measurements."""
+    windows: dict[str, Window] = {}
     parts: dict[str, list[pa.Table]] = {}
     for turn in turns:
         windows |= turn.windows
@@ -77,26 +96,39 @@ def merged(turns: Iterable[Measurement]) -> Measurement:
     return Measurement(windows, {name: pa.concat_tables(tables) for name, tables in parts.items()})
 
 
-def _swap(job: Job, peer: Peer) -> tuple[bool, bool]:
-    """Whether the peer accepts what the agent made, and whether the agent accepts what the peer made."""
-    offer = {name: bytes(value) for name, value in job.expect("offer", _SLOWEST_ROUND_S).items()}
-
-    def reply(made: bytes) -> dict[str, Any]:
-        job.send(json.dumps({"public_key": list(peer.public_key), "made": list(made)}))
-        return job.expect("answer", _SLOWEST_ROUND_S)
-
-    if message := offer.get("message"):
-        answer = reply(peer.sign(message))
-        intact, altered = (
-            peer.accepts(it, offer["signature"], offer["public_key"]) for it in (message, message[1:])
-        )
-        return intact and not altered, answer["accepts"] and not answer["accepts_altered"]
-    ciphertext, secret = peer.encapsulate(offer["public_key"]) or (b"", None)
-    ours = {name: bytes(value or ()) for name, value in reply(ciphertext).items()}
-    return peer.decapsulate(ours["ciphertext"]) == ours["encapsulated"], secret == ours["decapsulated"]
+def _exchange(job: Job, peer: Peer) -> _Agreement:
+    offer = job.expect(Offer, _SLOWEST_ROUND_S)
+    if offer.message:
+        return _exchange_signatures(job, peer, offer)
+    return _exchange_secrets(job, peer, offer)
 
 
-def _table(name: str, rows: Sequence[Sequence[Any]], host: Host) -> pa.Table:
-    schema = TABLES[name]
-    table = pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
-    return labelled(table, {"host": host.name})
+def _exchange_signatures(job: Job, peer: Peer, offer: Offer) -> _Agreement:
+    """Each side must accept the other's signature, and refuse it on an altered message."""
+    _reply(job, peer, peer.sign(offer.message))
+    answer = job.expect(SignatureAnswer, _SLOWEST_ROUND_S)
+    accepts = peer.accepts(offer.message, offer.signature, offer.public_key)
+    accepts_altered = peer.accepts(offer.message[1:], offer.signature, offer.public_key)
+    return _Agreement(
+        peer_accepts_agent=accepts and not accepts_altered,
+        agent_accepts_peer=answer.accepts and not answer.accepts_altered,
+    )
+
+
+def _exchange_secrets(job: Job, peer: Peer, offer: Offer) -> _Agreement:
+    """Each side must decapsulate the secret that the other encapsulated."""
+    by_peer = peer.encapsulate(offer.public_key)
+    _reply(job, peer, by_peer.ciphertext if by_peer else b"")
+    answer = job.expect(KemAnswer, _SLOWEST_ROUND_S)
+    return _Agreement(
+        peer_accepts_agent=peer.decapsulate(answer.ciphertext) == answer.encapsulated,
+        agent_accepts_peer=by_peer is not None and by_peer.secret == answer.decapsulated,
+    )
+
+
+def _reply(job: Job, peer: Peer, made: bytes) -> None:
+    job.send(Reply(public_key=tuple(peer.public_key), made=tuple(made)).model_dump_json())
+
+
+def _raw_table(name: str, rows: list[dict[str, Any]], host: Host) -> pa.Table:
+    return labelled(pa.Table.from_pylist(rows, TABLES[name]), {"host": host.name})

@@ -1,33 +1,38 @@
-"""From the primitives' rows to a row a trial, and from those to a row a cell."""
+"""Reducing the primitives' raw rows to a row a trial, and those to a row a cell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval, unpaired_ratio
+from pqlab.analysis.intervals import Estimate, t_interval
 from pqlab.analysis.spread import flag_outliers
-from pqlab.analysis.summary import FEWEST_REPETITIONS, NOISY_MARGIN
+from pqlab.analysis.summary import FEWEST_REPETITIONS, NOISY_MARGIN, Interval
 
 OPERATION = ["algorithm", "operation"]
 CELL = ["host", *OPERATION]
 TIME_METRICS = ("mean_us", "median_us", "p95_us", "sd_us")
-
-Interval = Callable[[ArrayLike], Estimate]
-
 FEWEST_SAMPLES = 10
 
 
 def describe_samples(timings: pd.DataFrame) -> pd.DataFrame:
-    """A row for each trial, host and operation."""
-    keys, rows = [*CELL, "repetition", "trial"], []
-    for place, durations_ns in timings.groupby(keys, observed=True, sort=False)["duration_ns"]:
-        values_us = durations_ns.to_numpy() / 1e3
-        sd_us = values_us.std(ddof=1) if len(values_us) > 1 else np.nan
-        statistics = (values_us.mean(), *np.percentile(values_us, [50, 95]), sd_us)
-        rows.append((*place, len(values_us), *statistics, int(flag_outliers(values_us).sum())))
+    """Reduce the timed calls to a row for each trial, host and operation."""
+    keys = [*CELL, "repetition", "trial"]
+    rows = []
+    for key_values, durations_ns in timings.groupby(keys, observed=True, sort=False)["duration_ns"]:
+        times_us = durations_ns.to_numpy() / 1e3
+        median_us, p95_us = np.percentile(times_us, [50, 95])
+        statistics = {
+            "samples": len(times_us),
+            "mean_us": times_us.mean(),
+            "median_us": median_us,
+            "p95_us": p95_us,
+            "sd_us": times_us.std(ddof=1) if len(times_us) > 1 else np.nan,
+            "outliers": int(flag_outliers(times_us).sum()),
+        }
+        rows.append(dict(zip(keys, key_values, strict=True)) | statistics)
     return pd.DataFrame(rows, columns=[*keys, "samples", *TIME_METRICS, "outliers"])
 
 
@@ -38,122 +43,86 @@ def over_trials(
     interval: Interval = t_interval,
     totals: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Each metric is the mean of its trials' values, so a trial counts once however many samples it took."""
+    """Reduce trials to a row a cell. Each trial counts once, however many samples it took.
+
+    Args:
+        trials: A row for each trial.
+        keys: The columns that tell cells apart.
+        metrics: The columns to average, each with its interval.
+        interval: The way to find a mean and its interval.
+        totals: The columns to add up.
+    """
     rows = []
-    for cell, group in trials.groupby(list(keys), observed=True, sort=False):
-        row: dict[str, Any] = dict(zip(keys, cell, strict=True))
+    for key_values, of_cell in trials.groupby(list(keys), observed=True, sort=False):
+        row: dict[str, Any] = dict(zip(keys, key_values, strict=True))
         for metric in metrics:
-            row |= interval(group[metric]).columns(metric)
-        rows.append(row | {"trials": len(group)} | {name: group[name].sum(min_count=1) for name in totals})
-    columns = [*keys, *(name for metric in metrics for name in Estimate().columns(metric)), "trials", *totals]
-    return pd.DataFrame(rows, columns=columns)
+            row |= interval(of_cell[metric]).columns(metric)
+        row["trials"] = len(of_cell)
+        for name in totals:
+            row[name] = of_cell[name].sum(min_count=1)
+        rows.append(row)
+
+    columns = list(keys)  # Named here, so that a frame without rows has them too.
+    for metric in metrics:
+        columns += Estimate().columns(metric)
+    return pd.DataFrame(rows, columns=[*columns, "trials", *totals])
 
 
 def add_rates(loops: pd.DataFrame, against: str) -> pd.DataFrame:
-    """Each loop's throughput, and that over the throughput at the trial's lowest value of `against`."""
-    loops = loops.assign(operations_per_s=1e9 * loops["operations"] / loops["elapsed_ns"]).sort_values(
-        against
-    )
-    first = loops.groupby([*CELL, "trial"], observed=True)["operations_per_s"].transform("first")
-    return loops.assign(relative_throughput=loops["operations_per_s"] / first)
+    """Add each loop's throughput, and its ratio to that of the trial's loop with the lowest `against`."""
+    loops = loops.assign(operations_per_s=1e9 * loops["operations"] / loops["elapsed_ns"])
+    loops = loops.sort_values(against)
+    baseline = loops.groupby([*CELL, "trial"], observed=True)["operations_per_s"].transform("first")
+    return loops.assign(relative_throughput=loops["operations_per_s"] / baseline)
 
 
 def scaling(loops: pd.DataFrame, against: str, interval: Interval = t_interval) -> pd.DataFrame:
-    loops, keys = add_rates(loops, against), [*CELL, against]
-    ratios = over_trials(loops, keys, ["relative_throughput"], lambda it: t_interval(np.log(it)).map(np.exp))
-    return over_trials(loops, keys, ["operations_per_s"], interval).merge(
-        ratios.drop(columns="trials"), on=keys
-    )
+    """Find each cell's throughput at each value of `against`, which is `threads` or `batch_size`."""
+    loops = add_rates(loops, against)
+    keys = [*CELL, against]
+    rates = over_trials(loops, keys, ["operations_per_s"], interval)
+    ratios = over_trials(loops, keys, ["relative_throughput"], _geometric_t_interval)
+    return rates.merge(ratios.drop(columns="trials"), on=keys)
 
 
 def add_energy(loops: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
-    """Energy is the window's mean power × the loop's time ÷ its operations."""
-    readings = ["trial", "host", "mean_power_mw", "idle_power_mw", "power_note", "throttled"]
-    trials = loops.astype({"host": str}).merge(host_trials[readings], on=["trial", "host"])
-    each_ms = trials["elapsed_ns"] / trials["operations"] / 1e6
+    """Add each loop's energy per operation: the window's mean power × the loop's time ÷ its operations."""
+    readings = host_trials[["trial", "host", "mean_power_mw", "idle_power_mw", "power_note", "throttled"]]
+    trials = loops.astype({"host": str}).merge(readings, on=["trial", "host"])
+    operation_ms = trials["elapsed_ns"] / trials["operations"] / 1e6
     return trials.assign(
-        energy_uj_per_op=trials["mean_power_mw"] * each_ms,
-        energy_above_idle_uj_per_op=(trials["mean_power_mw"] - trials["idle_power_mw"]) * each_ms,
+        energy_uj_per_op=trials["mean_power_mw"] * operation_ms,
+        energy_above_idle_uj_per_op=(trials["mean_power_mw"] - trials["idle_power_mw"]) * operation_ms,
     )
-
-
-def fastest_host(trials: pd.DataFrame) -> str:
-    """By the geometric mean over the operations that every host has."""
-    if trials.empty:
-        return ""
-    means = trials.pivot_table("mean_us", OPERATION, "host", observed=True, sort=False).dropna()
-    return str(np.log(means).mean().idxmin() if len(means) else trials["host"].iloc[0])
-
-
-def paired_ratios(
-    numerators: pd.DataFrame, denominators: pd.DataFrame, on: Sequence[str], name: str
-) -> pd.DataFrame:
-    """For each cell of `numerators`, its mean time over that of the trial which matches it `on`, block by block."""
-    keys = [*on, "repetition"]
-    pairs = numerators.merge(denominators[[*keys, "mean_us"]], on=keys, suffixes=("", "_other"))
-    rows = [
-        (*cell, *paired_ratio(group["mean_us"], group["mean_us_other"])[0])
-        for cell, group in pairs.groupby(CELL, observed=True, sort=False)
-    ]
-    return pd.DataFrame(rows, columns=[*CELL, *Estimate().columns(name)])
-
-
-def slowdown(trials: pd.DataFrame) -> pd.DataFrame:
-    """Every other host's time over the fastest host's."""
-    is_fastest = trials["host"] == (fastest := fastest_host(trials))
-    return paired_ratios(trials[~is_fastest], trials[is_fastest], OPERATION, "slowdown").assign(
-        against=fastest
-    )
-
-
-def side_by_side(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
-    """A row for each operation that both have, and each pair of their hosts; `ratio` is a ÷ b."""
-    labels, rows = ("host", "implementation", "source"), []
-    of_b: dict[tuple[str, str], list[pd.DataFrame]] = {}
-    for (algorithm, operation, *_), group in b.dropna(subset="mean_us").groupby(
-        [*OPERATION, *labels], sort=False
-    ):
-        of_b.setdefault((algorithm, operation), []).append(group)
-    for (algorithm, operation, *_), ours in a.dropna(subset="mean_us").groupby(
-        [*OPERATION, *labels], sort=False
-    ):
-        for theirs in of_b.get((algorithm, operation), ()):
-            row = {"algorithm": algorithm, "operation": operation, "metric": "mean_us"}
-            for side, trials in (("a", ours), ("b", theirs)):
-                row |= t_interval(trials["mean_us"]).columns(side)
-                row |= {f"{side}_{label}": trials[label].iloc[0] for label in labels}
-            exact = (row["a_source"] == "published", row["b_source"] == "published")
-            rows.append(
-                row | unpaired_ratio(ours["mean_us"], theirs["mean_us"], exact=exact).columns("ratio")
-            )
-    return pd.DataFrame(rows, columns=None if rows else [*OPERATION, "metric"])
 
 
 def precision_warnings(summary: pd.DataFrame) -> list[str]:
-    warnings, total = [], len(summary)
-    enough = summary["trials"] >= FEWEST_REPETITIONS
-    if few := int((~enough).sum()):
+    """Warn of timings that have too few trials, too few samples, or too wide an interval."""
+    has_few_trials = summary["trials"] < FEWEST_REPETITIONS
+    has_few_samples = summary["samples"] < FEWEST_SAMPLES * summary["trials"]
+    is_sparse = has_few_samples & (summary["capped_trials"] > 0)
+    margins = summary["mean_us_ci_high"] / summary["mean_us"] - 1
+    is_noisy = (margins > NOISY_MARGIN) & ~has_few_trials
+
+    total = len(summary)
+    warnings = []
+    if has_few_trials.any():
         warnings.append(
-            f"{few} of {total} timings have fewer than {FEWEST_REPETITIONS} trials, too few for a useful interval. "
-            f"Measure with repetitions={FEWEST_REPETITIONS} or more."
+            f"{has_few_trials.sum()} of {total} timings have fewer than {FEWEST_REPETITIONS} trials, too few for "
+            f"a useful interval. Measure with repetitions={FEWEST_REPETITIONS} or more."
         )
-    if sparse := int(
-        ((summary["samples"] < FEWEST_SAMPLES * summary["trials"]) & (summary["capped_trials"] > 0)).sum()
-    ):
+    if is_sparse.any():
         warnings.append(
-            f"{sparse} of {total} timings reached the time cap with fewer than {FEWEST_SAMPLES} samples a trial. "
-            "Raise `time_cap_s`, or use the profile `full`."
+            f"{is_sparse.sum()} of {total} timings reached the time cap with fewer than {FEWEST_SAMPLES} samples "
+            "a trial. Raise `time_cap_s`, or use the profile `full`."
         )
-    margins = (summary["mean_us_ci_high"] / summary["mean_us"] - 1)[enough]
-    if noisy := int((margins > NOISY_MARGIN).sum()):
+    if is_noisy.any():
         warnings.append(
-            f"{noisy} of {total} timings are noisy: their interval is wider than ±{NOISY_MARGIN:.0%}. "
+            f"{is_noisy.sum()} of {total} timings are noisy: their interval is wider than ±{NOISY_MARGIN:.0%}. "
             "Stop other programs on the hosts, or raise `repetitions` and `time_cap_s`."
         )
     return warnings
 
 
-def extremes(cells: pd.DataFrame, metric: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The cells with the largest and the smallest value."""
-    ranked = cells.sort_values(metric, kind="stable").to_dict("records")
-    return ranked[-1], ranked[0]
+def _geometric_t_interval(ratios: ArrayLike) -> Estimate:
+    return t_interval(np.log(ratios)).map(np.exp)

@@ -2,121 +2,127 @@
 
 import pandas as pd
 
-from pqlab.exhibits.table import Table
 from pqlab.liboqs import liboqs_details
-from pqlab.results.base import Results
 from pqlab.studies.primitives.analysis.standard_sizes import SIZES
-from pqlab.studies.primitives.analysis.trials import CELL
-from pqlab.studies.primitives.exhibits import words
-from pqlab.study import exhibit
+from pqlab.studies.primitives.exhibits import selection, words
+from pqlab.studies.primitives.exhibits.selection import RunOrImport
+from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate
+
+_YES_OR_NO = {True: "yes", False: "no"}
 
 
 @exhibit
-def cross_check_table(results: Results) -> Table:
-    key, what = (
-        "primitives-cross-checks",
-        "The agent against other implementations, which ran on the controller.",
-    )
-    checks = words.table_of(results, "cross_checks")
+def cross_check_table(results: RunOrImport) -> Table:
+    """Tabulate on which algorithms the agent agreed with liboqs-python and with OpenSSL.
+
+    Args:
+        results: A primitives run. An import has no such checks, and its table says so.
+    """
+    key = words.key(results, "cross-checks")
+    what = "The agent against other implementations, which ran on the controller."
+    checks = selection.table_of(results, "cross_checks")
     if checks.empty:
-        return words.absent(key, what, "cross_check")
-    rows = [
-        [
-            host,
-            f"{peer} {version}",
-            ", ".join(map(words.label, group["algorithm"])),
-            "agree" if agrees else "DISAGREE",
-        ]
-        for (host, peer, version, agrees), group in checks.groupby(
-            ["host", "peer", "peer_version", "agrees"], sort=False
-        )
-    ]
+        return Table.absent(key, what, words.not_measured("cross_check"))
+
+    columns = words.columns("Agent on", "Against", "Algorithms", "Outcome")
+    by_outcome = checks.groupby(["host", "peer", "peer_version", "agrees"], sort=False)
+    rows = []
+    for (host, peer, version, agrees), names in by_outcome["algorithm"]:
+        algorithms = ", ".join(words.label(name) for name in names)
+        rows.append([host, f"{peer} {version}", algorithms, _outcome(agrees)])
     what += (
-        " Each side decapsulates what the other encapsulated, or verifies what it signed and refuses it on an altered "
-        "message. liboqs-python calls the agent's own liboqs; OpenSSL is independent of it."
+        " Each side decapsulates what the other encapsulated, or verifies what it signed and refuses it on an"
+        " altered message. liboqs-python calls the agent's own liboqs; OpenSSL is independent of it."
     )
-    columns = [("", heading) for heading in ("Agent on", "Against", "Algorithms", "Outcome")]
     return Table(key, words.caption(results, what), columns, rows, checks, text_columns=len(columns))
 
 
 @exhibit
-def liboqs_python_table(results: Results) -> Table:
-    key, what = (
-        "primitives-liboqs-python",
-        "The same liboqs, timed by the agent and then through liboqs-python.",
-    )
-    both = words.table_of(results, "liboqs_python")
-    if both.empty:
+def liboqs_python_table(results: RunOrImport) -> Table:
+    """Tabulate the time of a call in µs, as the agent took it and as liboqs-python did.
+
+    Args:
+        results: A primitives run. An import has no such figures, and its table says so.
+    """
+    key = words.key(results, "liboqs-python")
+    what = "The same liboqs, timed by the agent and then through liboqs-python."
+    cells = selection.table_of(results, "liboqs_python")
+    if cells.empty:
         why = "Not measured. It needs `timing` and `cross_check`, and a host on the controller's own machine."
         return Table.absent(key, what, why)
-    columns = [("", heading) for heading in ("Host", "Algorithm", "Operation", "Implementation")]
-    columns += [("Mean (µs)", "Agent"), ("Mean (µs)", "liboqs-python"), ("", "liboqs-python ÷ agent")]
-    rows = [
-        [words.label(row[name]) if name == "algorithm" else row[name] for name in (*CELL, "implementation")]
-        + [estimate(row, name) for name in ("agent_us", "python_us", "ratio")]
-        for row in both.to_dict("records")
-    ]
-    return Table(key, words.caption(results, what, both), columns, rows, both, text_columns=4)
+
+    columns = words.columns("Host", "Algorithm", "Operation", "Implementation")
+    columns += words.columns("Agent", "liboqs-python", group="Mean (µs)")
+    columns += words.columns("liboqs-python ÷ agent")
+    rows = []
+    for cell in cells.to_dict("records"):
+        row = [cell["host"], words.label(cell["algorithm"]), cell["operation"], cell["implementation"]]
+        row += [estimate(cell, metric) for metric in ("agent_us", "python_us", "ratio")]
+        rows.append(row)
+    caption = words.caption_with_intervals(results, what, cells)
+    return Table(key, caption, columns, rows, cells, text_columns=4)
 
 
 @exhibit
-def standards_table(results: Results) -> Table:
-    key, what = "primitives-standards", "Sizes in bytes, beside those that the standards lay down."
-    checked = words.table_of(results, "standards")
+def standards_table(results: RunOrImport) -> Table:
+    """Tabulate the standardised algorithms' sizes in bytes, beside those of FIPS 203 to 205.
+
+    Args:
+        results: A primitives run, or an import of timings.
+    """
+    key = words.key(results, "standards")
+    what = "Sizes in bytes, beside those that the standards lay down."
+    checked = results.table("standards")
     if checked.empty:
         return Table.absent(key, what, "These results have the sizes of no standardised algorithm.")
-    columns = [("", "Algorithm"), ("", "Standard")]
-    columns += [
-        (size, side)
-        for size in ("Public key", "Secret key", "Ciphertext or signature")
-        for side in ("Found", "Standard")
-    ]
-    rows = [
-        [row["algorithm"], row["standard"]]
-        + [as_printed(row[prefix + size]) for size in SIZES for prefix in ("", "standard_")]
-        + ["agree" if row["agrees"] else "DISAGREE"]
-        for row in checked.to_dict("records")
-    ]
-    return Table(
-        key, words.caption(results, what), [*columns, ("", "Outcome")], rows, checked, text_columns=2
-    )
+
+    columns = words.columns("Algorithm", "Standard")
+    for heading in words.SIZE_HEADINGS:
+        columns += words.columns("Found", "Standard", group=heading)
+    columns += words.columns("Outcome")
+    rows = []
+    for sizes in checked.to_dict("records"):
+        row = [sizes["algorithm"], sizes["standard"]]
+        for size in SIZES:
+            row += [as_printed(sizes[size]), as_printed(sizes[f"standard_{size}"])]
+        row.append(_outcome(sizes["agrees"]))
+        rows.append(row)
+    return Table(key, words.caption(results, what), columns, rows, checked, text_columns=2)
 
 
 @exhibit
 def parameter_sets_table() -> Table:
-    """Which of Abbasi's parameter sets still exist."""
-    published = words.published()
+    """Tabulate which of Abbasi's parameter sets still exist, and which of today's each is set beside."""
+    published = selection.published()
     sets = published.table("parameter_sets")
-    verdicts = {True: "yes", False: "no"}
-    rows = [
-        [row["algorithm"], str(row["nist_level"]), verdicts.get(row["exists"], "unknown")]
-        + [MISSING if pd.isna(row["compared_with"]) else words.label(row["compared_with"]), row["remark"]]
-        for row in sets.to_dict("records")
-    ]
-    columns = [("", it) for it in ("Published as", "Level", "Exists today", "Set beside", "Why")]
+    columns = words.columns("Published as", "Level", "Exists today", "Set beside", "Why")
+    rows = []
+    for entry in sets.to_dict("records"):
+        exists = _YES_OR_NO.get(entry["exists"], "unknown")
+        counterpart = MISSING if pd.isna(entry["compared_with"]) else words.label(entry["compared_with"])
+        rows.append([entry["algorithm"], str(entry["nist_level"]), exists, counterpart, entry["remark"]])
     caption = (
-        "The published parameter sets. The paper names only a scheme and a level, so each is identified by the sizes "
-        f"that it prints. {published.provenance()}"
+        "The published parameter sets. The paper names only a scheme and a level, so each is identified by the "
+        f"sizes that it prints. {published.provenance()}"
     )
     return Table("primitives-parameter-sets", caption, columns, rows, sets, text_columns=len(columns))
 
 
 @exhibit
 def details_table() -> Table:
-    """What liboqs says of each algorithm that it has, by way of liboqs-python."""
+    """Tabulate the version, the security claim and the sizes in bytes that liboqs states for each algorithm."""
     details = pd.DataFrame(liboqs_details())
-    headings = {
-        "algorithm": "Algorithm",
-        "version": "Version",
-        "security": "Claimed",
-        "nist_level": "NIST level",
-    }
-    headings |= dict(zip(SIZES, ("Public key", "Secret key", "Ciphertext or longest signature"), strict=True))
-    rows = [
-        [f"{it:,}" if isinstance(it, int) else it for it in row] for row in details[list(headings)].to_numpy()
-    ]
+    columns = words.columns("Algorithm", "Version", "Claimed", "NIST level")
+    columns += words.columns("Public key", "Secret key", "Ciphertext or longest signature")
+    rows = []
+    for entry in details.to_dict("records"):
+        row = [entry["algorithm"], entry["version"], entry["security"], str(entry["nist_level"])]
+        row += [f"{entry[size]:,}" for size in SIZES]
+        rows.append(row)
     caption = "What liboqs states about its algorithms. Sizes are in bytes."
-    return Table(
-        "primitives-details", caption, [("", it) for it in headings.values()], rows, details, text_columns=3
-    )
+    return Table("primitives-details", caption, columns, rows, details, text_columns=3)
+
+
+def _outcome(agrees: bool) -> str:
+    return "agree" if agrees else "DISAGREE"

@@ -2,150 +2,189 @@
 
 import pandas as pd
 
-from pqlab.errors import choose
-from pqlab.exhibits.table import Table
-from pqlab.results.base import Results
 from pqlab.studies.primitives.analysis.standard_sizes import SIZES
-from pqlab.studies.primitives.analysis.trials import CELL
-from pqlab.studies.primitives.exhibits import words
-from pqlab.study import exhibit
+from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
+from pqlab.studies.primitives.exhibits import selection, words
+from pqlab.studies.primitives.exhibits.selection import RowLookup, RunOrImport
+from pqlab.studies.primitives.run import PrimitiveRun
+from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate
 
-_SIZE_HEADINGS = ("Public key", "Secret key", "Ciphertext or signature")
+_MEMORY_HEADINGS = {"peak_rss_kb": "Peak RSS (KiB)", "working_memory_kb": "Working memory (KiB)"}
+_ENERGY_HEADINGS = {"energy_uj_per_op": "In all (µJ)", "energy_above_idle_uj_per_op": "Above idle (µJ)"}
+_BATCH = [*OPERATION, "batch_size"]
 
 
 @exhibit
-def sizes_table(results: Results, level: int | None = None) -> Table:
-    """Abbasi's Tables 6 to 8 in one, or one of them."""
-    key, what = (
-        "primitives-sizes" + (f"-{level}" if level else ""),
-        "Sizes of keys, ciphertexts and signatures.",
-    )
-    ours, published = words.table_of(results, "sizes"), words.published()
-    if ours.empty:
-        return words.absent(key, what, "timing")
+def sizes_table(results: RunOrImport, level: int | None = None) -> Table:
+    """Tabulate the sizes of keys, ciphertexts and signatures in bytes, beside Abbasi's Tables 6 to 8.
+
+    Args:
+        results: A primitives run, or an import of timings.
+        level: 1, 3 or 5, to keep to that NIST level. By default every algorithm is listed.
+    """
+    published = selection.published()
+    ours = results.table("sizes")
     theirs = published.under_our_names("sizes")
-    if level:
-        level = int(choose("level", level, map(str, words.LEVELS)))
-        ours, theirs = words.at_level(ours, level), words.at_level(theirs, level)
-    cells, printed = words.records(ours, "algorithm"), words.records(theirs, "algorithm")
-    both = pd.concat([ours, words.without_counterpart(theirs)]).sort_values(
-        "nist_level", kind="stable", na_position="first"
-    )
-    groups = (
-        f"{str(ours['source'].iloc[0]).capitalize() if len(ours) else 'Measured'} (bytes)",
-        "Published (bytes)",
-    )
-    columns = [("", "Algorithm"), ("", "Level"), *((group, it) for group in groups for it in _SIZE_HEADINGS)]
-    rows = [
-        [words.label(name), as_printed(nist_level)]
-        + [_whole(side.get((name,), {}).get(size)) for side in (cells, printed) for size in SIZES]
-        for name, nist_level in zip(both["algorithm"], both["nist_level"], strict=True)
-    ]
-    if "longest_signature_bytes" in ours:
+    key = words.key(results, "sizes")
+    why_absent = words.not_measured("timing")
+    if level is not None:
+        level = selection.checked_level(level)
+        key = words.key(results, f"sizes-{level}")
+        if not ours.empty:
+            why_absent = "These results have the sizes of no algorithm at this level."
+        ours = selection.at_level(ours, level)
+        theirs = selection.at_level(theirs, level)
+    what = "Sizes of keys, ciphertexts and signatures."
+    if ours.empty:
+        return Table.absent(key, what, why_absent)
+
+    columns = words.columns("Algorithm", "Level")
+    columns += words.columns(*words.SIZE_HEADINGS, group=f"{words.source_of(results).capitalize()} (bytes)")
+    columns += words.columns(*words.SIZE_HEADINGS, group="Published (bytes)")
+    if isinstance(results, PrimitiveRun):
         what += (
-            " Falcon's and ECDSA's signatures vary in length, and their mean is shown. aws-lc does not show its "
-            "secret keys."
+            " Falcon's and ECDSA's signatures vary in length, and their mean is shown."
+            " aws-lc does not show its secret keys."
         )
     caption = f"{words.caption(results, what)} {published.provenance()}"
-    return Table(key, caption, columns, rows, pd.concat([ours, theirs], ignore_index=True))
+    data = pd.concat([ours, theirs], ignore_index=True)
+    return Table(key, caption, columns, _size_rows(ours, theirs), data)
 
 
 @exhibit
-def memory_table(results: Results) -> Table:
-    """Abbasi's Table 10, for every level."""
-    key, what = (
-        "primitives-memory",
-        "Memory for one round of an algorithm's operations, in a process of its own.",
-    )
-    ours, published = words.table_of(results, "memory"), words.published()
+def memory_table(results: RunOrImport) -> Table:
+    """Tabulate each algorithm's peak RSS and working memory in KiB, beside Abbasi's Table 10.
+
+    Args:
+        results: A primitives run. An import has no such figures, and its table says so.
+    """
+    key = words.key(results, "memory")
+    what = "Memory for one round of an algorithm's operations, in a process of its own."
+    ours = selection.table_of(results, "memory")
     if ours.empty:
-        return words.absent(key, what, "timing")
+        return Table.absent(key, what, words.not_measured("timing"))
+
+    published = selection.published()
     theirs = published.under_our_names("memory")
-    hosts, their_hosts = list(ours["host"].unique()), list(theirs["host"].unique())
-    cells, printed = (words.records(it, "host", "algorithm") for it in (ours, theirs))
-    metrics = {"peak_rss_kb": "Peak RSS (KiB)", "working_memory_kb": "Working memory (KiB)"}
-    columns = [
-        ("", "Algorithm"),
-        ("", "Implementation"),
-        *((it, host) for it in metrics.values() for host in hosts),
-    ]
-    columns += [("Published peak RSS (KB)", host) for host in their_hosts]
-    rows = [
-        [words.label(name), words.implementations(ours[ours["algorithm"] == name])]
-        + [estimate(cells.get((host, name), {}), metric, decimals=0) for metric in metrics for host in hosts]
-        + [as_printed(printed.get((host, name), {}).get("peak_rss_kb")) for host in their_hosts]
-        for name in pd.concat([ours, words.without_counterpart(theirs)])["algorithm"].unique()
-    ]
+    hosts = selection.hosts_in(ours)
+    their_hosts = selection.hosts_in(theirs)
+    columns = words.columns("Algorithm", "Implementation")
+    for heading in _MEMORY_HEADINGS.values():
+        columns += words.columns(*hosts, group=heading)
+    columns += words.columns(*their_hosts, group="Published peak RSS (KB)")
+
+    found = RowLookup(ours, ["host", "algorithm"])
+    printed = RowLookup(theirs, ["host", "algorithm"])
+    rows = []
+    for algorithm in selection.with_published_only(ours, theirs)["algorithm"].unique():
+        row = [words.label(algorithm), words.implementations(ours, algorithm)]
+        for metric in _MEMORY_HEADINGS:
+            row += [estimate(found.at(host, algorithm), metric, decimals=0) for host in hosts]
+        row += [as_printed(printed.at(host, algorithm).get("peak_rss_kb")) for host in their_hosts]
+        rows.append(row)
+
     what += (
-        " Peak RSS is the whole process, and mostly the measuring program's own code. Working memory is the stack "
-        "and heap that the round added, and is the figure to compare."
+        " Peak RSS is the whole process, and mostly the measuring program's own code."
+        " Working memory is the stack and heap that the round added, and is the figure to compare."
     )
-    caption = f"{words.caption(results, what, ours)} {published.provenance()}"
+    caption = f"{words.caption_with_intervals(results, what, ours)} {published.provenance()}"
     return Table(key, caption, columns, rows, pd.concat([ours, theirs], ignore_index=True), text_columns=2)
 
 
 @exhibit
-def batches_table(results: Results) -> Table:
-    """Abbasi's Table 13."""
-    key, what = "primitives-batches", "Throughput on one thread when operations follow each other in batches."
-    ours, published = words.table_of(results, "batches"), words.published()
+def batches_table(results: RunOrImport) -> Table:
+    """Tabulate the operations a second with each batch size, beside Abbasi's Table 13.
+
+    Args:
+        results: A primitives run. An import has no such figures, and its table says so.
+    """
+    key = words.key(results, "batches")
+    what = "Throughput on one thread when operations follow each other in batches."
+    ours = selection.table_of(results, "batches")
     if ours.empty:
-        return words.absent(key, what, "batches")
-    theirs, hosts, place = (
-        published.under_our_names("batches"),
-        list(ours["host"].unique()),
-        ["algorithm", "operation", "batch_size"],
-    )
-    cells, printed = words.records(ours, "host", *place), words.records(theirs, *place)
-    metrics = {"operations_per_s": "Operations a second", "relative_throughput": "Over the smallest batch"}
-    columns = [("", heading) for heading in ("Algorithm", "Implementation", "Operation", "Batch")]
-    columns += [(group, host) for group in metrics.values() for host in (*hosts, "Published, E1")]
+        return Table.absent(key, what, words.not_measured("batches"))
+
+    published = selection.published()
+    theirs = published.under_our_names("batches")
+    hosts = selection.hosts_in(ours)
+    columns = words.columns("Algorithm", "Implementation", "Operation", "Batch")
+    columns += words.columns(*hosts, words.PUBLISHED_SERVER, group="Operations a second")
+    columns += words.columns(*hosts, words.PUBLISHED_SERVER, group="Over the smallest batch")
+
+    found = RowLookup(ours, ["host", *_BATCH])
+    printed = RowLookup(theirs, _BATCH)
     rows = []
-    for name, operation, size in ours[place].drop_duplicates().itertuples(index=False):
-        row = [
-            words.label(name),
-            words.implementations(ours[ours["algorithm"] == name]),
-            operation,
-            f"{size:,}",
-        ]
-        for metric in metrics:
-            row += [estimate(cells.get((host, name, operation, size), {}), metric) for host in hosts]
-            stated = printed.get((name, operation, size), {}).get(metric)
-            row += [_whole(stated) if metric == "operations_per_s" else as_printed(stated)]
+    for algorithm, operation, size in ours[_BATCH].drop_duplicates().itertuples(index=False):
+        our_cells = [found.at(host, algorithm, operation, size) for host in hosts]
+        their_cell = printed.at(algorithm, operation, size)
+        row = [words.label(algorithm), words.implementations(ours, algorithm), operation, f"{size:,}"]
+        row += [estimate(cell, "operations_per_s") for cell in our_cells]
+        row.append(_whole(their_cell.get("operations_per_s")))
+        row += [estimate(cell, "relative_throughput") for cell in our_cells]
+        row.append(as_printed(their_cell.get("relative_throughput")))
         rows.append(row)
+
     caption = (
-        f"{words.caption(results, what, ours)} {published.provenance()} The published rate grows with the batch, "
-        "and its published efficiency is that rate per item of the batch."
+        f"{words.caption_with_intervals(results, what, ours)} {published.provenance()} "
+        "The published rate grows with the batch, and its published efficiency is that rate per item of the batch."
     )
     return Table(key, caption, columns, rows, pd.concat([ours, theirs], ignore_index=True), text_columns=3)
 
 
 @exhibit
-def energy_table(results: Results) -> Table:
-    key, what = "primitives-energy", "The whole machine's energy per operation, with one thread repeating it."
-    ours = words.table_of(results, "energy")
-    if ours.empty:
-        return words.absent(key, what, "energy")
-    hosts, cells = list(ours["host"].unique()), words.records(ours, *CELL)
-    metrics = {"energy_uj_per_op": "In all", "energy_above_idle_uj_per_op": "Above idle"}
-    # A cell without a reading says nothing about where its host's other cells came from.
-    by_reading = ours.sort_values("energy_uj_per_op", na_position="first")
-    sources = dict(zip(by_reading["host"], by_reading["energy_source"], strict=True))
-    columns = [("", heading) for heading in ("Algorithm", "Implementation", "Operation")]
-    columns += [(f"{group} (µJ)", f"{host}, {sources[host]}") for group in metrics.values() for host in hosts]
-    rows = [
-        [words.label(name), words.implementations(ours[ours["algorithm"] == name]), operation]
-        + [
-            estimate(cell := cells.get((host, name, operation), {}), metric) + words.flags(cell)
-            for metric in metrics
-            for host in hosts
-        ]
-        for name, operation in ours[["algorithm", "operation"]].drop_duplicates().itertuples(index=False)
-    ]
-    caption = words.with_flags(f"{words.caption(results, what, ours)} {words.power_note(results)}", rows)
-    return Table(key, caption, columns, rows, ours, text_columns=3)
+def energy_table(results: RunOrImport) -> Table:
+    """Tabulate the whole machine's energy per operation in µJ, in all and above idle.
+
+    Args:
+        results: A primitives run. An import has no such figures, and its table says so.
+    """
+    key = words.key(results, "energy")
+    what = "The whole machine's energy per operation, with one thread repeating it."
+    if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
+        return Table.absent(key, what, words.not_measured("energy"))
+
+    cells = results.table("energy")
+    hosts = selection.hosts_in(cells)
+    host_headings = [f"{host}, {_energy_source(cells, host)}" for host in hosts]
+    columns = words.columns("Algorithm", "Implementation", "Operation")
+    for heading in _ENERGY_HEADINGS.values():
+        columns += words.columns(*host_headings, group=heading)
+
+    found = RowLookup(cells, CELL)
+    rows = []
+    for algorithm, operation in cells[OPERATION].drop_duplicates().itertuples(index=False):
+        on_each_host = [found.at(host, algorithm, operation) for host in hosts]
+        row = [words.label(algorithm), words.implementations(cells, algorithm), operation]
+        for metric in _ENERGY_HEADINGS:
+            row += [estimate(cell, metric) + words.throttling_mark(cell) for cell in on_each_host]
+        rows.append(row)
+
+    caption = f"{words.caption_with_intervals(results, what, cells)} {words.power_note(results)}"
+    return Table(key, words.with_footnotes(caption, rows), columns, rows, cells, text_columns=3)
+
+
+def _size_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[list[str]]:
+    found = RowLookup(ours, ["algorithm"])
+    printed = RowLookup(theirs, ["algorithm"])
+    listed = selection.with_published_only(ours, theirs)
+    by_level = listed.sort_values("nist_level", kind="stable", na_position="first")
+    rows = []
+    for algorithm, level in zip(by_level["algorithm"], by_level["nist_level"], strict=True):
+        row = [words.label(algorithm), as_printed(level)]
+        row += [_whole(found.at(algorithm).get(size)) for size in SIZES]
+        row += [_whole(printed.at(algorithm).get(size)) for size in SIZES]
+        rows.append(row)
+    return rows
+
+
+def _energy_source(cells: pd.DataFrame, host: str) -> str:
+    """Say where a host's energy came from. A cell without a reading tells that only if no cell has one."""
+    of_host = cells[cells["host"] == host]
+    with_reading = of_host.dropna(subset="energy_uj_per_op")
+    telling = of_host if with_reading.empty else with_reading
+    return str(telling["energy_source"].iloc[0])
 
 
 def _whole(value: float | None) -> str:
-    return MISSING if value is None or pd.isna(value) else f"{value:,.0f}"
+    return MISSING if pd.isna(value) else f"{value:,.0f}"

@@ -1,139 +1,108 @@
-"""What the primitives' exhibits share: names, captions, and the published set that stands beside a run."""
+"""The text that the primitives' exhibits share: keys, headings, formatted cells and captions."""
 
-from collections.abc import Iterable, Mapping
-from functools import cache
-from typing import Any, cast
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
-from pqlab.errors import PqlabError
 from pqlab.exhibits import footnotes
-from pqlab.exhibits.table import Table
-from pqlab.results import catalogue, host_words
+from pqlab.results import host_words
 from pqlab.results.base import Results
-from pqlab.studies.primitives.analysis.trials import CELL
-from pqlab.studies.primitives.published import PublishedPrimitives
+from pqlab.studies.primitives.exhibits.selection import Row, RunOrImport
+from pqlab.studies.primitives.published import SERVER
 from pqlab.studies.primitives.run import PrimitiveRun
 from pqlab.text.formatting import MISSING, counted, estimate
 
-PUBLISHED = "abbasi2025"
-LEVELS = {1: "1 and 2", 3: "3", 5: "5"}
-ENDS = ("", "_ci_low", "_ci_high")
+SIZE_HEADINGS = ("Public key", "Secret key", "Ciphertext or signature")
+PUBLISHED_SERVER = f"Published, {SERVER}"
 
-_LABELS = {it.name: it.label for it in CATALOGUE}
-# Past this many, a figure keeps to these: the standards, and Abbasi's five, at level 3 or just above.
-_MOST_LINES = 8
-_HEADLINE = (
-    "ML-KEM-768",
-    "Kyber768",
-    "NTRU-HPS-2048-677",
-    "BIKE-L3",
-    "ML-DSA-65",
-    "Dilithium3",
-    "Falcon-1024",
-)
+_LABELS = {algorithm.name: algorithm.label for algorithm in CATALOGUE}
 
 
-@cache
-def published() -> PublishedPrimitives:
-    return cast(PublishedPrimitives, catalogue.open_published(PUBLISHED))
-
-
-def without_counterpart(printed: pd.DataFrame) -> pd.DataFrame:
-    """The published rows that no run can have."""
-    return printed[printed["compared_with"].isna()]
-
-
-def require_primitives(results: Results) -> None:
-    if results.study != "primitives":
-        raise PqlabError(f"{results.name} holds {results.study}, not primitives. Give a run of that study.")
-
-
-def table_of(results: Results, name: str) -> pd.DataFrame:
-    """Empty if these results cannot have that table, as an import has no memory."""
-    require_primitives(results)
+def source_of(results: Results) -> str:
+    """Say whether results are `measured`, `imported` or `published`."""
     if results.is_published:
-        raise PqlabError(f"each exhibit sets {results.name} beside other results. Give a run or an import.")
-    cells = results.table(name) if name in results.tables else pd.DataFrame()
-    if name == "summary" and cells.duplicated(CELL).any():
-        # An import may hold several implementations on one host, and each needs a column.
-        cells["host"] = cells["host"] + ", " + cells["implementation"]
-    return cells
+        return "published"
+    return "measured" if isinstance(results, PrimitiveRun) else "imported"
 
 
-def absent(key: str, what: str, experiment: str) -> Table:
-    return Table.absent(key, what, not_measured(experiment))
+def key(results: RunOrImport, subject: str) -> str:
+    """Make an exhibit's key. An import's differs from a run's, so that one paper can hold both."""
+    if isinstance(results, PrimitiveRun):
+        return f"primitives-{subject}"
+    return f"primitives-{subject}-imported"
 
 
-def not_measured(experiment: str) -> str:
-    return f"Not measured. `pqlab run primitives` does so, with `{experiment}` among its `experiments`."
+def columns(*headings: str, group: str = "") -> list[tuple[str, str]]:
+    """Make a `Table`'s columns from their headings, and the heading that spans them all."""
+    return [(group, heading) for heading in headings]
 
 
 def label(algorithm: str) -> str:
+    """Shorten an algorithm's name. One that the catalogue lacks stays as it is."""
     return _LABELS.get(algorithm, algorithm)
 
 
-def at_level(cells: pd.DataFrame, level: int) -> pd.DataFrame:
-    """Level 2, which only ML-DSA and Dilithium claim, goes with level 1, as in Abbasi's tables."""
-    return cells[cells["nist_level"].isin([1, 2] if level == 1 else [level])]
-
-
-def headline(cells: pd.DataFrame) -> pd.DataFrame:
-    names = list(cells["algorithm"].unique())
-    kept = (
-        names if len(names) <= _MOST_LINES else [it for it in names if it in _HEADLINE] or names[:_MOST_LINES]
-    )
-    return cells[cells["algorithm"].isin(kept)]
-
-
-def implementations(cells: pd.DataFrame) -> str:
-    """One name if the hosts agree; otherwise each host's, in the order of the columns."""
-    names = list(cells.drop_duplicates(["host", "implementation"])["implementation"])
-    return names[0] if len(set(names)) == 1 else " / ".join(names) or MISSING
-
-
-def records(cells: pd.DataFrame, *keys: str) -> dict[tuple[Any, ...], dict[str, Any]]:
-    return {tuple(row[key] for key in keys): row for row in cells.to_dict("records")}
-
-
-def in_ms(row: Mapping[str, Any] | None, name: str = "mean_us") -> str:
-    if row is None:
+def implementations(cells: pd.DataFrame, algorithm: str) -> str:
+    """Name the code that ran an algorithm: once if the hosts agree, and otherwise in the order of the hosts."""
+    of_algorithm = cells[cells["algorithm"] == algorithm]
+    names = list(of_algorithm.drop_duplicates(["host", "implementation"])["implementation"])
+    if not names:
         return MISSING
-    text = estimate({name + end: row[name + end] / 1e3 for end in ENDS if name + end in row}, name)
-    return text + flags(row)
+    if len(set(names)) == 1:
+        return str(names[0])
+    return " / ".join(names)
 
 
-def flags(row: Mapping[str, Any]) -> str:
-    throttled = row.get("throttled_trials")
-    return footnotes.THROTTLED if pd.notna(throttled) and throttled else ""
+def in_ms(row: Row, name: str = "mean_us") -> str:
+    """Write a time in µs as milliseconds, with its interval and its footnote mark."""
+    with_ends = (name, f"{name}_ci_low", f"{name}_ci_high")
+    times_ms = {column: row[column] / 1e3 for column in with_ends if column in row}
+    return estimate(times_ms, name) + throttling_mark(row)
 
 
-def caption(
-    results: Results, what: str, cells: pd.DataFrame | None = None, marks: str = "Intervals are"
+def throttling_mark(row: Row) -> str:
+    """Give the footnote's mark if any of a cell's trials was throttled."""
+    count = row.get("throttled_trials")
+    return footnotes.THROTTLED if pd.notna(count) and count else ""
+
+
+def not_measured(experiment: str) -> str:
+    """Say how to get the numbers of an experiment that these results lack."""
+    return f"Not measured. `pqlab run primitives` does so, with `{experiment}` among its `experiments`."
+
+
+def caption(results: RunOrImport, what: str) -> str:
+    """Say what an exhibit shows, and where its numbers came from."""
+    return f"{what} {results.provenance()}"
+
+
+def caption_with_intervals(
+    results: RunOrImport, what: str, cells: pd.DataFrame, shown_as: str = "Intervals"
 ) -> str:
-    """With `cells`, it also says what their intervals are."""
-    if cells is None or cells.empty or "trials" not in cells:
-        return f"{what} {results.provenance()}"
-    fewest, most = int(cells["trials"].min()), int(cells["trials"].max())
+    """As `caption`, and also say what the intervals of `cells` are. A figure shows them as "Bars"."""
     noun = "trial" if isinstance(results, PrimitiveRun) else "run"
+    fewest = int(cells["trials"].min())
+    most = int(cells["trials"].max())
+    if most == 1:
+        return f"{caption(results, what)} With one {noun}, there are no intervals."
+
     trials = counted(most, noun) if fewest == most else f"{fewest} to {most} {noun}s"
-    is_bootstrap = getattr(results, "intervals", "t") == "bootstrap" and most >= FEWEST_FOR_BOOTSTRAP
-    note = f"{marks} 95% {'bootstrap or t' if is_bootstrap else 't'} intervals over {trials}."
-    return (
-        f"{what} {results.provenance()} {note if most > 1 else f'With one {noun}, there are no intervals.'}"
-    )
+    wants_bootstrap = isinstance(results, PrimitiveRun) and results.intervals == "bootstrap"
+    method = "bootstrap or t" if wants_bootstrap and most >= FEWEST_FOR_BOOTSTRAP else "t"
+    return f"{caption(results, what)} {shown_as} are 95% {method} intervals over {trials}."
 
 
-def with_flags(caption: str, rows: Iterable[Iterable[str]]) -> str:
-    return footnotes.with_footnotes(caption, map("".join, rows))
+def with_footnotes(text: str, rows: Iterable[Sequence[str]]) -> str:
+    """Add to a caption the meaning of each mark in a table's rows."""
+    return footnotes.with_footnotes(text, ["".join(row) for row in rows])
 
 
-def power_note(results: Results) -> str:
-    if not isinstance(results, PrimitiveRun):
-        return ""
-    return " ".join(
-        f"Power on {host_words.host_in_words(name)} is {host_words.describe_power(results.power_sources[name])}."
-        for name in results.timed_hosts
-    )
+def power_note(run: PrimitiveRun) -> str:
+    """Say where each timed host's power came from."""
+    sentences = []
+    for name in run.timed_hosts:
+        source = host_words.describe_power(run.power_sources[name])
+        sentences.append(f"Power on {host_words.host_in_words(name)} is {source}.")
+    return " ".join(sentences)

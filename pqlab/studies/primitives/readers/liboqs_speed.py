@@ -1,7 +1,8 @@
-"""What liboqs's `speed_kem` and `speed_sig` print, and the CSV files that PQC-LEO makes of it."""
+"""Reading what liboqs's `speed_kem` and `speed_sig` print, and the CSV files that PQC-LEO makes of it."""
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,200 +12,188 @@ from pqlab.algorithms import Kind, lookup
 from pqlab.errors import PqlabError
 from pqlab.store.imports import NOT_STATED, Reading, catalogue_name, fold_heading
 from pqlab.store.spreadsheet import SEPARATORS, Sheet, find_sheet, split_fields
+from pqlab.studies.primitives.readers.liboqs_columns import (
+    NUMBERS,
+    OUR_OPERATIONS,
+    as_timings,
+    is_header,
+    position_of,
+    read_numbers,
+)
 
-_OPERATIONS = {
-    **dict.fromkeys(("keygen", "keypair"), "keygen"),
-    **dict.fromkeys(("fullcycle", "fullcycletest"), "fullcycle"),
-    **{name: name for name in ("encaps", "decaps", "sign", "verify")},
-}
-_PLAIN_COLUMNS = {"iterations": "iterations", "totaltimes": "total_s"}
-# Each is followed by its own "pop. stdev".
-_MEAN_UNITS = {"timeusmean": "us", "highprectimensmean": "ns", "cpucyclesmean": "cycles"}
-_NUMBERS = [
-    "iterations",
-    "total_s",
-    *(f"{it}_{unit}" for unit in _MEAN_UNITS.values() for it in ("mean", "sd")),
-]
+_LONGEST_LINE = 1000
+_NEW_RUN = re.compile(r"\W*configuration info", re.IGNORECASE)
 _SETTING = re.compile(
-    r"\W*(target platform|oqs version|cpu exts active|cpu exts compile-time):[\s;,\"]*([^;,\"(]*)",
+    r"\W*(?P<name>target platform|oqs version|cpu exts active|cpu exts compile-time):"
+    r"[\s;,\"]*(?P<value>[^;,\"(]*)",
     re.IGNORECASE,
 )
 _SIZE = re.compile(r"(?<!shared )(public key|secret key|ciphertext|signature) bytes:\W{0,9}(\d{1,9})")
-_RUN_NUMBER = re.compile(r"\d+\. *")
+_SIZE_COLUMNS = {
+    "public key": "public_key_bytes",
+    "secret key": "secret_key_bytes",
+    "ciphertext": "ciphertext_or_signature_bytes",
+    "signature": "ciphertext_or_signature_bytes",
+}
+_LINE_NUMBERING = re.compile(r"^\d+\. *")
 
 
 def read_leo(file: Path, text: str) -> Reading | None:
-    sheet = find_sheet(
-        file, text, lambda fields: "algorithm" in map(fold_heading, fields) and _is_header(fields)
-    )
+    """Read a PQC-LEO speed table. The result is `None` if `text`, the content of `file`, is no such table."""
+    sheet = find_sheet(file, text, _is_leo_header)
     if sheet is None:
         return None
-    headings = list(map(fold_heading, sheet.header))
-    rows = _numbers(sheet).assign(host=NOT_STATED, implementation="liboqs")
+    rows = read_numbers(sheet).assign(host=NOT_STATED, implementation="liboqs")
     for name in ("algorithm", "operation"):
-        rows[name] = sheet.cells[headings.index(name)]
-        if (blank := rows[name] == "").any():
+        rows[name] = sheet.cells[position_of(name, sheet.header)]
+        is_blank = rows[name] == ""
+        if is_blank.any():
             raise PqlabError(
-                f"{file}, line {blank.idxmax()}: the {name} is empty. Fill it in, or delete the line."
+                f"{file}, line {is_blank.idxmax()}: the {name} is empty. Fill it in, or delete the line."
             )
-    return Reading("primitives", "a PQC-LEO speed table", {"imported_timings": _tidy(rows)})
+    return Reading("primitives", "a PQC-LEO speed table", {"imported_timings": as_timings(rows)})
 
 
 def read_liboqs(file: Path, text: str) -> Reading | None:
-    output = _Output(file)
+    """Read one or more runs of liboqs's speed test. The result is `None` if `text` has none of its headings."""
+    parser = _Parser(file)
     for number, line in enumerate(text.split("\n"), 1):
-        output.read_line(number, line[:1000])
-    if not output.header:
+        parser.read_line(number, line[:_LONGEST_LINE])
+    if parser.layout is None:
         return None
-    sheets = (
-        Sheet(file, list(header), pd.DataFrame.from_dict(cells, orient="index"), separator)
-        for (header, separator), cells in output.cells.items()
-    )
-    numbers = [_numbers(sheet) for sheet in sheets]
-    if not numbers:
-        raise PqlabError(
-            f"{file} has liboqs's headings, but no timing beneath them. Run the speed test to its end."
-        )
-    rows = pd.DataFrame.from_dict(output.labels, orient="index").join(pd.concat(numbers))
-    # People append a digest of their runs, with the lines numbered. Those are no further runs.
-    is_repeat = rows.sort_values("is_numbered", kind="stable").duplicated(
-        ["algorithm", "operation", *_NUMBERS]
-    )
-    timings = _tidy(rows[~(rows["is_numbered"] & is_repeat.reindex(rows.index))])
-    sizes = pd.DataFrame([{"algorithm": name, **found} for name, found in output.sizes.items()])
-    tables = {"imported_timings": timings} | ({"imported_sizes": sizes} if len(sizes) else {})
+    tables = {"imported_timings": as_timings(_without_digest(parser.timings()))}
+    if parser.sizes:
+        rows = [{"algorithm": algorithm, **sizes} for algorithm, sizes in parser.sizes.items()]
+        tables["imported_sizes"] = pd.DataFrame(rows)
     return Reading("primitives", "liboqs's speed test", tables)
 
 
-class _Output:
-    """One or more runs, in each of which an algorithm's name stands on a line above its operations."""
+@dataclass(frozen=True)
+class _Layout:
+    """The headings of a speed table, and what separates its fields. Runs in one file may differ in both."""
+
+    header: tuple[str, ...]
+    separator: str
+
+
+class _Parser:
+    """Reads the speed test's output line by line. An algorithm's name stands on a line above its operations."""
 
     def __init__(self, file: Path) -> None:
-        self.file, self.algorithm, self.separator = file, "", ""
-        self.header: tuple[str, ...] = ()
-        self.settings: dict[str, str] = {}
-        self.cells: dict[tuple[tuple[str, ...], str], dict[int, list[str]]] = defaultdict(dict)
-        self.labels: dict[int, dict[str, Any]] = {}
+        self._file = file
+        # What the lines so far say about the next timing.
+        self.layout: _Layout | None = None
+        self._settings: dict[str, str] = {}
+        self._algorithm = ""
+        # What has been found. A timing's fields and labels are kept under the number of its line.
+        self._fields: dict[_Layout, dict[int, list[str]]] = defaultdict(dict)
+        self._labels: dict[int, dict[str, Any]] = {}
         self.sizes: dict[str, dict[str, int]] = {}
 
     def read_line(self, number: int, line: str) -> None:
         if "|" in line:
             line = line.strip('\t ;,"')  # A spreadsheet holds such a line in one cell.
-        if re.match(r"\W*configuration info", line, re.IGNORECASE):
-            self.settings = {}
-        elif setting := _SETTING.match(line):
-            self.settings[setting[1].casefold()] = setting[2].strip()
-        elif sizes := dict(_SIZE.findall(line.casefold())):
+        setting = _SETTING.match(line)
+        sizes = dict(_SIZE.findall(line.casefold()))
+        if _NEW_RUN.match(line):
+            self._settings = {}
+        elif setting:
+            self._settings[setting["name"].casefold()] = setting["value"].strip()
+        elif sizes:
             self._note_sizes(sizes)
         elif "iterations" in line.casefold():
-            for separator in SEPARATORS:
-                if _is_header(fields := split_fields(line, separator)):
-                    self.header, self.separator, self.algorithm = tuple(fields), separator, ""
-                    break
-        elif self.header and any(fields := split_fields(line, self.separator)):
-            self._read_row(number, fields)
+            self._note_header(line)
+        elif self.layout:
+            self._read_row(number, line, self.layout)
 
-    def _read_row(self, number: int, fields: list[str]) -> None:
-        position = list(map(fold_heading, self.header)).index("operation")
-        name, *values = fields[position:] or [""]
-        operation = _RUN_NUMBER.sub("", name, count=1) if _RUN_NUMBER.match(name) else name
-        if operation.casefold() not in _OPERATIONS and not (values and values[0][:1].isdigit()):
-            if not any(values) and (
-                values or self.separator != "|" or lookup(name, "kem") or lookup(name, "signature")
-            ):
-                self.algorithm = name
-            return
-        if len(fields) < len(self.header) or any(fields[len(self.header) :]):
+    def timings(self) -> pd.DataFrame:
+        """Make a row of labels and numbers for each timing that was found."""
+        if not self._fields:
             raise PqlabError(
-                f"{self.file}, line {number}: {len(fields)} values under {len(self.header)} headings. "
-                "If the line was cut off, delete it."
+                f"{self._file} has liboqs's headings, but no timing beneath them. Run the speed test to its end."
             )
-        if not self.algorithm:
-            raise PqlabError(
-                f"{self.file}, line {number}: no algorithm is named above it. Restore that line."
-            )
-        version, extensions, built_for = (
-            self.settings.get(it) for it in ("oqs version", "cpu exts active", "cpu exts compile-time")
-        )
-        self.cells[self.header, self.separator][number] = fields[: len(self.header)]
-        self.labels[number] = {
-            "host": self.settings.get("target platform") or NOT_STATED,
-            # The output lists what the CPU has, and not which algorithms used it.
-            "implementation": f"liboqs {version or ''}".strip()
-            + (f" on a CPU with {extensions}" if extensions else "")
-            + (f" built for {built_for}" if built_for else ""),
-            "algorithm": self.algorithm,
-            "operation": operation,
-            "is_numbered": operation != name,
-        }
+        numbers = []
+        for layout, fields in self._fields.items():
+            cells = pd.DataFrame.from_dict(fields, orient="index")
+            numbers.append(read_numbers(Sheet(self._file, list(layout.header), cells, layout.separator)))
+        return pd.DataFrame.from_dict(self._labels, orient="index").join(pd.concat(numbers))
+
+    def _note_header(self, line: str) -> None:
+        for separator in SEPARATORS:
+            fields = split_fields(line, separator)
+            if is_header(fields):
+                self.layout = _Layout(tuple(fields), separator)
+                self._algorithm = ""
+                return
 
     def _note_sizes(self, sizes: dict[str, str]) -> None:
+        if not self._algorithm:
+            return
         kind: Kind = "signature" if "signature" in sizes else "kem"
-        columns = {"public key": "public_key_bytes", "secret key": "secret_key_bytes"}
-        if self.algorithm:
-            self.sizes[catalogue_name(self.algorithm, kind)] = {
-                columns.get(part, "ciphertext_or_signature_bytes"): int(size) for part, size in sizes.items()
+        algorithm = catalogue_name(self._algorithm, kind)
+        self.sizes[algorithm] = {_SIZE_COLUMNS[part]: int(size) for part, size in sizes.items()}
+
+    def _read_row(self, number: int, line: str, layout: _Layout) -> None:
+        fields = split_fields(line, layout.separator)
+        if not any(fields):
+            return
+        position = position_of("operation", list(layout.header))
+        name = fields[position] if position < len(fields) else ""
+        values = fields[position + 1 :]
+        operation = _LINE_NUMBERING.sub("", name)
+
+        starts_with_a_number = bool(values) and values[0][:1].isdigit()
+        if operation.casefold() in OUR_OPERATIONS or starts_with_a_number:
+            self._check_timing(number, fields, layout)
+            self._fields[layout][number] = fields[: len(layout.header)]
+            self._labels[number] = {
+                "host": self._settings.get("target platform") or NOT_STATED,
+                "implementation": self._implementation(),
+                "algorithm": self._algorithm,
+                "operation": operation,
+                "is_numbered": operation != name,
             }
+        elif _names_an_algorithm(name, values, layout):
+            self._algorithm = name
 
-
-def _is_header(fields: list[str]) -> bool:
-    headings = set(map(fold_heading, fields))
-    return "operation" in headings and not headings.isdisjoint(_MEAN_UNITS)
-
-
-def _numbers(sheet: Sheet) -> pd.DataFrame:
-    headings, columns = list(map(fold_heading, sheet.header)), {}
-    for position, heading in enumerate(headings):
-        if heading in _PLAIN_COLUMNS:
-            columns[_PLAIN_COLUMNS[heading]] = position
-        elif heading in _MEAN_UNITS:
-            columns[f"mean_{_MEAN_UNITS[heading]}"] = position
-            if "".join(headings[position + 1 : position + 2]).startswith("popstdev"):
-                columns[f"sd_{_MEAN_UNITS[heading]}"] = position + 1
-    if sum(heading.startswith("popstdev") for heading in headings) > sum(
-        name.startswith("sd_") for name in columns
-    ):
-        raise PqlabError(
-            f"{sheet.file}: a column 'pop. stdev' does not follow a mean. Put each back behind its own."
-        )
-    # liboqs prints its times with three decimals, so where nothing else tells, their mark is the decimal one.
-    times = "".join("".join(sheet.cells[columns[it]]) for it in ("total_s", "mean_us") if it in columns)
-    decimal = sheet.decimal_mark(columns.values()) or next(iter(re.findall("[.,]", times)), None)
-    numbers = pd.DataFrame(
-        {
-            name: sheet.numbers(position, may_pass_1000=True, decimal=decimal)
-            for name, position in columns.items()
-        }
-    ).reindex(columns=_NUMBERS)
-    for name, position in columns.items():
-        if (negative := numbers[name] < 0).any():
-            raise sheet.complain(position, negative, "is below zero. Correct or delete that line.")
-    # A spreadsheet that took 37.713 for a whole number leaves times a thousand times too long.
-    expected_us = 1e6 * numbers["total_s"].where(numbers["total_s"] > 0) / numbers["iterations"]
-    for other_us in (numbers["mean_ns"] / 1e3, expected_us):
-        if (is_off := (numbers["mean_us"] > 30 * other_us) | (30 * numbers["mean_us"] < other_us)).any():
-            raise sheet.complain(
-                columns["mean_us"], is_off, "does not fit the line's other figures. Check its decimal mark."
+    def _check_timing(self, number: int, fields: list[str], layout: _Layout) -> None:
+        place = f"{self._file}, line {number}"
+        width = len(layout.header)
+        if len(fields) < width or any(fields[width:]):
+            raise PqlabError(
+                f"{place}: {len(fields)} values under {width} headings. If the line was cut off, delete it."
             )
-    return numbers
+        if not self._algorithm:
+            raise PqlabError(f"{place}: no algorithm is named above it. Restore that line.")
+
+    def _implementation(self) -> str:
+        words = ["liboqs"]
+        if self._settings.get("oqs version"):
+            words.append(self._settings["oqs version"])
+        # The output lists the extensions that the CPU has, and not which algorithms used them.
+        if self._settings.get("cpu exts active"):
+            words.append(f"on a CPU with {self._settings['cpu exts active']}")
+        if self._settings.get("cpu exts compile-time"):
+            words.append(f"built for {self._settings['cpu exts compile-time']}")
+        return " ".join(words)
 
 
-def _tidy(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.assign(operation=[_OPERATIONS.get(name.casefold(), name) for name in rows["operation"]])
-    signing, sealing = (
-        set(rows.loc[rows["operation"].isin(it), "algorithm"])
-        for it in (("sign", "verify"), ("encaps", "decaps"))
-    )
+def _is_leo_header(fields: list[str]) -> bool:
+    return "algorithm" in map(fold_heading, fields) and is_header(fields)
 
-    def kind_of(name: str) -> Kind:
-        return (
-            "signature" if name in signing or (name not in sealing and lookup(name, "signature")) else "kem"
-        )
 
-    kinds = {name: kind_of(name) for name in set(rows["algorithm"])}
-    return rows.assign(
-        kind=rows["algorithm"].map(kinds),
-        algorithm=rows["algorithm"].map({name: catalogue_name(name, kind) for name, kind in kinds.items()}),
-        mean_us=rows["mean_us"].fillna(rows["mean_ns"] / 1e3),
-        sd_us=rows["sd_us"].fillna(rows["sd_ns"] / 1e3),
-    )
+def _names_an_algorithm(name: str, values: list[str], layout: _Layout) -> bool:
+    """An algorithm's line has its name, and then empty fields."""
+    if any(values):
+        return False
+    # Among lines with bars, one without any is prose, such as "Ended at ...", unless the catalogue has its name.
+    if layout.separator == "|" and not values:
+        return bool(lookup(name, "kem") or lookup(name, "signature"))
+    return True
+
+
+def _without_digest(rows: pd.DataFrame) -> pd.DataFrame:
+    """People append a digest of their runs, with the lines numbered. Those lines are no further runs."""
+    originals_first = rows.sort_values("is_numbered", kind="stable")
+    is_repeat = originals_first.duplicated(["algorithm", "operation", *NUMBERS]).reindex(rows.index)
+    return rows[~(rows["is_numbered"] & is_repeat)]

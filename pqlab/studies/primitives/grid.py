@@ -1,0 +1,107 @@
+"""The primitives study's cells: which algorithms and operations each experiment measures."""
+
+import math
+from collections.abc import Collection
+
+from pqlab import algorithms
+from pqlab.algorithms import Algorithm
+from pqlab.errors import PqlabError, unknown_name
+from pqlab.store.format import IDLE, Cell
+from pqlab.studies.primitives.parameters import PrimitiveParameters
+from pqlab.studies.primitives.schema import OPERATIONS, OPERATIONS_OF_KIND
+
+MOST_BATCH_BYTES = 250_000_000
+
+_ENERGY_CELLS_PER_BASELINE = 25
+# The largest batch of any other scheme could take minutes.
+_QUICK_IN_BATCHES = ("ML-KEM", "Kyber")
+
+
+class PrimitiveGrid:
+    """The algorithms and the cells that a study's parameters ask for.
+
+    Args:
+        parameters: The study's checked parameters.
+        set_by_user: The names of the parameters that did not come from the profile.
+    """
+
+    def __init__(self, parameters: PrimitiveParameters, set_by_user: Collection[str]) -> None:
+        self._parameters = parameters
+        self._set_by_user = set_by_user
+        names = parameters.kems + parameters.signatures
+        self.algorithms = {entry.name: entry for entry in algorithms.CATALOGUE if entry.name in names}
+
+        quick_in_batches = [name for name in self.algorithms if name.startswith(_QUICK_IN_BATCHES)]
+        self.load_algorithms = self._choose("load_algorithms", suitable=list(self.algorithms))
+        self.batch_algorithms = self._choose("batch_algorithms", suitable=quick_in_batches)
+
+    def cells(self) -> list[Cell]:
+        """List the cells of each chosen experiment."""
+        operations = self._parameters.load_operations
+        energy = self._loop_cells("energy", self.load_algorithms, OPERATIONS)
+        baseline_count = math.ceil(len(energy) / _ENERGY_CELLS_PER_BASELINE)
+        by_experiment: dict[str, list[Cell]] = {
+            "timing": [{"experiment": "timing", "algorithm": name} for name in self.algorithms],
+            "threads": self._loop_cells("threads", self.load_algorithms, operations),
+            "batches": self._loop_cells("batches", self.batch_algorithms, operations),
+            "energy": energy + [IDLE] * baseline_count,
+            "cross_check": [{"experiment": "cross_check"}] if self.algorithms else [],
+        }
+        cells = []
+        for experiment in self._parameters.experiments:
+            cells += by_experiment[experiment]
+        return cells
+
+    def refuse_oversized_batches(self) -> None:
+        """Refuse a batch whose keys and results might not fit in a small host's memory."""
+        size = max(self._parameters.batch_sizes)
+        for cell in self.cells():
+            if cell.get("experiment") != "batches":
+                continue
+            algorithm = self.algorithms[cell["algorithm"]]
+            # A secret key is at most about twice as long as its public key, or else small.
+            key_pair_bytes = 3 * algorithm.public_key_bytes
+            held_bytes = size * (key_pair_bytes + algorithm.output_bytes)
+            if held_bytes > MOST_BATCH_BYTES:
+                raise PqlabError(
+                    f"a batch of {size:,} for {algorithm.name} would hold about {held_bytes // 10**6:,} MB of "
+                    f"keys and results; the limit is {MOST_BATCH_BYTES // 10**6} MB. Lower `batch_sizes`."
+                )
+
+    def _loop_cells(self, experiment: str, names: list[str], operations: Collection[str]) -> list[Cell]:
+        cells = []
+        for name in names:
+            algorithm = self.algorithms[name]
+            for operation in OPERATIONS_OF_KIND[algorithm.kind]:
+                if operation in operations and _can_loop(experiment, algorithm, operation):
+                    cells.append({"experiment": experiment, "algorithm": name, "looped": operation})
+        return cells
+
+    def _choose(self, parameter: str, suitable: list[str]) -> list[str]:
+        """Choose an experiment's algorithms. Prefer the user's list, then the profile's, then the first suitable."""
+        listed: list[str] = getattr(self._parameters, parameter)
+        words = [name.casefold() for name in listed]
+        if words == ["all"]:
+            return list(self.algorithms)
+        if words == ["none"]:
+            return []
+        if parameter in self._set_by_user:
+            named = {self._find(parameter, name) for name in listed}
+            return [name for name in self.algorithms if name in named]
+        from_profile = [name for name in self.algorithms if name in listed]
+        return from_profile or suitable[:1]
+
+    def _find(self, parameter: str, typed: str) -> str:
+        """Find the catalogue's name of an algorithm that is being measured."""
+        for kind in OPERATIONS_OF_KIND:
+            algorithm = algorithms.lookup(typed, kind)
+            if algorithm and algorithm.name in self.algorithms:
+                return algorithm.name
+        problem = unknown_name("algorithm", typed, self.algorithms)
+        raise PqlabError(f"{parameter}: {problem} It must also be among `kems` or `signatures`.")
+
+
+def _can_loop(experiment: str, algorithm: Algorithm, operation: str) -> bool:
+    """One agreement uses up a curve's key. Only a batch, which makes its keys first, can repeat decapsulation."""
+    uses_up_its_key = operation == "decaps" and algorithm.family in ("classical", "hybrid")
+    return experiment == "batches" or not uses_up_its_key

@@ -1,0 +1,52 @@
+"""The order of the rows in the primitives' tables, and the catalogue's columns that each table gets."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pqlab.algorithms import CATALOGUE, Algorithm
+from pqlab.studies.primitives.schema import OPERATIONS
+
+_KEM_SCHEMES = ("ML-KEM", "Kyber", "HQC", "BIKE", "NTRU", "FrodoKEM")
+_SIGNATURE_SCHEMES = ("ML-DSA", "Dilithium", "Falcon", "SLH-DSA", "SPHINCS+")
+SCHEMES = (*_KEM_SCHEMES, *_SIGNATURE_SCHEMES)
+"""The post-quantum schemes in the order of every table. A standard stands beside its submission."""
+
+_FAMILY_RANKS = {"classical": 0, "lattice": 1, "code": 1, "hash": 1, "hybrid": 2}
+
+
+def with_traits(rows: pd.DataFrame, hosts: Sequence[str] = ()) -> pd.DataFrame:
+    """Add each algorithm's kind, family and NIST level, and sort by algorithm, operation and host.
+
+    Args:
+        rows: A table with the column `algorithm`. Names that the catalogue lacks come last.
+        hosts: The order of the hosts. By default it is that in which they appear.
+    """
+    traits = _traits()
+    if "kind" in rows:  # An import also knows the kind of an algorithm that the catalogue lacks.
+        traits = traits.drop(columns="kind")
+    orders = {"algorithm": list(traits["algorithm"]), "operation": OPERATIONS, "host": hosts}
+    keys = [key for key in orders if key in rows]
+
+    def rank(column: pd.Series) -> pd.Series:
+        names = dict.fromkeys([*orders[column.name], *column])
+        ranks = {name: position for position, name in enumerate(names)}
+        return column.map(ranks).astype(int)
+
+    rows = rows.astype(dict.fromkeys(keys, str)).merge(traits, on="algorithm", how="left")
+    return rows.sort_values(keys, key=rank, kind="stable", ignore_index=True)
+
+
+def _traits() -> pd.DataFrame:
+    rows = [
+        {"algorithm": entry.name, "kind": entry.kind, "family": entry.family, "nist_level": entry.nist_level}
+        for entry in sorted(CATALOGUE, key=_sort_key)
+    ]
+    return pd.DataFrame(rows).astype({"nist_level": float})
+
+
+def _sort_key(algorithm: Algorithm) -> tuple[str, int, int, int]:
+    """KEMs precede signatures, and hybrids come last among them. A scheme's levels stay together."""
+    matches = [position for position, scheme in enumerate(SCHEMES) if scheme in algorithm.name]
+    scheme_rank = matches[0] if matches else len(SCHEMES)
+    return algorithm.kind, _FAMILY_RANKS[algorithm.family], scheme_rank, algorithm.nist_level or 0

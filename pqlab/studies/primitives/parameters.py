@@ -1,0 +1,93 @@
+"""The primitives study's parameters and profiles."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
+
+from pqlab import algorithms
+from pqlab.studies.primitives.schema import OPERATIONS
+from pqlab.study import Grid
+from pqlab.study.parameters import Count, Kems, Seconds, Signatures, StudyParameters
+from pqlab.typed_input import as_list, one_of
+
+EXPERIMENTS = ("timing", "threads", "batches", "energy", "cross_check")
+MOST_ITERATIONS = 1_000_000
+MOST_THREADS = 256
+LARGEST_BATCH = 100_000
+LONGEST_LOOP_S = 60
+
+
+def _allow_none(typed: Any, check: Callable[[Any], list[str]]) -> list[str]:
+    """Accept the word "none" or an empty list, which `check` would refuse."""
+    words = [str(name).casefold() for name in as_list(typed)]
+    if words in ([], ["none"]):
+        return []
+    return check(typed)
+
+
+def _as_names(typed: Any) -> list[str]:
+    return [str(name) for name in as_list(typed)]
+
+
+def _in_study_order(chosen: list[str]) -> list[str]:
+    return [name for name in EXPERIMENTS if name in chosen]
+
+
+Names = Annotated[list[str], BeforeValidator(_as_names)]
+Experiment = Annotated[str, one_of("experiment", *EXPERIMENTS)]
+Operation = Annotated[str, one_of("operation", *OPERATIONS)]
+ThreadCount = Annotated[Count, Field(ge=1, le=MOST_THREADS)]
+BatchSize = Annotated[Count, Field(ge=1, le=LARGEST_BATCH)]
+
+
+class PrimitiveParameters(StudyParameters):
+    """What to time, on which hosts, and for how long."""
+
+    kems: Annotated[Kems, WrapValidator(_allow_none)]
+    signatures: Annotated[Signatures, WrapValidator(_allow_none)] = algorithms.names("signature")
+    hosts: Names = []
+    """The hosts to time. By default all are timed, or on a built-in testbed only the first."""
+    experiments: Annotated[Grid[Experiment], AfterValidator(_in_study_order)] = list(EXPERIMENTS)
+    iterations: Count = Field(ge=1, le=MOST_ITERATIONS)
+    """How many samples of each operation a `timing` trial takes."""
+    time_cap_s: Seconds = Field(gt=0)
+    """The time after which a slow operation gets no further samples."""
+    load_algorithms: Names
+    """The algorithms of the experiments `threads` and `energy`: names, `all` or `none`."""
+    load_operations: Grid[Operation] = ["encaps", "verify"]
+    """The operations of the experiments `threads` and `batches`."""
+    threads: Grid[ThreadCount] = [1, 2, 4, 8, 16]
+    batch_algorithms: Names
+    """The algorithms of the experiment `batches`: names, `all` or `none`."""
+    batch_sizes: Grid[BatchSize] = [1, 10, 100, 1000, 10_000]
+    loop_s: Seconds = Field(le=LONGEST_LOOP_S)
+    """How long each number of threads, and each batch size, is run."""
+    min_duration_s: Seconds = Field(le=LONGEST_LOOP_S)
+    """How long an `energy` trial and an idle baseline last."""
+
+
+# Abbasi's five schemes at level 3. Falcon has no such level, and is taken at the next.
+_ABBASIS_FIVE = ["Kyber768", "NTRU-HPS-2048-677", "BIKE-L3", "Dilithium3", "Falcon-1024"]
+
+PROFILES: Mapping[str, Mapping[str, Any]] = {
+    "quick": {
+        # Each hybrid left out only runs P-256 and then a KEM, and both are timed by themselves.
+        "kems": [name for name in algorithms.names("kem") if not name.startswith("P256-")],
+        "iterations": 100,
+        "time_cap_s": 0.005,
+        "loop_s": 0.01,
+        "min_duration_s": 0.11,
+        "load_algorithms": _ABBASIS_FIVE,
+        "batch_algorithms": ["Kyber768"],
+    },
+    "full": {
+        "kems": algorithms.names("kem"),
+        "iterations": 1000,
+        "time_cap_s": 5,
+        "loop_s": 0.5,
+        "min_duration_s": 2,
+        "load_algorithms": ["all"],
+        "batch_algorithms": ["ML-KEM-768", "Kyber768"],
+    },
+}
