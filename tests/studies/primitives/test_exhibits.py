@@ -1,0 +1,82 @@
+"""The primitives' tables, figures and sentences, on each kind of results."""
+
+import pytest
+from support.imports import LEO_TABLE, OPENSSL_SPEED, SPEED_KEM, imported
+from support.primitives import EXHIBITS_OF_RESULTS, make_exhibit
+
+import pqlab
+from pqlab import PqlabError
+from pqlab.report import primitives
+
+
+def row_of(table, algorithm, below=0):
+    first_cells = [row[0] for row in table.rows]
+    return table.rows[first_cells.index(algorithm) + below]
+
+
+def test_the_published_times_stand_beside_the_right_rows(catalogue):
+    level_3 = primitives.operations_table(catalogue, 3)
+    assert row_of(level_3, "Kyber768", below=1)[-4:] == ["0.05", "0.22", "0.90", "0.03"]
+    assert row_of(level_3, "ML-KEM-768")[-4:] == ["–", "–", "–", "–"], "ML-KEM is not Kyber"
+    assert row_of(level_3, "Falcon (level 3)")[3:] == ["–", "–", "0.18", "0.70", "2.85", "0.09"]
+    assert row_of(primitives.classical_table(catalogue), "RSA-3072")[3::2] == ["240.25", "0.32", "0.01"]
+
+
+def test_the_published_sizes_stand_beside_the_right_rows(catalogue):
+    dilithium = row_of(primitives.sizes_table(catalogue, 1), "Dilithium2")
+    assert dilithium[2:5] == ["1,312", "2,528", "2,420"]
+    assert dilithium[5:] == ["1,184", "2,800", "2,044"]
+
+
+@pytest.mark.fast
+def test_the_parameter_sets_that_are_gone_are_named():
+    gone = [row[:2] for row in primitives.parameter_sets_table().rows if row[2] == "no"]
+    assert gone == [
+        ["CRYSTALS-Dilithium", "1"],
+        ["CRYSTALS-Dilithium", "3"],
+        ["CRYSTALS-Dilithium", "5"],
+        ["Falcon", "3"],
+    ]
+
+
+@pytest.mark.parametrize("text", [SPEED_KEM, LEO_TABLE, OPENSSL_SPEED], ids=["liboqs", "leo", "openssl"])
+def test_an_imports_exhibits_have_keys_of_their_own(text):
+    results = imported(text)
+    for name in EXHIBITS_OF_RESULTS:
+        if name == "findings_text":
+            with pytest.raises(PqlabError, match="needs a measured primitives run"):
+                make_exhibit(name, results)
+        else:
+            assert "-imported" in make_exhibit(name, results).key
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("name", [name for name in EXHIBITS_OF_RESULTS if name != "comparison_table"])
+def test_the_published_set_is_not_set_beside_itself(name):
+    with pytest.raises(PqlabError, match="abbasi2025 is a published set"):
+        make_exhibit(name, pqlab.load("abbasi2025"))
+
+
+def test_the_comparison_table_takes_only_a_comparison_of_primitives():
+    with pytest.raises(PqlabError, match="needs a comparison"):
+        primitives.comparison_table(pqlab.load("abbasi2025"))
+    with pytest.raises(PqlabError, match="needs a primitives run"):
+        primitives.comparison_table(pqlab.compare("hoque2026", "hoque2026"))
+
+
+@pytest.mark.fast
+def test_an_imports_sizes_are_never_headed_as_measured():
+    results = imported(SPEED_KEM)
+    assert ("Imported (bytes)", 3) in primitives.sizes_table(results, 1).groups
+    assert primitives.sizes_table(results, 3).rows == [
+        ["These results have the sizes of no algorithm at this level."]
+    ]
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("level", [0, 2, "high"])
+def test_a_level_that_has_no_table_is_refused(level):
+    results = imported(SPEED_KEM)
+    for exhibit in (primitives.sizes_table, primitives.operations_table):
+        with pytest.raises(PqlabError, match="level"):
+            exhibit(results, level)

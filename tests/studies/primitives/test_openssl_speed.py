@@ -1,0 +1,51 @@
+"""Importing the output of `openssl speed`."""
+
+import pytest
+from support.imports import (
+    OPENSSL_SPEED,
+    WAYS_TO_SAVE_OUTPUT,
+    assert_import_refused,
+    assert_same_figures,
+    imported,
+)
+
+pytestmark = pytest.mark.fast
+
+SHEET_HEADING = "version: 3.6.5;;;;;;;\n;keygen;encaps;decaps;keygens/s;encaps/s;decaps/s;\n"
+
+
+def test_times_come_from_the_more_precise_column():
+    results = imported(OPENSSL_SPEED)
+    means_us = results.table("summary").set_index(["algorithm", "operation"])["mean_us"].sort_index()
+    assert list(means_us["ECDSA-P-384", "sign"]) == [125]
+    assert list(means_us["X25519", "derive"]) == [40]
+    assert list(means_us["RSA-3072", "keygen"]) == [1_430_000]
+    assert means_us["ML-KEM-768", "decaps"].isna().all()
+    assert len(means_us["RSA-3072", "sign"]) == 2, "OpenSSL's two tests of RSA are not two runs of one"
+    assert "CPU time" in results.provenance()
+
+
+@pytest.mark.parametrize("line_end", [";", ""])
+def test_an_empty_cell_is_that_operations_and_no_others(line_end):
+    summary = imported(f"{SHEET_HEADING}ML-KEM-768;;0,000025s;0,000040s;;40000;25000{line_end}\n").table()
+    means_us = summary.set_index("operation")["mean_us"].dropna()
+    assert means_us.to_dict() == pytest.approx({"encaps": 25, "decaps": 40})
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE_OUTPUT)
+def test_output_saved_by_a_spreadsheet_gives_the_same(way):
+    assert_same_figures(OPENSSL_SPEED, WAYS_TO_SAVE_OUTPUT[way](OPENSSL_SPEED))
+
+
+DOUBTFUL = {
+    "without -multi": "Forked child 0\n" + OPENSSL_SPEED,
+    "without -mr": "+F9:12:100.0:200.0:300.0\n",
+    "standard output": OPENSSL_SPEED.splitlines()[0],
+    "line 8: .* disagree": OPENSSL_SPEED.replace("8000.0", "80.0"),
+    "lack their unit": f"{SHEET_HEADING}ML-KEM-768;0,00002;0,000025;0,00004;50000;40000;25000;\n",
+}
+
+
+@pytest.mark.parametrize("cause", DOUBTFUL)
+def test_doubtful_output_is_refused_with_its_cause(cause):
+    assert_import_refused(DOUBTFUL[cause], says=cause)

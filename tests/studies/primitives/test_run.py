@@ -1,0 +1,18 @@
+"""Opening a run of the primitives study."""
+
+from support.primitives import REFERENCE_PRIMITIVES
+
+import pqlab
+
+
+def test_the_reference_run_has_every_experiment(reference_primitives):
+    assert not reference_primitives.integrity_warnings()
+    for name in ("summary", "threads", "batches", "energy", "cross_checks"):
+        assert len(reference_primitives.table(name))
+
+
+def test_asking_for_the_bootstrap_with_few_trials_says_that_t_intervals_were_kept(reference_primitives):
+    run = pqlab.load(REFERENCE_PRIMITIVES, intervals="bootstrap")
+    assert any("keep their t intervals" in warning for warning in run.warnings())
+    assert not any("t intervals" in warning for warning in reference_primitives.warnings())
+    assert run.table("summary").equals(reference_primitives.table("summary"))

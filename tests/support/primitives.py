@@ -1,0 +1,32 @@
+"""Small runs of the primitives study, and all its exhibits."""
+
+import inspect
+
+from support.paths import ROOT
+
+import pqlab
+from pqlab.report import primitives
+
+REFERENCE_PRIMITIVES = ROOT / "data" / "reference" / "primitives"
+SMALL = {"kems": "ML-KEM-512", "signatures": "none", "repetitions": 1, "iterations": 5, "time_cap_s": 60}
+EXHIBITS_OF_RESULTS = [
+    name for name in primitives.__all__ if inspect.signature(getattr(primitives, name)).parameters
+]
+
+
+def measure(testbed="local", **settings):
+    """Measure a few calls of one algorithm, or whatever `settings` ask for instead."""
+    return pqlab.run("primitives", testbed=testbed, out="run", **SMALL | settings)
+
+
+def make_exhibit(name, results):
+    """Make one of `EXHIBITS_OF_RESULTS`, with whatever else it needs."""
+    if name == "operations_table":
+        return primitives.operations_table(results, level=1)
+    if name == "comparison_table":
+        return primitives.comparison_table(pqlab.compare(results, "abbasi2025"))
+    return getattr(primitives, name)(results)
+
+
+def every_exhibit(results):
+    return {name: make_exhibit(name, results) for name in EXHIBITS_OF_RESULTS}
