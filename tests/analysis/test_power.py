@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 
 from pqlab.analysis import energy, power
 
+pytestmark = pytest.mark.fast
+
 SECOND = 10**9
+HANDSHAKE = energy.Work(noun="handshake", suffix="conn")
 
 
 def readings(times_s, watts, length_s=0.0):
@@ -21,15 +24,15 @@ def readings(times_s, watts, length_s=0.0):
 def test_readings_that_reach_outside_the_window_do_not_count():
     times_s = np.arange(0.05, 2, 0.1)
     watts = np.where((times_s > 0.6) & (times_s < 1.5), 5, 100)
-    assert power.window_power(readings(times_s, watts, 0.1), SECOND // 2, 3 * SECOND // 2) == power.Power(
-        5000, 5000
-    )
+    result = power.window_power(readings(times_s, watts, length_s=0.1), SECOND // 2, 3 * SECOND // 2)
+    assert result == power.Power(mean_mw=5000, peak_mw=5000)
 
 
 def test_a_crowd_of_readings_weighs_no_more_than_its_time():
     times_s = [*np.arange(0.005, 1, 0.01), *np.arange(1.005, 2, 0.1)]
     result = power.window_power(readings(times_s, [2] * 100 + [6] * 10), 0, 2 * SECOND)
-    assert (result.mean_mw, result.peak_mw) == (pytest.approx(4000), 6000)
+    assert result.mean_mw == pytest.approx(4000)
+    assert result.peak_mw == 6000
 
 
 @pytest.mark.parametrize(
@@ -60,33 +63,46 @@ def test_the_mean_lies_among_the_readings(watts):
 )
 def test_throttling(flags, throttled):
     samples = pd.DataFrame({"time_ns": [1, 2, 3], "throttle_flags": flags})
-    assert power.was_throttled(samples, {"start_ns": 0, "end_ns": 4}) is throttled
+    assert power.was_throttled(samples, start_ns=0, end_ns=4) is throttled
+
+
+MACHINE_OF_HOST = {"s": "s", "a": "a", "also-a": "a", "b": "b"}
+
+
+def host_row(name, *, trial, repetition, watts, idle=False):
+    """Make a row of the table `hosts`. The host `s` is the server."""
+    return {
+        "trial": trial,
+        "repetition": repetition,
+        "idle": idle,
+        "host": name,
+        "machine": MACHINE_OF_HOST[name],
+        "role": "server" if name == "s" else "client",
+        "mean_power_mw": watts * 1e3,
+        "power_note": "",
+        "peak_power_mw": 1.0,
+        "peak_temp_c": 1.0,
+        "cpu_percent": 1.0,
+        "throttled": False,
+    }
 
 
 def test_energy_uses_its_own_blocks_idle_and_counts_a_shared_client_machine_once():
-    def host(trial, repetition, name, machine, watts, idle=False):
-        row = {"trial": trial, "repetition": repetition, "idle": idle, "host": name, "machine": machine}
-        row |= {"role": "server" if name == "s" else "client", "mean_power_mw": watts * 1e3, "power_note": ""}
-        return (
-            row | dict.fromkeys(("peak_power_mw", "peak_temp_c", "cpu_percent"), 1.0) | {"throttled": False}
-        )
-
-    machines = {"s": "s", "a": "a", "also-a": "a", "b": "b"}
-    hosts = [host(1, 1, name, machine, 2, idle=True) for name, machine in machines.items()]
-    hosts += [host(2, 1, name, machine, 5) for name, machine in machines.items()]
-    hosts += [
-        host(3, 2, "s", "s", 3, idle=True),
-        host(4, 2, "s", "s", 5),
-        host(4, 2, "a", "a", 5),
-        host(4, 2, "b", "b", np.nan),
-    ]
-    busy = {"client_busy_percent": 0, "server_busy_percent": 0}
-    trials = pd.DataFrame({"trial": [2, 4], "duration_s": 10, "completed": 1000, **busy})
-    result = energy.add_energy(trials, energy.add_idle_power(pd.DataFrame(hosts)))
+    hosts = pd.DataFrame(
+        [
+            *(host_row(name, trial=1, repetition=1, watts=2, idle=True) for name in MACHINE_OF_HOST),
+            *(host_row(name, trial=2, repetition=1, watts=5) for name in MACHINE_OF_HOST),
+            host_row("s", trial=3, repetition=2, watts=3, idle=True),
+            host_row("s", trial=4, repetition=2, watts=5),
+            host_row("a", trial=4, repetition=2, watts=5),
+            host_row("b", trial=4, repetition=2, watts=np.nan),
+        ]
+    )
+    trials = pd.DataFrame({"trial": [2, 4], "duration_s": 10, "completed": 1000})
+    result = energy.add_energy(trials, energy.add_idle_power(hosts), HANDSHAKE)
     assert list(result["energy_mj_per_conn"]) == pytest.approx([50, 50])
     assert list(result["energy_above_idle_mj_per_conn"]) == pytest.approx([30, 20])
     assert list(result["client_energy_mj_per_conn"]) == pytest.approx([100, np.nan], nan_ok=True)
-    without_baselines = energy.add_energy(
-        trials, energy.add_idle_power(pd.DataFrame(hosts).query("not idle"))
-    )
+
+    without_baselines = energy.add_energy(trials, energy.add_idle_power(hosts.query("not idle")), HANDSHAKE)
     assert "no idle baseline" in without_baselines["energy_note"][0]

@@ -48,6 +48,7 @@ def read(text, options=OPTIONS, volts=5):
     return read_meter_log(Path("log.csv"), options, volts)[0]
 
 
+@pytest.mark.fast
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_trace(name):
     trace = read(FORMATS[name])
@@ -55,6 +56,17 @@ def test_every_format_gives_the_same_trace(name):
     assert list(trace["power_mw"]) == pytest.approx([2500, 5000])
 
 
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("date", "month"), [("03/04/2026", "April"), ("March 4, 2026", "March"), ("04-MAR-26", "March")]
+)
+def test_the_runs_date_decides_between_day_and_month_only_if_both_are_numbers(date, month):
+    april_3 = pd.Timestamp("2026-04-03T13:00:00Z").value
+    trace = read(f"time;power\n{date} 13:00:00;2\n", TimeOptions((april_3, april_3), timezone="UTC"))
+    assert pd.Timestamp(trace["utc_ns"][0]).month_name() == month
+
+
+@pytest.mark.fast
 @pytest.mark.parametrize(
     ("text", "says"),
     [
@@ -73,6 +85,7 @@ def test_every_format_gives_the_same_trace(name):
         (f"time,voltage,current (mA)\n{UNIX},5100,600\n", "unit in its heading"),
         (f"time,power\n{UNIX},2\n{UNIX},-999\n{UNIX},2000\n", "line 3: the power is negative"),
         (f"time,power\n{UNIX},2\n{UNIX}{UNIX},2\n{UNIX},2\n", "line 3"),
+        ("time,power\n13/04/2026 13:00,2\n04/13/2026 13:01,2\n", "line 3: '04/13/2026 13:01'"),
         ("time,power\n", "no readings"),
         ("time,power\n1,2\n".encode("utf-16"), "UTF-8"),
         (f"time,current (µA)\n{UNIX},2\n".encode("latin-1"), "unreadable"),
@@ -88,11 +101,11 @@ def test_what_is_unclear_is_refused_with_its_cause(text, says):
     st.lists(st.integers(1, 99_999), min_size=1, max_size=20), st.sampled_from(";\t|"), st.sampled_from(".,")
 )
 def test_separators_and_decimal_marks_change_nothing(centiwatts, separator, mark):
-    rows = (
-        f"{UNIX + index}{separator}{value / 100:.2f}".replace(".", mark)
-        for index, value in enumerate(centiwatts)
-    )
-    trace = read("\n".join([f"Time{separator}Power (W)", *rows]))
+    lines = [f"Time{separator}Power (W)"]
+    for second, value in enumerate(centiwatts):
+        watts = f"{value / 100:.2f}".replace(".", mark)
+        lines.append(f"{UNIX + second}{separator}{watts}")
+    trace = read("\n".join(lines))
     assert list(trace["power_mw"]) == pytest.approx([10 * value for value in centiwatts])
 
 
@@ -105,10 +118,9 @@ def write_log(run, clock_error_s):
     """A meter on the server that reads 3 W, and 9 W during handshakes."""
     windows = run.table("hosts").query("host == @run.server")
     times = pd.date_range(windows["start_utc"].min(), windows["end_utc"].max(), freq="20ms")
-    busy = np.any(
-        [(times >= it.start_utc) & (times <= it.end_utc) for it in windows.itertuples() if not it.idle],
-        axis=0,
-    )
+    busy = np.zeros(len(times), dtype=bool)
+    for window in windows.query("not idle").itertuples():
+        busy |= (times >= window.start_utc) & (times <= window.end_utc)
     log = pd.DataFrame(
         {"time": times + pd.Timedelta(seconds=clock_error_s), "power (W)": np.where(busy, 9, 3)}
     )
@@ -128,7 +140,8 @@ def test_an_imported_log_replaces_the_sensor_in_the_tables_and_changes_no_raw_fi
     each_s = trials["duration_s"] / trials["completed"]
     assert list(trials["energy_mj_per_conn"]) == pytest.approx(list(9000 * each_s))
     assert list(trials["energy_above_idle_mj_per_conn"]) == pytest.approx(list(6000 * each_s))
-    assert (set(trials["energy_source"]), set(trials["client_energy_source"])) == ({"imported"}, {"measured"})
+    assert set(trials["energy_source"]) == {"imported"}
+    assert set(trials["client_energy_source"]) == {"measured"}
     assert pqlab.load("run", traces=False).trials().equals(run.trials())
 
 

@@ -20,23 +20,26 @@ from pqlab.toolchain import compilers
 PLAIN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "CARGO_TARGET_DIR")}
 PLAIN["HOME"] = pwd.getpwuid(os.getuid()).pw_dir
 PLAIN["PATH"] = os.pathsep.join(
-    it for it in os.environ["PATH"].split(os.pathsep) if Path(it).resolve() != BIN
+    folder for folder in os.environ["PATH"].split(os.pathsep) if Path(folder).resolve() != BIN
 )
 
 
-def succeed(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **{"env": PLAIN} | options)
+def succeed(*command, env=PLAIN, cwd=None):
+    result = subprocess.run(command, capture_output=True, text=True, env=env, cwd=cwd)
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-3000:]
     return result
 
 
+def is_new_enough(python):
+    return succeed(python, "-c", "import sys; print(sys.version_info >= (3, 11))").stdout == "True\n"
+
+
 def new_venv(folder):
-    """Of the system's Python where that is new enough, since it is what a stranger has."""
-    system = shutil.which("python3", path=PLAIN["PATH"])
-    is_new_enough = (
-        system and succeed(system, "-c", "import sys; print(sys.version_info >= (3, 11))").stdout == "True\n"
-    )
-    succeed(system if is_new_enough else sys.executable, "-m", "venv", folder)
+    """Make a venv of the system's Python, which is what a stranger has, or else of this one."""
+    python = shutil.which("python3", path=PLAIN["PATH"])
+    if python is None or not is_new_enough(python):
+        python = sys.executable
+    succeed(python, "-m", "venv", folder)
     return folder / "bin"
 
 
@@ -81,10 +84,11 @@ def test_a_new_study_has_its_own_notebooks_paper_and_a_testbed_file_that_loads(t
     assert pqlab_command("new", "my study").returncode == 0
     assert_refused(pqlab_command("new", "my study"), "overwrites nothing")
     monkeypatch.chdir("my study")
-    assert sorted(it.name for it in Path().iterdir()) == [
-        ".gitignore", "README.md", "data", "docs", "lab.yml", "notebooks", "paper"
+    assert sorted(entry.name for entry in Path().iterdir()) == [
+        ".gitignore", "README.md", "data", "docs", "lab.yml", "notebooks", "paper", "studies"
     ]  # fmt: skip
-    assert (locate("notebooks"), locate("paper")) == (Path("notebooks").resolve(), Path("paper").resolve())
+    assert locate("notebooks") == Path("notebooks").resolve()
+    assert locate("paper") == Path("paper").resolve()
     assert not Path("paper/build").exists()
     assert all(host.is_local for host in pqlab.load_testbed("lab.yml").spec.hosts.values())
     assert pqlab.load("data/reference/handshakes").integrity_warnings() == []

@@ -20,8 +20,10 @@ from pqlab.toolchain import preloads
 
 # From linux/sctp.h.
 MSG_NOTIFICATION = 0x8000
-SCTP_INITMSG, SCTP_STATUS = 2, 14
-SCTP_ASSOC_CHANGE, SCTP_SHUTDOWN_EVENT = 0x8001, 0x8005
+SCTP_INITMSG = 2
+SCTP_STATUS = 14
+SCTP_ASSOC_CHANGE = 0x8001
+SCTP_SHUTDOWN_EVENT = 0x8005
 SCTP_COMM_UP = 0
 NGAP = socket.htonl(60)
 
@@ -42,7 +44,8 @@ class Endpoint:
     """A socket, used through the calls that Open5GS and UERANSIM make."""
 
     def __init__(self, library, descriptor):
-        self.library, self.socket = library, socket.socket(fileno=checked(descriptor))
+        self.library = library
+        self.socket = socket.socket(fileno=checked(descriptor))
 
     def ask_for_streams(self, outbound, inbound):
         wanted = struct.pack("4H", outbound, inbound, 0, 0)
@@ -53,8 +56,9 @@ class Endpoint:
         )
 
     def streams(self):
-        """Outbound and inbound."""
-        status, length = ctypes.create_string_buffer(256), ctypes.c_uint32(256)
+        """Get the numbers of outbound and inbound streams that were agreed."""
+        status = ctypes.create_string_buffer(256)
+        length = ctypes.c_uint32(256)
         checked(
             self.library.getsockopt(
                 self.socket.fileno(), socket.IPPROTO_SCTP, SCTP_STATUS, status, ctypes.byref(length)
@@ -64,18 +68,17 @@ class Endpoint:
         return outbound, inbound
 
     def send(self, data, stream=0, payload_protocol=NGAP):
-        length, protocol = ctypes.c_size_t(len(data)), ctypes.c_uint32(payload_protocol)
+        length = ctypes.c_size_t(len(data))
+        protocol = ctypes.c_uint32(payload_protocol)
         sent = self.library.sctp_sendmsg(
             self.socket.fileno(), data, length, None, 0, protocol, 0, stream, 0, 0
         )
         assert checked(sent) == len(data)
 
     def receive(self, capacity=70_000):
-        data, info, flags = (
-            ctypes.create_string_buffer(capacity),
-            ctypes.create_string_buffer(32),
-            ctypes.c_int(),
-        )
+        data = ctypes.create_string_buffer(capacity)
+        info = ctypes.create_string_buffer(32)
+        flags = ctypes.c_int()
         length = self.library.sctp_recvmsg(
             self.socket.fileno(), data, ctypes.c_size_t(capacity), None, None, info, ctypes.byref(flags)
         )
@@ -105,10 +108,8 @@ def connected(library):
             opened.enter_context(made.socket)
             return made
 
-        listener, gnb = (
-            endpoint(library.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP))
-            for _ in range(2)
-        )
+        listener = endpoint(library.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP))
+        gnb = endpoint(library.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP))
         listener.ask_for_streams(30, 30)
         gnb.ask_for_streams(4, 8)
         listener.socket.bind(("127.0.0.1", 0))
@@ -221,5 +222,6 @@ for protocol in (socket.IPPROTO_SCTP, socket.IPPROTO_TCP):
 """
     preloaded = os.environ | {"LD_PRELOAD": str(preloads.library("sctp_over_tcp"))}
     printed = subprocess.check_output([sys.executable, "-c", program], env=preloaded, text=True, timeout=60)
-    over_tcp_with_a_greeting, plain_tcp = "6 4", "6 0"
+    over_tcp_with_a_greeting = "6 4"
+    plain_tcp = "6 0"
     assert printed.splitlines() == [over_tcp_with_a_greeting, plain_tcp]

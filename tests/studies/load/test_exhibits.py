@@ -1,0 +1,57 @@
+"""What is reported of stored load runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.paths import REFERENCE
+
+import pqlab
+from pqlab.report import load
+
+LOAD = REFERENCE.with_name("load")
+
+
+@pytest.fixture(scope="module")
+def run():
+    return pqlab.load(LOAD)
+
+
+@pytest.fixture
+def from_a_pi(run):
+    """The reference run, as if its client had been a separate Raspberry Pi."""
+    folder = shutil.copytree(LOAD, Path("from-a-pi"))
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["hosts"]["client"] |= {"cpu": "Raspberry Pi 5", "shares_machine_with": []}
+    manifest["hosts"]["server"] |= {"shares_machine_with": []}
+    for file in folder.glob("manifest*.json"):
+        file.write_text(json.dumps(manifest))
+    return pqlab.load(folder)
+
+
+def test_each_pair_of_hosts_gets_a_column_and_unlike_ones_are_named(run, from_a_pi):
+    table = load.hosts_table(run, from_a_pi)
+    assert table.headings[1].endswith("→ the same machine")
+    assert table.headings[2].startswith("Raspberry Pi 5")
+    assert "Column 2: 16 looping clients" in table.caption
+    assert len(table.rows) == len(run.table("summary"))
+    assert "unlike pairs were Raspberry Pi 5" in load.load_text(run, from_a_pi).paragraphs["hosts"]
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("exhibit", [load.hosts_table, load.load_text])
+def test_every_run_must_be_of_the_load_study(run, exhibit):
+    with pytest.raises(pqlab.PqlabError, match=r"needs a (measured )?load run"):
+        exhibit(run, pqlab.load("hoque2026"))
+
+
+@pytest.mark.fast
+def test_a_table_of_no_runs_is_refused():
+    with pytest.raises(pqlab.PqlabError, match="at least one load run"):
+        load.hosts_table()
+
+
+def test_asking_for_the_bootstrap_warns_that_the_intervals_are_t_intervals(run):
+    assert "this study has t intervals only" in pqlab.load(LOAD, intervals="bootstrap").warnings()[-1]
+    assert run.interval_warnings() == []
