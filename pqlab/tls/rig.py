@@ -1,100 +1,65 @@
 """A harness on real hosts: the tools that it found there, or the server that the user runs."""
 
 import json
-import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from ipaddress import ip_address
-from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
-from pydantic_core import to_jsonable_python
 
 from pqlab.errors import PqlabError, warn
-from pqlab.records import HostRecord, PowerRecord
+from pqlab.records import HostRecord
 from pqlab.store.format import Measurement
 from pqlab.testbed.facts import PowerPlan
 from pqlab.testbed.host import Host
-from pqlab.testbed.jobs import Fields
 from pqlab.testbed.lab import Lab
 from pqlab.tls.harness import Harness
-from pqlab.tls.harness_settings import HarnessParameters, split_address
+from pqlab.tls.jobs import ClientProgram, DialJob, Recipe, ServerProgram, TlsSettings, Writing
 from pqlab.tls.tools import TOOLS, Call, Tool
+from pqlab.tls.users_server import UsersServer
 
-_USERS_REMEDIES = dict.fromkeys(
-    ("refused", "unreachable", "timeout"), "Check `server_address`, and that the server runs."
-) | {
-    "bad_certificate": "Check `server_ca`, and give the name in the server's certificate under `server_name`.",
-    "alert": "Name only suites that it has, with `kems` and `signatures`; it must offer TLS 1.3.",
-}
-_LARGEST_CA_BYTES = 1 << 20
-# How long a process of the agent waits to hear from the agent that started it, which never speaks.
+__all__ = ["Rig", "UsersServer", "assemble"]
+
+_NO_ANSWER = ("refused", "unreachable", "timeout")
+# An agent ends when its controller falls silent, and the agent that starts a single attempt never speaks again.
 _SILENCE_BEYOND_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
-class UsersServer:
-    address: str
-    port: int
-    name: str
-    ca_pem: str
-
-    @classmethod
-    def described_by(cls, parameters: HarnessParameters) -> "UsersServer | None":
-        if not (parameters.server_address and parameters.server_ca):
-            return None
-        address, port = split_address(parameters.server_address)
-        return cls(address, port, parameters.server_name or address, _read_ca(Path(parameters.server_ca)))
-
-    @property
-    def is_on_clients_machine(self) -> bool:
-        return ip_address(self.address).is_loopback
-
-
-@dataclass(frozen=True)
 class Rig:
+    """The programs at both ends of a trial. By default, both are the agent."""
+
     harness: Harness = field(default_factory=Harness)
     tools: Mapping[str, Tool] = field(default_factory=dict)
-    """By host, where the stack is not the agent."""
+    """The tool of each host whose stack is not the agent."""
     users_server: UsersServer | None = None
 
-    def server_job(self, host: Host, job: Fields) -> Fields:
-        """`job` is what the agent would be told to serve by default."""
-        job = job | self._writing() | {"one_worker": self.harness.server_workers == "one"}
-        if tool := self.tools.get(host.name):
-            pems = {"certificate": job["certificate_pem"], "key": job["key_pem"]}
-            job["program"] = tool.server(Call(job["kem"], job["signature"], job["address"], pems))
-        return nested(job)
+    @property
+    def writing(self) -> Writing:
+        return Writing(nagle=self.harness.nagle, write_per_record=self.harness.write_per_record)
 
-    def client_job(self, host: Host, job: Fields) -> Fields:
-        job, persistent = job | self._writing(), self.harness.client_process == "persistent"
-        # `openssl s_server` waits half a second for a client that has not closed.
-        job["closes_at_once"] = self.harness.server_stack != "agent"
-        if server := self.users_server:
-            job |= {"address": server.address, "port": server.port, "server_name": server.name}
-            job["any_ca_signature"] = True
-        if tool := self.tools.get(host.name):
-            where = (job["address"], {"ca": job["ca_pem"]}, job["server_name"], job["source"])
-            job["program"] = tool.client(Call(job["kem"], job["signature"], *where), persistent=persistent)
-        elif not persistent:
-            once = job | {
-                "job": "dial",
-                "once": True,
-                "silence_s": job["timeout_s"] + _SILENCE_BEYOND_TIMEOUT_S,
-            }
-            recipe = {"path": "/proc/self/exe", "arguments": [], "environment": {}, "files": {}}
-            job["program"] = {
-                "dialect": "agent",
-                "recipe": recipe,
-                "names": {},
-                "input": json.dumps(to_jsonable_python(nested(once))),
-            }
-        return nested(job)
+    def server_program(self, host: Host, address: str, tls: TlsSettings) -> ServerProgram | None:
+        """Get the program that serves at `address` on `host`, or `None` if the agent does so itself."""
+        tool = self.tools.get(host.name)
+        if tool is None:
+            return None
+        assert tls.certificate_pem is not None and tls.key_pem is not None
+        pems = {"certificate": tls.certificate_pem, "key": tls.key_pem}
+        return tool.server(Call(tls.kem, tls.signature, address, pems))
+
+    def client_program(self, host: Host, job: DialJob) -> ClientProgram | None:
+        """Get the program that makes the handshakes of `job` on `host`, or `None` if the agent's threads do."""
+        tool = self.tools.get(host.name)
+        if tool is None:
+            return _new_agent(job) if self.harness.spawns_clients else None
+        assert job.tls.ca_pem is not None
+        pems = {"ca": job.tls.ca_pem}
+        call = Call(job.tls.kem, job.tls.signature, job.address, pems, job.server_name, job.source)
+        return tool.client(call, persistent=not self.harness.spawns_clients)
 
     def setup(self, lab: Lab, algorithms: Sequence[str]) -> dict[str, Any]:
         """Make the manifest's entries. Each host's record names the code that really runs `algorithms` there."""
-        hosts = {name: HostRecord.model_validate(host) for name, host in lab.host_records().items()}
+        hosts = lab.host_records()
         for name, tool in self.tools.items():
             implementations = {algorithm: tool.implementation(algorithm) for algorithm in algorithms}
             hosts[name] = hosts[name].model_copy(
@@ -110,56 +75,68 @@ class Rig:
         return entries
 
     def without_absent_server(self, lab: Lab, baseline: Measurement) -> Measurement:
+        """Remove the testbed's server from an idle baseline, if the user's server is measured in its place."""
         if not self.users_server:
             return baseline
-        return Measurement(
-            {host: window for host, window in baseline.windows.items() if host != lab.server.name},
-            {
-                name: rows.filter(pc.field("host") != lab.server.name)
-                for name, rows in baseline.tables.items()
-            },
-        )
+        absent = lab.server.name
+        windows = {host: window for host, window in baseline.windows.items() if host != absent}
+        tables = {name: rows.filter(pc.field("host") != absent) for name, rows in baseline.tables.items()}
+        return Measurement(windows, tables)
 
     def remedy(self, outcome: str) -> str:
-        """For a rehearsal that failed, where this rig is the likelier cause than the path."""
+        """Advise on a rehearsal that ended with `outcome`. It is empty if the path is the likelier cause."""
         if self.users_server:
-            return _USERS_REMEDIES.get(outcome, _USERS_REMEDIES["alert"])
-        if self.tools and outcome not in ("refused", "unreachable", "timeout"):
+            return _remedy_for_users_server(outcome)
+        if self.tools and outcome not in _NO_ANSWER:
             versions = " and ".join(sorted({tool.version for tool in self.tools.values()}))
             return (
                 f"Check that {versions} was built with these algorithms, in the versions that the agent has."
             )
         return ""
 
-    def _writing(self) -> Fields:
-        return {"nagle": self.harness.nagle, "write_per_record": self.harness.write_per_record}
-
-
-def nested(job: Fields) -> Fields:  # SCAFFOLD: goes once `serve` and `dial` are typed jobs.
-    groups = {
-        "tls": "kem signature ca_signature any_ca_signature ca_pem certificate_pem key_pem compression resumption",
-        "writing": "nagle write_per_record",
-    }
-    job = dict(job)
-    for group, keys in groups.items():
-        job[group] = {key: job.pop(key) for key in keys.split() if key in job}
-    return job
-
 
 def assemble(lab: Lab, harness: Harness, algorithms: Sequence[str], server: UsersServer | None = None) -> Rig:
-    """Refuses whatever a stack lacks, before anything is measured."""
+    """Find the harness's tools on each host. Refuse, before anything is measured, an algorithm that one lacks.
+
+    Args:
+        lab: The prepared testbed.
+        harness: The stack at each end, and how it is run.
+        algorithms: Every KEM and signature that will be measured.
+        server: The user's own server, if it replaces the testbed's.
+    """
     if lab.network and server:
         raise PqlabError(
             "pqlab cannot prove that `server_address` lies across the 5G user plane. Add `--path lan`."
         )
-    tools = {}
+    tools: dict[str, Tool] = {}
     for host in lab.hosts:
-        if kind := TOOLS.get(harness.stack_of(host.spec.role)):
-            tools[host.name] = kind(host)
-            tools[host.name].require(host, algorithms)
+        stack = harness.stack_of(host.spec.role)
+        if stack in TOOLS:
+            tool = TOOLS[stack](host)
+            tool.require(host, algorithms)
+            tools[host.name] = tool
     if harness.server_stack == "bssl":
         warn(f"{lab.server.name}: `bssl server` listens on every interface while a trial runs.")
     return Rig(harness, tools, server)
+
+
+def _new_agent(job: DialJob) -> ClientProgram:
+    """The agent's own binary, started afresh for each attempt of `job`."""
+    single_attempt = job.model_copy(update={"once": True})
+    message = {
+        "job": DialJob.job,
+        "silence_s": job.timeout_s + _SILENCE_BEYOND_TIMEOUT_S,
+        **single_attempt.model_dump(mode="json"),
+    }
+    return ClientProgram(dialect="agent", recipe=Recipe(path="/proc/self/exe"), input=json.dumps(message))
+
+
+def _remedy_for_users_server(outcome: str) -> str:
+    if outcome in _NO_ANSWER:
+        return "Check `server_address`, and that the server runs."
+    if outcome == "bad_certificate":
+        return "Check `server_ca`, and give the name in the server's certificate under `server_name`."
+    return "Name only suites that it has, with `kems` and `signatures`; it must offer TLS 1.3."
 
 
 def _with_users_server(
@@ -173,33 +150,11 @@ def _with_users_server(
 
     unused = hosts[lab.server.name]
     clients = tuple(client.name for client in lab.clients)
-    no_power = PowerPlan(why_no_sensor="pqlab did not run the server").record()
     known = {
         "role": "server",
         "shares_machine_with": clients if server.is_on_clients_machine else (),
         "implementations": dict.fromkeys(algorithms, "unknown code"),
-        "power": PowerRecord.model_validate(no_power),
+        "power": PowerPlan(why_no_sensor="pqlab did not run the server").record(),
     }
     records[lab.server.name] = unused.model_copy(update=dict.fromkeys(unused.model_fields_set) | known)
     return records
-
-
-def _read_ca(file: Path) -> str:
-    """Only the certificates go to the clients, whatever else the file holds."""
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(_LARGEST_CA_BYTES + 1)
-    except OSError as error:
-        raise PqlabError(f"server_ca: cannot read {file}: {error.strerror}.") from error
-    if len(content) > _LARGEST_CA_BYTES:
-        raise PqlabError(f"server_ca: {file} is larger than 1 MB. Give the certificate of the server's CA.")
-    _, *blocks = content.decode(errors="replace").split(ssl.PEM_HEADER)
-    bodies = [
-        "\n".join(block.partition(ssl.PEM_FOOTER)[0].split()) for block in blocks if ssl.PEM_FOOTER in block
-    ]
-    if not bodies:
-        raise PqlabError(
-            f"server_ca: {file} holds no PEM certificate. Save it as UTF-8; if it is DER, convert it with "
-            "`openssl x509 -inform der`."
-        )
-    return "".join(f"{ssl.PEM_HEADER}\n{body}\n{ssl.PEM_FOOTER}\n" for body in bodies)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from pqlab.analysis import energy
+from pqlab.errors import PqlabError
 from pqlab.results.five_g_path import ran_of
 from pqlab.results.run import Run
 from pqlab.store.reader import StoredTrial
@@ -33,7 +34,12 @@ class TlsRun(Run):
         return {"source": "measured", "path": self.record.path, "ran": ran_of(self.record)}
 
     def breakdown_by_suite(self) -> pd.DataFrame:
-        """Get the rows of the table `breakdown` that have one cell for each suite and concurrency."""
+        """Get the parts of the latency, in one row for each suite and concurrency."""
+        if "breakdown" not in self.tables:
+            raise PqlabError(
+                f"the breakdown of a latency needs a handshakes or a harness run, and {self.name} is a "
+                f"{self.study} run. Give it one of those, or use an exhibit of the {self.study} study."
+            )
         return self.table("breakdown")
 
     def in_grid_order(self, rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -51,7 +57,7 @@ class ReducedTrial:
 
 
 class LoopingRun(TlsRun):
-    """A run in which each client starts its next handshake when its last has ended, and power is sampled."""
+    """A run of closed-loop load, with power sampled: a client starts each handshake when its last has ended."""
 
     described_as = "a measured run of the handshakes or the network study"
     raw_tables: ClassVar[Sequence[str]] = ("attempts", "connections", "samples", "user_plane", "rails")
@@ -59,10 +65,11 @@ class LoopingRun(TlsRun):
 
     @cached_property
     def reduced_trials(self) -> list[ReducedTrial]:
-        """Only one trial's attempts are in memory at a time, however large the run."""
+        """Each usable trial, reduced. Only one trial's attempts are in memory at a time."""
         return [self.reduce(trial) for trial in self.usable_trials("attempts")]
 
     def reduce(self, trial: StoredTrial) -> ReducedTrial:
+        """Read one trial's attempts, and keep its row and its quantiles."""
         row, attempts = trial_rows.reduce_trial(trial, self.record)
         quantiles = [trial.labels | quantile for quantile in handshake_trials.latency_quantiles(attempts)]
         return ReducedTrial(row, quantiles)

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from pqlab.store.schemas import TEXT, Schemas
 
-_CONNECTION = {
+_OF_BOTH_ENDS = {
     "outcome": TEXT,
     "detail": TEXT,
     "connection_id": pa.int64(),
@@ -18,7 +18,10 @@ _CONNECTION = {
     "data_segments_sent": pa.int32(),
     "data_segments_received": pa.int32(),
     "mss_bytes": pa.int32(),
-    **dict.fromkeys(("key_exchange_ms", "sign_ms", "verify_ms", "stalled_ms"), pa.float64()),
+    "key_exchange_ms": pa.float64(),
+    "sign_ms": pa.float64(),
+    "verify_ms": pa.float64(),
+    "stalled_ms": pa.float64(),
 }
 _ATTEMPTS = pa.schema(
     {
@@ -32,8 +35,11 @@ _ATTEMPTS = pa.schema(
         "negotiated_signature": TEXT,
         "negotiated_compression": TEXT,
         "resumed": pa.bool_(),
-        **dict.fromkeys(("lag_ms", "startup_ms", "awaited_ms", "connect_rtt_ms"), pa.float64()),
-        **_CONNECTION,
+        "lag_ms": pa.float64(),
+        "startup_ms": pa.float64(),
+        "awaited_ms": pa.float64(),
+        "connect_rtt_ms": pa.float64(),
+        **_OF_BOTH_ENDS,
     }
 )
 _CONNECTIONS = pa.schema(
@@ -42,7 +48,7 @@ _CONNECTIONS = pa.schema(
         "elapsed_ms": pa.float64(),
         "negotiated_kem": TEXT,
         "answer_ms": pa.float64(),
-        **_CONNECTION,
+        **_OF_BOTH_ENDS,
     }
 )
 

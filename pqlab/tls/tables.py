@@ -9,6 +9,7 @@ from pqlab.tls.run import LoopingRun, TlsRun
 
 
 def is_over_5g(run: TlsRun) -> bool:
+    """Whether a run crossed a 5G user plane, and so has the tables that only such a path records."""
     return run.five_g is not None
 
 

@@ -11,7 +11,15 @@ from pqlab.tls.options import TlsOptions
 
 SUITE = {"kems": "ML-KEM-768", "signatures": "ML-DSA-65"}
 # FIPS 204, Table 2
-KEY_BYTES, SIGNATURE_BYTES, SMALLER_SIGNATURE_BYTES = 1952, 3309, 2420
+KEY_BYTES = 1952
+SIGNATURE_BYTES = 3309
+ML_DSA_44_SIGNATURE_BYTES = 2420
+CERTIFICATE_BYTES = KEY_BYTES + SIGNATURE_BYTES
+# The framing of a certificate or of a ticket is smaller than this.
+FRAMING_BYTES = 400
+# RFC 8446, section 5.1
+RECORD_BYTES = 16384
+RECORD_HEADER_BYTES = 5
 
 
 def measured(out, **options):
@@ -22,31 +30,30 @@ def measured(out, **options):
 
 
 def test_each_option_changes_the_bytes_by_what_it_must_and_is_named_in_captions():
-    def flights(run):
-        return run.table("summary").loc[0, ["bytes_sent", "bytes_received"]].astype(float)
-
     plain = measured("plain")
     assert not plain.table("attempts")["resumed"].any()
     assert plain.table("attempts")["negotiated_compression"].isna().all()
-    certificate = KEY_BYTES + SIGNATURE_BYTES
-    # Within the framing of a certificate or a ticket.
-    for name, options, sent, received, words in [
-        (
-            "ca",
-            {"ca_signature": "mldsa44"},
-            0,
-            SMALLER_SIGNATURE_BYTES - SIGNATURE_BYTES,
-            "signs with ML-DSA-44",
-        ),
-        ("chain", {"intermediates": 2}, 0, 2 * certificate, "2 intermediate CAs"),
-        ("mutual", {"mutual_tls": True}, certificate + SIGNATURE_BYTES, 0, "mutual TLS"),
-        ("resumed", {"resumption": True}, 0, -certificate - SIGNATURE_BYTES, "session resumption"),
-    ]:
-        run = measured(name, **options)
-        assert list(flights(run) - flights(plain)) == pytest.approx([sent, received], abs=400)
+
+    def check(run, words, more_sent=0, more_received=0):
+        cell = run.table("summary").iloc[0]
+        plain_cell = plain.table("summary").iloc[0]
+        for column, more in {"bytes_sent": more_sent, "bytes_received": more_received}.items():
+            assert cell[column] - plain_cell[column] == pytest.approx(more, abs=FRAMING_BYTES)
         assert words in run.provenance()
-        assert words in run.table("summary").loc[0, "handshake"]
-    attempts = run.table("attempts")
+        assert words in cell["handshake"]
+
+    smaller_ca = measured("ca", ca_signature="mldsa44")
+    check(smaller_ca, "signs with ML-DSA-44", more_received=ML_DSA_44_SIGNATURE_BYTES - SIGNATURE_BYTES)
+
+    chain = measured("chain", intermediates=2)
+    check(chain, "2 intermediate CAs", more_received=2 * CERTIFICATE_BYTES)
+
+    mutual = measured("mutual", mutual_tls=True)
+    check(mutual, "mutual TLS", more_sent=CERTIFICATE_BYTES + SIGNATURE_BYTES)
+
+    resumed = measured("resumed", resumption=True)
+    check(resumed, "session resumption", more_received=-CERTIFICATE_BYTES - SIGNATURE_BYTES)
+    attempts = resumed.table("attempts")
     assert attempts["resumed"].all()
     assert attempts["negotiated_signature"].isna().all()
     assert set(attempts["negotiated_kem"]) == {"ML-KEM-768"}
@@ -63,19 +70,25 @@ def test_a_server_that_wants_a_certificate_refuses_a_client_with_none_or_a_forei
         with Agent("issue", signature="ML-DSA-44", server_name=SERVER_NAME, client_name=CLIENT_NAME) as agent:
             return agent.expect("issued")
 
-    ours, foreign = issued(), issued()
-    job = {"kem": "X25519", "signature": "ML-DSA-44", "address": "127.0.0.1", "port": 0, "timeout_s": 60}
-    job |= {name: ours[name] for name in ("certificate_pem", "key_pem", "ca_pem")}
-    with Agent("serve", **job, recording={"folder": ".", "sensors": None}) as server:
-        port = server.expect("ready")["port"]
-        outcomes = [
-            set(dial(port, "X25519", "ML-DSA-44", ours["ca_pem"], **identity)["outcome"])
-            for it in (ours, foreign, {})
-            for identity in [{name: it.get(f"client_{name}") for name in ("certificate_pem", "key_pem")}]
-        ]
-    assert outcomes == [{"ok"}, {"alert"}, {"alert"}]
+    def identity(credentials):
+        return {
+            "certificate_pem": credentials["client_certificate_pem"],
+            "key_pem": credentials["client_key_pem"],
+        }
+
+    ours = issued()
+    foreign = issued()
+    with Server("X25519", "ML-DSA-44", ours, ca_pem=ours["ca_pem"]) as server:
+
+        def outcomes(**client):
+            return set(dial(server.port, "X25519", "ML-DSA-44", ours["ca_pem"], **client)["outcome"])
+
+        assert outcomes(**identity(ours)) == {"ok"}
+        assert outcomes(**identity(foreign)) == {"alert"}
+        assert outcomes() == {"alert"}
 
 
+@pytest.mark.fast
 @pytest.mark.parametrize("study", ["handshakes", "network"])
 @pytest.mark.parametrize(
     "too_large", [{"signatures": "SPHINCS+-256f"}, {"signatures": "SLH-DSA-SHA2-128f", "intermediates": 2}]
@@ -100,13 +113,15 @@ def test_the_limit_is_the_stacks_own():
 
 
 def test_the_catalogues_key_sizes_are_those_on_the_wire():
-    kems = [it for it in algorithms.CATALOGUE if it.kind == "kem"]
-    settings = {"kems": [it.name for it in kems], "signatures": "ML-DSA-44", "warmup_attempts": 0}
+    kems = [algorithm for algorithm in algorithms.CATALOGUE if algorithm.kind == "kem"]
+    settings = {"kems": [kem.name for kem in kems], "signatures": "ML-DSA-44", "warmup_attempts": 0}
     cells = measured("run", **settings, attempts=1, concurrency=1).table("summary").set_index("kem")
-    record_bytes, header_bytes = 16384, 5
-    for side, size in (("bytes_sent", "public_key_bytes"), ("bytes_received", "output_bytes")):
-        rest = {
-            cells.loc[it.name, side] - getattr(it, size) - getattr(it, size) // record_bytes * header_bytes
-            for it in kems
-        }
-        assert len(rest) == 1, side
+
+    def in_records(size):
+        return size + size // RECORD_BYTES * RECORD_HEADER_BYTES
+
+    # Without the KEM's own bytes, every handshake has the same size.
+    rest_sent = {cells.loc[kem.name, "bytes_sent"] - in_records(kem.public_key_bytes) for kem in kems}
+    rest_received = {cells.loc[kem.name, "bytes_received"] - in_records(kem.output_bytes) for kem in kems}
+    assert len(rest_sent) == 1
+    assert len(rest_received) == 1

@@ -74,10 +74,12 @@ def summarise(trials: pd.DataFrame, keys: Sequence[str], interval: Interval = t_
         row["client_bound_trials"] = int(of_cell["client_bound"].sum())
         row |= energy.cell_coverage(of_cell, HANDSHAKE)
         rows.append(row)
-    return pd.DataFrame(rows).astype({"throttled_trials": "Int64"}).copy()  # The copy is contiguous.
+    # `astype` splits a frame into a block for each column, which is slow to use. The copy joins them again.
+    return pd.DataFrame(rows).astype({"throttled_trials": "Int64"}).copy()
 
 
 def client_bound_warnings(trials: pd.DataFrame) -> list[str]:
+    """Warn if the client, not the server, limited any of the trials."""
     client_bound = int(trials["client_bound"].sum())
     if not client_bound:
         return []

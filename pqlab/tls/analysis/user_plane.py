@@ -9,101 +9,127 @@ SHORTEST_WINDOW_S = 0.2
 """CPU time comes in ticks of 10 ms, so a shorter window says nothing about saturation."""
 
 _MODEM = "modem"
-_QUEUES = {"udp_drops": "UDP socket", "tunnel_drops": "tunnel"}
-_COLUMNS = (
+_QUEUE_OF_COUNTER = {"udp_drops": "UDP socket", "tunnel_drops": "tunnel"}
+_LOAD_COLUMNS = [
+    "host",
+    "program",
     "trials",
     "cpu_percent",
     "peak_cpu_percent",
     "peak_thread_percent",
     "saturated_trials",
     "udp_drops",
-)
+    "tunnel_drops",
+]
 
 
 def forwarder_load(rows: pd.DataFrame, durations_s: pd.Series, cores: Mapping[str, int]) -> pd.DataFrame:
-    """A row for each program on each host. `durations_s` is indexed by trial.
+    """Make a row for each program on each host, with its CPU use in percent of a core and its host's drops.
 
     A program is saturated if one of its threads fills a core, or if the host's forwarders fill all of them.
+
+    Args:
+        rows: The raw table `user_plane`.
+        durations_s: The length in seconds of each trial to include, indexed by `trial`.
+        cores: Each host's number of usable cores.
     """
     if rows.empty:
-        return pd.DataFrame(columns=["host", "program", *_COLUMNS, "tunnel_drops"])
-    rows = rows[rows["trial"].isin(durations_s.index)].astype({"host": str, "program": str})
-    # A host may run several nr-ue. Their CPU use adds up; the counters are the host's, and count once.
-    processes = rows.groupby(["trial", "host", "program"])
-    rows = processes[["busiest_thread_percent", "udp_drops", "tunnel_drops"]].max()
-    rows["cpu_percent"] = processes["cpu_percent"].sum(min_count=1)
-    rows = rows.reset_index()
-    is_long = rows["trial"].map(durations_s) >= SHORTEST_WINDOW_S
-    rows = rows.assign(
-        **{name: rows[name].where(is_long) for name in ("cpu_percent", "busiest_thread_percent")}
+        return pd.DataFrame(columns=_LOAD_COLUMNS)
+    programs = _load_in_each_trial(rows, durations_s, cores).groupby(["host", "program"])
+    load = pd.DataFrame(
+        {
+            "trials": programs.size(),
+            "cpu_percent": programs["cpu_percent"].mean(),
+            "peak_cpu_percent": programs["cpu_percent"].max(),
+            "peak_thread_percent": programs["busiest_thread_percent"].max(),
+            "saturated_trials": programs["saturated"].sum(),
+            "udp_drops": programs["udp_drops"].sum(min_count=1),
+            "tunnel_drops": programs["tunnel_drops"].sum(min_count=1),
+        }
     )
-    host_percent = rows.groupby(["trial", "host"])["cpu_percent"].transform("sum") / rows["host"].map(cores)
-    rows["saturated"] = (rows["busiest_thread_percent"] >= SATURATED_PERCENT) | (
-        host_percent >= SATURATED_PERCENT
-    )
-    groups = rows.groupby(["host", "program"])
-    values = (
-        groups.size(),
-        groups["cpu_percent"].mean(),
-        groups["cpu_percent"].max(),
-        groups["busiest_thread_percent"].max(),
-        groups["saturated"].sum(),
-        groups["udp_drops"].sum(min_count=1),
-    )
-    table = pd.DataFrame(dict(zip(_COLUMNS, values, strict=True)))
-    return table.assign(tunnel_drops=groups["tunnel_drops"].sum(min_count=1)).reset_index()
+    return load.reset_index()
 
 
 def forwarder_warnings(load: pd.DataFrame) -> list[str]:
-    warnings = [
-        f"{row.program} on {row.host} was saturated in {row.saturated_trials} of {row.trials} trials, so it limited "
-        "them, and not the handshake. Give it a faster host or one of its own, or lower `concurrency`."
-        for row in load.itertuples()
-        if row.saturated_trials
-    ]
-    drops = load.groupby("host")[["udp_drops", "tunnel_drops"]].max().sum(axis=1)
-    return warnings + [
-        f"{host} dropped {count:,.0f} packets at its tunnel or a UDP socket; if the user plane's, TCP saw loss. "
-        "Lower `concurrency`, or raise `net.core.rmem_default` there before the programs start."
-        for host, count in drops.items()
-        if count
-    ]
+    """Warn of each saturated program and each host that dropped packets. `load` is from `forwarder_load`."""
+    # No warning starts with a name, since the paper capitalises the first word.
+    warnings = []
+    for row in load.itertuples():
+        if row.saturated_trials:
+            warnings.append(
+                f"the program {row.program} on {row.host} was saturated in {row.saturated_trials} of "
+                f"{row.trials} trials, so it limited them, and not the handshake. "
+                "Give it a faster host or one of its own, or lower `concurrency`."
+            )
+    # Each of a host's programs repeats the host's counters.
+    counters = load.groupby("host")[list(_QUEUE_OF_COUNTER)].max()
+    for host, packets in counters.sum(axis=1).items():
+        if packets:
+            warnings.append(
+                f"the host {host} dropped {packets:,.0f} packets at its tunnel or a UDP socket; if they were the "
+                "user plane's, TCP saw them as loss. "
+                "Lower `concurrency`, or raise `net.core.rmem_default` there before the programs start."
+            )
+    return warnings
 
 
 def drops(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Where packets were dropped: a row for each value of `keys` and each queue that overflowed.
+    """Count the dropped packets, in a row for each value of `keys` and each queue that overflowed.
 
     `rows` are those of `user_plane`. The counters are a host's, so two programs on one host are named together.
     """
-    columns = [*keys, "host", "program", "queue", "packets"]
-    found = []
-    window = [name for name in ("trial", "step") if name in rows]
-    for _, of_host in rows.groupby([*window, "host"]):
-        first = of_host.iloc[0]
+    window_keys = [name for name in ("trial", "step") if name in rows]
+    overflows = []
+    for _, of_host in rows.groupby([*window_keys, "host"]):
+        counters = of_host.iloc[0]
         programs = " or ".join(sorted(set(of_host["program"])))
-        for counter, queue in _QUEUES.items():
+        for counter, queue in _QUEUE_OF_COUNTER.items():
             if programs == _MODEM and counter == "udp_drops":
-                continue  # No packet of a modem's passes a UDP socket of its host.
-            if first[counter] > 0:
-                place = first[[*keys, "host"]].to_dict()
-                found.append(place | {"program": programs, "queue": queue, "packets": int(first[counter])})
-    by_window = pd.DataFrame(found, columns=columns)
-    return by_window.groupby(columns[:-1], as_index=False)["packets"].sum()
+                continue  # A modem's packets pass through no UDP socket of its host.
+            if counters[counter] > 0:
+                place = counters[[*keys, "host"]].to_dict() | {"program": programs, "queue": queue}
+                overflows.append(place | {"packets": int(counters[counter])})
+    place_columns = [*keys, "host", "program", "queue"]
+    by_window = pd.DataFrame(overflows, columns=[*place_columns, "packets"])
+    return by_window.groupby(place_columns, as_index=False)["packets"].sum()
 
 
 def with_drops(table: pd.DataFrame, dropped: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """`table` with `dropped_packets` and `dropped_at`, from what `drops` gave for the same `keys`."""
-    by_key = dict(list(dropped.groupby(list(keys))))
-    nothing = dropped.iloc[:0]
-    of_rows = [by_key.get(key, nothing) for key in table[list(keys)].itertuples(index=False, name=None)]
-    return table.assign(
-        dropped_packets=[int(rows["packets"].sum()) for rows in of_rows],
-        dropped_at=[describe_places(rows) for rows in of_rows],
-    )
+    """Add `dropped_packets` and `dropped_at` to a table, from what `drops` gave for the same `keys`."""
+    drops_by_key = dict(list(dropped.groupby(list(keys))))
+    no_drops = dropped.iloc[:0]
+    packets = []
+    places = []
+    for key in table[list(keys)].itertuples(index=False, name=None):
+        of_row = drops_by_key.get(key, no_drops)
+        packets.append(int(of_row["packets"].sum()))
+        places.append(describe_places(of_row))
+    return table.assign(dropped_packets=packets, dropped_at=places)
 
 
 def describe_places(dropped: pd.DataFrame) -> str:
-    """Such as `nr-gnb on gnb (UDP socket): 12`, the place with the most packets first."""
+    """Say where packets were dropped, such as `nr-gnb on gnb (UDP socket): 12`. The worst place comes first."""
     totals = dropped.groupby(["host", "program", "queue"], as_index=False)["packets"].sum()
-    places = totals.sort_values("packets", ascending=False, kind="stable").itertuples()
-    return "; ".join(f"{it.program} on {it.host} ({it.queue}): {it.packets:,}" for it in places)
+    worst_first = totals.sort_values("packets", ascending=False, kind="stable")
+    return "; ".join(
+        f"{place.program} on {place.host} ({place.queue}): {place.packets:,}"
+        for place in worst_first.itertuples()
+    )
+
+
+def _load_in_each_trial(rows: pd.DataFrame, durations_s: pd.Series, cores: Mapping[str, int]) -> pd.DataFrame:
+    rows = rows[rows["trial"].isin(durations_s.index)].astype({"host": str, "program": str})
+    # A host may run several nr-ue. Their CPU use adds up; the counters are the host's, and count once.
+    processes = rows.groupby(["trial", "host", "program"])
+    load = processes[["busiest_thread_percent", "udp_drops", "tunnel_drops"]].max()
+    load["cpu_percent"] = processes["cpu_percent"].sum(min_count=1)
+    load = load.reset_index()
+
+    is_long_enough = load["trial"].map(durations_s) >= SHORTEST_WINDOW_S
+    for column in ("cpu_percent", "busiest_thread_percent"):
+        load[column] = load[column].where(is_long_enough)
+
+    host_percent = load.groupby(["trial", "host"])["cpu_percent"].transform("sum") / load["host"].map(cores)
+    fills_a_core = load["busiest_thread_percent"] >= SATURATED_PERCENT
+    fills_the_host = host_percent >= SATURATED_PERCENT
+    return load.assign(saturated=fills_a_core | fills_the_host)

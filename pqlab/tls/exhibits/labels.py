@@ -10,17 +10,17 @@ from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
 from pqlab.results import host_words
 from pqlab.results.base import Results
 from pqlab.text.formatting import capitalised, counted, listed
-from pqlab.tls.analysis.summary import CELL
 from pqlab.tls.exhibits.quantities import quantity_name, quantity_unit
 from pqlab.tls.run import LoopingRun
 
 
 def keyed(results: Results, name: str) -> str:
-    """The name of an exhibit's files."""
+    """Name an exhibit's files. Those of a published set carry its name, so that they never replace a run's."""
     return f"{name}-{results.name}" if results.is_published else name
 
 
 def source_of(results: Results, metric: str) -> str:
+    """Say where a metric came from, such as `measured`, `estimated` or `published`."""
     trials = results.trials()
     if metric not in trials or trials[metric].isna().all():
         return NOT_MEASURED
@@ -28,35 +28,45 @@ def source_of(results: Results, metric: str) -> str:
 
 
 def heading(results: Results, metric: str, separator: str = " ") -> str:
-    name, source = quantity_name(metric), source_of(results, metric)
-    if _covers_both(results) and (source_column(metric) != "source" or metric == "server_cpu_percent"):
+    """Make the heading of a column or an axis: the metric's name, the `separator`, and its unit and source."""
+    name = quantity_name(metric)
+    is_power_or_energy = source_column(metric) != "source"
+    is_of_whole_machine = is_power_or_energy or metric == "server_cpu_percent"
+    if is_of_whole_machine and _ends_share_a_machine(results):
         name = name.replace("Server", "Machine").replace("Client", "Machine")
-    marked = "" if source in ("measured", "published", NOT_MEASURED) else f", {source}"
-    return f"{name}{separator}({quantity_unit(metric)}{marked})"
+
+    unit = quantity_unit(metric)
+    source = source_of(results, metric)
+    if source not in ("measured", "published", NOT_MEASURED):
+        unit += f", {source}"
+    return f"{name}{separator}({unit})"
 
 
 def flags(results: Results, suite: tuple[str, str], level: int | None = None) -> str:
-    """The marks of one cell; with no `level`, of any cell of the suite."""
+    """Get the footnote marks of a suite at the concurrency `level`, or at any concurrency by default."""
     if results.is_published:
         return ""
-    cells = results.table("summary").filter(
-        [*CELL, "throttled_trials", "attempted", "completed", "dropped_packets"]
-    )
-    cells = cells[(cells["kem"] == suite[0]) & (cells["signature"] == suite[1])]
-    cells = cells if level is None else cells[cells["concurrency"] == level]
+    kem, signature = suite
+    summary = results.table("summary")
+    is_wanted = (summary["kem"] == kem) & (summary["signature"] == signature)
+    if level is not None:
+        is_wanted &= summary["concurrency"] == level
+    # The summary is wide, and this is called for every cell of a table.
+    cells = summary.filter(["throttled_trials", "attempted", "completed", "dropped_packets"])[is_wanted]
+
     marks = ""
     if cells["throttled_trials"].sum() > 0:
         marks += THROTTLED
     if (cells["completed"] < cells["attempted"]).any():
         marks += FAILED
-    if "dropped_packets" in cells and cells["dropped_packets"].any():
+    if _has_drops(cells):
         marks += DROPPED
     return marks
 
 
 def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:
-    """A caption's sentence on the packets that a 5G user plane dropped in these rows of a table, if it did."""
-    if "dropped_packets" not in cells or not cells["dropped_packets"].any():
+    """Make a caption's sentence on the packets that a 5G user plane dropped, if any. `kind` is the noun for a row."""
+    if not _has_drops(cells):
         return ""
     packets = counted(cells["dropped_packets"].sum(), "packet")
     affected = (cells["dropped_packets"] > 0).sum()
@@ -67,39 +77,45 @@ def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:
 
 
 def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
-    """With no `metrics` from the summary, the intervals are t intervals whatever the run was loaded with."""
+    """Make a caption's sentence on the kind of interval, and on how many trials stand behind it.
+
+    Args:
+        results: Only a run of looping clients gets a sentence.
+        metrics: The columns of the summary that are shown. With none, the exhibit has its own t intervals.
+        marks: The start of the sentence, such as "Bars are". If it is empty, so is the sentence.
+    """
     if not isinstance(results, LoopingRun) or not marks:
         return ""
     # A trial may lack one metric, such as its energy, and have the others.
-    counts = results.trials().groupby(CELL)[list(metrics) or ["attempted"]].count()
-    fewest, most = counts[counts > 0].min(axis=None), counts.max(axis=None)
+    counted_columns = list(metrics) or ["attempted"]
+    counts = results.trials().groupby(list(results.cell_columns), dropna=False)[counted_columns].count()
+    fewest = counts[counts > 0].min(axis=None)
+    most = counts.max(axis=None)
     if most <= 1:
         return "No cell has a second trial, so there are no intervals."
     trials = counted(int(most), "trial") if fewest == most else f"{fewest:.0f} to {most} trials"
-    is_bootstrap = results.intervals == "bootstrap" and metrics
-    kind = "bootstrap intervals (t where trials are few)" if is_bootstrap else "t intervals"
-    return f"{marks} 95% {kind} over {trials}."
+    if results.intervals == "bootstrap" and metrics:
+        return f"{marks} 95% bootstrap intervals (t where trials are few) over {trials}."
+    return f"{marks} 95% t intervals over {trials}."
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:
-    """For those of `metrics` that are power or energy: the sensor, or the model with its coefficients."""
+    """Make a caption's sentences on the sensor or the model behind those `metrics` that are power or energy."""
     if not isinstance(results, LoopingRun):
         return ""
-    columns = set(map(source_column, metrics))
-    hosts = [results.server] * ("energy_source" in columns) + results.clients * (
-        "client_energy_source" in columns
-    )
-    by_description: dict[str, list[str]] = {}
-    for host in hosts:
-        by_description.setdefault(host_words.describe_power(results.power_sources[host]), []).append(host)
-    notes = [
-        f"Power on {listed(map(host_words.host_in_words, names))} is {description}."
-        for description, names in by_description.items()
-    ]
+    source_columns = {source_column(metric) for metric in metrics}
+    shows_clients = "client_energy_source" in source_columns
+    hosts = []
+    if "energy_source" in source_columns:
+        hosts.append(results.server)
+    if shows_clients:
+        hosts.extend(results.clients)
+
+    notes = _describe_power_sources(results, hosts)
     if any(results.power_sources[host].label != NOT_MEASURED for host in hosts):
-        if _covers_both(results):
+        if _ends_share_a_machine(results):
             notes.append("Client and server share a machine, so power and energy cover both.")
-        elif "client_energy_source" in columns and len(results.clients) > 1:
+        elif shows_clients and len(results.clients) > 1:
             notes.append("Energy adds up over the client machines in use; power is that of one.")
         if results.five_g:
             notes.append(results.five_g.power_note())
@@ -107,14 +123,37 @@ def power_note(results: Results, metrics: Iterable[str]) -> str:
 
 
 def caption(results: Results, what: str, metrics: Sequence[str] = (), marks: str = "Intervals are") -> str:
-    parts = (
+    """Make a whole caption: what is shown, where it came from, and what its power and its intervals are.
+
+    Args:
+        results: A run, an import or a published set, of any study.
+        what: The sentences that say what the exhibit shows.
+        metrics: The columns of the summary that it shows.
+        marks: The start of the sentence on intervals. Leave it empty if the exhibit has none.
+    """
+    sentences = (
         capitalised(what),
         results.provenance(),
         power_note(results, metrics),
         intervals_note(results, metrics, marks),
     )
-    return " ".join(filter(None, parts))
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _covers_both(results: Results) -> bool:
+def _describe_power_sources(run: LoopingRun, hosts: list[str]) -> list[str]:
+    """Make one sentence for each group of hosts with the same source."""
+    hosts_by_description: dict[str, list[str]] = {}
+    for host in hosts:
+        description = host_words.describe_power(run.power_sources[host])
+        hosts_by_description.setdefault(description, []).append(host_words.host_in_words(host))
+    return [
+        f"Power on {listed(names)} is {description}." for description, names in hosts_by_description.items()
+    ]
+
+
+def _has_drops(cells: pd.DataFrame) -> bool:
+    return "dropped_packets" in cells and bool(cells["dropped_packets"].any())
+
+
+def _ends_share_a_machine(results: Results) -> bool:
     return isinstance(results, LoopingRun) and results.record.ends_share_a_machine

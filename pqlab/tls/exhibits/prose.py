@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pqlab.exhibits.text import Numbers
 
 
-def testbed_sentences(n: Numbers, setup: Mapping[str, str]) -> str:
+def testbed_sentences(numbers: Numbers, setup: Mapping[str, str]) -> str:
+    """Describe the machines, the path and the code from a run's `setup()`, and note its path and start."""
+    path = numbers.note("path", setup["path"])
+    started = numbers.note("started", setup["started"])
     return (
-        f"The server ran on {setup['server']}, and the clients on {setup['client']}. The handshakes crossed "
-        f"{n('path', setup['path'])}. The TLS stack was {setup['TLS stack']}. The code in use was "
-        f"{setup['implementations']}. The run started at {n('started', setup['started'])}."
+        f"The server ran on {setup['server']}, and the clients on {setup['client']}. "
+        f"The handshakes crossed {path}. The TLS stack was {setup['TLS stack']}. "
+        f"The code in use was {setup['implementations']}. The run started at {started}."
     )

@@ -29,8 +29,12 @@ PLOTTABLE = tuple(_QUANTITIES)
 
 
 def quantity_name(metric: str) -> str:
-    return _QUANTITIES[metric][0]
+    """Get the name of one of `PLOTTABLE`, for a heading."""
+    name, _ = _QUANTITIES[metric]
+    return name
 
 
 def quantity_unit(metric: str) -> str:
-    return _QUANTITIES[metric][1]
+    """Get the unit of one of `PLOTTABLE`."""
+    _, unit = _QUANTITIES[metric]
+    return unit

@@ -1,5 +1,9 @@
 """Power and temperature over time, with the trials marked."""
 
+import itertools
+from dataclasses import dataclass
+
+import matplotlib.figure
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -8,95 +12,141 @@ from matplotlib.patches import Patch
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
 from pqlab.exhibits import style
-from pqlab.exhibits.figure import Figure
-from pqlab.study import exhibit
+from pqlab.study import Figure, exhibit
 from pqlab.tls.exhibits import labels
 from pqlab.tls.run import LoopingRun
 
 _SHADES = {"handshakes": "0.92", "idle baseline": "#CDE6F7", "throttled": "#F6D5BD"}
 _HOST_COLOURS = (style.PALETTE[5], style.PALETTE[6], style.PALETTE[4], style.PALETTE[0])
 _MOST_NUMBERED_TRIALS = 30
+_HEIGHT_IN = 2.8
+
+
+@dataclass(frozen=True)
+class _Band:
+    """A trial's timed window on the figure's time axis."""
+
+    trial: int
+    kind: str
+    """One of `_SHADES`."""
+    start_s: float
+    end_s: float
 
 
 @exhibit
 def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) -> Figure:
-    """Trials `first` to `last`, in the order in which they ran; by default, all."""
-    windows = run.table("hosts")
-    windows = windows[windows["trial"].between(first, last or windows["trial"].max())]
-    if windows.empty:
-        raise PqlabError(
-            f"{run.name} has no trial from {first} to {last}. Choose numbers from its `trials` table."
-        )
-    power, samples = (
-        frame[frame["trial"].isin(windows["trial"])] for frame in map(run.table, ("power", "samples"))
-    )
-    # Every host is drawn on the server's clock, by lining up the starts of each trial's windows.
-    starts = windows.set_index(["trial", "host"])["start_utc"]
-    # A server that the user runs has no windows, and then the first client's clock serves.
-    timekeeper = run.server if (windows["host"] == run.server).any() else run.clients[0]
-    on_server = windows[windows["host"] == timekeeper].set_index("trial")
-    elapsed_s = (on_server["start_utc"] - on_server["start_utc"].min()).dt.total_seconds()
+    """Draw each host's power in W and its temperature in °C, over the trials in the order in which they ran.
 
-    def seconds(frame: pd.DataFrame, column: str) -> pd.Series:
-        own_start = frame.join(starts, on=["trial", "host"])["start_utc"]
-        return (frame[column] - own_start).dt.total_seconds() + frame["trial"].map(elapsed_s)
+    Args:
+        run: A measured run of the handshakes or the network study.
+        first: The number of the first trial to show.
+        last: The number of the last trial to show. By default it is the run's last.
+    """
+    windows = _windows_of_trials(run, first, last)
+    bands = _bands(run, windows)
+    power = _on_time_axis(run.table("power"), "utc", windows, bands)
+    samples = _on_time_axis(run.table("samples"), "time_utc", windows, bands)
+    colours = dict(zip([run.server, *run.clients], itertools.cycle(_HOST_COLOURS)))
+    sources = {source.label for source in run.power_sources.values()}
+    unit = ", ".join(["W", *sorted(sources - {NOT_MEASURED, "measured"})])
 
-    hosts = dict(zip([run.server, *run.clients], _HOST_COLOURS * len(run.power_sources), strict=False))
-    sources = sorted({source.label for source in run.power_sources.values()} - {NOT_MEASURED, "measured"})
     with style.applied():
-        figure, (upper, lower) = style.new_figure(style.PAGE_IN, 2.8, 2, 1, sharex=True, height_ratios=[3, 2])
-        _draw(upper, power.assign(x=seconds(power, "utc"), y=power["power_mw"] / 1e3), hosts)
-        _draw(lower, samples.assign(x=seconds(samples, "time_utc"), y=samples["temperature_c"]), hosts)
-        upper.set_ylabel(f"Power\n({', '.join(['W', *sources])})")
+        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 2, 1, sharex=True, height_ratios=[3, 2])
+        upper, lower = panels
+        _draw_lines(upper, power.assign(power_w=power["power_mw"] / 1e3), "power_w", colours)
+        _draw_lines(lower, samples, "temperature_c", colours)
+        upper.set_ylabel(f"Power\n({unit})")
         lower.set(ylabel="Temperature\n(°C)", xlabel="Time since the first of these trials (s)")
-        throttled = windows.groupby("trial")["throttled"].any()
-        shades = {}
-        for trial, window in on_server.iterrows():
-            kind = "throttled" if throttled[trial] else "idle baseline" if window["idle"] else "handshakes"
-            shades[kind] = _SHADES[kind]
-            span = (
-                elapsed_s[trial],
-                elapsed_s[trial] + (window["end_utc"] - window["start_utc"]).total_seconds(),
-            )
-            for axes in (upper, lower):
-                axes.axvspan(*span, color=_SHADES[kind], lw=0, zorder=0)
-            if len(on_server) <= _MOST_NUMBERED_TRIALS:
-                upper.text(
-                    sum(span) / 2,
-                    1.02,
-                    str(trial),
-                    transform=upper.get_xaxis_transform(),
-                    ha="center",
-                    size=6,
-                )
-        handles = [Line2D([], [], color=colour) for colour in hosts.values()]
-        legend = figure.legend(
-            [*handles, *(Patch(color=it) for it in shades.values())], ["-"] * (len(hosts) + len(shades)),
-            loc="outside upper center", ncols=6,
-        )  # fmt: skip
-        # Set afterwards, since matplotlib leaves out a label that starts with an underscore.
-        for text, name in zip(legend.get_texts(), [*hosts, *shades], strict=True):
-            text.set_text(name)
+        for axes in panels:
+            _shade(axes, bands)
+        if len(bands) <= _MOST_NUMBERED_TRIALS:
+            _number_trials(upper, bands)
+        _add_legend(figure, colours, bands)
+
+    trials = [band.trial for band in bands]
     what = (
-        f"Power and temperature during trials {on_server.index.min()} to {on_server.index.max()}. "
+        f"Power and temperature during trials {min(trials)} to {max(trials)}. "
         "Each shaded band is a trial's timed window; nothing is sampled while rows are fetched."
     )
     metrics = ["server_mean_power_mw", "client_peak_power_mw"]
     return Figure("power-over-time", labels.caption(run, what, metrics, marks=""), figure)
 
 
-def _draw(axes: Axes, points: pd.DataFrame, hosts: dict[str, str]) -> None:
-    axes.grid(False)
-    if points["y"].isna().all():
-        axes.set_yticks([])
-        axes.text(
-            0.5,
-            0.5,
-            NOT_MEASURED,
-            transform=axes.transAxes,
-            ha="center",
-            va="center",
-            bbox={"color": "white"},
+def _windows_of_trials(run: LoopingRun, first: int, last: int | None) -> pd.DataFrame:
+    """Get the rows of the table `hosts` from trial `first` to trial `last`."""
+    windows = run.table("hosts")
+    final = windows["trial"].max()
+    chosen = windows[windows["trial"].between(first, final if last is None else last)]
+    if chosen.empty:
+        asked = f"from {first} on" if last is None else f"from {first} to {last}"
+        raise PqlabError(
+            f"{run.name} has no trial {asked}. Choose `first` and `last` from {windows['trial'].min()} to {final}."
         )
-    for (_, host), trial in points.groupby(["trial", "host"], observed=True):
-        axes.plot(trial["x"], trial["y"], color=hosts[host], lw=0.8, marker=".", ms=1.5)
+    return chosen
+
+
+def _bands(run: LoopingRun, windows: pd.DataFrame) -> list[_Band]:
+    """Place the trials by the server's clock, or by the first client's if the user ran the server."""
+    timekeeper = run.server if (windows["host"] == run.server).any() else run.clients[0]
+    own_windows = windows[windows["host"] == timekeeper]
+    starts_s = (own_windows["start_utc"] - own_windows["start_utc"].min()).dt.total_seconds()
+    throttled = windows.groupby("trial")["throttled"].any()
+
+    bands = []
+    for window, start_s in zip(own_windows.to_dict("records"), starts_s, strict=True):
+        if throttled[window["trial"]]:
+            kind = "throttled"
+        elif window["idle"]:
+            kind = "idle baseline"
+        else:
+            kind = "handshakes"
+        length_s = (window["end_utc"] - window["start_utc"]).total_seconds()
+        bands.append(_Band(window["trial"], kind, start_s, start_s + length_s))
+    return bands
+
+
+def _on_time_axis(
+    readings: pd.DataFrame, time_column: str, windows: pd.DataFrame, bands: list[_Band]
+) -> pd.DataFrame:
+    """Keep the readings of these trials, and add `elapsed_s`.
+
+    The hosts' clocks may disagree, so each reading is placed by its time since its own host's window opened.
+    """
+    readings = readings[readings["trial"].isin(windows["trial"])]
+    window_starts = windows.set_index(["trial", "host"])["start_utc"]
+    opened_utc = readings.join(window_starts, on=["trial", "host"])["start_utc"]
+    into_trial_s = (readings[time_column] - opened_utc).dt.total_seconds()
+    trial_starts_s = pd.Series({band.trial: band.start_s for band in bands})
+    return readings.assign(elapsed_s=into_trial_s + readings["trial"].map(trial_starts_s))
+
+
+def _draw_lines(axes: Axes, readings: pd.DataFrame, column: str, colours: dict[str, str]) -> None:
+    axes.grid(False)
+    if readings[column].isna().all():
+        axes.set_yticks([])
+        background = {"color": "white"}
+        axes.text(0.5, 0.5, NOT_MEASURED, transform=axes.transAxes, ha="center", va="center", bbox=background)
+    for (_, host), line in readings.groupby(["trial", "host"], observed=True):
+        axes.plot(line["elapsed_s"], line[column], color=colours[host], lw=0.8, marker=".", ms=1.5)
+
+
+def _shade(axes: Axes, bands: list[_Band]) -> None:
+    for band in bands:
+        axes.axvspan(band.start_s, band.end_s, color=_SHADES[band.kind], lw=0, zorder=0)
+
+
+def _number_trials(axes: Axes, bands: list[_Band]) -> None:
+    for band in bands:
+        middle_s = (band.start_s + band.end_s) / 2
+        axes.text(middle_s, 1.02, str(band.trial), transform=axes.get_xaxis_transform(), ha="center", size=6)
+
+
+def _add_legend(figure: matplotlib.figure.Figure, colours: dict[str, str], bands: list[_Band]) -> None:
+    kinds = list(dict.fromkeys(band.kind for band in bands))
+    lines = [Line2D([], [], color=colour) for colour in colours.values()]
+    patches = [Patch(color=_SHADES[kind]) for kind in kinds]
+    names = [*colours, *kinds]
+    # The names are set afterwards, since matplotlib leaves out a label that starts with an underscore.
+    legend = figure.legend([*lines, *patches], ["-" for _ in names], loc="outside upper center", ncols=6)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)

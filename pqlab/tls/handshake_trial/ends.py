@@ -1,0 +1,98 @@
+"""The jobs of a trial's two ends: one for the server, and one for each client host."""
+
+from pqlab.testbed.host import Host
+from pqlab.testbed.lab import Lab
+from pqlab.tls.handshake_trial.credentials import SERVER_NAME, Credentials
+from pqlab.tls.handshake_trial.workload import Arrivals, Load, share_out
+from pqlab.tls.jobs import DialJob, HostArrivals, ServeJob, TlsSettings
+
+_SEED_RANGE = 2**64
+
+
+def server_job(lab: Lab, load: Load, credentials: Credentials) -> ServeJob:
+    """Make the job of the testbed's server."""
+    options = credentials.options
+    tls = TlsSettings(
+        kem=load.kem,
+        signature=load.signature,
+        ca_signature=options.ca_for(load.signature),
+        ca_pem=credentials.ca_pem if options.mutual_tls else None,
+        certificate_pem=credentials.certificate_pem,
+        key_pem=credentials.key_pem,
+        compression=options.compression_or_none(),
+        resumption=options.resumption,
+    )
+    return ServeJob(
+        address=lab.server_address,
+        port=lab.server.spec.port,
+        interface=lab.interface_to_bind(lab.server),
+        tls=tls,
+        writing=load.rig.writing,
+        congestion_control=load.congestion_control,
+        one_worker=load.rig.harness.server_workers == "one",
+        program=load.rig.server_program(lab.server, lab.server_address, tls),
+        timeout_s=load.timeout_s,
+        recording=lab.recording(lab.server, telemetry=load.telemetry),
+    )
+
+
+def client_jobs(lab: Lab, load: Load, credentials: Credentials, port: int) -> list[tuple[Host, DialJob]]:
+    """Share the load among the client hosts, and make each one's job. `port` is the server's."""
+    hosts = lab.clients[: load.concurrency]
+    clients = share_out(load.concurrency, len(hosts))
+    # Open-loop attempts are counted over all hosts, and a looping client's for itself.
+    attempts = share_out(load.attempts, len(hosts)) if load.arrivals else [load.attempts for _ in hosts]
+    users_server = load.rig.users_server
+
+    jobs = []
+    for index, host in enumerate(hosts):
+        tunnel = lab.tunnels.get(host.name)
+        job = DialJob(
+            address=users_server.address if users_server else lab.server_address,
+            port=port,
+            server_name=users_server.name if users_server else SERVER_NAME,
+            source=tunnel.address if tunnel else None,
+            interface=lab.interface_to_bind(host),
+            mtu=load.mtu,
+            tls=_client_settings(load, credentials),
+            writing=load.rig.writing,
+            congestion_control=load.congestion_control,
+            # `openssl s_server` waits half a second for a client that has not closed.
+            closes_at_once=load.rig.harness.server_stack != "agent",
+            clients=clients[index],
+            wakes_radio=lab.has_idling_radio,
+            warmup_attempts=load.warmup_attempts,
+            attempts=attempts[index],
+            min_duration_s=load.min_duration_s,
+            ramp_s=load.ramp_s,
+            timeout_s=load.timeout_s,
+            arrivals=_share_of(load.arrivals, index, len(hosts)) if load.arrivals else None,
+            recording=lab.recording(host, telemetry=load.telemetry),
+        )
+        program = load.rig.client_program(host, job)
+        jobs.append((host, job.model_copy(update={"program": program})))
+    return jobs
+
+
+def _client_settings(load: Load, credentials: Credentials) -> TlsSettings:
+    options = credentials.options
+    return TlsSettings(
+        kem=load.kem,
+        signature=load.signature,
+        ca_signature=options.ca_for(load.signature),
+        any_ca_signature=load.rig.users_server is not None,
+        ca_pem=credentials.ca_pem,
+        certificate_pem=credentials.client_certificate_pem,
+        key_pem=credentials.client_key_pem,
+        compression=options.compression_or_none(),
+        resumption=options.resumption,
+    )
+
+
+def _share_of(arrivals: Arrivals, host_index: int, host_count: int) -> HostArrivals:
+    return HostArrivals(
+        rate_per_s=arrivals.rate_per_s / host_count,
+        poisson=arrivals.poisson,
+        seed=(arrivals.seed + host_index) % _SEED_RANGE,
+        phase=host_index / host_count,
+    )
