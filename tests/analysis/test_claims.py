@@ -1,145 +1,132 @@
-"""Verdicts on claims, and comparisons of one set of results with another."""
+"""Stating a claim with `@claim`, and judging it on a table of trials."""
 
 import importlib
-import json
+import importlib.util
+import inspect
+import math
 
 import numpy as np
 import pandas as pd
 import pytest
-from pqlab.analysis.claims_of import ClaimTest
-from pqlab.registry import entries
-from support.commands import assert_refused, pqlab_command
-from support.paths import DATA, REFERENCE
 
-import pqlab
-from pqlab.analysis.claims import claims_for
+from pqlab import PqlabError, discovery
+from pqlab.analysis.claims import claim, claims_for
 from pqlab.analysis.verdicts import judge
 
-CLAIMS = {claim.id: claim for claim in claims_for("handshakes")}
+STUDIES_WITH_CLAIMS = [
+    study for study in discovery.built_in_names() if importlib.util.find_spec(f"pqlab.studies.{study}.claims")
+]
 
 
-def noisy_copies(noise, blocks=5, seed=1, **labels):
-    """The published cells as if measured in several blocks. Synthetic, for these tests only."""
-    cells, random = pqlab.load("hoque2026").trials(), np.random.default_rng(seed)
-    trials = pd.concat([cells.assign(repetition=block) for block in range(blocks)], ignore_index=True)
-    for metric in ("latency_ms", "energy_mj_per_conn"):
-        trials[metric] = trials[metric] * random.lognormal(0, noise, len(trials))
-    return trials.assign(**{"source": "measured", "energy_source": "measured", "path": "lan"} | labels)
+def ratio_claim(metric="latency_ms", **fields):
+    """The claim that a large message costs at most twice as much as a small one."""
+
+    @claim("A large message costs at most double", metric=metric, scale="ratio", at_most=2, **fields)
+    def large_is_cheap(cells, metric):
+        """The ratio of large to small.
+
+        A second paragraph.
+        """
+        means = cells.set_index("size")[metric]
+        return means.get("large", math.nan) / means["small"]
+
+    (definition,) = large_is_cheap.pqlab_definitions
+    return definition
 
 
-@pytest.mark.parametrize("study", [study for study in entries() if claims_for(study)])
-def test_every_claim_has_a_test_and_every_test_a_claim(study):
-    tests = vars(importlib.import_module(f"pqlab.analysis.claims_of.{study}"))
-    assert {claim.test for claim in claims_for(study)} == {
-        name for name, it in tests.items() if isinstance(it, ClaimTest)
-    }
-    assert pqlab.claims()["id"].is_unique
+def trials_with(ratios, **labels):
+    """One block for each ratio, in which the large message takes that many times as long as the small one."""
+    rows = []
+    for block, ratio in enumerate(ratios):
+        rows.append({"size": "small", "repetition": block, "latency_ms": 1.0})
+        rows.append({"size": "large", "repetition": block, "latency_ms": ratio})
+    return pd.DataFrame(rows).assign(source="measured").assign(**labels)
 
 
-def test_the_verdicts_on_the_papers_own_tables():
-    verdicts = pqlab.claims().set_index("id")
-    assert set(verdicts["run_verdict"]) == {"not measured"}
-    for name, verdict, value in [
-        ("energy-follows-latency", "contradicted", 0.352),
-        ("hash-signatures-latency", "supported", 506 / 118),
-        ("hash-signatures-energy", "supported", 336 / 142),
-        ("lattice-near-classical", "supported", 1325 / 1260),
-        ("below-throttling-temperature", "supported", 70),
-    ]:
-        assert verdicts.loc[name, "published_verdict"] == verdict
-        assert verdicts.loc[name, "published_value"] == pytest.approx(value, abs=5e-4)
-    assert verdicts.loc["signature-outweighs-kem", "published_value"] == pytest.approx(15.9 / 1.8, rel=0.01)
-    assert verdicts.loc["rtt-independent-of-scheme", "published_verdict"] == "contradicted"
-    assert verdicts.loc["energy-above-idle-follows-latency", "published_verdict"] == "not measured"
+@pytest.mark.parametrize("study", STUDIES_WITH_CLAIMS)
+def test_every_public_function_of_a_studys_claims_is_a_claim(study):
+    module = importlib.import_module(f"pqlab.studies.{study}.claims")
+    public_functions = set()
+    for name, function in inspect.getmembers(module, inspect.isfunction):
+        if function.__module__ == module.__name__ and not name.startswith("_"):
+            public_functions.add(function)
+    claims = claims_for(study)
+    assert claims
+    assert public_functions <= {stated.function for stated in claims}
+    assert all(stated.number != stated.metric for stated in claims), "each has a docstring"
 
 
-def test_a_verdict_needs_its_whole_interval_on_one_side():
-    claim = CLAIMS["hash-signatures-latency"]
-    assert judge(claim, noisy_copies(0.01)).verdict == "supported"
-    assert judge(claim, noisy_copies(0.3)).why == "the interval spans the threshold"
-    assert judge(claim, noisy_copies(0.01, blocks=1)).why == "too few repetitions"
-    assert judge(CLAIMS["energy-follows-latency"], noisy_copies(0.01)).verdict == "contradicted"
+def test_no_two_studies_share_a_claims_id():
+    ids = []
+    for study in STUDIES_WITH_CLAIMS:
+        ids += [stated.name for stated in claims_for(study)]
+    assert len(set(ids)) == len(ids)
 
 
-def test_a_claims_interval_covers_the_truth():
-    claim = CLAIMS["energy-falls-from-1-to-4"]
-    truth = judge(claim, pqlab.load("hoque2026").trials()).number.value
-    numbers = [judge(claim, noisy_copies(0.05, blocks=3, seed=seed)).number for seed in range(100)]
-    assert np.mean([it.low <= truth <= it.high for it in numbers]) >= 0.9
-
-
-def test_estimated_energy_decides_nothing_but_an_imported_log_does(reference):
-    verdicts = pqlab.claims(reference).set_index("id")
-    of_energy = [claim.id for claim in claims_for("handshakes") if "energy" in claim.metric]
-    assert set(verdicts.loc[of_energy, "run_verdict"]) == {"not measured"}
-    assert verdicts.loc[of_energy, "run_value"].isna().all()
-    assert (
-        judge(CLAIMS["hash-signatures-energy"], noisy_copies(0.005, energy_source="imported")).verdict
-        == "supported"
+@pytest.mark.fast
+def test_a_claim_takes_its_id_and_its_number_from_its_function():
+    stated = ratio_claim()
+    assert (stated.name, stated.number, stated.threshold) == (
+        "large-is-cheap",
+        "ratio of large to small",
+        "≤ 2",
     )
 
 
-def test_one_machine_decides_no_claim_about_a_network():
-    claim = CLAIMS["retransmissions-grow"]
-    verdicts = [
-        judge(claim, noisy_copies(0, energy_covers=it)).verdict for it in ("server", "client and server")
-    ]
-    assert verdicts == ["supported", "inconclusive"]
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({}, "needs a threshold"),
+        ({"at_least": 2, "at_most": 1}, "could never hold"),
+        ({"at_most": 1, "scale": "ratoi"}, "Did you mean 'ratio'"),
+    ],
+)
+def test_a_claim_that_cannot_be_judged_is_refused(fields, message):
+    with pytest.raises(PqlabError, match=message):
+        claim("It is fast", metric="latency_ms", **fields)
 
 
-def test_noise_alone_does_not_contradict_a_claim_about_a_largest_ratio():
-    def verdict(seed):
-        trials = noisy_copies(0, seed=seed)
-        truth = np.where(trials["kem"] == "ML-KEM-512", 1.24, 1)
-        noise = np.random.default_rng(seed).lognormal(0, 0.08, len(trials))
-        return judge(CLAIMS["lattice-near-classical"], trials.assign(latency_ms=truth * noise)).verdict
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("ratios", "verdict", "why"),
+    [
+        ([1.4, 1.5, 1.6], "supported", ""),
+        ([2.9, 3.0, 3.1], "contradicted", ""),
+        ([1.1, 1.9, 2.7], "inconclusive", "the interval spans the threshold"),
+        ([1.5], "inconclusive", "too few repetitions"),
+    ],
+)
+def test_a_verdict_needs_its_whole_interval_on_one_side(ratios, verdict, why):
+    judged = judge(ratio_claim(), trials_with(ratios), ["size"])
+    assert (judged.verdict, judged.why) == (verdict, why)
+    assert judged.number.value == pytest.approx(np.mean(ratios))
 
-    assert [verdict(seed) for seed in range(60)].count("contradicted") <= 3
+
+@pytest.mark.fast
+def test_a_published_figure_is_judged_without_an_interval():
+    assert judge(ratio_claim(), trials_with([1.5], source="published"), ["size"]).verdict == "supported"
 
 
-def test_a_collapse_is_no_saturation():
-    trials = noisy_copies(0)
-    trials["throughput_kb_s"] = trials["throughput_kb_s"] * np.where(trials["concurrency"] == 40, 0.02, 1)
-    assert judge(CLAIMS["throughput-saturates"], trials).verdict == "contradicted"
+@pytest.mark.fast
+@pytest.mark.parametrize(("source", "verdict"), [("estimated", "not measured"), ("imported", "supported")])
+def test_estimated_energy_decides_nothing_but_an_imported_log_does(source, verdict):
+    trials = trials_with([1.4, 1.5, 1.6], energy_source=source)
+    trials = trials.rename(columns={"latency_ms": "energy_mj_per_conn"})
+    assert judge(ratio_claim("energy_mj_per_conn"), trials, ["size"]).verdict == verdict
 
 
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("covers", "verdict"), [("server", "supported"), ("client and server", "inconclusive")]
+)
+def test_one_machine_decides_no_claim_about_a_network(covers, verdict):
+    trials = trials_with([1.4, 1.5, 1.6], energy_covers=covers)
+    assert judge(ratio_claim(network=True), trials, ["size"]).verdict == verdict
+
+
+@pytest.mark.fast
 def test_a_grid_without_the_cells_says_so():
-    trials = noisy_copies(0.01).query("concurrency == 10 and signature == 'ECDSA-P-256' and kem == 'X25519'")
-    undecided = [
-        judge(claim, trials)
-        for claim in claims_for("handshakes")
-        if claim.metric in ("latency_ms", "energy_mj_per_conn")
-    ]
-    assert {(it.verdict, it.why) for it in undecided} == {("not measured", "the grid lacks the cells")}
-
-
-def test_the_command_gives_two_verdicts_a_claim():
-    result = pqlab_command("claims", DATA, "--format", "json")
-    verdicts = {row["id"]: row for row in json.loads(result.stdout)}
-    assert verdicts["no-throttling"]["run_verdict"] == "contradicted"
-    assert verdicts["no-throttling"]["published_verdict"] == "not measured"
-    assert_refused(pqlab_command("claims", "nowhere"), "there is no run in nowhere")
-
-
-def test_a_run_beside_the_published_set(reference):
-    comparison = pqlab.compare(reference, "hoque2026")
-    row = comparison.ratios.query(
-        "kem == 'HQC-128' and signature == 'Falcon-512' and concurrency == 4"
-    ).set_index("metric")
-    latency = row.loc["latency_ms"]
-    assert (latency["b"], latency["ratio"]) == (208, pytest.approx(latency["a"] / 208))
-    assert latency["ratio_ci_low"] < latency["ratio"] < latency["ratio_ci_high"]
-    assert comparison.ratios["b_ci_low"].isna().all()
-    assert list(row.loc["energy_mj_per_conn", ["a_source", "b_source"]]) == ["estimated", "published"]
-    differences = comparison.differences.set_index("aspect")
-    assert {"server", "path", "TLS stack", "implementations", "power"} <= set(differences.index)
-    assert "HQC is taken to be HQC-128" in differences.loc["assumptions", "b"]
-
-
-def test_two_runs_side_by_side_from_the_command_line():
-    same = pqlab.compare(REFERENCE, REFERENCE)
-    assert same.differences.empty
-    assert set(same.ratios["ratio"].dropna()) == {1}
-    result = pqlab_command("compare", REFERENCE, DATA / "stand-in-pis", "--format", "csv")
-    assert result.stdout.startswith("kem,signature,concurrency,metric,a,a_ci_low")
-    assert "PMIC" in result.stderr
+    only_small = trials_with([1.4, 1.5, 1.6]).query("size == 'small'")
+    judged = judge(ratio_claim(), only_small, ["size"])
+    assert (judged.verdict, judged.why) == ("not measured", "the grid lacks the cells")

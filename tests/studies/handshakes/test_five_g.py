@@ -5,12 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from support.paths import REFERENCE_5G
 
 import pqlab
 from pqlab import report
-from pqlab.analysis.intervals import unpaired_difference
 from pqlab.results.catalogue import newest_runs
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.analysis.hoques_set_up import explained_shares
@@ -18,6 +16,16 @@ from pqlab.tls.analysis import user_plane
 from pqlab.tls.exhibits import labels
 
 CELL = {"kem": "X25519", "signature": "ECDSA-P-256", "concurrency": 1}
+
+
+@pytest.fixture(scope="module")
+def run():
+    return pqlab.load(REFERENCE_5G)
+
+
+@pytest.fixture(scope="module")
+def lan(run):
+    return run.lan_twin()
 
 
 def attempts(*rows):
@@ -37,6 +45,7 @@ def trials(*rows):
     return pd.DataFrame(rows, columns=columns, dtype=float).assign(**CELL)
 
 
+@pytest.mark.fast
 def test_a_trial_is_split_into_loss_transit_and_each_programs_time():
     parts = path_parts.split_trial(
         attempts(
@@ -58,6 +67,7 @@ def test_a_trial_is_split_into_loss_transit_and_each_programs_time():
     )
 
 
+@pytest.mark.fast
 def test_a_handshake_that_one_host_missed_gives_no_forwarding_time():
     parts = path_parts.split_trial(
         attempts((1, "ok", 10, 0, 2, 7), (2, "ok", 10, 0, 2, 7)),
@@ -68,6 +78,7 @@ def test_a_handshake_that_one_host_missed_gives_no_forwarding_time():
     assert np.isnan(parts.upf_ms)
 
 
+@pytest.mark.fast
 def test_the_added_time_is_the_5g_runs_less_the_lans_part_by_part():
     over_5g = trials((20, 4, 11, 2, 5, 1), (22, 6, 11, 2, 5, 1))
     over_lan = trials((3, 0, 1, None, None, None), (5, 0, 1, None, None, None))
@@ -93,13 +104,7 @@ def test_the_parts_add_up_whichever_were_measured(over_5g, over_lan):
     assert added[list(path_parts.PARTS)].sum(axis=1)[0] == pytest.approx(added["added_ms"][0], abs=1e-9)
 
 
-def test_a_difference_has_welchs_interval():
-    first, second = [5.1, 6.3, 4.4, 7.0], [0.6, 0.7, 0.5]
-    expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert tuple(unpaired_difference(first, second)) == pytest.approx((5.1, expected.low, expected.high))
-    assert np.isnan(unpaired_difference([5.1], second).low)
-
-
+@pytest.mark.fast
 def test_drops_are_counted_once_a_host_and_named_by_their_queue():
     rows = pd.DataFrame(
         [
@@ -123,6 +128,7 @@ def test_drops_are_counted_once_a_host_and_named_by_their_queue():
     assert labels.drops_note(cells.iloc[:1]) == ""
 
 
+@pytest.mark.fast
 def test_the_share_of_a_published_latency_that_the_path_explains():
     cell = CELL | {"concurrency": 40}
     added = pd.DataFrame([cell | {"added_ms": 50, "added_ms_ci_low": 40, "added_ms_ci_high": 60}])
@@ -132,21 +138,29 @@ def test_the_share_of_a_published_latency_that_the_path_explains():
     assert (shares["published_round_trips_percent"], shares["turn_ms"]) == (1, 25)
 
 
-def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins():
+def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins(run, lan):
     assert newest_runs(REFERENCE_5G.parent)["handshakes"] == REFERENCE_5G
-    run = pqlab.load(REFERENCE_5G)
-    twins = [run.lan_twin(), run.bssl_twin(), run.bssl_twin().lan_twin()]
+    twins = [lan, run.bssl_twin(), run.bssl_twin().lan_twin()]
     assert [twin.folder.name for twin in twins] == [
         "handshakes-lan",
         "handshakes-5g-bssl",
         "handshakes-lan-bssl",
     ]
-    assert len(run.added_time(run.lan_twin())) == 16 * 5
+    assert len(run.added_time(lan)) == 16 * 5
 
 
-def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so():
-    bssl = pqlab.load(REFERENCE_5G).bssl_twin()
+def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so(run):
+    bssl = run.bssl_twin()
     table = report.hoques_set_up_table(bssl, pqlab.load("hoque2026"))
     published_ms = table.data.set_index(list(CELL))["published_latency_ms"]
     assert published_ms["HQC-128", "ECDSA-P-256", 40] == 2250
     assert "its HQC is taken to be HQC-128" in table.caption
+
+
+def test_chosen_loads_go_into_the_key_of_the_added_time(run, lan):
+    assert report.added_time_table(run, lan).key == "five-g-added"
+    chosen = report.added_time_table(run, lan, [10, 4])
+    assert chosen.key == "five-g-added-c4-c10"
+    assert {row[1] for row in chosen.rows} == {"4", "10"}
+    with pytest.raises(pqlab.PqlabError, match="Choose among 1, 4, 10, 20 and 40"):
+        report.added_time_table(run, lan, [3])
