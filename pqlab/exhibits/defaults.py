@@ -4,6 +4,7 @@ import pandas as pd
 
 from pqlab import discovery
 from pqlab.analysis.attempts import ATTEMPT, is_detail
+from pqlab.analysis.energy import PREFIXES
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.errors import PqlabError, choose
@@ -15,9 +16,10 @@ from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.results import host_words
 from pqlab.results.run import Run
-from pqlab.text.formatting import MISSING, counted, formatted_column, is_interval_end, listed, metric_words
+from pqlab.text.formatting import as_typed, counted, formatted_column, is_interval_end, listed, metric_words
 
 _MOST_PLOTTED_CELLS = 50
+_GROUPED_LATENCIES = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p95_ms": "p95"}
 
 
 @exhibit
@@ -38,8 +40,8 @@ def study_text(run: Run) -> Text:
         f"{numbers.note('path', host_words.describe_path(run.record))}. We measured {numbers.note('cells', cells)}, "
         f"each {numbers.note('repetitions', repetitions)}, starting at {run.progress()['started']}."
     )
-    if "parameters" in setup:
-        testbed += f" The parameters were {setup['parameters']}."
+    if setup.get("parameters"):
+        testbed += f" The other parameters were {setup['parameters']}."
     paragraphs = {
         "about": run.record.description.about,
         "testbed": f"{testbed} {run.record.description.caveat}".strip(),
@@ -61,14 +63,14 @@ def summary_table(run: Run) -> Table:
     if not set(run.cell_columns) <= set(cells) or not _metrics(cells):  # The study has a summary of its own.
         return Table.from_frame(key, f"The summary of the run. {run.provenance()}", run.headline())
 
-    metrics = [metric for metric in _metrics(cells) if not is_detail(metric)]
+    metrics = [name for name in _metrics(cells) if not is_detail(name) and not _repeats_the_server(run, name)]
     columns = [("", name) for name in run.cell_columns]
     cells_by_column = [_cell_values(cells, name) for name in run.cell_columns]
     if "attempted" in cells and "completed" in cells:
         columns.append(("", "Completed"))
         cells_by_column.append([_completed_with_flags(cell) for _, cell in cells.iterrows()])
     for metric in metrics:
-        columns.append(("", _heading(cells, metric)))
+        columns.append(_column_heading(run, metric))
         cells_by_column.append(formatted_column(cells, metric))
     rows = [list(row) for row in zip(*cells_by_column, strict=True)]
     caption = _caption(run, "The mean of each metric over a cell's trials.", metrics, "Intervals are")
@@ -106,7 +108,7 @@ def summary_figure(run: Run, metric: str | None = None) -> Figure:
         axes.errorbar(cells[metric], positions, xerr=bars, ls="", marker="o", color=style.PALETTE[5])
         axes.set_yticks(positions, _cell_names(run, cells))
         axes.set_ylim(len(cells) - 0.5, -0.5)
-        axes.set_xlabel(_heading(cells, metric))
+        axes.set_xlabel(_full_name(run, metric))
         style.fit_scale(axes, "x", cells[metric])
     what = f"{metric_words(metric).name} in each cell. A dot is the mean, and each grey tick is one trial."
     return Figure(key, _caption(run, what, [metric], "Bars are"), figure)
@@ -126,24 +128,43 @@ def _metrics(cells: pd.DataFrame) -> list[str]:
     return [name for name in with_interval if cells[name].notna().any()]
 
 
-def _heading(cells: pd.DataFrame, metric: str) -> str:
+def _repeats_the_server(run: Run, metric: str) -> bool:
+    """Where every client is on the server's machine, the clients' energy is the server's again."""
+    return source_column(metric) == "client_energy_source" and _is_one_machine(run)
+
+
+def _is_one_machine(run: Run) -> bool:
+    return set(run.clients) <= set(run.record.hosts[run.server].shares_machine_with)
+
+
+def _column_heading(run: Run, metric: str) -> tuple[str, str]:
+    """A metric's group and heading in the table. A metric that stands alone has no group."""
+    if metric in _GROUPED_LATENCIES:
+        return _full_name(run, "latency_ms"), _GROUPED_LATENCIES[metric]
+    for role in PREFIXES:
+        if metric == ATTEMPT.energy_column(role):
+            return _full_name(run, metric), "In all"
+        if metric == ATTEMPT.above_idle_column(role):
+            return _full_name(run, ATTEMPT.energy_column(role)), "Above idle"
+    return "", _full_name(run, metric)
+
+
+def _full_name(run: Run, metric: str) -> str:
+    """A metric's name with its unit, and with its source unless it was measured."""
     words = metric_words(metric)
     name = words.name
     column = source_column(metric)
     if column != "source":
-        # As in the handshake study, an energy without a prefix is the server's.
-        side = "client" if metric.startswith("client_") else "server"
-        covers = cells.get(column.replace("_source", "_covers"), pd.Series([side])).iloc[0]
-        owner = side.capitalize() if covers == side else "Machine"
+        side = "client" if column == "client_energy_source" else "server"
+        owner = "Machine" if _is_one_machine(run) else side.capitalize()
         name = f"{owner} {name.lower().removeprefix(f'{side} ')}"
-    sources = set(cells.get(column, ())) - {"measured", NOT_MEASURED}
+    sources = set(run.table("summary").get(column, ())) - {"measured", NOT_MEASURED}
     in_brackets = ", ".join(filter(None, [words.unit, *sorted(sources)]))
     return f"{name} ({in_brackets})" if in_brackets else name
 
 
 def _cell_values(cells: pd.DataFrame, column: str) -> list[str]:
-    """A parameter's value is never rounded."""
-    return [MISSING if pd.isna(value) else str(value) for value in cells[column]]
+    return [as_typed(value) for value in cells[column].tolist()]
 
 
 def _cell_names(run: Run, cells: pd.DataFrame) -> list[str]:

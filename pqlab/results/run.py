@@ -21,6 +21,7 @@ from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.schemas import Schemas
 from pqlab.store.traces import Traces, read_traces
+from pqlab.text.formatting import as_typed
 
 _SAMPLED_TABLES = ("samples", "rails")
 
@@ -99,7 +100,10 @@ class Run(Results):
             refuse_standard_name(definition, [*raw_tables, "hosts", "power", "aborted"])
 
     def setup(self) -> dict[str, str]:
-        parameters = ", ".join(f"{name}={value}" for name, value in self.record.parameters.items())
+        settings = []
+        for name, value in self.record.parameters.items():
+            if name not in self.cell_columns and name != "repetitions":
+                settings.append(f"{name} = {as_typed(value)}")
         powers = [
             f"{name}: {host_words.describe_power(source)}" for name, source in self.power_sources.items()
         ]
@@ -108,7 +112,8 @@ class Run(Results):
             "client": host_words.describe_role(self.record, "client"),
             "path": host_words.describe_path(self.record),
             "power": "; ".join(powers),
-            "parameters": parameters,
+            "parameters": ", ".join(settings),
+            "repetitions": str(self.record.parameters["repetitions"]),
             **self.progress(),
         }
 

@@ -106,6 +106,15 @@ def p_value(value: float) -> str:
     return f"{value:.3f}"
 
 
+def as_typed(value: Any) -> str:
+    """Write a parameter's value unrounded, as a user would type it."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_typed, value))}]"
+    return str(value)
+
+
 def is_interval_end(column: str) -> bool:
     """Whether a column holds one end of another column's interval.
 

@@ -60,6 +60,12 @@ def test_a_run_opens_whole_without_its_studys_file():
     assert pqlab.claims(run).empty
 
 
+def test_the_default_table_shows_a_shared_machines_energy_once_and_as_an_estimate():
+    table = report.summary_table(pqlab.load(OWN_RUN))
+    assert table.groups == [("", 2), ("Latency (ms)", 3), ("Machine energy (mJ, estimated)", 2)]
+    assert table.rows[0][:3] == ["curve25519-sha256", "9 of 9", "187 ± 36"]
+
+
 def test_a_claim_is_also_judged_on_the_projects_published_set():
     make_project(ssh_login=EXAMPLE.replace("at_most=1.1", 'at_most=1.1, paper="doe2027"'))
     Path("data/published").mkdir(parents=True)

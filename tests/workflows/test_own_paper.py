@@ -8,6 +8,9 @@ from support.commands import assert_refused, pqlab_command
 from support.paths import DATA
 from support.projects import SLEEPING, write_study
 
+from pqlab.workflows.paper.pipeline import build_paper
+from pqlab.workflows.paper.request import Request, check_request
+
 FIGURE = """
 
 from matplotlib.figure import Figure as Plot
@@ -33,7 +36,11 @@ def enter_new_project(monkeypatch):
 def built_text(*arguments):
     result = pqlab_command("paper", *arguments)
     assert result.returncode == 0, result.stderr
-    pages = pypdf.PdfReader(result.stdout.strip()).pages
+    return text_of(result.stdout.strip())
+
+
+def text_of(pdf):
+    pages = pypdf.PdfReader(pdf).pages
     return " ".join(" ".join(page.extract_text() for page in pages).split())
 
 
@@ -76,3 +83,18 @@ def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is
     result = pqlab_command("paper", "--studies", "handshakes,sleeping", "--testbed", "local")
     assert_refused(result, "in the rehearsal, `false 0.01` exited with status 1")
     assert not list(Path().glob("data/runs/*"))
+
+
+def test_an_unnamed_study_whose_rehearsal_fails_is_left_out_of_the_paper(monkeypatch, capsys):
+    enter_new_project(monkeypatch)
+    write_study("failing", SLEEPING.replace('"sleep"', '"false"'))
+    write_study("sleeping", SLEEPING)
+    settings = {"attempts": 1, "repetitions": 1, "min_duration_s": 0}
+    named = check_request(
+        testbed="local", profile=None, studies="failing,sleeping", settings=settings, source=None
+    )
+    # As if no study had been named, but without measuring the built-in ones.
+    pdf = build_paper(Path("paper/build"), Request(named=set(), measuring=named.measuring))
+    assert "the failing study is not measured" in capsys.readouterr().err
+    assert "because its rehearsal failed" in text_of(pdf)
+    assert "Does a longer sleep take longer?" in text_of(pdf)
