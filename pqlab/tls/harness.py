@@ -1,7 +1,6 @@
 """A harness: which programs make the handshakes, and how they are run."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from pqlab.records import Record
 from pqlab.store.manifest import MeasuredManifest
@@ -35,9 +34,6 @@ class Harness:
     def spawns_clients(self) -> bool:
         """Whether each handshake is made by a new process."""
         return self.client_process == "per_handshake"
-
-    def __getitem__(self, key: str) -> Any:  # SCAFFOLD: goes once no study indexes a harness.
-        return getattr(self, key)
 
 
 class _HarnessEntry(Record):

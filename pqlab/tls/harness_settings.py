@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, model_validator
 
 from pqlab.study.parameters import StudyParameters
-from pqlab.tls.harness import USERS_OWN
-from pqlab.tls.harness import Harness as Harness
+from pqlab.tls.harness import USERS_OWN, Harness
 from pqlab.typed_input import fold_key, one_of, user_path
 
 STACKS = ("agent", "openssl", "bssl")

@@ -2,9 +2,7 @@
 
 from dataclasses import asdict
 
-from pqlab.tls.harness import USERS_OWN
-from pqlab.tls.harness import Harness as Harness
-from pqlab.tls.harness import harness_of as harness_of
+from pqlab.tls.harness import USERS_OWN, Harness
 
 _SERVERS = {
     "agent": "the agent",

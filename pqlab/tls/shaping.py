@@ -2,14 +2,13 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass
 
 import pyarrow as pa
 
 from pqlab.errors import PqlabError
 from pqlab.store.format import labelled
 from pqlab.testbed.impairment.conditions import Conditions
-from pqlab.testbed.impairment.shapers import Shaper
+from pqlab.testbed.impairment.shapers import PacketCounts, Shaper
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready, Started
@@ -18,12 +17,6 @@ from pqlab.tls.schema import TABLES
 _SEED_BITS = 63
 # Each end of a completed handshake has sent at least this many packets.
 _FEWEST_PACKETS = 2
-
-
-@dataclass(frozen=True)
-class _Counts:
-    packets: int
-    dropped: int
 
 
 class TrialShaping:
@@ -42,7 +35,7 @@ class TrialShaping:
         self._conditions = conditions
         self._seeds = seeds
         self._jobs: list[Job] = []
-        self._counts: dict[str, _Counts] = {}
+        self._counts: dict[str, PacketCounts] = {}
 
     def prepare(self, crew: Crew, port: int) -> None:
         """Get ready to impair the traffic of the server's `port`."""
@@ -64,9 +57,7 @@ class TrialShaping:
         """Restore the link, and return the raw table `shaping`."""
         for job in self._jobs:
             job.send("stop")
-        self._counts = {
-            job.host.name: _Counts(*self._shaper.counts(job.expect("done"))) for job in self._jobs
-        }
+        self._counts = {job.host.name: self._shaper.await_counts(job) for job in self._jobs}
         rows = []
         for name, counts in self._counts.items():
             row = pa.table(

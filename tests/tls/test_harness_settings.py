@@ -20,7 +20,7 @@ pytestmark = pytest.mark.fast
         ({"stack": "bssl", "write_per_record": True}, "only the agent"),
         (
             {"server_stack": "openssl", "mutual_tls": True},
-            "`mutual_tls` needs .*(agent at both ends|own client and server)",
+            "`mutual_tls` needs the agent at both ends",
         ),
         ({"client_process": "Per-Handshake", "resumption": True}, "ticket"),
         ({"server_address": "127.0.0.1:1"}, "Add `server_ca`"),
