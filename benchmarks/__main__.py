@@ -22,16 +22,28 @@ BENCHMARKS = {
     "connections": sidecar.many_connections,
 }
 
-try:
-    chosen = [choose("benchmark", name, BENCHMARKS) for name in sys.argv[1:]] or list(BENCHMARKS)
-except PqlabError as error:
-    sys.exit(f"pqlab: {error}")
 
-print(f"{os.process_cpu_count()} cores; keep the machine otherwise idle.\n")
-missed = 0
-for name in chosen:
-    with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as folder:
-        for result in BENCHMARKS[name](Path(folder)):
-            print(result, flush=True)
-            missed += result.is_missed
-sys.exit(f"{missed} missed" if missed else 0)
+def main(typed_names: list[str]) -> None:
+    """Run benchmarks, each in a temporary folder of its own, and print their results.
+
+    Args:
+        typed_names: Keys of `BENCHMARKS`. If there are none, all are run.
+    """
+    try:
+        names = [choose("benchmark", name, BENCHMARKS) for name in typed_names]
+    except PqlabError as error:
+        sys.exit(f"pqlab: {error}")
+    print(f"{os.process_cpu_count()} cores; keep the machine otherwise idle.\n")
+    missed = 0
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as folder:
+            for result in BENCHMARKS[name](Path(folder)):
+                print(result, flush=True)
+                if result.is_missed:
+                    missed += 1
+    if missed:
+        sys.exit(f"{missed} missed")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,106 +1,145 @@
 """The agent at its limits: CPU time against the floor of its primitives, many clients, and a long trial."""
 
-import contextlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import pyarrow.compute as pc
 
+from benchmarks.common import local_lab
 from benchmarks.result import Result
 from pqlab.store.format import Measurement
-from pqlab.studies.primitives import trial as primitive_trial
+from pqlab.studies.primitives.jobs import Samples
+from pqlab.studies.primitives.trial import run_steps
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.testbeds import load_testbed
 from pqlab.tls.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
 
-ROUNDS, ROUND_S = 7, 1
-CLASSICAL, POST_QUANTUM = ("X25519", "ECDSA-P-256"), ("ML-KEM-768", "ML-DSA-65")
-MANY_CLIENTS, LONG_TRIAL, SHORT_TRIAL = 2000, 1_000_000, 50_000
+ROUNDS = 7
+ROUND_S = 1
+CLASSICAL = ("X25519", "ECDSA-P-256")
+POST_QUANTUM = ("ML-KEM-768", "ML-DSA-65")
+MANY_CLIENTS = 2000
+LONG_TRIAL = 1_000_000
+SHORT_TRIAL = 50_000
 
-# The client verifies the certificate, and then the handshake's own signature.
-_OPERATIONS = ({"keygen": 1, "encaps": 1, "decaps": 1}, {"sign": 1, "verify": 2})
-
-
-@contextlib.contextmanager
-def local_lab() -> Iterator[Lab]:
-    testbed = load_testbed("local")
-    with testbed.open_hosts() as hosts:
-        lab = Lab(testbed, hosts)
-        lab.prepare()
-        yield lab
+# How often one handshake calls each. The client verifies the certificate, and then the handshake's own signature.
+_KEM_CALLS = {"keygen": 1, "encaps": 1, "decaps": 1}
+_SIGNATURE_CALLS = {"sign": 1, "verify": 2}
 
 
-def cpu_over_primitives(_: Path) -> Iterator[Result]:
+@dataclass(frozen=True)
+class _Round:
+    """The CPU time of one handshake at both ends, in microseconds."""
+
+    floor_us: float
+    """What its primitives take in a loop of their own."""
+    whole_us: float
+    kernel_us: float
+    primitives_us: float
+    """What its primitives took within the handshakes."""
+
+    @property
+    def ratio(self) -> float:
+        # The loop is timed by the wall clock, so on a busy machine it alone would flatter the ratio.
+        return self.whole_us / min(self.floor_us, self.primitives_us)
+
+
+def cpu_over_primitives(_folder: Path) -> Iterator[Result]:
+    """Compare a handshake's CPU time with that of its cryptography alone."""
     with local_lab() as lab:
-        for suite in (CLASSICAL, POST_QUANTUM):
-            credentials = issue_credentials(lab, suite[1])
-            rounds = [(_floor_us(lab, suite), *_handshake_us(lab, suite, credentials)) for _ in range(ROUNDS)]
-            floor, whole, kernel, within = map(median, zip(*rounds, strict=True))
-            yield Result(
-                f"CPU over its primitives', {' + '.join(suite)}",
-                # The loop is timed by the wall clock, so a busy machine would flatter the ratio.
-                median(whole / min(floor, within) for floor, whole, _, within in rounds),
-                "×",
-                f"{whole:.0f} µs ({whole - kernel:.0f} user, {kernel:.0f} kernel) against {floor:.0f} µs in a loop of "
-                f"their own; within the handshakes they took {within:.0f} µs",
-                at_most=1.8,
+        for kem, signature in (CLASSICAL, POST_QUANTUM):
+            credentials = issue_credentials(lab, signature)
+            rounds = [_measure_round(lab, kem, signature, credentials) for _ in range(ROUNDS)]
+            floor_us = median(times.floor_us for times in rounds)
+            whole_us = median(times.whole_us for times in rounds)
+            kernel_us = median(times.kernel_us for times in rounds)
+            primitives_us = median(times.primitives_us for times in rounds)
+            detail = (
+                f"{whole_us:.0f} µs ({whole_us - kernel_us:.0f} user, {kernel_us:.0f} kernel) against "
+                f"{floor_us:.0f} µs in a loop of their own; within the handshakes they took {primitives_us:.0f} µs"
             )
+            ratio = median(times.ratio for times in rounds)
+            yield Result(f"CPU over its primitives', {kem} + {signature}", ratio, "×", detail, at_most=1.8)
 
 
-def many_clients(_: Path) -> Iterator[Result]:
+def many_clients(_folder: Path) -> Iterator[Result]:
+    """Check that thousands of clients at once neither fail nor take much memory."""
     with local_lab() as lab:
         load = Load(*POST_QUANTUM, MANY_CLIENTS, attempts=10, timeout_s=10)
         measurement = measure_handshakes(lab, load, issue_credentials(lab, load.signature))
-    name, peaks_mb = f"{MANY_CLIENTS:,} clients at once", _peaks_mb(measurement)
+    name = f"{MANY_CLIENTS:,} clients at once"
     yield Result(f"{name}: failures", _failures(measurement), "", _tally(measurement), at_most=0)
-    overflows = measurement.windows["server"]["listen_overflows"]
+
+    overflows = measurement.windows["server"].listen_overflows
+    assert overflows is not None, "this kernel does not count listen overflows"
     yield Result(f"{name}: listen overflows", overflows, "", at_most=0)
+
+    peaks_mb = _peaks_mb(measurement)
     detail = ", ".join(f"{host} {peak:.0f} MB" for host, peak in peaks_mb.items())
     yield Result(f"{name}: both agents' peak memory", sum(peaks_mb.values()), "MB", detail, at_most=300)
 
 
-def long_trial(_: Path) -> Iterator[Result]:
+def long_trial(_folder: Path) -> Iterator[Result]:
+    """Check that a trial of a million attempts has no failure, and takes no more memory than a short one."""
     clients = 4
+    short_load = Load(*CLASSICAL, clients, attempts=SHORT_TRIAL // clients, timeout_s=10)
+    long_load = Load(*CLASSICAL, clients, attempts=LONG_TRIAL // clients, timeout_s=10)
     with local_lab() as lab:
-        credentials = issue_credentials(lab, CLASSICAL[1])
-        short, long = (
-            measure_handshakes(lab, Load(*CLASSICAL, clients, attempts // clients, timeout_s=10), credentials)
-            for attempts in (SHORT_TRIAL, LONG_TRIAL)
-        )
-    name, before, after = f"{LONG_TRIAL:,} attempts in a trial", _peaks_mb(short), _peaks_mb(long)
+        credentials = issue_credentials(lab, short_load.signature)
+        short = measure_handshakes(lab, short_load, credentials)
+        long = measure_handshakes(lab, long_load, credentials)
+    name = f"{LONG_TRIAL:,} attempts in a trial"
     yield Result(f"{name}: failures, lack of ports included", _failures(long), "", _tally(long), at_most=0)
-    detail = ", ".join(f"{host} {before[host]:.1f} to {after[host]:.1f} MB" for host in after)
-    growth_mb = max(after[host] - before[host] for host in after)
+
+    short_mb = _peaks_mb(short)
+    long_mb = _peaks_mb(long)
+    detail = ", ".join(f"{host} {short_mb[host]:.1f} to {long_mb[host]:.1f} MB" for host in long_mb)
+    growth_mb = max(long_mb[host] - short_mb[host] for host in long_mb)
     yield Result(f"{name}: memory beyond {SHORT_TRIAL:,}'s", growth_mb, "MB", detail, at_most=2)
 
 
-def _floor_us(lab: Lab, suite: tuple[str, str]) -> float:
-    total_us = 0.0
-    for algorithm, counts in zip(suite, _OPERATIONS, strict=True):
-        steps = [{"operation": it, "loop": "samples", "count": 1000, "time_cap_s": ROUND_S} for it in counts]
-        timings = primitive_trial.run_steps(lab, lab.server, algorithm, steps, 3 * ROUND_S).tables["timings"]
-        for operation, count in counts.items():
-            durations_ns = timings.filter(pc.field("operation") == operation)["duration_ns"]
-            total_us += count * pc.mean(durations_ns).as_py() / 1e3
-    return total_us
-
-
-def _handshake_us(lab: Lab, suite: tuple[str, str], credentials: Credentials) -> tuple[float, float, float]:
-    """Both ends' CPU time for one handshake: in all, in the kernel, and in the primitives."""
+def _measure_round(lab: Lab, kem: str, signature: str, credentials: Credentials) -> _Round:
+    floor_us = _calls_us(lab, kem, _KEM_CALLS) + _calls_us(lab, signature, _SIGNATURE_CALLS)
     load = Load(
-        *suite, 1, attempts=1, timeout_s=5, min_duration_s=ROUND_S, warmup_attempts=20, telemetry=False
+        kem,
+        signature,
+        concurrency=1,
+        attempts=1,
+        timeout_s=5,
+        min_duration_s=ROUND_S,
+        warmup_attempts=20,
+        telemetry=False,
     )
     measurement = measure_handshakes(lab, load, credentials)
-    count, windows = measurement.tables["attempts"].num_rows, measurement.windows.values()
-    whole, kernel = (
-        sum(window[it] for window in windows) / count / 1e3 for it in ("work_cpu_ns", "kernel_cpu_ns")
+    handshakes = measurement.tables["attempts"].num_rows
+    whole_ns = 0
+    kernel_ns = 0
+    for window in measurement.windows.values():
+        assert window.kernel_cpu_ns is not None
+        whole_ns += window.work_cpu_ns
+        kernel_ns += window.kernel_cpu_ns
+    primitives_ms = 0.0
+    for table in ("attempts", "connections"):
+        for column in ("key_exchange_ms", "sign_ms", "verify_ms"):
+            primitives_ms += pc.mean(measurement.tables[table][column]).as_py()
+    return _Round(
+        floor_us=floor_us,
+        whole_us=whole_ns / handshakes / 1e3,
+        kernel_us=kernel_ns / handshakes / 1e3,
+        primitives_us=1e3 * primitives_ms,
     )
-    ends = (measurement.tables[name] for name in ("attempts", "connections"))
-    within_ms = sum(
-        pc.mean(rows[f"{it}_ms"]).as_py() for rows in ends for it in ("key_exchange", "sign", "verify")
-    )
-    return whole, kernel, 1e3 * within_ms
+
+
+def _calls_us(lab: Lab, algorithm: str, calls: dict[str, int]) -> float:
+    """Time each operation in a loop of its own, and add up the calls that one handshake makes."""
+    steps = [Samples(operation=operation, count=1000, time_cap_s=ROUND_S) for operation in calls]
+    timings = run_steps(lab, lab.server, algorithm, steps, expected_s=3 * ROUND_S).tables["timings"]
+    total_us = 0.0
+    for operation, count in calls.items():
+        durations_ns = timings.filter(pc.field("operation") == operation)["duration_ns"]
+        total_us += count * pc.mean(durations_ns).as_py() / 1e3
+    return total_us
 
 
 def _failures(measurement: Measurement) -> int:
@@ -113,4 +152,8 @@ def _tally(measurement: Measurement) -> str:
 
 
 def _peaks_mb(measurement: Measurement) -> dict[str, float]:
-    return {host: window["peak_memory_kb"] * 1024 / 1e6 for host, window in measurement.windows.items()}
+    peaks_mb = {}
+    for host, window in measurement.windows.items():
+        assert window.peak_memory_kb is not None
+        peaks_mb[host] = window.peak_memory_kb * 1024 / 1e6
+    return peaks_mb

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Result:
+    """A measured value, and the target that it has to meet, if it has one."""
+
     measure: str
     value: float
     unit: str
@@ -14,11 +16,23 @@ class Result:
 
     @property
     def is_missed(self) -> bool:
-        too_low = self.at_least is not None and not self.value >= self.at_least
-        return too_low or (self.at_most is not None and not self.value <= self.at_most)
+        """Whether the value misses its target. NaN misses any."""
+        meets_lower = self.at_least is None or self.value >= self.at_least
+        meets_upper = self.at_most is None or self.value <= self.at_most
+        return not (meets_lower and meets_upper)
 
     def __str__(self) -> str:
-        bounds = {"≥": self.at_least, "≤": self.at_most}
-        target = " and ".join(f"{sign} {bound:g}" for sign, bound in bounds.items() if bound is not None)
-        verdict = f"{'MISSED' if self.is_missed else 'met'} (target {target})" if target else ""
-        return f"{self.measure:62} {self.value:8.3g} {self.unit:3} {verdict}\n    {self.detail}".rstrip()
+        return (
+            f"{self.measure:62} {self.value:8.3g} {self.unit:3} {self._verdict()}\n    {self.detail}".rstrip()
+        )
+
+    def _verdict(self) -> str:
+        bounds = []
+        if self.at_least is not None:
+            bounds.append(f"≥ {self.at_least:g}")
+        if self.at_most is not None:
+            bounds.append(f"≤ {self.at_most:g}")
+        if not bounds:
+            return ""
+        outcome = "MISSED" if self.is_missed else "met"
+        return f"{outcome} (target {' and '.join(bounds)})"

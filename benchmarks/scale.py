@@ -3,70 +3,107 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pyarrow.parquet as pq
 
+from benchmarks.common import PQLAB
 from benchmarks.result import Result
 from pqlab.campaign.runner import plan_trials
-from pqlab.store.format import IDLE, Measurement
-from pqlab.store.reader import StoredRun
+from pqlab.store.format import IDLE, Cell, Measurement
+from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.writer import open_writer
-from pqlab.studies.handshakes.study import Handshakes
+from pqlab.study.finding import find_study
 
 ROUNDS = 3
 REFERENCE = Path(__file__).parent.parent / "data" / "reference" / "handshakes"
 
 
+@dataclass(frozen=True)
+class Size:
+    """A run to summarise, and the seconds that this may take."""
+
+    attempts: int
+    repetitions: int
+    most_s: float
+
+
+HOQUES_DESIGN = Size(attempts=120_000, repetitions=2, most_s=5)
+FULL_PROFILE = Size(attempts=20_000_000, repetitions=5, most_s=60)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """One `pqlab show`: what it took, and the attempts that its summary counts."""
+
+    seconds: float
+    peak_gb: float
+    attempts: int
+
+
 def summarising(folder: Path) -> Iterator[Result]:
-    # Hoque's own design, and then the `full` profile with ten-second trials.
-    for attempts, repetitions, most_s in ((120_000, 2, 5), (20_000_000, 5, 60)):
-        run = folder / str(attempts)
-        _inflate(run, attempts, repetitions)
-        seconds, gigabytes, counts = zip(*(_show(run) for _ in range(ROUNDS)), strict=True)
+    """Time `pqlab show` on a run of Hoque's size and on one of the `full` profile's, and give the latter's memory.
+
+    Args:
+        folder: An empty folder for the runs.
+    """
+    for size in (HOQUES_DESIGN, FULL_PROFILE):
+        run = folder / str(size.attempts)
+        _write_run(run, size)
+        rounds = [_show(run) for _ in range(ROUNDS)]
+        seconds = [shown.seconds for shown in rounds]
+        measure = f"Summarising {rounds[0].attempts:,} attempts"
         detail = f"`pqlab show`, start-up included; rounds gave {min(seconds):.1f} to {max(seconds):.1f}"
-        yield Result(f"Summarising {counts[0]:,} attempts", median(seconds), "s", detail, at_most=most_s)
-    yield Result("Its peak memory", max(gigabytes), "GB", at_most=2)
+        yield Result(measure, median(seconds), "s", detail, at_most=size.most_s)
+    yield Result("Its peak memory", max(shown.peak_gb for shown in rounds), "GB", at_most=2)
 
 
-def _show(run: Path) -> tuple[float, float, int]:
-    """Seconds, gigabytes, and the attempts that the summary counts."""
+def _show(run: Path) -> _Shown:
     started = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("pqlab")), "show", str(run), "--format", "json"]
+    command = [str(PQLAB), "show", str(run), "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as show:
         assert show.stdout is not None
         cells = json.load(show.stdout)
-        usage = os.wait4(show.pid, 0)[2]
-    return (
-        time.perf_counter() - started,
-        usage.ru_maxrss * 1024 / 1e9,
-        sum(cell["attempted"] for cell in cells),
+        _pid, _status, usage = os.wait4(show.pid, 0)
+    return _Shown(
+        seconds=time.perf_counter() - started,
+        peak_gb=usage.ru_maxrss * 1024 / 1e9,
+        attempts=sum(cell["attempted"] for cell in cells),
     )
 
 
-def _inflate(folder: Path, attempts: int, repetitions: int) -> None:
-    reference, study = StoredRun(REFERENCE), Handshakes("full", {"repetitions": repetitions})
-    plan = plan_trials(study.cells(), repetitions, seed=1)
-    rows_each = attempts // sum(trial.cell != IDLE for trial in plan)
-    examples = {(it.cell.get("kem"), it.cell.get("signature")): it for it in reference.trials}
-    random = np.random.default_rng(1)
+def _write_run(folder: Path, size: Size) -> None:
+    """Write a run of the `full` profile's grid, with rows drawn from the reference run's trial of each suite."""
+    reference = StoredRun(REFERENCE)
+    examples = {_suite_of(trial.cell): trial for trial in reference.trials}
+    study = find_study("handshakes")("full", {"repetitions": size.repetitions})
+    plan = plan_trials(study.cells(), size.repetitions, seed=1)
+    rows_a_trial = size.attempts // sum(trial.cell != IDLE for trial in plan)
+    generator = np.random.default_rng(1)
     with open_writer(folder) as writer:
         writer.write_manifest(
-            reference.manifest | {"parameters": study.requested, "planned_trials": len(plan)}
+            reference.manifest.content | {"parameters": study.requested, "planned_trials": len(plan)}
         )
         for trial in plan:
-            example, tables = examples[trial.cell.get("kem"), trial.cell.get("signature")], {}
-            for name in example.intact_tables:
-                table = pq.read_table(example.folder / f"{name}.parquet").drop_columns(
-                    [*example.cell, "repetition", "trial"]
-                )
-                tables[name] = (
-                    table if name == "samples" else table.take(random.integers(len(table), size=rows_each))
-                )
             with writer.attempt(trial) as staged:
-                staged.save(Measurement(example.windows, tables))
+                staged.save(_resample(examples[_suite_of(trial.cell)], rows_a_trial, generator))
+
+
+def _suite_of(cell: Cell) -> tuple[str | None, str | None]:
+    """An idle baseline has neither a KEM nor a signature."""
+    return cell.get("kem"), cell.get("signature")
+
+
+def _resample(example: StoredTrial, rows: int, generator: np.random.Generator) -> Measurement:
+    tables = {}
+    for name in sorted(example.intact_tables):
+        table = pq.read_table(example.folder / f"{name}.parquet").drop_columns(list(example.labels))
+        if name != "samples":  # A trial has as many samples, however many attempts it has.
+            table = table.take(generator.integers(len(table), size=rows))
+        tables[name] = table
+    return Measurement(example.windows, tables)

@@ -6,18 +6,37 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.engine import local_lab
+from benchmarks.common import local_lab
 from benchmarks.result import Result
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.programs import find_program
 from pqlab.tls.analysis.handshake_trials import duration_s
 from pqlab.tls.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
 
-ROUNDS, ROUND_S = 7, 2
-SUITES = (("X25519", "ECDSA-P-256", "X25519", 2.2), ("ML-KEM-768", "ML-DSA-65", "MLKEM768", 4.5))
+ROUNDS = 7
+ROUND_S = 2
+
+_SERVER_START_S = 0.3
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A suite to compare, and how many times OpenSSL's rate the agent has to reach with it."""
+
+    kem: str
+    signature: str
+    openssl_group: str
+    target: float
+
+
+SUITES = (
+    Suite("X25519", "ECDSA-P-256", openssl_group="X25519", target=2.2),
+    Suite("ML-KEM-768", "ML-DSA-65", openssl_group="MLKEM768", target=4.5),
+)
 
 # s_time has no option for the group.
 _CONFIG = """openssl_conf = init
@@ -33,28 +52,40 @@ MinProtocol = TLSv1.3
 
 
 def handshake_rates(folder: Path) -> Iterator[Result]:
+    """Compare the agent's handshakes a second with OpenSSL's.
+
+    Args:
+        folder: An empty folder, for OpenSSL's files.
+    """
     with local_lab() as lab:
-        for kem, signature, group, target in SUITES:
-            credentials = issue_credentials(lab, signature)
-            load = Load(
-                kem, signature, 1, attempts=1, timeout_s=5, min_duration_s=ROUND_S, warmup_attempts=20
-            )
-            rounds = [
-                (_agent_rate(lab, load, credentials), _openssl_rate(folder, group, credentials))
-                for _ in range(ROUNDS)
-            ]
-            ratios = [ours / theirs for ours, theirs in rounds]
-            ours, theirs = map(median, zip(*rounds, strict=True))
-            detail = (
-                f"{ours:,.0f}/s against {theirs:,.0f}/s; rounds gave {min(ratios):.2f} to {max(ratios):.2f}"
-            )
-            yield Result(
-                f"Handshakes/s over OpenSSL's, {kem} + {signature}",
-                median(ratios),
-                "×",
-                detail,
-                at_least=target,
-            )
+        for suite in SUITES:
+            yield _compare(lab, folder, suite)
+
+
+def _compare(lab: Lab, folder: Path, suite: Suite) -> Result:
+    credentials = issue_credentials(lab, suite.signature)
+    _write_openssl_files(folder, suite, credentials)
+    load = Load(
+        suite.kem,
+        suite.signature,
+        concurrency=1,
+        attempts=1,
+        timeout_s=5,
+        min_duration_s=ROUND_S,
+        warmup_attempts=20,
+    )
+    agent_rates = []
+    openssl_rates = []
+    for _ in range(ROUNDS):
+        agent_rates.append(_agent_rate(lab, load, credentials))
+        openssl_rates.append(_openssl_rate(folder))
+    ratios = [ours / theirs for ours, theirs in zip(agent_rates, openssl_rates, strict=True)]
+    detail = (
+        f"{median(agent_rates):,.0f}/s against {median(openssl_rates):,.0f}/s; "
+        f"rounds gave {min(ratios):.2f} to {max(ratios):.2f}"
+    )
+    measure = f"Handshakes/s over OpenSSL's, {suite.kem} + {suite.signature}"
+    return Result(measure, median(ratios), "×", detail, at_least=suite.target)
 
 
 def _agent_rate(lab: Lab, load: Load, credentials: Credentials) -> float:
@@ -63,28 +94,31 @@ def _agent_rate(lab: Lab, load: Load, credentials: Credentials) -> float:
     return completed / duration_s(measurement.windows, ["client"])
 
 
-def _openssl_rate(folder: Path, group: str, credentials: Credentials) -> float:
-    """The same certificates and cipher, chain verification on, and no tickets."""
-    files = {name: getattr(credentials, name) for name in ("ca_pem", "certificate_pem", "key_pem")}
-    for name, text in (files | {"openssl.cnf": _CONFIG.format(group=group)}).items():
-        (folder / name).write_text(text)
+def _write_openssl_files(folder: Path, suite: Suite, credentials: Credentials) -> None:
+    (folder / "ca_pem").write_text(credentials.ca_pem)
+    (folder / "certificate_pem").write_text(credentials.certificate_pem)
+    (folder / "key_pem").write_text(credentials.key_pem)
+    (folder / "openssl.cnf").write_text(_CONFIG.format(group=suite.openssl_group))
+
+
+def _openssl_rate(folder: Path) -> float:
+    """Measure OpenSSL with the agent's certificates and cipher, with chain verification, and without tickets."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    openssl, address = find_program("openssl", "Run `make env`."), f"127.0.0.1:{port}"
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    openssl = find_program("openssl", "Run `make env`.")
     environment = os.environ | {"OPENSSL_CONF": str(folder / "openssl.cnf")}
     serve = ["-accept", address, "-cert", "certificate_pem", "-key", "key_pem", "-num_tickets", "0", "-quiet"]
     dial = ["-connect", address, "-new", "-time", str(ROUND_S), "-verify", "1", "-CAfile", "ca_pem"]
-    quiet = subprocess.DEVNULL
     with subprocess.Popen(
         [openssl, "s_server", *serve],
         cwd=folder,
         env=environment,
         stdin=subprocess.PIPE,
-        stdout=quiet,
-        stderr=quiet,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ) as server:
         try:
-            time.sleep(0.3)
+            time.sleep(_SERVER_START_S)
             started = time.perf_counter()
             client = subprocess.run(
                 [openssl, "s_time", *dial],
@@ -97,4 +131,5 @@ def _openssl_rate(folder: Path, group: str, credentials: Credentials) -> float:
             elapsed_s = time.perf_counter() - started  # Its own rate is per CPU second.
         finally:
             server.kill()
-    return int(re.findall(r"(\d+) connections in \d+ real", client.stdout)[0]) / elapsed_s
+    connections = re.findall(r"(\d+) connections in \d+ real", client.stdout)[0]
+    return int(connections) / elapsed_s

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from pqlab import algorithms
+
+if TYPE_CHECKING:  # Refusals use this module's words, and must not wait for pandas to load.
+    import pandas as pd
 
 MISSING = "–"
 
@@ -40,7 +41,7 @@ def number(value: Any, digits: int = _SIGNIFICANT_DIGITS) -> str:
         value: The number, which may be missing.
         digits: How many significant digits to write, at least.
     """
-    if pd.isna(value):
+    if _is_missing(value):
         return MISSING
     if 0 < abs(value) < _EXPONENT_BELOW:
         return f"{value:.{digits - 1}e}"
@@ -62,7 +63,7 @@ def as_printed(value: Any) -> str:
     Args:
         value: The figure, which may be missing.
     """
-    return MISSING if pd.isna(value) else f"{value:,g}"
+    return MISSING if _is_missing(value) else f"{value:,g}"
 
 
 def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals: int | None = None) -> str:
@@ -77,9 +78,9 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
     value = row.get(name, math.nan)
     low = row.get(f"{name}_ci_low", math.nan)
     high = row.get(f"{name}_ci_high", math.nan)
-    if pd.isna(value):
+    if _is_missing(value):
         return MISSING
-    if pd.isna(low):
+    if _is_missing(low):
         return number(value) if decimals is None else _fixed(value, decimals)
     if decimals is None:
         # A value that is far smaller than its interval gets no digits that mean nothing.
@@ -99,7 +100,7 @@ def p_value(value: float) -> str:
     Args:
         value: The p value, which may be missing.
     """
-    if pd.isna(value):
+    if _is_missing(value):
         return MISSING
     if value < _SMALLEST_P_VALUE:
         return f"<{_SMALLEST_P_VALUE}"
@@ -124,7 +125,7 @@ def is_interval_end(column: str) -> bool:
     return column.endswith(("_ci_low", "_ci_high"))
 
 
-def formatted_column(frame: pd.DataFrame, name: str, *, exact: bool = False) -> list[str]:
+def formatted_column(frame: "pd.DataFrame", name: str, *, exact: bool = False) -> list[str]:
     """Write a column's cells, each with its interval if it has one.
 
     Args:
@@ -211,8 +212,14 @@ def capitalised(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
 
 
+def _is_missing(value: Any) -> bool:
+    import pandas as pd
+
+    return bool(pd.api.types.is_scalar(value) and pd.isna(value))
+
+
 def _cell(value: Any, exact: bool) -> str:
-    if pd.api.types.is_scalar(value) and pd.isna(value):
+    if _is_missing(value):
         return MISSING
     if not isinstance(value, float):
         return str(value)

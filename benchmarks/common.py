@@ -1,0 +1,64 @@
+"""What several benchmarks use: prepared hosts, and a paired comparison of two loads."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.result import Result
+from pqlab.analysis.intervals import paired_ratio
+from pqlab.testbed.lab import Lab
+from pqlab.testbed.testbeds import Testbed, load_testbed
+from pqlab.tls.handshake_trial import Load, issue_credentials, measure_handshakes
+
+PAIRS = 30
+PQLAB = Path(sys.executable).with_name("pqlab")
+"""The command, as it is installed beside this Python."""
+
+
+@contextlib.contextmanager
+def open_lab(testbed: Testbed) -> Iterator[Lab]:
+    """Start a testbed's hosts, and prepare them for measuring.
+
+    Args:
+        testbed: A built-in testbed.
+    """
+    with testbed.open_hosts() as hosts:
+        lab = Lab(testbed, hosts)
+        lab.prepare()
+        yield lab
+
+
+def local_lab() -> contextlib.AbstractContextManager[Lab]:
+    """Prepare the testbed `local`, which uses no SSH."""
+    return open_lab(load_testbed("local"))
+
+
+def latency_ratio(measure: str, lab: Lab, switched_on: Load, switched_off: Load) -> Result:
+    """Find what a feature costs, from pairs of trials with it and without it.
+
+    Args:
+        measure: The result's name.
+        lab: The hosts.
+        switched_on: The load with the feature, whose mean latency is the numerator.
+        switched_off: The same load without it.
+    """
+    credentials = issue_credentials(lab, switched_on.signature)
+
+    def mean_latency_ms(load: Load) -> float:
+        attempts = measure_handshakes(lab, load, credentials).tables["attempts"]
+        return float(attempts["latency_ms"].to_pandas().mean())
+
+    on_ms = []
+    off_ms = []
+    for pair in range(PAIRS):
+        # The order alternates, so that a drift favours neither.
+        if pair % 2:
+            on_ms.append(mean_latency_ms(switched_on))
+            off_ms.append(mean_latency_ms(switched_off))
+        else:
+            off_ms.append(mean_latency_ms(switched_off))
+            on_ms.append(mean_latency_ms(switched_on))
+    ratio, _p_value = paired_ratio(on_ms, off_ms)
+    detail = f"95% interval {ratio.low:.3f} to {ratio.high:.3f}, over {PAIRS} pairs of trials"
+    return Result(measure, ratio.value, "×", detail)
