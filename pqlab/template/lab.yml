@@ -12,6 +12,7 @@ hosts:
     role: server          # exactly one
     ssh: local
     power: auto           # or pmic (a Pi 5), rapl, hwmon, none
+    # Or any command that prints watts:  power: {name: USB meter, command: [read-watts, /dev/ttyUSB0]}
     # address: 192.0.2.2  # where it listens, if not where SSH reached it
     # port: 4433          # if a firewall needs a fixed one
     # power_model: {idle_w: 2.5, busy_core_w: 1.0}   # without a sensor; energy is then labelled estimated

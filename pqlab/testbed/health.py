@@ -1,23 +1,39 @@
-"""Judges whether a host's state could spoil a measurement."""
+"""Judging whether a host's state could spoil a measurement."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pqlab.testbed.facts import Facts, PowerPlan
+from pqlab.testbed.facts import Facts
+from pqlab.testbed.power import PowerPlan
 
 Level = Literal["ok", "note", "warning", "error"]
 
 _BUSY_PERCENT = 15
 _WARM_C = 70  # A Pi throttles from 80 °C, and a trial adds about 10.
-_LITTLE_DISK_MB, _NO_DISK_MB = 300, 5
+_LITTLE_DISK_MB = 300
+_NO_DISK_MB = 5
 _CLOCK_OFFSET_S = 0.1
-_UNDER_VOLTAGE, _SLOWED = 0b0001, 0b1110
-_PAST_SHIFT = 16
+
+# The bits of `vcgencmd get_throttled` that are set while the fault lasts.
+_UNDER_VOLTAGE_BITS = 0b0001
+_THROTTLING_BITS = 0b1110
+# Shifted left by this much, the same bits say that the fault has occurred since boot.
+_SINCE_BOOT_SHIFT = 16
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check on one host.
+
+    Attributes:
+        host: The host's name.
+        check: What was checked, such as `governor`.
+        level: `ok`, `note`, `warning` or `error`. Only an error stops a campaign.
+        detail: What was found.
+        fix: What to do about it, if anything.
+    """
+
     host: str
     check: str
     level: Level
@@ -29,8 +45,10 @@ class Finding:
 
 
 def check_algorithms(host: str, facts: Facts, needed: Iterable[str]) -> Finding:
-    present = {algorithm["name"] for algorithm in facts.software["algorithms"]}
-    if missing := [name for name in needed if name not in present]:
+    """Check that the agent on `host` has every `needed` algorithm."""
+    present = {algorithm.name for algorithm in facts.software.algorithms}
+    missing = [name for name in needed if name not in present]
+    if missing:
         return Finding(
             host, "algorithms", "error", f"the agent lacks {', '.join(missing)}", "Run `make env`."
         )
@@ -38,70 +56,105 @@ def check_algorithms(host: str, facts: Facts, needed: Iterable[str]) -> Finding:
 
 
 def check_power(host: str, facts: Facts, plan: PowerPlan) -> Finding:
-    if plan.sensor:
-        watts = sum(facts.state["power"][plan.sensor]["rails_mw"][rail] for rail in plan.rails) / 1e3
-        detail = f"{plan.sensor} reads {watts:.2f} W on {', '.join(plan.rails)}"
-        if plan.sensor == "hwmon" and len(plan.rails) > 1:
-            fix = "If one rail feeds another, its power counts twice: name those to add up under `rails`."
-            return Finding(host, "power", "note", detail, fix)
-        return Finding(host, "power", "ok", detail)
-    consequence = "energy will be estimated from a model" if plan.model else "energy will not be measured"
-    fix = plan.remedy or "To measure it, use a Pi 5, RAPL or an INA sensor, or import a meter's log."
-    level: Level = "warning" if plan.remedy else "note"
-    return Finding(host, "power", level, f"{plan.why_no_sensor}, so {consequence}", fix)
+    """Give one reading of the sensor in `plan`, or say why `host` has none."""
+    if plan.sensor is None:
+        return _explain_missing_sensor(host, plan)
+    meter = next(meter for meter in facts.state.meters if meter.sensor == plan.sensor)
+    name = plan.sensor_name if plan.command else plan.sensor
+    detail = f"{name} reads {meter.sum_mw(plan.rails) / 1e3:.2f} W"
+    if plan.rails:
+        detail += f" on {', '.join(plan.rails)}"
+    if plan.sensor == "hwmon" and len(plan.rails) > 1:
+        fix = "If one rail feeds another, its power counts twice: name those to add up under `rails`."
+        return Finding(host, "power", "note", detail, fix)
+    return Finding(host, "power", "ok", detail)
 
 
 def check_state(host: str, facts: Facts) -> Iterator[Finding]:
-    def judge(check: str, detail: str, *, bad: bool, fix: str, level: Level = "warning") -> Finding:
-        return Finding(host, check, level, detail, fix) if bad else Finding(host, check, "ok", detail)
+    """Check the governor, load, temperature, power supply, disk and clock of `host`."""
+    yield _check_governor(host, facts.identity.governor)
+    yield _check_load(host, facts.state.busy_percent)
+    yield _check_temperature(host, facts.state.temperature_c)
+    yield from _check_throttle_flags(host, facts.state.throttle_flags)
+    yield _check_disk(host, facts.state.free_disk_bytes)
+    yield _check_clock(host, facts.clock_offset_s)
 
-    def unknown(check: str, detail: str) -> Finding:
-        return Finding(host, check, "note", detail)
 
-    if (governor := facts.identity["governor"]) is None:
-        yield unknown("governor", "the kernel does not control the CPU's frequency")
-    else:
-        fix = (
-            "The clock then varies with the load. For steady timings run "
-            "`echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor`."
-        )
-        yield judge("governor", f"the governor is {governor}", bad=governor != "performance", fix=fix)
+def _explain_missing_sensor(host: str, plan: PowerPlan) -> Finding:
+    consequence = "energy will be estimated from a model" if plan.model else "energy will not be measured"
+    detail = f"{plan.why_no_sensor}, so {consequence}"
+    if plan.remedy:
+        return Finding(host, "power", "warning", detail, plan.remedy)
+    fix = "To measure it, use a Pi 5, RAPL, an INA sensor or a command that prints watts, or import a meter's log."
+    return Finding(host, "power", "note", detail, fix)
 
-    if (busy := facts.state["busy_percent"]) is None:
-        yield unknown("load", "/proc/stat gives no CPU use")
-    else:
-        fix = "Stop other programs (see `top`): their CPU time and power count as the measurement's."
-        yield judge("load", f"the CPU is {busy:.0f}% busy at rest", bad=busy > _BUSY_PERCENT, fix=fix)
 
-    if (celsius := facts.state["temperature_c"]) is None:
-        yield unknown("temperature", "the CPU has no temperature sensor")
-    else:
-        fix = "Fit a fan or let it cool, and set `cooldown_s`."
-        yield judge("temperature", f"the CPU is at {celsius:.1f} °C", bad=celsius >= _WARM_C, fix=fix)
-
-    if (flags := facts.state["throttle_flags"]) is None:
-        yield unknown("throttling", "no firmware reports throttling or under-voltage")
-    else:
-        supply = "Use the official 27 W power supply and a short cable."
-        for check, bits, fix in (
-            ("under-voltage", _UNDER_VOLTAGE, supply),
-            ("throttling", _SLOWED, "Fit a fan."),
-        ):
-            when = "now" if flags & bits else "since boot" if flags >> _PAST_SHIFT & bits else ""
-            detail = f"{check} {when} (flags {flags:#x})" if when else f"no {check} since boot"
-            yield judge(check, detail, bad=bool(when), fix=fix)
-
-    if (free_bytes := facts.state["free_disk_bytes"]) is None:
-        yield unknown("disk", "the free space is unknown")
-    else:
-        free_mb, fix = free_bytes / 1e6, "Free some space, or give this host another `workdir`."
-        level: Level = "error" if free_mb < _NO_DISK_MB else "warning"
-        detail = f"{free_mb:,.0f} MB of disk space is free"
-        yield judge("disk", detail, bad=free_mb < _LITTLE_DISK_MB, fix=fix, level=level)
-
-    yield judge(
-        "clock",
-        f"the clock is {facts.clock_offset_s:+z.3f} s from the controller's",
-        bad=abs(facts.clock_offset_s) > _CLOCK_OFFSET_S,
-        fix="Latency is unaffected, but a meter's log will not line up. Run `sudo timedatectl set-ntp true`.",
+def _check_governor(host: str, governor: str | None) -> Finding:
+    if governor is None:
+        return Finding(host, "governor", "note", "the kernel does not control the CPU's frequency")
+    detail = f"the governor is {governor}"
+    if governor == "performance":
+        return Finding(host, "governor", "ok", detail)
+    fix = (
+        "The clock then varies with the load. For steady timings run "
+        "`echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor`."
     )
+    return Finding(host, "governor", "warning", detail, fix)
+
+
+def _check_load(host: str, busy_percent: float | None) -> Finding:
+    if busy_percent is None:
+        return Finding(host, "load", "note", "/proc/stat gives no CPU use")
+    detail = f"the CPU is {busy_percent:.0f}% busy at rest"
+    if busy_percent <= _BUSY_PERCENT:
+        return Finding(host, "load", "ok", detail)
+    fix = "Stop other programs (see `top`): their CPU time and power count as the measurement's."
+    return Finding(host, "load", "warning", detail, fix)
+
+
+def _check_temperature(host: str, celsius: float | None) -> Finding:
+    if celsius is None:
+        return Finding(host, "temperature", "note", "the CPU has no temperature sensor")
+    detail = f"the CPU is at {celsius:.1f} °C"
+    if celsius < _WARM_C:
+        return Finding(host, "temperature", "ok", detail)
+    return Finding(host, "temperature", "warning", detail, "Fit a fan or let it cool, and set `cooldown_s`.")
+
+
+def _check_throttle_flags(host: str, flags: int | None) -> list[Finding]:
+    if flags is None:
+        return [Finding(host, "throttling", "note", "no firmware reports throttling or under-voltage")]
+    better_supply = "Use the official 27 W power supply and a short cable."
+    return [
+        _check_fault(host, "under-voltage", flags, _UNDER_VOLTAGE_BITS, better_supply),
+        _check_fault(host, "throttling", flags, _THROTTLING_BITS, "Fit a fan."),
+    ]
+
+
+def _check_fault(host: str, fault: str, flags: int, bits: int, fix: str) -> Finding:
+    if flags & bits:
+        when = "now"
+    elif flags & (bits << _SINCE_BOOT_SHIFT):
+        when = "since boot"
+    else:
+        return Finding(host, fault, "ok", f"no {fault} since boot")
+    return Finding(host, fault, "warning", f"{fault} {when} (flags {flags:#x})", fix)
+
+
+def _check_disk(host: str, free_bytes: int | None) -> Finding:
+    if free_bytes is None:
+        return Finding(host, "disk", "note", "the free space is unknown")
+    free_mb = free_bytes / 1e6
+    detail = f"{free_mb:,.0f} MB of disk space is free"
+    if free_mb >= _LITTLE_DISK_MB:
+        return Finding(host, "disk", "ok", detail)
+    level: Level = "error" if free_mb < _NO_DISK_MB else "warning"
+    return Finding(host, "disk", level, detail, "Free some space, or give this host another `workdir`.")
+
+
+def _check_clock(host: str, offset_s: float) -> Finding:
+    detail = f"the clock is {offset_s:+z.3f} s from the controller's"
+    if abs(offset_s) <= _CLOCK_OFFSET_S:
+        return Finding(host, "clock", "ok", detail)
+    fix = "Latency is unaffected, but a meter's log will not line up. Run `sudo timedatectl set-ntp true`."
+    return Finding(host, "clock", "warning", detail, fix)

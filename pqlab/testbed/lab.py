@@ -6,13 +6,14 @@ from ipaddress import IPv4Interface, ip_address
 from pqlab.errors import HostError, PqlabError, say
 from pqlab.records import HostRecord, NetworkHostRecord
 from pqlab.testbed.addresses import address_of
-from pqlab.testbed.facts import Facts, PowerPlan, gather_facts, plan_power
+from pqlab.testbed.facts import Facts, gather_facts
 from pqlab.testbed.five_g import proof
 from pqlab.testbed.five_g.modem import Modem, find_modem
 from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.five_g.survey import Survey
 from pqlab.testbed.host import Host
-from pqlab.testbed.messages import Recording, Sensors, Tunnel, UserPlaneWatch
+from pqlab.testbed.messages import Recording, Tunnel, UserPlaneWatch
+from pqlab.testbed.power import PowerPlan, generic_model, plan_power, require_known_source
 from pqlab.testbed.spec import MEASURING_ROLES
 from pqlab.testbed.testbeds import Testbed
 
@@ -110,8 +111,7 @@ class Lab:
         """
         sensors = None
         if telemetry:
-            plan = self.power.get(host.name, PowerPlan())
-            sensors = Sensors(power=plan.sensor, rails=plan.rails)
+            sensors = self.power.get(host.name, PowerPlan()).sensors()
         watch = None
         # A server behind the UPF is no part of the user plane, even if it shares the core's host.
         if self.network and host is not self.network.n6_server:
@@ -148,6 +148,8 @@ class Lab:
         self.connect()
         for host in self.hosts:
             self.choose_power(host)
+        for host in self.network_hosts:
+            require_known_source(host, self.facts[host.name].state.meters)
         if self.network:
             self._attach(self.network)
         if self.needs_path:
@@ -166,7 +168,11 @@ class Lab:
 
     def choose_power(self, host: Host) -> None:
         """Decide where the `power` of `host` comes from."""
-        self.power[host.name] = plan_power(host, self.facts[host.name], generic_model=self.testbed.built_in)
+        facts = self.facts[host.name]
+        default_model = None
+        if self.testbed.built_in and facts.identity.cores:
+            default_model = generic_model(facts.identity.cores)
+        self.power[host.name] = plan_power(host, facts.state.meters, default_model)
 
     def refuse_short_circuits(self, network: Network) -> dict[str, Survey]:
         """Raise if packets could skip the 5G `network`. Otherwise return the survey of each host."""

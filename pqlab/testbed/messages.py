@@ -29,11 +29,19 @@ class Event(Record):
     event: ClassVar[str]
 
 
+class SensorCommand(JobPart):
+    """A program that prints watts, and its arguments."""
+
+    command: tuple[str, ...]
+
+
 class Sensors(JobPart):
     """What the agent samples besides CPU use, temperature and frequency."""
 
-    power: str | None
+    power: str | SensorCommand | None
+    """The word for a sensor that the agent knows, such as `pmic`, or a command."""
     rails: tuple[str, ...]
+    """The rails to add up. Empty for a sensor that gives a single figure."""
 
 
 class Tunnel(Record):

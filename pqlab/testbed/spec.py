@@ -1,11 +1,13 @@
 """The testbed file: which hosts there are, what each does, and how to reach it."""
 
 import re
+import shlex
+from collections.abc import Mapping
 from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from pqlab.errors import PqlabError
 from pqlab.testbed.sbi_spec import SbiSpec
@@ -13,14 +15,16 @@ from pqlab.typed_input import MOST_YAML_BYTES, TypedModel, as_list, one_of, pars
 
 MOST_HOSTS = 64
 MEASURING_ROLES = ("server", "client")
-SENSORS = ("pmic", "rapl", "hwmon")
 RANS = ("emulated", "simulated", "real")
 
 # The usual names of loopback, VPN, Wi-Fi and container interfaces, none of which leads to a UPF.
 _NO_MODEMS = r"lo|(wg|tun|tap|br|virbr|docker)\d+|(tailscale|zt|wl|veth|br-).*"
 _NO_SLICE_DIFFERENTIATOR = "ffffff"
-
+_LONGEST_SUBNET_PREFIX = 24
 _MONGODB_URI = r"mongodb://([^@/?#\[\]\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w-]*(\?[^@#\s]*)?)?"
+
+_SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", "2>&1")
+_POWER_COMMAND_EXAMPLE = "`power: {name: USB meter, command: [read-watts, /dev/ttyUSB0]}`"
 
 
 def _checked_tunnel(name: str) -> str:
@@ -46,7 +50,7 @@ def _checked_interface(name: str) -> str:
 
 
 def _slice_differentiator(typed: object) -> str | None:
-    """Six hexadecimal digits. Open5GS would read `10` as hexadecimal and UERANSIM as decimal, so that is refused."""
+    """Read it as six hexadecimal digits. `10` is refused: Open5GS reads it as sixteen, and UERANSIM as ten."""
     text = str(typed).strip().casefold()
     if text in ("none", "null", ""):
         return None
@@ -54,6 +58,46 @@ def _slice_differentiator(typed: object) -> str | None:
         raise ValueError("write six hexadecimal digits, such as 000001 or 0x010203.")
     digits = f"{int(text, 16):06x}"
     return None if digits == _NO_SLICE_DIFFERENTIATOR else digits
+
+
+def _command_words(typed: object) -> list[str]:
+    """Read a command from a list, or split one text as a shell would. No message quotes it: it may hold a password."""
+    words = typed
+    if isinstance(typed, str):
+        try:
+            words = shlex.split(typed)
+        except ValueError:
+            raise ValueError("a quotation mark is not closed. Close it, or write a list of words.") from None
+    if not isinstance(words, list) or not words or not all(isinstance(word, str) for word in words):
+        raise ValueError(f"write the program and each of its arguments, as in {_POWER_COMMAND_EXAMPLE}.")
+    if any(word in _SHELL_OPERATORS for word in words):
+        raise ValueError("no shell reads this command. For a pipe or a redirection, write [sh, -c, 'a | b'].")
+    return words
+
+
+class PowerCommand(TypedModel):
+    """A power sensor that is a program on the host. It keeps running, and prints watts, one number to a line."""
+
+    name: str = Field(min_length=1, max_length=60)
+    """As captions call the sensor."""
+    command: Annotated[
+        list[Annotated[str, StringConstraints(strip_whitespace=False)]], BeforeValidator(_command_words)
+    ] = Field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def _power_source(typed: object) -> str | PowerCommand:
+    """Read a command, or a word. Only the agent knows the sensors' words, so `power.py` checks those."""
+    if isinstance(typed, str):
+        return typed.strip().casefold()
+    if not isinstance(typed, Mapping | PowerCommand):
+        raise ValueError(f"write one word, such as auto, or a command, as in {_POWER_COMMAND_EXAMPLE}.")
+    try:
+        return PowerCommand.check(typed, origin="")
+    except PqlabError as error:
+        raise ValueError(str(error)) from None  # pydantic adds the place to a ValueError.
 
 
 class PowerModel(TypedModel):
@@ -65,41 +109,59 @@ class PowerModel(TypedModel):
 
 
 class HostSpec(TypedModel):
+    """One entry under `hosts`. docs/testbeds.md explains each key."""
+
     role: Annotated[str, one_of("role", "client", "server", "core", "gnb")]
     ssh: str = Field(min_length=1)
     address: str | None = None
     port: int = Field(default=0, ge=0, le=65535)
     workdir: str | None = None
-    power: Annotated[str, one_of("power source", "auto", *SENSORS, "none")] = "auto"
+    power: Annotated[str | PowerCommand, BeforeValidator(_power_source)] = "auto"
     rails: Annotated[list[str], BeforeValidator(as_list)] = []
     calibrate: bool = False
     power_model: PowerModel | None = None
     programs: Annotated[list[str], BeforeValidator(as_list)] = []
     tunnel: Annotated[str, AfterValidator(_checked_tunnel)] | None = None
     interface: Annotated[str, AfterValidator(_checked_interface)] | None = None
-    """Of a UE that is not UERANSIM's: a modem, srsUE or OAI's."""
+    """The network interface of a UE that is not UERANSIM's: a modem, srsUE or OAI's."""
     side: Annotated[str, one_of("side", "ue", "n6")] = "ue"
     """Where the server is on a 5G path: on a UE, or behind the UPF."""
 
     @property
     def is_ue(self) -> bool:
-        return self.role in ("server", "client") and self.side == "ue"
+        """Whether the host is a UE when the path is 5G."""
+        return self.role in MEASURING_ROLES and self.side == "ue"
 
     @property
     def tunnel_name(self) -> str | None:
-        """`None` stands for the newest of UERANSIM's interfaces."""
+        """The host's interface into the 5G network. `None` stands for the newest of UERANSIM's."""
         return self.interface or self.tunnel
 
     @property
     def is_local(self) -> bool:
+        """Whether the host is the controller's own machine, reached without SSH."""
         return self.ssh.casefold() == "local"
 
     @model_validator(mode="after")
-    def _keys_fit_together(self) -> Self:
+    def _only_a_server_listens(self) -> Self:
         if self.role == "client" and (self.address or self.port):
             raise ValueError("`address` and `port` say where the server listens. Move them to the server.")
-        if self.power == "none" and (self.rails or self.calibrate):
+        return self
+
+    @model_validator(mode="after")
+    def _rails_have_a_sensor(self) -> Self:
+        if not (self.rails or self.calibrate):
+            return self
+        if self.power == "none":
             raise ValueError("`rails` and `calibrate` need a sensor, but `power` is none. Remove them.")
+        if isinstance(self.power, PowerCommand):
+            raise ValueError(
+                "`rails` and `calibrate` need a sensor with rails, but a command gives one figure. Remove them."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _five_g_keys_fit_together(self) -> Self:
         if self.side == "n6" and self.role != "server":
             raise ValueError("only the server can be behind the UPF. Move `side: n6` to it.")
         if self.interface and self.tunnel:
@@ -112,7 +174,7 @@ class HostSpec(TypedModel):
 
 
 class FiveGSpec(TypedModel):
-    """The network that `pqlab testbed up` builds, or the one that its UEs are to join."""
+    """The network that `pqlab testbed up` builds, or that its UEs join. docs/five-g-lab.md explains each key."""
 
     mcc: str = Field(default="999", pattern=r"^\d{3}$")
     mnc: str = Field(default="70", pattern=r"^\d{2,3}$")
@@ -129,7 +191,7 @@ class FiveGSpec(TypedModel):
 
     @model_validator(mode="after")
     def _addresses_are_usable(self) -> Self:
-        if self.subnet.prefixlen > 24:
+        if self.subnet.prefixlen > _LONGEST_SUBNET_PREFIX:
             raise ValueError(f"the subnet {self.subnet} is too small. Write one like 10.45.0.0/16.")
         if not re.fullmatch(_MONGODB_URI, self.mongodb):  # Not quoted, since it may hold a password.
             raise ValueError(
@@ -140,6 +202,8 @@ class FiveGSpec(TypedModel):
 
 
 class TestbedSpec(TypedModel):
+    """A whole testbed file. docs/testbeds.md explains each key."""
+
     path: Annotated[str, one_of("path", "lan", "5g", "loopback")] = "lan"
     hosts: dict[str, HostSpec] = Field(max_length=MOST_HOSTS)
     five_g: FiveGSpec = FiveGSpec()
@@ -148,11 +212,12 @@ class TestbedSpec(TypedModel):
     silence_s: float = Field(default=15, ge=1, le=600)
 
     def on_the_core_host(self) -> Self:
-        """A client and a server that are both the core's host, each with an SSH connection of its own."""
-        name, core = next((name, host) for name, host in self.hosts.items() if host.role == "core")
-        both = HostSpec(role="client", ssh=core.ssh, workdir=core.workdir, power=core.power)
-        server = both.model_copy(update={"role": "server", "address": "127.0.0.1"})
-        hosts = {f"{name}-callers": both, f"{name}-functions": server, name: core}
+        """Put the client and the server on the core's host, each with an SSH connection of its own."""
+        name = next(name for name, host in self.hosts.items() if host.role == "core")
+        core = self.hosts[name]
+        client = HostSpec(role="client", ssh=core.ssh, workdir=core.workdir, power=core.power)
+        server = client.model_copy(update={"role": "server", "address": "127.0.0.1"})
+        hosts = {f"{name}-callers": client, f"{name}-functions": server, name: core}
         return self.model_copy(update={"path": "loopback", "hosts": hosts})
 
     @model_validator(mode="after")
@@ -161,7 +226,8 @@ class TestbedSpec(TypedModel):
         if self.sbi and "core" not in roles:
             raise ValueError("hosts: `sbi` names the functions of a host with `role: core`. Add that host.")
         is_only_a_core = self.sbi and roles == ["core"]
-        if not is_only_a_core and (roles.count("server") != 1 or "client" not in roles):
+        has_both_ends = roles.count("server") == 1 and "client" in roles
+        if not (has_both_ends or is_only_a_core):
             raise ValueError(
                 "hosts: there must be one host with `role: server` and at least one with `role: client`; "
                 f"found {roles.count('server')} and {roles.count('client')}."
@@ -172,14 +238,14 @@ class TestbedSpec(TypedModel):
 
     @model_validator(mode="after")
     def _the_ran_is_declared_truly(self) -> Self:
-        declaring = [name for name, host in self.hosts.items() if host.interface]
-        if declaring and "ran" not in self.five_g.model_fields_set:
+        with_interface = [name for name, host in self.hosts.items() if host.interface]
+        if with_interface and "ran" not in self.five_g.model_fields_set:
             raise ValueError(
-                f"{declaring[0]} has an `interface`, and pqlab cannot tell what is behind it. Under `five_g`, set "
-                "`ran` to real (a radio), simulated (software in place of the radio channel) or emulated (no "
+                f"{with_interface[0]} has an `interface`, and pqlab cannot tell what is behind it. Under `five_g`, "
+                "set `ran` to real (a radio), simulated (software in place of the radio channel) or emulated (no "
                 "radio layers at all)."
             )
-        if not declaring and self.five_g.ran != "emulated":
+        if not with_interface and self.five_g.ran != "emulated":
             raise ValueError(
                 f"five_g: `ran` is {self.five_g.ran}, but every UE is UERANSIM's, whose RAN is emulated. "
                 "Give each other UE its `interface`, or remove `ran`."
@@ -188,21 +254,25 @@ class TestbedSpec(TypedModel):
 
     @model_validator(mode="after")
     def _five_g_keys_have_their_path(self) -> Self:
+        if self.path == "5g":
+            return self
         for name, host in self.hosts.items():
-            if (host.interface or host.side == "n6") and self.path != "5g":
+            if host.interface or host.side == "n6":
                 key = "interface" if host.interface else "side"
                 raise ValueError(f"{name} has `{key}`, which applies only on a 5G path. Add `path: 5g`.")
         return self
 
 
 def read_testbed_file(file: Path) -> TestbedSpec:
+    """Read and check a testbed `file`."""
     try:
         with file.open("rb") as stream:
             text = stream.read(MOST_YAML_BYTES + 1)
     except OSError as error:
         raise PqlabError(f"cannot read the testbed file {file}: {error.strerror}.") from error
-    spec = TestbedSpec.check(parse_yaml(text, str(file)) or {}, str(file))
-    if len(spec.hosts) == 1:
+    typed = parse_yaml(text, str(file)) or {}
+    spec = TestbedSpec.check(typed, str(file))
+    if len(spec.hosts) == 1:  # Only a core with an `sbi` section may stand alone.
         spec = spec.on_the_core_host()
     if spec.ssh_config is None:
         return spec

@@ -54,7 +54,13 @@ class Testbed(ShownAsTable):
     def overview(self) -> "pd.DataFrame":
         """List the hosts, one to a row."""
         return frame_of(
-            {"host": name, "role": host.role, "ssh": host.ssh, "power": host.power, "path": self.spec.path}
+            {
+                "host": name,
+                "role": host.role,
+                "ssh": host.ssh,
+                "power": str(host.power),
+                "path": self.spec.path,
+            }
             for name, host in self.spec.hosts.items()
         )
 

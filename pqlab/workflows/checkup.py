@@ -1,30 +1,37 @@
 """`pqlab doctor`: every check on every host, going on past those that fail."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError
-from pqlab.testbed import health
+from pqlab.testbed import health, power
 from pqlab.testbed.five_g import modem, proof
+from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.health import Finding
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
 from pqlab.tls import handshake_trial
 
+_TRIED_KEM = "X25519"
 # The largest certificate, so that a path which stalls on full-size packets is found too.
-_TRIED_SUITE = ("X25519", "SPHINCS+-SHA2-128f-simple")
+_TRIED_SIGNATURE = "SPHINCS+-SHA2-128f-simple"
 _TIMEOUT_S = 5
 
 
 @dataclass(frozen=True, repr=False)
 class Checkup(ShownAsTable):
+    """What `pqlab.doctor` found.
+
+    Attributes:
+        findings: One for each check on each host.
+    """
+
     findings: tuple[Finding, ...]
 
     @property
@@ -33,84 +40,105 @@ class Checkup(ShownAsTable):
         return all(finding.level != "error" for finding in self.findings)
 
     def overview(self) -> pd.DataFrame:
+        """List the findings, one to a row."""
         return frame_of(self.findings)
 
     def __repr__(self) -> str:
-        width = max(len(finding.host) for finding in self.findings)
+        host_width = max(len(finding.host) for finding in self.findings)
         lines = []
-        for it in self.findings:
-            lead = f"{it.level:7}  {it.host:{width}}  {it.check:13}  "
-            lines += [lead + it.detail, textwrap.indent(it.fix, " " * len(lead))]
-        return "\n".join(filter(None, lines))
+        for finding in self.findings:
+            lead = f"{finding.level:7}  {finding.host:{host_width}}  {finding.check:13}  "
+            lines.append(lead + finding.detail)
+            if finding.fix:
+                lines.append(textwrap.indent(finding.fix, " " * len(lead)))
+        return "\n".join(lines)
 
 
 def examine(testbed: Testbed) -> Checkup:
+    """Check each host of `testbed`, and then the path between those that answered."""
     with testbed.open_hosts() as hosts:
         lab = Lab(testbed, hosts)
-        findings = [finding for host in hosts for finding in _examine_host(lab, host)]
+        findings: list[Finding] = []
+        for host in hosts:
+            findings += _examine_host(lab, host)
         if lab.server.name in lab.facts:
             findings += _examine_path(lab)
     return Checkup(tuple(findings))
 
 
-def _failure(host: Host, check: str, step: Callable[[], object]) -> Finding | None:
-    try:
-        step()
-    except PqlabError as error:
-        return Finding(host.name, check, "error", str(error).removeprefix(f"{host.name}: "))
-    return None
+def _failure(host: Host, check: str, error: PqlabError) -> Finding:
+    return Finding(host.name, check, "error", str(error).removeprefix(f"{host.name}: "))
 
 
 def _examine_host(lab: Lab, host: Host) -> Iterator[Finding]:
-    if failure := _failure(host, "ssh", host.connect):
-        yield failure
+    check = "ssh"  # The step under way. Each needs the one before it.
+    try:
+        host.connect()
+        yield Finding(
+            host.name, check, "ok", "local, without SSH" if host.spec.is_local else "logged in; key known"
+        )
+        check = "architecture"
+        host.deploy()
+        check = "agent"
+        lab.inspect(host)
+    except PqlabError as error:
+        yield _failure(host, check, error)
         return
-    yield Finding(
-        host.name, "ssh", "ok", "local, without SSH" if host.spec.is_local else "logged in; key known"
-    )
-    if failure := _failure(host, "architecture", host.deploy) or _failure(
-        host, "agent", partial(lab.inspect, host)
-    ):
-        yield failure
-        return
+
     facts = lab.facts[host.name]
-    processor = f"{facts.identity['cpu'] or 'unnamed CPU'}, {facts.identity['cores']} cores"
+    processor = f"{facts.identity.cpu or 'unnamed CPU'}, {facts.identity.cores} cores"
     yield Finding(host.name, "architecture", "ok", f"{host.architecture}: {processor}; the agent runs")
     if host in lab.hosts:
         yield health.check_algorithms(host.name, facts, [algorithm.name for algorithm in CATALOGUE])
-        failure = _failure(host, "power", partial(lab.choose_power, host))
-        yield failure or health.check_power(host.name, facts, lab.power[host.name])
+    yield from _examine_power(lab, host)
     yield from health.check_state(host.name, facts)
 
 
-def _examine_path(lab: Lab) -> Iterator[Finding]:
-    if lab.network:
-        if len(lab.facts) < len(lab.network.hosts):
-            return
-        if lab.testbed.built_in and (failure := _failure(lab.server, "network", lab.network.up)):
-            yield failure
-            return
-        found = lab.network.survey()
-        findings = [*proof.short_circuits(lab.network, lab.facts, found)]
-        findings += proof.check_attachment(lab.network, found)
-        yield from findings
-        if any(finding.level == "error" for finding in findings):
-            return
-        lab.note_tunnels(found)
-        yield from (modem.check_signal(host) for host in lab.network.ues if host.spec.interface)
-    for client in (host for host in lab.clients if host.name in lab.facts):
-        pair = Lab(lab.testbed, [lab.server, client])
-        pair.facts, pair.tunnels = lab.facts, lab.tunnels
-        if failure := _failure(client, "port", partial(_shake_hands, pair)):
-            yield failure
+def _examine_power(lab: Lab, host: Host) -> Iterator[Finding]:
+    facts = lab.facts[host.name]
+    try:
+        if host in lab.hosts:
+            lab.choose_power(host)
+            yield health.check_power(host.name, facts, lab.power[host.name])
         else:
-            detail = (
-                f"completed a handshake with {lab.server.name} at {pair.server_address}, over {pair.path}"
-            )
-            yield Finding(client.name, "port", "ok", detail)
+            power.require_known_source(host, facts.state.meters)
+    except PqlabError as error:
+        yield _failure(host, "power", error)
 
 
-def _shake_hands(pair: Lab) -> None:
-    pair.find_server_address()
-    credentials = handshake_trial.issue_credentials(pair, _TRIED_SUITE[1])
-    handshake_trial.try_suite(pair, *_TRIED_SUITE, credentials, _TIMEOUT_S)
+def _examine_path(lab: Lab) -> list[Finding]:
+    findings = []
+    if lab.network:
+        if any(host.name not in lab.facts for host in lab.network.hosts):
+            return []
+        findings = _examine_network(lab, lab.network)
+        if any(finding.level == "error" for finding in findings):
+            return findings
+        findings += [modem.check_signal(host) for host in lab.network.ues if host.spec.interface]
+    return findings + [_try_handshake(lab, client) for client in lab.clients if client.name in lab.facts]
+
+
+def _examine_network(lab: Lab, network: Network) -> list[Finding]:
+    if lab.testbed.built_in:
+        try:
+            network.up()
+        except PqlabError as error:
+            return [_failure(lab.server, "network", error)]
+    surveys = network.survey()
+    lab.note_tunnels(surveys)
+    return [*proof.short_circuits(network, lab.facts, surveys), *proof.check_attachment(network, surveys)]
+
+
+def _try_handshake(lab: Lab, client: Host) -> Finding:
+    """Try one client at a time, so that one that fails does not hide the others."""
+    pair = Lab(lab.testbed, [lab.server, client])
+    pair.facts = lab.facts
+    pair.tunnels = lab.tunnels
+    try:
+        pair.find_server_address()
+        credentials = handshake_trial.issue_credentials(pair, _TRIED_SIGNATURE)
+        handshake_trial.try_suite(pair, _TRIED_KEM, _TRIED_SIGNATURE, credentials, _TIMEOUT_S)
+    except PqlabError as error:
+        return _failure(client, "port", error)
+    detail = f"completed a handshake with {lab.server.name} at {pair.server_address}, over {pair.path}"
+    return Finding(client.name, "port", "ok", detail)

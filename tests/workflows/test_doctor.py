@@ -1,13 +1,12 @@
+"""`pqlab doctor`, on real sshds and stand-in sensors."""
+
 import json
-from dataclasses import replace
 
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
 from support.labs import closed_port
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
-from pqlab.testbed import health
-from pqlab.testbed.facts import Facts
 
 CHECKS = {"ssh", "architecture", "algorithms", "power", "governor", "load", "temperature", "disk", "clock"}
 
@@ -20,7 +19,8 @@ def test_every_check_runs_on_the_default_testbed():
     result = pqlab_command("doctor", "--format", "json")
     assert result.returncode == 0
     findings = json.loads(result.stdout)
-    assert {it["check"] for it in findings if it["host"] == "client"} == CHECKS | {"throttling", "port"}
+    checks = {finding["check"] for finding in findings if finding["host"] == "client"}
+    assert checks == CHECKS | {"throttling", "port"}
 
 
 def test_a_sick_pi_gets_a_cause_and_a_fix_for_each_fault(bench, tmp_path):
@@ -31,7 +31,8 @@ def test_a_sick_pi_gets_a_cause_and_a_fix_for_each_fault(bench, tmp_path):
     refusal = "Can't open device file: /dev/vcio"
     write_tree(tmp_path / "sick" / "bin", {"pmic_read_adc.idle": refusal})
     checkup = pqlab.doctor(bench.testbed({"ue1": {}, "ue2": {}}))
-    sick, well = by_check(checkup, "ue2"), by_check(checkup, "ue1")
+    sick = by_check(checkup, "ue2")
+    well = by_check(checkup, "ue1")
     for check, cause, fix in [
         ("power", refusal, "usermod -aG video"),
         ("governor", "ondemand", "echo performance"),
@@ -66,9 +67,8 @@ def test_one_dead_host_does_not_hide_the_others(bench):
 def test_a_port_that_is_taken_is_found(bench):
     bench.host("ue1")
     taken = bench.sshds["ue1"].endpoint.port
-    finding = by_check(
-        pqlab.doctor(bench.testbed({"ue1": {}, "ue2": {"ssh": "local", "port": taken}})), "ue1"
-    )["port"]
+    checkup = pqlab.doctor(bench.testbed({"ue1": {}, "ue2": {"ssh": "local", "port": taken}}))
+    finding = by_check(checkup, "ue1")["port"]
     assert finding.level == "error"
     assert f"ue2: cannot listen on 127.0.0.1:{taken}" in finding.detail
 
@@ -76,26 +76,7 @@ def test_a_port_that_is_taken_is_found(bench):
 def test_a_32_bit_system_is_named(bench, tmp_path):
     (write_tree(tmp_path / "bin", {"uname": "#!/bin/sh\necho armv7l"}) / "uname").chmod(0o755)
     bench.host("ue1", {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})
-    finding = by_check(pqlab.doctor(bench.testbed({"ue1": {}, "ue2": {"ssh": "local"}})), "ue1")[
-        "architecture"
-    ]
+    checkup = pqlab.doctor(bench.testbed({"ue1": {}, "ue2": {"ssh": "local"}}))
+    finding = by_check(checkup, "ue1")["architecture"]
     assert "'armv7l'" in finding.detail
     assert "64-bit" in finding.detail
-
-
-def test_load_disk_clock_and_algorithms_have_their_limits():
-    state = {"busy_percent": 2, "temperature_c": 50, "throttle_flags": 0, "free_disk_bytes": 10**10}
-    well = Facts(
-        {"governor": "performance"}, {"algorithms": [{"name": "X25519"}]}, state, clock_offset_s=0.01
-    )
-
-    def problems(facts):
-        return {it.check: it.level for it in health.check_state("pi", facts) if it.level != "ok" and it.fix}
-
-    assert problems(well) == {}
-    assert problems(replace(well, clock_offset_s=-2)) == {"clock": "warning"}
-    assert problems(replace(well, state=state | {"busy_percent": 40})) == {"load": "warning"}
-    assert problems(replace(well, state=state | {"free_disk_bytes": 10**8})) == {"disk": "warning"}
-    assert problems(replace(well, state=state | {"free_disk_bytes": 10**6})) == {"disk": "error"}
-    assert problems(replace(well, state=state | {"throttle_flags": 0x10000})) == {"under-voltage": "warning"}
-    assert health.check_algorithms("pi", well, ["X25519", "HQC-128"]).detail == "the agent lacks HQC-128"
