@@ -8,7 +8,7 @@ import pandas as pd
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, say
 from pqlab.testbed.five_g import proof
-from pqlab.testbed.five_g.network import STOPPED, Network, PartState
+from pqlab.testbed.five_g.network import STOPPED, UNUSED, Network, PartState
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
@@ -20,14 +20,21 @@ _ONLY_WHILE_IN_USE = "each command starts it, and it ends with that command"
 
 @dataclass(frozen=True, repr=False)
 class Status(ShownAsTable):
+    """The state of a testbed's 5G network.
+
+    Attributes:
+        parts: One for each program on each host.
+    """
+
     parts: tuple[PartState, ...]
 
     def overview(self) -> pd.DataFrame:
+        """List the parts, one to a row."""
         return frame_of(self.parts)
 
 
 def control(testbed: Testbed, action: Action) -> Status:
-    """Each action can be repeated, and gives the state that it leaves."""
+    """Carry out `action` on the 5G network of `testbed`, and return the state that it leaves. It is safe to repeat."""
     if testbed.is_one_machine_5g and action != "up":
         return Status((PartState(testbed.name, "all", STOPPED, _ONLY_WHILE_IN_USE),))
     if testbed.is_one_machine_5g and testbed.spec.path == "5g":
@@ -35,14 +42,16 @@ def control(testbed: Testbed, action: Action) -> Status:
             status = _bring_up(Lab(testbed, hosts))
         say(f"the testbed `{testbed.name}` came up as below, and is gone again: {_ONLY_WHILE_IN_USE}.")
         return status
+
     # `down` also clears up after a file that said `path: 5g` when it was brought up.
-    if testbed.built_in or (testbed.spec.path != "5g" and action != "down"):
+    may_have_network = testbed.spec.path == "5g" or action == "down"
+    if testbed.built_in or not may_have_network:
         detail = f"only `path: 5g` has a network to start, and this is {testbed.spec.path}"
-        return Status((PartState(testbed.name, "none", "not needed", detail),))
+        return Status((PartState(testbed.name, "none", UNUSED, detail),))
     with testbed.over("5g").open_hosts() as hosts:
-        return (
-            _bring_up(Lab(testbed, hosts)) if action == "up" else _on_reachable_hosts(testbed, hosts, action)
-        )
+        if action == "up":
+            return _bring_up(Lab(testbed, hosts))
+        return _on_reachable_hosts(testbed, hosts, action)
 
 
 def _bring_up(lab: Lab) -> Status:
@@ -50,14 +59,16 @@ def _bring_up(lab: Lab) -> Status:
     lab.connect()
     lab.refuse_short_circuits(lab.network)
     lab.network.up()
-    if errors := proof.attachment_errors(lab.network, lab.network.survey()):
+    errors = proof.attachment_errors(lab.network, lab.network.survey())
+    if errors:
         raise PqlabError(errors)
     return Status(tuple(lab.network.status()))
 
 
 def _on_reachable_hosts(testbed: Testbed, hosts: list[Host], action: Action) -> Status:
-    """One Pi that is switched off must not keep the rest running, or hide them."""
-    reachable, lost = [], []
+    """Carry out `status` or `down`, so that a host that is off neither hides the rest nor keeps them running."""
+    reachable = []
+    lost = []
     for host in hosts:
         try:
             host.connect()

@@ -74,7 +74,8 @@ class Crew:
     def start(self, host: Host, job: JobSpec | str, **fields: Any) -> "Job":
         """Start an agent on `host`, and send it `job`."""
         if isinstance(job, JobSpec):  # SCAFFOLD: a job given as a string and fields goes once none is left.
-            job, fields = job.job, job.model_dump(mode="json")
+            fields = job.model_dump(mode="json")
+            job = job.job
         fields = to_jsonable_python(fields)
         started = Job(self, host, {"job": job, "silence_s": host.silence_s, **fields})
         self.jobs.append(started)

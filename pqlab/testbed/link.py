@@ -19,6 +19,8 @@ LINK_FAILURES = (OSError, EOFError, paramiko.SSHException)
 READ_BYTES = 1 << 20
 _KEPT_STDERR_BYTES = 500
 _MOST_OUTPUT_BYTES = 4 << 20
+_LAST_STDERR_PATIENCE_S = 0.2
+_SHORTEST_WAIT_FOR_EXIT_S = 0.1
 
 
 class Process(ABC):
@@ -32,16 +34,18 @@ class Process(ABC):
         self._drain.start()
 
     def last_stderr(self) -> str:
-        self._drain.join(0.2)
+        """Give the end of its standard error, on one line."""
+        self._drain.join(_LAST_STDERR_PATIENCE_S)
         return " ".join(self._stderr_tail.decode(errors="replace").split())
 
     def close_input(self) -> None:
+        """Close its standard input."""
         with contextlib.suppress(*LINK_FAILURES):
             self.stream.shutdown(socket.SHUT_WR)
 
     @abstractmethod
     def finish(self, timeout_s: float) -> int | None:
-        """Wait for the end and let go. Gives the exit status, or `None` if the end was not seen."""
+        """Wait up to `timeout_s` for it to exit, and close its streams. Return the status, or `None` if it did not."""
 
     def _drain_stderr(self, read: Callable[[int], bytes]) -> None:
         while True:
@@ -72,7 +76,7 @@ class Completed:
 
 
 class Link(ABC):
-    """Every method ends in bounded time, with `HostError` if the host has gone."""
+    """A connection to a host. No method waits much longer than `patience_s` for a lost host; it raises `HostError`."""
 
     def __init__(self, patience_s: float) -> None:
         self.patience_s = patience_s
@@ -83,33 +87,40 @@ class Link(ABC):
 
     @abstractmethod
     def upload(self, file: Path, destination: str) -> None:
-        """Raises `OSError` if the host refuses the file."""
+        """Copy `file` to the path `destination` on the host. Raises `OSError` if the host refuses it."""
 
     @abstractmethod
     def connect_to(self, hostname: str, port: int) -> socket.socket | paramiko.Channel:
-        """A TCP connection made from the host. Raises `OSError` if it is refused."""
+        """Open a TCP connection from the host. Raises `OSError` if it is refused."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connection."""
 
     def run(self, *arguments: str, text: str = "") -> Completed:
         """Run a short command to its end. `text` is its input, which unlike an argument `ps` cannot show."""
-        process, output = self.spawn(arguments), b""
+        process = self.spawn(arguments)
+        output = b""
         deadline = time.monotonic() + self.patience_s
         with contextlib.suppress(*LINK_FAILURES):
             process.stream.settimeout(self.patience_s)
             if text:
                 process.stream.sendall(text.encode())
             process.close_input()
-            while time.monotonic() < deadline and (chunk := process.stream.recv(READ_BYTES)):
+            while time.monotonic() < deadline:
+                chunk = process.stream.recv(READ_BYTES)
+                if not chunk:
+                    break
                 output = (output + chunk)[-_MOST_OUTPUT_BYTES:]
-        status = process.finish(max(deadline - time.monotonic(), 0.1))
+        status = process.finish(max(deadline - time.monotonic(), _SHORTEST_WAIT_FOR_EXIT_S))
         if status is None:
             raise HostError(f"`{arguments[0]}` gave no answer in {self.patience_s:g} s. Check the network.")
         return Completed(status, output.decode(errors="replace"), process.last_stderr())
 
 
 class LocalLink(Link):
+    """The controller's own machine, without SSH."""
+
     def spawn(self, arguments: Sequence[str]) -> Process:
         return _LocalProcess(arguments)
 
@@ -149,6 +160,6 @@ class _LocalProcess(Process):
             self._child.wait()
             return None
         finally:
-            self._drain.join(0.2)
+            self._drain.join(_LAST_STDERR_PATIENCE_S)
             self.stream.close()
             self._errors.close()

@@ -17,8 +17,11 @@ from pqlab.testbed.sshd import ORDINARY_ID
 
 # Set aside for documentation (RFC 5737), so nobody's real hosts.
 ADDRESSES = {"client": "198.51.100.1", "server": "198.51.100.2"}
-LINK, DETOUR_IN, DETOUR_OUT = "lan", "detour-in", "detour-out"
-"""Each stack's interfaces: its end of the cable, and a spare pair for the agent's relay."""
+LINK = "lan"
+"""The interface that is each stack's end of the cable."""
+# A spare veth pair in each stack. The agent's relay routes packets into one end, and reads them from the other.
+DETOUR_IN = "detour-in"
+DETOUR_OUT = "detour-out"
 SSH_ON_A_PIPE = "a pipe"
 """The `ssh` of a host whose sshd is reached over its standard input and output. It is only shown, never dialled."""
 
@@ -32,6 +35,8 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Stack:
+    """A network stack, known by the process that holds it open."""
+
     pid: int
 
     @property
@@ -42,17 +47,14 @@ class Stack:
 
 
 def why_forbidden(testbed: str = "namespaces") -> str:
-    """Empty if this machine lets us make the stacks."""
+    """Say why this machine cannot make network stacks for the named `testbed`. Empty if it can."""
     try:
-        if (
-            "--keep-caps"
-            not in subprocess.run([util_linux("nsenter"), "--help"], capture_output=True, text=True).stdout
-        ):
+        usage = subprocess.run([util_linux("nsenter"), "--help"], capture_output=True, text=True).stdout
+        if "--keep-caps" not in usage:
             return f"the testbed `{testbed}` needs a newer `nsenter`. {_GET_UTIL_LINUX}"
-        # Ubuntu lets the namespace be made, and then refuses its privileges.
-        tried = subprocess.run(
-            [*new_user_namespace(), util_linux("unshare"), "--net", "true"], capture_output=True, text=True
-        )
+        # Making a second stack uses the namespace's privileges. Ubuntu allows the namespace, but not those.
+        command = [*new_user_namespace(), util_linux("unshare"), "--net", "true"]
+        tried = subprocess.run(command, capture_output=True, text=True)
     except PqlabError as error:
         return str(error)
     if tried.returncode == 0:
@@ -65,42 +67,45 @@ def why_forbidden(testbed: str = "namespaces") -> str:
 
 @contextlib.contextmanager
 def linked_stacks() -> Iterator[dict[str, Stack]]:
-    """The client's stack and the server's, at their `ADDRESSES`."""
-    if reason := why_forbidden():
+    """Make the client's stack and the server's, at their `ADDRESSES`, and give them by role."""
+    reason = why_forbidden()
+    if reason:
         raise PqlabError(reason)
     with held(*new_user_namespace()) as client, held(*client.enter, util_linux("unshare"), "--net") as server:
-        wiring = Path(__file__).with_name("wiring.py")
-        arguments = [str(server.pid), ADDRESSES["client"], ADDRESSES["server"], LINK, DETOUR_IN, DETOUR_OUT]
-        wired = subprocess.run(
-            [*client.enter, sys.executable, "-P", wiring, *arguments], capture_output=True, text=True
-        )
-        if wired.returncode != 0:
-            raise PqlabError(
-                f"cannot join the two network stacks ({wired.stderr.strip().splitlines()[-1]}). "
-                "The kernel needs its veth driver: `sudo modprobe veth`."
-            )
+        _lay_cable(client, server)
         yield {"client": client, "server": server}
 
 
+def _lay_cable(client: Stack, server: Stack) -> None:
+    program = [sys.executable, "-P", str(Path(__file__).with_name("wiring.py"))]
+    arguments = [str(server.pid), ADDRESSES["client"], ADDRESSES["server"], LINK, DETOUR_IN, DETOUR_OUT]
+    wired = subprocess.run([*client.enter, *program, *arguments], capture_output=True, text=True)
+    if wired.returncode != 0:
+        raise PqlabError(
+            f"cannot join the two network stacks ({wired.stderr.strip().splitlines()[-1]}). "
+            "The kernel needs its veth driver: `sudo modprobe veth`."
+        )
+
+
 def util_linux(name: str) -> str:
+    """Give the path of the program `name` of util-linux."""
     return find_program(name, _GET_UTIL_LINUX)
 
 
 def new_user_namespace() -> list[str]:
-    # An sshd that believes itself root tries to become other users, whom the namespace lacks.
-    user, group = (os.getuid(), os.getgid()) if os.getuid() else (ORDINARY_ID, ORDINARY_ID)
-    return [
-        util_linux("unshare"),
-        "--user",
-        f"--map-user={user}",
-        f"--map-group={group}",
-        "--keep-caps",
-        "--net",
-    ]
+    """Put before a command, this runs it in a new user namespace and a new network stack."""
+    user = os.getuid()
+    group = os.getgid()
+    if user == 0:  # An sshd that believes itself root tries to become other users, whom the namespace lacks.
+        user = ORDINARY_ID
+        group = ORDINARY_ID
+    own_ids = [f"--map-user={user}", f"--map-group={group}"]
+    return [util_linux("unshare"), "--user", *own_ids, "--keep-caps", "--net"]
 
 
 @contextlib.contextmanager
 def held(*launcher: str) -> Iterator[Stack]:
+    """Keep the namespaces that the command `launcher` makes, until the `with` statement or the controller ends."""
     with subprocess.Popen(
         [*launcher, "/bin/sh", "-c", "echo; read -r _"],
         stdin=subprocess.PIPE,
@@ -108,5 +113,5 @@ def held(*launcher: str) -> Iterator[Stack]:
         start_new_session=True,
     ) as holder:
         assert holder.stdout is not None
-        holder.stdout.readline()
+        holder.stdout.readline()  # The shell prints once the namespaces exist.
         yield Stack(holder.pid)

@@ -6,39 +6,48 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from pqlab.errors import unknown_name
-from pqlab.typed_input import TypedModel, as_list, one_of
+from pqlab.typed_input import TypedModel, one_of
 
 CALLEES = ("nrf", "ausf", "nssf", "pcf", "udm", "udr")
 SOFTWARE = {"free5gc": "free5GC", "open5gs": "Open5GS", "sd-core": "SD-Core"}
 
-_URL = re.compile(r"(https?)://([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::(\d{1,5}))?/?")
+_URL = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::(?P<port>\d{1,5}))?/?"
+)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_HIGHEST_PORT = 65535
 
 
 def _addresses(typed: Any) -> Any:
-    """For each function, `HOST:PORT` under each scheme that it speaks."""
+    """Turn each function's URLs into `HOST:PORT` by scheme. Anything but a mapping is left for pydantic to refuse."""
     if not isinstance(typed, dict):
         return typed
-    found: dict[str, dict[str, str]] = {}
+    functions: dict[str, dict[str, str]] = {}
     for key, urls in typed.items():
         name = str(key).strip().casefold()
         if name not in CALLEES:
             raise ValueError(f"{unknown_name('function', key, CALLEES)} The study calls no others.")
-        if name in found:
+        if name in functions:
             raise ValueError(f"'{key}' appears twice. Keep one.")
-        found[name] = {}
-        for url in as_list(urls) if isinstance(urls, list) else str(urls).split(","):
-            match = _URL.fullmatch(str(url).strip().casefold())
-            if not match or int(match[3] or 0) > 65535:  # Not quoted, since it may hold a password.
-                raise ValueError(f"{name}: write a URL with no path, such as http://127.0.0.10:8000.")
-            if match[1] in found[name]:
-                raise ValueError(f"{name}: give at most one http and one https URL.")
-            found[name][match[1]] = f"{match[2]}:{match[3] or _DEFAULT_PORTS[match[1]]}"
-    return found
+        functions[name] = _addresses_by_scheme(name, urls if isinstance(urls, list) else str(urls).split(","))
+    return functions
+
+
+def _addresses_by_scheme(function: str, urls: list[Any]) -> dict[str, str]:
+    addresses = {}
+    for url in urls:
+        parts = _URL.fullmatch(str(url).strip().casefold())
+        if not parts or int(parts["port"] or 0) > _HIGHEST_PORT:  # Not quoted, since it may hold a password.
+            raise ValueError(f"{function}: write a URL with no path, such as http://127.0.0.10:8000.")
+        scheme = parts["scheme"]
+        if scheme in addresses:
+            raise ValueError(f"{function}: give at most one http and one https URL.")
+        addresses[scheme] = f"{parts['host']}:{parts['port'] or _DEFAULT_PORTS[scheme]}"
+    return addresses
 
 
 class SbiSpec(TypedModel):
-    """Addresses and files are as the core's host sees them."""
+    """The `sbi` section, whose addresses and files are as the core's host sees them. See docs/sidecar.md."""
 
     software: Annotated[str, one_of("core", *SOFTWARE)]
     version: str = Field(default="", max_length=40)
@@ -54,15 +63,17 @@ class SbiSpec(TypedModel):
 
     @property
     def schemes(self) -> set[str]:
+        """Those of `http` and `https` that the functions speak."""
         return set(self.functions["nrf"])
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
         if not self.functions.get("nrf"):
             raise ValueError("`functions` must name the nrf, as in `nrf: http://127.0.0.10:8000`.")
-        if odd := [name for name, addresses in self.functions.items() if set(addresses) != self.schemes]:
-            schemes = " and ".join(sorted(self.schemes))
-            raise ValueError(f"the nrf has {schemes}, and {odd[0]} differs. Give every function the same.")
+        for name, addresses in self.functions.items():
+            if set(addresses) != self.schemes:
+                schemes = " and ".join(sorted(self.schemes))
+                raise ValueError(f"the nrf has {schemes}, and {name} differs. Give every function the same.")
         if "https" in self.schemes and not self.ca:
             raise ValueError("an https URL needs `ca`: the file of the CA's certificate, on the core's host.")
         if self.oauth and self.token_file:

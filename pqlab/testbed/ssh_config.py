@@ -7,7 +7,6 @@ import shlex
 import shutil
 import socket
 import subprocess
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +16,15 @@ from pqlab.typed_input import user_path
 
 INSTALL_OPENSSH = "Install OpenSSH's client, or run `make env`."
 _MOST_HOPS = 8
+_SSH_PORT = 22
 _DESTINATION = re.compile(
-    r"(?:ssh://)?(?:(?P<user>\w[^\s:]*)@)?(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w+-]{0,62}(?:\.[\w+-]{1,63})*\.?))(?::(?P<port>\d+))?"
+    r"""
+    (?: ssh:// )?
+    (?: (?P<user> \w[^\s:]* ) @ )?
+    (?: \[ (?P<ipv6> [\w:.%]+ ) \] | (?P<host> \w[\w+-]{0,62} (?:\.[\w+-]{1,63})* \.? ) )
+    (?: : (?P<port> \d+ ) )?
+    """,
+    re.VERBOSE,
 )
 
 
@@ -37,8 +43,9 @@ class Endpoint:
     jump: "Endpoint | None" = None
     proxy_command: str | None = None
     ssh_command: str = "ssh"
+    """What the user would type to reach it, for use in remedies."""
     copy_id_command: str = "ssh-copy-id"
-    """What the user would type to reach it and to install a key there, for use in remedies."""
+    """What the user would type to install a key there."""
 
     @property
     def port_and_user_options(self) -> list[str]:
@@ -47,76 +54,152 @@ class Endpoint:
 
     @property
     def known_hosts_name(self) -> str:
-        return self.host_key_alias or (self.hostname if self.port == 22 else f"[{self.hostname}]:{self.port}")
+        """The name under which known_hosts lists it."""
+        if self.host_key_alias:
+            return self.host_key_alias
+        return self.hostname if self.port == _SSH_PORT else f"[{self.hostname}]:{self.port}"
+
+
+@dataclass(frozen=True)
+class _Destination:
+    """The parts of `user@host:port`, as they were typed."""
+
+    host: str
+    user: str | None
+    port: str | None
+
+    @classmethod
+    def parse(cls, typed: str) -> "_Destination":
+        parts = _DESTINATION.fullmatch(typed)
+        if parts is None:
+            raise PqlabError(
+                f"'{typed}' is no SSH destination. Write an alias from ~/.ssh/config, user@host:port or local."
+            )
+        return cls(host=parts["host"] or parts["ipv6"], user=parts["user"], port=parts["port"])
+
+    @property
+    def login(self) -> str:
+        return f"{self.user}@{self.host}" if self.user else self.host
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """What `ssh -G` printed for a destination."""
+
+    values: dict[str, list[str]]
+    typed_host: str
+
+    def every(self, key: str) -> list[str]:
+        return self.values.get(key, [])
+
+    def first(self, key: str) -> str:
+        return self.values[key][0]
+
+    def optional(self, key: str) -> str | None:
+        """The value of a setting that may be absent or `none`."""
+        return next((value for value in self.every(key) if value != "none"), None)
+
+    def expand(self, text: str) -> str:
+        """Replace the TOKENS of ssh_config(5), such as %h."""
+        local_host = socket.gethostname()
+        tokens = {
+            "%%": "%",
+            "%d": str(Path.home()),
+            "%h": self.first("hostname"),
+            "%i": str(os.getuid()),
+            "%k": self.optional("hostkeyalias") or self.typed_host,
+            "%L": local_host.partition(".")[0],
+            "%l": local_host,
+            "%n": self.typed_host,
+            "%p": self.first("port"),
+            "%r": self.first("user"),
+            "%u": pwd.getpwuid(os.getuid()).pw_name,
+        }
+        return re.sub(r"%.", lambda token: tokens.get(token[0], token[0]), text)
+
+    def expand_path(self, text: str) -> Path:
+        """Replace tokens, variables and `~`."""
+        return user_path(os.path.expandvars(self.expand(text)))
+
+    def known_hosts_files(self) -> tuple[Path, ...]:
+        listed = " ".join(self.every("userknownhostsfile") + self.every("globalknownhostsfile"))
+        # ssh prints them unquoted, so only a space before a path's start parts two of them.
+        names = re.split(r" (?=[/~])", listed)
+        return tuple(_under_home(self.expand_path(name)) for name in names)
+
+    def agent_socket(self) -> str | None:
+        named = self.every("identityagent")
+        if not named or named[0] == "SSH_AUTH_SOCK":
+            return os.environ.get("SSH_AUTH_SOCK")
+        if named[0] == "none":
+            return None
+        return str(self.expand_path(named[0]))
 
 
 def resolve(destination: str, config_file: str | None = None, jumps: str = "", depth: int = 0) -> Endpoint:
-    """`destination` is an alias or `user@host:port`. `jumps` overrides its ProxyJump, like `ssh -J`."""
-    parts = _DESTINATION.fullmatch(destination)
-    if parts is None:
-        raise PqlabError(
-            f"'{destination}' is no SSH destination. Write an alias from ~/.ssh/config, user@host:port or local."
-        )
+    """Find out how `ssh` would reach a destination. Nothing is dialled.
+
+    Args:
+        destination: An alias, or `user@host:port`.
+        config_file: Read in place of ~/.ssh/config, as with `ssh -F`.
+        jumps: Replaces the destination's ProxyJump, as with `ssh -J`.
+        depth: How many jump hosts lie between this destination and the final one.
+    """
+    typed = _Destination.parse(destination)
     if depth > _MOST_HOPS:
         raise PqlabError(f"the ProxyJump settings for '{destination}' go round in a circle. Correct them.")
-    typed_host = parts["host"] or parts["ipv6"]
-    arguments = ["-F", config_file] if config_file else []
-    for flag, value in (("-J", jumps), ("-l", parts["user"]), ("-p", parts["port"])):
-        arguments += [flag, value] if value else []
-    options = _ask_ssh([*arguments, typed_host])
+    options = _flags({"-F": config_file, "-J": jumps, "-l": typed.user, "-p": typed.port})
+    settings = _ask_ssh(options, typed.host)
 
-    def one(key: str) -> str | None:
-        return next((value for value in options[key] if value != "none"), None)
-
-    hostname, port, user = options["hostname"][0], options["port"][0], options["user"][0]
-    tokens = {"h": hostname, "p": port, "r": user, "n": typed_host, "d": str(Path.home()), "%": "%"}
-
-    tokens |= {"u": pwd.getpwuid(os.getuid()).pw_name, "i": str(os.getuid()), "l": socket.gethostname()}
-    tokens |= {"L": tokens["l"].partition(".")[0], "k": one("hostkeyalias") or typed_host}
-    login = f"{parts['user']}@{typed_host}" if parts["user"] else typed_host
-    copy_options = ["-F", config_file] * bool(config_file) + ["-p", parts["port"]] * bool(parts["port"])
-
-    def expand(text: str) -> str:
-        return re.sub(r"%(.)", lambda token: tokens.get(token[1], token[0]), text)
-
-    def path(text: str) -> Path:
-        return user_path(os.path.expandvars(expand(text)))
-
-    earlier_jumps, _, last_jump = (one("proxyjump") or "").rpartition(",")
-    known_hosts = " ".join(options["userknownhostsfile"] + options["globalknownhostsfile"])
-    agent = options["identityagent"][0] if options["identityagent"] else "SSH_AUTH_SOCK"
-    agents = {"SSH_AUTH_SOCK": os.environ.get("SSH_AUTH_SOCK"), "none": None}
-    proxy_command = one("proxycommand")
+    jump = None
+    all_jumps = settings.optional("proxyjump")
+    if all_jumps:
+        earlier_jumps, _, last_jump = all_jumps.rpartition(",")
+        jump = resolve(last_jump, config_file, earlier_jumps, depth + 1)
+    proxy_command = settings.optional("proxycommand")
+    copy_id_options = _flags({"-F": config_file, "-p": typed.port})
     return Endpoint(
-        hostname=hostname,
-        port=int(port),
-        user=user,
-        known_hosts_files=tuple(_under_home(path(file)) for file in re.split(r" (?=[/~])", known_hosts)),
-        identity_files=tuple(path(file) for file in options["identityfile"]),
-        identities_only=one("identitiesonly") == "yes",
-        agent_socket=agents[agent] if agent in agents else str(path(agent)),
-        host_key_alias=one("hostkeyalias"),
-        jump=resolve(last_jump, config_file, earlier_jumps, depth + 1) if last_jump else None,
-        proxy_command=expand(proxy_command) if proxy_command else None,
-        ssh_command=shlex.join(["ssh", *arguments, typed_host]),
-        copy_id_command=shlex.join(["ssh-copy-id", *map(str, copy_options), login]),
+        hostname=settings.first("hostname"),
+        port=int(settings.first("port")),
+        user=settings.first("user"),
+        known_hosts_files=settings.known_hosts_files(),
+        identity_files=tuple(settings.expand_path(file) for file in settings.every("identityfile")),
+        identities_only=settings.optional("identitiesonly") == "yes",
+        agent_socket=settings.agent_socket(),
+        host_key_alias=settings.optional("hostkeyalias"),
+        jump=jump,
+        proxy_command=settings.expand(proxy_command) if proxy_command else None,
+        ssh_command=shlex.join(["ssh", *options, typed.host]),
+        copy_id_command=shlex.join(["ssh-copy-id", *copy_id_options, typed.login]),
     )
 
 
-def _ask_ssh(arguments: list[str]) -> dict[str, list[str]]:
-    own_config = Path.home() / ".ssh" / "config"
-    if "-F" not in arguments and Path.home() != _account_home():
-        arguments = ["-F", str(own_config) if own_config.exists() else "none", *arguments]
+def _flags(values: dict[str, str | None]) -> list[str]:
+    """Each flag that has a value, followed by that value."""
+    arguments = []
+    for flag, value in values.items():
+        if value:
+            arguments += [flag, value]
+    return arguments
+
+
+def _ask_ssh(options: list[str], host: str) -> _Settings:
+    # ssh looks for its config in the account's home, whatever $HOME says.
+    if "-F" not in options and Path.home() != _account_home():
+        own_config = Path.home() / ".ssh" / "config"
+        options = ["-F", str(own_config) if own_config.exists() else "none", *options]
     # The user's own ssh comes first: their config is written for it.
     ssh = shutil.which("ssh") or find_program("ssh", INSTALL_OPENSSH)
-    result = subprocess.run([ssh, "-G", *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    result = subprocess.run(
+        [ssh, "-G", *options, host], capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
     if result.returncode != 0:
-        raise PqlabError(f"ssh rejects the settings for '{arguments[-1]}': {result.stderr.strip()}")
-    options = defaultdict(list)
+        raise PqlabError(f"ssh rejects the settings for '{host}': {result.stderr.strip()}")
+    values: dict[str, list[str]] = {}
     for line in result.stdout.splitlines():
         key, _, value = line.partition(" ")
-        options[key].append(value)
-    return options
+        values.setdefault(key, []).append(value)
+    return _Settings(values, host)
 
 
 def _account_home() -> Path:
@@ -124,5 +207,7 @@ def _account_home() -> Path:
 
 
 def _under_home(file: Path) -> Path:
-    """ssh expands `~` to the account's home; where $HOME differs, $HOME is meant."""
-    return Path.home() / ".ssh" / file.name if file.parent == _account_home() / ".ssh" else file
+    """Move a file in the account's ~/.ssh to that of $HOME, which is what the user means where they differ."""
+    if file.parent == _account_home() / ".ssh":
+        return Path.home() / ".ssh" / file.name
+    return file

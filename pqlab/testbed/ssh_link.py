@@ -20,8 +20,15 @@ from pqlab.testbed.ssh_config import Endpoint
 # Without a handler, paramiko prints a traceback for each failure that we report ourselves.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
+_KEEPALIVE_S = 30
+# A forwarded connection must name where it came from, and nothing reads that.
+_NOMINAL_ORIGIN = ("127.0.0.1", 0)
+_NO_EXIT_STATUS = -1
+
 
 class SshLink(Link):
+    """A connection to the sshd at `endpoint`, whose host key has been checked."""
+
     def __init__(self, endpoint: Endpoint, patience_s: float) -> None:
         super().__init__(patience_s)
         self._opened = contextlib.ExitStack()
@@ -55,7 +62,7 @@ class SshLink(Link):
     def connect_to(self, hostname: str, port: int) -> paramiko.Channel:
         try:
             return self._transport.open_channel(
-                "direct-tcpip", (hostname, port), ("127.0.0.1", 0), timeout=self.patience_s
+                "direct-tcpip", (hostname, port), _NOMINAL_ORIGIN, timeout=self.patience_s
             )
         except LINK_FAILURES as error:
             raise OSError(getattr(error, "text", str(error))) from error
@@ -65,16 +72,20 @@ class SshLink(Link):
 
     @contextlib.contextmanager
     def _watched(self) -> Iterator[Callable[[], None]]:
-        """Several of paramiko's calls wait for ever on a silent link; closing the transport frees them."""
-        progress_at, done = time.monotonic(), threading.Event()
+        """Close the transport after `patience_s` without progress, and give a function that reports progress.
+
+        Several of paramiko's calls wait for ever on a silent link, and only closing the transport frees them.
+        """
+        deadline = time.monotonic() + self.patience_s
+        done = threading.Event()
 
         def note_progress() -> None:
-            nonlocal progress_at
-            progress_at = time.monotonic()
+            nonlocal deadline
+            deadline = time.monotonic() + self.patience_s
 
         def watch() -> None:
-            while not done.wait(progress_at + self.patience_s - time.monotonic()):
-                if time.monotonic() >= progress_at + self.patience_s:
+            while not done.wait(deadline - time.monotonic()):
+                if time.monotonic() >= deadline:
                     self._transport.close()
                     return
 
@@ -90,7 +101,8 @@ class SshLink(Link):
         known = ssh_trust.known_keys(endpoint)
         try:
             transport = self._opened.enter_context(paramiko.Transport(self._open_stream(endpoint)))
-            transport.banner_timeout = transport.auth_timeout = self.patience_s
+            transport.banner_timeout = self.patience_s
+            transport.auth_timeout = self.patience_s
             ssh_trust.prefer_known_key_types(transport, known)
             transport.start_client(timeout=self.patience_s)
             offered = transport.get_remote_server_key()
@@ -102,26 +114,34 @@ class SshLink(Link):
         ssh_trust.verify_host_key(endpoint, offered, known)
         ssh_trust.log_in(transport, endpoint)
         # Keeps a NAT from forgetting the connection between jobs.
-        transport.set_keepalive(30)
+        transport.set_keepalive(_KEEPALIVE_S)
         return transport
 
     def _open_stream(self, endpoint: Endpoint) -> socket.socket | paramiko.Channel:
         target = (endpoint.hostname, endpoint.port)
         if endpoint.jump:
             jump = self._connect(endpoint.jump)
-            return jump.open_channel("direct-tcpip", target, ("127.0.0.1", 0), timeout=self.patience_s)
+            return jump.open_channel("direct-tcpip", target, _NOMINAL_ORIGIN, timeout=self.patience_s)
         if endpoint.proxy_command:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                command, end = f"exec {endpoint.proxy_command}", theirs.fileno()
-                proxy = subprocess.Popen(command, shell=True, stdin=end, stdout=end, start_new_session=True)
-            self._opened.callback(proxy.wait)
-            self._opened.callback(proxy.kill)
-            return self._opened.enter_context(ours)
+            return self._start_proxy(endpoint.proxy_command)
         stream = self._opened.enter_context(socket.create_connection(target, timeout=self.patience_s))
         # Otherwise each small message waits 40 ms for a delayed ACK.
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return stream
+
+    def _start_proxy(self, command: str) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            proxy = subprocess.Popen(
+                f"exec {command}",
+                shell=True,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                start_new_session=True,
+            )
+        self._opened.callback(proxy.wait)
+        self._opened.callback(proxy.kill)
+        return self._opened.enter_context(ours)
 
 
 class _SshProcess(Process):
@@ -133,7 +153,7 @@ class _SshProcess(Process):
         ended = self._channel.status_event.wait(timeout_s)
         transport = self._channel.get_transport()
         # A program that a signal ended has no status either, but its connection is still up.
-        seen = ended and (self._channel.exit_status != -1 or transport.is_active())
+        seen = ended and (self._channel.exit_status != _NO_EXIT_STATUS or transport.is_active())
         with contextlib.suppress(*LINK_FAILURES):
             self._channel.close()
         return self._channel.exit_status if seen else None

@@ -20,8 +20,8 @@ SETTINGS = ONE_CELL | {"repetitions": 3, "min_duration_s": 1, "telemetry": False
 SILENCE_S = 3
 
 
-def command(testbed, **changes):
-    return ["run", "handshakes", "--testbed", testbed, "--out", "run", *as_options(SETTINGS | changes)]
+def command(testbed, out="run", **changes):
+    return ["run", "handshakes", "--testbed", testbed, "--out", out, *as_options(SETTINGS | changes)]
 
 
 @contextlib.contextmanager
@@ -38,7 +38,9 @@ def in_second_trial(testbed, agents, **options):
 
 
 def finish(controller):
-    return controller.communicate(timeout=120)[1]
+    """Wait for the controller to end, and return its standard error."""
+    _, errors = controller.communicate(timeout=120)
+    return errors
 
 
 def first_trial():
@@ -48,8 +50,10 @@ def first_trial():
 
 
 def assert_whole(reason):
+    """The run has all three trials, and lists the second as aborted once for `reason`."""
     run = pqlab.load("run")
-    trials, aborted = run.table("trials"), run.table("aborted")
+    trials = run.table("trials")
+    aborted = run.table("aborted")
     assert sorted(trials["repetition"]) == [1, 2, 3]
     assert (trials["attempted"] == trials["completed"]).all()
     assert len(run.table("attempts")) == trials["attempted"].sum()
@@ -80,7 +84,10 @@ def test_a_killed_controller_takes_its_own_sshds_and_keys_with_it():
     with tempfile.TemporaryDirectory() as scratch:
 
         def agents():
-            return [pid for home in Path(scratch).glob("*/home") for pid in processes_naming(home)]
+            pids = []
+            for home in Path(scratch).glob("*/home"):
+                pids += processes_naming(home)
+            return pids
 
         with in_second_trial("loopback", agents, env=os.environ | {"TMPDIR": scratch}) as controller:
             controller.kill()
@@ -98,13 +105,14 @@ def test_a_killed_controller_takes_its_own_sshds_and_keys_with_it():
 )
 def test_a_lost_link_or_agent_costs_one_trial_which_is_repeated(bench, host, fault, reason):
     relays = {name: bench.host(name, relayed=True) for name in ("ue1", "ue2")}
-    with in_second_trial(
-        bench.testbed({"ue1": {}, "ue2": {}}, silence_s=SILENCE_S), bench.agents
-    ) as controller:
+    testbed = bench.testbed({"ue1": {}, "ue2": {}}, silence_s=SILENCE_S)
+    with in_second_trial(testbed, bench.agents) as controller:
         if fault == "killed":
             os.kill(bench.agents(host)[0], signal.SIGKILL)
+        elif fault == "dropped":
+            relays[host].drop()
         else:
-            relays[host].drop() if fault == "dropped" else relays[host].fall_silent()
+            relays[host].fall_silent()
         errors = finish(controller)
     assert controller.returncode == 0, errors
     assert f"warning: {host}: " in errors
@@ -183,9 +191,8 @@ def test_ten_megabytes_on_stderr_stall_nothing(bench, tmp_path):
     pqlab.run("handshakes", testbed=testbed, out="deployed", **ONE_CELL)
     authorised = bench.sshds["ue1"].endpoint.identity_files[0].with_suffix(".pub")
     authorised.write_text(f'command="{noisy}" {authorised.read_text()}')
-    assert (
-        pqlab.run("handshakes", testbed=testbed, out="run", **ONE_CELL).table("summary")["completed"][0] == 10
-    )
+    run = pqlab.run("handshakes", testbed=testbed, out="run", **ONE_CELL)
+    assert run.table("summary")["completed"][0] == 10
 
 
 @pytest.mark.parametrize(
@@ -194,8 +201,8 @@ def test_ten_megabytes_on_stderr_stall_nothing(bench, tmp_path):
 def test_a_full_disk_stops_the_run_which_resumes_once_there_is_room(bench, small, says):
     require_user_namespaces()
     testbed = bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": "local"}})
-    arguments = [*command(testbed, min_duration_s=0.7)]
-    arguments[arguments.index("run", 1)] = "runs/run"
+    arguments = command(testbed, out="runs/run", min_duration_s=0.7)
+    # Fills the small disk once the first trial is saved, and after the failure frees it and runs again.
     script = f"""
         mkdir -p {small} && mount -t tmpfs -o size=40m tmpfs {small} || exit
         "$@" 2>errors & until [ -d runs/run/trials/00001 ] || ! kill -0 $!; do sleep 0.02; done

@@ -101,17 +101,21 @@ def test_the_hosts_put_themselves_back_when_the_controller_vanishes(lan, blow, v
         time.sleep(1)
         return re.search(r"netem.* delay 20ms.*\n Sent [1-9]", shell("tc -s qdisc show dev lan", *IN_SERVER))
 
+    def is_put_back():
+        time.sleep(1)
+        return state_of_both_hosts() == before
+
     try:
         wait_until(is_impairing, "netem has carried packets", 600)
-        during, metrics = state_of_both_hosts(), shell("ip tcp_metrics show", *IN_SERVER)
+        during = state_of_both_hosts()
+        metrics = shell("ip tcp_metrics show", *IN_SERVER)
         os.kill(controller.pid, blow)
-        wait_until(lambda: time.sleep(1) or state_of_both_hosts() == before, "both hosts are as before", 120)
+        wait_until(is_put_back, "both hosts are as before", 120)
     finally:
         controller.kill()
     assert during.count("gso_max_segs 1 ") == during.count("generic-receive-offload: off") == 2
-    assert "rtt" not in "".join(
-        line for line in metrics.splitlines() if line.startswith(ADDRESSES[version][0])
-    )
+    about_the_client = [line for line in metrics.splitlines() if line.startswith(ADDRESSES[version][0])]
+    assert not any("rtt" in line for line in about_the_client)
 
 
 def test_a_hosts_own_queueing_discipline_is_left_alone(lan):
@@ -157,14 +161,18 @@ COMPARED = {
 
 
 def test_the_relay_agrees_with_netem(monkeypatch):
-    monkeypatch.setitem(PROFILES, "quick", {name: it for name, (it, _) in COMPARED.items()})
+    monkeypatch.setitem(PROFILES, "quick", {name: compared for name, (compared, _) in COMPARED.items()})
     settings = {"sweeps": list(COMPARED), "repetitions": 1, "telemetry": False, "warmup_attempts": 0}
     settings |= {"stagger_ms": 50, "deadline_ms": 900}
-    runs = [pqlab.run("network", out=it, shaper=it, **settings).table("summary") for it in ("auto", "relay")]
-    assert [set(cells["shaper"]) for cells in runs] == [{"netem"}, {"relay"}]
+    by_netem = pqlab.run("network", out="auto", shaper="auto", **settings).table("summary")
+    by_relay = pqlab.run("network", out="relay", shaper="relay", **settings).table("summary")
+    assert set(by_netem["shaper"]) == {"netem"}
+    assert set(by_relay["shaper"]) == {"relay"}
     disagreeing = []
-    for one, tolerances in COMPARED.values():
-        netem, relay = (cells.merge(pd.DataFrame([asdict(one.links[0])])).iloc[0] for cells in runs)
+    for compared, tolerances in COMPARED.values():
+        link = pd.DataFrame([asdict(compared.links[0])])
+        netem = by_netem.merge(link).iloc[0]
+        relay = by_relay.merge(link).iloc[0]
         for name, tolerance in tolerances.items():
             print(f"{netem['link']}, {name}: netem {netem[name]:.1f}, relay {relay[name]:.1f}")
             if relay[name] != pytest.approx(netem[name], rel=tolerance):

@@ -18,6 +18,7 @@ SETTINGS = ONE_CELL | {"concurrency": 2, "min_duration_s": 1.5}
 
 
 def measure(bench, server, client=None, keys=None, **settings):
+    """Run one cell. `server` and `client` are the hosts' environments, and `keys` the server's in the file."""
     bench.host("ue1", client)
     bench.host("ue2", server)
     testbed = bench.testbed({"ue1": {}, "ue2": keys or {}})
@@ -25,7 +26,7 @@ def measure(bench, server, client=None, keys=None, **settings):
 
 
 def seconds_per_handshake(run):
-    """From the raw rows alone."""
+    """Work it out from the raw rows alone."""
     attempts = run.table("attempts")
     span_ns = (attempts["start_ns"] + attempts["elapsed_ms"] * 1e6).max() - attempts["start_ns"].min()
     return span_ns / 1e9 / (attempts["outcome"] == "ok").sum()
@@ -33,7 +34,8 @@ def seconds_per_handshake(run):
 
 def test_two_pis_fill_all_nine_metrics_with_the_known_power(bench, tmp_path):
     run = measure(bench, stand_in_pi(tmp_path / "s", 2, 5, celsius=61.5), stand_in_pi(tmp_path / "c", 2.5, 4))
-    cell, each_s = run.table("summary").iloc[0], seconds_per_handshake(run)
+    cell = run.table("summary").iloc[0]
+    each_s = seconds_per_handshake(run)
     assert cell[list(PUBLISHED_METRICS)].notna().all()
     expected = {"server_mean_power_mw": 5000, "server_idle_power_mw": 2000, "client_peak_power_mw": 4000}
     assert cell[list(expected)].to_dict() == pytest.approx(expected)
@@ -45,11 +47,10 @@ def test_two_pis_fill_all_nine_metrics_with_the_known_power(bench, tmp_path):
         "client_energy_above_idle_mj_per_conn": 1500 * each_s,
     }
     assert cell[list(energies)].to_dict() == pytest.approx(energies, rel=0.05)
-    assert (cell["energy_source"], cell["energy_covers"], cell["throttled_trials"]) == (
-        "measured",
-        "client and server",
-        0,
-    )
+    assert cell["energy_source"] == "measured"
+    assert cell["energy_covers"] == "client and server"
+    assert cell["throttled_trials"] == 0
+    assert run.record.hosts["ue2"].power.sensor_name == "PMIC"
 
     rails = run.table("rails").query("host == 'ue2'").groupby("rail")["power_mw"].max()
     assert (len(rails), rails["HDMI"], rails["VDD_CORE"]) == (12, pytest.approx(100), pytest.approx(3900))
@@ -75,7 +76,8 @@ def test_a_played_trace_is_averaged_and_its_broken_readings_are_missing(bench, t
         "read n <count; echo $((n + 1)) >count; cat tape$((n % 5))\n"
     )
     run = measure(bench, environment, min_duration_s=2.5)
-    samples, cell = run.table("samples").query("host == 'ue2'"), run.table("summary").iloc[0]
+    samples = run.table("samples").query("host == 'ue2'")
+    cell = run.table("summary").iloc[0]
     assert set(samples["power_mw"].dropna().round()) == {3000, 7000}
     assert samples.loc[samples["power_mw"].isna(), "power_error"].str.contains("partial reading").all()
     assert samples["power_mw"].isna().mean() == pytest.approx(0.2, abs=0.08)
@@ -105,7 +107,9 @@ def test_a_sensor_lengthens_quick_trials_and_throttling_is_flagged(bench, tmp_pa
 def test_rapl_wraps_and_counts_each_joule_once(bench, tmp_path):
     zones = {"intel-rapl:0": ("package-0", 8), "intel-rapl:0:0": ("core", 6), "intel-rapl:1": ("psys", 20)}
     zones |= {"intel-rapl:0:1": ("dram", 1), "intel-rapl-mmio:0": ("package-0", 8)}
-    powercap, wrap_uj, stop = tmp_path / "sys/class/powercap", 5_000_000, threading.Event()
+    powercap = tmp_path / "sys/class/powercap"
+    wrap_uj = 5_000_000
+    stop = threading.Event()
     for zone, (name, _) in zones.items():
         write_tree(powercap / zone, {"name": name, "max_energy_range_uj": wrap_uj, "energy_uj": 0})
 
@@ -139,23 +143,24 @@ def test_hwmon_monitors(bench, tmp_path, rails, power_mw):
     chips = [{"name": "nvme", "temp1_input": 90000}, {"name": "ina226", "power1_input": 2_500_000}, ina3221]
     for index, files in enumerate(chips):
         write_tree(tmp_path / f"sys/class/hwmon/hwmon{index}", files)
-    cell = (
-        measure(bench, {"PQLAB_SYSFS": str(tmp_path / "sys")}, keys={"rails": rails}).table("summary").iloc[0]
-    )
+    run = measure(bench, {"PQLAB_SYSFS": str(tmp_path / "sys")}, keys={"rails": rails})
+    cell = run.table("summary").iloc[0]
     assert cell["server_mean_power_mw"] == pytest.approx(power_mw)
     assert pd.isna(cell["server_peak_temp_c"]), "a disk's temperature is not the processor's"
 
 
 def test_a_declared_model_is_labelled_estimated_everywhere_with_its_coefficients(bench):
     run = measure(bench, None, keys={"power_model": {"idle_w": 3, "busy_core_w": 1.5}}, min_duration_s=0.4)
-    cell, cores = run.table("summary").iloc[0], run.manifest["hosts"]["ue2"]["cores"]
+    cell = run.table("summary").iloc[0]
+    cores = run.manifest["hosts"]["ue2"]["cores"]
     assert cell["server_mean_power_mw"] == pytest.approx(
         3000 + 1500 * cores * cell["server_cpu_percent"] / 100
     )
     assert cell["energy_source"] == run.table("correlation")["energy_source"][0] == "estimated"
-    makers = (report.end_to_end_table, report.resources_table, report.energy_table, report.correlation_table)
-    for exhibit in (make(run) for make in (*makers, report.latency_energy, report.power_over_time)):
-        assert "estimated from a linear model, 3 W + 1.5 W per busy core" in exhibit.caption
+    tables = [report.end_to_end_table, report.resources_table, report.energy_table, report.correlation_table]
+    figures = [report.latency_energy, report.power_over_time]
+    for exhibit in tables + figures:
+        assert "estimated from a linear model, 3 W + 1.5 W per busy core" in exhibit(run).caption
     assert "estimated" in report.latency_energy(run).figure.axes[0].get_ylabel()
     assert any("estimated" in group for group, _ in report.end_to_end_table(run).columns)
 
@@ -166,11 +171,8 @@ def test_a_built_in_testbed_without_a_sensor_cites_its_model(reference):
 
 def test_each_block_has_idle_baselines_and_the_cool_down_parts_the_trials():
     settings = ONE_CELL | {"repetitions": 2, "cooldown_s": 0.4}
-    windows = (
-        pqlab.run("handshakes", testbed="local", out="run", **settings)
-        .table("hosts")
-        .query("host == 'server'")
-    )
+    run = pqlab.run("handshakes", testbed="local", out="run", **settings)
+    windows = run.table("hosts").query("host == 'server'")
     assert windows.groupby("repetition")["idle"].sum().to_dict() == {1: 1, 2: 1}
     for earlier, later in itertools.pairwise(windows.itertuples()):
         assert (later.start_utc - earlier.end_utc).total_seconds() >= 0.4

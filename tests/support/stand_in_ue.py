@@ -15,10 +15,13 @@ from pathlib import Path
 
 import pyroute2
 
-TUNSETIFF, IFF_TUN_WITHOUT_HEADER = 0x400454CA, 0x1001
+TUNSETIFF = 0x400454CA
+IFF_TUN_WITHOUT_HEADER = 0x1001
+READ_BYTES = 2000
 
 address, own_socket, other_socket = sys.argv[1:]
 interface = os.environ.get("INTERFACE", "uesimtun0")
+path_mtu = int(os.environ.get("PATH_MTU", "1400"))
 if "INTERFACE" not in os.environ:
     Path("/proc/self/comm").write_text("nr-ue")
 radio = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
@@ -32,12 +35,14 @@ with pyroute2.IPRoute() as route:
     route.link("set", index=index, state="up", mtu=1400)
 print("up", flush=True)
 
-# It ends when its input closes.
-while sys.stdin not in (ready := select.select([tunnel, radio, sys.stdin], [], [])[0]):
+while True:
+    ready, _, _ = select.select([tunnel, radio, sys.stdin], [], [])
+    if sys.stdin in ready:  # Its input has closed.
+        break
     with contextlib.suppress(OSError):
         if tunnel in ready:
-            packet = os.read(tunnel, 2000)
-            if len(packet) <= int(os.environ.get("PATH_MTU", "1400")):
+            packet = os.read(tunnel, READ_BYTES)
+            if len(packet) <= path_mtu:
                 radio.sendto(packet, socket.MSG_DONTWAIT, other_socket)
         if radio in ready:
-            os.write(tunnel, radio.recv(2000))
+            os.write(tunnel, radio.recv(READ_BYTES))

@@ -15,10 +15,16 @@ from support.paths import ROOT
 
 
 class Ues:
+    """The hosts ue1 and ue2, each of which can run a stand-in UE."""
+
     def __init__(self, bench, stacks, sockets):
-        self.bench, self.stacks, self.sockets, self.running = bench, stacks, sockets, {}
+        self.bench = bench
+        self.stacks = stacks
+        self.sockets = sockets
+        self.running = {}
 
     def attach(self, name, address, **environment):
+        """Give the host `name` a tunnel at `address`. stand_in_ue.py reads the `environment`."""
         other = "ue2" if name == "ue1" else "ue1"
         arguments = [
             ROOT / "tests/support/stand_in_ue.py",
@@ -26,8 +32,10 @@ class Ues:
             f"{self.sockets}/{name}",
             f"{self.sockets}/{other}",
         ]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | environment}
-        ue = subprocess.Popen([*self.stacks[name].enter, sys.executable, *arguments], **pipes)
+        command = [*self.stacks[name].enter, sys.executable, *arguments]
+        ue = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | environment
+        )
         self.running[name] = self.bench.started.enter_context(ue)
         assert ue.stdout.readline() == b"up\n"
 
@@ -46,14 +54,16 @@ class Ues:
 
 
 def attached_ues(bench, monkeypatch):
+    """Make both hosts, attach them, and have every testbed file reach them in place of SSH."""
     if not os.access("/dev/net/tun", os.W_OK):
         pytest.skip("this user may not open /dev/net/tun")
     require_user_namespaces()
-    stacks = dict(zip(("ue1", "ue2"), bench.started.enter_context(linked_stacks()).values(), strict=True))
+    by_role = bench.started.enter_context(linked_stacks())
+    stacks = {"ue1": by_role["client"], "ue2": by_role["server"]}
 
     class InStack(LocalLink):
         def __init__(self, stack):
-            super().__init__(15)
+            super().__init__(patience_s=15)
             self.stack = stack
 
         def spawn(self, arguments):

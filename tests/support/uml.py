@@ -30,9 +30,10 @@ sync; echo o >/proc/sysrq-trigger; sleep 30
 
 
 def run_in_uml(command, modules=(), timeout_s=600):
-    """As root in the guest, in the current folder. Returns a CompletedProcess with both outputs in `stdout`."""
+    """Run `command` as root in the guest, in the current folder. The result has both outputs in `stdout`."""
     kernel = shutil.which("linux.uml")
-    if not kernel or not all(shutil.which(it, path="/usr/sbin:/sbin:/usr/bin") for it in ("ip", "modprobe")):
+    has_tools = all(shutil.which(tool, path="/usr/sbin:/sbin:/usr/bin") for tool in ("ip", "modprobe"))
+    if not (kernel and has_tools):
         pytest.skip("user-mode-linux, iproute2 and kmod are not all installed")
     kept = {name: os.environ[name] for name in ("HOME", "PYTHONPATH", "PQLAB_SYSFS") if name in os.environ}
     # A short path without spaces, since it goes on the kernel's command line.

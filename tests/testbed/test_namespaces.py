@@ -8,7 +8,7 @@ from pathlib import Path
 import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
-from support.labs import UNSHARE, require_user_namespaces
+from support.labs import UNSHARE, descendants, require_user_namespaces
 from support.paths import BIN
 
 import pqlab
@@ -20,34 +20,22 @@ def allowed():
     require_user_namespaces()
 
 
-def processes_in(networks):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            found += [process.name] * (str((process / "ns/net").readlink()) in networks)
-        except OSError:
-            continue
-    return found
-
-
-def descendants(pid):
+def network_of(pid):
+    """The name of a process's network stack. `None` if the process has ended."""
     try:
-        children = [
-            it for file in Path(f"/proc/{pid}").glob("task/*/children") for it in file.read_text().split()
-        ]
+        return str(Path(f"/proc/{pid}/ns/net").readlink())
     except OSError:
-        return []
-    return children + [it for child in children for it in descendants(child)]
+        return None
+
+
+def processes_in(networks):
+    pids = [process.name for process in Path("/proc").glob("[0-9]*")]
+    return [pid for pid in pids if network_of(pid) in networks]
 
 
 def networks_under(pid):
-    found = set()
-    for child in descendants(pid):
-        try:
-            found.add(str(Path(f"/proc/{child}/ns/net").readlink()))
-        except OSError:
-            continue
-    return found - {str(Path("/proc/self/ns/net").readlink())}
+    """The network stacks of a process's descendants, other than this test's own."""
+    return {network_of(child) for child in descendants(pid)} - {network_of("self"), None}
 
 
 def test_each_host_is_a_real_sshd_in_a_stack_of_its_own_and_is_not_root():
@@ -57,7 +45,7 @@ def test_each_host_is_a_real_sshd_in_a_stack_of_its_own_and_is_not_root():
         networks = {host.run("readlink", "/proc/self/ns/net").output.strip() for host in hosts}
         assert all("sshd" in host.run("sh", "-c", "cat /proc/$PPID/comm").output for host in hosts)
         assert not any(host.is_root for host in hosts)
-    assert len(networks - {str(Path("/proc/self/ns/net").readlink())}) == 2
+    assert len(networks - {network_of("self")}) == 2
     wait_until(lambda: not processes_in(networks), "both stacks are gone")
 
 
@@ -102,7 +90,6 @@ def test_where_user_namespaces_are_forbidden_the_study_says_so_and_the_paper_is_
     )
     assert built.returncode == 0, built.stderr
     assert "the network study is not measured" in built.stderr
-    text = " ".join(
-        " ".join(page.extract_text() for page in pypdf.PdfReader(built.stdout.strip()).pages).split()
-    )
-    assert "This study was not measured, because" in text
+    pages = pypdf.PdfReader(built.stdout.strip()).pages
+    words = " ".join(page.extract_text() for page in pages).split()
+    assert "This study was not measured, because" in " ".join(words)

@@ -11,7 +11,8 @@ from support.labs import require_user_namespaces
 from pqlab.testbed.namespaces import ADDRESSES, linked_stacks
 from pqlab.toolchain.cargo import agent_binary
 
-CLIENT_ADDRESS, SERVER_ADDRESS = ADDRESSES["client"], ADDRESSES["server"]
+CLIENT_ADDRESS = ADDRESSES["client"]
+SERVER_ADDRESS = ADDRESSES["server"]
 PORTS = 100
 
 _CLOSE_FIRST = f"""
@@ -25,11 +26,13 @@ for _ in range({2 * PORTS}):
 def test_a_client_makes_many_times_more_connections_than_it_has_ports(source):
     require_user_namespaces()
     with linked_stacks() as stacks:
-        client, server = stacks["client"], stacks["server"]
+        client = stacks["client"]
+        server = stacks["server"]
         limits = f"cd /proc/sys/net/ipv4 && echo 0 >tcp_tw_reuse && echo 40000 {39999 + PORTS} >ip_local_port_range"
         subprocess.run([*client.enter, "sh", "-c", limits], check=True)
 
-        suite, credentials = ("X25519", "ECDSA-P-256"), issue("ECDSA-P-256")
+        suite = ("X25519", "ECDSA-P-256")
+        credentials = issue("ECDSA-P-256")
         with Server(*suite, credentials, [*server.enter, agent_binary()], address=SERVER_ADDRESS) as agent:
 
             def outcomes(**load):

@@ -63,7 +63,8 @@ def test_a_proxy_command(bench):
 
 def test_a_key_with_a_passphrase_works_through_ssh_agent_only(bench, tmp_path, monkeypatch):
     bench.host("pi")
-    key, agent_socket = bench.sshds["pi"].endpoint.identity_files[0], bench.sshds["pi"].home / "agent"
+    key = bench.sshds["pi"].endpoint.identity_files[0]
+    agent_socket = bench.sshds["pi"].home / "agent"
     with subprocess.Popen([BIN / "ssh-agent", "-D", "-a", agent_socket], stdout=subprocess.DEVNULL) as agent:
         try:
             wait_until(agent_socket.exists, "ssh-agent listens")
@@ -96,7 +97,8 @@ def test_a_key_with_a_passphrase_works_through_ssh_agent_only(bench, tmp_path, m
 def test_a_bad_host_key_is_refused_on_every_hop(bench, hop, known_as, says):
     bench.host("gate", trusted=hop != "gate", StrictHostKeyChecking="no")
     bench.host("pi", trusted=hop != "pi", StrictHostKeyChecking="no", ProxyJump="gate")
-    name, other = f"[127.0.0.1]:{port_of(bench, hop)}", bench.host_key("pi" if hop == "gate" else "gate")
+    name = f"[127.0.0.1]:{port_of(bench, hop)}"
+    other = bench.host_key("pi" if hop == "gate" else "gate")
     bench.append("known_hosts", known_as.format(name=name, own=bench.host_key(hop), other=other) + "\n")
     with pytest.raises(PqlabError, match=says) as refusal:
         port_reached("pi")
@@ -112,10 +114,11 @@ def test_the_remedy_for_a_missing_key_is_a_command_that_exists(bench):
 
 @pytest.mark.parametrize("workdir", ["~", "~/pq", "$HOME/pq"])
 def test_a_workdir_under_the_home_makes_no_folder_with_a_shells_name(bench, tmp_path, workdir):
-    assert pqlab.doctor(
-        bench.testbed({name: {"ssh": "local", "workdir": workdir} for name in ("ue1", "ue2")})
-    ).ok
-    assert len(list((tmp_path / "home" / workdir.partition("/")[2]).glob("pqlab-agent-*"))) == 1
+    keys = {"ssh": "local", "workdir": workdir}
+    assert pqlab.doctor(bench.testbed({"ue1": keys, "ue2": keys})).ok
+    _, _, under_home = workdir.partition("/")
+    agents = list((tmp_path / "home" / under_home).glob("pqlab-agent-*"))
+    assert len(agents) == 1
 
 
 def test_an_unreachable_host_is_named_and_leaves_no_run(bench, tmp_path):
@@ -131,6 +134,7 @@ def test_a_jump_that_goes_in_a_circle_is_refused(bench):
         ssh_config.resolve("a")
 
 
+@pytest.mark.fast
 @pytest.mark.parametrize(
     "destination", ["-oProxyCommand=true", "pi; true", "$(true)", "ssh pi", "pi:ssh", "pi..local"]
 )
@@ -144,9 +148,8 @@ def test_what_a_user_typed_stays_text_on_the_host(bench, tmp_path):
     bench.host("ue2")
     workdir = tmp_path / f"-a 'b\" $(touch {tmp_path}/ran); `touch {tmp_path}/ran` * \\"
     testbed = bench.testbed({"ue1": {"workdir": str(workdir)}, "ue2": {"address": "localhost"}})
-    assert (
-        pqlab.run("handshakes", testbed=testbed, out="run", **ONE_CELL).table("summary")["completed"][0] == 10
-    )
+    run = pqlab.run("handshakes", testbed=testbed, out="run", **ONE_CELL)
+    assert run.table("summary")["completed"][0] == 10
     assert len(list(workdir.glob("pqlab-agent-*"))) == 1
     testbed = bench.testbed({"ue1": {}, "ue2": {"address": f"; touch {tmp_path}/ran"}})
     with pytest.raises(PqlabError, match="is no address"):

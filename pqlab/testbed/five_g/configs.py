@@ -6,6 +6,7 @@ from typing import Any
 from pqlab.testbed.spec import FiveGSpec
 
 Config = dict[str, Any]
+"""The content of a program's YAML file."""
 
 CORE_FUNCTIONS = ("nrf", "udr", "udm", "ausf", "bsf", "pcf", "upf", "smf", "amf")
 
@@ -18,10 +19,13 @@ TUNNEL_MTU = 1400
 
 _SBI_PORT = 7777
 _MOST_UES = 128
+_IMSI_DIGITS = 15
 
 
 @dataclass(frozen=True)
 class Subscriber:
+    """A UE's identity, and its two secret keys in hexadecimal."""
+
     imsi: str
     key: str
     opc: str
@@ -31,16 +35,19 @@ class Subscriber:
 
 
 def imsi_of(network: FiveGSpec, index: int) -> str:
+    """Give the IMSI of a UE of the `network`, by its `index` from 0."""
     plmn = network.mcc + network.mnc
-    return f"{plmn}{network.first_msin + index:0{15 - len(plmn)}}"
+    msin = str(network.first_msin + index)
+    return plmn + msin.zfill(_IMSI_DIGITS - len(plmn))
 
 
 def own_address(part: str) -> str:
-    """Where a part listens when only its own host needs to reach it."""
+    """Give the loopback address of a `part`, such as `amf` or `gnb`, for peers on the same host."""
     return _LOOPBACK[part]
 
 
 def open5gs_slice(network: FiveGSpec) -> Config:
+    """Write the slice of the `network` as Open5GS reads it, with `sd` in hexadecimal."""
     if network.sd is None:
         return {"sst": network.sst}
     return {"sst": network.sst, "sd": network.sd}
@@ -53,42 +60,78 @@ def _ueransim_slice(network: FiveGSpec) -> Config:
 
 
 def core_config(function: str, network: FiveGSpec, outside_address: str | None) -> Config:
-    """`outside_address` is the core's, if the gNB is on another host."""
-    plmn, here = {"mcc": network.mcc, "mnc": network.mnc}, {"address": _LOOPBACK[function]}
-    towards_gnb = {"server": [{"address": outside_address} if outside_address else here]}
+    """Write the config of one of Open5GS's functions.
+
+    Args:
+        function: One of `CORE_FUNCTIONS`.
+        network: The testbed file's `five_g` section.
+        outside_address: The core's, if the gNB is on another host.
+    """
+    config: Config = {}
+    if function in ("udr", "pcf"):
+        config["db_uri"] = network.mongodb
+    config["global"] = {"max": {"ue": _MOST_UES}}
+    config[function] = _own_settings(function, network, outside_address)
+    if function != "upf":
+        config[function]["sbi"] = _sbi_settings(function)
+    return config
+
+
+def _own_settings(function: str, network: FiveGSpec, outside_address: str | None) -> Config:
+    plmn = {"mcc": network.mcc, "mnc": network.mnc}
+    here = {"address": _LOOPBACK[function]}
+    towards_gnb = {"server": [{"address": outside_address or _LOOPBACK[function]}]}
     gateway = str(network.subnet[1])
     session = {"subnet": str(network.subnet), "gateway": gateway}
-    sbi: Config = {"server": [here | {"port": _SBI_PORT}]}
+    match function:
+        case "nrf":
+            return {"serving": [{"plmn_id": plmn}]}
+        case "upf":
+            # From UE to UE the device may stay down, since the UPF turns such packets around itself.
+            return {
+                "pfcp": {"server": [here]},
+                "gtpu": towards_gnb,
+                "session": [session | {"dev": N6_DEVICE}],
+            }
+        case "smf":
+            return {
+                "pfcp": {"server": [here], "client": {"upf": [{"address": _LOOPBACK["upf"]}]}},
+                "gtpu": {"server": [here]},
+                "session": [session],
+                "dns": [gateway],  # The SMF insists on one. Nothing asks it.
+                "mtu": TUNNEL_MTU,
+            }
+        case "amf":
+            return {
+                "ngap": towards_gnb,
+                "guami": [{"plmn_id": plmn, "amf_id": {"region": 1, "set": 1}}],
+                "tai": [{"plmn_id": plmn, "tac": network.tac}],
+                "plmn_support": [{"plmn_id": plmn, "s_nssai": [open5gs_slice(network)]}],
+                "security": {"integrity_order": ["NIA2"], "ciphering_order": ["NEA0"]},
+                "network_name": {"full": "pqlab"},
+                "amf_name": "pqlab",
+                "time": {"t3512": {"value": 540}},
+            }
+        case _:
+            return {}
+
+
+def _sbi_settings(function: str) -> Config:
+    sbi: Config = {"server": [{"address": _LOOPBACK[function], "port": _SBI_PORT}]}
     if function != "nrf":
         sbi["client"] = {"nrf": [{"uri": f"http://{_LOOPBACK['nrf']}:{_SBI_PORT}"}]}
-    settings: dict[str, Config] = {
-        "nrf": {"serving": [{"plmn_id": plmn}]},
-        # From UE to UE the device may stay down, since the UPF turns such packets around itself.
-        "upf": {"pfcp": {"server": [here]}, "gtpu": towards_gnb, "session": [session | {"dev": N6_DEVICE}]},
-        "smf": {
-            "pfcp": {"server": [here], "client": {"upf": [{"address": _LOOPBACK["upf"]}]}},
-            "gtpu": {"server": [here]},
-            "session": [session],
-            "dns": [gateway],  # The SMF insists on one. Nothing asks it.
-            "mtu": TUNNEL_MTU,
-        },
-        "amf": {
-            "ngap": towards_gnb,
-            "guami": [{"plmn_id": plmn, "amf_id": {"region": 1, "set": 1}}],
-            "tai": [{"plmn_id": plmn, "tac": network.tac}],
-            "plmn_support": [{"plmn_id": plmn, "s_nssai": [open5gs_slice(network)]}],
-            "security": {"integrity_order": ["NIA2"], "ciphering_order": ["NEA0"]},
-            "network_name": {"full": "pqlab"},
-            "amf_name": "pqlab",
-            "time": {"t3512": {"value": 540}},
-        },
-    }
-    database = {"db_uri": network.mongodb} if function in ("udr", "pcf") else {}
-    own = settings.get(function, {}) | ({} if function == "upf" else {"sbi": sbi})
-    return database | {"global": {"max": {"ue": _MOST_UES}}, function: own}
+    return sbi
 
 
 def gnb_config(network: FiveGSpec, radio_address: str, core_side_address: str, amf_address: str) -> Config:
+    """Write the config of UERANSIM's gNB.
+
+    Args:
+        network: The testbed file's `five_g` section.
+        radio_address: Where the UEs reach the gNB.
+        core_side_address: Where the AMF and the UPF reach it.
+        amf_address: Where it reaches the AMF.
+    """
     return {
         "mcc": network.mcc,
         "mnc": network.mnc,
@@ -105,6 +148,7 @@ def gnb_config(network: FiveGSpec, radio_address: str, core_side_address: str, a
 
 
 def ue_config(network: FiveGSpec, subscriber: Subscriber, gnb_address: str) -> Config:
+    """Write the config with which UERANSIM's UE joins the `network` as `subscriber`, through `gnb_address`."""
     return {
         "supi": f"imsi-{subscriber.imsi}",
         "mcc": network.mcc,

@@ -17,18 +17,19 @@ _FAULTY_LIBCURL = b"libcurl/7.88."
 
 
 def search_folders() -> list[str]:
-    """In the order in which a lab's host is searched: the usual folders, and then the PATH."""
+    """List the folders to search, in the same order as on a lab's host: the usual ones, and then the PATH."""
     usual = [str(Path.home() / folder) for folder in USUAL_FOLDERS]
     on_path = [str(Path(folder).absolute()) for folder in os.get_exec_path()]
     return [*usual, *on_path, *_SYSTEM_FOLDERS]
 
 
 def is_installed() -> bool:
+    """Whether every program of Open5GS and UERANSIM is there."""
     return not _missing((*_OPEN5GS, *_UERANSIM))
 
 
 def why_not_installed() -> str:
-    """Empty if every program is there."""
+    """Say which programs are missing, and how to get them. Empty if every one is there."""
     if is_installed():
         return ""
     usual = " or ".join(f"~/{folder}" for folder in USUAL_FOLDERS)

@@ -8,28 +8,33 @@ from pydantic import BaseModel
 LAN = IPv4Network("198.51.100.0/24")
 """Set aside for documentation (RFC 5737), so nobody's real hosts."""
 N6_LINK = "n6"
-"""The cable from the core's host to a server behind the UPF, at both ends."""
+"""The interface at each end of the `N6Cable`."""
 
 
 class WiredHost(BaseModel):
+    """A host that is plugged into the switch."""
+
     pid: int
-    """Of a process in its network stack."""
+    """The id of a process in its network stack."""
     address: IPv4Address
 
 
 class N6Cable(BaseModel):
+    """The cable from the core's host to a server behind the UPF."""
+
     core_pid: int
     server_pid: int
     ue_gateway: IPv4Interface
+    """The address of the UPF's TUN device."""
     core_address: IPv4Interface
     server_address: IPv4Interface
 
     @classmethod
     def between(cls, core_pid: int, server_pid: int, ue_subnet: IPv4Network) -> Self:
-        """Its addresses are the last of the UEs' subnet, which the core never hands out to so few UEs.
+        """Plan the cable between the stacks of two processes, with the last addresses of `ue_subnet`.
 
-        A UE's tunnel comes with a route to that subnet, so even a client that cannot choose its interface
-        reaches the server through the UPF.
+        The core never hands those out to so few UEs. A UE's tunnel comes with a route to that subnet, so even
+        a client that cannot choose its interface reaches the server through the UPF.
         """
         return cls(
             core_pid=core_pid,
@@ -41,7 +46,9 @@ class N6Cable(BaseModel):
 
 
 class Layout(BaseModel):
+    """Every cable of the testbed."""
+
     hosts: list[WiredHost]
     path_mtu: int
-    """Of the path under test."""
+    """The MTU of the path under test."""
     n6: N6Cable | None

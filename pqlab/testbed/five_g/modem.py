@@ -29,12 +29,14 @@ class _NoAnswerError(Exception):
 
 @dataclass(frozen=True)
 class Modem:
+    """A modem that ModemManager knows."""
+
     host: Host
     path: str
     """ModemManager's name for it."""
 
     def read_signal(self) -> list[Signal]:
-        """A modem in non-standalone mode has both an LTE and a 5G reading."""
+        """Read the signal of each technology, 5G first. A modem in non-standalone mode has LTE too."""
         try:
             reported = _ask(self.host, "--modem", self.path, "--signal-get")["modem"]["signal"]
         except _NoAnswerError as error:
@@ -42,14 +44,20 @@ class Modem:
         readings = []
         for technology in _TECHNOLOGIES:
             values = reported.get(technology, {})
-            rsrp_dbm, rsrq_db, snr_db = (_number(values.get(name)) for name in ("rsrp", "rsrq", "snr"))
-            if (rsrp_dbm, rsrq_db, snr_db) != (None, None, None):
-                readings.append(Signal(technology, rsrp_dbm, rsrq_db, snr_db))
+            reading = Signal(
+                technology,
+                rsrp_dbm=_number(values.get("rsrp")),
+                rsrq_db=_number(values.get("rsrq")),
+                snr_db=_number(values.get("snr")),
+            )
+            is_empty = reading == Signal(technology)
+            if not is_empty:
+                readings.append(reading)
         return readings or [Signal(signal_error="ModemManager has no reading")]
 
 
 def find_modem(host: Host) -> Modem | None:
-    """The modem behind the host's `interface`, if ModemManager knows of one."""
+    """Find the modem behind the `interface` of `host`, if ModemManager knows of one."""
     try:
         for path in _ask(host, "--list-modems")["modem-list"]:
             if host.spec.interface in _interfaces_of(host, path):
@@ -60,6 +68,7 @@ def find_modem(host: Host) -> Modem | None:
 
 
 def check_signal(host: Host) -> Finding:
+    """Check that the modem of `host` reports a 5G signal."""
     modem = find_modem(host)
     if modem is None:
         detail = f"mmcli shows no modem connected through {host.spec.interface}, so no signal will be stored"
@@ -77,7 +86,7 @@ def check_signal(host: Host) -> Finding:
 
 
 def _interfaces_of(host: Host, modem_path: str) -> list[str]:
-    """Its connections name them. The modem's own ports would miss a multiplexed link such as qmapmux0.0."""
+    """The interfaces of a modem's connections. Its list of ports would miss a multiplexed one, such as qmapmux0.0."""
     bearers = _ask(host, "--modem", modem_path)["modem"]["generic"]["bearers"]
     return [_ask(host, "--bearer", bearer)["bearer"]["status"]["interface"] for bearer in bearers]
 
@@ -86,9 +95,9 @@ def _ask(host: Host, *arguments: str) -> dict[str, Any]:
     result = host.run("mmcli", *arguments, "--output-json")
     if result.status != 0:
         raise _NoAnswerError(result.stderr or "mmcli failed")
+    _login_shells_output, _, last_line = result.output.strip().rpartition("\n")
     try:
-        # A login shell may print lines of its own first.
-        answer: dict[str, Any] = json.loads(result.output.strip().rpartition("\n")[2])
+        answer: dict[str, Any] = json.loads(last_line)
     except ValueError:
         raise _NoAnswerError("mmcli's answer is not JSON") from None
     return answer

@@ -1,9 +1,8 @@
-"""`pqlab testbed up`, `status` and `down`. What a lab already runs is used as it is."""
+"""The programs of a 5G network: listing, starting and stopping them. What a lab already runs is used as it is."""
 
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from pqlab.errors import PqlabError, say
 from pqlab.records import FiveGRecord
@@ -11,20 +10,40 @@ from pqlab.testbed.addresses import address_of
 from pqlab.testbed.five_g import configs, logs, subscribers
 from pqlab.testbed.five_g.configs import Config, Subscriber
 from pqlab.testbed.five_g.parts import NEED_ROOT, Part, find_on, require_sudo, stored_names
+from pqlab.testbed.five_g.subscribers import Subscribers
 from pqlab.testbed.five_g.survey import Survey, survey
 from pqlab.testbed.host import Host
 from pqlab.testbed.spec import FiveGSpec
 
-RUNNING, THE_LABS_OWN, STOPPED, UNUSED = "running", "running, not pqlab's", "stopped", "not needed"
+RUNNING = "running"
+THE_LABS_OWN = "running, not pqlab's"
+STOPPED = "stopped"
+UNUSED = "not needed"
 
 _FORWARDERS = ("open5gs-upfd", "nr-gnb", "nr-ue")
+_ALL_PROGRAMS = (*(f"open5gs-{function}d" for function in configs.CORE_FUNCTIONS), "nr-gnb", "nr-ue")
 # The programs of one stage start together, once those of the stage before are ready.
 _STAGES = {"open5gs-nrfd": 0, "open5gs-upfd": 0, "nr-gnb": 2, "nr-ue": 3}
 _STAGE_OF_OTHER_FUNCTIONS = 1
+_KEY_BYTES = 16
+
+_OPEN5GS_DEFAULT_AMF = "127.0.0.5"
+# The columns of /proc/net/sctp/eps, counted from 0.
+_SCTP_PORT_COLUMN = 5
+_FIRST_SCTP_ADDRESS_COLUMN = 8
 
 
 @dataclass(frozen=True)
 class PartState:
+    """One line of `pqlab testbed status`.
+
+    Attributes:
+        host: The host's name.
+        program: Such as `nr-gnb`. For a UE that is not UERANSIM's, its interface.
+        state: `running`, `running, not pqlab's`, `stopped`, `not needed` or `unreachable`.
+        detail: A UE's tunnel, or the reason for the state.
+    """
+
     host: str
     program: str
     state: str
@@ -32,45 +51,60 @@ class PartState:
 
 
 class Network:
+    """A 5G network on some hosts. Methods that take `surveys` want the result of `survey`.
+
+    Attributes:
+        spec: The testbed file's `five_g` section.
+        hosts: Every host, in any role.
+        core: The core's host, if it is listed.
+        gnb: The gNB's host. Without one of its own, it is the core's.
+        ues: The hosts that are UEs.
+        ueransim_ues: Those that run UERANSIM's UE. pqlab neither starts nor stops any other.
+        n6_server: The server, if it stands behind the UPF.
+    """
+
     def __init__(self, spec: FiveGSpec, hosts: list[Host]) -> None:
-        self.spec, self.hosts = spec, hosts
+        self.spec = spec
+        self.hosts = hosts
         by_role = {host.spec.role: host for host in hosts}
-        self.core, self.gnb = by_role.get("core"), by_role.get("gnb", by_role.get("core"))
+        self.core = by_role.get("core")
+        self.gnb = by_role.get("gnb", self.core)
         self.ues = [host for host in hosts if host.spec.is_ue]
         self.ueransim_ues = [host for host in self.ues if not host.spec.interface]
-        """The others have a modem, srsUE or OAI's UE, which pqlab neither starts nor stops."""
         self.n6_server = next((host for host in hosts if host.spec.side == "n6"), None)
-        functions = configs.CORE_FUNCTIONS if self.core else ()
-        self._core_parts = [Part(self.core, f"open5gs-{name}d", name) for name in functions if self.core]
-        self._gnb_parts = [Part(self.gnb, "nr-gnb", "gnb")] if self.gnb and self._uses_ueransim else []
+
+        self._core_parts = []
+        if self.core:
+            self._core_parts = [Part(self.core, f"open5gs-{name}d", name) for name in configs.CORE_FUNCTIONS]
+        self._gnb_parts = []
+        if self.gnb and self._uses_ueransim:
+            self._gnb_parts = [Part(self.gnb, "nr-gnb", "gnb")]
         self._ue_parts = [
             Part(host, "nr-ue", f"ue{number}") for number, host in enumerate(self.ueransim_ues, 1)
         ]
         self._parts = self._core_parts + self._gnb_parts + self._ue_parts
 
     @property
-    def _uses_ueransim(self) -> bool:
-        # If no UE could be reached, UERANSIM is assumed, so that `status` and `down` still find its gNB.
-        return bool(self.ueransim_ues) or not self.ues
-
-    @property
-    def forwarders(self) -> list[tuple[Host, str]]:
+    def forwarders(self) -> list[Part]:
         """The programs that must run for a packet to pass, as far as their hosts are listed.
 
-        Behind other UEs than UERANSIM's, the gNB and the core may be any software.
+        Without UERANSIM's UEs there are none, since the gNB and the core may then be any software.
         """
         if not self._uses_ueransim:
             return []
-        return [(part.host, part.program) for part in self._parts if part.program in _FORWARDERS]
+        return [part for part in self._parts if part.program in _FORWARDERS]
 
-    def versions(self, found: dict[str, Survey]) -> dict[str, str]:
-        return {
-            f"{part.program} on {part.host.name}": logs.version(part.log())
-            if found[part.host.name].own_pids(part.program)
-            else "the lab's own"
-            for part in self._parts
-            if (part.host, part.program) in self.forwarders
-        }
+    def survey(self) -> dict[str, Survey]:
+        """Survey every host, and give the results by host name."""
+        return {host.name: survey(host) for host in self.hosts}
+
+    def versions(self, surveys: dict[str, Survey]) -> dict[str, str]:
+        """Read the version of each forwarder from its log, under a key such as "nr-gnb on gnb"."""
+        versions = {}
+        for part in self.forwarders:
+            version = logs.version(part.log()) if _runs_own(part, surveys) else "the lab's own"
+            versions[f"{part.program} on {part.host.name}"] = version
+        return versions
 
     def record(self) -> FiveGRecord:
         """Describe the kind of 5G path for the manifest."""
@@ -85,183 +119,225 @@ class Network:
         )
 
     def is_pqlabs_to_keep_up(self, surveys: dict[str, Survey]) -> bool:
-        """Whether a run may call `up` unasked. If part of the network is the lab's own, only after `up` did."""
+        """Whether a run may call `up` unasked. If part of the network is the lab's own, the user must have first."""
         if not (self.core and self.ueransim_ues):
             return False
-        if not self.has_foreign_part(surveys):
+        if not any(_runs_foreign(part, surveys) for part in self._parts):
             return True
         return any(part.stored_config() for part in self._ue_parts)
 
-    def survey(self) -> dict[str, Survey]:
-        return {host.name: survey(host) for host in self.hosts}
-
     def status(self) -> list[PartState]:
-        found, states = self.survey(), []
+        """List the state of each program, and of each UE that is not UERANSIM's."""
+        surveys = self.survey()
+        states = []
         for part in self._parts:
-            here, state = found[part.host.name], STOPPED
-            if here.runs(part.program):
-                state = RUNNING if here.own_pids(part.program) else THE_LABS_OWN
-            elif part in self._core_parts and self._has_foreign_core(found):
-                state = UNUSED
-            detail = _describe_tunnel(here) if part in self._ue_parts else ""
-            states.append(PartState(part.host.name, part.program, state, detail))
+            detail = _describe_tunnel(surveys[part.host.name]) if part in self._ue_parts else ""
+            states.append(PartState(part.host.name, part.program, self._state_of(part, surveys), detail))
         for host in self.ues:
             if host.spec.interface:
-                here = found[host.name]
-                state = THE_LABS_OWN if here.tunnel else STOPPED
-                states.append(PartState(host.name, host.spec.interface, state, _describe_tunnel(here)))
+                found = surveys[host.name]
+                state = THE_LABS_OWN if found.tunnel else STOPPED
+                states.append(PartState(host.name, host.spec.interface, state, _describe_tunnel(found)))
         return states
 
-    def has_foreign_part(self, found: dict[str, Survey]) -> bool:
-        return any(found[part.host.name].runs_foreign(part.program) for part in self._parts)
-
     def up(self) -> None:
-        """Starts what is missing or configured otherwise, and restarts what depends on that."""
-        found = self.survey()
-        ues = [part for part in self._ue_parts if not found[part.host.name].runs_foreign("nr-ue")]
-        if not ues:
+        """Start each program that is missing or has another config, and restart those that depend on it."""
+        surveys = self.survey()
+        own_ues = [part for part in self._ue_parts if not _runs_foreign(part, surveys)]
+        if not own_ues:
             return
         if self.core is None or self.gnb is None:
             raise PqlabError(
-                f"{ues[0].host.name} runs no nr-ue. Start your own, or add a host with `role: core` so that pqlab can."
+                f"{own_ues[0].host.name} runs no nr-ue. Start your own, or add a host with `role: core` so that "
+                "pqlab can."
             )
-        foreign_core = self._has_foreign_core(found)
-        core = {} if foreign_core else self._core_configs(self.core, self.gnb)
-        gnb_address = self._ipv4(self.gnb, self.ueransim_ues)
-        gnb = (
-            {}
-            if found[self.gnb.name].runs_foreign("nr-gnb")
-            else self._gnb_config(self.core, self.gnb, gnb_address, foreign_core)
-        )
-        people = {part: self._subscriber(part) for part in ues}
-        phones = {part: configs.ue_config(self.spec, people[part], gnb_address) for part in ues}
+        core_configs = self._core_configs(self.core, self.gnb, surveys)
+        radio_address = _ipv4_address(self.gnb, self.ueransim_ues)
+        gnb_configs = self._gnb_configs(self.core, self.gnb, radio_address, surveys)
+        subscriber_by_ue = {part: self._subscriber(part) for part in own_ues}
 
+        # UERANSIM never reconnects by itself, and Open5GS's functions keep state about each other. So one
+        # stale program restarts its whole layer, and each layer above it.
         stale: dict[Part, Config] = {}
-        for stage in (core, gnb):
-            # UERANSIM never reconnects by itself, and Open5GS's functions keep state about each other.
-            if stale or not all(self._is_current(part, config, found) for part, config in stage.items()):
-                stale |= stage
+        for layer in (core_configs, gnb_configs):
+            if stale or not all(self._is_current(part, config, surveys) for part, config in layer.items()):
+                stale |= layer
+        network_restarts = bool(stale)
         with subscribers.open_subscribers(self.core, self.spec) as collection:
-            below_changed = bool(stale)
-            for part, config in phones.items():
-                if below_changed or not (
-                    self._is_current(part, config, found) and subscribers.has(collection, people[part])
-                ):
+            for part, subscriber in subscriber_by_ue.items():
+                config = configs.ue_config(self.spec, subscriber, radio_address)
+                can_stay = (
+                    not network_restarts
+                    and self._is_current(part, config, surveys)
+                    and subscribers.has(collection, subscriber)
+                )
+                if not can_stay:
                     stale[part] = config
-            self._restart(stale, people, found, collection)
+            self._prepare_restart(list(stale), subscriber_by_ue, collection)
+            for part in reversed(stale):
+                if _runs_own(part, surveys):
+                    part.stop()
+            self._start(stale, subscriber_by_ue, collection)
 
     def down(self) -> None:
-        """Goes by what is on the hosts, not by the testbed file, which may have changed since `up`."""
-        found, order = (
-            self.survey(),
-            [f"open5gs-{name}d" for name in configs.CORE_FUNCTIONS] + ["nr-gnb", "nr-ue"],
-        )
-        running = [Part(host, it, "") for it in order for host in self.hosts if found[host.name].own_pids(it)]
+        """Stop pqlab's programs, and remove its configs and subscribers.
+
+        This goes by what is on the hosts, since the testbed file may have changed since `up`.
+        """
+        self._stop_own_programs()
+        subscriber_by_ue = {}
+        for host in self.hosts:
+            for name in stored_names(host):
+                part = Part(host, program="", name=name)
+                subscriber = _stored_subscriber(part)
+                if subscriber:
+                    subscriber_by_ue[part] = subscriber
+                else:
+                    part.forget_config()
+        if subscriber_by_ue:
+            self._remove_subscribers(subscriber_by_ue)
+
+    @property
+    def _uses_ueransim(self) -> bool:
+        # If no UE could be reached, UERANSIM is assumed, so that `status` and `down` still find its gNB.
+        return bool(self.ueransim_ues) or not self.ues
+
+    def _state_of(self, part: Part, surveys: dict[str, Survey]) -> str:
+        if _runs_own(part, surveys):
+            return RUNNING
+        if _runs_foreign(part, surveys):
+            return THE_LABS_OWN
+        if part in self._core_parts and self._has_foreign_core(surveys):
+            return UNUSED
+        return STOPPED
+
+    def _has_foreign_core(self, surveys: dict[str, Survey]) -> bool:
+        return any(_runs_foreign(part, surveys) for part in self._core_parts)
+
+    def _is_current(self, part: Part, config: Config, surveys: dict[str, Survey]) -> bool:
+        """Whether pqlab's own `part` is running on `config`, and still works."""
+        if not _runs_own(part, surveys):
+            return False
+        if part in self._ue_parts and surveys[part.host.name].tunnel is None:
+            return False
+        return part.stored_config() == config and logs.is_still_ready(part.program, part.log())
+
+    def _core_configs(self, core: Host, gnb: Host, surveys: dict[str, Survey]) -> dict[Part, Config]:
+        """The config of each of the core's functions. Empty if the lab runs its own core."""
+        if self._has_foreign_core(surveys):
+            return {}
+        outside_address = None if gnb is core else _ipv4_address(core, [gnb])
+        return {part: configs.core_config(part.name, self.spec, outside_address) for part in self._core_parts}
+
+    def _gnb_configs(
+        self, core: Host, gnb: Host, radio_address: str, surveys: dict[str, Survey]
+    ) -> dict[Part, Config]:
+        """The gNB's config. Empty if the lab runs its own gNB."""
+        (part,) = self._gnb_parts
+        if _runs_foreign(part, surveys):
+            return {}
+        if gnb is core:
+            core_side_address = configs.own_address("gnb")
+            amf_address = (
+                _foreign_amf(core) if self._has_foreign_core(surveys) else configs.own_address("amf")
+            )
+        else:
+            core_side_address = radio_address
+            amf_address = _ipv4_address(core, [gnb])
+        return {part: configs.gnb_config(self.spec, radio_address, core_side_address, amf_address)}
+
+    def _subscriber(self, ue: Part) -> Subscriber:
+        """A UE's subscriber. Its keys are random, and are kept only in the UE's config and the core's database."""
+        imsi = configs.imsi_of(self.spec, self._ue_parts.index(ue))
+        stored = _stored_subscriber(ue)
+        if stored and stored.imsi == imsi:
+            return stored
+        return Subscriber(imsi, key=secrets.token_hex(_KEY_BYTES), opc=secrets.token_hex(_KEY_BYTES))
+
+    def _prepare_restart(
+        self, stale: list[Part], subscriber_by_ue: dict[Part, Subscriber], collection: Subscribers
+    ) -> None:
+        """Check all that can be checked before anything is stopped, and remove outdated subscribers."""
+        for part in stale:
+            part.locate()
+        self._require_sudo(stale)
+        for part in stale:
+            earlier = _stored_subscriber(part)
+            if earlier and earlier != subscriber_by_ue[part]:
+                subscribers.remove(collection, earlier)
+        for subscriber in subscriber_by_ue.values():
+            subscribers.require_free(collection, subscriber)
+
+    def _start(
+        self,
+        config_by_part: dict[Part, Config],
+        subscriber_by_ue: dict[Part, Subscriber],
+        collection: Subscribers,
+    ) -> None:
+        for stage in _in_stages(config_by_part):
+            for part in stage:
+                if part in subscriber_by_ue:
+                    subscribers.add(collection, subscriber_by_ue[part], self.spec)
+                _announce_start(part)
+                part.start(config_by_part[part])
+            for part in stage:
+                part.await_ready(self.spec.patience_s)
+
+    def _stop_own_programs(self) -> None:
+        surveys = self.survey()
+        running = []
+        for program in _ALL_PROGRAMS:
+            parts = [Part(host, program, name="") for host in self.hosts]
+            running += [part for part in parts if _runs_own(part, surveys)]
         self._require_sudo(running)
         for part in reversed(running):
             say(f"stopping {part.program} on {part.host.name}")
             part.stop()
-        stored = {Part(host, "", name) for host in self.hosts for name in stored_names(host)}
-        people = {part: person for part in stored if (person := _stored_subscriber(part))}
-        for part in stored - people.keys():
-            part.forget_config()
-        if not people:
-            return
-        # A UE's config is the only record of its subscriber, so it goes last.
-        left = "The programs are stopped, but pqlab's subscribers are still in the core: repeat `down` to remove them."
+
+    def _remove_subscribers(self, subscriber_by_ue: dict[Part, Subscriber]) -> None:
+        what_is_left = (
+            "The programs are stopped, but pqlab's subscribers are still in the core: "
+            "repeat `down` to remove them."
+        )
         if self.core is None:
-            raise PqlabError(f"there is no core host to reach. {left}")
+            raise PqlabError(f"there is no core host to reach. {what_is_left}")
         try:
             with subscribers.open_subscribers(self.core, self.spec) as collection:
-                for part, person in people.items():
-                    subscribers.remove(collection, person)
-                    part.forget_config()
+                for part, subscriber in subscriber_by_ue.items():
+                    subscribers.remove(collection, subscriber)
+                    part.forget_config()  # It is the only record of the subscriber, so it goes last.
         except PqlabError as error:
-            raise PqlabError(f"{error} {left}") from None
-
-    def _restart(
-        self,
-        stale: dict[Part, Config],
-        people: dict[Part, Subscriber],
-        found: dict[str, Survey],
-        collection: Any,
-    ) -> None:
-        # Everything that can be checked is, before anything is stopped or started.
-        for part in stale:
-            part.locate()
-        self._require_sudo(list(stale))
-        for part in (part for part in stale if part in people):
-            if (earlier := _stored_subscriber(part)) and earlier != people[part]:
-                subscribers.remove(collection, earlier)
-        for person in people.values():
-            subscribers.require_free(collection, person)
-        for part in reversed(stale):
-            if found[part.host.name].own_pids(part.program):
-                part.stop()
-        for stage in _in_stages(stale):
-            for part in stage:
-                if part in people:
-                    subscribers.add(collection, people[part], self.spec)
-                _announce_start(part)
-                part.start(stale[part])
-            for part in stage:
-                part.await_ready(self.spec.patience_s)
-
-    def _has_foreign_core(self, found: dict[str, Survey]) -> bool:
-        return any(found[part.host.name].runs_foreign(part.program) for part in self._core_parts)
-
-    def _is_current(self, part: Part, config: Config, found: dict[str, Survey]) -> bool:
-        here = found[part.host.name]
-        is_attached = part not in self._ue_parts or here.tunnel is not None
-        is_running = here.own_pids(part.program) and is_attached and part.stored_config() == config
-        return bool(is_running) and logs.is_still_ready(part.program, part.log())
-
-    def _core_configs(self, core: Host, gnb: Host) -> dict[Part, Config]:
-        outside = None if gnb is core else self._ipv4(core, [gnb])
-        return {part: configs.core_config(part.name, self.spec, outside) for part in self._core_parts}
-
-    def _gnb_config(
-        self, core: Host, gnb: Host, radio_address: str, foreign_core: bool
-    ) -> dict[Part, Config]:
-        if gnb is not core:
-            core_side, amf = radio_address, self._ipv4(core, [gnb])
-        else:
-            core_side, amf = (
-                configs.own_address("gnb"),
-                _foreign_amf(core) if foreign_core else configs.own_address("amf"),
-            )
-        return {self._gnb_parts[0]: configs.gnb_config(self.spec, radio_address, core_side, amf)}
-
-    def _subscriber(self, part: Part) -> Subscriber:
-        """Its keys are random, and are kept only in the UE's config and the core's database."""
-        imsi, stored = configs.imsi_of(self.spec, self._ue_parts.index(part)), _stored_subscriber(part)
-        return (
-            stored
-            if stored and stored.imsi == imsi
-            else Subscriber(imsi, secrets.token_hex(16), secrets.token_hex(16))
-        )
-
-    @staticmethod
-    def _ipv4(host: Host, callers: list[Host]) -> str:
-        address = address_of(host, callers)
-        if address.version != 4 or address.is_loopback:
-            raise PqlabError(
-                f"{host.name}: {callers[0].name} needs its IPv4 address, not {address}. Set its `address`."
-            )
-        return str(address)
+            raise PqlabError(f"{error} {what_is_left}") from None
 
     def _require_sudo(self, parts: list[Part]) -> None:
         for host in self.hosts:
-            if privileged := [
-                part.locate() for part in parts if part.host is host and part.program in NEED_ROOT
-            ]:
+            privileged = [part.locate() for part in parts if part.host is host and part.program in NEED_ROOT]
+            if privileged:
                 require_sudo(host, [*privileged, find_on(host, "kill") or "/bin/kill"])
+
+
+def _runs_own(part: Part, surveys: dict[str, Survey]) -> bool:
+    return bool(surveys[part.host.name].own_pids(part.program))
+
+
+def _runs_foreign(part: Part, surveys: dict[str, Survey]) -> bool:
+    return surveys[part.host.name].runs_foreign(part.program)
+
+
+def _ipv4_address(host: Host, callers: list[Host]) -> str:
+    address = address_of(host, callers)
+    if address.version != 4 or address.is_loopback:
+        raise PqlabError(
+            f"{host.name}: {callers[0].name} needs its IPv4 address, not {address}. Set its `address`."
+        )
+    return str(address)
 
 
 def _in_stages(parts: Iterable[Part]) -> list[list[Part]]:
     stages: dict[int, list[Part]] = {}
     for part in parts:
-        stages.setdefault(_STAGES.get(part.program, _STAGE_OF_OTHER_FUNCTIONS), []).append(part)
+        number = _STAGES.get(part.program, _STAGE_OF_OTHER_FUNCTIONS)
+        stages.setdefault(number, []).append(part)
     return [stages[number] for number in sorted(stages)]
 
 
@@ -273,18 +349,27 @@ def _announce_start(part: Part) -> None:
 
 
 def _describe_tunnel(found: Survey) -> str:
-    return f"{found.tunnel['name']}, {found.tunnel['address']}" if found.tunnel else "no tunnel"
+    return f"{found.tunnel.name}, {found.tunnel.address}" if found.tunnel else "no tunnel"
 
 
 def _stored_subscriber(part: Part) -> Subscriber | None:
-    stored = part.stored_config() if part.name.startswith("ue") else None
-    if isinstance(stored, dict) and {"supi", "key", "op"} <= stored.keys():
-        return Subscriber(stored["supi"].removeprefix("imsi-"), stored["key"], stored["op"])
-    return None
+    """The subscriber in the config that `part` was last started on. `None` unless that is a UE's."""
+    if not part.name.startswith("ue"):
+        return None
+    stored = part.stored_config()
+    if not isinstance(stored, dict) or not {"supi", "key", "op"} <= stored.keys():
+        return None
+    return Subscriber(imsi=stored["supi"].removeprefix("imsi-"), key=stored["key"], opc=stored["op"])
 
 
 def _foreign_amf(core: Host) -> str:
-    """Where the lab's own AMF listens, by the kernel's list of SCTP endpoints; else Open5GS's default."""
-    endpoints = (line.split() for line in core.run("cat", "/proc/net/sctp/eps").output.splitlines())
-    addresses = (word for words in endpoints if words[5:6] == [str(configs.NGAP_PORT)] for word in words[8:])
-    return next((address for address in addresses if "." in address and address != "0.0.0.0"), "127.0.0.5")
+    """Where the lab's own AMF listens, by the kernel's list of SCTP endpoints."""
+    for line in core.run("cat", "/proc/net/sctp/eps").output.splitlines():
+        columns = line.split()
+        addresses = columns[_FIRST_SCTP_ADDRESS_COLUMN:]
+        if not addresses or columns[_SCTP_PORT_COLUMN] != str(configs.NGAP_PORT):
+            continue
+        for address in addresses:
+            if "." in address and address != "0.0.0.0":
+                return address
+    return _OPEN5GS_DEFAULT_AMF

@@ -20,20 +20,20 @@ from pqlab.testbed import namespaces
 from pqlab.testbed.five_g import configs, installation
 from pqlab.testbed.five_g.layout import LAN, Layout, N6Cable, WiredHost
 from pqlab.testbed.host import Host, Sandbox
-from pqlab.testbed.namespaces import Stack, util_linux
+from pqlab.testbed.namespaces import SSH_ON_A_PIPE, Stack, util_linux
 from pqlab.testbed.spec import FiveGSpec, HostSpec, TestbedSpec
-from pqlab.testbed.sshd import access_through, inherited_environment, sshd_in_a_mount_namespace
+from pqlab.testbed.sshd import Sshd, access_through, inherited_environment, sshd_in_a_mount_namespace
 from pqlab.toolchain import mongodb, preloads
 
-UE_TO_UE, BEHIND_THE_UPF = "5g", "5g-n6"
+UE_TO_UE = "5g"
+BEHIND_THE_UPF = "5g-n6"
 NAMES = (UE_TO_UE, BEHIND_THE_UPF)
 
 # Every Linux has this folder, and no program lives in it, so covering it hides nothing that the hosts need.
 _PRIVATE_FOLDER = Path("/dev/shm")
 _ETHERNET_MTU = 1500
-_NO_SSH_ADDRESS = "a pipe"
-"""Each sshd is reached over its standard input and output, so this is only shown, and never dialled."""
 _MONGODB_PATIENCE_S = 60
+_LONGEST_QUOTED_OUTPUT = 300
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,19 @@ class _Machine:
 
 
 def spec_of(name: str) -> TestbedSpec:
-    hosts = {"ue1": HostSpec(role="client", ssh=_NO_SSH_ADDRESS)}
+    """Describe the testbed `name`, which is one of `NAMES`, as a testbed file would."""
+    hosts = {"ue1": HostSpec(role="client", ssh=SSH_ON_A_PIPE)}
     if name == BEHIND_THE_UPF:
-        hosts["server"] = HostSpec(role="server", ssh=_NO_SSH_ADDRESS, side="n6")
+        hosts["server"] = HostSpec(role="server", ssh=SSH_ON_A_PIPE, side="n6")
     else:
-        hosts["ue2"] = HostSpec(role="server", ssh=_NO_SSH_ADDRESS)
-    hosts["gnb"] = HostSpec(role="gnb", ssh=_NO_SSH_ADDRESS)
-    hosts["core"] = HostSpec(role="core", ssh=_NO_SSH_ADDRESS)
+        hosts["ue2"] = HostSpec(role="server", ssh=SSH_ON_A_PIPE)
+    hosts["gnb"] = HostSpec(role="gnb", ssh=SSH_ON_A_PIPE)
+    hosts["core"] = HostSpec(role="core", ssh=SSH_ON_A_PIPE)
     return TestbedSpec(path="5g", hosts=hosts, five_g=FiveGSpec(mongodb="mongodb://127.0.0.1/open5gs"))
 
 
 def why_unavailable(spec: TestbedSpec) -> str:
-    """Empty if this machine can provide the testbed. Without the tunnels it needs only the namespaces."""
+    """Say why this machine cannot provide `spec`. Empty if it can. Off the 5G path, namespaces are enough."""
     if spec.path != "5g":
         return _why_no_namespaces()
     return installation.why_not_installed() or _why_no_namespaces() or _why_no_tunnels()
@@ -72,8 +73,9 @@ def why_unavailable(spec: TestbedSpec) -> str:
 
 @contextlib.contextmanager
 def open_hosts(spec: TestbedSpec, wanted: Mapping[str, HostSpec]) -> Iterator[list[Host]]:
-    """The `wanted` hosts, wired and not yet connected. Of the network only the core's database is running."""
-    if reason := why_unavailable(spec):
+    """Start the `wanted` hosts of `spec`, wired and not yet connected. Of the network, only MongoDB runs."""
+    reason = why_unavailable(spec)
+    if reason:
         raise PqlabError(reason)
     with contextlib.ExitStack() as opened:
         machine = _Machine(opened.enter_context(namespaces.held(*_new_machine())))
@@ -87,29 +89,30 @@ def open_hosts(spec: TestbedSpec, wanted: Mapping[str, HostSpec]) -> Iterator[li
             _start_mongodb(machine, stacks["core"])
 
         hosts = []
-        for (name, host_spec), wired in zip(wanted.items(), layout.hosts, strict=True):
+        for name, wired in zip(wanted, layout.hosts, strict=True):
+            sshd = opened.enter_context(_sshd_of(machine, name, stacks[name]))
             address = wired.address
-            if layout.n6 and host_spec.side == "n6":
+            if layout.n6 and wanted[name].side == "n6":
                 address = layout.n6.server_address.ip
-            folder = _PRIVATE_FOLDER / name
-            machine.outside(folder).mkdir()
-            sshd = opened.enter_context(
-                sshd_in_a_mount_namespace(
-                    inherited_environment(),
-                    machine.enter(stacks[name]),
-                    outside=machine.outside(folder),
-                    inside=folder,
-                )
+            placed = wanted[name].model_copy(
+                update={
+                    "address": str(address),
+                    "workdir": str(sshd.home),
+                    "programs": installation.search_folders(),
+                }
             )
-            placed = {
-                "address": str(address),
-                "workdir": str(sshd.home),
-                "programs": installation.search_folders(),
-            }
-            access = access_through(sshd, spec.silence_s)
-            hosts.append(Host(name, host_spec.model_copy(update=placed), spec.silence_s, access, sandbox))
-            opened.callback(hosts[-1].close)
+            host = Host(name, placed, spec.silence_s, access_through(sshd, spec.silence_s), sandbox)
+            opened.callback(host.close)
+            hosts.append(host)
         yield hosts
+
+
+def _sshd_of(machine: _Machine, name: str, stack: Stack) -> contextlib.AbstractContextManager[Sshd]:
+    folder = _PRIVATE_FOLDER / name
+    machine.outside(folder).mkdir()
+    return sshd_in_a_mount_namespace(
+        inherited_environment(), machine.enter(stack), outside=machine.outside(folder), inside=folder
+    )
 
 
 def _new_machine() -> list[str]:
@@ -127,7 +130,8 @@ def _new_machine() -> list[str]:
 
 
 def _why_no_namespaces() -> str:
-    if reason := namespaces.why_forbidden(UE_TO_UE):
+    reason = namespaces.why_forbidden(UE_TO_UE)
+    if reason:
         return reason
     tried = subprocess.run([*_new_machine(), "true"], capture_output=True, text=True)
     if tried.returncode == 0:
@@ -169,6 +173,8 @@ def _wire(machine: _Machine, layout: Layout) -> None:
 
 
 def _with_preloads(machine: _Machine) -> Sandbox:
+    """Choose the libraries that let the 5G programs run without root, without SCTP or with a faulty libcurl."""
+
     def copied(name: preloads.Name) -> str:
         # LD_PRELOAD cannot hold a path with a space, which pqlab's own folder may have.
         copy = _PRIVATE_FOLDER / f"{name}.so"
@@ -199,7 +205,7 @@ def _kernel_has_sctp() -> bool:
 
 
 def _start_mongodb(machine: _Machine, core: Stack) -> None:
-    """As a lab's core host does when it boots. With `--fork`, the command returns once the server listens."""
+    """Start the core's database, as a lab's core host does when it boots. `--fork` returns once it listens."""
     folder = _PRIVATE_FOLDER / "mongodb"
     machine.outside(folder).mkdir()
     log = folder / "mongod.log"
@@ -215,7 +221,7 @@ def _start_mongodb(machine: _Machine, core: Stack) -> None:
             f"MongoDB did not start in {_MONGODB_PATIENCE_S} s. Check this machine's load."
         ) from None
     if started.returncode != 0:
-        said = " ".join((started.stderr or started.stdout).split())[-300:]
+        said = " ".join((started.stderr or started.stdout).split())[-_LONGEST_QUOTED_OUTPUT:]
         raise PqlabError(
             f"MongoDB did not start (status {started.returncode}: {said}). It needs a processor with AVX, "
             "and 300 MB of memory."

@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote, urlsplit
 
 import paramiko
@@ -21,38 +21,47 @@ if TYPE_CHECKING:
     from pymongo.collection import Collection
 
 Document = dict[str, Any]
+Subscribers: TypeAlias = "Collection[Document]"
 
 OURS: Document = {"added_by": "pqlab"}
 _MONGODB_PORT = 27017
+_LONGEST_QUOTED_ERROR = 200
+# In the codes of Open5GS's database.
 _GIGABIT = {"value": 1, "unit": 3}
+_IPV4_SESSION = 1
 
 
 @contextlib.contextmanager
-def open_subscribers(core: Host, network: FiveGSpec) -> Iterator["Collection[Document]"]:
+def open_subscribers(core: Host, network: FiveGSpec) -> Iterator[Subscribers]:
+    """Open the collection of subscribers in the database of the `network`, as its `core` host reaches it."""
     import pymongo  # Slow to import, and only a 5G testbed needs it.
 
     uri = urlsplit(network.mongodb)
     place = uri.netloc.rpartition("@")[2]
     try:
         target = (uri.hostname or "localhost", uri.port or _MONGODB_PORT)
-        core.link.connect_to(*target).close()
+        core.link.connect_to(*target).close()  # This fails at once, where pymongo would go on trying.
         with _forwarded(core, target) as socket_path:
-            forwarded = uri._replace(netloc=uri.netloc.removesuffix(place) + quote(socket_path, safe=""))
+            credentials = uri.netloc.removesuffix(place)
+            forwarded = uri._replace(netloc=credentials + quote(socket_path, safe=""))
             options: Document = {"directConnection": True, "timeoutMS": int(core.silence_s * 1000)}
             with pymongo.MongoClient[Document](forwarded.geturl(), **options) as client:
                 yield client.get_default_database("open5gs")["subscribers"]
     except (OSError, ValueError, pymongo.errors.PyMongoError) as error:
+        cause = str(error).partition(", full error")[0][:_LONGEST_QUOTED_ERROR]
         raise PqlabError(
-            f"{core.name}: cannot use MongoDB at {place} ({str(error).partition(', full error')[0][:200]}). Start it "
+            f"{core.name}: cannot use MongoDB at {place} ({cause}). Start it "
             "(`sudo systemctl start mongod`), or correct `mongodb` under `five_g`; sshd must allow TCP forwarding."
         ) from None
 
 
-def has(subscribers: "Collection[Document]", subscriber: Subscriber) -> bool:
+def has(subscribers: Subscribers, subscriber: Subscriber) -> bool:
+    """Whether the collection holds this very `subscriber`, with the same key."""
     return subscribers.find_one(_identity(subscriber)) is not None
 
 
-def require_free(subscribers: "Collection[Document]", subscriber: Subscriber) -> None:
+def require_free(subscribers: Subscribers, subscriber: Subscriber) -> None:
+    """Raise if someone else has the IMSI of `subscriber`."""
     if subscribers.find_one({"imsi": subscriber.imsi}) and not has(subscribers, subscriber):
         raise PqlabError(
             f"the core already has a subscriber {subscriber.imsi}, which this testbed did not add and will not "
@@ -60,11 +69,17 @@ def require_free(subscribers: "Collection[Document]", subscriber: Subscriber) ->
         )
 
 
-def add(subscribers: "Collection[Document]", subscriber: Subscriber, network: FiveGSpec) -> None:
+def add(subscribers: Subscribers, subscriber: Subscriber, network: FiveGSpec) -> None:
+    """Let `subscriber` join the slice and the data network of the `network`. It is safe to repeat."""
     require_free(subscribers, subscriber)
     rates = {"downlink": _GIGABIT, "uplink": _GIGABIT}
     priority = {"priority_level": 8, "pre_emption_capability": 1, "pre_emption_vulnerability": 1}
-    session = {"name": network.dnn, "type": 1, "ambr": rates, "qos": {"index": 9, "arp": priority}}
+    session = {
+        "name": network.dnn,
+        "type": _IPV4_SESSION,
+        "ambr": rates,
+        "qos": {"index": 9, "arp": priority},
+    }
     document = OURS | {
         "imsi": subscriber.imsi,
         "schema_version": 1,
@@ -75,7 +90,8 @@ def add(subscribers: "Collection[Document]", subscriber: Subscriber, network: Fi
     subscribers.replace_one(_identity(subscriber), document, upsert=True)
 
 
-def remove(subscribers: "Collection[Document]", subscriber: Subscriber) -> None:
+def remove(subscribers: Subscribers, subscriber: Subscriber) -> None:
+    """Remove `subscriber`, if it is there and is pqlab's."""
     subscribers.delete_one(_identity(subscriber))
 
 
@@ -86,7 +102,7 @@ def _identity(subscriber: Subscriber) -> Document:
 
 @contextlib.contextmanager
 def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
-    """A Unix socket in a private folder, which unlike a local port no other user can reach."""
+    """Forward a Unix socket to `target`, and give its path. Unlike a local port, no other user can reach it."""
     parent = core.sandbox.private_folder if core.sandbox else None
     with (
         tempfile.TemporaryDirectory(prefix="pqlab-", dir=parent) as folder,
@@ -98,8 +114,9 @@ def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
         def accept() -> None:
             with contextlib.suppress(*LINK_FAILURES):
                 while True:
-                    ends = (listener.accept()[0], core.link.connect_to(*target))
-                    threading.Thread(target=_relay, args=ends, daemon=True).start()
+                    near, _ = listener.accept()
+                    far = core.link.connect_to(*target)
+                    threading.Thread(target=_relay, args=(near, far), daemon=True).start()
 
         threading.Thread(target=accept, daemon=True).start()
         try:
@@ -109,10 +126,14 @@ def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
 
 
 def _relay(near: socket.socket, far: socket.socket | paramiko.Channel) -> None:
+    """Copy bytes both ways until either end closes."""
     ends: list[Any] = [near, far]
     with contextlib.suppress(*LINK_FAILURES), near, contextlib.closing(far):
         while True:
-            for source in select.select(ends, [], [])[0]:
-                if not (data := source.recv(READ_BYTES)):
+            readable, _, _ = select.select(ends, [], [])
+            for source in readable:
+                data = source.recv(READ_BYTES)
+                if not data:
                     return
-                (far if source is near else near).sendall(data)
+                sink = far if source is near else near
+                sink.sendall(data)

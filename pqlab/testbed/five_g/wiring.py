@@ -13,14 +13,17 @@ from pyroute2 import IPRoute
 
 from pqlab.testbed import wiring
 from pqlab.testbed.five_g.configs import N6_DEVICE
-from pqlab.testbed.five_g.layout import N6_LINK, Layout, WiredHost
+from pqlab.testbed.five_g.layout import N6_LINK, Layout, N6Cable, WiredHost
 from pqlab.testbed.namespaces import DETOUR_IN, DETOUR_OUT, LINK
 
-_TUNSETIFF, _TUNSETPERSIST = 0x400454CA, 0x400454CB
+# From <linux/if_tun.h>.
+_TUNSETIFF = 0x400454CA
+_TUNSETPERSIST = 0x400454CB
 _TUN_WITHOUT_HEADER = 0x1001
 
 
 def wire(layout: Layout) -> None:
+    """Lay every cable of the `layout`. This moves the process from one network stack to another."""
     _plug_into_a_switch(layout.hosts)
     for host in layout.hosts:
         _enter(host.pid)
@@ -28,18 +31,23 @@ def wire(layout: Layout) -> None:
         with IPRoute() as route:
             # TCP sizes its segments by the interface of its route, which the relay turns into the detour.
             route.link("set", index=socket.if_nametoindex(DETOUR_IN), mtu=layout.path_mtu)
-    if n6 := layout.n6:
-        _enter(n6.core_pid)
-        _make_n6_device(n6.ue_gateway)
-        with IPRoute() as route:
-            route.link(
-                "add", ifname=N6_LINK, kind="veth", peer={"ifname": N6_LINK, "net_ns_pid": n6.server_pid}
-            )
-        _bring_up(N6_LINK, n6.core_address)
-        Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
-        _enter(n6.server_pid)
-        _bring_up(N6_LINK, n6.server_address)
-        _add_route(n6.ue_gateway.network, via=n6.core_address)
+    if layout.n6:
+        _lay_n6_cable(layout.n6)
+
+
+def _lay_n6_cable(cable: N6Cable) -> None:
+    _enter(cable.core_pid)
+    _make_n6_device(cable.ue_gateway)
+    with IPRoute() as route:
+        route.link(
+            "add", ifname=N6_LINK, kind="veth", peer={"ifname": N6_LINK, "net_ns_pid": cable.server_pid}
+        )
+    _bring_up(N6_LINK, cable.core_address)
+    Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+
+    _enter(cable.server_pid)
+    _bring_up(N6_LINK, cable.server_address)
+    _add_route(cable.ue_gateway.network, via=cable.core_address)
 
 
 def _plug_into_a_switch(hosts: list[WiredHost]) -> None:

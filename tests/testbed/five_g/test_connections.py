@@ -16,7 +16,8 @@ import pqlab
 from pqlab import report
 
 SETTINGS = ONE_CELL | {"attempts": 5, "warmup_attempts": 0, "repetitions": 2, "telemetry": False}
-MODEM, BEARER = "/org/freedesktop/ModemManager1/Modem/0", "/org/freedesktop/ModemManager1/Bearer/1"
+MODEM = "/org/freedesktop/ModemManager1/Modem/0"
+BEARER = "/org/freedesktop/ModemManager1/Bearer/1"
 NO_READING = {"rsrp": "--", "rsrq": "--", "snr": "--"}
 
 
@@ -91,10 +92,10 @@ def test_a_modem_reaches_a_server_behind_the_upf_and_is_labelled_as_declared(mod
 def test_doctor_says_what_signal_would_be_stored(modem_lab, install_mmcli, signal, interface, level, words):
     install_mmcli(signal, interface)
     findings = pqlab.doctor(modem_lab).findings
-    (finding,) = (it for it in findings if it.check == "signal")
-    assert finding.level == level
-    assert words in str(finding)
-    assert [str(it) for it in findings if it.level == "error"] == []
+    (verdict,) = [finding for finding in findings if finding.check == "signal"]
+    assert verdict.level == level
+    assert words in str(verdict)
+    assert [str(finding) for finding in findings if finding.level == "error"] == []
 
 
 def test_a_run_without_the_tunnels_is_refused_if_its_route_leads_through_one(ues):
@@ -114,40 +115,3 @@ def test_openssls_tools_cross_the_tunnels_with_the_same_proof(ues, client_proces
     settings = SETTINGS | {"repetitions": 1, "stack": "openssl", "client_process": client_process}
     run = pqlab.run("handshakes", testbed=ues.testbed(), **settings)
     assert run.table("summary")[["path", "completion_rate"]].to_numpy().tolist() == [["5g", 1]]
-
-
-@pytest.mark.parametrize(
-    ("client", "server", "top", "words"),
-    [
-        ({"interface": "wwan0"}, {}, {}, "set `ran` to real"),
-        ({"interface": "wg0"}, {}, {"five_g": {"ran": "real"}}, "counters would prove nothing"),
-        ({"interface": "wlo1"}, {}, {"five_g": {"ran": "real"}}, "counters would prove nothing"),
-        ({"interface": "uesimtun0"}, {}, {"five_g": {"ran": "real"}}, "go under `tunnel`"),
-        ({"interface": "wwan0", "tunnel": "uesimtun0"}, {}, {"five_g": {"ran": "real"}}, "Keep one"),
-        ({}, {"side": "n6", "interface": "eth0"}, {"five_g": {"ran": "real"}}, "this host is no UE"),
-        ({}, {}, {"five_g": {"ran": "real"}}, "every UE is UERANSIM's"),
-        ({"side": "n6"}, {}, {}, "only the server can be behind the UPF"),
-        ({}, {"side": "n6"}, {"path": "lan"}, "Add `path: 5g`"),
-        ({}, {}, {"five_g": {"sd": 10}}, "six hexadecimal digits"),
-    ],
-)
-def test_a_file_that_would_mislabel_the_path_is_refused(bench, client, server, top, words):
-    file = bench.testbed({"ue1": client, "ue2": server}, **{"path": "5g"} | top)
-    with pytest.raises(pqlab.PqlabError, match=words):
-        pqlab.load_testbed(file)
-
-
-@pytest.mark.parametrize(
-    ("typed", "read"),
-    [
-        ("000010", "000010"),
-        ("0x000010", "000010"),
-        ("0x10", "000010"),
-        ('"000010"', "000010"),
-        ("None", None),
-    ],
-)
-def test_a_slice_differentiator_is_hexadecimal_however_yaml_would_read_it(tmp_path, typed, read):
-    hosts = "{a: {role: client, ssh: a}, b: {role: server, ssh: b}}"
-    (tmp_path / "lab.yml").write_text(f"path: 5g\nhosts: {hosts}\nfive_g:\n  sd: {typed}\n")
-    assert pqlab.load_testbed("lab.yml").spec.five_g.sd == read

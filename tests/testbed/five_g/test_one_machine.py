@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL, as_options, wait_until
-from support.labs import require_user_namespaces
+from support.labs import descendants, require_user_namespaces
 from support.paths import BIN
 from support.sensors import write_tree
 
@@ -23,7 +23,8 @@ from pqlab.workflows.paper.request import check_request
 
 SETTINGS = ONE_CELL | {"attempts": 20, "repetitions": 2}
 # Found now, since each test gets an empty home.
-USERS_FOLDERS, USERS_CACHE = installation.search_folders(), conda.cache_folder().parent
+USERS_FOLDERS = installation.search_folders()
+USERS_CACHE = conda.cache_folder().parent
 WHY_NOT_INSTALLED = installation.why_not_installed()
 
 
@@ -36,11 +37,12 @@ def programs_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_programs(monkeypatch):
-    if reason := WHY_NOT_INSTALLED:
-        pytest.skip(reason)
+    if WHY_NOT_INSTALLED:
+        pytest.skip(WHY_NOT_INSTALLED)
     monkeypatch.setenv("PATH", os.pathsep.join(USERS_FOLDERS))
     monkeypatch.setenv("XDG_CACHE_HOME", str(USERS_CACHE))
-    if reason := pqlab.load_testbed("5g").why_unavailable():
+    reason = pqlab.load_testbed("5g").why_unavailable()
+    if reason:
         pytest.skip(reason)
 
 
@@ -49,18 +51,10 @@ def the_papers_testbed():
     return request.measuring["handshakes"].hosts.name
 
 
-def descendants(pid):
-    found = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            for child in listing.read_text().split():
-                found += [int(child), *descendants(child)]
-    return found
-
-
 def is_running(pid):
     with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        _, _, after_the_name = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")
+        return not after_the_name.startswith("Z")  # A zombie has ended.
     return False
 
 
@@ -153,6 +147,19 @@ class TestWithTheRealPrograms:
                 routes = host.run("cat", "/proc/net/route").output.splitlines()[1:]
                 assert {route.split()[0] for route in routes} <= {"lan", "uesimtun0"}
                 assert "00000000" not in {route.split()[1] for route in routes}
+
+    def test_a_login_to_the_server_crosses_the_tunnels(self):
+        testbed = pqlab.load_testbed("5g")
+        with testbed.open_hosts() as hosts:
+            lab = Lab(testbed, hosts)
+            lab.prepare()
+            login = lab.clients[0].run("ssh", *lab.server_login, "echo $SSH_CONNECTION")
+            assert login.status == 0, login.stderr
+            client_address, _, server_address, _ = login.output.split()
+            assert (client_address, server_address) == (
+                lab.tunnels["ue1"].address,
+                lab.tunnels["ue2"].address,
+            )
 
     def test_the_network_study_impairs_the_ues_tunnels(self):
         settings = {"kems": "X25519", "signatures": "ECDSA", "repetitions": 1, "delay_ms": 20, "mtu": 1500}

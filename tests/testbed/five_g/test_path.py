@@ -6,7 +6,6 @@ import sys
 import threading
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from support.commands import ONE_CELL, wait_until
 from support.ues import attached_ues
@@ -16,9 +15,9 @@ from pqlab import report
 from pqlab.results.catalogue import newest_runs
 from pqlab.studies.handshakes.twins import find_lan_twin
 from pqlab.testbed.namespaces import ADDRESSES
-from pqlab.tls.analysis import user_plane
 
-CLIENT_ADDRESS, SERVER_ADDRESS = ADDRESSES["client"], ADDRESSES["server"]
+CLIENT_ADDRESS = ADDRESSES["client"]
+SERVER_ADDRESS = ADDRESSES["server"]
 SETTINGS = ONE_CELL | {"min_duration_s": 0.3, "telemetry": False}
 
 
@@ -28,7 +27,9 @@ def ues(bench, monkeypatch):
 
 
 def errors(testbed):
-    return {(it.host, it.check): str(it) for it in pqlab.doctor(testbed).findings if it.level == "error"}
+    """The doctor's errors, by host and check."""
+    findings = pqlab.doctor(testbed).findings
+    return {(finding.host, finding.check): str(finding) for finding in findings if finding.level == "error"}
 
 
 def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
@@ -36,17 +37,15 @@ def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
     for action in (pqlab.testbed_up, pqlab.testbed_down):
         states = [(part.state, part.detail) for part in action(testbed).parts]
         assert states == [("running, not pqlab's", f"uesimtun0, 10.45.0.{number}") for number in (2, 3)]
-    lan, run = (pqlab.run("handshakes", testbed=testbed, path=path, **SETTINGS) for path in ("lan", None))
+    lan = pqlab.run("handshakes", testbed=testbed, path="lan", **SETTINGS)
+    run = pqlab.run("handshakes", testbed=testbed, **SETTINGS)
     assert (lan.manifest["path"], run.manifest["path"]) == ("emulated", "5g")
     assert find_lan_twin(run.record, run.folder.parent) == lan.folder
     assert lan.table("user_plane").empty
 
-    counters, attempts = run.table("user_plane").set_index("host"), run.table("attempts")
-    assert (
-        attempts["bytes_sent"].sum()
-        < counters.loc["ue1", "tunnel_bytes_sent"]
-        < 4 * attempts["bytes_sent"].sum()
-    )
+    counters = run.table("user_plane").set_index("host")
+    tls_bytes = run.table("attempts")["bytes_sent"].sum()
+    assert tls_bytes < counters.loc["ue1", "tunnel_bytes_sent"] < 4 * tls_bytes
     assert counters.loc["ue1", "cpu_percent"] > 0
     assert "5G user plane, emulated RAN" in report.end_to_end_table(run).caption
     assert "5G" not in report.end_to_end_table(lan).caption
@@ -85,12 +84,10 @@ def test_hosts_in_one_network_stack_are_refused(ues):
     )
     on_core = ues.testbed(core={"role": "core", "ssh": "ue2"})
     assert "shares a network stack with the core" in errors(on_core)["ue2", "short-circuit"]
-    for refused in (
-        lambda: pqlab.run("handshakes", testbed=on_core, **SETTINGS),
-        lambda: pqlab.testbed_up(on_core),
-    ):
-        with pytest.raises(pqlab.PqlabError, match="shares a network stack"):
-            refused()
+    with pytest.raises(pqlab.PqlabError, match="shares a network stack"):
+        pqlab.run("handshakes", testbed=on_core, **SETTINGS)
+    with pytest.raises(pqlab.PqlabError, match="shares a network stack"):
+        pqlab.testbed_up(on_core)
 
 
 def test_a_missing_tunnel_is_found_and_a_vpn_cannot_pass_for_one(ues):
@@ -136,33 +133,3 @@ def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
     with pytest.raises(pqlab.PqlabError, match=r"nothing came back through its 5G tunnel.*resume"):
         pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
     assert list(pqlab.load("run").trials()["trial"]) == [1]
-
-
-def test_a_saturated_forwarder_and_its_drops_are_warned_of():
-    columns = [
-        "trial",
-        "host",
-        "program",
-        "cpu_percent",
-        "busiest_thread_percent",
-        "udp_drops",
-        "tunnel_drops",
-    ]
-    rows = [
-        (1, "core", "nr-gnb", 50, 30, 7, None),
-        (1, "core", "open5gs-upfd", 45, 45, 7, None),
-        (1, "ue1", "nr-ue", 120, 60, 0, 0),
-        (1, "ue2", "nr-ue", 110, 95, 0, 2),
-        (1, "ue2", "nr-ue", 0, 0, 0, 2),
-        (2, "ue1", "nr-ue", 200, 200, 0, 0),
-    ]
-    cores, durations_s = {"core": 1, "ue1": 4, "ue2": 4}, pd.Series({1: 10, 2: 0.005})
-    load = user_plane.forwarder_load(pd.DataFrame(rows, columns=columns), durations_s, cores)
-    assert list(load["saturated_trials"]) == [1, 1, 0, 1], (
-        "a shared core, a full thread, and no verdict from one tick"
-    )
-    warnings = " ".join(user_plane.forwarder_warnings(load))
-    assert "nr-ue on ue2 was saturated in 1 of 1 trials" in warnings
-    assert "core dropped 7 packets" in warnings
-    assert "ue2 dropped 2 packets" in warnings
-    assert "ue1" not in warnings
