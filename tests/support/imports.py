@@ -39,7 +39,8 @@ SPEED_KEM = LIBOQS_PREAMBLE + speed_run(
     {"keygen": 12.125, "encaps": 14.375, "decaps": 16.625},
     sizes="public key bytes: 800, ciphertext bytes: 768, secret key bytes: 1632, shared secret key bytes: 32",
 )
-LEO_TABLE = """Algorithm,Operation,Iterations,Total time (s),Time (us): mean,pop. stdev,High-prec time (ns): mean,pop. stdev
+LEO_TABLE = """\
+Algorithm,Operation,Iterations,Total time (s),Time (us): mean,pop. stdev,High-prec time (ns): mean,pop. stdev
 Kyber512,keygen,24000,3.000,125.125,2.125,125100,2100
 Kyber512,encaps,20000,3.000,150.375,3.125,150300,3100
 sntrup761,keygen,20000,3.001,150.125,4.125,150100,4100

@@ -2,10 +2,9 @@
 
 import inspect
 
-from support.paths import ROOT
-
 import pqlab
 from pqlab.report import primitives
+from support.paths import ROOT
 
 REFERENCE_PRIMITIVES = ROOT / "data" / "reference" / "primitives"
 SMALL = {"kems": "ML-KEM-512", "signatures": "none", "repetitions": 1, "iterations": 5, "time_cap_s": 60}

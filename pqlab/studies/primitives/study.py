@@ -146,5 +146,5 @@ class Primitives(Study[PrimitiveParameters]):
         if algorithm not in (*self._grid.load_algorithms, *_ALWAYS_TIMED_IN_PYTHON):
             return False
         # liboqs-python runs on the controller, so its times can be compared only with that machine's.
-        is_controller = lab.facts[host.name].state["boot_id"] == _BOOT_ID.read_text().strip()
+        is_controller = lab.facts[host.name].state.boot_id == _BOOT_ID.read_text().strip()
         return is_controller and has_mechanism(algorithm)
