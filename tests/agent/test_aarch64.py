@@ -19,7 +19,8 @@ pytestmark = pytest.mark.extra
 
 @pytest.fixture(scope="module")
 def arm():
-    if not (qemu := shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64")):
+    qemu = shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64")
+    if not qemu:
         pytest.skip("qemu-user-static is not installed")
     return [qemu, "-cpu", "cortex-a76", agent_binary("aarch64")]
 
@@ -38,12 +39,10 @@ def test_every_suite_on_arm_and_against_x86(arm, kem, signature):
 
 def test_the_arm_agent_says_which_code_it_runs(arm, tmp_path):
     with Agent("describe", arm, folder=str(tmp_path)) as agent:
-        code = {
-            it["name"]: it["implementation"] for it in agent.expect("described")["software"]["algorithms"]
-        }
-    assert [code[name] for name in ("ML-KEM-512", "Falcon-512", "ML-DSA-44")] == ["liboqs NEON"] * 2 + [
-        "liboqs portable"
-    ]
+        offered = agent.expect("described")["software"]["algorithms"]
+    code = {entry["name"]: entry["implementation"] for entry in offered}
+    assert code["ML-KEM-512"] == code["Falcon-512"] == "liboqs NEON"
+    assert code["ML-DSA-44"] == "liboqs portable"
 
 
 def test_a_host_that_says_aarch64_is_sent_the_static_arm_agent(arm, bench, tmp_path):

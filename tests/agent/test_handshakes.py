@@ -34,8 +34,8 @@ def shake(kem, signature, credentials, **changes):
 def test_the_agent_and_the_catalogue_list_the_same_algorithms(tmp_path):
     with Agent("describe", folder=str(tmp_path)) as agent:
         offered = agent.expect("described")["software"]["algorithms"]
-    assert [(it["name"], it["kind"], it["codepoint"]) for it in offered] == [
-        (it.name, it.kind, it.codepoint) for it in algorithms.CATALOGUE
+    assert [(entry["name"], entry["kind"], entry["codepoint"]) for entry in offered] == [
+        (entry.name, entry.kind, entry.codepoint) for entry in algorithms.CATALOGUE
     ]
 
 
@@ -67,8 +67,9 @@ def test_the_servers_flight_has_the_size_of_the_public_captures(signature):
     assert growth["bytes_received"] == pytest.approx(736, abs=8)  # Two of the signatures vary in length.
 
 
-def test_the_byte_counts_are_those_on_the_wire_less_the_two_goodbyes():
-    credentials, close_notify_bytes = issue("ML-DSA-44"), 24
+def test_the_byte_counts_are_those_on_the_wire_less_the_two_closing_alerts():
+    credentials = issue("ML-DSA-44")
+    close_notify_bytes = 24
     with Server("HQC-128", "ML-DSA-44", credentials) as server, Relay(server.port) as relay:
         (row,) = dial(relay.port, "HQC-128", "ML-DSA-44", credentials["ca_pem"], attempts=1).itertuples()
     assert row.bytes_sent + close_notify_bytes == relay.bytes_out
@@ -80,10 +81,13 @@ def test_the_byte_counts_are_those_on_the_wire_less_the_two_goodbyes():
     ("wrong", "says"), [("ca", "BadSignature"), ("name", "not valid for name"), ("key", "BadSignature")]
 )
 def test_a_wrong_ca_name_or_key_is_refused(signature, wrong, says):
-    credentials, other = issue(signature), issue(signature)
-    credentials |= {"ca": {"ca_pem": other["ca_pem"]}, "key": {"key_pem": other["key_pem"]}}.get(wrong, {})
-    name = {"server_name": "other.pqlab.test"} if wrong == "name" else {}
-    attempts, connections = shake("X25519", signature, credentials, **name)
+    credentials = issue(signature)
+    changes = {}
+    if wrong == "name":
+        changes["server_name"] = "other.pqlab.test"
+    else:
+        credentials[f"{wrong}_pem"] = issue(signature)[f"{wrong}_pem"]
+    attempts, connections = shake("X25519", signature, credentials, **changes)
     assert list(attempts["outcome"]) == ["bad_certificate"] * 2
     assert says in attempts["detail"][0]
     assert attempts[["latency_ms", "negotiated_signature"]].isna().all(axis=None)
@@ -136,7 +140,8 @@ def test_a_misbehaving_server_gives_a_row_that_says_how(behaviour, outcome):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
         timeout_s = 0.3 if outcome == "timeout" else 60
-        port, ca_pem = listener.getsockname()[1], issue("ECDSA-P-256")["ca_pem"]
+        port = listener.getsockname()[1]
+        ca_pem = issue("ECDSA-P-256")["ca_pem"]
         attempts = dial(port, *CLASSICAL, ca_pem, attempts=1, timeout_s=timeout_s)
     assert list(attempts["outcome"]) == [outcome]
     assert attempts["latency_ms"].isna().all()
@@ -146,9 +151,8 @@ def test_a_stalled_client_holds_up_nobody_and_is_a_row():
     credentials = issue("ECDSA-P-256")
     with Server(*CLASSICAL, credentials) as server:
         with socket.create_connection(("127.0.0.1", server.port)):
-            assert set(dial(server.port, *CLASSICAL, credentials["ca_pem"], timeout_s=20)["outcome"]) == {
-                "ok"
-            }
+            attempts = dial(server.port, *CLASSICAL, credentials["ca_pem"], timeout_s=20)
+        assert set(attempts["outcome"]) == {"ok"}
         assert sorted(server.connections()["outcome"].astype(str)) == ["closed", "ok", "ok"]
 
 

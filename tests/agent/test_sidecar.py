@@ -53,6 +53,11 @@ def assert_cut_off(client):
         connection.recv(1)
 
 
+def send_and_close(connection, message):
+    connection.sendall(message)
+    connection.shutdown(socket.SHUT_WR)
+
+
 def openssl_client(server, certificates, *options):
     """What OpenSSL gets back for one line, and what it says of the handshake."""
     command = [BIN / "openssl", "s_client", "-connect", f"127.0.0.1:{server.port}", "-brief", "-ign_eof"]
@@ -71,13 +76,13 @@ def test_bytes_pass_unchanged_and_the_metrics_count_them(agent, certificates, up
     sent = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + random.Random(1).randbytes(3_000_000)
     with pair(agent, certificates, upstream.port) as (client, server):
         with client.dial() as connection:
-            threading.Thread(
-                target=lambda: (connection.sendall(sent), connection.shutdown(socket.SHUT_WR))
-            ).start()
+            threading.Thread(target=send_and_close, args=(connection, sent)).start()
             assert read_to_end(connection) == sent
         assert client.failures() == server.failures() == {}
-        ours, theirs = client.metrics(), server.metrics()
+        ours = client.metrics()
+        theirs = server.metrics()
     assert ours["handshakes_total"] == theirs["handshakes_total"] == theirs["handshake_seconds_count"] == 1
+    assert theirs['handshake_seconds_bucket{le="+Inf"}'] == 1
     assert ours['bytes_total{direction="sent"}'] == theirs['bytes_total{direction="received"}']
     assert len(sent) < theirs['bytes_total{direction="sent"}'] < 1.1 * len(sent)
     assert 0 < ours["processing_seconds_total"] <= ours["process_cpu_seconds_total"]
@@ -112,12 +117,16 @@ def test_openssl_gets_through_only_with_a_certificate_and_a_post_quantum_group(a
 @pytest.mark.parametrize("reason", ["foreign_ca", "expired", "wrong_name"])
 def test_each_side_refuses_a_bad_peer(agent, tmp_path, upstream, side, reason):
     bad = {"client": "nrf", "server": "amf"}[side]
-    valid_s = {"amf": None, "nrf": None} | ({bad: {"start": 0, "end": 86_400}} if reason == "expired" else {})
+    valid_s = {"amf": None, "nrf": None}
+    if reason == "expired":
+        valid_s[bad] = {"start": 0, "end": 86_400}
     folder = enrolled(tmp_path, **valid_s)
     if reason == "foreign_ca":
         for file in issue(agent, tmp_path / "foreign", bad).glob(f"{bad}.*"):
             shutil.copy(file, folder)
-    wanted = {"client": "nrf", "server": "smf,amf"} | ({side: "udm"} if reason == "wrong_name" else {})
+    wanted = {"client": "nrf", "server": "smf,amf"}
+    if reason == "wrong_name":
+        wanted[side] = "udm"
     with (
         Sidecar(agent, "server", folder, "nrf", upstream.port, "--allow", wanted["server"]) as server,
         Sidecar(agent, "client", folder, "amf", server.port, "--peer", wanted["client"]) as client,
@@ -129,17 +138,23 @@ def test_each_side_refuses_a_bad_peer(agent, tmp_path, upstream, side, reason):
     assert upstream.accepted == []
 
 
-def test_an_allowed_name_gets_through_and_a_classical_server_is_refused(agent, certificates, upstream):
-    for options in (["--allow", "smf, AMF"], ["--kem", "X25519"]):
-        with (
-            Sidecar(agent, "server", certificates, "nrf", upstream.port, *options) as server,
-            Sidecar(agent, "client", certificates, "amf", server.port, "--peer", "nrf") as client,
-        ):
-            if "--allow" in options:
-                assert round_trip(client) == b"hello"
-            else:
-                assert_cut_off(client)
-                assert client.failures() == {"no_common_suite": 1}
+def test_an_allowed_name_gets_through(agent, certificates, upstream):
+    with (
+        Sidecar(
+            agent, "server", certificates, "nrf", upstream.port, "--allow", "smf, AMF", "--allow", "udm"
+        ) as server,
+        Sidecar(agent, "client", certificates, "amf", server.port, "--peer", "nrf") as client,
+    ):
+        assert round_trip(client) == b"hello"
+
+
+def test_a_classical_server_is_refused(agent, certificates, upstream):
+    with (
+        Sidecar(agent, "server", certificates, "nrf", upstream.port, "--kem", "X25519") as server,
+        Sidecar(agent, "client", certificates, "amf", server.port, "--peer", "nrf") as client,
+    ):
+        assert_cut_off(client)
+        assert client.failures() == {"no_common_suite": 1}
 
 
 def test_either_direction_stays_open_when_the_other_has_ended(agent, certificates):
@@ -171,7 +186,7 @@ def test_a_stream_that_breaks_off_does_not_look_whole(agent, certificates):
         assert_cut_off(client)
 
 
-def test_nor_does_one_whose_sidecar_is_stopped(agent, certificates):
+def test_a_stream_whose_sidecar_is_stopped_does_not_look_whole(agent, certificates):
     def stall(connection):
         connection.sendall(b"half")
         connection.recv(1)
@@ -188,18 +203,23 @@ def test_nor_does_one_whose_sidecar_is_stopped(agent, certificates):
 
 
 def test_a_slow_reader_holds_up_the_writer_and_loses_nothing(agent, certificates):
-    block, blocks, sent = random.Random(2).randbytes(1_000_000), 100, []
+    block = random.Random(2).randbytes(1_000_000)
+    blocks = 100
+    sent = []
 
     def flood(connection):
-        sent.extend(connection.sendall(block) for _ in range(blocks))
+        for number in range(blocks):
+            connection.sendall(block)
+            sent.append(number)
 
     with Upstream(flood) as upstream, pair(agent, certificates, upstream.port) as sidecars:
-        before_mb = [it.memory_mb() for it in sidecars]
+        before_mb = [sidecar.memory_mb() for sidecar in sidecars]
         with sidecars[0].dial() as connection, connection.makefile("rb") as stream:
             assert stream.read(len(block)) == block
             time.sleep(1)
             assert len(sent) < blocks
-            assert all(it.memory_mb() < mb + 10 for it, mb in zip(sidecars, before_mb, strict=True))
+            for sidecar, earlier_mb in zip(sidecars, before_mb, strict=True):
+                assert sidecar.memory_mb() < earlier_mb + 10
             assert all(stream.read(len(block)) == block for _ in range(blocks - 1))
             assert stream.read() == b""
 
@@ -233,7 +253,8 @@ def test_a_stalled_handshake_times_out_on_either_side(agent, certificates, upstr
 
 def test_a_connection_past_the_limit_waits_for_a_place(agent, certificates, upstream):
     with pair(agent, certificates, upstream.port, "--most-connections", 1) as (client, _):
-        first, second = client.dial(), client.dial()
+        first = client.dial()
+        second = client.dial()
         with first:
             first.sendall(b"1")
             second.sendall(b"2")
@@ -263,15 +284,27 @@ def test_the_command_issues_private_keys_under_any_spelling_and_overwrites_nothi
     assert (tmp_path / "pki/ca.pem").read_text() == before and not (tmp_path / "pki/smf.key").exists()
 
 
+def test_the_help_names_every_flag(agent):
+    shown = subprocess.check_output([agent, "sidecar", "--help"], text=True)
+    flags = "certificates signature ca-signature days name listen connect peer allow kem metrics timeout-s"
+    for flag in [*flags.split(), "most-connections"]:
+        assert f"--{flag} " in shown
+
+
 @pytest.mark.parametrize(
     ("words", "phrase"),
     [
-        ("client --name amf --connect h:1", "--peer is missing"),
+        ("client --name amf --connect h:1", "not provided:\n  --peer"),
         ("server --name nrf --connect http://h:1", "HOST:PORT"),
         ("server --name nrf --connect h:1 --kem Kyber9", "ML-KEM-768"),
-        ("server --name nrf --connect h:1 --alow amf", "'--alow' does not belong"),
+        ("server --name nrf --connect h:1 --alow amf", "unexpected argument '--alow'"),
         ("server --name nrf --connect h:1 --allow ,", "cannot be a certificate's name"),
         ("server --name nrf --connect h:1 --timeout-s nan", "--timeout-s"),
+        ("server --name nrf --connect h:1 --timeout-s -1", "above 0"),
+        ("server --name nrf --connect h:1 --most-connections 0", "--most-connections"),
+        ("server --name nrf --name amf --connect h:1", "multiple times"),
+        ("issue --days 0", "--days"),
+        ("issue --days 60000", "before the year 2050"),
         ("server --name bsf --connect h:1", "bsf.pem"),
         ("server --name udm --connect h:1", "not the key of the certificate"),
         ("issue ../elsewhere", "cannot be a certificate's name"),

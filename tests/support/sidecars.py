@@ -12,20 +12,14 @@ PATIENCE_S = 120
 
 
 class Sidecar:
+    """A running sidecar, which listens at `port` and serves its metrics at `metrics_port`."""
+
     def __init__(self, agent, side, certificates, name, connect_port, *options):
-        where = [
-            "--listen",
-            "127.0.0.1:0",
-            "--connect",
-            f"127.0.0.1:{connect_port}",
-            "--metrics",
-            "127.0.0.1:0",
-        ]
-        command = [agent, "sidecar", side, "--certificates", certificates, "--name", name, *where, *options]
-        self.side, self.process = (
-            side,
-            subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True),
-        )
+        command = [agent, "sidecar", side, "--certificates", certificates, "--name", name]
+        command += ["--listen", "127.0.0.1:0", "--connect", f"127.0.0.1:{connect_port}"]
+        command += ["--metrics", "127.0.0.1:0", *options]
+        self.side = side
+        self.process = subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True)
         said = self.process.stderr.readline() + self.process.stderr.readline()
         assert " listens at " in said, said
         self.metrics_port, self.port = map(int, re.findall(r"at (?:http://)?127\.0\.0\.1:(\d+)", said))
@@ -41,17 +35,21 @@ class Sidecar:
         return socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_S)
 
     def metrics(self):
+        """Each sample, under its name and labels less the prefix `pqlab_sidecar_` and the label `side`."""
         with socket.create_connection(("127.0.0.1", self.metrics_port), timeout=PATIENCE_S) as scrape:
             scrape.sendall(b"GET /metrics HTTP/1.1\r\nHost: sidecar\r\n\r\n")
-            lines = read_to_end(scrape).decode().partition("\r\n\r\n")[2].splitlines()
-        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-        return {
-            re.sub(r'^pqlab_sidecar_|side="\w+",?', "", name).replace("{}", ""): float(it)
-            for name, it in samples
-        }
+            _, _, page = read_to_end(scrape).decode().partition("\r\n\r\n")
+        samples = {}
+        for line in page.splitlines():
+            if line.startswith("#"):
+                continue
+            name, value = line.rsplit(" ", 1)
+            name = re.sub(r'^pqlab_sidecar_|,side="\w+"|side="\w+",?', "", name)
+            samples[name.removesuffix("{}")] = float(value)
+        return samples
 
     def failures(self):
-        """Once no connection is open, so that the last failure has been counted."""
+        """Count the failures by reason, once no connection is open and so the last has been counted."""
         deadline = time.monotonic() + PATIENCE_S
         while self.metrics()["open_connections"]:
             assert time.monotonic() < deadline, "a connection stays open"
@@ -74,8 +72,10 @@ class Upstream:
     """Runs `serve(connection)` on a thread for each connection."""
 
     def __init__(self, serve, port=0):
-        self._listener, self.accepted = socket.create_server(("127.0.0.1", port), backlog=2048), []
-        self.port, self._serve = self._listener.getsockname()[1], serve
+        self._listener = socket.create_server(("127.0.0.1", port), backlog=2048)
+        self._serve = serve
+        self.port = self._listener.getsockname()[1]
+        self.accepted = []
         self._thread = threading.Thread(target=self._accept, daemon=True)
         self._thread.start()
 
@@ -92,8 +92,9 @@ class Upstream:
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                self.accepted.append(self._listener.accept()[0])
-                threading.Thread(target=self._run, args=(self.accepted[-1],), daemon=True).start()
+                connection, _ = self._listener.accept()
+                self.accepted.append(connection)
+                threading.Thread(target=self._run, args=(connection,), daemon=True).start()
 
     def _run(self, connection):
         with connection, contextlib.suppress(OSError):

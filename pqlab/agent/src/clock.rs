@@ -1,9 +1,12 @@
 //! The host's clocks. Every row is stamped with the monotonic one; an `Anchor` ties that to UTC.
 
+use std::num::NonZeroU64;
 use std::time::{Duration, TryFromFloatSecsError};
 
-use rustix::time::ClockId;
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
+
+pub const NS_PER_S: i64 = 1_000_000_000;
 
 /// A duration that a job gives in seconds.
 #[derive(Clone, Copy, Deserialize)]
@@ -27,28 +30,30 @@ pub struct Anchor {
 
 impl Anchor {
     pub fn now() -> Self {
-        let (before, utc_ns, after) = (monotonic_ns(), utc_ns(), monotonic_ns());
-        Self { monotonic_ns: before.midpoint(after), utc_ns }
+        let before_ns = monotonic_ns();
+        let utc_ns = utc_ns();
+        let after_ns = monotonic_ns();
+        Self { monotonic_ns: before_ns.midpoint(after_ns), utc_ns }
     }
 }
 
 pub fn monotonic_ns() -> i64 {
-    read_quickly(ClockId::Monotonic)
+    read(ClockId::Monotonic)
 }
 
 pub fn utc_ns() -> i64 {
-    read_quickly(ClockId::Realtime)
+    read(ClockId::Realtime)
 }
 
 pub fn process_cpu_ns() -> i64 {
-    read(libc::CLOCK_PROCESS_CPUTIME_ID)
+    read(ClockId::ProcessCPUTime)
 }
 
 pub fn thread_cpu_ns() -> i64 {
-    read(libc::CLOCK_THREAD_CPUTIME_ID)
+    read(ClockId::ThreadCPUTime)
 }
 
-/// The CPU time of another process, or `None` if it has gone.
+/// The CPU time of another process, or `None` if it has gone. /proc would count it in steps of 10 ms.
 pub fn cpu_ns_of(pid: u32) -> Option<i64> {
     let mut clock = 0;
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -57,34 +62,34 @@ pub fn cpu_ns_of(pid: u32) -> Option<i64> {
         libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) == 0
             && libc::clock_gettime(clock, &mut time) == 0
     };
-    is_read.then(|| in_ns(time))
+    is_read.then(|| timespec_ns(time))
 }
 
 /// The part of `process_cpu_ns` that was spent in the kernel, which samples it at every tick.
 pub fn process_kernel_ns() -> i64 {
-    // SAFETY: all zeros is a valid `rusage`, which is valid for writing.
-    timeval_ns(unsafe {
+    // SAFETY: all zeros is a valid `rusage`, which is valid for writing. rustix has no `getrusage`.
+    let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage.ru_stime
-    })
+        usage
+    };
+    timeval_ns(usage.ru_stime)
 }
 
-/// Otherwise the kernel may let this thread sleep 50 µs too long.
+/// Cuts this thread's timer slack to 1 ns. Otherwise the kernel may let it sleep 50 µs too long.
 pub fn wake_punctually() {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) };
+    _ = rustix::thread::set_current_timer_slack(Some(NonZeroU64::MIN));
 }
 
-pub fn in_ns(time: libc::timespec) -> i64 {
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+pub fn timespec_ns(time: libc::timespec) -> i64 {
+    time.tv_sec * NS_PER_S + time.tv_nsec
 }
 
 pub fn timeval_ns(time: libc::timeval) -> i64 {
-    time.tv_sec * 1_000_000_000 + time.tv_usec * 1000
+    time.tv_sec * NS_PER_S + time.tv_usec * 1000
 }
 
-/// To a tenth of a microsecond: finer digits are noise, and would only fill the disk.
+/// Converts to milliseconds, to a tenth of a microsecond. Finer digits are noise, and would fill the disk.
 pub fn in_ms(duration_ns: i64) -> f64 {
     (duration_ns / 100) as f64 / 1e4
 }
@@ -102,14 +107,7 @@ pub fn ms_since(start_ns: i64) -> f64 {
     in_ms(monotonic_ns() - start_ns)
 }
 
-fn read_quickly(clock: ClockId) -> i64 {
-    let time = rustix::time::clock_gettime(clock);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
-}
-
-pub fn read(clock: libc::clockid_t) -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for writing. If the clock is gone, it stays zero.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    in_ns(time)
+fn read(clock: ClockId) -> i64 {
+    let time = clock_gettime(clock);
+    time.tv_sec * NS_PER_S + time.tv_nsec
 }

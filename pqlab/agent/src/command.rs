@@ -72,7 +72,7 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
 
     control.wait_for("start")?;
     let window = recorder.open_window();
-    let earliest_end_ns = clock::ns_after(clock::monotonic_ns(), job.min_duration_s.0);
+    let earliest_end_ns = clock::deadline_ns(job.min_duration_s.0);
     let mut made = 0;
     while made < job.attempts || clock::monotonic_ns() < earliest_end_ns {
         let row = execute(&job)?;

@@ -6,16 +6,17 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::clock::{self, Seconds};
+use crate::events::Event;
 use crate::{poll, telemetry};
 
 const WAIT_FOR_JOB: Duration = Duration::from_secs(30);
@@ -28,15 +29,28 @@ static OUTPUT: Mutex<()> = Mutex::new(());
 struct Envelope<Job> {
     /// How long the controller may say nothing before it counts as gone.
     silence_s: Seconds,
+    /// It gets every other key, and refuses those that it does not know.
     #[serde(flatten)]
     job: Job,
 }
 
+/// The agent's heartbeat.
+#[derive(Serialize)]
+struct Alive {
+    pid: u32,
+}
+
+impl Event for Alive {
+    const NAME: &str = "alive";
+}
+
+/// The commands that the controller sends after the job.
 pub struct Control {
     commands: Receiver<String>,
 }
 
 impl Control {
+    /// Reads the job, and starts listening for commands and sending heartbeats.
     pub fn open<Job: DeserializeOwned>() -> Result<(Job, Self)> {
         let mut input = BufReader::new(Input { patience: WAIT_FOR_JOB });
         let mut line = String::new();
@@ -46,22 +60,8 @@ impl Control {
         input.get_mut().patience = silence;
 
         let (sender, commands) = channel();
-        thread::spawn(move || {
-            for line in input.lines() {
-                match line {
-                    Ok(heartbeat) if heartbeat.is_empty() => {}
-                    Ok(command) => _ = sender.send(command),
-                    Err(_) => exit(1),
-                }
-            }
-            exit(0)
-        });
-        thread::spawn(move || {
-            loop {
-                emit("alive", json!({ "pid": std::process::id() }));
-                thread::sleep(silence / HEARTBEATS_PER_SILENCE);
-            }
-        });
+        thread::spawn(move || forward_commands(input, &sender));
+        thread::spawn(move || send_heartbeats(silence / HEARTBEATS_PER_SILENCE));
         Ok((job, Self { commands }))
     }
 
@@ -81,11 +81,27 @@ impl Control {
     }
 }
 
-pub fn emit(event: &str, fields: Value) {
-    emit_with_body(event, fields, io::empty());
+/// Ends the agent when the input closes or falls silent.
+fn forward_commands(input: impl BufRead, commands: &Sender<String>) {
+    for line in input.lines() {
+        match line {
+            Ok(heartbeat) if heartbeat.is_empty() => {}
+            Ok(command) => _ = commands.send(command),
+            Err(_) => exit(1),
+        }
+    }
+    exit(0)
 }
 
-pub fn emit_with_body(event: &str, fields: Value, mut body: impl Read) {
+fn send_heartbeats(interval: Duration) {
+    loop {
+        Alive { pid: std::process::id() }.emit();
+        thread::sleep(interval);
+    }
+}
+
+/// Writes one event. Ends the agent if the controller has gone.
+pub fn send(event: &str, fields: Value, mut body: impl Read) {
     let _turn = OUTPUT.lock();
     let mut output = io::stdout().lock();
     let sent = writeln!(output, r#"{{"event":"{event}","fields":{fields}}}"#)
@@ -100,6 +116,7 @@ pub fn emit_with_body(event: &str, fields: Value, mut body: impl Read) {
 pub fn exit(status: i32) -> ! {
     telemetry::vcgencmd::kill_running();
     // SAFETY: `_exit` has no preconditions, and spools are unnamed files that need no clean-up.
+    // rustix has no stable counterpart.
     unsafe { libc::_exit(status) }
 }
 

@@ -26,10 +26,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::json;
 
 use control::Control;
 
+/// The key `job` names the variant, and the other keys are its fields. An unknown key is refused.
 #[derive(Deserialize)]
 #[serde(tag = "job", rename_all = "snake_case")]
 enum Job {
@@ -54,29 +54,23 @@ fn main() -> ExitCode {
     oqs::init();
     let mut words = std::env::args_os().skip(1);
     match words.next() {
-        Some(word) if word == "sidecar" => {
-            let ended = sidecar::cli::run(words.collect());
-            let ended = ended.inspect_err(|error| sidecar::cli::say(format!("{error:#}")));
-            return ended.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
-        }
+        Some(word) if word == "sidecar" => sidecar::cli::run(words),
         Some(_) => {
             println!(
                 "pqlab-agent {}: started by pqlab, which sends its job on standard input. \
                  For the sidecar, see `pqlab-agent sidecar --help`.",
                 env!("CARGO_PKG_VERSION")
             );
-            return ExitCode::SUCCESS;
+            ExitCode::SUCCESS
         }
-        None => {}
+        None => match run_job() {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => events::exit_with_error(format!("{error:#}")),
+        },
     }
-    let Err(error) = run() else {
-        return ExitCode::SUCCESS;
-    };
-    control::emit("error", json!({ "message": format!("{error:#}") }));
-    control::exit(1)
 }
 
-fn run() -> Result<()> {
+fn run_job() -> Result<()> {
     let (job, control) = Control::open()?;
     match job {
         Job::Describe(job) => describe::run(job, &control),

@@ -1,4 +1,4 @@
-//! The calls on a packet socket (see packet(7)) that socket2 lacks.
+//! The calls on a packet socket (see packet(7)) that socket2 and rustix lack.
 
 use std::io;
 use std::os::fd::AsRawFd;
@@ -33,12 +33,13 @@ pub fn take_overflows(socket: &Socket) -> io::Result<u64> {
     let mut length = size_of_val(&counts) as libc::socklen_t;
     // SAFETY: `counts` is valid for `length` bytes.
     checked(unsafe {
-        let (level, name) = (libc::SOL_PACKET, libc::PACKET_STATISTICS);
-        libc::getsockopt(socket.as_raw_fd(), level, name, (&raw mut counts).cast(), &mut length)
+        let value = (&raw mut counts).cast();
+        libc::getsockopt(socket.as_raw_fd(), libc::SOL_PACKET, libc::PACKET_STATISTICS, value, &mut length)
     })?;
     Ok(counts.tp_drops.into())
 }
 
+/// Turns a C function's status into a `Result`.
 pub fn checked(status: libc::c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }

@@ -4,23 +4,28 @@
 //! turned into that pair, and what comes out of its far end is sent on, whole, over the real link.
 
 use std::ffi::CString;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::os::fd::AsRawFd;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
-use serde_json::json;
+use rustix::net::netdevice::name_to_index;
+use serde::{Deserialize, Serialize};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use crate::control::{self, Control};
+use crate::clock;
+use crate::control::Control;
+use crate::events::{self, Event, Ready, Started};
 use crate::packet_socket::{self, checked, take_overflows};
 
 const BUFFER_BYTES: usize = 8 << 20;
+const LARGEST_PACKET_BYTES: usize = 1 << 16;
+/// Where an IPv4 header names the protocol that it carries.
+const PROTOCOL_OFFSET: usize = 9;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,6 +52,24 @@ struct Impairment {
     bad_to_good: f64,
 }
 
+/// Packets that overflowed the relay's own buffer count in both numbers.
+#[derive(Serialize)]
+struct Done {
+    packets: u64,
+    dropped: u64,
+}
+
+impl Event for Done {
+    const NAME: &str = "done";
+}
+
+/// A packet that waits for its time to leave.
+struct Delayed {
+    departure: Instant,
+    packet: Vec<u8>,
+}
+
+/// Decides each packet's fate.
 struct Shaper {
     impairment: Impairment,
     random: fastrand::Rng,
@@ -69,14 +92,16 @@ impl Shaper {
     fn departure(&mut self, arrival: Instant, bytes: usize) -> Option<Instant> {
         let Impairment { delay_ms, jitter_ms, rate_kbit_s, good_to_bad, bad_to_good } = self.impairment;
         self.packets += 1;
-        self.is_bad = self.random.f64() < if self.is_bad { 1.0 - bad_to_good } else { good_to_bad };
+        let chance_of_bad = if self.is_bad { 1.0 - bad_to_good } else { good_to_bad };
+        self.is_bad = self.random.f64() < chance_of_bad;
         if self.is_bad {
             self.dropped += 1;
             return None;
         }
         let in_ms = |ms: f64| Duration::from_secs_f64(ms.max(0.0) / 1e3);
         let delay = in_ms(delay_ms + jitter_ms * (2.0 * self.random.f64() - 1.0));
-        let sending = in_ms(if rate_kbit_s > 0.0 { 8.0 * bytes as f64 / rate_kbit_s } else { 0.0 });
+        let sending =
+            if rate_kbit_s > 0.0 { in_ms(8.0 * bytes as f64 / rate_kbit_s) } else { Duration::ZERO };
         self.last_departure = self.last_departure.max(arrival + delay) + sending;
         Some(self.last_departure)
     }
@@ -96,74 +121,88 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     // `None` lets everything pass, as during the warm-up.
     let shaper = Arc::new(Mutex::new(None::<Shaper>));
     let (queue, due) = channel();
-    let (reader, shared) = (tap.clone(), shaper.clone());
-    spawn_or_fail(move || {
-        let mut buffer = vec![0; 1 << 16];
-        loop {
-            let length = (&*reader).read(&mut buffer)?;
-            let (arrival, packet) = (Instant::now(), &buffer[..length]);
-            let departure = match &mut *shared.lock().expect("panics abort") {
-                Some(shaper) if has_port(packet, job.port) => shaper.departure(arrival, length),
-                _ => Some(arrival),
-            };
-            _ = departure.map(|departure| queue.send((departure, packet.to_vec())));
-        }
+    spawn_or_fail({
+        let tap = tap.clone();
+        let shaper = shaper.clone();
+        move || read_packets(&tap, job.port, &shaper, &queue)
     });
-    spawn_or_fail(move || {
-        // SAFETY: no pointer is passed. Otherwise each sleep may last 50 µs longer.
-        unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1) };
-        due.iter().try_for_each(|(departure, packet)| {
-            thread::sleep(departure.saturating_duration_since(Instant::now()));
-            outlet.send_to(&packet, &SocketAddrV4::new(job.peer, 0).into()).map(drop)
-        })
-    });
-    control::emit("ready", json!({}));
+    spawn_or_fail(move || send_when_due(&due, &outlet, job.peer));
+    Ready {}.emit();
 
     control.wait_for("start")?;
     take_overflows(&tap)?;
     *shaper.lock().expect("panics abort") = Some(Shaper::new(job.impairment, job.seed, Instant::now()));
-    control::emit("started", json!({}));
+    Started {}.emit();
 
     control.wait_for("stop")?;
     change_route(libc::SIOCDELRT, job.peer, &job.detour_in)?;
     let Shaper { packets, dropped, .. } =
         shaper.lock().expect("panics abort").take().context("not started")?;
     let overflows = take_overflows(&tap)?;
-    control::emit("done", json!({ "packets": packets + overflows, "dropped": dropped + overflows }));
+    Done { packets: packets + overflows, dropped: dropped + overflows }.emit();
     Ok(())
 }
 
-/// A relay that stopped unnoticed would look like loss.
+fn read_packets(
+    mut tap: &Socket,
+    port: u16,
+    shaper: &Mutex<Option<Shaper>>,
+    queue: &Sender<Delayed>,
+) -> io::Result<()> {
+    let mut buffer = vec![0; LARGEST_PACKET_BYTES];
+    loop {
+        let length = tap.read(&mut buffer)?;
+        let arrival = Instant::now();
+        let packet = &buffer[..length];
+        let departure = match &mut *shaper.lock().expect("panics abort") {
+            Some(shaper) if has_port(packet, port) => shaper.departure(arrival, length),
+            _ => Some(arrival),
+        };
+        if let Some(departure) = departure {
+            _ = queue.send(Delayed { departure, packet: packet.to_vec() });
+        }
+    }
+}
+
+fn send_when_due(queue: &Receiver<Delayed>, outlet: &Socket, peer: Ipv4Addr) -> io::Result<()> {
+    clock::wake_punctually();
+    for Delayed { departure, packet } in queue {
+        thread::sleep(departure.saturating_duration_since(Instant::now()));
+        outlet.send_to(&packet, &SocketAddrV4::new(peer, 0).into())?;
+    }
+    Ok(())
+}
+
+/// Runs `work` on a thread, and ends the agent if it fails. A relay that stopped unnoticed would look like loss.
 fn spawn_or_fail(work: impl FnOnce() -> io::Result<()> + Send + 'static) {
     thread::spawn(|| {
         if let Err(error) = work() {
-            control::emit("disturbed", json!({ "message": format!("the packet relay failed: {error}.") }));
-            control::exit(1);
+            events::exit_disturbed(format!("the packet relay failed: {error}."));
         }
     });
 }
 
+/// Whether an IPv4 packet holds TCP to or from that port.
 fn has_port(packet: &[u8], port: u16) -> bool {
-    let ports = packet.first().and_then(|first| packet.get(usize::from(first & 0xf) * 4..)?.get(..4));
-    packet.get(9) == Some(&(libc::IPPROTO_TCP as u8))
-        && ports.is_some_and(|ports| ports.chunks(2).any(|bytes| bytes == port.to_be_bytes()))
+    if packet.get(PROTOCOL_OFFSET) != Some(&(libc::IPPROTO_TCP as u8)) {
+        return false;
+    }
+    let header_bytes = 4 * usize::from(packet[0] & 0xf);
+    let Some(both_ports) = packet.get(header_bytes..header_bytes + 4) else { return false };
+    both_ports.chunks(2).any(|bytes| bytes == port.to_be_bytes())
 }
 
 fn open_tap(interface: &str) -> io::Result<Socket> {
     let tap = Socket::new(Domain::PACKET, Type::DGRAM, None)?;
     tap.set_recv_buffer_size(BUFFER_BYTES)?;
-    let name = CString::new(interface)?;
-    // SAFETY: `name` is a C string.
-    let index = unsafe { libc::if_nametoindex(name.as_ptr()) };
-    if index == 0 {
-        return Err(ErrorKind::NotFound.into());
-    }
+    let index = name_to_index(&tap, interface)?;
     packet_socket::bind(&tap, libc::ETH_P_IP, index)?;
     Ok(tap)
 }
 
 fn change_route(request: libc::c_ulong, host: Ipv4Addr, interface: &str) -> io::Result<()> {
-    let (socket, name) = (Socket::new(Domain::IPV4, Type::DGRAM, None)?, CString::new(interface)?);
+    let socket = Socket::new(Domain::IPV4, Type::DGRAM, None)?;
+    let name = CString::new(interface)?;
     let destination = socket2::SockAddr::from(SocketAddrV4::new(host, 0));
     // SAFETY: all zeroes is a valid `rtentry`, an IPv4 address fills a `sockaddr`, and `name` outlives the call.
     checked(unsafe {

@@ -9,16 +9,29 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use serde_json::json;
 
-use crate::control;
+use crate::events::{self, Event};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
+/// One table, as CSV.
 pub struct Spool {
     name: &'static str,
+    /// What to say if the file cannot be written.
     trouble: String,
+    /// `None` once the table has been sent.
     writer: Mutex<Option<csv::Writer<File>>>,
+}
+
+/// That many bytes of CSV follow.
+#[derive(Serialize)]
+struct Table {
+    name: &'static str,
+    bytes: u64,
+}
+
+impl Event for Table {
+    const NAME: &str = "table";
 }
 
 impl Spool {
@@ -35,9 +48,9 @@ impl Spool {
     /// A row that cannot be kept ends the agent: a trial with holes would mislead.
     pub fn push(&self, row: impl Serialize) {
         let mut writer = self.writer.lock().expect("panics abort");
-        if let Some(Err(error)) = writer.as_mut().map(|writer| writer.serialize(row)) {
-            control::emit("error", json!({ "message": format!("{}: {error}", self.trouble) }));
-            control::exit(1);
+        let Some(writer) = writer.as_mut() else { return };
+        if let Err(error) = writer.serialize(row) {
+            events::exit_with_error(format!("{}: {error}", self.trouble));
         }
     }
 
@@ -47,7 +60,7 @@ impl Spool {
             writer.into_inner().map_err(|error| error.into_error()).context(self.trouble.clone())?;
         let bytes = file.stream_position()?;
         file.rewind()?;
-        control::emit_with_body("table", json!({ "name": self.name, "bytes": bytes }), file.take(bytes));
+        Table { name: self.name, bytes }.emit_with_body(file.take(bytes));
         Ok(())
     }
 }

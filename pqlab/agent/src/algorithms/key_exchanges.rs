@@ -141,8 +141,9 @@ impl KeyExchange {
         KEY_EXCHANGES.iter().find(|entry| entry.codepoint == codepoint).map(|entry| entry.name)
     }
 
+    /// The library, and the variant of its code, that runs on this host.
     pub fn implementation(&self) -> String {
-        match self.engine {
+        let name = match self.engine {
             AwsLc(_) => "aws-lc",
             KemEngine::Liboqs { algorithm: BikeL1 | BikeL3 | BikeL5, .. } if cpu_has(OQS_CPU_EXT_AVX512) => {
                 "liboqs AVX-512"
@@ -153,7 +154,7 @@ impl KeyExchange {
                 let parts = [first, second].map(|name| Self::named(name).expect("listed").implementation());
                 return parts.join(" and ");
             }
-        }
-        .into()
+        };
+        name.to_owned()
     }
 }

@@ -27,13 +27,22 @@ fn cpu_has(extension: OQS_CPU_EXT) -> bool {
     unsafe { OQS_CPU_has_extension(extension) != 0 }
 }
 
-/// liboqs chooses its code when it runs; this asks it the questions that it asks itself.
+/// Names the code that liboqs will choose at run time, by the same tests of the CPU that it makes.
 fn liboqs_implementation(vector_code: bool) -> &'static str {
     use OQS_CPU_EXT::*;
-    match (vector_code, cpu_has(OQS_CPU_EXT_ARM_NEON), cpu_has(OQS_CPU_EXT_AVX2)) {
-        (false, ..) | (true, false, false) => "liboqs portable",
-        (true, true, _) => "liboqs NEON",
-        _ if cpu_has(OQS_CPU_EXT_BMI2) && cpu_has(OQS_CPU_EXT_POPCNT) => "liboqs AVX2",
-        _ => "liboqs AVX2 or portable",
+    if !vector_code {
+        return "liboqs portable";
+    }
+    if cpu_has(OQS_CPU_EXT_ARM_NEON) {
+        return "liboqs NEON";
+    }
+    if !cpu_has(OQS_CPU_EXT_AVX2) {
+        return "liboqs portable";
+    }
+    // Some algorithms' AVX2 code needs these two as well.
+    if cpu_has(OQS_CPU_EXT_BMI2) && cpu_has(OQS_CPU_EXT_POPCNT) {
+        "liboqs AVX2"
+    } else {
+        "liboqs AVX2 or portable"
     }
 }

@@ -141,12 +141,13 @@ impl Signature {
         SIGNATURES.iter().find(|entry| entry.codepoint == codepoint).map(|entry| entry.name)
     }
 
+    /// The library, and the variant of its code, that runs on this host.
     pub fn implementation(&self) -> String {
-        match self.engine {
+        let name = match self.engine {
             Ecdsa(_) | Rsa3072 => "aws-lc",
             SignatureEngine::Liboqs { vector_code, .. } => liboqs_implementation(vector_code),
             SlhDsaSha2128f { .. } => "fips205 in Rust",
-        }
-        .into()
+        };
+        name.to_owned()
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustls::sign::SigningKey;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use x509_cert::der::asn1::{Any, BitString, Ia5String, OctetString, UtcTime};
 use x509_cert::der::oid::AssociatedOid;
 use x509_cert::der::pem::{self, LineEnding};
@@ -21,7 +20,7 @@ use x509_cert::{Certificate, TbsCertificate, Version};
 
 use super::signature::{self, KeyPair};
 use crate::algorithms::Signature;
-use crate::control;
+use crate::events::Event;
 
 const CA_NAME: &str = "pqlab CA";
 /// In Unix seconds, 1970 to 2049: a Pi that boots without a network may have any date.
@@ -40,23 +39,43 @@ pub struct Job {
     client_name: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Issued {
+    ca_pem: String,
+    certificate_pem: String,
+    key_pem: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client_certificate_pem: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client_key_pem: Option<String>,
+}
+
+impl Event for Issued {
+    const NAME: &str = "issued";
+}
+
 /// The CAs' keys are dropped here; the others are never written to a disk.
 pub fn run(job: Job) -> Result<()> {
     let entry = Signature::named(&job.signature)?;
-    let mut authority =
-        Authority::root(Signature::named(job.ca_signature.as_ref().unwrap_or(&job.signature))?)?;
+    let ca_signature = job.ca_signature.as_ref().unwrap_or(&job.signature);
+    let mut authority = Authority::root(Signature::named(ca_signature)?)?;
     for number in 1..=job.intermediates {
         authority = authority.intermediate(&format!("{CA_NAME} {number}"))?;
     }
     let server = authority.issue(entry, &job.server_name, ALWAYS)?;
-    let mut issued = json!({ "certificate_pem": server.chain_pem, "key_pem": server.key_pem });
+    let mut issued = Issued {
+        ca_pem: authority.root_pem.clone(),
+        certificate_pem: server.chain_pem,
+        key_pem: server.key_pem,
+        client_certificate_pem: None,
+        client_key_pem: None,
+    };
     if let Some(name) = &job.client_name {
         let client = authority.issue(entry, name, ALWAYS)?;
-        issued["client_certificate_pem"] = client.chain_pem.into();
-        issued["client_key_pem"] = client.key_pem.into();
+        issued.client_certificate_pem = Some(client.chain_pem);
+        issued.client_key_pem = Some(client.key_pem);
     }
-    issued["ca_pem"] = authority.root_pem.into();
-    control::emit("issued", issued);
+    issued.emit();
     Ok(())
 }
 
@@ -80,7 +99,7 @@ pub struct Identity {
 impl Authority {
     pub fn root(entry: &'static Signature) -> Result<Self> {
         let pair = signature::generate(entry)?;
-        let mut root = Self::holding(entry, CA_NAME, &pair)?;
+        let mut root = Self::with_key(entry, CA_NAME, &pair)?;
         root.root_pem = root.certify(CA_NAME, &pair, is_ca()?, ALWAYS)?;
         Ok(root)
     }
@@ -88,7 +107,7 @@ impl Authority {
     pub fn intermediate(mut self, name: &str) -> Result<Self> {
         let pair = signature::generate(self.entry)?;
         let intermediates_pem = self.certify(name, &pair, is_ca()?, ALWAYS)? + &self.intermediates_pem;
-        Ok(Self { intermediates_pem, root_pem: self.root_pem, ..Self::holding(self.entry, name, &pair)? })
+        Ok(Self { intermediates_pem, root_pem: self.root_pem, ..Self::with_key(self.entry, name, &pair)? })
     }
 
     /// A new key and its certificate, good for a client as for a server. `name` is a DNS name.
@@ -102,12 +121,20 @@ impl Authority {
         })
     }
 
-    fn holding(entry: &'static Signature, name: &str, pair: &KeyPair) -> Result<Self> {
-        let (root_pem, intermediates_pem) = Default::default();
+    /// A CA that has its key, but no certificate yet.
+    fn with_key(entry: &'static Signature, name: &str, pair: &KeyPair) -> Result<Self> {
         let key = signature::load_key(entry, &pair.private_pkcs8)?;
-        Ok(Self { root_pem, intermediates_pem, name: name.into(), entry, key, last_serial: 0 })
+        Ok(Self {
+            root_pem: String::new(),
+            intermediates_pem: String::new(),
+            name: name.into(),
+            entry,
+            key,
+            last_serial: 0,
+        })
     }
 
+    /// Signs a certificate for `subject`, and returns it as PEM.
     fn certify(
         &mut self,
         name: &str,
@@ -137,8 +164,8 @@ impl Authority {
         let signer = self.key.choose_scheme(&[self.entry.codepoint.into()]);
         let signed = signer.context("the CA's key cannot sign")?.sign(&tbs_certificate.to_der()?)?;
         let signature = BitString::from_bytes(&signed)?;
-        Ok(Certificate { tbs_certificate, signature_algorithm: algorithm, signature }
-            .to_pem(LineEnding::LF)?)
+        let certificate = Certificate { tbs_certificate, signature_algorithm: algorithm, signature };
+        Ok(certificate.to_pem(LineEnding::LF)?)
     }
 }
 

@@ -25,15 +25,17 @@ impl Hybrid {
 
 impl SupportedKxGroup for Hybrid {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
-        let (first, second) = (self.parts[0].start()?, self.parts[1].start()?);
+        let first = self.parts[0].start()?;
+        let second = self.parts[1].start()?;
         let share = [first.pub_key(), second.pub_key()].concat();
         Ok(Box::new(AwaitingBoth { group: *self, first, second, share }))
     }
 
     fn start_and_complete(&self, client_share: &[u8]) -> Result<CompletedKeyExchange, Error> {
-        let shares = client_share.split_at_checked(self.client_split).ok_or(INVALID_KEY_SHARE)?;
-        let first = self.parts[0].start_and_complete(shares.0)?;
-        let second = self.parts[1].start_and_complete(shares.1)?;
+        let (first_share, second_share) =
+            client_share.split_at_checked(self.client_split).ok_or(INVALID_KEY_SHARE)?;
+        let first = self.parts[0].start_and_complete(first_share)?;
+        let second = self.parts[1].start_and_complete(second_share)?;
         Ok(CompletedKeyExchange {
             group: self.name,
             pub_key: [first.pub_key, second.pub_key].concat(),
@@ -55,8 +57,11 @@ struct AwaitingBoth {
 
 impl ActiveKeyExchange for AwaitingBoth {
     fn complete(self: Box<Self>, server_share: &[u8]) -> Result<SharedSecret, Error> {
-        let shares = server_share.split_at_checked(self.group.server_split).ok_or(INVALID_KEY_SHARE)?;
-        Ok(joined(self.first.complete(shares.0)?, self.second.complete(shares.1)?))
+        let (first_share, second_share) =
+            server_share.split_at_checked(self.group.server_split).ok_or(INVALID_KEY_SHARE)?;
+        let first = self.first.complete(first_share)?;
+        let second = self.second.complete(second_share)?;
+        Ok(joined(first, second))
     }
 
     fn pub_key(&self) -> &[u8] {

@@ -21,7 +21,7 @@ pub trait RawKem: Sync {
     fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>>;
 }
 
-/// rustls wants its groups to live for ever; a job makes one.
+/// The key exchange as a TLS group. It is leaked, because rustls needs `'static`; a job makes only one.
 pub fn group(entry: &KeyExchange) -> Result<&'static dyn SupportedKxGroup> {
     let name = entry.codepoint.into();
     Ok(match entry.engine {
@@ -55,9 +55,9 @@ impl RawKem for Kem {
     }
 
     fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
-        let shared =
-            self.decapsulate(self.secret_key_from_bytes(secret)?, self.ciphertext_from_bytes(ciphertext)?);
-        Some(shared.ok()?.into_vec())
+        let secret = self.secret_key_from_bytes(secret)?;
+        let ciphertext = self.ciphertext_from_bytes(ciphertext)?;
+        Some(self.decapsulate(secret, ciphertext).ok()?.into_vec())
     }
 }
 

@@ -22,9 +22,9 @@ macro_rules! parameter_set {
 
             fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
                 use pqcrypto_ntru::$module::{Ciphertext, SecretKey, decapsulate};
-                let (ciphertext, secret) =
-                    (Ciphertext::from_bytes(ciphertext), SecretKey::from_bytes(secret));
-                Some(decapsulate(&ciphertext.ok()?, &secret.ok()?).as_bytes().to_vec())
+                let ciphertext = Ciphertext::from_bytes(ciphertext).ok()?;
+                let secret = SecretKey::from_bytes(secret).ok()?;
+                Some(decapsulate(&ciphertext, &secret).as_bytes().to_vec())
             }
         }
     };
@@ -34,7 +34,7 @@ parameter_set!(Hps2048509, ntruhps2048509);
 parameter_set!(Hps2048677, ntruhps2048677);
 parameter_set!(Hps4096821, ntruhps4096821);
 
-/// The crate makes the same test at each call.
+/// Names the code that will run. The crate chooses it by the same test, at each call.
 pub fn implementation() -> &'static str {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {

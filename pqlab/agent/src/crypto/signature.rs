@@ -34,7 +34,7 @@ pub type Sign = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
 pub trait RawSignature: Send + Sync {
     /// The public key and the secret key.
     fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)>;
-    /// Reads the secret key that `key` starts with, once: one library checks it by generating it again.
+    /// Parses the secret key at the start of `key`. That is kept out of signing, because fips205 is slow at it.
     fn signer(self: Box<Self>, key: &[u8]) -> Option<Sign>;
     /// `Some` if the signature is valid.
     fn verify(&self, public: &[u8], message: &[u8], signature: &[u8]) -> Option<()>;
@@ -78,13 +78,14 @@ pub fn load_key(entry: &Signature, pkcs8: &[u8]) -> Result<Arc<dyn SigningKey>> 
     Ok(key)
 }
 
-/// rustls wants its verifiers to live for ever; a job makes one.
+/// The signature's verifier. It is leaked, because rustls needs `'static`; a job makes only a few.
 pub fn verifier(entry: &Signature) -> Result<&'static dyn SignatureVerificationAlgorithm> {
     let Some(added) = Added::of(entry)? else {
         let built_in = provider::default_provider().signature_verification_algorithms.mapping;
         let found = built_in.iter().find(|(scheme, _)| u16::from(*scheme) == entry.codepoint);
+        let (_, verifiers) = found.context("rustls lacks this signature")?;
         // The first is the only one that TLS 1.3 allows for the scheme.
-        return Ok(found.context("rustls lacks this signature")?.1[0]);
+        return Ok(verifiers[0]);
     };
     // An X.509 `AlgorithmIdentifier` without its outer SEQUENCE, as webpki compares them.
     let id = AlgorithmIdentifier::from_slice(added.oid.to_der()?.leak());
@@ -117,15 +118,16 @@ impl Added {
         if self.wraps_key {
             key = OctetStringRef::new(&key)?.to_der()?;
         }
-        Ok(PrivateKeyInfo::new(AlgorithmIdentifierRef { oid: self.oid, parameters: None }, &key).to_der()?)
+        let algorithm = AlgorithmIdentifierRef { oid: self.oid, parameters: None };
+        Ok(PrivateKeyInfo::new(algorithm, &key).to_der()?)
     }
 
     fn decode_key(self, pkcs8: &[u8]) -> Option<Sign> {
         let info = PrivateKeyInfo::from_der(pkcs8).ok().filter(|info| info.algorithm.oid == self.oid)?;
-        let key = match self.wraps_key {
-            true => OctetStringRef::from_der(info.private_key).ok()?.as_bytes(),
-            false => info.private_key,
-        };
+        let mut key = info.private_key;
+        if self.wraps_key {
+            key = OctetStringRef::from_der(key).ok()?.as_bytes();
+        }
         self.raw.signer(key)
     }
 }
@@ -142,7 +144,9 @@ impl RawSignature for Sig {
     }
 
     fn verify(&self, public: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {
-        self.verify(message, self.signature_from_bytes(signature)?, self.public_key_from_bytes(public)?).ok()
+        let signature = self.signature_from_bytes(signature)?;
+        let public = self.public_key_from_bytes(public)?;
+        self.verify(message, signature, public).ok()
     }
 }
 

@@ -9,6 +9,8 @@ use super::signature::{RawSignature, Sign};
 
 /// TLS and X.509 both sign with an empty context.
 const CONTEXT: &[u8] = b"";
+/// Each signature takes fresh randomness, which is the default of FIPS 205.
+const HEDGED: bool = true;
 
 pub struct SlhDsaSha2128f;
 
@@ -20,7 +22,7 @@ impl RawSignature for SlhDsaSha2128f {
 
     fn signer(self: Box<Self>, key: &[u8]) -> Option<Sign> {
         let key = PrivateKey::try_from_bytes(key.try_into().ok()?).ok()?;
-        Some(Arc::new(move |message| Some(key.try_sign(message, CONTEXT, true).ok()?.into())))
+        Some(Arc::new(move |message| Some(key.try_sign(message, CONTEXT, HEDGED).ok()?.into())))
     }
 
     fn verify(&self, public: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {

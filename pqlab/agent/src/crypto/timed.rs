@@ -33,8 +33,10 @@ pub fn so_far() -> Spent {
     SPENT.get()
 }
 
+/// Runs `operation`, and adds its CPU time to the field that `account` picks.
 fn charge<Output>(account: fn(&mut Spent) -> &mut i64, operation: impl FnOnce() -> Output) -> Output {
-    let (start_ns, start_cpu_ns) = (clock::monotonic_ns(), clock::thread_cpu_ns());
+    let start_ns = clock::monotonic_ns();
+    let start_cpu_ns = clock::thread_cpu_ns();
     let output = operation();
     let cpu_ns = clock::thread_cpu_ns() - start_cpu_ns;
     let mut spent = SPENT.get();
@@ -44,6 +46,7 @@ fn charge<Output>(account: fn(&mut Spent) -> &mut i64, operation: impl FnOnce() 
     output
 }
 
+/// One of rustls's algorithms, with its operations timed.
 #[derive(Debug)]
 pub struct Timed<Inner>(pub Inner);
 
@@ -56,11 +59,12 @@ pub fn verifier(
 
 impl SupportedKxGroup for Timed<&'static dyn SupportedKxGroup> {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
-        Ok(Box::new(Timed(charge(|it| &mut it.key_exchange_ns, || self.0.start())?)))
+        let exchange = charge(|spent| &mut spent.key_exchange_ns, || self.0.start())?;
+        Ok(Box::new(Timed(exchange)))
     }
 
     fn start_and_complete(&self, client_share: &[u8]) -> Result<CompletedKeyExchange, Error> {
-        charge(|it| &mut it.key_exchange_ns, || self.0.start_and_complete(client_share))
+        charge(|spent| &mut spent.key_exchange_ns, || self.0.start_and_complete(client_share))
     }
 
     fn name(&self) -> NamedGroup {
@@ -71,7 +75,7 @@ impl SupportedKxGroup for Timed<&'static dyn SupportedKxGroup> {
 // A hybrid's classical half is not offered by itself, since a suite has one group.
 impl ActiveKeyExchange for Timed<Box<dyn ActiveKeyExchange>> {
     fn complete(self: Box<Self>, server_share: &[u8]) -> Result<SharedSecret, Error> {
-        charge(|it| &mut it.key_exchange_ns, || self.0.complete(server_share))
+        charge(|spent| &mut spent.key_exchange_ns, || self.0.complete(server_share))
     }
 
     fn pub_key(&self) -> &[u8] {
@@ -95,7 +99,7 @@ impl SigningKey for Timed<Arc<dyn SigningKey>> {
 
 impl Signer for Timed<Box<dyn Signer>> {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        charge(|it| &mut it.sign_ns, || self.0.sign(message))
+        charge(|spent| &mut spent.sign_ns, || self.0.sign(message))
     }
 
     fn scheme(&self) -> SignatureScheme {
@@ -105,7 +109,7 @@ impl Signer for Timed<Box<dyn Signer>> {
 
 impl SignatureVerificationAlgorithm for Timed<&'static dyn SignatureVerificationAlgorithm> {
     fn verify_signature(&self, key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
-        charge(|it| &mut it.verify_ns, || self.0.verify_signature(key, message, signature))
+        charge(|spent| &mut spent.verify_ns, || self.0.verify_signature(key, message, signature))
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {

@@ -14,8 +14,8 @@ use rustls::server::{NoServerSessionStorage, ServerSessionMemoryCache, WebPkiCli
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::TLS13;
 use rustls::{
-    CertificateCompressionAlgorithm, ClientConfig, DigitallySignedStruct, Error, RootCertStore, ServerConfig,
-    SignatureScheme,
+    CertificateCompressionAlgorithm, ClientConfig, CommonState, DigitallySignedStruct, Error, RootCertStore,
+    ServerConfig, SignatureScheme,
 };
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,7 @@ pub const CIPHER_SUITE: &str = "TLS_AES_128_GCM_SHA256";
 
 /// A client holds two tickets at a time, and there may be 4,000 clients.
 const MOST_SESSIONS: usize = 16_384;
+const MOST_SESSIONS_PER_CLIENT: usize = 32;
 const RSA_BITS: usize = 3072;
 
 thread_local! {
@@ -41,7 +42,7 @@ thread_local! {
 pub struct Settings {
     pub kem: String,
     pub signature: String,
-    /// If the CAs' is not `signature`.
+    /// The CAs' signature, if it is not `signature`.
     pub ca_signature: Option<String>,
     /// For a server that is not ours, whose chain may be signed in any way that the agent can verify.
     #[serde(default)]
@@ -55,7 +56,7 @@ pub struct Settings {
     pub resumption: bool,
 }
 
-/// Of certificates, by RFC 8879.
+/// Certificate compression (RFC 8879).
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Compression {
@@ -63,12 +64,17 @@ pub enum Compression {
     Zlib,
 }
 
+/// The catalogue's name for the connection's key exchange.
+pub fn negotiated_kem(connection: &CommonState) -> Option<&'static str> {
+    KeyExchange::name_of(connection.negotiated_key_exchange_group()?.name().into())
+}
+
 /// The signature with which a server last proved itself to this thread; rustls does not say.
 pub fn take_verified_signature() -> Option<&'static str> {
     Signature::name_of(VERIFIED_SCHEME.take()?.into())
 }
 
-/// The same for the compression in which its certificates arrived.
+/// The compression in which a server's certificates last reached this thread.
 pub fn take_compression() -> Option<Compression> {
     DECOMPRESSED.take()
 }
@@ -93,7 +99,11 @@ impl Settings {
 
     /// A store holds only a few tickets for a server, so each of many clients needs its own.
     pub fn ticket_store(&self) -> Resumption {
-        if self.resumption { Resumption::in_memory_sessions(32) } else { Resumption::disabled() }
+        if self.resumption {
+            Resumption::in_memory_sessions(MOST_SESSIONS_PER_CLIENT)
+        } else {
+            Resumption::disabled()
+        }
     }
 
     pub fn server_config(&self) -> Result<ServerConfig> {
@@ -107,11 +117,13 @@ impl Settings {
             .with_client_cert_verifier(clients)
             .with_cert_resolver(self.identity()?.context("a server needs a certificate and its key")?);
         (config.cert_compressors, config.cert_decompressors) = self.codecs();
-        config.send_tls13_tickets = self.resumption.into();
-        config.session_storage = match self.resumption {
-            true => ServerSessionMemoryCache::new(MOST_SESSIONS),
-            false => Arc::new(NoServerSessionStorage {}),
-        };
+        if self.resumption {
+            config.send_tls13_tickets = 1;
+            config.session_storage = ServerSessionMemoryCache::new(MOST_SESSIONS);
+        } else {
+            config.send_tls13_tickets = 0;
+            config.session_storage = Arc::new(NoServerSessionStorage {});
+        }
         Ok(config)
     }
 
@@ -119,15 +131,14 @@ impl Settings {
         let Some(pem) = &self.ca_pem else { return Ok(None) };
         let mut roots = RootCertStore::empty();
         for certificate in CertificateDer::pem_slice_iter(pem.as_bytes()) {
-            roots
-                .add(certificate.context("the CA is not PEM")?)
-                .context("the CA's certificate is not valid")?;
+            let certificate = certificate.context("the CA is not PEM")?;
+            roots.add(certificate).context("the CA's certificate is not valid")?;
         }
         Ok(Some(roots.into()))
     }
 
     fn identity(&self) -> Result<Option<Arc<SingleCertAndKey>>> {
-        let Some((chain, key)) = self.certificate_pem.as_ref().zip(self.key_pem.as_ref()) else {
+        let (Some(chain), Some(key)) = (&self.certificate_pem, &self.key_pem) else {
             return Ok(None);
         };
         let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<_, _>>()?;
@@ -146,31 +157,40 @@ impl Settings {
     }
 
     fn provider(&self) -> Result<Arc<CryptoProvider>> {
-        let (mut all, mut mapping) = (Vec::new(), Vec::new());
-        let of_ca = self.ca_signature.as_ref().filter(|name| **name != self.signature);
-        for name in [&self.signature].into_iter().chain(of_ca) {
+        let signature_verification_algorithms = self.verifiers()?;
+        let group = kem::group(KeyExchange::named(&self.kem)?)?;
+        Ok(Arc::new(CryptoProvider {
+            cipher_suites: vec![aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256],
+            kx_groups: vec![Box::leak(Box::new(Timed(group)))],
+            signature_verification_algorithms,
+            ..aws_lc_rs::default_provider()
+        }))
+    }
+
+    /// `mapping` holds the schemes that are offered to the peer, and `all` those that a certificate may use.
+    fn verifiers(&self) -> Result<WebPkiSupportedAlgorithms> {
+        let mut offered = vec![&self.signature];
+        if let Some(name) = &self.ca_signature
+            && *name != self.signature
+        {
+            offered.push(name);
+        }
+        let mut all = Vec::new();
+        let mut mapping = Vec::new();
+        for name in offered {
             let entry = Signature::named(name)?;
             let verifier = timed::verifier(signature::verifier(entry)?);
             all.push(verifier);
             mapping.push((entry.codepoint.into(), &*vec![verifier].leak()));
         }
         if self.any_ca_signature {
-            let classical = aws_lc_rs::default_provider().signature_verification_algorithms.all;
-            for verifier in
-                SIGNATURES.iter().map(signature::verifier).chain(classical.iter().copied().map(Ok))
-            {
-                all.push(timed::verifier(verifier?));
+            for entry in SIGNATURES {
+                all.push(timed::verifier(signature::verifier(entry)?));
             }
+            let classical = aws_lc_rs::default_provider().signature_verification_algorithms.all;
+            all.extend(classical.iter().copied().map(timed::verifier));
         }
-        Ok(Arc::new(CryptoProvider {
-            cipher_suites: vec![aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256],
-            kx_groups: vec![Box::leak(Box::new(Timed(kem::group(KeyExchange::named(&self.kem)?)?)))],
-            signature_verification_algorithms: WebPkiSupportedAlgorithms {
-                all: all.leak(),
-                mapping: mapping.leak(),
-            },
-            ..aws_lc_rs::default_provider()
-        }))
+        Ok(WebPkiSupportedAlgorithms { all: all.leak(), mapping: mapping.leak() })
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Arrivals {
     phase: f64,
 }
 
-/// Seconds from the start of the window.
+/// Yields the time at which each attempt is due, in seconds from the start of the window.
 pub struct Schedule {
     arrivals: Arrivals,
     random: fastrand::Rng,
@@ -27,13 +27,19 @@ impl Schedule {
     pub fn new(arrivals: Arrivals, attempts: u64, until_s: f64) -> Self {
         let random = fastrand::Rng::with_seed(arrivals.seed);
         let mut schedule = Self { arrivals, random, next_s: 0.0, attempts_left: attempts, until_s };
-        schedule.next_s = schedule.gap_s() * if arrivals.poisson { 1.0 } else { arrivals.phase };
+        schedule.next_s = schedule.gap_s();
+        if !arrivals.poisson {
+            schedule.next_s *= arrivals.phase;
+        }
         schedule
     }
 
     fn gap_s(&mut self) -> f64 {
-        let gaps = if self.arrivals.poisson { -(1.0 - self.random.f64()).ln() } else { 1.0 };
-        gaps / self.arrivals.rate_per_s
+        if !self.arrivals.poisson {
+            return 1.0 / self.arrivals.rate_per_s;
+        }
+        let exponential = -(1.0 - self.random.f64()).ln();
+        exponential / self.arrivals.rate_per_s
     }
 }
 

@@ -12,10 +12,22 @@ use super::tcp_info::TcpInfo;
 use super::wire::Traffic;
 use crate::clock;
 use crate::crypto::tls;
+use crate::events::Event;
 
-/// What a client cannot tell is missing.
+/// A row of the table `attempts`. A column that the client cannot fill stays empty.
 #[derive(Default, Deserialize, Serialize)]
-pub struct Row(pub Attempt, pub Outcome, pub Traffic, pub TcpInfo, pub Phases);
+pub struct Row {
+    pub attempt: Attempt,
+    pub outcome: Outcome,
+    pub traffic: Traffic,
+    pub tcp: TcpInfo,
+    pub phases: Phases,
+}
+
+/// An agent that was started for one attempt reports its row to the agent that started it.
+impl Event for Row {
+    const NAME: &str = "attempt";
+}
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Attempt {
@@ -57,18 +69,28 @@ impl Begun {
 }
 
 impl Row {
+    /// Starts the clock. An attempt that begins late is timed from `due_ns`.
     pub fn begin(client: usize, due_ns: Option<i64>, timeout: Duration) -> (Self, Begun) {
         let at_ns = clock::monotonic_ns();
         let start_ns = due_ns.unwrap_or(at_ns).min(at_ns);
         let lag_ms = due_ns.map(|_| clock::in_ms(at_ns - start_ns));
-        let row = Self { 0: Attempt { client, start_ns, lag_ms, ..Attempt::default() }, ..Self::default() };
+        let attempt = Attempt { client, start_ns, lag_ms, ..Attempt::default() };
+        let row = Self { attempt, ..Self::default() };
         (row, Begun { at_ns, deadline_ns: clock::ns_after(start_ns, timeout) })
     }
 
+    /// Fills in the outcome. A failed attempt has no latency.
     pub fn ended(mut self, result: Result<(), Failure>) -> Self {
-        self.0.latency_ms = self.0.latency_ms.filter(|_| result.is_ok());
-        self.1 = result.into();
+        if result.is_err() {
+            self.attempt.latency_ms = None;
+        }
+        self.outcome = result.into();
         self
+    }
+
+    /// The csv crate cannot write nested structs, but flattens a tuple of them.
+    pub fn columns(&self) -> impl Serialize {
+        (&self.attempt, &self.outcome, &self.traffic, &self.tcp, &self.phases)
     }
 }
 

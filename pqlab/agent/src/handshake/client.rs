@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::arrivals::{Arrivals, Schedule};
 use super::attempt::{Dialler, Row};
@@ -15,12 +14,13 @@ use super::own_client::OwnClient;
 use super::spawned_client::{ClientProgram, Launcher};
 use super::wire::Writing;
 use crate::clock::{self, Seconds};
-use crate::control::{self, Control};
+use crate::control::Control;
 use crate::crypto::tls;
+use crate::events::{Event, Ready};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
 
-/// A handshake's ticket is read only after the next handshake, which therefore needs another.
+/// A handshake's ticket is read only after the next handshake, so a resuming client needs two to start with.
 const TICKETS_IN_HAND: u64 = 2;
 
 #[derive(Deserialize)]
@@ -55,7 +55,7 @@ pub struct Job {
     ramp_s: Option<Seconds>,
     pub(super) timeout_s: Seconds,
     arrivals: Option<Arrivals>,
-    /// Makes the handshakes in the agent's stead.
+    /// Another program that makes the handshakes instead of the agent.
     program: Option<ClientProgram>,
     /// This process was started by another agent, for one attempt.
     #[serde(default)]
@@ -63,22 +63,21 @@ pub struct Job {
     recording: Recording,
 }
 
+/// What the clients' threads share.
 struct Load {
     job: Job,
     rows: Spool,
     schedule: Option<Mutex<Schedule>>,
     started_ns: OnceLock<i64>,
-    /// Passed three times by every client and the main thread: warmed up, started, finished.
-    phase: Barrier,
+    /// Every client and the main thread wait at each of these in turn.
+    warmed_up: Barrier,
+    started: Barrier,
+    finished: Barrier,
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
     if job.once {
-        let mut client = OwnClient::new(&job, &job.tls.client_config()?, 0)?;
-        let report = |row| control::emit("attempt", json!(row));
-        client.attempt(None, &report);
-        client.settle(&report);
-        return Ok(());
+        return attempt_once(&job);
     }
     super::allow_many_sockets();
     let recorder = Recorder::begin(&job.recording)?.delegating(job.program.is_some());
@@ -92,7 +91,9 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
         rows: Spool::create("attempts", &job.recording.folder)?,
         schedule: job.arrivals.map(|arrivals| Schedule::new(arrivals, job.attempts, until_s).into()),
         started_ns: OnceLock::new(),
-        phase: Barrier::new(job.clients + 1),
+        warmed_up: Barrier::new(job.clients + 1),
+        started: Barrier::new(job.clients + 1),
+        finished: Barrier::new(job.clients + 1),
         job,
     });
     for (number, mut dialler) in diallers.into_iter().enumerate() {
@@ -100,20 +101,28 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
         let started = thread::Builder::new().spawn(move || load.run_client(number, &mut *dialler));
         started.context("cannot start that many clients; lower `concurrency` or raise `ulimit -u`")?;
     }
-    load.phase.wait();
-    control::emit("ready", json!({}));
+    load.warmed_up.wait();
+    Ready {}.emit();
 
     control.wait_for("start")?;
     let window = recorder.open_window();
-    load.phase.wait();
-    load.phase.wait();
+    load.started.wait();
+    load.finished.wait();
     let tables: Vec<_> = first_attempts.iter().chain([&load.rows]).collect();
     recorder.finish(window, &tables, control)
 }
 
+fn attempt_once(job: &Job) -> Result<()> {
+    let mut client = OwnClient::new(job, &job.tls.client_config()?, 0)?;
+    let report = |row: Row| row.emit();
+    client.attempt(None, &report);
+    client.settle(&report);
+    Ok(())
+}
+
 fn wake_radio(dialler: &mut dyn Dialler, recording: &Recording) -> Result<Spool> {
     let rows = Spool::create("first_attempts", &recording.folder)?;
-    let keep = |row: Row| rows.push(row);
+    let keep = |row: Row| rows.push(row.columns());
     dialler.attempt(None, &keep);
     dialler.settle(&keep);
     Ok(rows)
@@ -125,7 +134,11 @@ fn diallers(job: &Job) -> Result<Vec<Box<dyn Dialler + Send>>> {
         return Ok((0..job.clients).map(|number| launcher.dialler(number)).collect());
     }
     let config = job.tls.client_config()?;
-    (0..job.clients).map(|number| Ok(Box::new(OwnClient::new(job, &config, number)?) as _)).collect()
+    let mut clients: Vec<Box<dyn Dialler + Send>> = Vec::new();
+    for number in 0..job.clients {
+        clients.push(Box::new(OwnClient::new(job, &config, number)?));
+    }
+    Ok(clients)
 }
 
 impl Load {
@@ -137,18 +150,18 @@ impl Load {
             }
         }
         dialler.settle(&drop);
-        self.phase.wait();
-        self.phase.wait();
-        let keep = |row: Row| self.rows.push(row);
+        self.warmed_up.wait();
+        self.started.wait();
+        let keep = |row: Row| self.rows.push(row.columns());
         match &self.schedule {
-            Some(schedule) => self.follow(schedule, dialler, &keep),
+            Some(schedule) => self.follow_schedule(schedule, dialler, &keep),
             None => self.keep_looping(number, dialler, &keep),
         }
-        self.phase.wait();
+        self.finished.wait();
     }
 
     fn keep_looping(&self, number: usize, dialler: &mut dyn Dialler, keep: &dyn Fn(Row)) {
-        let earliest_end_ns = clock::ns_after(clock::monotonic_ns(), self.job.min_duration_s.0);
+        let earliest_end_ns = clock::deadline_ns(self.job.min_duration_s.0);
         if let Some(Seconds(ramp)) = self.job.ramp_s {
             thread::sleep(ramp.mul_f64(number as f64 / self.job.clients as f64));
         }
@@ -161,7 +174,7 @@ impl Load {
     }
 
     /// A free client takes the next start. If none is free, that attempt begins late, and its latency shows it.
-    fn follow(&self, schedule: &Mutex<Schedule>, dialler: &mut dyn Dialler, keep: &dyn Fn(Row)) {
+    fn follow_schedule(&self, schedule: &Mutex<Schedule>, dialler: &mut dyn Dialler, keep: &dyn Fn(Row)) {
         clock::wake_punctually();
         let started_ns = *self.started_ns.get_or_init(clock::monotonic_ns);
         let next_due_s = || schedule.lock().expect("panics abort").next();

@@ -14,13 +14,19 @@ mod tcp_info;
 mod transcript;
 mod wire;
 
+use std::io;
+use std::net::SocketAddr;
+
+use rustix::process::{Resource, getrlimit, setrlimit};
+use socket2::Socket;
+
 pub use wire::connection_id;
 
 /// With no `name`, the host's own choice stands.
-fn choose_congestion_control(socket: &socket2::Socket, name: Option<&str>) -> std::io::Result<()> {
+fn choose_congestion_control(socket: &Socket, name: Option<&str>) -> io::Result<()> {
     let Some(name) = name else { return Ok(()) };
     socket.set_tcp_congestion(name.as_bytes()).map_err(|_| {
-        std::io::Error::other(format!(
+        io::Error::other(format!(
             "cannot use the congestion control '{name}'; see `sysctl net.ipv4.tcp_allowed_congestion_control`, \
              or leave `congestion_control` unset"
         ))
@@ -28,25 +34,21 @@ fn choose_congestion_control(socket: &socket2::Socket, name: Option<&str>) -> st
 }
 
 /// With an `interface`, the socket's packets leave through it whatever the host's routes say.
-fn choose_interface(socket: &socket2::Socket, interface: Option<&str>) -> std::io::Result<()> {
+fn choose_interface(socket: &Socket, interface: Option<&str>) -> io::Result<()> {
     let Some(interface) = interface else { return Ok(()) };
     socket.bind_device(Some(interface.as_bytes())).map_err(|error| {
-        std::io::Error::other(format!("cannot bind to {interface} ({error}); it takes Linux 5.7 or later"))
+        io::Error::other(format!("cannot bind to {interface} ({error}); it takes Linux 5.7 or later"))
     })
 }
 
-fn cannot_listen(address: std::net::SocketAddr) -> String {
+fn cannot_listen(address: SocketAddr) -> String {
     format!("cannot listen on {address}; check the server's `address` and `port` in the testbed file")
 }
 
 /// Raises the limit on open files as far as allowed; the usual 1,024 is too few for a large trial.
 pub fn allow_many_sockets() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is valid for both calls. If they fail, attempts fail and say why.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_max;
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
-        }
-    }
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    // If this fails, attempts fail and say why.
+    _ = setrlimit(Resource::Nofile, limit);
 }

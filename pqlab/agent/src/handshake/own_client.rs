@@ -14,9 +14,11 @@ use super::client::Job;
 use super::failure::Failure;
 use super::stamped;
 use super::wire::{Buffers, Wire, Writing};
-use crate::algorithms::KeyExchange;
 use crate::clock;
 use crate::crypto::{timed, tls};
+
+const IPV4_AND_TCP_HEADER_BYTES: u32 = 40;
+const IPV6_AND_TCP_HEADER_BYTES: u32 = 60;
 
 /// The server closes first, so that TIME_WAIT falls on it and the client never runs out of ports.
 /// Waiting for that would add a round trip to each loop, so it is read after the next handshake.
@@ -32,8 +34,15 @@ pub struct OwnClient {
     timeout: Duration,
     config: Arc<ClientConfig>,
     server_name: ServerName<'static>,
-    closing: Option<(Row, Wire, ClientConnection)>,
+    closing: Option<Closing>,
     buffers: Buffers,
+}
+
+/// A completed handshake whose connection the server has yet to close.
+struct Closing {
+    row: Row,
+    wire: Wire,
+    tls: ClientConnection,
 }
 
 impl Dialler for OwnClient {
@@ -53,9 +62,9 @@ impl Dialler for OwnClient {
         let result = self.shake_hands(&mut wire, begun, &mut row);
         self.buffers = wire.release_buffers();
         self.settle(keep);
-        row.0.elapsed_ms = clock::ms_since(row.0.start_ns);
+        row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
         match result {
-            Ok(tls) => self.closing = Some((row, wire, tls)),
+            Ok(tls) => self.closing = Some(Closing { row, wire, tls }),
             Err(failure) => keep(closed_row(row, wire, false).ended(Err(failure))),
         }
         let is_verified = self.closing.is_some();
@@ -65,15 +74,19 @@ impl Dialler for OwnClient {
         is_verified
     }
 
-    /// Only an alert undoes a handshake; a lost goodbye does not.
     fn settle(&mut self, keep: &dyn Fn(Row)) {
-        let Some((mut row, mut wire, mut tls)) = self.closing.take() else { return };
+        let Some(Closing { mut row, mut wire, mut tls }) = self.closing.take() else { return };
         let closed = wire.await_close(&mut tls);
         if self.closes_at_once {
-            row.0.elapsed_ms = clock::ms_since(row.0.start_ns);
+            row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
         }
         let row = closed_row(row, wire, matches!(closed, Ok(true)));
-        keep(row.ended(closed.err().filter(Failure::is_alert).map_or(Ok(()), Err)));
+        // An alert means that the server rejected the handshake. A lost close_notify does not.
+        let result = match closed {
+            Err(failure) if failure.is_alert() => Err(failure),
+            _ => Ok(()),
+        };
+        keep(row.ended(result));
     }
 }
 
@@ -103,7 +116,7 @@ impl OwnClient {
     }
 
     fn shake_hands(&self, wire: &mut Wire, begun: Begun, row: &mut Row) -> Result<ClientConnection, Failure> {
-        let Row(attempt, .., phases) = row;
+        let attempt = &mut row.attempt;
         // An attempt that was due more than a timeout ago adds no load, so that a backlog comes to an end.
         begun.require_time_left()?;
         wire.connect(self.server)?;
@@ -113,15 +126,14 @@ impl OwnClient {
         let verified = wire.handshake(&mut tls);
         attempt.latency_ms = Some(clock::ms_since(attempt.start_ns));
         let was_in_time = begun.require_time_left();
-        let group = tls.negotiated_key_exchange_group();
-        attempt.negotiated_kem =
-            group.and_then(|group| KeyExchange::name_of(group.name().into())).map(Into::into);
+        attempt.negotiated_kem = tls::negotiated_kem(&tls).map(Into::into);
         attempt.negotiated_signature = tls::take_verified_signature().map(Into::into);
         attempt.negotiated_compression = tls::take_compression();
         verified?;
         attempt.resumed = Some(tls.handshake_kind() == Some(HandshakeKind::Resumed));
         was_in_time?;
-        (attempt.awaited_ms, *phases) = (wire.timeline.awaited_ms(), wire.timeline.phases());
+        attempt.awaited_ms = wire.timeline.awaited_ms();
+        row.phases = wire.timeline.phases();
         wire.finish(&mut tls, 0)?;
         Ok(tls)
     }
@@ -133,7 +145,8 @@ impl OwnClient {
         super::choose_congestion_control(&socket, self.congestion_control.as_deref())?;
         if let Some(mtu) = self.mtu {
             // TCP tells the server this limit too. Lowering the interface's MTU would affect all other traffic.
-            let header_bytes = if self.server.is_ipv4() { 40 } else { 60 };
+            let header_bytes =
+                if self.server.is_ipv4() { IPV4_AND_TCP_HEADER_BYTES } else { IPV6_AND_TCP_HEADER_BYTES };
             socket.set_tcp_mss(mtu.saturating_sub(header_bytes))?;
         }
         super::choose_interface(&socket, self.interface.as_deref())?;
@@ -144,8 +157,11 @@ impl OwnClient {
     }
 }
 
+/// Closes the connection, and adds its counters to the row.
 fn closed_row(mut row: Row, wire: Wire, confirmed: bool) -> Row {
-    (row.2, row.3, _) = wire.close(!confirmed);
-    row.0.confirmed = Some(confirmed);
+    let (traffic, tcp, _buffers) = wire.close(!confirmed);
+    row.traffic = traffic;
+    row.tcp = tcp;
+    row.attempt.confirmed = Some(confirmed);
     row
 }

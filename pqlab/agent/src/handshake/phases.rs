@@ -16,41 +16,56 @@ pub struct Phases {
     stalled_ms: Option<f64>,
 }
 
-/// A client's runs until it has verified the server, and a server's until it has answered.
+/// Adds up one end's waiting: a client's until it has verified the server, a server's until it has answered.
 #[derive(Default)]
 pub struct Timeline {
-    has_spoken: bool,
+    has_sent: bool,
     lacks_a_stamp: bool,
     idle_since_ns: i64,
+    /// This end had nothing to do, and the peer's bytes had not arrived.
     awaited_ns: i64,
+    /// They had arrived, and were not yet read.
     unread_ns: i64,
     hello_arrived_ns: Option<i64>,
-    /// A server's: from the arrival of the ClientHello to its answer, and how much of that it was stalled.
-    answer: Option<(i64, i64)>,
+    answer: Option<Answer>,
+}
+
+/// A server's time from the arrival of the ClientHello until its flight was ready.
+#[derive(Clone, Copy)]
+struct Answer {
+    total_ns: i64,
+    stalled_ns: i64,
 }
 
 impl Timeline {
     /// This end has done all that it can with what it has read, and is about to send what that produced.
     pub fn note_idle(&mut self, has_output: bool) {
         self.idle_since_ns = clock::monotonic_ns();
-        if let Some(arrived_ns) = self.hello_arrived_ns.filter(|_| has_output && !self.has_spoken) {
-            self.answer = Some((self.idle_since_ns - arrived_ns, self.stalled_ns()));
+        if !has_output || self.has_sent {
+            return;
         }
-        self.has_spoken |= has_output;
+        self.has_sent = true;
+        if let Some(arrived_ns) = self.hello_arrived_ns {
+            self.answer =
+                Some(Answer { total_ns: self.idle_since_ns - arrived_ns, stalled_ns: self.stalled_ns() });
+        }
     }
 
     pub fn note_read(&mut self, read: &Received) {
         let Some(arrived_ns) = read.arrived_ns else {
-            self.lacks_a_stamp |= self.answer.is_none();
+            if self.answer.is_none() {
+                self.lacks_a_stamp = true;
+            }
             return;
         };
-        if self.has_spoken {
+        if self.has_sent {
             self.awaited_ns += (arrived_ns - self.idle_since_ns).max(0);
             self.unread_ns += read.read_ns - arrived_ns.max(self.idle_since_ns);
             self.idle_since_ns = read.read_ns;
         } else {
             // A ClientHello may have arrived long before its connection was accepted.
-            (self.hello_arrived_ns, self.unread_ns) = (Some(arrived_ns), read.read_ns - arrived_ns);
+            self.hello_arrived_ns = Some(arrived_ns);
+            self.unread_ns = read.read_ns - arrived_ns;
         }
     }
 
@@ -59,16 +74,20 @@ impl Timeline {
     }
 
     pub fn answer_ms(&self) -> Option<f64> {
-        self.if_stamped(self.answer?.0)
+        self.if_stamped(self.answer?.total_ns)
     }
 
     pub fn phases(&self) -> Phases {
         let spent = timed::so_far();
+        let stalled_ns = match self.answer {
+            Some(answer) => answer.stalled_ns,
+            None => self.stalled_ns(),
+        };
         Phases {
             key_exchange_ms: Some(clock::in_ms(spent.key_exchange_ns)),
             sign_ms: Some(clock::in_ms(spent.sign_ns)),
             verify_ms: Some(clock::in_ms(spent.verify_ns)),
-            stalled_ms: self.if_stamped(self.answer.map_or_else(|| self.stalled_ns(), |answer| answer.1)),
+            stalled_ms: self.if_stamped(stalled_ns),
         }
     }
 

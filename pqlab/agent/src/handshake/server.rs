@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustls::{ServerConfig, ServerConnection};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use socket2::{Domain, Socket, Type};
 
 use super::failure::{Failure, Outcome};
@@ -18,16 +17,18 @@ use super::phases::Phases;
 use super::spawned_server::{ServerProgram, SpawnedServer};
 use super::stamped;
 use super::wire::{Buffers, Wire, Writing};
-use crate::algorithms::KeyExchange;
 use crate::clock::{self, Seconds};
-use crate::control::{self, Control};
+use crate::control::Control;
 use crate::crypto::{timed, tls};
+use crate::events::{Event, Started};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
 
 /// With a shorter queue, a burst of clients meets SYN retries that look like tail latency.
 const BACKLOG: i32 = 4096;
 const MOST_WORKERS: usize = 8192;
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(1);
+const PAUSE_WHILE_BUSY: Duration = Duration::from_micros(200);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,12 +45,23 @@ pub struct Job {
     /// Otherwise every connection gets a worker of its own.
     #[serde(default)]
     one_worker: bool,
-    /// Answers in the agent's stead.
+    /// Another program that answers instead of the agent.
     program: Option<ServerProgram>,
     timeout_s: Seconds,
     recording: Recording,
 }
 
+/// The server listens, and waits for the command `start`.
+#[derive(Serialize)]
+struct Listening {
+    port: u16,
+}
+
+impl Event for Listening {
+    const NAME: &str = "ready";
+}
+
+/// The first columns of the table `connections`.
 #[derive(Default, Serialize)]
 struct Connection {
     start_ns: i64,
@@ -78,14 +90,29 @@ pub fn run(mut job: Job, control: &Control) -> Result<()> {
     let recorder = Recorder::begin(&job.recording)?.delegating(job.program.is_some());
     let address = SocketAddr::new(job.address, job.port);
     let rows = Spool::create("connections", &job.recording.folder)?;
-    if let Some(program) = job.program.take() {
-        let mut server = SpawnedServer::start(program, address, &job.recording)?;
-        control::emit("ready", json!({ "port": server.port }));
-        let window = recorder.open_window_on_command(control)?;
-        control.wait_for("stop")?;
-        server.require_alive()?;
-        return recorder.finish(window, &[&rows], control);
+    match job.program.take() {
+        Some(program) => {
+            let server = SpawnedServer::start(program, address, &job.recording)?;
+            watch_program(server, rows, recorder, control)
+        }
+        None => serve(&job, address, rows, recorder, control),
     }
+}
+
+fn watch_program(
+    mut server: SpawnedServer,
+    rows: Spool,
+    recorder: Recorder,
+    control: &Control,
+) -> Result<()> {
+    Listening { port: server.port }.emit();
+    let window = recorder.open_window_on_command(control)?;
+    control.wait_for("stop")?;
+    server.require_alive()?;
+    recorder.finish(window, &[&rows], control)
+}
+
+fn serve(job: &Job, address: SocketAddr, rows: Spool, recorder: Recorder, control: &Control) -> Result<()> {
     let server = Arc::new(Server {
         listener: listen(address, job.writing).with_context(|| super::cannot_listen(address))?,
         writing: job.writing,
@@ -100,18 +127,18 @@ pub fn run(mut job: Job, control: &Control) -> Result<()> {
     super::choose_congestion_control(&server.listener, job.congestion_control.as_deref())?;
     super::choose_interface(&server.listener, job.interface.as_deref())?;
     server.add_worker();
-    let port = server.listener.local_addr()?.as_socket().map(|bound| bound.port());
-    control::emit("ready", json!({ "port": port }));
+    let bound = server.listener.local_addr()?.as_socket().expect("it is a TCP socket");
+    Listening { port: bound.port() }.emit();
 
     control.wait_for("start")?;
     let window = recorder.open_window();
     server.counting.store(true, SeqCst);
-    control::emit("started", json!({}));
+    Started {}.emit();
 
     control.wait_for("stop")?;
     let last_deadline = Instant::now() + server.timeout;
     while server.busy_workers.load(SeqCst) > 0 && Instant::now() < last_deadline {
-        thread::sleep(Duration::from_micros(200));
+        thread::sleep(PAUSE_WHILE_BUSY);
     }
     server.counting.store(false, SeqCst);
     recorder.finish(window, &[&server.rows], control)
@@ -142,7 +169,7 @@ impl Server {
         let mut buffers = Buffers::default();
         loop {
             let Ok((socket, _)) = self.listener.accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC) else {
-                thread::sleep(Duration::from_millis(1));
+                thread::sleep(PAUSE_AFTER_FAILED_ACCEPT);
                 continue;
             };
             // One worker is always left waiting, so the pool grows to the load during the warm-up.
@@ -154,27 +181,31 @@ impl Server {
         }
     }
 
+    /// Serves one connection, and hands the buffers back for the next.
     fn answer(&self, socket: Socket, buffers: Buffers) -> Buffers {
         let counted = self.counting.load(SeqCst);
         let mut row = Connection { start_ns: clock::monotonic_ns(), ..Connection::default() };
         let mut phases = Phases::default();
         timed::reset();
         let mut wire = Wire::new(socket, clock::ns_after(row.start_ns, self.timeout), buffers, self.writing);
-        let result = ServerConnection::new(self.config.clone()).map_err(Failure::from).and_then(|mut tls| {
-            let verified = wire.handshake(&mut tls);
-            let group = tls.negotiated_key_exchange_group();
-            row.negotiated_kem = group.and_then(|group| KeyExchange::name_of(group.name().into()));
-            verified?;
-            (row.answer_ms, phases) = (wire.timeline.answer_ms(), wire.timeline.phases());
-            // MSG_MORE lets close_notify share a segment with the FIN. The handshake stands either way.
-            _ = wire.finish(&mut tls, libc::MSG_MORE);
-            Ok(())
-        });
+        let result = self.shake_hands(&mut wire, &mut row, &mut phases);
         row.elapsed_ms = clock::ms_since(row.start_ns);
         let (traffic, tcp, buffers) = wire.close(false);
         if counted {
             self.rows.push((row, Outcome::from(result), traffic, tcp, phases));
         }
         buffers
+    }
+
+    fn shake_hands(&self, wire: &mut Wire, row: &mut Connection, phases: &mut Phases) -> Result<(), Failure> {
+        let mut tls = ServerConnection::new(self.config.clone())?;
+        let verified = wire.handshake(&mut tls);
+        row.negotiated_kem = tls::negotiated_kem(&tls);
+        verified?;
+        row.answer_ms = wire.timeline.answer_ms();
+        *phases = wire.timeline.phases();
+        // MSG_MORE lets close_notify share a segment with the FIN. The handshake stands either way.
+        _ = wire.finish(&mut tls, libc::MSG_MORE);
+        Ok(())
     }
 }

@@ -16,11 +16,13 @@ use x509_cert::der::{Decode, Encode};
 
 use crate::process::program::{Program, Recipe};
 use crate::recorder::Recording;
-use crate::{control, process};
+use crate::{events, process};
 
 const PATIENCE: Duration = Duration::from_secs(20);
+const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(2);
+/// A listener's state in /proc/net/tcp.
 const LISTENING: &str = "0A";
-const LONGEST_COMPLAINT_BYTES: usize = 2000;
+const LONGEST_COMPLAINT_BYTES: u64 = 2000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,59 +49,74 @@ impl SpawnedServer {
         // This also refuses a port on which something else would answer in the program's place.
         let port =
             TcpListener::bind(address).with_context(|| super::cannot_listen(address))?.local_addr()?.port();
-        let (program, complaints) =
-            (Program::prepare(recipe, port)?, tempfile::tempfile_in(&recording.folder)?);
+        let program = Program::prepare(recipe, port)?;
+        let complaints = tempfile::tempfile_in(&recording.folder)?;
         let mut command = program.command();
         // Both servers pass their input on to the client, and stop when it ends.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(complaints.try_clone()?);
         let child = command.spawn().with_context(|| format!("cannot start {}", program.path()))?;
         process::count_throughout(&child);
         let mut server = Self { child, program, complaints, port };
+        server.await_listening()?;
+        Ok(server)
+    }
+
+    fn await_listening(&mut self) -> Result<()> {
         let deadline = Instant::now() + PATIENCE;
-        while !is_listening(port) {
-            if let Some(complaint) = server.last_words()? {
+        while !is_listening(self.port) {
+            if let Some(complaint) = self.last_words()? {
                 bail!("{complaint}. Check that it has this suite's algorithms.");
             }
             ensure!(
                 Instant::now() < deadline,
                 "{} did not listen. Check the host's load.",
-                server.program.path()
+                self.program.path()
             );
-            thread::sleep(Duration::from_millis(2));
+            thread::sleep(PAUSE_BETWEEN_LOOKS);
         }
-        Ok(server)
+        Ok(())
     }
 
     /// A trial in which the server died says nothing about the suite, and is repeated.
     pub fn require_alive(&mut self) -> Result<()> {
         if let Some(complaint) = self.last_words()? {
-            control::emit("disturbed", serde_json::json!({ "message": format!("{complaint}.") }));
-            control::exit(1);
+            events::exit_disturbed(format!("{complaint}."));
         }
         Ok(())
     }
 
+    /// How the program ended, or `None` if it still runs.
     fn last_words(&mut self) -> Result<Option<String>> {
         let Some(status) = self.child.try_wait()? else { return Ok(None) };
-        let (mut said, length) = (Vec::new(), self.complaints.stream_position()?);
-        self.complaints.seek_relative(-length.min(LONGEST_COMPLAINT_BYTES as u64).cast_signed())?;
+        let kept_bytes = self.complaints.stream_position()?.min(LONGEST_COMPLAINT_BYTES);
+        self.complaints.seek_relative(-kept_bytes.cast_signed())?;
+        let mut said = Vec::new();
         self.complaints.read_to_end(&mut said)?;
         let said = String::from_utf8_lossy(&said).split_whitespace().collect::<Vec<_>>().join(" ");
         Ok(Some(format!("{} ended ({status}), and last said: {said}", self.program.path())))
     }
 }
 
-/// Without dialling it, which would be a connection that no client made.
+/// Looks in /proc, because dialling the port would be a connection that no client made.
 fn is_listening(port: u16) -> bool {
-    let wanted = format!(":{port:04X}");
-    ["/proc/net/tcp", "/proc/net/tcp6"].iter().filter_map(|file| File::open(file).ok()).any(|file| {
-        let sockets = BufReader::new(file).lines().skip(1).map_while(Result::ok);
-        // The kernel lists the listeners first.
-        let mut listeners = sockets.take_while(|line| line.split_whitespace().nth(3) == Some(LISTENING));
-        listeners.any(|line| line.split_whitespace().nth(1).is_some_and(|local| local.ends_with(&wanted)))
-    })
+    lists_listener("/proc/net/tcp", port) || lists_listener("/proc/net/tcp6", port)
 }
 
+fn lists_listener(table: &str, port: u16) -> bool {
+    let Ok(file) = File::open(table) else { return false };
+    let wanted = format!(":{port:04X}");
+    for line in BufReader::new(file).lines().skip(1).map_while(Result::ok) {
+        let columns: Vec<&str> = line.split_whitespace().collect();
+        // The kernel lists the listeners first.
+        let [_, local_address, _, LISTENING, ..] = columns[..] else { return false };
+        if local_address.ends_with(&wanted) {
+            return true;
+        }
+    }
+    false
+}
+
+/// The private key, with the leaf certificate's public key appended to its secret.
 fn with_public_key(key_pem: &str, chain_pem: &str) -> Result<String> {
     let (label, der) = pem::decode_vec(key_pem.as_bytes()).map_err(x509_cert::der::Error::from)?;
     let info = pkcs8::PrivateKeyInfo::from_der(&der)?;

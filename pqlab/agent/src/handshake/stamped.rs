@@ -7,13 +7,19 @@ use std::{io, mem};
 
 use crate::clock;
 
-/// Accepted sockets inherit this from their listener.
+/// Has the kernel stamp what arrives. Accepted sockets inherit this from their listener.
 pub fn enable(socket: &impl AsRawFd) -> io::Result<()> {
     let on: libc::c_int = 1;
-    // SAFETY: the pointer and length describe `on`.
+    let length = size_of_val(&on) as libc::socklen_t;
+    // SAFETY: the pointer and length describe `on`. rustix lacks this option and its message.
     let status = unsafe {
-        let (value, length) = ((&raw const on).cast(), size_of_val(&on) as libc::socklen_t);
-        libc::setsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, value, length)
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_TIMESTAMPNS,
+            (&raw const on).cast(),
+            length,
+        )
     };
     let error = io::Error::last_os_error();
     // qemu lacks the option. Arrival times are then unknown, and the rest can still be measured.
@@ -28,23 +34,36 @@ pub struct Received {
 }
 
 pub fn receive(socket: &impl AsRawFd, buffer: &mut [u8]) -> io::Result<Received> {
+    let (count, stamp) = receive_with_stamp(socket, buffer)?;
+    let now_utc_ns = clock::utc_ns();
+    let read_ns = clock::monotonic_ns();
+    // The stamp is in UTC, so only its age is used. A clock that was set back leaves it unknown.
+    let age_ns = stamp.map(|stamp| now_utc_ns - clock::timespec_ns(stamp)).filter(|&age_ns| age_ns >= 0);
+    Ok(Received { count, arrived_ns: age_ns.map(|age_ns| read_ns - age_ns), read_ns })
+}
+
+fn receive_with_stamp(
+    socket: &impl AsRawFd,
+    buffer: &mut [u8],
+) -> io::Result<(usize, Option<libc::timespec>)> {
     let mut part = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
     let mut control = [0u64; 8];
     // SAFETY: all zeros is a valid `msghdr`. Its pointers describe `buffer` and `control`, which is aligned
     // for a `cmsghdr`, and the stamp is read only from a message of the type that holds a `timespec`.
-    let (count, stamp) = unsafe {
+    unsafe {
         let mut message: libc::msghdr = mem::zeroed();
-        (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
-        (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), size_of_val(&control));
+        message.msg_iov = &raw mut part;
+        message.msg_iovlen = 1;
+        message.msg_control = control.as_mut_ptr().cast();
+        message.msg_controllen = size_of_val(&control);
         let count = libc::recvmsg(socket.as_raw_fd(), &raw mut message, libc::MSG_DONTWAIT);
         let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
-        let header = libc::CMSG_FIRSTHDR(&raw const message).as_ref();
-        let stamp =
-            header.filter(|it| (it.cmsg_level, it.cmsg_type) == (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS));
-        (count, stamp.map(|it| libc::CMSG_DATA(it).cast::<libc::timespec>().read_unaligned()))
-    };
-    let (now_utc_ns, read_ns) = (clock::utc_ns(), clock::monotonic_ns());
-    // The stamp is in UTC, so only its age is used. A clock that was set back leaves it unknown.
-    let age_ns = stamp.map(|stamp| now_utc_ns - clock::in_ns(stamp)).filter(|&age_ns| age_ns >= 0);
-    Ok(Received { count, arrived_ns: age_ns.map(|age_ns| read_ns - age_ns), read_ns })
+        let stamp = libc::CMSG_FIRSTHDR(&raw const message)
+            .as_ref()
+            .filter(|header| {
+                header.cmsg_level == libc::SOL_SOCKET && header.cmsg_type == libc::SCM_TIMESTAMPNS
+            })
+            .map(|header| libc::CMSG_DATA(header).cast::<libc::timespec>().read_unaligned());
+        Ok((count, stamp))
+    }
 }

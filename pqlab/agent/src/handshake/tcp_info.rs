@@ -32,10 +32,10 @@ impl TcpInfo {
     pub fn read(socket: &impl AsRawFd) -> Self {
         let mut raw = [0u8; DATA_SEGS_OUT + 4];
         let mut length = raw.len() as libc::socklen_t;
-        // SAFETY: `raw` is valid for `length` bytes, and the kernel writes no more.
+        // SAFETY: `raw` is valid for `length` bytes, and the kernel writes no more. rustix lacks this option.
         let status = unsafe {
-            let (level, name) = (libc::IPPROTO_TCP, libc::TCP_INFO);
-            libc::getsockopt(socket.as_raw_fd(), level, name, raw.as_mut_ptr().cast(), &mut length)
+            let value = raw.as_mut_ptr().cast();
+            libc::getsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_INFO, value, &mut length)
         };
         if status == 0 { Self::parse(&raw[..length as usize]) } else { Self::default() }
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use rustls::ConnectionCommon;
@@ -19,6 +20,8 @@ const LARGEST_RECORD_BYTES: usize = RECORD_HEADER_BYTES + (1 << 14) + 256;
 const FIRST_READ_BYTES: usize = 512;
 const LARGEST_READ_BYTES: usize = 3 * LARGEST_RECORD_BYTES;
 const MOST_RECORDS_AFTER_HANDSHAKE: usize = 64;
+/// The content types of TLS 1.3, from change_cipher_spec to application_data.
+const RECORD_TYPES: RangeInclusive<u8> = 20..=23;
 const HANDSHAKE_RECORD: u8 = 22;
 const CHANGE_CIPHER_SPEC: [u8; 6] = [20, 3, 3, 0, 1, 1];
 /// Where the ClientHello's random starts: after the record header, message header and version.
@@ -44,6 +47,13 @@ pub struct Writing {
     write_per_record: bool,
 }
 
+impl Writing {
+    /// How much of `unsent` goes into the next write.
+    fn next_write_bytes(self, unsent: &[u8]) -> usize {
+        if self.write_per_record { record_length(unsent).unwrap_or(unsent.len()) } else { unsent.len() }
+    }
+}
+
 /// Passed on from connection to connection. They grow to the flights of the suite, and no further.
 #[derive(Default)]
 pub struct Buffers {
@@ -56,7 +66,7 @@ pub struct Wire {
     deadline_ns: i64,
     buffers: Buffers,
     /// The part of `buffers.incoming` that rustls has not seen yet.
-    unread: std::ops::Range<usize>,
+    unread: Range<usize>,
     writing: Writing,
     connection_id: Option<i64>,
     bytes_sent: usize,
@@ -96,20 +106,23 @@ impl Wire {
         TcpInfo::read(&self.socket).min_rtt_ms
     }
 
-    /// For the next connection, since all that this one has left to read is a goodbye.
+    /// Gives the buffers up for the next connection. This one has only the peer's close left to read.
     pub fn release_buffers(&mut self) -> Buffers {
         let incoming = self.buffers.incoming[self.unread.clone()].to_vec();
         self.unread = 0..incoming.len();
         std::mem::replace(&mut self.buffers, Buffers { incoming, outgoing: Vec::new() })
     }
 
-    /// With `reset`, the port is free at once; whoever closes first in good order holds it for a minute.
+    /// With `reset`, the port is free at once. Otherwise, whoever closes first holds it for a minute.
     pub fn close(self, reset: bool) -> (Traffic, TcpInfo, Buffers) {
         if reset {
             _ = self.socket.set_linger(Some(Duration::ZERO));
         }
-        let (bytes_sent, bytes_received) = (Some(self.bytes_sent), Some(self.bytes_received));
-        let traffic = Traffic { connection_id: self.connection_id, bytes_sent, bytes_received };
+        let traffic = Traffic {
+            connection_id: self.connection_id,
+            bytes_sent: Some(self.bytes_sent),
+            bytes_received: Some(self.bytes_received),
+        };
         (traffic, TcpInfo::read(&self.socket), self.buffers)
     }
 
@@ -123,7 +136,7 @@ impl Wire {
             if !tls.is_handshaking() {
                 return Ok(());
             }
-            // It carries nothing, so it waits for the next flight and costs no segment of its own.
+            // A lone ChangeCipherSpec carries nothing, so it waits for the next flight and costs no segment.
             let holds_back = self.buffers.outgoing == CHANGE_CIPHER_SPEC && !self.writing.write_per_record;
             self.timeline.note_idle(!self.buffers.outgoing.is_empty());
             if !holds_back {
@@ -163,44 +176,50 @@ impl Wire {
     }
 
     /// Returns whether the peer has sent close_notify.
-    fn process<Side>(
-        &self,
-        tls: &mut ConnectionCommon<Side>,
-        record: std::ops::Range<usize>,
-    ) -> Result<bool, Failure> {
+    fn process<Side>(&self, tls: &mut ConnectionCommon<Side>, record: Range<usize>) -> Result<bool, Failure> {
         let mut bytes = &self.buffers.incoming[record];
         while !bytes.is_empty() && tls.read_tls(&mut bytes)? > 0 {}
         Ok(tls.process_new_packets()?.peer_has_closed())
     }
 
     /// rustls gets one record at a time, so that what follows the handshake is never counted in it.
-    fn next_record(&mut self) -> io::Result<std::ops::Range<usize>> {
+    fn next_record(&mut self) -> io::Result<Range<usize>> {
         loop {
             if let Some(length) = record_length(&self.buffers.incoming[self.unread.clone()]) {
+                let start = self.unread.start;
                 self.unread.start += length;
-                return Ok(self.unread.start - length..self.unread.start);
+                return Ok(start..start + length);
             }
-            let size = self.buffers.incoming.len();
-            if self.unread.end == size {
-                self.buffers.incoming.resize((2 * size).clamp(FIRST_READ_BYTES, LARGEST_READ_BYTES), 0);
-            }
-            self.buffers.incoming.copy_within(self.unread.clone(), 0);
-            self.unread = 0..self.unread.len();
-            poll::until_readable(&self.socket, self.deadline_ns)?;
-            match stamped::receive(&self.socket, &mut self.buffers.incoming[self.unread.end..]) {
-                Ok(read) if read.count == 0 => {
-                    return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer closed the connection"));
-                }
-                Ok(read) => {
-                    self.unread.end += read.count;
-                    self.timeline.note_read(&read);
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                Err(error) => return Err(error),
-            }
+            self.make_room();
+            self.read_more()?;
         }
     }
 
+    /// Grows the incoming buffer if the last read filled it, and moves what is unread to its start.
+    fn make_room(&mut self) {
+        let size = self.buffers.incoming.len();
+        if self.unread.end == size {
+            self.buffers.incoming.resize((2 * size).clamp(FIRST_READ_BYTES, LARGEST_READ_BYTES), 0);
+        }
+        self.buffers.incoming.copy_within(self.unread.clone(), 0);
+        self.unread = 0..self.unread.len();
+    }
+
+    fn read_more(&mut self) -> io::Result<()> {
+        poll::until_readable(&self.socket, self.deadline_ns)?;
+        let read = match stamped::receive(&self.socket, &mut self.buffers.incoming[self.unread.end..]) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
+            read => read?,
+        };
+        if read.count == 0 {
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer closed the connection"));
+        }
+        self.unread.end += read.count;
+        self.timeline.note_read(&read);
+        Ok(())
+    }
+
+    /// Moves what rustls wants to send into the outgoing buffer.
     fn queue<Side>(&mut self, tls: &mut ConnectionCommon<Side>) -> io::Result<()> {
         while tls.wants_write() {
             tls.write_tls(&mut self.buffers.outgoing)?;
@@ -208,14 +227,16 @@ impl Wire {
         Ok(())
     }
 
+    /// Sends the outgoing buffer, and returns its length.
     fn flush(&mut self, flags: libc::c_int) -> io::Result<usize> {
-        let (outgoing, mut sent, mut end) = (&self.buffers.outgoing, 0, 0);
+        let outgoing = &self.buffers.outgoing;
+        let mut sent = 0;
+        let mut write_end = 0;
         while sent < outgoing.len() {
-            if sent == end {
-                let record = record_length(&outgoing[sent..]).filter(|_| self.writing.write_per_record);
-                end = record.map_or(outgoing.len(), |length| sent + length);
+            if sent == write_end {
+                write_end += self.writing.next_write_bytes(&outgoing[sent..]);
             }
-            match self.socket.send_with_flags(&outgoing[sent..end], flags | libc::MSG_NOSIGNAL) {
+            match self.socket.send_with_flags(&outgoing[sent..write_end], flags | libc::MSG_NOSIGNAL) {
                 Ok(count) => sent += count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     poll::until_writable(&self.socket, self.deadline_ns)?;
@@ -233,7 +254,7 @@ impl Wire {
 fn record_length(bytes: &[u8]) -> Option<usize> {
     let &[content_type, _, _, high, low] = bytes.first_chunk()?;
     let length = RECORD_HEADER_BYTES + usize::from(u16::from_be_bytes([high, low]));
-    if !(20..=23).contains(&content_type) || length > LARGEST_RECORD_BYTES {
+    if !RECORD_TYPES.contains(&content_type) || length > LARGEST_RECORD_BYTES {
         return Some(RECORD_HEADER_BYTES);
     }
     (bytes.len() >= length).then_some(length)

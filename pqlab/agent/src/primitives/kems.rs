@@ -18,10 +18,12 @@ pub struct Kem {
 }
 
 impl Kem {
+    /// Runs one checked exchange, and notes its sizes.
     pub fn try_out(entry: &KeyExchange) -> Result<(Self, Sizes)> {
         let kem = Self { group: kem::group(entry)?, raw: kem::raw(entry)? };
         let key = kem.group.start()?;
-        let (public_key_bytes, answer) = (key.pub_key().len(), kem.group.start_and_complete(key.pub_key())?);
+        let public_key_bytes = key.pub_key().len();
+        let answer = kem.group.start_and_complete(key.pub_key())?;
         require_agreement(key, &answer)?;
         let secret_key_bytes = kem.raw.and_then(|raw| raw.keypair()).map(|(_, secret)| secret.len());
         let ciphertext_or_signature_bytes = answer.pub_key.len();
@@ -49,8 +51,10 @@ impl Operation for Keygen<'_> {
     }
 
     fn check(&self, _: (), key: Key) -> Result<Option<usize>> {
-        let (length, answer) = (key.pub_key().len(), self.0.group.start_and_complete(key.pub_key())?);
-        require_agreement(key, &answer).map(|()| Some(length))
+        let length = key.pub_key().len();
+        let answer = self.0.group.start_and_complete(key.pub_key())?;
+        require_agreement(key, &answer)?;
+        Ok(Some(length))
     }
 }
 
@@ -69,11 +73,12 @@ impl Operation for Encaps<'_> {
     }
 
     fn check(&self, key: Key, answer: CompletedKeyExchange) -> Result<Option<usize>> {
-        require_agreement(key, &answer).map(|()| Some(answer.pub_key.len()))
+        require_agreement(key, &answer)?;
+        Ok(Some(answer.pub_key.len()))
     }
 }
 
-/// As in a handshake, which uses its key up.
+/// Decapsulation as in a handshake, which uses its key up.
 pub struct Decaps<'a>(pub &'a Kem);
 
 impl Operation for Decaps<'_> {

@@ -18,7 +18,7 @@ use crate::spool::Spool;
 const LONGEST_RUN: usize = 32;
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(tag = "loop", rename_all = "snake_case")]
+#[serde(tag = "loop", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Loop {
     /// At least one sample. The cap covers preparing and checking too.
     Samples { count: usize, time_cap_s: Seconds },
@@ -33,6 +33,7 @@ pub struct Rows {
     pub loops: Spool,
 }
 
+/// Runs one step, and writes its rows.
 pub struct Runner<'a> {
     pub step: usize,
     pub operation: OperationName,
@@ -40,6 +41,7 @@ pub struct Runner<'a> {
     pub rows: &'a Rows,
 }
 
+/// A row of the table `timings`.
 #[derive(Serialize)]
 struct Timing {
     step: usize,
@@ -48,6 +50,7 @@ struct Timing {
     output_bytes: Option<usize>,
 }
 
+/// A row of the table `loops`.
 #[derive(Serialize)]
 struct Total {
     step: usize,
@@ -56,6 +59,15 @@ struct Total {
     batch_size: Option<usize>,
     operations: usize,
     elapsed_ns: i64,
+}
+
+/// What one thread did in a sustained loop.
+struct Share<Op: Operation> {
+    start_ns: i64,
+    end_ns: i64,
+    operations: usize,
+    input: Op::Input,
+    last_output: Op::Output,
 }
 
 impl Runner<'_> {
@@ -68,7 +80,9 @@ impl Runner<'_> {
     }
 
     fn samples(&self, operation: &impl Operation, count: usize, time_cap: Duration) -> Result<()> {
-        let (start, mut taken, mut length) = (Instant::now(), 0, 1);
+        let start = Instant::now();
+        let mut taken = 0;
+        let mut length = 1;
         while length > 0 {
             let mut inputs = prepare(operation, length)?;
             let mut results = Vec::with_capacity(length);
@@ -79,11 +93,12 @@ impl Runner<'_> {
             }
             for (input, (duration_ns, output)) in inputs.into_iter().zip(results) {
                 let output_bytes = operation.check(input, output?)?;
-                let (step, operation) = (self.step, self.operation);
-                self.rows.timings.push(Timing { step, operation, duration_ns, output_bytes });
+                let row = Timing { step: self.step, operation: self.operation, duration_ns, output_bytes };
+                self.rows.timings.push(row);
             }
             taken += length;
             let spent = start.elapsed();
+            // How many more samples fit under the cap, at the pace so far.
             let fitting = time_cap.saturating_sub(spent).div_duration_f64(spent) * taken as f64;
             length = (fitting as usize).min(count.saturating_sub(taken)).min(LONGEST_RUN);
         }
@@ -91,7 +106,9 @@ impl Runner<'_> {
     }
 
     fn batches(&self, operation: &impl Operation, size: usize, duration: Duration) -> Result<()> {
-        let (start, mut operations, mut elapsed_ns) = (Instant::now(), 0, 0);
+        let start = Instant::now();
+        let mut operations = 0;
+        let mut elapsed_ns = 0;
         while operations == 0 || start.elapsed() < duration {
             let mut inputs = prepare(operation, size)?;
             let mut outputs = Vec::with_capacity(size);
@@ -108,16 +125,12 @@ impl Runner<'_> {
     }
 
     fn sustain(&self, operation: &impl Operation, threads: usize, duration: Duration) -> Result<()> {
-        let (inputs, gate, stop) =
-            (prepare(operation, threads)?, Barrier::new(threads + 1), AtomicBool::new(false));
-        let work = |mut input| {
+        let inputs = prepare(operation, threads)?;
+        let gate = Barrier::new(threads + 1);
+        let stop = AtomicBool::new(false);
+        let work = |input| {
             gate.wait();
-            let start_ns = clock::monotonic_ns();
-            let (mut output, mut operations) = (operation.perform(&mut input)?, 1);
-            while !stop.load(Ordering::Relaxed) {
-                (output, operations) = (operation.perform(&mut input)?, operations + 1);
-            }
-            anyhow::Ok((start_ns, clock::monotonic_ns(), operations, input, output))
+            repeat_until(&stop, operation, input)
         };
         let shares: Result<Vec<_>> = thread::scope(|scope| {
             let workers: Vec<_> = inputs.into_iter().map(|input| scope.spawn(|| work(input))).collect();
@@ -126,19 +139,36 @@ impl Runner<'_> {
             stop.store(true, Ordering::Relaxed);
             workers.into_iter().map(|worker| worker.join().expect("panics abort")).collect()
         });
-        let (mut first_ns, mut last_ns, mut total) = (i64::MAX, i64::MIN, 0);
-        for (start_ns, end_ns, operations, input, output) in shares? {
-            operation.check(input, output)?;
-            (first_ns, last_ns, total) = (first_ns.min(start_ns), last_ns.max(end_ns), total + operations);
+        let mut first_ns = i64::MAX;
+        let mut last_ns = i64::MIN;
+        let mut total = 0;
+        for share in shares? {
+            operation.check(share.input, share.last_output)?;
+            first_ns = first_ns.min(share.start_ns);
+            last_ns = last_ns.max(share.end_ns);
+            total += share.operations;
         }
         self.record(threads, None, total, last_ns - first_ns);
         Ok(())
     }
 
     fn record(&self, threads: usize, batch_size: Option<usize>, operations: usize, elapsed_ns: i64) {
-        let (step, operation) = (self.step, self.operation);
-        self.rows.loops.push(Total { step, operation, threads, batch_size, operations, elapsed_ns });
+        let row =
+            Total { step: self.step, operation: self.operation, threads, batch_size, operations, elapsed_ns };
+        self.rows.loops.push(row);
     }
+}
+
+/// Performs the operation once, and then again until `stop` is set.
+fn repeat_until<Op: Operation>(stop: &AtomicBool, operation: &Op, mut input: Op::Input) -> Result<Share<Op>> {
+    let start_ns = clock::monotonic_ns();
+    let mut last_output = operation.perform(&mut input)?;
+    let mut operations = 1;
+    while !stop.load(Ordering::Relaxed) {
+        last_output = operation.perform(&mut input)?;
+        operations += 1;
+    }
+    Ok(Share { start_ns, end_ns: clock::monotonic_ns(), operations, input, last_output })
 }
 
 fn prepare<Op: Operation>(operation: &Op, count: usize) -> Result<Vec<Op::Input>> {

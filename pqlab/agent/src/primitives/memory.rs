@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::telemetry::system::kilobytes;
 
-/// It counts pages one by one, where the counters in `status` may lag by hundreds of kilobytes.
+/// This file counts pages one by one, where the counters in `status` may lag by hundreds of kilobytes.
 const EXACT: &str = "/proc/self/smaps_rollup";
 const LARGEST_FROM_HEAP_BYTES: i32 = 32 << 20;
 /// Enough for a run of samples of any algorithm.
@@ -18,7 +18,7 @@ pub struct Memory {
     working_memory_kb: Option<u64>,
 }
 
-/// The heap then never shrinks, so its size after some work is its peak during it, and no timed call
+/// Stops the heap from shrinking. Its size after some work is then its peak during it, and no timed call
 /// pays to fault back in what a check has just freed.
 pub fn keep_freed_pages() {
     // SAFETY: both calls only set one of the allocator's thresholds.
@@ -28,7 +28,7 @@ pub fn keep_freed_pages() {
     }
 }
 
-/// A long-lived server's heap is in place already. Here, the first results would each pay for a page fault.
+/// Faults the heap in, as a long-lived server's would be. Otherwise the first results would each pay for that.
 pub fn touch_heap() {
     std::hint::black_box(vec![1_u8; TOUCHED_BYTES]);
 }

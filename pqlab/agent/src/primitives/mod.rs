@@ -8,11 +8,11 @@ mod signatures;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::algorithms::{KEY_EXCHANGES, Signature};
 use crate::clock;
-use crate::control::{self, Control};
+use crate::control::Control;
+use crate::events::{Event, Ready};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
 use loops::{Loop, Rows};
@@ -31,6 +31,7 @@ pub enum Job {
 #[derive(Deserialize)]
 pub struct Step {
     operation: OperationName,
+    /// It gets every other key, and refuses those that it does not know.
     #[serde(flatten)]
     how: Loop,
 }
@@ -43,6 +44,15 @@ enum OperationName {
     Decaps,
     Sign,
     Verify,
+}
+
+#[derive(Serialize)]
+struct Rehearsed {
+    round_ms: f64,
+}
+
+impl Event for Rehearsed {
+    const NAME: &str = "rehearsed";
 }
 
 /// An operation in three parts, of which only `perform` is ever timed.
@@ -76,24 +86,28 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
         Job::Measure { algorithm, steps, recording } => {
             measure(&algorithm, &steps, &recording, control).context(algorithm)
         }
-        Job::Rehearse { algorithms } => algorithms.into_iter().try_for_each(|algorithm| {
-            let start_ns = clock::monotonic_ns();
-            Subject::try_out(&algorithm).context(algorithm)?;
-            control::emit("rehearsed", json!({ "round_ms": clock::ms_since(start_ns) }));
-            Ok(())
-        }),
+        Job::Rehearse { algorithms } => rehearse(algorithms),
         Job::CrossCheck { algorithms, recording } => cross_check::run(&algorithms, &recording, control),
     }
 }
 
+fn rehearse(algorithms: Vec<String>) -> Result<()> {
+    for algorithm in algorithms {
+        let start_ns = clock::monotonic_ns();
+        Subject::try_out(&algorithm).context(algorithm)?;
+        Rehearsed { round_ms: clock::ms_since(start_ns) }.emit();
+    }
+    Ok(())
+}
+
 fn measure(algorithm: &str, steps: &[Step], recording: &Recording, control: &Control) -> Result<()> {
     let spool = |name| Spool::create(name, &recording.folder);
-    let (footprints, rows) =
-        (spool("footprints")?, Rows { timings: spool("timings")?, loops: spool("loops")? });
-    control::emit("ready", json!({}));
+    let footprints = spool("footprints")?;
+    let rows = Rows { timings: spool("timings")?, loops: spool("loops")? };
+    Ready {}.emit();
     control.wait_for("start")?;
 
-    // First, while the process is fresh and no sampler runs. It also warms the code up.
+    // Memory is measured first, while the process is fresh and no sampler runs. That also warms the code up.
     let (tried, memory) = memory::used_by(|| Subject::try_out(algorithm));
     let (subject, sizes) = tried?;
     footprints.push((sizes, memory));
@@ -102,7 +116,9 @@ fn measure(algorithm: &str, steps: &[Step], recording: &Recording, control: &Con
     let recorder = Recorder::begin(recording)?;
     let window = recorder.open_window();
     for (number, step) in steps.iter().enumerate() {
-        subject.take(number, step, &rows).with_context(|| format!("{:?}", step.operation).to_lowercase())?;
+        subject
+            .run_step(number, step, &rows)
+            .with_context(|| format!("{:?}", step.operation).to_lowercase())?;
     }
     recorder.finish(window, &[&footprints, &rows.timings, &rows.loops], control)
 }
@@ -118,7 +134,7 @@ impl Subject {
         Ok((Self::Signature(keys), sizes))
     }
 
-    fn take(&self, number: usize, step: &Step, rows: &Rows) -> Result<()> {
+    fn run_step(&self, number: usize, step: &Step, rows: &Rows) -> Result<()> {
         use OperationName::*;
         let runner = loops::Runner { step: number, operation: step.operation, how: step.how, rows };
         match (self, step.operation) {

@@ -40,6 +40,7 @@ pub struct Keys {
 }
 
 impl Keys {
+    /// Generates a key, makes one checked signature, and notes their sizes.
     pub fn try_out(entry: &'static Signature) -> Result<(Self, Sizes)> {
         let pair = signature::generate(entry)?;
         let keys = Self::load(entry, &pair)?;
@@ -93,7 +94,7 @@ pub enum FreshKey {
         secret: Vec<u8>,
     },
     Ecdsa(EcdsaKeyPair),
-    /// RSA's, beside whose search for primes the encoding is nothing.
+    /// An RSA key. Encoding it takes no time beside the search for its primes.
     Encoded(KeyPair),
 }
 
@@ -172,7 +173,8 @@ pub struct Verify<'a> {
 
 impl<'a> Verify<'a> {
     pub fn of(keys: &'a Keys) -> Result<Self> {
-        let (mut signed, start) = (Vec::new(), Instant::now());
+        let mut signed = Vec::new();
+        let start = Instant::now();
         while signed.is_empty() || (signed.len() < MOST_TO_VERIFY && start.elapsed() < TIME_TO_SIGN_THEM) {
             let message = fresh_message();
             signed.push((message, keys.signer.sign(&message)?));

@@ -3,18 +3,20 @@
 //! The controller writes the requests; the driver knows nothing of 5G.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::runtime::Builder;
 use tokio::time::{sleep, timeout};
 
 use super::http2::{self, Connection, Reply, Route};
 use crate::clock::{self, Seconds};
-use crate::control::{self, Control};
+use crate::control::Control;
+use crate::events::{Event, Left, Ready};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
 
@@ -36,8 +38,9 @@ pub struct Job {
     count: usize,
     /// Sent on the command `leave`, whatever the replies.
     farewells: Vec<Request>,
-    /// Begun on each pooled connection of their routes, and never finished.
+    /// Begun on each pooled connection of their routes and never finished, so that it is never idle.
     holds: Vec<Request>,
+    /// Whether each request gets a new connection.
     fresh: bool,
     timeout_s: Seconds,
     tokens: HashMap<String, String>,
@@ -64,20 +67,45 @@ struct Request {
     mentions: Option<String>,
 }
 
-#[derive(Default, Serialize)]
+/// A row of the table `queries` or `requests`.
+#[derive(Serialize)]
 struct Row<'a> {
     caller: &'a str,
     callee: &'a str,
     operation: &'a str,
     start_ns: i64,
     latency_ms: Option<f64>,
-    outcome: &'static str,
+    outcome: Outcome,
     detail: Option<String>,
     status: Option<u16>,
     reply_bytes: Option<usize>,
     /// The connections that were opened for it.
     connects: u8,
     negotiated_kem: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Outcome {
+    Ok,
+    NoReply,
+    Timeout,
+    WrongReply,
+}
+
+/// The stored word.
+impl fmt::Display for Outcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// A request that is ready to be sent, so that writing it is not timed.
+struct Prepared<'a> {
+    route: &'a Route,
+    head: http::Request<()>,
+    body: Bytes,
+    hold: Option<http::Request<()>>,
 }
 
 struct Driver<'a> {
@@ -89,22 +117,22 @@ struct Driver<'a> {
 pub fn run(job: Job, control: &Control) -> Result<()> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let mut driver = Driver { job: &job, pool: HashMap::new(), tokens: job.tokens.clone() };
-    let [queries, requests] = ["queries", "requests"].map(|name| Spool::create(name, &job.recording.folder));
-    let (queries, requests) = (queries?, requests?);
+    let queries = Spool::create("queries", &job.recording.folder)?;
+    let requests = Spool::create("requests", &job.recording.folder)?;
     if let Err(error) = runtime.block_on(driver.set_up()) {
         runtime.block_on(driver.leave());
         return Err(error);
     }
     runtime.block_on(driver.go_round(&job.queries, &queries))?;
     let recorder = Recorder::begin(&job.recording)?;
-    control::emit("ready", json!({}));
+    Ready {}.emit();
     control.wait_for("start")?;
     let window = recorder.open_window();
     runtime.block_on(driver.go_round(&job.requests, &requests))?;
     recorder.finish(window, &[&queries, &requests], control)?;
     control.wait_for("leave")?;
     runtime.block_on(driver.leave());
-    control::emit("left", json!({}));
+    Left {}.emit();
     Ok(())
 }
 
@@ -140,57 +168,43 @@ impl<'a> Driver<'a> {
 
     /// A failed request is a row. The clock runs from before any connecting until the reply's last byte.
     async fn send(&mut self, request: &'a Request) -> Result<Row<'a>> {
-        let route = self.job.routes.get(&request.route).context("a request names no route")?;
-        let (head, body) = (self.head(request, route)?, Bytes::from(request.body.clone()));
-        let hold = self.job.holds.iter().find(|hold| hold.route == request.route && !self.job.fresh);
-        let hold = hold.map(|hold| self.head(hold, route)).transpose()?;
-        let (mut pooled, patience, mut connects) =
-            (self.pool.remove(&*request.route), self.job.timeout_s.0, 0);
+        let prepared = self.prepare(request)?;
+        let pooled = self.pool.remove(&*request.route);
+        let patience = self.job.timeout_s.0;
+        let mut connects = 0;
         let start_ns = clock::monotonic_ns();
-        let exchanging = async {
-            loop {
-                let mut connection = match pooled.take() {
-                    Some(connection) => connection,
-                    None => {
-                        connects += 1;
-                        Connection::open(route, hold.clone()).await?
-                    }
-                };
-                match connection.exchange(head.clone(), body.clone()).await {
-                    Err(error) if http2::was_turned_away(&error) && connects < MOST_CONNECTS => {}
-                    reply => return anyhow::Ok((reply?, connection)),
-                }
-            }
-        };
-        let exchanged = timeout(patience, exchanging).await;
+        let exchanged = timeout(patience, prepared.exchange(pooled, &mut connects)).await;
         let latency_ms = clock::ms_since(start_ns);
 
-        let Request { caller, callee, operation, .. } = request;
-        let row = Row { caller, callee, operation, start_ns, outcome: "ok", connects, ..Row::default() };
+        let mut row = Row::new(request, start_ns, connects);
         let (reply, connection) = match exchanged {
             Ok(Ok(both)) => both,
-            Ok(Err(error)) => {
-                return Ok(Row { outcome: "no_reply", detail: Some(format!("{error:#}")), ..row });
-            }
-            Err(_) => {
-                return Ok(Row {
-                    outcome: "timeout",
-                    detail: Some(format!("no reply in {patience:?}")),
-                    ..row
-                });
-            }
+            Ok(Err(error)) => return Ok(row.failed(Outcome::NoReply, format!("{error:#}"))),
+            Err(_) => return Ok(row.failed(Outcome::Timeout, format!("no reply in {patience:?}"))),
         };
-        let (status, reply_bytes) = (Some(reply.status), Some(reply.body.len()));
-        let row = Row { status, reply_bytes, negotiated_kem: connection.negotiated_kem, ..row };
+        row.status = Some(reply.status);
+        row.reply_bytes = Some(reply.body.len());
+        row.negotiated_kem = connection.negotiated_kem;
         if self.job.fresh {
             _ = timeout(patience, connection.close()).await;
         } else {
             self.pool.insert(&request.route, connection);
         }
-        Ok(match self.check(request, &reply) {
-            Ok(()) => Row { latency_ms: Some(latency_ms), ..row },
-            Err(error) => Row { outcome: "wrong_reply", detail: Some(error.to_string()), ..row },
-        })
+        if let Err(error) = self.check(request, &reply) {
+            return Ok(row.failed(Outcome::WrongReply, error.to_string()));
+        }
+        row.latency_ms = Some(latency_ms);
+        Ok(row)
+    }
+
+    fn prepare(&self, request: &Request) -> Result<Prepared<'a>> {
+        let route = self.job.routes.get(&request.route).context("a request names no route")?;
+        let head = self.head(request, route)?;
+        let hold = match self.job.holds.iter().find(|hold| hold.route == request.route) {
+            Some(hold) if !self.job.fresh => Some(self.head(hold, route)?),
+            _ => None,
+        };
+        Ok(Prepared { route, head, body: Bytes::from(request.body.clone()), hold })
     }
 
     fn head(&self, request: &Request, route: &Route) -> Result<http::Request<()>> {
@@ -212,6 +226,7 @@ impl<'a> Driver<'a> {
         head.body(()).with_context(|| format!("cannot write the request for {}", request.path))
     }
 
+    /// Checks the reply, and keeps its token if the request was for one.
     fn check(&mut self, request: &Request, reply: &Reply) -> Result<()> {
         let json = check_reply(reply, &request.statuses, request.mentions.as_deref())?;
         if let Some(name) = &request.fetches_token {
@@ -222,17 +237,68 @@ impl<'a> Driver<'a> {
     }
 }
 
+impl Prepared<'_> {
+    /// Sends the request, and again on a new connection if the server was closing the old one.
+    async fn exchange(
+        &self,
+        mut pooled: Option<Connection>,
+        connects: &mut u8,
+    ) -> Result<(Reply, Connection)> {
+        loop {
+            let mut connection = match pooled.take() {
+                Some(connection) => connection,
+                None => {
+                    *connects += 1;
+                    Connection::open(self.route, self.hold.clone()).await?
+                }
+            };
+            match connection.exchange(self.head.clone(), self.body.clone()).await {
+                Ok(reply) => return Ok((reply, connection)),
+                Err(error) if http2::was_turned_away(&error) && *connects < MOST_CONNECTS => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+impl<'a> Row<'a> {
+    fn new(request: &'a Request, start_ns: i64, connects: u8) -> Self {
+        Self {
+            caller: &request.caller,
+            callee: &request.callee,
+            operation: &request.operation,
+            start_ns,
+            latency_ms: None,
+            outcome: Outcome::Ok,
+            detail: None,
+            status: None,
+            reply_bytes: None,
+            connects,
+            negotiated_kem: None,
+        }
+    }
+
+    fn failed(self, outcome: Outcome, detail: String) -> Self {
+        Self { outcome, detail: Some(detail), ..self }
+    }
+}
+
+/// Returns the reply's JSON.
 fn check_reply(reply: &Reply, statuses: &[u16], mentions: Option<&str>) -> Result<Value> {
     let quoted = || String::from_utf8_lossy(&reply.body).chars().take(QUOTED_CHARACTERS).collect::<String>();
     if !statuses.contains(&reply.status) {
         bail!("status {} {}", reply.status, quoted());
     }
-    match (serde_json::from_slice(&reply.body), mentions) {
-        _ if reply.status == 204 => Ok(Value::Null),
-        (Err(_), _) => bail!("status {} without JSON: {}", reply.status, quoted()),
-        (Ok(json), Some(text)) if !holds(&json, text) => bail!("the reply lacks {text}"),
-        (Ok(json), _) => Ok(json),
+    if reply.status == http::StatusCode::NO_CONTENT {
+        return Ok(Value::Null);
     }
+    let Ok(json) = serde_json::from_slice(&reply.body) else {
+        bail!("status {} without JSON: {}", reply.status, quoted());
+    };
+    if let Some(text) = mentions {
+        ensure!(holds(&json, text), "the reply lacks {text}");
+    }
+    Ok(json)
 }
 
 fn holds(json: &Value, text: &str) -> bool {

@@ -2,27 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::proxy::dns_name;
 use crate::algorithms::Signature;
-use crate::control;
 use crate::crypto::certificates::{ALWAYS, Authority};
 use crate::crypto::signature;
+use crate::events::Event;
 
 pub const CA_FILE: &str = "ca.pem";
 pub const SAMPLE: &[u8] = b"pqlab";
 /// rustls joins the records of a flight in a buffer of this size.
 const MOST_FLIGHT_BYTES: usize = 0xFFFF;
+const PUBLIC_MODE: u32 = 0o644;
+const PRIVATE_MODE: u32 = 0o600;
 
 /// The `enrol` job.
 #[derive(Deserialize)]
@@ -40,36 +41,55 @@ struct Enrolled {
     identities: BTreeMap<String, Identity>,
 }
 
+impl Event for Enrolled {
+    const NAME: &str = "enrolled";
+}
+
 #[derive(Serialize)]
 struct Identity {
     certificate_pem: String,
     key_pem: String,
 }
 
+struct NewFile {
+    path: PathBuf,
+    text: String,
+    mode: u32,
+}
+
 pub fn run(job: Job) -> Result<()> {
-    control::emit("enrolled", json!(enrol(job)?));
+    enrol(job)?.emit();
     Ok(())
 }
 
-/// `ca.pem`, and `NAME.pem` and `NAME.key` for each name. Nothing is ever replaced.
+/// Writes `ca.pem`, and `NAME.pem` and `NAME.key` for each name. Nothing is ever replaced.
 pub fn write_files(job: Job, folder: &Path) -> Result<()> {
     ensure!(!job.names.contains_key("ca"), "the name 'ca' is the CA's own; choose another");
     let Enrolled { ca_pem, identities } = enrol(job)?;
-    let mut files = vec![(folder.join(CA_FILE), ca_pem, 0o644)];
+    let mut files = vec![NewFile { path: folder.join(CA_FILE), text: ca_pem, mode: PUBLIC_MODE }];
     for (name, Identity { certificate_pem, key_pem }) in identities {
-        files.push((folder.join(format!("{name}.pem")), certificate_pem, 0o644));
-        files.push((folder.join(format!("{name}.key")), key_pem, 0o600));
+        files.push(NewFile {
+            path: folder.join(format!("{name}.pem")),
+            text: certificate_pem,
+            mode: PUBLIC_MODE,
+        });
+        files.push(NewFile { path: folder.join(format!("{name}.key")), text: key_pem, mode: PRIVATE_MODE });
     }
-    for (file, ..) in &files {
-        ensure!(!file.exists(), "{} exists, and is never overwritten; choose a new folder", file.display());
+    for NewFile { path, .. } in &files {
+        ensure!(!path.exists(), "{} exists, and is never overwritten; choose a new folder", path.display());
     }
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    files.iter().try_for_each(|(file, text, mode)| {
-        let write = || {
-            OpenOptions::new().write(true).create_new(true).mode(*mode).open(file)?.write_all(text.as_bytes())
-        };
-        write().with_context(|| format!("cannot write {}", file.display()))
-    })
+    for file in &files {
+        file.write().with_context(|| format!("cannot write {}", file.path.display()))?;
+    }
+    Ok(())
+}
+
+impl NewFile {
+    fn write(&self) -> io::Result<()> {
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(self.mode).open(&self.path)?;
+        file.write_all(self.text.as_bytes())
+    }
 }
 
 /// The CA's key is dropped here, so nobody can add a name later.
@@ -88,8 +108,11 @@ fn enrol(job: Job) -> Result<Enrolled> {
     Ok(Enrolled { ca_pem: authority.root_pem, identities })
 }
 
+/// Checks that a certificate and a signature fit in one flight.
 fn require_fit(entry: &Signature, chain_pem: &str, key_pem: &str) -> Result<()> {
-    let flight_bytes = chain_pem.len() * 3 / 4 + sample_signature(entry, key_pem)?.len();
+    // Base64 takes four characters for three bytes.
+    let chain_bytes = chain_pem.len() * 3 / 4;
+    let flight_bytes = chain_bytes + sample_signature(entry, key_pem)?.len();
     ensure!(
         flight_bytes <= MOST_FLIGHT_BYTES,
         "a certificate and a signature of {} under this CA take about {flight_bytes} bytes, and the TLS stack \
@@ -99,7 +122,7 @@ fn require_fit(entry: &Signature, chain_pem: &str, key_pem: &str) -> Result<()> 
     Ok(())
 }
 
-/// `SAMPLE`, signed.
+/// Signs `SAMPLE` with that key.
 pub fn sample_signature(entry: &Signature, key_pem: &str) -> Result<Vec<u8>> {
     let pkcs8 =
         PrivatePkcs8KeyDer::from_pem_slice(key_pem.as_bytes()).context("it holds no PKCS #8 PEM key")?;

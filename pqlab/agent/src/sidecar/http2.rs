@@ -18,9 +18,8 @@ use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsConnector;
 
-use super::proxy::negotiated_kem;
 use crate::algorithms::KeyExchange;
-use crate::crypto::kem;
+use crate::crypto::{kem, tls};
 
 const MOST_REPLY_BYTES: usize = 4 << 20;
 
@@ -34,7 +33,10 @@ pub struct Route {
 
 #[derive(Deserialize)]
 #[serde(try_from = "HttpsSettings")]
-pub struct Https(TlsConnector, ServerName<'static>);
+pub struct Https {
+    connector: TlsConnector,
+    name: ServerName<'static>,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +65,7 @@ impl TryFrom<HttpsSettings> for Https {
             .with_no_client_auth();
         config.alpn_protocols = vec![b"h2".into()];
         config.resumption = Resumption::disabled();
-        Ok(Self(Arc::new(config).into(), settings.name.try_into()?))
+        Ok(Self { connector: Arc::new(config).into(), name: settings.name.try_into()? })
     }
 }
 
@@ -91,9 +93,10 @@ impl Connection {
         socket.set_nodelay(true)?;
         let mut connection = match &route.https {
             None => Self::over(socket, None).await?,
-            Some(Https(connector, name)) => {
+            Some(Https { connector, name }) => {
                 let stream = connector.connect(name.clone(), socket).await.context("no TLS handshake")?;
-                let kem = negotiated_kem(stream.get_ref().1);
+                let (_, session) = stream.get_ref();
+                let kem = tls::negotiated_kem(session);
                 Self::over(stream, kem).await?
             }
         };
@@ -130,7 +133,7 @@ impl Connection {
         Ok(Reply { status: head.status.as_u16(), body })
     }
 
-    /// Says goodbye, so that the sidecars see an orderly end.
+    /// Closes the connection with a GOAWAY, so that the sidecars see an orderly end.
     pub async fn close(self) {
         drop((self.sender, self.held));
         _ = self.task.await;

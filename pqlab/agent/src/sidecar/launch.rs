@@ -4,21 +4,23 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpStream};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Seconds};
-use crate::control::{self, Control};
+use crate::control::Control;
+use crate::events::{Event, Left, Ready, Started};
+use crate::process;
 use crate::telemetry::system;
 
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+const QUOTED_LINES: usize = 3;
+const QUOTED_CHARACTERS: usize = 600;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,6 +42,23 @@ struct Program {
     listens_at: SocketAddr,
 }
 
+#[derive(Serialize)]
+struct Done {
+    programs: Vec<Used>,
+}
+
+impl Event for Done {
+    const NAME: &str = "done";
+}
+
+/// What one program used between `start` and `stop`.
+#[derive(Serialize)]
+struct Used {
+    function: String,
+    cpu_ms: f64,
+    peak_memory_kb: Option<u64>,
+}
+
 struct Running<'a> {
     program: &'a Program,
     child: Child,
@@ -47,42 +66,56 @@ struct Running<'a> {
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
-    let write_files = || {
-        fs::create_dir(&job.folder)?;
-        job.files.iter().try_for_each(|(name, text)| fs::write(job.folder.join(name), text))
-    };
-    write_files().with_context(|| format!("cannot write to {}", job.folder.display()))?;
-    let (mut all, deadline) = (Vec::new(), Instant::now() + job.patience_s.0);
-    for stage in &job.stages {
-        for program in stage {
-            all.push(Running::start(program, &job.folder)?);
-        }
-        all.iter_mut().rev().take(stage.len()).try_for_each(|it| it.await_listening(deadline))?;
-    }
-    control::emit("ready", json!({}));
+    write_files(&job).with_context(|| format!("cannot write to {}", job.folder.display()))?;
+    let mut all = start_stages(&job)?;
+    Ready {}.emit();
 
     control.wait_for("start")?;
     let before_ns = all.iter_mut().map(Running::cpu_ns).collect::<Result<Vec<_>>>()?;
-    control::emit("started", json!({}));
+    Started {}.emit();
     control.wait_for("stop")?;
     let mut used = Vec::new();
     for (running, before_ns) in all.iter_mut().zip(before_ns) {
-        used.push(json!({
-            "function": running.program.name,
-            "cpu_ms": (running.cpu_ns()? - before_ns) as f64 / 1e6,
-            "peak_memory_kb": system::kilobytes(&format!("/proc/{}/status", running.child.id()), "VmHWM"),
-        }));
+        used.push(Used {
+            function: running.program.name.clone(),
+            cpu_ms: (running.cpu_ns()? - before_ns) as f64 / 1e6,
+            peak_memory_kb: system::peak_memory_kb(running.child.id()),
+        });
     }
-    control::emit("done", json!({ "programs": used }));
+    Done { programs: used }.emit();
 
-    // Asked for apart, so that the next trial finds the ports free and nothing still dying.
+    // The controller waits for this, so that the next trial finds the ports free and nothing still dying.
     control.wait_for("leave")?;
     for Running { child, .. } in all.iter_mut().rev() {
-        child.kill().and_then(|()| child.wait())?;
+        child.kill()?;
+        child.wait()?;
     }
     fs::remove_dir_all(&job.folder)?;
-    control::emit("left", json!({}));
+    Left {}.emit();
     Ok(())
+}
+
+fn write_files(job: &Job) -> Result<()> {
+    fs::create_dir(&job.folder)?;
+    for (name, text) in &job.files {
+        fs::write(job.folder.join(name), text)?;
+    }
+    Ok(())
+}
+
+fn start_stages(job: &Job) -> Result<Vec<Running<'_>>> {
+    let deadline = Instant::now() + job.patience_s.0;
+    let mut all = Vec::new();
+    for stage in &job.stages {
+        let first = all.len();
+        for program in stage {
+            all.push(Running::start(program, &job.folder)?);
+        }
+        for running in all[first..].iter_mut().rev() {
+            running.await_listening(deadline)?;
+        }
+    }
+    Ok(all)
 }
 
 impl<'a> Running<'a> {
@@ -93,13 +126,7 @@ impl<'a> Running<'a> {
         // The user's proxies and Go settings would change what is measured.
         command.args(&program.arguments).env_clear().env("GIN_MODE", "release").current_dir(folder);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        // SAFETY: `prctl` is a bare system call, which may be made between fork and exec.
-        unsafe {
-            command.pre_exec(|| match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) {
-                0 => Ok(()),
-                _ => Err(io::Error::last_os_error()),
-            })
-        };
+        process::die_with_agent(&mut command);
         let trouble = || format!("cannot start {}; run `make core`", program.name);
         Ok(Self { program, child: command.spawn().with_context(trouble)?, log })
     }
@@ -128,16 +155,13 @@ impl<'a> Running<'a> {
     fn last_words(&self) -> String {
         let log = system::read_text(&self.log).unwrap_or("nothing".into());
         let lines: Vec<&str> = log.lines().collect();
-        format!("it last said: {:.600}", lines[lines.len().saturating_sub(3)..].join(" "))
+        let last_lines = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" ");
+        format!("it last said: {last_lines:.QUOTED_CHARACTERS$}")
     }
 
-    /// To the nanosecond, where /proc counts in steps of 10 ms.
     fn cpu_ns(&mut self) -> Result<i64> {
         self.require_alive()?;
-        let mut its_clock = 0;
-        // SAFETY: `its_clock` is valid for writing.
-        let status = unsafe { libc::clock_getcpuclockid(self.child.id() as libc::pid_t, &mut its_clock) };
-        ensure!(status == 0, "cannot read the CPU time of {}", self.program.name);
-        Ok(clock::read(its_clock))
+        clock::cpu_ns_of(self.child.id())
+            .with_context(|| format!("cannot read the CPU time of {}", self.program.name))
     }
 }

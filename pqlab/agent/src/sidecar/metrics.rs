@@ -1,174 +1,160 @@
-//! What the sidecar counts, and the page on which Prometheus reads it.
+//! The page on which Prometheus reads the sidecar's counters.
 
-use std::fmt::Write;
-use std::future::poll_fn;
-use std::pin::pin;
-use std::sync::atomic::AtomicU64;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-use std::{fs, io};
+use std::{fmt, fs, io};
 
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::registry::Registry;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::counters::Counters;
 use super::proxy::accept;
-use super::refusal::REASONS;
+use super::refusal::Reason;
 use crate::clock;
 use crate::telemetry::system;
 
-const HANDSHAKE_BUCKETS_S: [f64; 11] = [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1.0, 5.0];
 const SCRAPE_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_REQUEST_BYTES: u64 = 16 * 1024;
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 static SCRAPES: Semaphore = Semaphore::const_new(16);
 
-/// The counters of the client side or of the server side.
-#[derive(Default)]
-pub struct Counters {
-    pub open: AtomicU64,
-    pub failures: [AtomicU64; REASONS.len()],
-    pub bytes_sent: AtomicU64,
-    pub bytes_received: AtomicU64,
-    pub processing_ns: AtomicU64,
-    /// The last bucket has no upper end.
-    handshakes: [AtomicU64; HANDSHAKE_BUCKETS_S.len() + 1],
-    handshake_ns: AtomicU64,
-}
-
-pub type Sides = [(&'static str, &'static Counters)];
-
-impl Counters {
-    pub fn count_handshake(&self, took: Duration) {
-        let bucket = HANDSHAKE_BUCKETS_S.partition_point(|&upper_s| upper_s < took.as_secs_f64());
-        self.handshakes[bucket].fetch_add(1, Relaxed);
-        self.handshake_ns.fetch_add(took.as_nanos() as u64, Relaxed);
-    }
-
-    pub fn handshakes(&self) -> u64 {
-        total(&self.handshakes)
-    }
-
-    /// Runs `work`, and counts the CPU time that it takes. By the wall clock, a write on a busy
-    /// machine would be charged with the work of the process that it wakes.
-    pub async fn processing<Output>(&self, work: impl Future<Output = Output>) -> Output {
-        let mut work = pin!(work);
-        poll_fn(|context| {
-            let before_ns = clock::thread_cpu_ns();
-            let progress = work.as_mut().poll(context);
-            self.processing_ns.fetch_add((clock::thread_cpu_ns() - before_ns) as u64, Relaxed);
-            progress
-        })
-        .await
-    }
-}
-
-pub fn total(counters: &[AtomicU64]) -> u64 {
-    counters.iter().map(|counter| counter.load(Relaxed)).sum()
-}
-
-pub async fn serve(listener: TcpListener, sides: &'static Sides) {
+pub async fn serve(listener: TcpListener, sides: Vec<&'static Counters>) {
+    let mut registry = Registry::default();
+    registry.sub_registry_with_prefix("pqlab_sidecar").register_collector(Box::new(SidecarMetrics(sides)));
+    registry.sub_registry_with_prefix("process").register_collector(Box::new(ProcessMetrics));
+    let registry = Arc::new(registry);
     loop {
         let (socket, turn) = accept(&listener, &SCRAPES).await;
+        let registry = registry.clone();
         tokio::spawn(async move {
-            _ = timeout(SCRAPE_PATIENCE, answer(socket, sides)).await;
+            _ = timeout(SCRAPE_PATIENCE, answer(socket, &registry)).await;
             drop(turn);
         });
     }
 }
 
-async fn answer(mut socket: TcpStream, sides: &Sides) -> io::Result<()> {
-    let mut lines = BufReader::new((&mut socket).take(MOST_REQUEST_BYTES)).lines();
-    let request = lines.next_line().await?.unwrap_or_default();
-    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
-    let (status, body) = match request.split([' ', '?']).take(2).collect::<Vec<_>>()[..] {
-        ["GET", "/metrics"] => ("200 OK", page(sides)),
-        _ => ("404 Not Found", "The metrics are at /metrics.\n".into()),
+async fn answer(mut socket: TcpStream, registry: &Registry) -> io::Result<()> {
+    let request_line = read_request(&mut socket).await?;
+    let method_and_path: Vec<&str> = request_line.split([' ', '?']).take(2).collect();
+    let response = if method_and_path == ["GET", "/metrics"] {
+        let mut page = String::new();
+        text::encode(&mut page, registry).map_err(io::Error::other)?;
+        response("200 OK", OPEN_METRICS, &page)
+    } else {
+        response("404 Not Found", "text/plain", "The metrics are at /metrics.\n")
     };
-    let head = format!("HTTP/1.1 {status}\r\nContent-Type: text/plain; version=0.0.4\r\nConnection: close");
-    socket.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await
+    socket.write_all(response.as_bytes()).await
 }
 
-/// A sample's suffix to its family's name, its labels besides `side`, and its value.
-type Sample = (&'static str, String, f64);
+/// Returns the request's first line. The headers are read too, or closing would reset the connection.
+async fn read_request(socket: &mut TcpStream) -> io::Result<String> {
+    let mut lines = BufReader::new(socket.take(MOST_REQUEST_BYTES)).lines();
+    let request_line = lines.next_line().await?.unwrap_or_default();
+    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
+    Ok(request_line)
+}
 
-/// In Prometheus's text format.
-fn page(sides: &Sides) -> String {
-    let mut page = String::new();
-    let mut family = |name: &str, kind: &str, help: &str, samples: &dyn Fn(&Counters) -> Vec<Sample>| {
-        _ = writeln!(page, "# HELP pqlab_sidecar_{name} {help}\n# TYPE pqlab_sidecar_{name} {kind}");
-        for (side, counters) in sides {
-            for (suffix, labels, value) in samples(counters) {
-                _ = writeln!(page, "pqlab_sidecar_{name}{suffix}{{side=\"{side}\"{labels}}} {value}");
+fn response(status: &str, content_type: &str, body: &str) -> String {
+    let length = body.len();
+    format!(
+        "HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\nConnection: close\r\n\
+         Content-Length: {length}\r\n\r\n{body}"
+    )
+}
+
+/// The library adds `_total` to the name of each counter.
+#[derive(Debug)]
+struct SidecarMetrics(Vec<&'static Counters>);
+
+impl Collector for SidecarMetrics {
+    fn encode(&self, mut page: DescriptorEncoder) -> fmt::Result {
+        let help = "Completed TLS handshakes.";
+        let family = page.encode_descriptor("handshakes", help, None, MetricType::Counter)?;
+        self.by_side(family, |counters| ConstCounter::new(counters.handshakes.load(Relaxed)))?;
+
+        let help = "How long each took, waiting included.";
+        let family = page.encode_descriptor("handshake_seconds", help, None, MetricType::Histogram)?;
+        self.by_side(family, |counters| counters.handshake_seconds.clone())?;
+
+        let help = "Connections that were refused or broke.";
+        self.failures(page.encode_descriptor("failures", help, None, MetricType::Counter)?)?;
+
+        let help = "TLS bytes exchanged with other sidecars.";
+        self.bytes(page.encode_descriptor("bytes", help, None, MetricType::Counter)?)?;
+
+        let help = "CPU time spent on handshakes and relaying.";
+        let family = page.encode_descriptor("processing_seconds", help, None, MetricType::Counter)?;
+        self.by_side(family, |counters| {
+            ConstCounter::new(counters.processing_ns.load(Relaxed) as f64 / 1e9)
+        })?;
+
+        let help = "Connections now open.";
+        let family = page.encode_descriptor("open_connections", help, None, MetricType::Gauge)?;
+        self.by_side(family, |counters| ConstGauge::new(counters.open.load(Relaxed)))
+    }
+}
+
+impl SidecarMetrics {
+    fn by_side<Metric: EncodeMetric>(
+        &self,
+        mut family: MetricEncoder,
+        read: fn(&Counters) -> Metric,
+    ) -> fmt::Result {
+        for counters in &self.0 {
+            read(counters).encode(family.encode_family(&[("side", counters.side)])?)?;
+        }
+        Ok(())
+    }
+
+    fn failures(&self, mut family: MetricEncoder) -> fmt::Result {
+        for counters in &self.0 {
+            for reason in Reason::ALL {
+                let labels = [("side", counters.side), ("reason", reason.label())];
+                ConstCounter::new(counters.failures(reason)).encode(family.encode_family(&labels)?)?;
             }
         }
-    };
-    let read = |counter: &AtomicU64| counter.load(Relaxed) as f64;
-    let only = |value: f64| vec![("", String::new(), value)];
-    let with = |label: &str, text: &str, value: f64| ("", format!(",{label}=\"{text}\""), value);
-
-    family("handshakes_total", "counter", "Completed TLS handshakes.", &|it| only(it.handshakes() as f64));
-    family("handshake_seconds", "histogram", "How long each took, waiting included.", &histogram);
-    family("failures_total", "counter", "Connections that were refused or broke.", &|it| {
-        REASONS.iter().zip(&it.failures).map(|(reason, count)| with("reason", reason, read(count))).collect()
-    });
-    family("bytes_total", "counter", "TLS bytes exchanged with other sidecars.", &|it| {
-        vec![
-            with("direction", "sent", read(&it.bytes_sent)),
-            with("direction", "received", read(&it.bytes_received)),
-        ]
-    });
-    family("processing_seconds_total", "counter", "CPU time spent on handshakes and relaying.", &|it| {
-        only(read(&it.processing_ns) / 1e9)
-    });
-    family("open_connections", "gauge", "Connections now open.", &|it| only(read(&it.open)));
-
-    let resident_bytes = system::kilobytes("/proc/self/status", "VmRSS").map(|kb| kb as f64 * 1024.0);
-    let open_fds = fs::read_dir("/proc/self/fd").ok().map(|entries| entries.count() as f64);
-    for (name, kind, help, value) in [
-        (
-            "cpu_seconds_total",
-            "counter",
-            "User and system CPU time.",
-            Some(clock::process_cpu_ns() as f64 / 1e9),
-        ),
-        ("resident_memory_bytes", "gauge", "Resident memory.", resident_bytes),
-        ("open_fds", "gauge", "Open file descriptors.", open_fds),
-    ] {
-        if let Some(value) = value {
-            _ = writeln!(
-                page,
-                "# HELP process_{name} {help}\n# TYPE process_{name} {kind}\nprocess_{name} {value}"
-            );
-        }
+        Ok(())
     }
-    page
+
+    fn bytes(&self, mut family: MetricEncoder) -> fmt::Result {
+        for counters in &self.0 {
+            for (direction, bytes) in [("sent", &counters.bytes_sent), ("received", &counters.bytes_received)]
+            {
+                let labels = [("side", counters.side), ("direction", direction)];
+                ConstCounter::new(bytes.load(Relaxed)).encode(family.encode_family(&labels)?)?;
+            }
+        }
+        Ok(())
+    }
 }
 
-fn histogram(counters: &Counters) -> Vec<Sample> {
-    let uppers = HANDSHAKE_BUCKETS_S.iter().map(f64::to_string).chain(["+Inf".into()]);
-    let (mut samples, mut so_far) = (Vec::new(), 0.0);
-    for (upper, count) in uppers.zip(&counters.handshakes) {
-        so_far += count.load(Relaxed) as f64;
-        samples.push(("_bucket", format!(",le=\"{upper}\""), so_far));
-    }
-    samples.push(("_sum", String::new(), counters.handshake_ns.load(Relaxed) as f64 / 1e9));
-    samples.push(("_count", String::new(), so_far));
-    samples
-}
+/// Three of Prometheus's standard process metrics. One that cannot be read is left out.
+#[derive(Debug)]
+struct ProcessMetrics;
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bucket_holds_its_upper_end_and_everything_below() {
-        let counters = Counters::default();
-        for took_ms in [1, 3, 60_000] {
-            counters.count_handshake(Duration::from_millis(took_ms));
+impl Collector for ProcessMetrics {
+    fn encode(&self, mut page: DescriptorEncoder) -> fmt::Result {
+        let mut add = |name, help, metric: &dyn EncodeMetric| {
+            metric.encode(page.encode_descriptor(name, help, None, metric.metric_type())?)
+        };
+        let cpu_s = clock::process_cpu_ns() as f64 / 1e9;
+        add("cpu_seconds", "User and system CPU time.", &ConstCounter::new(cpu_s))?;
+        if let Some(resident_kb) = system::kilobytes("/proc/self/status", "VmRSS") {
+            add("resident_memory_bytes", "Resident memory.", &ConstGauge::new(resident_kb * 1024))?;
         }
-        let values: Vec<f64> = histogram(&counters).into_iter().map(|(.., value)| value).collect();
-        assert_eq!(values, [0.0, 1.0, 1.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 2.0, 3.0, 60.004, 3.0]);
+        if let Ok(descriptors) = fs::read_dir("/proc/self/fd") {
+            add("open_fds", "Open file descriptors.", &ConstGauge::new(descriptors.count()))?;
+        }
+        Ok(())
     }
 }

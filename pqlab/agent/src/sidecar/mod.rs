@@ -1,26 +1,27 @@
 //! The sidecar, and what its study needs around it: certificates, a core's programs, and an HTTP/2 driver.
 
+mod arguments;
 pub mod cli;
+mod counters;
 pub mod driver;
 pub mod enrol;
 mod http2;
+mod identity;
 pub mod launch;
 mod metrics;
 mod proxy;
 mod refusal;
 mod relay;
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::clock;
-use crate::control::{self, Control};
+use crate::control::Control;
+use crate::events::{Event, Started};
 use crate::telemetry::system;
-use metrics::Counters;
+use counters::Totals;
 use proxy::Sidecar;
 
 /// The `sidecar` job: one function's sidecar, which says what it did between `start` and `stop`.
@@ -30,43 +31,57 @@ pub struct Job {
     settings: proxy::Settings,
 }
 
+/// The sidecar listens, and waits for the command `start`.
+#[derive(Serialize)]
+struct Listening {
+    /// One for each route.
+    ports: Vec<u16>,
+}
+
+impl Event for Listening {
+    const NAME: &str = "ready";
+}
+
+/// What the sidecar did between `start` and `stop`.
+#[derive(Serialize)]
+struct Done {
+    cpu_ms: f64,
+    peak_memory_kb: Option<u64>,
+    processing_ms: f64,
+    handshakes: u64,
+    failures: u64,
+    tls_bytes: u64,
+    negotiated_kem: Option<&'static str>,
+}
+
+impl Event for Done {
+    const NAME: &str = "done";
+}
+
 pub fn run(job: Job, control: &Control) -> Result<()> {
     let runtime = runtime()?;
     let _inside = runtime.enter();
     let sidecar = Sidecar::start(job.settings, |_, _| {})?;
     let ports: Vec<u16> = sidecar.addresses.iter().map(|address| address.port()).collect();
-    control::emit("ready", json!({ "ports": ports }));
+    Listening { ports }.emit();
 
-    let counts = || {
-        let sum =
-            |read: &dyn Fn(&Counters) -> u64| sidecar.sides.iter().map(|(_, side)| read(side)).sum::<u64>();
-        [
-            sum(&|side| side.processing_ns.load(Relaxed)),
-            sum(&Counters::handshakes),
-            sum(&|side| metrics::total(&side.failures)),
-            sum(&|side| side.bytes_sent.load(Relaxed) + side.bytes_received.load(Relaxed)),
-        ]
-    };
     control.wait_for("start")?;
-    let before = counts();
-    control::emit("started", json!({}));
+    let before = Totals::of(&sidecar.sides);
+    Started {}.emit();
     let before_cpu_ns = clock::process_cpu_ns();
     control.wait_for("stop")?;
     let cpu_ns = clock::process_cpu_ns() - before_cpu_ns;
-    let after = counts();
-    let [processing_ns, handshakes, failures, tls_bytes] = std::array::from_fn(|at| after[at] - before[at]);
-    control::emit(
-        "done",
-        json!({
-            "cpu_ms": cpu_ns as f64 / 1e6,
-            "peak_memory_kb": system::kilobytes("/proc/self/status", "VmHWM"),
-            "processing_ms": processing_ns as f64 / 1e6,
-            "handshakes": handshakes,
-            "failures": failures,
-            "tls_bytes": tls_bytes,
-            "negotiated_kem": sidecar.negotiated_kem(),
-        }),
-    );
+    let after = Totals::of(&sidecar.sides);
+    let done = Done {
+        cpu_ms: cpu_ns as f64 / 1e6,
+        peak_memory_kb: system::peak_memory_kb(std::process::id()),
+        processing_ms: (after.processing_ns - before.processing_ns) as f64 / 1e6,
+        handshakes: after.handshakes - before.handshakes,
+        failures: after.failures - before.failures,
+        tls_bytes: after.tls_bytes - before.tls_bytes,
+        negotiated_kem: sidecar.negotiated_kem(),
+    };
+    done.emit();
     control.wait_for_close()
 }
 

@@ -18,10 +18,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::metrics::{Counters, Sides};
+use super::counters::Counters;
 use super::refusal::{Reason, Refusal};
 use super::relay::{Counted, relay, reset_on_close};
-use crate::algorithms::KeyExchange;
 use crate::clock::Seconds;
 use crate::crypto::tls;
 
@@ -38,9 +37,9 @@ const TIDY_AFTER_CLOSING: u64 = 32;
 pub struct Settings {
     pub tls: tls::Settings,
     pub routes: Vec<Route>,
-    /// From accepting a connection until both of its legs stand.
+    /// From accepting a connection until the onward one is open and the handshake is done.
     pub timeout_s: Seconds,
-    /// Further ones wait in the kernel's queue.
+    /// Further connections wait in the kernel's queue.
     pub most_connections: usize,
 }
 
@@ -49,12 +48,13 @@ pub struct Route {
     pub listen: SocketAddr,
     /// `HOST:PORT`, looked up anew for each connection.
     pub connect: String,
+    /// It gets every other key, and refuses those that it does not know.
     #[serde(flatten)]
     pub side: Side,
 }
 
 #[derive(Deserialize)]
-#[serde(tag = "side", rename_all = "snake_case")]
+#[serde(tag = "side", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Side {
     /// Takes plain traffic from the local function, to the sidecar that is certified as `peer`.
     Client { peer: String },
@@ -62,15 +62,24 @@ pub enum Side {
     Server { allow: Vec<String> },
 }
 
-enum Leg {
-    Client(TlsConnector, ServerName<'static>),
-    Server(TlsAcceptor, Vec<ServerName<'static>>),
+/// A route that is being served.
+struct OpenRoute {
+    role: Role,
+    connect: String,
+    counters: &'static Counters,
+}
+
+/// A `Side`, ready for its handshakes.
+enum Role {
+    Client { connector: TlsConnector, peer: ServerName<'static> },
+    Server { acceptor: TlsAcceptor, allowed: Vec<ServerName<'static>> },
 }
 
 pub struct Sidecar {
     /// Where each route listens.
     pub addresses: Vec<SocketAddr>,
-    pub sides: &'static Sides,
+    /// The counters of each side that a route has.
+    pub sides: Vec<&'static Counters>,
     shared: &'static Shared,
 }
 
@@ -88,8 +97,8 @@ impl Sidecar {
     /// Call inside a runtime, on which the sidecar then runs for good.
     pub fn start(settings: Settings, on_failure: fn(SocketAddr, &Refusal)) -> Result<Self> {
         let shared: &'static Shared = Box::leak(Box::new(Shared {
-            client: Counters::default(),
-            server: Counters::default(),
+            client: Counters::new("client"),
+            server: Counters::new("server"),
             timeout: settings.timeout_s.0,
             places: Semaphore::new(settings.most_connections),
             negotiated_kem: OnceLock::new(),
@@ -98,26 +107,34 @@ impl Sidecar {
         }));
         let connector = TlsConnector::from(Arc::new(settings.tls.client_config()?));
         let acceptor = TlsAcceptor::from(Arc::new(settings.tls.server_config()?));
-        let (mut addresses, mut sides) = (Vec::new(), Vec::new());
-        for Route { listen: address, connect, side } in settings.routes {
-            let (leg, side) = match side {
-                Side::Client { peer } => {
-                    (Leg::Client(connector.clone(), dns_name(peer)?), ("client", &shared.client))
-                }
+        let mut sidecar = Self { addresses: Vec::new(), sides: Vec::new(), shared };
+        for route in settings.routes {
+            let role = match route.side {
+                Side::Client { peer } => Role::Client { connector: connector.clone(), peer: dns_name(peer)? },
                 Side::Server { allow } => {
                     let allowed = allow.into_iter().map(dns_name).collect::<Result<_>>()?;
-                    (Leg::Server(acceptor.clone(), allowed), ("server", &shared.server))
+                    Role::Server { acceptor: acceptor.clone(), allowed }
                 }
             };
-            let listener = listen(address)?;
-            addresses.push(listener.local_addr()?);
-            tokio::spawn(shared.serve(listener, Box::leak(Box::new(leg)), connect.leak(), side.1));
-            if sides.iter().all(|(name, _)| *name != side.0) {
-                sides.push(side);
-            }
+            sidecar.open_route(route.listen, route.connect, role)?;
         }
         tokio::spawn(shared.tidy());
-        Ok(Self { addresses, sides: sides.leak(), shared })
+        Ok(sidecar)
+    }
+
+    fn open_route(&mut self, address: SocketAddr, connect: String, role: Role) -> Result<()> {
+        let counters = match role {
+            Role::Client { .. } => &self.shared.client,
+            Role::Server { .. } => &self.shared.server,
+        };
+        if !self.sides.iter().any(|known| known.side == counters.side) {
+            self.sides.push(counters);
+        }
+        let listener = listen(address)?;
+        self.addresses.push(listener.local_addr()?);
+        let route = Box::leak(Box::new(OpenRoute { role, connect, counters }));
+        tokio::spawn(self.shared.serve(listener, route));
+        Ok(())
     }
 
     pub fn negotiated_kem(&self) -> Option<&'static str> {
@@ -126,21 +143,16 @@ impl Sidecar {
 }
 
 impl Shared {
-    async fn serve(
-        &'static self,
-        listener: TcpListener,
-        leg: &'static Leg,
-        next: &'static str,
-        counters: &'static Counters,
-    ) {
+    async fn serve(&'static self, listener: TcpListener, route: &'static OpenRoute) {
+        let counters = route.counters;
         loop {
             let (socket, place) = accept(&listener, &self.places).await;
             let Ok(caller) = socket.peer_addr() else { continue };
             counters.open.fetch_add(1, Relaxed);
             self.most_open_since_tidying.fetch_max(self.open(), Relaxed);
             tokio::spawn(counters.processing(async move {
-                if let Err(refusal) = self.carry(socket, leg, next, counters).await {
-                    counters.failures[refusal.reason as usize].fetch_add(1, Relaxed);
+                if let Err(refusal) = self.carry(socket, route).await {
+                    counters.count_failure(refusal.reason);
                     (self.on_failure)(caller, &refusal);
                 }
                 counters.open.fetch_sub(1, Relaxed);
@@ -149,35 +161,34 @@ impl Shared {
         }
     }
 
-    async fn carry(
-        &self,
-        accepted: TcpStream,
-        leg: &Leg,
-        next: &str,
-        counters: &'static Counters,
-    ) -> Result<(), Refusal> {
+    /// Opens the onward connection, and relays between the two until both have ended.
+    async fn carry(&self, accepted: TcpStream, route: &OpenRoute) -> Result<(), Refusal> {
+        let counters = route.counters;
         tune(&accepted)?;
         let counted =
             |socket| Counted { socket, sent: &counters.bytes_sent, received: &counters.bytes_received };
-        match leg {
-            Leg::Client(connector, name) => {
+        match &route.role {
+            Role::Client { connector, peer: name } => {
                 let opening = self.in_time(async {
-                    let (socket, started) = (dial(next).await?, Instant::now());
+                    let socket = dial(&route.connect).await?;
+                    let started = Instant::now();
                     let peer = connector.connect(name.clone(), counted(socket)).await?;
-                    self.note_handshake(peer.get_ref().1, counters, started);
+                    let (_, session) = peer.get_ref();
+                    self.note_handshake(session, counters, started);
                     Ok(peer)
                 });
                 let mut peer = opening.await.inspect_err(|_| reset_on_close(&accepted))?;
                 Ok(relay(accepted, &mut peer).await?)
             }
-            Leg::Server(acceptor, allowed) => {
+            Role::Server { acceptor, allowed } => {
                 let opening = self.in_time(async {
                     let started = Instant::now();
                     let peer = acceptor.accept(counted(accepted)).await?;
-                    require_allowed(peer.get_ref().1, allowed)?;
-                    self.note_handshake(peer.get_ref().1, counters, started);
+                    let (_, session) = peer.get_ref();
+                    require_allowed(session, allowed)?;
+                    self.note_handshake(session, counters, started);
                     // Only now, so that the function never hears of a peer that was refused.
-                    Ok((dial(next).await?, peer))
+                    Ok((dial(&route.connect).await?, peer))
                 });
                 let (function, mut peer) = opening.await?;
                 Ok(relay(function, &mut peer).await?)
@@ -196,20 +207,21 @@ impl Shared {
 
     fn note_handshake(&self, session: &CommonState, counters: &Counters, started: Instant) {
         counters.count_handshake(started.elapsed());
-        self.negotiated_kem.get_or_init(|| negotiated_kem(session));
+        self.negotiated_kem.get_or_init(|| tls::negotiated_kem(session));
     }
 
     fn open(&self) -> u64 {
         self.client.open.load(Relaxed) + self.server.open.load(Relaxed)
     }
 
-    /// Left to itself, glibc keeps the memory of the busiest moment.
+    /// Gives memory back once many connections have closed. glibc would keep that of the busiest moment.
     async fn tidy(&self) {
         loop {
             sleep(TIDY_EVERY).await;
-            let (open, most) = (self.open(), self.most_open_since_tidying.load(Relaxed));
+            let open = self.open();
+            let most = self.most_open_since_tidying.load(Relaxed);
             if most >= open + TIDY_AFTER_CLOSING {
-                // Halved, so that the last few of a crowd to leave are tidied after too.
+                // Lowered only halfway, so that the last few connections of a burst are tidied after too.
                 self.most_open_since_tidying.store(open.midpoint(most), Relaxed);
                 // SAFETY: the call has no preconditions.
                 unsafe { libc::malloc_trim(0) };
@@ -224,14 +236,10 @@ fn require_allowed(session: &CommonState, allowed: &[ServerName<'_>]) -> Result<
     let is_certified_as = |name| {
         ParsedCertificate::try_from(leaf).is_ok_and(|parsed| verify_server_name(&parsed, name).is_ok())
     };
-    match allowed.is_empty() || allowed.iter().any(is_certified_as) {
-        true => Ok(()),
-        false => Err(Refusal::new(Reason::WrongName, "the peer's certificate has none of the allowed names")),
+    if allowed.is_empty() || allowed.iter().any(is_certified_as) {
+        return Ok(());
     }
-}
-
-pub fn negotiated_kem(session: &CommonState) -> Option<&'static str> {
-    KeyExchange::name_of(session.negotiated_key_exchange_group()?.name().into())
+    Err(Refusal::new(Reason::WrongName, "the peer's certificate has none of the allowed names"))
 }
 
 pub fn dns_name(name: String) -> Result<ServerName<'static>> {

@@ -18,19 +18,36 @@ pub enum Reason {
     Broken,
 }
 
-/// In the order of `Reason`, with the label that metrics and messages use.
-pub const REASONS: [&str; 10] = [
-    "no_certificate",
-    "foreign_ca",
-    "wrong_name",
-    "expired",
-    "no_common_suite",
-    "refused_by_peer",
-    "protocol",
-    "timeout",
-    "unreachable",
-    "broken",
-];
+impl Reason {
+    pub const ALL: [Self; 10] = [
+        Self::NoCertificate,
+        Self::ForeignCa,
+        Self::WrongName,
+        Self::Expired,
+        Self::NoCommonSuite,
+        Self::RefusedByPeer,
+        Self::Protocol,
+        Self::Timeout,
+        Self::Unreachable,
+        Self::Broken,
+    ];
+
+    /// The word that metrics and messages use.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NoCertificate => "no_certificate",
+            Self::ForeignCa => "foreign_ca",
+            Self::WrongName => "wrong_name",
+            Self::Expired => "expired",
+            Self::NoCommonSuite => "no_common_suite",
+            Self::RefusedByPeer => "refused_by_peer",
+            Self::Protocol => "protocol",
+            Self::Timeout => "timeout",
+            Self::Unreachable => "unreachable",
+            Self::Broken => "broken",
+        }
+    }
+}
 
 pub struct Refusal {
     pub reason: Reason,
@@ -40,10 +57,6 @@ pub struct Refusal {
 impl Refusal {
     pub fn new(reason: Reason, detail: impl ToString) -> Self {
         Self { reason, detail: detail.to_string() }
-    }
-
-    pub fn label(&self) -> &'static str {
-        REASONS[self.reason as usize]
     }
 }
 

@@ -16,16 +16,18 @@ use tokio::net::TcpStream;
 /// One TLS record. Nothing more is read until it has been passed on, so a slow reader costs no more memory.
 const CHUNK_BYTES: usize = 16 * 1024;
 
-/// The end of one direction is passed on, and the other stays open.
+/// Copies both ways until both have ended. The end of one direction is passed on, and the other stays open.
 pub async fn relay(
     mut function: TcpStream,
     peer: &mut (impl AsyncRead + AsyncWrite + Unpin),
 ) -> io::Result<()> {
     // From the start, so that it also holds if the sidecar is killed.
     reset_on_close(&function);
-    let ((from_function, to_function), (from_peer, to_peer)) = (function.split(), tokio::io::split(peer));
-    let passed = tokio::try_join!(pass(from_function, to_peer), pass(from_peer, to_function));
-    passed.and_then(|_| SockRef::from(&function).set_linger(None))
+    let (from_function, to_function) = function.split();
+    let (from_peer, to_peer) = tokio::io::split(peer);
+    tokio::try_join!(pass(from_function, to_peer), pass(from_peer, to_function))?;
+    // Both directions ended in good order, so the close may be orderly too.
+    SockRef::from(&function).set_linger(None)
 }
 
 /// Unlike tokio's own `copy`, it holds no buffer while it waits, which is nearly always.
@@ -49,7 +51,7 @@ async fn pass(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin)
     }
 }
 
-/// So that the function cannot take a stream that was cut short for a whole one.
+/// Makes closing send a reset, so that the function cannot take a stream that was cut short for a whole one.
 pub fn reset_on_close(function: &TcpStream) {
     _ = SockRef::from(function).set_linger(Some(Duration::ZERO));
 }

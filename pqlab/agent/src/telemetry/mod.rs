@@ -60,6 +60,7 @@ struct RailSample<'a> {
     power_mw: f64,
 }
 
+/// A thread that takes a sample every `INTERVAL`.
 pub struct Sampler {
     stop: Sender<()>,
     thread: JoinHandle<Worker>,
@@ -141,11 +142,12 @@ impl Worker {
 
     /// A sample of which only the time and the power columns are filled in.
     fn read_power(&mut self) -> Sample {
-        let (sample, power_error) = match self.try_read_power() {
-            Ok(sample) => (sample, None),
-            Err(error) => (None, Some(format!("{error:#}"))),
+        let power_error = match self.try_read_power() {
+            Ok(Some(sample)) => return sample,
+            Ok(None) => None,
+            Err(error) => Some(format!("{error:#}")),
         };
-        sample.unwrap_or_else(|| Sample { time_ns: clock::monotonic_ns(), power_error, ..Sample::default() })
+        Sample { time_ns: clock::monotonic_ns(), power_error, ..Sample::default() }
     }
 
     fn try_read_power(&mut self) -> Result<Option<Sample>> {

@@ -22,7 +22,9 @@ pub struct CpuTicks {
 
 impl CpuTicks {
     pub fn read() -> Option<Self> {
-        Self::parse(&BufReader::new(File::open("/proc/stat").ok()?).lines().next()?.ok()?)
+        let file = BufReader::new(File::open("/proc/stat").ok()?);
+        let first_line = file.lines().next()?.ok()?;
+        Self::parse(&first_line)
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -42,6 +44,7 @@ impl CpuTicks {
     }
 }
 
+/// The processor's temperature, frequency and throttling.
 pub struct Board {
     temperature_file: Option<PathBuf>,
     frequency_files: Vec<PathBuf>,
@@ -50,14 +53,8 @@ pub struct Board {
 
 impl Board {
     pub fn find() -> Self {
-        let sensor = |class: &str, prefix, label: &str, wanted: &[&str], file: &str| {
-            let is_wanted =
-                |it: &PathBuf| read_text(it.join(label)).is_some_and(|name| wanted.contains(&&*name));
-            children(&sysfs().join(class), prefix).into_iter().find(is_wanted).map(|it| it.join(file))
-        };
         Self {
-            temperature_file: sensor("class/thermal", "thermal_zone", "type", CPU_THERMAL_ZONES, "temp")
-                .or_else(|| sensor("class/hwmon", "hwmon", "name", CPU_HWMON_CHIPS, "temp1_input")),
+            temperature_file: find_temperature_file(),
             frequency_files: cpufreq_files("scaling_cur_freq"),
             firmware: Vcgencmd::find(),
         }
@@ -80,8 +77,25 @@ impl Board {
     }
 
     fn ask_firmware(&self, question: &str, prefix: &str) -> Option<String> {
-        Some(self.firmware.as_ref()?.ask(question).ok()?.trim().strip_prefix(prefix)?.to_owned())
+        let answer = self.firmware.as_ref()?.ask(question).ok()?;
+        Some(answer.trim().strip_prefix(prefix)?.to_owned())
     }
+}
+
+fn find_temperature_file() -> Option<PathBuf> {
+    let is_one_of =
+        |file: PathBuf, names: &[&str]| read_text(file).is_some_and(|name| names.contains(&&*name));
+    for zone in children(&sysfs().join("class/thermal"), "thermal_zone") {
+        if is_one_of(zone.join("type"), CPU_THERMAL_ZONES) {
+            return Some(zone.join("temp"));
+        }
+    }
+    for chip in children(&sysfs().join("class/hwmon"), "hwmon") {
+        if is_one_of(chip.join("name"), CPU_HWMON_CHIPS) {
+            return Some(chip.join("temp1_input"));
+        }
+    }
+    None
 }
 
 /// `PQLAB_SYSFS` serves a container that has the host's /sys mounted somewhere else.
@@ -89,6 +103,7 @@ pub fn sysfs() -> PathBuf {
     std::env::var_os("PQLAB_SYSFS").map_or_else(|| "/sys".into(), PathBuf::from)
 }
 
+/// The cores' governors, each named once.
 pub fn governor() -> Option<String> {
     let governors: BTreeSet<_> =
         cpufreq_files("scaling_governor").into_iter().filter_map(read_text).collect();
@@ -116,12 +131,30 @@ pub fn kilobytes(file: &str, key: &str) -> Option<u64> {
     field(file, key)?.strip_suffix(" kB")?.parse().ok()
 }
 
+pub fn peak_memory_kb(pid: u32) -> Option<u64> {
+    kilobytes(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
+/// One counter from /proc/net/snmp or /proc/net/netstat. A protocol has a line of names, then one of values.
+pub fn protocol_counter(text: &str, protocol: &str, counter: &str) -> Option<u64> {
+    let mut lines = text.lines().filter_map(|line| line.strip_prefix(protocol));
+    let position = lines.next()?.split_whitespace().position(|name| name == counter)?;
+    lines.next()?.split_whitespace().nth(position)?.parse().ok()
+}
+
+/// How much a counter has risen, if it could be read both times.
+pub fn rise(start: Option<u64>, end: Option<u64>) -> Option<u64> {
+    Some(end?.saturating_sub(start?))
+}
+
+/// The entries of `folder` whose names start with `prefix`, sorted. None if it cannot be read.
 pub fn children(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let matching = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
     matching.map(|entry| entry.path()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// The file's text, trimmed. `None` if it is empty or cannot be read.
 pub fn read_text(file: impl AsRef<Path>) -> Option<String> {
     Some(fs::read_to_string(file).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
 }

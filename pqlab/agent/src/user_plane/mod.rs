@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::clock;
-use crate::control;
+use crate::events::{self, Event};
+use crate::telemetry::system::rise;
 use network::{Counters, Tunnel};
 use programs::{CpuTimes, Program, SOFTWARE_UES};
 
@@ -31,6 +31,16 @@ pub struct SurveyJob {
     tunnel_name: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Surveyed {
+    tunnel: Option<Tunnel>,
+    programs: Vec<Program>,
+}
+
+impl Event for Surveyed {
+    const NAME: &str = "surveyed";
+}
+
 /// The `route` job: from which of its addresses would this host reach another?
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,20 +48,38 @@ pub struct RouteJob {
     destination: IpAddr,
 }
 
+#[derive(Serialize)]
+struct Routed {
+    /// `None` if no route leads there.
+    source: Option<IpAddr>,
+}
+
+impl Event for Routed {
+    const NAME: &str = "routed";
+}
+
+/// What a measuring job watches on a 5G path.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
     tunnel_name: Option<String>,
-    /// What that name must go on meaning. A host that is no UE has none.
+    /// The tunnel that the survey found, which must not change. A host that is no UE has none.
     tunnel: Option<Tunnel>,
 }
 
+/// The user plane's counters at one end of a window.
 pub struct Snapshot {
     time_ns: i64,
-    programs: Vec<(CpuTimes, Program)>,
+    programs: Vec<Forwarder>,
     udp_drops: Option<u64>,
     n6_drops: Option<u64>,
     tunnel: Option<Counters>,
+}
+
+/// A program that handles every packet, and its CPU time so far.
+struct Forwarder {
+    cpu_times: CpuTimes,
+    program: Program,
 }
 
 /// CPU use is in percent of one core. The drops and bytes are the host's, the same in each of its rows.
@@ -68,12 +96,12 @@ pub struct Row {
 
 pub fn survey(job: SurveyJob) -> Result<()> {
     let tunnel = Tunnel::find(job.tunnel_name.as_deref());
-    control::emit("surveyed", json!({ "tunnel": tunnel, "programs": programs::running() }));
+    Surveyed { tunnel, programs: programs::running() }.emit();
     Ok(())
 }
 
 pub fn route(job: RouteJob) -> Result<()> {
-    control::emit("routed", json!({ "source": network::source_towards(job.destination) }));
+    Routed { source: network::source_towards(job.destination) }.emit();
     Ok(())
 }
 
@@ -95,9 +123,11 @@ impl Watch {
     pub fn snapshot(&self) -> Snapshot {
         self.require_same_tunnel();
         let forwards = |name: &str| SOFTWARE_UES.contains(&name) || NETWORK_FORWARDERS.contains(&name);
-        let forwarders = programs::running().into_iter().filter(|it| forwards(&it.name));
+        let forwarders = programs::running().into_iter().filter(|program| forwards(&program.name));
         Snapshot {
-            programs: forwarders.map(|program| (program.cpu_times(), program)).collect(),
+            programs: forwarders
+                .map(|program| Forwarder { cpu_times: program.cpu_times(), program })
+                .collect(),
             time_ns: clock::monotonic_ns(),
             udp_drops: network::udp_drops(),
             n6_drops: network::n6_drops(),
@@ -107,16 +137,13 @@ impl Watch {
 
     fn require_same_tunnel(&self) {
         if self.tunnel.is_some() && Tunnel::find(self.tunnel_name.as_deref()) != self.tunnel {
-            control::emit(
-                "disturbed",
-                json!({ "message": "its 5G tunnel went down or changed its address." }),
-            );
-            control::exit(1);
+            events::exit_disturbed("its 5G tunnel went down or changed its address.".into());
         }
     }
 }
 
 impl Snapshot {
+    /// A row for each forwarder that ran throughout, and one for a modem.
     pub fn rows_since(&self, start: &Self) -> Vec<Row> {
         let elapsed_s = (self.time_ns - start.time_ns) as f64 / 1e9;
         let tunnel = self.tunnel.zip(start.tunnel).map(|(end, start)| end.since(start));
@@ -125,21 +152,23 @@ impl Snapshot {
             cpu_percent: None,
             busiest_thread_percent: None,
             udp_drops: rise(start.udp_drops, self.udp_drops),
-            tunnel_bytes_sent: tunnel.map(|it| it.bytes_sent),
-            tunnel_bytes_received: tunnel.map(|it| it.bytes_received),
-            tunnel_drops: tunnel.map(|it| it.drops).or(rise(start.n6_drops, self.n6_drops)),
+            tunnel_bytes_sent: tunnel.map(|counters| counters.bytes_sent),
+            tunnel_bytes_received: tunnel.map(|counters| counters.bytes_received),
+            tunnel_drops: tunnel.map(|counters| counters.drops).or(rise(start.n6_drops, self.n6_drops)),
         };
-        let of_a_program = |(end, program): &(CpuTimes, Program)| {
-            let (before, _) = start.programs.iter().find(|(_, earlier)| earlier.pid == program.pid)?;
-            let threads_s: Vec<_> =
-                end.iter().map(|(id, now)| now - before.get(id).unwrap_or(&0.0)).collect();
-            Some(Row {
-                cpu_percent: Some(100.0 * threads_s.iter().sum::<f64>() / elapsed_s),
-                busiest_thread_percent: Some(100.0 * threads_s.into_iter().fold(0.0, f64::max) / elapsed_s),
-                ..of_the_host(&program.name)
-            })
-        };
-        let mut rows: Vec<_> = self.programs.iter().filter_map(of_a_program).collect();
+        let mut rows = Vec::new();
+        for forwarder in &self.programs {
+            let is_same = |earlier: &&Forwarder| earlier.program.pid == forwarder.program.pid;
+            let Some(earlier) = start.programs.iter().find(is_same) else { continue };
+            let threads_s = forwarder.thread_seconds_since(earlier);
+            let total_s: f64 = threads_s.iter().sum();
+            let busiest_s = threads_s.into_iter().fold(0.0, f64::max);
+            rows.push(Row {
+                cpu_percent: Some(100.0 * total_s / elapsed_s),
+                busiest_thread_percent: Some(100.0 * busiest_s / elapsed_s),
+                ..of_the_host(&forwarder.program.name)
+            });
+        }
         let has_software_ue = rows.iter().any(|row| SOFTWARE_UES.contains(&&*row.program));
         if tunnel.is_some() && !has_software_ue {
             rows.push(of_the_host(MODEM));
@@ -148,6 +177,10 @@ impl Snapshot {
     }
 }
 
-fn rise(start: Option<u64>, end: Option<u64>) -> Option<u64> {
-    Some(end?.saturating_sub(start?))
+impl Forwarder {
+    /// Each thread's CPU time since then. A new thread started from zero.
+    fn thread_seconds_since(&self, earlier: &Self) -> Vec<f64> {
+        let earlier_s = |thread| earlier.cpu_times.get(thread).unwrap_or(&0.0);
+        self.cpu_times.iter().map(|(thread, now_s)| now_s - earlier_s(thread)).collect()
+    }
 }

@@ -8,13 +8,14 @@ use std::os::fd::AsRawFd;
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, Socket, Type};
 
-use crate::telemetry::system::read_text;
+use crate::telemetry::system::{protocol_counter, read_text};
 
 const UERANSIM_PREFIX: &str = "uesimtun";
 /// That of pqlab's own UPF, and Open5GS's usual one.
 const N6_DEVICES: [&str; 2] = ["pqlabtun", "ogstun"];
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Tunnel {
     name: String,
     /// A tunnel that is made again has a new index, even under the same name and address.
@@ -32,8 +33,12 @@ pub struct Counters {
 }
 
 impl Tunnel {
+    /// The interface of that name, or else the newest of UERANSIM's.
     pub fn find(name: Option<&str>) -> Option<Self> {
-        let is_wanted = |it: &Self| name.map_or(it.name.starts_with(UERANSIM_PREFIX), |name| it.name == name);
+        let is_wanted = |tunnel: &Self| match name {
+            Some(name) => tunnel.name == name,
+            None => tunnel.name.starts_with(UERANSIM_PREFIX),
+        };
         ipv4_interfaces().into_iter().filter(is_wanted).max_by_key(|tunnel| tunnel.index)
     }
 
@@ -82,28 +87,32 @@ pub fn udp_drops() -> Option<u64> {
 }
 
 fn parse_udp_drops(snmp: &str) -> Option<u64> {
-    let mut lines = snmp.lines().filter_map(|line| line.strip_prefix("Udp:")).map(str::split_whitespace);
-    let counters = lines.next()?.zip(lines.next()?);
     // InErrors already includes RcvbufErrors.
-    counters
-        .filter(|(name, _)| ["InErrors", "SndbufErrors"].contains(name))
-        .map(|(_, it)| it.parse::<u64>().ok())
-        .sum()
+    let on_arrival = protocol_counter(snmp, "Udp:", "InErrors")?;
+    let on_sending = protocol_counter(snmp, "Udp:", "SndbufErrors")?;
+    Some(on_arrival + on_sending)
 }
 
-/// Those that are up. A modem's may look like an Ethernet port, so no kind is ruled out.
+/// The interfaces that are up and have an IPv4 address.
+///
+/// A modem's may look like an Ethernet port, so no kind is ruled out.
 fn ipv4_interfaces() -> Vec<Tunnel> {
-    let (mut found, mut list) = (Vec::new(), std::ptr::null_mut());
+    let mut found = Vec::new();
+    let mut list = std::ptr::null_mut();
     // SAFETY: the list is read only between getifaddrs and freeifaddrs, each pointer is checked for
     // null, and an address is cast only after its family is. An IPv4 address always comes with a netmask.
     unsafe {
         if libc::getifaddrs(&mut list) != 0 {
             return found;
         }
-        let ipv4 = |it: *mut libc::sockaddr| u32::from_be((*it.cast::<libc::sockaddr_in>()).sin_addr.s_addr);
+        let ipv4 = |address: *mut libc::sockaddr| {
+            u32::from_be((*address.cast::<libc::sockaddr_in>()).sin_addr.s_addr)
+        };
         for entry in std::iter::successors(list.as_ref(), |entry| entry.ifa_next.as_ref()) {
-            let is_ipv4 = entry.ifa_addr.as_ref().is_some_and(|it| i32::from(it.sa_family) == libc::AF_INET);
-            if is_ipv4 && entry.ifa_flags & libc::IFF_UP as u32 != 0 {
+            let is_ipv4 =
+                entry.ifa_addr.as_ref().is_some_and(|address| i32::from(address.sa_family) == libc::AF_INET);
+            let is_up = entry.ifa_flags & libc::IFF_UP as u32 != 0;
+            if is_ipv4 && is_up {
                 let name = CStr::from_ptr(entry.ifa_name);
                 found.push(Tunnel {
                     name: name.to_string_lossy().into_owned(),

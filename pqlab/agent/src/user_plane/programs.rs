@@ -11,6 +11,8 @@ use crate::telemetry::system::{children, read_text};
 
 /// /proc counts CPU time in hundredths of a second on every architecture that the agent runs on.
 const TICKS_PER_S: f64 = 100.0;
+/// See proc_pid_stat(5).
+const FIELDS_BETWEEN_NAME_AND_UTIME: usize = 11;
 
 /// UERANSIM's, srsRAN's and OAI's.
 pub const SOFTWARE_UES: [&str; 3] = ["nr-ue", "srsue", "nr-uesoftmodem"];
@@ -27,18 +29,26 @@ pub struct Program {
 }
 
 pub fn running() -> Vec<Program> {
-    // Each network stack's files have inodes of their own, which any user may see; root's `ns/net` is closed.
-    let stack = |process: &Path| fs::metadata(process.join("net/dev")).map(|file| file.ino()).ok();
-    let own_stack = stack(Path::new("/proc/self"));
-    let describe = |process: &Path| {
-        let pid = process.file_name()?.to_str()?.parse().ok()?;
-        let name = read_text(process.join("comm")).filter(|name| is_five_g(name))?;
-        // A process that has ended has no arguments.
-        let arguments = read_text(process.join("cmdline")).filter(|_| stack(process) == own_stack)?;
-        let config = arguments.split('\0').skip_while(|&argument| argument != "-c").nth(1).map(String::from);
-        Some(Program { name, pid, config })
-    };
-    children(Path::new("/proc"), "").iter().filter_map(|process| describe(process)).collect()
+    let own_stack = network_stack(Path::new("/proc/self"));
+    children(Path::new("/proc"), "").iter().filter_map(|process| describe(process, own_stack)).collect()
+}
+
+/// `None` unless that folder of /proc is a 5G program in this network stack.
+fn describe(process: &Path, own_stack: Option<u64>) -> Option<Program> {
+    let pid = process.file_name()?.to_str()?.parse().ok()?;
+    let name = read_text(process.join("comm"))?;
+    if !is_five_g(&name) || network_stack(process) != own_stack {
+        return None;
+    }
+    // A process that has ended has no arguments.
+    let arguments = read_text(process.join("cmdline"))?;
+    let config = arguments.split('\0').skip_while(|&argument| argument != "-c").nth(1).map(String::from);
+    Some(Program { name, pid, config })
+}
+
+/// Tells network stacks apart by the inode of one of their files, since only root may read root's `ns/net`.
+fn network_stack(process: &Path) -> Option<u64> {
+    Some(fs::metadata(process.join("net/dev")).ok()?.ino())
 }
 
 fn is_five_g(name: &str) -> bool {
@@ -52,11 +62,15 @@ impl Program {
     }
 }
 
+/// A thread's id, and its seconds of CPU time.
 fn parse_stat(stat: &str) -> Option<(u32, f64)> {
+    let (id, _) = stat.split_once(' ')?;
     // The name, in brackets, may itself hold spaces and brackets.
-    let (id, after_name) = (stat.split(' ').next()?, stat.rsplit_once(')')?.1);
-    let user_and_system = after_name.split_whitespace().skip(11).take(2).map(|it| it.parse::<f64>().ok());
-    Some((id.parse().ok()?, user_and_system.sum::<Option<f64>>()? / TICKS_PER_S))
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let mut fields = after_name.split_whitespace().skip(FIELDS_BETWEEN_NAME_AND_UTIME);
+    let user_ticks: f64 = fields.next()?.parse().ok()?;
+    let system_ticks: f64 = fields.next()?.parse().ok()?;
+    Some((id.parse().ok()?, (user_ticks + system_ticks) / TICKS_PER_S))
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! The first bytes of every packet in this network stack, from a ring that the kernel fills (see packet(7)).
 
 use std::io;
-use std::os::fd::AsRawFd;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use rustix::mm::{MapFlags, ProtFlags, mmap};
 use socket2::{Domain, Socket, Type};
 
-use crate::packet_socket;
+use crate::{clock, packet_socket};
 
 /// After the kernel's header this leaves 176 bytes, which reach past every tunnel's header to the start of TLS.
 const FRAME_BYTES: usize = 256;
@@ -36,7 +36,7 @@ pub struct Capture {
 // SAFETY: the ring belongs to this value alone, and is read only through `&mut self`.
 unsafe impl Send for Capture {}
 
-/// It takes CAP_NET_RAW, which root has, and every host of a built-in testbed with network stacks of its own.
+/// Whether this process has CAP_NET_RAW. Root has, and so have the hosts of `namespaces` and `5g`.
 pub fn is_allowed() -> bool {
     Socket::new(Domain::PACKET, Type::DGRAM, None).is_ok()
 }
@@ -54,15 +54,11 @@ impl Capture {
             tp_frame_nr: FRAMES as u32,
         };
         packet_socket::set_option(&socket, libc::PACKET_RX_RING, &layout)?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: this makes a new mapping, at an address that the kernel chooses.
-        let ring = unsafe {
-            libc::mmap(ptr::null_mut(), RING_BYTES, access, libc::MAP_SHARED, socket.as_raw_fd(), 0)
-        };
-        match NonNull::new(ring.cast()) {
-            Some(start) if ring != libc::MAP_FAILED => Ok(Self { socket, ring: start, next_frame: 0 }),
-            _ => Err(io::Error::last_os_error()),
-        }
+        let start = unsafe { mmap(ptr::null_mut(), RING_BYTES, access, MapFlags::SHARED, &socket, 0)? };
+        let ring = NonNull::new(start.cast()).expect("the kernel maps nothing at address 0");
+        Ok(Self { socket, ring, next_frame: 0 })
     }
 
     pub fn start(&self) -> io::Result<()> {
@@ -86,7 +82,7 @@ impl Capture {
                 let packet = start.add(header.tp_net.into()).as_ptr();
                 if link.sll_protocol == (libc::ETH_P_IP as u16).to_be() {
                     take(Frame {
-                        time_ns: i64::from(header.tp_sec) * 1_000_000_000 + i64::from(header.tp_nsec),
+                        time_ns: i64::from(header.tp_sec) * clock::NS_PER_S + i64::from(header.tp_nsec),
                         is_outgoing: link.sll_pkttype == libc::PACKET_OUTGOING,
                         is_on_a_tun_device: link.sll_hatype == libc::ARPHRD_NONE,
                         bytes: std::slice::from_raw_parts(packet, header.tp_snaplen as usize),

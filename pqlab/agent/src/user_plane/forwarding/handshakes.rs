@@ -38,6 +38,7 @@ enum Sender {
 /// A segment is known by its sender and the sequence number at its end.
 type SegmentKey = (Sender, u32);
 
+/// One segment's way through this host's programs.
 #[derive(Default)]
 struct Journey {
     checksum: u16,
@@ -56,7 +57,7 @@ struct Handshake {
     has_retransmitted: bool,
 }
 
-/// Those under way, by the client's address and the server's.
+/// The handshakes under way, by the client's address and the server's.
 #[derive(Default)]
 pub struct Handshakes(HashMap<(SocketAddrV4, SocketAddrV4), Handshake>);
 

@@ -14,10 +14,10 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
-use crate::control::{self, Control};
+use crate::control::Control;
+use crate::events::{Event, Fetched, Ready, Started};
 use crate::spool::Spool;
 use capture::Capture;
 use handshakes::Handshakes;
@@ -34,14 +34,24 @@ pub struct Job {
     folder: PathBuf,
 }
 
+#[derive(Serialize)]
+struct Done {
+    /// Packets that found the capture's ring full.
+    missed_packets: u64,
+}
+
+impl Event for Done {
+    const NAME: &str = "done";
+}
+
 pub fn run(job: Job, control: &Control) -> Result<()> {
     let mut capture = Capture::prepare().context("cannot capture packets")?;
     let rows = Spool::create("forwarding", &job.folder)?;
-    control::emit("ready", json!({}));
+    Ready {}.emit();
 
     control.wait_for("start")?;
     capture.start().context("cannot capture packets")?;
-    control::emit("started", json!({}));
+    Started {}.emit();
 
     let is_stopped = AtomicBool::new(false);
     thread::scope(|scope| {
@@ -50,11 +60,11 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
         is_stopped.store(true, SeqCst);
         stop
     })?;
-    control::emit("done", json!({ "missed_packets": capture.missed_packets()? }));
+    Done { missed_packets: capture.missed_packets()? }.emit();
 
     control.wait_for("fetch")?;
     rows.send()?;
-    control::emit("fetched", json!({}));
+    Fetched {}.emit();
     Ok(())
 }
 
@@ -63,8 +73,9 @@ fn follow_handshakes(capture: &mut Capture, rows: &Spool, is_stopped: &AtomicBoo
     loop {
         let is_last_read = is_stopped.load(SeqCst);
         capture.read_each(|frame| {
-            if let Some(sighting) = Sighting::of(&frame) {
-                handshakes.note(&sighting).into_iter().for_each(|row| rows.push(row));
+            let Some(sighting) = Sighting::of(&frame) else { return };
+            for row in handshakes.note(&sighting) {
+                rows.push(row);
             }
         });
         if is_last_read {

@@ -35,6 +35,7 @@ pub enum Leg {
     Gtp,
 }
 
+/// A TCP segment, seen as it enters or leaves a program.
 #[derive(Debug, PartialEq)]
 pub struct Sighting {
     pub time_ns: i64,
@@ -84,6 +85,7 @@ impl Sighting {
     }
 }
 
+/// The IP packet inside a tunnel's datagram, and which leg that tunnel is.
 fn unwrapped<'a>(outer: &Ipv4Packet<'a>) -> Option<(Leg, &'a [u8])> {
     if outer.protocol != UDP {
         return None;
@@ -233,7 +235,8 @@ mod tests {
             let mut packet = whole[..random.usize(1..=whole.len())].to_vec();
             let place = random.usize(..packet.len());
             packet[place] = random.u8(..);
-            let payload_bytes = sighted(&packet, random.bool()).map_or(0, |it| it.segment.payload_bytes);
+            let payload_bytes =
+                sighted(&packet, random.bool()).map_or(0, |sighting| sighting.segment.payload_bytes);
             assert!(payload_bytes < 1 << 16);
         }
     }
