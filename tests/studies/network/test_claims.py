@@ -7,6 +7,7 @@ import pytest
 import pqlab
 from pqlab.analysis.claims import claims_for
 from pqlab.analysis.verdicts import judge
+from pqlab.studies.network.analysis.cells import CELL
 
 SMALL = {"handshake_bytes": 900, "loss_percent": 5}
 LARGE = {"handshake_bytes": 9000, "loss_percent": 5, "kem": "ML-KEM-768", "signature": "ML-DSA-65"}
@@ -14,7 +15,7 @@ LARGE = {"handshake_bytes": 9000, "loss_percent": 5, "kem": "ML-KEM-768", "signa
 
 def reliability_verdict(trials):
     claims = {claim.name: claim for claim in claims_for("network")}
-    return judge(claims["size-hurts-reliability"], trials).verdict
+    return judge(claims["size-hurts-reliability"], trials, CELL).verdict
 
 
 def test_the_verdicts_on_abbasis_own_tables():

@@ -140,4 +140,4 @@ def test_on_the_users_own_hosts_it_runs_only_when_named_and_needs_a_link(bench):
 
     command = ["run", "network", "--testbed", testbed]
     assert_refused(pqlab_command(*command), "share one network stack")
-    assert_refused(pqlab_command(*command, *as_options({"shaper": "relay"})), "has the relay")
+    assert_refused(pqlab_command(*command, *as_options({"shaper": "relay"})), "have the relay")
