@@ -2,8 +2,9 @@
 
 import ipaddress
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from importlib.resources import files
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from pqlab.errors import HostError, PqlabError, warn
 from pqlab.testbed import namespaces
@@ -12,7 +13,7 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.exits import Exit, find_exits, run_with_sbin
 from pqlab.testbed.impairment.jobs import Impairment, NetemDone, RelayDone, RelayJob
-from pqlab.testbed.jobs import Crew, Fields, Job
+from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready, Started
 
@@ -23,7 +24,8 @@ _NO_LIMIT_KBIT_S = 1e9
 _QUEUE_PACKETS = 1_000_000
 
 
-class PacketCounts(NamedTuple):
+@dataclass(frozen=True)
+class PacketCounts:
     """How many packets a shaper was handed, and how many of them it dropped."""
 
     packets: int
@@ -50,13 +52,9 @@ class Shaper(ABC):
             seed: Of the random losses and delays. netem takes none.
         """
 
+    @abstractmethod
     def await_counts(self, job: Job) -> PacketCounts:
         """Wait for a `job` that has been sent `stop` to finish, and return what it counted."""
-        return self.counts(job.expect("done"))
-
-    @abstractmethod
-    def counts(self, done: Fields) -> PacketCounts:  # SCAFFOLD: goes once every caller uses `await_counts`.
-        """Read the fields of the event `done`."""
 
 
 class Relay(Shaper):
@@ -84,9 +82,9 @@ class Relay(Shaper):
         )
         return crew.start(host, job)
 
-    def counts(self, done: Fields) -> PacketCounts:
-        relayed = RelayDone.model_validate(done)
-        return PacketCounts(relayed.packets, relayed.dropped)
+    def await_counts(self, job: Job) -> PacketCounts:
+        done = job.expect(RelayDone)
+        return PacketCounts(done.packets, done.dropped)
 
     def _peer_of(self, host: Host) -> str:
         if host is not self._lab.server:
@@ -142,8 +140,9 @@ class Netem(Shaper):
         script = (files(__package__) / "netem.sh").read_text()
         return crew.start_script(host, [*self._sudo(host), "bash", "-c", script, "pqlab-netem", *arguments])
 
-    def counts(self, done: Fields) -> PacketCounts:
-        netem = next(qdisc for qdisc in NetemDone.model_validate(done).qdiscs if qdisc.kind == "netem")
+    def await_counts(self, job: Job) -> PacketCounts:
+        done = job.expect(NetemDone)
+        netem = next(qdisc for qdisc in done.qdiscs if qdisc.kind == "netem")
         return PacketCounts(packets=netem.packets + netem.drops + netem.qlen, dropped=netem.drops)
 
     def _u32_match(self, host: Host, port: int, header: str) -> str:
