@@ -131,5 +131,5 @@ def _openssl_rate(folder: Path) -> float:
             elapsed_s = time.perf_counter() - started  # Its own rate is per CPU second.
         finally:
             server.kill()
-    connections = re.findall(r"(\d+) connections in \d+ real", client.stdout)[0]
-    return int(connections) / elapsed_s
+    connections = int(re.findall(r"(\d+) connections in \d+ real", client.stdout)[0])
+    return connections / elapsed_s
