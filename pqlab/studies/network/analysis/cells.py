@@ -1,6 +1,5 @@
 """The columns that tell the network study's cells apart, and the ways to pick cells by them."""
 
-
 import pandas as pd
 
 from pqlab.analysis.intervals import Estimate
