@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::Result;
 use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::algorithms::{KEY_EXCHANGES, SIGNATURES};
 use crate::control::Control;
@@ -93,7 +92,6 @@ struct State {
     may_capture_packets: bool,
     /// In order of preference.
     meters: Vec<MeterReport>,
-    power: BTreeMap<&'static str, Value>,
 }
 
 /// One reading of a power sensor, or why there is none and what to do about it.
@@ -161,12 +159,7 @@ fn state(job: Job) -> State {
     let board = Board::find();
     let mut sources = Source::BUILT_IN.to_vec();
     sources.extend(job.power_command.map(Source::Command));
-    let meters: Vec<_> = sources.iter().map(probe).collect();
-    let power = meters.iter().take(3).map(|meter| match (&meter.rails_mw, &meter.error) {
-        (Some(rails), _) => (meter.sensor, json!({ "rails_mw": rails })),
-        (_, Some(error)) => (meter.sensor, json!({ "error": error })),
-        _ => (meter.sensor, Value::Null),
-    });
+    let meters = sources.iter().map(probe).collect();
     State {
         busy_percent,
         temperature_c: board.temperature_c(),
@@ -175,7 +168,6 @@ fn state(job: Job) -> State {
         boot_id: read_text("/proc/sys/kernel/random/boot_id"),
         network_namespace: fs::read_link("/proc/self/ns/net").ok(),
         may_capture_packets: user_plane::forwarding::is_allowed(),
-        power: power.collect(),
         meters,
     }
 }
