@@ -20,7 +20,6 @@ dependencies:
   - scipy=1.18.1
   - statsmodels=0.15.0
   - matplotlib-base=3.11.2
-  - jinja2=3.1.6
   # Running campaigns
   - paramiko=5.0.0
   - pydantic=2.13.4

@@ -20,7 +20,7 @@ from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, load_testbed, unles
 from pqlab.typed_input import user_path
 from pqlab.workflows import checkup, importing, judging
 from pqlab.workflows.choice.budget import read_budget
-from pqlab.workflows.choice.costs import Choice, choose_from
+from pqlab.workflows.choice.choosing import Choice, choose_from
 from pqlab.workflows.definitions import check_definitions
 from pqlab.workflows.notebook_parameters import check_parameters
 

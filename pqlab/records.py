@@ -1,7 +1,5 @@
 """Typed records that are made while measuring, stored in a run, and read again by the analysis."""
 
-from typing import Any
-
 import pydantic
 
 
@@ -9,12 +7,6 @@ class Record(pydantic.BaseModel):
     """An immutable record. Unknown keys are ignored, so that a later release may add some."""
 
     model_config = pydantic.ConfigDict(frozen=True)
-
-    def __getitem__(self, key: str) -> Any:  # SCAFFOLD: goes once no caller indexes a record.
-        return getattr(self, key)
-
-    def get(self, key: str, default: Any = None) -> Any:  # SCAFFOLD
-        return getattr(self, key, default)
 
 
 class ClockAnchor(Record):

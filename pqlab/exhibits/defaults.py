@@ -201,12 +201,13 @@ def _completed_with_flags(cell: pd.Series) -> str:
 def _caption(run: Run, what: str, metrics: list[str], intervals_are: str) -> str:
     sentences = [what, run.provenance()]
     if any(source_column(metric) != "source" for metric in metrics):
-        sentences += _power_sentences(run)
+        sentences += power_sentences(run)
     sentences.append(_intervals_sentence(run, intervals_are))
     return " ".join(filter(None, sentences))
 
 
-def _power_sentences(run: Run) -> list[str]:
+def power_sentences(run: Run) -> list[str]:
+    """Name the sensor or the model behind the energy of a study of the user's own."""
     hosts_by_method: dict[str, list[str]] = {}
     for host, source in run.power_sources.items():
         hosts_by_method.setdefault(host_words.describe_power(source), []).append(

@@ -18,8 +18,6 @@ class Numbers(dict[str, str]):
         self[name] = str(value)
         return self[name]
 
-    __call__ = note  # SCAFFOLD
-
 
 @dataclass(repr=False)
 class Text(Exhibit):

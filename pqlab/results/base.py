@@ -96,18 +96,13 @@ class Results(ShownAsTable):
             labels = (*labels, "ran")
         return table.assign(**{label: first_trial[label] for label in labels if label in first_trial})
 
-    _labelled = labelled  # SCAFFOLD
-
     def _standard_tables(self) -> TableMakers:
         """The tables that this kind of results has in any study. A study may replace the main ones."""
         return {}
 
-    def _makers(self) -> TableMakers:  # SCAFFOLD: goes once every study uses @table.
-        return self._standard_tables()
-
     @cached_property
     def _table_makers(self) -> TableMakers:
-        standard = self._makers()
+        standard = self._standard_tables()
         own: TableMakers = {}
         for definition in self._definitions():
             refuse_standard_name(definition, standard)

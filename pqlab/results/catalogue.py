@@ -122,7 +122,8 @@ def _open_import(folder: Path, manifest: ImportedManifest) -> Imported:
     imported_class = discovery.find_subclass(manifest.comparable_study, "imported", Imported)
     if imported_class is None:
         raise PqlabError(f"{folder} holds an import that this pqlab cannot read. Update it.")
-    return imported_class(folder)
+    opened: Imported = imported_class(folder)
+    return opened
 
 
 def _readable_manifests(folder: Path) -> dict[Path, Manifest]:

@@ -42,10 +42,8 @@ class StoredTrial:
         """Read a raw table, or only its `columns`. The result is `None` if the file is damaged."""
         if name in self.damaged_tables:
             return None
-        if name in self.intact_tables:
-            table = self._read_file(name, columns)
-        else:  # A table without rows has no file.
-            table = self._empty_table(name, columns)
+        has_file = name in self.intact_tables  # A table without rows has none.
+        table = self._read_file(name, columns) if has_file else self._empty_table(name, columns)
         frame = table.to_pandas(use_threads=False)
         for exact in _EXACT_COLUMNS & set(table.column_names):
             frame[exact] = table[exact].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)

@@ -21,11 +21,7 @@ _FETCH_PATIENCE_S = 3600  # A dead link is noticed long before, by its silence.
 
 def collect(lab: Lab, windows: Mapping[Job, Window], schemas: Schemas) -> Measurement:
     """Finish a trial, once every job has closed its window. `schemas` are the study's raw tables."""
-    measured = {
-        job.host.name: Window.model_validate(window)
-        for job, window in windows.items()
-        if job.host in lab.hosts
-    }
+    measured = {job.host.name: window for job, window in windows.items() if job.host in lab.hosts}
     return Measurement(measured, fetch_tables(list(windows), schemas))
 
 

@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from pqlab.errors import PqlabError, warn
-from pqlab.records import HostRecord
+from pqlab.records import HostRecord, PowerRecord
 from pqlab.store.format import Measurement
-from pqlab.testbed.facts import PowerPlan
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.tls.harness import Harness
@@ -154,7 +153,7 @@ def _with_users_server(
         "role": "server",
         "shares_machine_with": clients if server.is_on_clients_machine else (),
         "implementations": dict.fromkeys(algorithms, "unknown code"),
-        "power": PowerPlan(why_no_sensor="pqlab did not run the server").record(),
+        "power": PowerRecord(why_no_sensor="pqlab did not run the server"),
     }
     records[lab.server.name] = unused.model_copy(update=dict.fromkeys(unused.model_fields_set) | known)
     return records

@@ -6,12 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab import discovery
 from pqlab.analysis.claims import claims_for
 from pqlab.analysis.power import NOT_MEASURED
+from pqlab.analysis.summary import source_column
 from pqlab.analysis.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED
+from pqlab.exhibits.defaults import power_sentences
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.results.base import Results
+from pqlab.results.run import Run
 from pqlab.text.formatting import counted, estimate, listed, number
 from pqlab.tls.exhibits import labels
 
@@ -53,6 +57,10 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
     if run is not None:
         metrics = [claim.metric for claim in claims_for(run.study)]
         caption = labels.caption(run, caption, metrics, marks="")
+        is_own_study = run.study not in discovery.built_in_names()
+        is_about_energy = any(source_column(metric) != "source" for metric in metrics)
+        if isinstance(run, Run) and is_own_study and is_about_energy:
+            caption = " ".join([caption, *power_sentences(run)])
     return Table("claims", caption, columns, rows, verdicts, text_columns=len(columns))
 
 

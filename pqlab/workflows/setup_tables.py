@@ -6,7 +6,6 @@ import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
 from pqlab.results.comparison import Comparison
-from pqlab.studies.handshakes.exhibits import keys
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING
 
@@ -41,9 +40,10 @@ def setup_table(comparison: Comparison) -> Table:
         comparison: Two results of any one study, from `pqlab.compare`.
     """
     sides = (comparison.a, comparison.b)
-    key = keys.with_sets("setup" if comparison.b.is_published else "runs-setup", sides)
     names = [side.name if side.is_published else f"Run {side.name}" for side in sides]
     columns = [("", heading) for heading in ("Differs in", *names)]
     differences = comparison.differences
     rows = [list(row) for row in differences.itertuples(index=False)]
-    return Table(key, "How the two set-ups differ.", columns, rows, differences, text_columns=len(columns))
+    return Table(
+        "setup", "How the two set-ups differ.", columns, rows, differences, text_columns=len(columns)
+    )

@@ -169,8 +169,8 @@ def user_plane_warnings(forwarders: pd.DataFrame, drops: pd.DataFrame) -> list[s
     warnings = []
     for row in forwarders[forwarders["saturated_steps"] > 0].itertuples():
         warnings.append(
-            f"{row.program} on {row.host} was saturated in {row.saturated_steps} of {row.steps} steps, so it "
-            "limited their rate, and not the handshake. Give it a faster host or one of its own."
+            f"the program {row.program} on {row.host} was saturated in {row.saturated_steps} of {row.steps} "
+            "steps, so it limited their rate, and not the handshake. Give it a faster host or one of its own."
         )
     if not drops.empty:
         warnings.append(

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.network.analysis.cells import CELL, ETHERNET_MTU, has_only_delay, is_plain, loss_sweep
+from pqlab.studies.network.analysis.cells import CELL, has_only_delay, is_plain, loss_sweep
+from pqlab.studies.network.columns import ETHERNET_MTU
 from pqlab.study import claim
 from pqlab.tls.analysis.summary import SUITE
 

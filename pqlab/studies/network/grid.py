@@ -8,7 +8,7 @@ from typing import Any
 
 from pqlab.errors import PqlabError
 from pqlab.store.format import Cell
-from pqlab.studies.network.analysis.cells import NO_PRESET
+from pqlab.studies.network.columns import NO_PRESET
 from pqlab.studies.network.link import LINK_FACTORS
 from pqlab.studies.network.parameters import OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import (

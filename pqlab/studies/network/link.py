@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from pqlab.studies.network.analysis.cells import ETHERNET_MTU, NO_PRESET
+from pqlab.studies.network.columns import ETHERNET_MTU, NO_PRESET
 from pqlab.testbed.impairment.conditions import Conditions
 
 LINK_FACTORS = [field.name for field in fields(Conditions)]

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from pqlab.studies.network.analysis.cells import CELL, ETHERNET_MTU, PLAIN
+from pqlab.studies.network.analysis.cells import CELL
+from pqlab.studies.network.columns import ETHERNET_MTU, PLAIN
 from pqlab.study import Published, table
 
 HYBRID_PREFIX = "P256-"

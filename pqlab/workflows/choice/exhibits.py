@@ -13,7 +13,7 @@ from pqlab.text.formatting import MISSING, counted, estimate, listed, number, su
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits import labels
 from pqlab.workflows.choice.budget import Budget
-from pqlab.workflows.choice.costs import Choice
+from pqlab.workflows.choice.choosing import Choice
 from pqlab.workflows.choice.selection import COSTS
 
 _HEIGHT_IN = 2.6

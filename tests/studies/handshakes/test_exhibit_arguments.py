@@ -153,23 +153,8 @@ def test_each_metric_gives_a_comparison_its_own_key(reference, published):
     assert "covers only latency_ms" in report.comparison_table(comparison, "latency_p99_ms").rows[0][0]
 
 
-def test_only_the_papers_own_pair_of_sets_has_the_short_keys(tmp_path, reference, published):
-    theirs = imported(tmp_path, "kem,signature,latency_ms\nX25519,ECDSA-P-256,3\n")
-    pairs = [(reference, published), (reference, theirs), (published, reference), (reference, reference)]
-    comparisons = [pqlab.compare(*pair) for pair in pairs]
-    assert [report.comparison_table(comparison).key for comparison in comparisons] == [
-        "comparison-latency",
-        "comparison-latency-theirs",
-        "runs-latency-hoque2026",
-        "runs-latency",
-    ]
-    assert [report.setup_table(comparison).key for comparison in comparisons] == [
-        "setup",
-        "setup-theirs",
-        "runs-setup-hoque2026",
-        "runs-setup",
-    ]
-    for name, exhibit in (("anova", report.anova_table), ("correlation", report.correlation_table)):
-        assert exhibit(reference, published).key == name
-        assert exhibit(reference, theirs).key == f"{name}-theirs"
-        assert exhibit(published).key == f"{name}-hoque2026"
+def test_a_key_that_users_papers_name_does_not_depend_on_the_sets(reference, published):
+    assert report.setup_table(pqlab.compare(reference, reference)).key == "setup"
+    assert report.comparison_table(pqlab.compare(reference, reference)).key == "runs-latency"
+    assert report.anova_table(published).key == "anova"
+    assert report.correlation_table(reference).key == "correlation"

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from pqlab.studies.network.analysis.cells import CELL, PLAIN
+from pqlab.studies.network.analysis.cells import CELL
+from pqlab.studies.network.columns import PLAIN
 
 _CLASSICAL_TRIAL = {
     **dict.fromkeys(CELL, 0),

@@ -40,14 +40,14 @@ def test_the_parameter_sets_that_are_gone_are_named():
 
 
 @pytest.mark.parametrize("text", [SPEED_KEM, LEO_TABLE, OPENSSL_SPEED], ids=["liboqs", "leo", "openssl"])
-def test_an_imports_exhibits_have_keys_of_their_own(text):
+def test_every_exhibit_but_the_findings_takes_an_import(text):
     results = imported(text)
     for name in EXHIBITS_OF_RESULTS:
         if name == "findings_text":
             with pytest.raises(PqlabError, match="needs a measured primitives run"):
                 make_exhibit(name, results)
         else:
-            assert "-imported" in make_exhibit(name, results).key
+            assert make_exhibit(name, results).key.startswith("primitives-")
 
 
 @pytest.mark.fast

@@ -1,34 +1,13 @@
-"""The columns that tell the network study's cells apart, and the ways to pick cells by them."""
+"""Ways to pick the network study's cells by their link and their options."""
 
 import pandas as pd
 
 from pqlab.analysis.intervals import Estimate
+from pqlab.studies.network.columns import LINK, LOAD, PLAIN
 from pqlab.tls.analysis.summary import SUITE
 
-LINK = [
-    "preset",
-    "delay_ms",
-    "jitter_ms",
-    "loss_percent",
-    "burst_packets",
-    "rate_kbit_s",
-    "uplink_kbit_s",
-    "mtu",
-]
-PLAIN = {
-    "certificate_compression": "none",
-    "resumption": False,
-    "ca_signature": "same",
-    "intermediates": 0,
-    "mutual_tls": False,
-}
-"""The column of each TLS option, with the value that it has in a plain handshake."""
-LOAD = ["concurrency", "attempts", "timeout_s"]
 CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
 
-NO_PRESET = "none"
-"""The `preset` of a link that is none of the named ones."""
-ETHERNET_MTU = 1500
 
 _OBSTACLES = ("loss_percent", "jitter_ms", "rate_kbit_s", "uplink_kbit_s")
 

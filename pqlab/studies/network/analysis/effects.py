@@ -6,7 +6,8 @@ import pandas as pd
 
 from pqlab import algorithms
 from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval
-from pqlab.studies.network.analysis.cells import CELL, LINK, LOAD, interval_columns, is_plain
+from pqlab.studies.network.analysis.cells import CELL, interval_columns, is_plain
+from pqlab.studies.network.columns import LINK, LOAD
 from pqlab.tls.analysis.summary import SUITE
 
 _OPTION_COUNTS = ("completed", "resumed", "compressed")

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from pqlab.exhibits.text import Numbers
-from pqlab.studies.network.analysis.cells import ETHERNET_MTU
 from pqlab.studies.network.analysis.slow_start import INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.columns import ETHERNET_MTU
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Text, exhibit

@@ -19,7 +19,7 @@ def cross_check_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run. An import has no such checks, and its table says so.
     """
-    key = words.key(results, "cross-checks")
+    key = "primitives-cross-checks"
     what = "The agent against other implementations, which ran on the controller."
     checks = selection.table_of(results, "cross_checks")
     if checks.empty:
@@ -45,7 +45,7 @@ def liboqs_python_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run. An import has no such figures, and its table says so.
     """
-    key = words.key(results, "liboqs-python")
+    key = "primitives-liboqs-python"
     what = "The same liboqs, timed by the agent and then through liboqs-python."
     cells = selection.table_of(results, "liboqs_python")
     if cells.empty:
@@ -71,7 +71,7 @@ def standards_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run, or an import of timings.
     """
-    key = words.key(results, "standards")
+    key = "primitives-standards"
     what = "Sizes in bytes, beside those that the standards lay down."
     checked = results.table("standards")
     if checked.empty:

@@ -59,7 +59,7 @@ def levels_figure(results: RunOrImport) -> Figure:
     Args:
         results: A primitives run, or an import of timings.
     """
-    key = words.key(results, "levels")
+    key = "primitives-levels"
     what = "Time to encapsulate (above) and to verify (below) against the NIST level."
     ours = _post_quantum(selection.summary_of(results))
     if ours.empty:
@@ -95,7 +95,7 @@ def sizes_figure(results: RunOrImport) -> Figure:
     Args:
         results: A primitives run, or an import of timings.
     """
-    key = words.key(results, "sizes")
+    key = "primitives-sizes"
     what = "Ciphertexts and signatures against the NIST level."
     ours = _post_quantum(results.table("sizes"))
     if ours.empty:
@@ -124,7 +124,7 @@ def threads_figure(results: RunOrImport) -> Figure:
     Args:
         results: A primitives run. An import has no such numbers, and its figure says so.
     """
-    key = words.key(results, "threads")
+    key = "primitives-threads"
     what = "Throughput against the number of threads."
     cells = selection.table_of(results, "threads")
     if cells.empty:
@@ -154,7 +154,7 @@ def energy_figure(results: RunOrImport) -> Figure:
     Args:
         results: A primitives run. An import has no such numbers, and its figure says so.
     """
-    key = words.key(results, "energy")
+    key = "primitives-energy"
     what = "The whole machine's energy per operation."
     if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
         return Figure.absent(key, what, words.not_measured("energy"))

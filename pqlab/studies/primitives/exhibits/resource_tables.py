@@ -26,11 +26,11 @@ def sizes_table(results: RunOrImport, level: int | None = None) -> Table:
     published = selection.published()
     ours = results.table("sizes")
     theirs = published.under_our_names("sizes")
-    key = words.key(results, "sizes")
+    key = "primitives-sizes"
     why_absent = words.not_measured("timing")
     if level is not None:
         level = selection.checked_level(level)
-        key = words.key(results, f"sizes-{level}")
+        key = f"primitives-sizes-{level}"
         if not ours.empty:
             why_absent = "These results have the sizes of no algorithm at this level."
         ours = selection.at_level(ours, level)
@@ -59,7 +59,7 @@ def memory_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run. An import has no such figures, and its table says so.
     """
-    key = words.key(results, "memory")
+    key = "primitives-memory"
     what = "Memory for one round of an algorithm's operations, in a process of its own."
     ours = selection.table_of(results, "memory")
     if ours.empty:
@@ -99,7 +99,7 @@ def batches_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run. An import has no such figures, and its table says so.
     """
-    key = words.key(results, "batches")
+    key = "primitives-batches"
     what = "Throughput on one thread when operations follow each other in batches."
     ours = selection.table_of(results, "batches")
     if ours.empty:
@@ -139,7 +139,7 @@ def energy_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run. An import has no such figures, and its table says so.
     """
-    key = words.key(results, "energy")
+    key = "primitives-energy"
     what = "The whole machine's energy per operation, with one thread repeating it."
     if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
         return Table.absent(key, what, words.not_measured("energy"))

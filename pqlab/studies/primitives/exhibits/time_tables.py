@@ -30,7 +30,7 @@ def operations_table(results: RunOrImport, level: int) -> Table:
         level: 1, 3 or 5. Level 1 includes the algorithms of level 2.
     """
     level = selection.checked_level(level)
-    key = words.key(results, f"level-{level}")
+    key = f"primitives-level-{level}"
     what = f"Time per operation at NIST level {selection.LEVELS[level]}."
     ours = selection.at_level(selection.summary_of(results), level)
     if ours.empty:
@@ -63,7 +63,7 @@ def classical_table(results: RunOrImport) -> Table:
     Args:
         results: A primitives run, or an import of timings.
     """
-    key = words.key(results, "classical")
+    key = "primitives-classical"
     what = "The classical algorithms beside the post-quantum ones of level 3."
     summary = selection.summary_of(results)
     is_classical = summary["family"] == "classical"
@@ -105,7 +105,7 @@ def comparison_table(comparison: Comparison) -> Table:
     Args:
         comparison: What `pqlab.compare` made of two runs, imports or published sets of the primitives.
     """
-    key = _comparison_key(comparison)
+    key = "primitives-comparison"
     what = f"Mean time per operation in {comparison.a.name} (a) and {comparison.b.name} (b)."
     if comparison.ratios.empty:
         return Table.absent(key, what, "The two time no operation in common.")
@@ -143,13 +143,6 @@ def _operation_rows(ours: pd.DataFrame, theirs: pd.DataFrame, slower_hosts: list
             rows.append(row)
             names = ["", ""]  # Only an algorithm's first row names it.
     return rows
-
-
-def _comparison_key(comparison: Comparison) -> str:
-    sources = [words.source_of(comparison.a), words.source_of(comparison.b)]
-    if sources == ["measured", "measured"]:
-        return "primitives-comparison"
-    return "-".join(["primitives-comparison", *sources])
 
 
 def _any_of(operations: tuple[str, ...], rows: RowLookup, *other_keys: str) -> Row:

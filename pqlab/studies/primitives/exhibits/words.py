@@ -27,13 +27,6 @@ def source_of(results: Results) -> str:
     return "measured" if isinstance(results, PrimitiveRun) else "imported"
 
 
-def key(results: RunOrImport, subject: str) -> str:
-    """Make an exhibit's key. An import's differs from a run's, so that one paper can hold both."""
-    if isinstance(results, PrimitiveRun):
-        return f"primitives-{subject}"
-    return f"primitives-{subject}-imported"
-
-
 def columns(*headings: str, group: str = "") -> list[tuple[str, str]]:
     """Make a `Table`'s columns from their headings, and the heading that spans them all."""
     return [(group, heading) for heading in headings]

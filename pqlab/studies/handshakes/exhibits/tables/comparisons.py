@@ -55,7 +55,7 @@ def anova_table(*sets: HandshakeResults) -> Table:
         "bias. A run's unit is the trial; a published table has one value a cell, and so main effects only."
     )
     columns = ungrouped("Data", "Term", "df", "F", "p", "η² (%)", "ω² (%)")
-    key = keys.with_sets("anova", sets)
+    key = "anova"
     return Table(key, with_sources(what, sets), columns, rows, pd.concat(frames), text_columns=2)
 
 
@@ -96,7 +96,7 @@ def correlation_table(*sets: HandshakeResults) -> Table:
     )
     caption = with_sources(what, sets, ["energy_mj_per_conn"])
     columns = ungrouped("Energy", "C", "Cells", "Pearson r", "Spearman ρ", "Slope (mJ/ms)")
-    return Table(keys.with_sets("correlation", sets), caption, columns, rows, pd.concat(frames))
+    return Table("correlation", caption, columns, rows, pd.concat(frames))
 
 
 def _correlation_rows(fits: pd.DataFrame, energy: str) -> list[list[str]]:
@@ -138,7 +138,7 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
     metric = choose("metric", metric, PLOTTABLE)
     sides = (comparison.a, comparison.b)
     name = "comparison" if comparison.b.is_published else "runs"
-    key = keys.with_sets(keys.with_metric(name, metric), sides)
+    key = keys.with_metric(name, metric)
     what = f"{quantity_name(metric)} ({quantity_unit(metric)}) on both sides"
     if metric not in COMPARED_METRICS:
         return Table.absent(key, f"{what}.", f"A comparison covers only {', '.join(COMPARED_METRICS)}.")

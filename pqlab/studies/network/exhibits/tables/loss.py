@@ -4,8 +4,8 @@ import math
 
 import pandas as pd
 
-from pqlab.studies.network.analysis.cells import NO_PRESET
 from pqlab.studies.network.analysis.trials import QUANTILES
+from pqlab.studies.network.columns import NO_PRESET
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.exhibits.tables.parts import (
     Row,

@@ -1,0 +1,27 @@
+"""The columns that describe a network cell, and their plain values.
+
+They are apart from the analysis, so that checking parameters loads no pandas.
+"""
+
+LINK = [
+    "preset",
+    "delay_ms",
+    "jitter_ms",
+    "loss_percent",
+    "burst_packets",
+    "rate_kbit_s",
+    "uplink_kbit_s",
+    "mtu",
+]
+PLAIN = {
+    "certificate_compression": "none",
+    "resumption": False,
+    "ca_signature": "same",
+    "intermediates": 0,
+    "mutual_tls": False,
+}
+"""The column of each TLS option, with the value that it has in a plain handshake."""
+LOAD = ["concurrency", "attempts", "timeout_s"]
+NO_PRESET = "none"
+"""The `preset` of a link that is none of the named ones."""
+ETHERNET_MTU = 1500
