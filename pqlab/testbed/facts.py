@@ -8,9 +8,6 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.messages import Event, JobSpec
 from pqlab.testbed.power import Meter, power_command
-from pqlab.testbed.power import (
-    PowerPlan as PowerPlan,
-)  # SCAFFOLD: goes once tls/rig.py does not import it from here.
 
 _CLOCK_PROBES = 5
 
