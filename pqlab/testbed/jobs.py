@@ -6,10 +6,9 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, TypeVar
 
 import pydantic
-from pydantic_core import to_jsonable_python
 
 from pqlab.errors import HostError, PqlabError
 from pqlab.testbed.host import Host
@@ -71,13 +70,11 @@ class Crew:
         """Notified when any job gets an event or fails."""
         self.failure: PqlabError | None = None
 
-    def start(self, host: Host, job: JobSpec | str, **fields: Any) -> "Job":
+    def start(self, host: Host, job: JobSpec) -> "Job":
         """Start an agent on `host`, and send it `job`."""
-        if isinstance(job, JobSpec):  # SCAFFOLD: a job given as a string and fields goes once none is left.
-            fields = job.model_dump(mode="json")
-            job = job.job
-        fields = to_jsonable_python(fields)
-        started = Job(self, host, {"job": job, "silence_s": host.silence_s, **fields})
+        started = Job(
+            self, host, {"job": job.job, "silence_s": host.silence_s, **job.model_dump(mode="json")}
+        )
         self.jobs.append(started)
         return started
 
@@ -131,20 +128,13 @@ class Job:
             if not self._is_ending:
                 self._process.stream.sendall(line.encode() + b"\n")
 
-    @overload
-    def expect(self, event: type[AnyEvent], within_s: float = 0) -> AnyEvent: ...
-    @overload
-    def expect(self, event: str, within_s: float = 0) -> Fields: ...  # SCAFFOLD
-
-    def expect(self, event: Any, within_s: float = 0) -> Any:
+    def expect(self, event: type[AnyEvent], within_s: float = 0) -> AnyEvent:
         """Wait for the next event of one kind, and return it.
 
         Args:
             event: The kind, such as `Ready`.
             within_s: The seconds that the agent's work may take. A margin of a minute or more is added.
         """
-        if isinstance(event, str):  # SCAFFOLD: an event named by a string goes once none is left.
-            return self._next_event(event, within_s)
         return event.model_validate(self._next_event(event.event, within_s))
 
     def ask_to_end(self) -> None:

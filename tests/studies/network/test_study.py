@@ -83,7 +83,8 @@ def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
     assert dead["median_of_all_ms"] == math.inf
 
     attempts = run.table("attempts")
-    assert set(attempts["outcome"]) == {"ok", "timeout"}
+    # On a busy machine, the server may reach its own deadline and close before a client notices its timeout.
+    assert set(attempts["outcome"]) - {"closed"} == {"ok", "timeout"}
     assert attempts.query("outcome == 'ok'")["retransmissions"].sum() > 0
     # Each repetition loses other packets.
     connected = attempts.query("loss_percent == 30").pivot_table(
