@@ -1,4 +1,4 @@
-"""What several benchmarks use: prepared hosts, and a paired comparison of two loads."""
+"""What several benchmarks use: prepared hosts, a load of one client, and a paired comparison of two loads."""
 
 import contextlib
 import sys
@@ -17,14 +17,15 @@ PQLAB = Path(sys.executable).with_name("pqlab")
 
 
 @contextlib.contextmanager
-def open_lab(testbed: Testbed) -> Iterator[Lab]:
+def open_lab(testbed: Testbed, *, needs_path: bool = True) -> Iterator[Lab]:
     """Start a testbed's hosts, and prepare them for measuring.
 
     Args:
         testbed: A built-in testbed.
+        needs_path: Whether the clients have to reach the server.
     """
     with testbed.open_hosts() as hosts:
-        lab = Lab(testbed, hosts)
+        lab = Lab(testbed, hosts, needs_path=needs_path)
         lab.prepare()
         yield lab
 
@@ -32,6 +33,19 @@ def open_lab(testbed: Testbed) -> Iterator[Lab]:
 def local_lab() -> contextlib.AbstractContextManager[Lab]:
     """Prepare the testbed `local`, which uses no SSH."""
     return open_lab(load_testbed("local"))
+
+
+def one_client(kem: str, signature: str, duration_s: float) -> Load:
+    """Make the load of one warmed-up client that repeats a handshake.
+
+    Args:
+        kem: The key exchange.
+        signature: The signature scheme.
+        duration_s: For how many seconds it goes on.
+    """
+    return Load(
+        kem, signature, concurrency=1, attempts=1, timeout_s=5, min_duration_s=duration_s, warmup_attempts=20
+    )
 
 
 def latency_ratio(measure: str, lab: Lab, switched_on: Load, switched_off: Load) -> Result:

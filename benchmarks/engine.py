@@ -1,13 +1,13 @@
 """The agent at its limits: CPU time against the floor of its primitives, many clients, and a long trial."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 import pyarrow.compute as pc
 
-from benchmarks.common import local_lab
+from benchmarks.common import local_lab, one_client
 from benchmarks.result import Result
 from pqlab.store.format import Measurement
 from pqlab.studies.primitives.jobs import Samples
@@ -101,16 +101,7 @@ def long_trial(_folder: Path) -> Iterator[Result]:
 
 def _measure_round(lab: Lab, kem: str, signature: str, credentials: Credentials) -> _Round:
     floor_us = _calls_us(lab, kem, _KEM_CALLS) + _calls_us(lab, signature, _SIGNATURE_CALLS)
-    load = Load(
-        kem,
-        signature,
-        concurrency=1,
-        attempts=1,
-        timeout_s=5,
-        min_duration_s=ROUND_S,
-        warmup_attempts=20,
-        telemetry=False,
-    )
+    load = replace(one_client(kem, signature, ROUND_S), telemetry=False)
     measurement = measure_handshakes(lab, load, credentials)
     handshakes = measurement.tables["attempts"].num_rows
     whole_ns = 0

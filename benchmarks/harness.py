@@ -10,11 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 import pqlab
-from benchmarks.common import PQLAB, latency_ratio, local_lab
+from benchmarks.common import PQLAB, latency_ratio, local_lab, one_client
 from benchmarks.result import Result
 from pqlab import discovery
 from pqlab.study.recording import measure_idle
-from pqlab.tls.handshake_trial import Load
 from pqlab.workflows.paper.notebooks import find_notebooks
 
 IDLE_S = 10
@@ -31,18 +30,9 @@ def sampling_cost(_folder: Path) -> Iterator[Result]:
         detail = f"over {IDLE_S} s; power sensor: {lab.power['server'].sensor or 'none'}"
         yield Result("Sampler's share of one core", percent, "%", detail, at_most=1)
 
-        load = Load(
-            "X25519",
-            "ECDSA-P-256",
-            concurrency=1,
-            attempts=1,
-            timeout_s=5,
-            min_duration_s=0.5,
-            warmup_attempts=20,
-        )
-        yield latency_ratio(
-            "Mean latency with sampling over without", lab, load, replace(load, telemetry=False)
-        )
+        sampled = one_client("X25519", "ECDSA-P-256", duration_s=0.5)
+        unsampled = replace(sampled, telemetry=False)
+        yield latency_ratio("Mean latency with sampling over without", lab, sampled, unsampled)
 
 
 def paper_and_orchestration(folder: Path) -> Iterator[Result]:

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 import pqlab
+from benchmarks.common import open_lab
 from benchmarks.result import Result
-from pqlab.studies.primitives.jobs import Batches, Samples, Sustained
+from pqlab.studies.primitives.jobs import Batches, Samples, Step, Sustained
 from pqlab.studies.primitives.schema import OPERATIONS_OF_KIND
 from pqlab.studies.primitives.trial import run_steps, time_python
 from pqlab.testbed.lab import Lab
@@ -28,11 +29,14 @@ OPERATIONS = {"ML-KEM-768": OPERATIONS_OF_KIND["kem"], "ML-DSA-65": OPERATIONS_O
 
 
 def accuracy(folder: Path) -> Iterator[Result]:
-    """Each figure is the median over pairs that ran back to back, since a machine's speed drifts."""
-    testbed = load_testbed("local")
-    with testbed.open_hosts() as hosts:
-        lab = Lab(testbed, hosts, needs_path=False)
-        lab.prepare()
+    """Compare the agent's timings with a bare loop's, liboqs-python's and OpenSSL's.
+
+    Each ratio is the median over pairs that ran back to back, since a machine's speed drifts.
+
+    Args:
+        folder: An empty folder, for OpenSSL's output.
+    """
+    with open_lab(load_testbed("local"), needs_path=False) as lab:
         yield _timing_loop(lab)
         openssl_us = _openssl_us(folder)
         for algorithm in OPERATIONS:
@@ -40,17 +44,21 @@ def accuracy(folder: Path) -> Iterator[Result]:
 
 
 def _timing_loop(lab: Lab) -> Result:
-    """A batch has one pair of clock readings for all its calls. A sustained loop also keeps to one key."""
+    """Find what timing each call by itself adds, over two loops that read the clock less often.
+
+    A batch has one pair of clock readings for all its calls. A sustained loop also keeps to one key.
+    """
     samples = Samples(operation="encaps", count=65, time_cap_s=TIME_CAP_S)
     batches = Batches(operation="encaps", size=32, duration_s=0.003)
     sustained = Sustained(operation="encaps", threads=1, duration_s=0.002)
     # The first batches only warm up the thread, which slept through the sustained loop before them.
-    block = [batches, samples, batches, sustained]
+    block: list[Step] = [batches, samples, batches, sustained]
     tables = run_steps(lab, lab.server, "ML-KEM-768", block * LOOP_PAIRS, expected_s=10).tables
 
     sampled_ns = tables["timings"].to_pandas().groupby("step")["duration_ns"].mean().to_numpy()
     loops = tables["loops"].to_pandas()
     call_ns = (loops["elapsed_ns"] / loops["operations"]).to_numpy()
+    # Each block leaves three rows in `loops`: its two runs of batches, and its sustained loop.
     _warm_up_ns, batched_ns, sustained_ns = call_ns.reshape(LOOP_PAIRS, -1).T
     over_batches = 100 * (np.median(sampled_ns / batched_ns) - 1)
     over_sustained = 100 * (np.median(sampled_ns / sustained_ns) - 1)

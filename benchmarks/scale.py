@@ -60,7 +60,8 @@ def summarising(folder: Path) -> Iterator[Result]:
         measure = f"Summarising {rounds[0].attempts:,} attempts"
         detail = f"`pqlab show`, start-up included; rounds gave {min(seconds):.1f} to {max(seconds):.1f}"
         yield Result(measure, median(seconds), "s", detail, at_most=size.most_s)
-    yield Result("Its peak memory", max(shown.peak_gb for shown in rounds), "GB", at_most=2)
+        if size == FULL_PROFILE:
+            yield Result("Its peak memory", max(shown.peak_gb for shown in rounds), "GB", at_most=2)
 
 
 def _show(run: Path) -> _Shown:
@@ -83,7 +84,8 @@ def _write_run(folder: Path, size: Size) -> None:
     examples = {_suite_of(trial.cell): trial for trial in reference.trials}
     study = find_study("handshakes")("full", {"repetitions": size.repetitions})
     plan = plan_trials(study.cells(), size.repetitions, seed=1)
-    rows_a_trial = size.attempts // sum(trial.cell != IDLE for trial in plan)
+    handshake_trials = [trial for trial in plan if trial.cell != IDLE]
+    rows_a_trial = size.attempts // len(handshake_trials)
     generator = np.random.default_rng(1)
     with open_writer(folder) as writer:
         writer.write_manifest(
@@ -95,11 +97,12 @@ def _write_run(folder: Path, size: Size) -> None:
 
 
 def _suite_of(cell: Cell) -> tuple[str | None, str | None]:
-    """An idle baseline has neither a KEM nor a signature."""
+    """Give a cell's KEM and signature. An idle baseline has neither."""
     return cell.get("kem"), cell.get("signature")
 
 
 def _resample(example: StoredTrial, rows: int, generator: np.random.Generator) -> Measurement:
+    """Copy a trial, with `rows` rows drawn at random from each of its tables."""
     tables = {}
     for name in sorted(example.intact_tables):
         table = pq.read_table(example.folder / f"{name}.parquet").drop_columns(list(example.labels))

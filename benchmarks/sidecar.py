@@ -1,5 +1,8 @@
 """What a pair of post-quantum sidecars adds to a request, and what a crowd of connections costs it."""
 
+# The helpers that this file borrows from the tests have no type annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 import contextlib
 import math
 import resource
@@ -112,4 +115,4 @@ def _memory_during_a_wave_mb(client: Sidecar, server: Sidecar) -> float:
                 assert stream.read(len(MESSAGE)) == MESSAGE
         for sidecar in (client, server):
             assert sidecar.metrics()["open_connections"] == CONNECTIONS
-        return client.memory_mb() + server.memory_mb()
+        return float(client.memory_mb() + server.memory_mb())

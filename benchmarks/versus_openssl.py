@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import local_lab
+from benchmarks.common import local_lab, one_client
 from benchmarks.result import Result
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.programs import find_program
@@ -65,15 +65,7 @@ def handshake_rates(folder: Path) -> Iterator[Result]:
 def _compare(lab: Lab, folder: Path, suite: Suite) -> Result:
     credentials = issue_credentials(lab, suite.signature)
     _write_openssl_files(folder, suite, credentials)
-    load = Load(
-        suite.kem,
-        suite.signature,
-        concurrency=1,
-        attempts=1,
-        timeout_s=5,
-        min_duration_s=ROUND_S,
-        warmup_attempts=20,
-    )
+    load = one_client(suite.kem, suite.signature, ROUND_S)
     agent_rates = []
     openssl_rates = []
     for _ in range(ROUNDS):
@@ -90,7 +82,7 @@ def _compare(lab: Lab, folder: Path, suite: Suite) -> Result:
 
 def _agent_rate(lab: Lab, load: Load, credentials: Credentials) -> float:
     measurement = measure_handshakes(lab, load, credentials)
-    completed = measurement.tables["attempts"]["outcome"].to_pylist().count("ok")
+    completed: int = measurement.tables["attempts"]["outcome"].to_pylist().count("ok")
     return completed / duration_s(measurement.windows, ["client"])
 
 
@@ -128,7 +120,7 @@ def _openssl_rate(folder: Path) -> float:
                 text=True,
                 check=True,
             )
-            elapsed_s = time.perf_counter() - started  # Its own rate is per CPU second.
+            elapsed_s = time.perf_counter() - started  # The rate that s_time prints is per CPU second.
         finally:
             server.kill()
     connections = int(re.findall(r"(\d+) connections in \d+ real", client.stdout)[0])

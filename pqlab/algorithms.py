@@ -53,6 +53,13 @@ _CAUTIONS = {
 }
 
 
+def _caution_for(name: str) -> str:
+    for scheme, caution in _CAUTIONS.items():
+        if name.startswith(scheme):
+            return caution
+    return ""
+
+
 def _entry(
     kind: Kind,
     name: str,
@@ -79,7 +86,7 @@ def _entry(
         output_bytes=output_bytes,
         label=label,
         spellings=spellings,
-        caution=next((text for scheme, text in _CAUTIONS.items() if name.startswith(scheme)), ""),
+        caution=_caution_for(name),
     )
 
 
@@ -120,6 +127,7 @@ def _hybrid(
     curve = by_name[classical]
     kem = by_name[post_quantum]
     prefix = classical.replace("-", "") + "-"
+    # A hybrid with a standard's name can also be typed like the others, as P256-ML-KEM-768.
     other_names = (kem.name,) if name else kem.spellings
     return replace(
         kem,
@@ -224,6 +232,7 @@ def find(name: str, kind: Kind) -> Algorithm:
 
 
 def _describe_unknown(name: str, kind: Kind) -> str:
+    """Word the error for an unknown name, with the nearest name and a remark on any likely confusion."""
     folded = _fold(name[:_MOST_COMPARED_CHARACTERS])
     remark = ""
     relatives = _find_relatives(folded, kind)
@@ -248,6 +257,7 @@ def _describe_unknown(name: str, kind: Kind) -> str:
 
 
 def _find_relatives(folded_name: str, kind: Kind) -> _Relatives | None:
+    """Find a submission or a standard in a typed name, if the catalogue has its counterpart."""
     for submission, standard in _STANDARDS.items():
         for relatives in (_Relatives(submission, standard), _Relatives(standard, submission)):
             if _fold(relatives.typed) in folded_name and _has_scheme(relatives.other, kind):

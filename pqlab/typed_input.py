@@ -93,7 +93,9 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for text in texts:
         for pair in _BETWEEN_SETTINGS.split(text.strip()):
-            key, _, value = map(str.strip, pair.partition("="))
+            key, _, value = pair.partition("=")
+            key = key.strip()
+            value = value.strip()
             if not key or not value:
                 raise PqlabError(f"'{pair}' is not a setting. Write KEY=VALUE, such as concurrency=[1,4].")
             if key in settings:

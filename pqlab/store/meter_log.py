@@ -34,8 +34,9 @@ class _Quantity:
 
     def scale_of(self, word: str) -> float | None:
         """Find the factor from a unit such as `mw` to the SI unit. `None` if the word is no unit of this."""
-        match = re.fullmatch(f"({'|'.join(_PREFIXES)})(?:{self.unit_pattern})", word)
-        return _PREFIXES[match[1]] if match else None
+        any_prefix = "|".join(_PREFIXES)
+        match = re.fullmatch(f"(?P<prefix>{any_prefix})(?:{self.unit_pattern})", word)
+        return _PREFIXES[match["prefix"]] if match else None
 
 
 _POWER = _Quantity({"power", "watt", "watts", "p"}, "w|watts?")
@@ -132,7 +133,8 @@ def _read_quantity(sheet: Sheet, quantity: _Quantity) -> _Readings | None:
     heading = sheet.header[column.index]
     if _UNDECODABLE in heading:
         raise PqlabError(f"{sheet.file}: the unit of '{heading}' is unreadable. Save as UTF-8.")
-    values = sheet.numbers(column.index, may_pass_1000=column.to_si < 1)
+    has_small_unit = column.to_si < 1  # Such as mW or mA.
+    values = sheet.numbers(column.index, may_pass_1000=has_small_unit)
     return _Readings(column.to_si * values, column.has_unit)
 
 

@@ -89,7 +89,8 @@ def read_times(sheet: Sheet, columns: list[int], options: TimeOptions) -> Times:
     if len(columns) == 2:
         text = (sheet.cells[columns[0]] + " " + text).str.strip()
     filled = text[text != ""]
-    if filled.head(_LINES_THAT_DECIDE).str.fullmatch(_NUMBER).all():
+    holds_numbers = filled.head(_LINES_THAT_DECIDE).str.fullmatch(_NUMBER).all()
+    if holds_numbers:
         return _from_numbers(sheet, column, options)
     first = filled.iloc[0]
     if ":" not in first or re.fullmatch(_TIME_OF_DAY, first):
@@ -98,9 +99,11 @@ def read_times(sheet: Sheet, columns: list[int], options: TimeOptions) -> Times:
 
 
 def _from_numbers(sheet: Sheet, column: int, options: TimeOptions) -> Times:
+    """Read numbers as Unix times if some unit makes them plausible, and otherwise as times since the start."""
     values = sheet.numbers(column, may_pass_1000=False)
     for unit in _UNIX_UNITS:
-        if _EARLIEST_UNIX_S <= values.median() * _UNIT_NS[unit] / 1e9 < _LATEST_UNIX_S:
+        median_s = values.median() * _UNIT_NS[unit] / 1e9
+        if _EARLIEST_UNIX_S <= median_s < _LATEST_UNIX_S:
             return _from_unix_times(sheet, column, values, _UNIT_NS[unit])
     return _from_elapsed_times(sheet, column, values, options)
 
@@ -147,6 +150,7 @@ def _from_timestamps(sheet: Sheet, column: int, text: pd.Series, options: TimeOp
 
     complete = [reading for reading in readings if reading.utc_ns.count() == text.count()]
     if not complete:
+        # The reading that fits the most lines is likely the right one, so the error quotes a line that it fails on.
         failures = [reading.utc_ns.isna() & text.notna() for reading in readings]
         fewest_failures = min(failures, key=sum, default=text.notna())
         problem = "is no time like the others. Write 2026-03-31T14:05:09.250."
@@ -162,7 +166,8 @@ def _from_timestamps(sheet: Sheet, column: int, text: pd.Series, options: TimeOp
 def _iso_readings(text: pd.Series) -> list[pd.Series]:
     """Rewrite timestamps in ISO 8601, once for each of `_DATE_FORMATS` that fits any of them."""
     starts_with_year = re.match(r"\d{4}", text.dropna().iloc[0])
-    if starts_with_year and not text.str.contains(r"(?i)[AP]M$").any():
+    has_am_or_pm = text.str.contains(r"(?i)[AP]M$").any()
+    if starts_with_year and not has_am_or_pm:  # They are in ISO 8601 already.
         return [text]
     parts = text.str.extract(_WRITTEN_TIMESTAMP)
     dates = _plain_dates(parts["date"])
@@ -183,12 +188,16 @@ def _plain_dates(dates: pd.Series) -> pd.Series:
 
 
 def _iso_times_of_day(parts: pd.DataFrame) -> pd.Series:
-    """No one format would do for these, since loggers leave out seconds or a fraction that is zero."""
+    """Write the times of day on the 24-hour clock, from the groups of `_WRITTEN_TIMESTAMP`.
+
+    No single `strptime` format would read them, since loggers leave out seconds or a fraction that is zero.
+    """
     hours = pd.to_numeric(parts["hour"])
     half_of_day = parts["half_of_day"].str.upper()
     hours = hours.mask(half_of_day == "AM", hours % 12)
     hours = hours.mask(half_of_day == "PM", hours % 12 + 12)
-    return hours.astype("Int64").astype(str).str.zfill(2) + parts["after_hour"] + parts["zone"].fillna("")
+    two_digit_hours = hours.astype("Int64").astype(str).str.zfill(2)
+    return two_digit_hours + parts["after_hour"] + parts["zone"].fillna("")
 
 
 def _from_iso(text: pd.Series, zone_name: str | None) -> Times:

@@ -61,7 +61,9 @@ class Sheet:
         text = self._number_text(column)
         decimal = _evident_mark(text) or decimal or self._assumed_mark(column, text, may_pass_1000)
         grouping = _OTHER_MARK[decimal]
-        is_grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}(?:\{grouping}\d{{3}})+(?:\{decimal}\d*)?")
+        # Such as 1,234,567.8, where the grouping mark stands before every three digits.
+        grouped_number = rf"-?[1-9]\d{{0,2}}(?:\{grouping}\d{{3}})+(?:\{decimal}\d*)?"
+        is_grouped = text.str.fullmatch(grouped_number)
         has_stray_mark = text.str.contains(grouping, regex=False) & ~is_grouped
         if has_stray_mark.any():
             problem = f"does not use '{decimal}' for decimals like the rest. Correct it."
@@ -81,7 +83,8 @@ class Sheet:
         Args:
             columns: The columns' positions. If none shows a mark, or they disagree, the result is `None`.
         """
-        marks = {_evident_mark(self._number_text(column)) for column in columns} - {None}
+        marks = {_evident_mark(self._number_text(column)) for column in columns}
+        marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
     def _number_text(self, column: int) -> pd.Series:
@@ -168,8 +171,7 @@ def find_sheet(file: Path, text: str, is_header: Callable[[list[str]], bool]) ->
     header = _find_header(text, is_header)
     if header is None:
         return None
-    below_header = text.split("\n", header.line_number)[header.line_number :]
-    cells = _read_cells(file, "".join(below_header), header)
+    cells = _read_cells(file, _after_line(text, header.line_number), header)
     return Sheet(file, header.headings, cells, header.separator)
 
 
@@ -185,6 +187,12 @@ def split_fields(line: str, separator: str) -> list[str]:
         line = re.sub(r" +(?=[\[(])", "", line)  # In `power [mW]`, the unit is no column of its own.
     reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
     return [field.strip() for field in next(reader, [])]
+
+
+def _after_line(text: str, line_number: int) -> str:
+    """Get the text below a line, without splitting all of a large file into lines."""
+    parts = text.split("\n", maxsplit=line_number)
+    return parts[line_number] if len(parts) > line_number else ""
 
 
 def _find_header(text: str, is_header: Callable[[list[str]], bool]) -> _Header | None:

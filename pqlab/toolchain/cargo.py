@@ -123,7 +123,7 @@ def _check() -> None:
     """Check the crate's formatting, lint it, and run its tests."""
     machine = platform.machine()
     options = _build_options(machine)
-    # Named in full, or cargo would prefer a rustup installation's copies.
+    # These two are run directly, since `cargo fmt` and `cargo clippy` would prefer rustup's copies.
     _cargo(machine, "cargo-fmt", "fmt", "--check")
     _cargo(machine, "cargo-clippy", "clippy", "-q", *options, "--all-targets", "--", "-D", "warnings")
     _cargo(machine, "cargo", "test", "--quiet", *options)

@@ -61,7 +61,7 @@ def ensure_environment(prefix: Path, specs: list[str]) -> None:
         specs: The packages, such as "cmake=4.4.4".
     """
     stamp = prefix / "conda-meta" / "pqlab-specs"
-    wanted = [str(prefix), *specs]
+    wanted = [str(prefix), *specs]  # The stamp's lines.
     if stamp.exists():
         installed = stamp.read_text().split("\n")
         if installed == wanted:

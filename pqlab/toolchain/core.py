@@ -93,7 +93,7 @@ def _build(name: str, scratch: Path) -> None:
 
 
 def _go_environment(scratch: Path) -> dict[str, str]:
-    """Keep the user's proxy settings, but none that would change the code that is measured."""
+    """Make Go's environment. It keeps the user's proxy settings, but none that would change the measured code."""
     environment = {key: value for key, value in os.environ.items() if key not in ("GOROOT", "GOOS", "GOARCH")}
     environment |= {"GOFLAGS": "-modcacherw", "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
     for key in ("GOPATH", "GOMODCACHE", "GOCACHE", "GOBIN"):

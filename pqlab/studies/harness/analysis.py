@@ -34,8 +34,9 @@ def own_cpu_percent(cpu_ms_per_handshake: float, handshakes_per_s: float, cores:
         handshakes_per_s: The completed handshakes a second.
         cores: That side's usable cores.
     """
-    ms_per_s_in_a_percent = 10
-    return cpu_ms_per_handshake * handshakes_per_s / ms_per_s_in_a_percent / cores
+    cpu_ms_per_s = cpu_ms_per_handshake * handshakes_per_s
+    percent_of_one_core = cpu_ms_per_s / 10  # 1,000 ms a second is 100%.
+    return percent_of_one_core / cores
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
@@ -129,6 +130,7 @@ def _lies_within(estimate: Estimate, low: float, high: float, *, exact: bool) ->
 
 
 def _both(first: str, second: str) -> str:
+    """Combine two verdicts with "and"."""
     if NO in (first, second):
         return NO
     if UNCLEAR in (first, second):

@@ -130,7 +130,7 @@ class HarnessStudy(Study[HarnessStudyParameters]):
         return self.parameters.switched_kem, self.parameters.switched_signature
 
     def _suites(self, harness: str) -> list[tuple[str, str]]:
-        """Every harness measures the switched suite. The baseline measures all the others too."""
+        """List a harness's suites: the switched suite, and for the baseline all the others too."""
         suites = []
         if harness == BASELINE:
             suites = list(itertools.product(self.parameters.kems, self.parameters.signatures))
@@ -139,10 +139,11 @@ class HarnessStudy(Study[HarnessStudyParameters]):
         return suites
 
     def _concurrency_of(self, kem: str, signature: str) -> list[int]:
-        """The other suites are there for the breakdown, which needs only the lightest and the heaviest load."""
+        """List the numbers of clients with which a suite is measured."""
         levels = self.parameters.concurrency
         if (kem, signature) == self._switched_suite:
             return levels
+        # The other suites are there for the breakdown, which needs only the lightest and the heaviest load.
         return sorted({min(levels), max(levels)})
 
     def _added_ms(self, harness: str) -> float:

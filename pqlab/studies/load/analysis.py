@@ -25,7 +25,7 @@ _METRICS = ("handshakes_per_s", "highest_per_s", "highest_share_percent")
 def step_metrics(attempts: pd.DataFrame, limit_ms: float) -> dict[str, float]:
     """Count one step's attempts, find their percentiles, and judge them against the limit.
 
-    A failed attempt counts as infinitely slow, or dropping attempts would look like a cure for overload.
+    A failed attempt counts as infinitely slow. Otherwise a server could keep the limit by dropping attempts.
 
     Args:
         attempts: The step's rows of the table `attempts`.
@@ -104,7 +104,6 @@ def search_warnings(trials: pd.DataFrame) -> list[str]:
     Args:
         trials: A row for each search.
     """
-    cpu_percent = trials[["server_own_cpu_percent", "client_own_cpu_percent"]]
     no_rate = (
         "no rate kept the limit, so they give no highest rate and the mean covers the others only. "
         "Raise `p99_limit_ms`, or give lower `rates`."
@@ -121,11 +120,13 @@ def search_warnings(trials: pd.DataFrame) -> list[str]:
         "the looping clients left both sides mostly idle, so their number may have set the rate. "
         "Raise `in_flight`."
     )
+    cpu_percent = trials[["server_own_cpu_percent", "client_own_cpu_percent"]]
+    both_sides_idle = (cpu_percent < _MOSTLY_IDLE_PERCENT).all(axis=1)
     counts = {
         no_rate: trials["highest_per_s"].isna().sum(),
         lower_bound: _is_lower_bound(trials).sum(),
         chance: trials["broke_below"].sum(),
-        mostly_idle: (cpu_percent < _MOSTLY_IDLE_PERCENT).all(axis=1).sum(),
+        mostly_idle: both_sides_idle.sum(),
     }
     warnings = [f"in {count} of {len(trials)} searches {text}" for text, count in counts.items() if count]
     if trials.groupby(SUITE).size().min() < FEWEST_REPETITIONS:
@@ -182,5 +183,5 @@ def user_plane_warnings(forwarders: pd.DataFrame, drops: pd.DataFrame) -> list[s
 
 
 def _is_lower_bound(trials: pd.DataFrame) -> pd.Series:
-    """Whether each search's highest rate kept the limit, so that the true limit lies beyond it."""
+    """Whether each search's result is only a lower bound, because even the highest rate tried kept the limit."""
     return trials["highest_per_s"].notna() & trials["next_per_s"].isna()

@@ -32,19 +32,22 @@ def reduce_steps(run: LoadRun, trial: StoredTrial) -> list[dict[str, Any]]:
 
     rows = []
     for step in steps.to_dict("records"):
-        step_attempts = attempts[attempts["step"] == step["step"]]
+        step_attempts = _of_step(attempts, step["step"])
         row = _reduce_step(run, trial, step, step_attempts)
-        # At an offered rate a backlog can delay an attempt by any time, which could pass for a delayed ACK.
         is_looping = math.isnan(step["offered_per_s"])
-        row["delayed_ack"] = False
         if is_looping:
-            step_connections = (
-                None if connections is None else connections[connections["step"] == step["step"]]
-            )
+            step_connections = None if connections is None else _of_step(connections, step["step"])
             clients = run.record.parameters["in_flight"]
             row["delayed_ack"] = shows_delayed_acks(row, step_attempts, step_connections, clients)
+        else:
+            # At an offered rate a backlog can delay an attempt by any time, which could pass for a delayed ACK.
+            row["delayed_ack"] = False
         rows.append(row)
     return rows
+
+
+def _of_step(rows: pd.DataFrame, step: int) -> pd.DataFrame:
+    return rows[rows["step"] == step]
 
 
 def _reduce_step(

@@ -56,12 +56,13 @@ class LoadStudy(Study[LoadParameters]):
     def expected_s(self, lab: Lab, cell: Cell) -> float:
         looping = self._looping_load(cell)
         rates = self.parameters.rates or self._likely_rates(lab, looping)
-        step_s = self._rehearsal.expected_s(lab, looping)
-        total_s = step_s
+        shortest_step_s = self._rehearsal.expected_s(lab, looping)
+        total_s = shortest_step_s  # That of the looping clients.
         for rate in rates:
+            # At a low rate, a step goes on past `step_s` until it has had all its arrivals.
             arrivals_s = self.parameters.step_arrivals / rate
             overtime_s = max(arrivals_s - self.parameters.step_s, 0)
-            total_s += step_s + overtime_s
+            total_s += shortest_step_s + overtime_s
         return total_s
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
@@ -89,5 +90,5 @@ class LoadStudy(Study[LoadParameters]):
     def _likely_rates(self, lab: Lab, looping: Load) -> list[float]:
         """Guess from the rehearsal which rates a search will try."""
         looping_per_s = looping.concurrency / self._rehearsal.loop_under(lab, looping)
-        shares = [*rate_search.LADDER, *itertools.repeat(_TYPICAL_REFINED_SHARE, self.parameters.refinements)]
-        return [share * looping_per_s for share in shares]
+        refined_shares = [_TYPICAL_REFINED_SHARE] * self.parameters.refinements
+        return [share * looping_per_s for share in (*rate_search.LADDER, *refined_shares)]

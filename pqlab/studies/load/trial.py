@@ -107,5 +107,5 @@ def _duration_s(lab: Lab, measurement: Measurement) -> float:
 
 
 def _client_windows(lab: Lab, measurement: Measurement) -> list[Window]:
-    """With fewer clients than client hosts, some hosts take no part."""
+    """List the client hosts' windows. With fewer clients than client hosts, some hosts have none."""
     return [measurement.windows[host.name] for host in lab.clients if host.name in measurement.windows]

@@ -69,6 +69,7 @@ class PrimitiveGrid:
                 )
 
     def _loop_cells(self, experiment: str, names: list[str], operations: Collection[str]) -> list[Cell]:
+        """List a cell for each algorithm in `names` and each of its `operations` that can run in a loop."""
         cells = []
         for name in names:
             algorithm = self.algorithms[name]
@@ -102,6 +103,9 @@ class PrimitiveGrid:
 
 
 def _can_loop(experiment: str, algorithm: Algorithm, operation: str) -> bool:
-    """One agreement uses up a curve's key. Only a batch, which makes its keys first, can repeat decapsulation."""
+    """Whether an experiment can repeat an operation in a loop.
+
+    One key agreement uses up a curve's key. So only a batch, which makes its keys first, can repeat decapsulation.
+    """
     uses_up_its_key = operation == "decaps" and algorithm.family in ("classical", "hybrid")
     return experiment == "batches" or not uses_up_its_key

@@ -29,6 +29,7 @@ def with_traits(rows: pd.DataFrame, hosts: Sequence[str] = ()) -> pd.DataFrame:
     keys = [key for key in orders if key in rows]
 
     def rank(column: pd.Series) -> pd.Series:
+        """Give each name its place in the column's order. Other names follow, in the order in which they appear."""
         names = dict.fromkeys([*orders[column.name], *column])
         ranks = {name: position for position, name in enumerate(names)}
         return column.map(ranks).astype(int)
@@ -46,7 +47,7 @@ def _traits() -> pd.DataFrame:
 
 
 def _sort_key(algorithm: Algorithm) -> tuple[str, int, int, int]:
-    """KEMs precede signatures, and hybrids come last among them. A scheme's levels stay together."""
+    """Sort by kind, family, scheme and level. So KEMs precede signatures, and hybrids are the last KEMs."""
     matches = [position for position, scheme in enumerate(SCHEMES) if scheme in algorithm.name]
     scheme_rank = matches[0] if matches else len(SCHEMES)
     return algorithm.kind, _FAMILY_RANKS[algorithm.family], scheme_rank, algorithm.nist_level or 0

@@ -180,7 +180,9 @@ def _spki_header_length(spki: bytes) -> int:
 def _content_start(der: bytes, element_start: int) -> int:
     """Find where a DER element's content begins, after its tag and its length."""
     first_length_byte = der[element_start + 1]
-    further_length_bytes = max(first_length_byte - _DER_LONG_FORM, 0)
+    further_length_bytes = 0
+    if first_length_byte > _DER_LONG_FORM:  # In the long form, this byte counts the bytes of the length.
+        further_length_bytes = first_length_byte - _DER_LONG_FORM
     return element_start + 2 + further_length_bytes
 
 

@@ -12,8 +12,7 @@ DEVICE = "E3"
 _HOSTS = {"server": SERVER, "laptop": LAPTOP, "device": DEVICE}
 _OUR_OPERATIONS = {"encrypt": "encaps", "decrypt": "decaps"}
 _IDENTITY = ["algorithm", "nist_level", "kind", "compared_with"]
-# The level of each table that has only one. The paper names none for its batches, and that table is taken to
-# be like the others.
+# Tables 9 and 10 cover only this NIST level. Table 13 names no level, and we assume the same.
 _SINGLE_LEVEL = 3
 
 # Table 9's rows that are not in Table 4. RSA encryption has no place in TLS 1.3, and so none in the catalogue.
@@ -47,7 +46,7 @@ class PublishedPrimitives(PrimitiveResults, Published):
         """
         rows = self.table(table)
         levels = rows["nist_level"].map(" (level {:.0f})".format, na_action="ignore")
-        # The only such row that has no level is RSA's.
+        # RSA encryption is the only row with neither a counterpart nor a level.
         own_names = rows["algorithm"] + levels.fillna(" (encryption)")
         return rows.assign(published_as=rows["algorithm"], algorithm=rows["compared_with"].fillna(own_names))
 

@@ -75,7 +75,7 @@ class PrimitiveRun(PrimitiveResults, Run):
         threads["physical_cores"] = [self._fewest_physical_cores(host) for host in threads["host"]]
         batches = add_rates(self.rows_of("batches", "loops"), "batch_size")
 
-        # A host whose energy is only estimated must not keep the others' from deciding a claim.
+        # An estimate cannot decide a claim, so estimates are left out if any host has real readings.
         energy = self.energy_trials
         was_read = energy["energy_source"].isin(["measured", "imported"])
         if was_read.any():
@@ -87,8 +87,6 @@ class PrimitiveRun(PrimitiveResults, Run):
             energy_source=rows["energy_source"].fillna(NOT_MEASURED),
             memory_kb=rows["working_memory_kb"],
         )
-
-    # What follows is for the tables.
 
     def rows_of(self, experiment: str, table: str) -> pd.DataFrame:
         """Join a raw table's rows from one experiment's trials. Without any, the frame still has its columns."""
@@ -160,7 +158,7 @@ class PrimitiveRun(PrimitiveResults, Run):
         return ", ".join(f"{code} on {name}" for name, code in codes.items())
 
     def _fewest_physical_cores(self, name: str) -> int:
-        """The agent counts logical cores, of which an x86 core may have two."""
+        """Give a lower bound on a host's physical cores. The agent counts logical ones, up to two a core on x86."""
         host = self.record.hosts[name]
         threads_per_core = 2 if host.architecture == "x86_64" else 1
         return (host.usable_cores or 1) // threads_per_core

@@ -78,7 +78,7 @@ def energy(run: PrimitiveRun) -> pd.DataFrame:
     labels = pd.Series([source.label for source in sources], dtype=str)
     cells["energy_source"] = labels.where(cells["energy_uj_per_op"].notna(), NOT_MEASURED)
     cells["energy_method"] = [source.method for source in sources]
-    # A trial that has its energy has an empty note, so the greatest is a reason if there is any.
+    # A note says why a trial has no energy. The other trials' notes are empty and sort first, so `max` skips them.
     notes = rows.groupby(CELL)["power_note"].max()
     return cells.join(notes.rename("energy_note"), on=CELL)
 

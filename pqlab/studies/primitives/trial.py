@@ -71,9 +71,8 @@ def cross_check(lab: Lab, host: Host, algorithms: Sequence[str]) -> Measurement:
     pairs = []
     for algorithm in algorithms:
         pairs += [(algorithm, peer_class) for peer_class in PEERS if peer_class.has(algorithm)]
-    spec = CrossCheckJob(
-        algorithms=tuple(algorithm for algorithm, _ in pairs), recording=lab.recording(host, telemetry=False)
-    )
+    once_for_each_peer = tuple(algorithm for algorithm, _ in pairs)
+    spec = CrossCheckJob(algorithms=once_for_each_peer, recording=lab.recording(host, telemetry=False))
     rows = []
     with Crew() as crew, tempfile.TemporaryDirectory(prefix="pqlab-peer-") as scratch:
         job = crew.start(host, spec)
@@ -97,14 +96,16 @@ def merged(turns: Iterable[Measurement]) -> Measurement:
 
 
 def _exchange(job: Job, peer: Peer) -> _Agreement:
+    """Cross-check the agent's next algorithm against `peer`."""
     offer = job.expect(Offer, _SLOWEST_ROUND_S)
-    if offer.message:
+    is_signature = bool(offer.message)
+    if is_signature:
         return _exchange_signatures(job, peer, offer)
     return _exchange_secrets(job, peer, offer)
 
 
 def _exchange_signatures(job: Job, peer: Peer, offer: Offer) -> _Agreement:
-    """Each side must accept the other's signature, and refuse it on an altered message."""
+    """Check that each side accepts the other's signature, and refuses it on an altered message."""
     _reply(job, peer, peer.sign(offer.message))
     answer = job.expect(SignatureAnswer, _SLOWEST_ROUND_S)
     accepts = peer.accepts(offer.message, offer.signature, offer.public_key)
@@ -116,7 +117,7 @@ def _exchange_signatures(job: Job, peer: Peer, offer: Offer) -> _Agreement:
 
 
 def _exchange_secrets(job: Job, peer: Peer, offer: Offer) -> _Agreement:
-    """Each side must decapsulate the secret that the other encapsulated."""
+    """Check that each side decapsulates the secret that the other encapsulated."""
     by_peer = peer.encapsulate(offer.public_key)
     _reply(job, peer, by_peer.ciphertext if by_peer else b"")
     answer = job.expect(KemAnswer, _SLOWEST_ROUND_S)

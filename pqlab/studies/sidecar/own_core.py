@@ -85,10 +85,12 @@ class OwnCore(Core):
         """Read the `token_file`. Each trial does so, which lets the user renew the token during a run."""
         if not self._spec.token_file:
             return None
-        match self._read_file("token_file", self._spec.token_file).split():
-            case [token] | ["Bearer", token] if token.isascii():
-                return token
-        raise PqlabError(f"{self._host.name}: the `token_file` must hold one token and nothing else.")
+        words = self._read_file("token_file", self._spec.token_file).split()
+        if len(words) == 2 and words[0] == "Bearer":  # As it is copied from an `Authorization` header.
+            words = words[1:]
+        if len(words) != 1 or not words[0].isascii():
+            raise PqlabError(f"{self._host.name}: the `token_file` must hold one token and nothing else.")
+        return words[0]
 
     def _read_file(self, key: str, file: str) -> str:
         """Read a small file on the core's host. `key` is the entry under `sbi` that names it."""

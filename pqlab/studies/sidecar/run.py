@@ -101,7 +101,8 @@ class SidecarRun(Run):
         """Join a raw table's rows. It has the columns that the analysis needs even if every file is damaged."""
         rows = super().raw_rows(table)
         if rows.columns.empty:
-            return TABLES[table].empty_table().to_pandas().assign(**dict.fromkeys(TRIAL))
+            no_rows = TABLES[table].empty_table().to_pandas()
+            return no_rows.assign(**dict.fromkeys(TRIAL))
         return rows
 
     def timed_requests(self) -> pd.DataFrame:

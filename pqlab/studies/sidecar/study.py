@@ -124,12 +124,13 @@ class Sidecar(Study[SidecarParameters]):
 
     def describe(self, lab: Lab) -> dict[str, Any]:
         has_pooled = "pooled" in self.parameters.connections
-        core = self._core.record(held_open=has_pooled and self._core.software in workload.CLOSES_WHEN_IDLE)
+        closes_when_idle = self._core.software in workload.CLOSES_WHEN_IDLE
+        core = self._core.record(held_open=has_pooled and closes_when_idle)
         return SidecarEntries(core=core).model_dump(exclude_none=True)
 
     def rehearse(self, lab: Lab) -> None:
         """Issue the certificates, try each variant, and see the real functions work through the sidecars."""
-        has_classical_suite = not all(map(_is_post_quantum, self._chosen_suites()))
+        has_classical_suite = any(not _is_post_quantum(suite) for suite in self._chosen_suites())
         if "pqc_sidecar" in self.parameters.deployments and has_classical_suite:
             warn("suites with no post-quantum key exchange or signature are left out of `pqc_sidecar`.")
 
@@ -151,7 +152,7 @@ class Sidecar(Study[SidecarParameters]):
     def expected_s(self, lab: Lab, cell: Cell) -> float:
         if cell["connection"] == "fresh":
             request_s = self._fresh_request_s[_Variant.of(cell)]
-        else:
+        else:  # The rehearsal timed no pooled request, so the fastest fresh one stands in.
             request_s = min(self._fresh_request_s.values())
         # A trial sends as many queries to the other functions as requests to the NRF.
         return self._set_up_s + 2 * self.parameters.requests * request_s

@@ -14,7 +14,7 @@ from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.credentials import Credentials
 from pqlab.studies.sidecar.deployment import Deployment, deployed
-from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, SidecarDone
+from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, Request, SidecarDone
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Job
@@ -49,8 +49,7 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
     pairs = workload.pairs_of(all_timed)
     # Everything is sent once untimed, which also opens the pooled connections.
     setup = core.preparations(all_timed) + queries + requests
-    token = core.token()
-    tokens = {request.token: token for request in all_timed if token and request.token}
+    tokens = _known_tokens(core, all_timed)
     longest_s = min(load.longest_s(load.requests + len(setup)) + core.patience_s, _LONGEST_WAIT_S)
     client = lab.clients[0]
 
@@ -88,6 +87,14 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
     return Measurement(measurement.windows, measurement.tables | {"processes": processes})
 
 
+def _known_tokens(core: Core, requests: Sequence[Request]) -> dict[str, str]:
+    """If the core has one OAuth token for all requests, list it under each name by which a request asks for it."""
+    token = core.token()
+    if not token:
+        return {}
+    return {request.token: token for request in requests if request.token}
+
+
 def _await_setup(driver: Job, core: Core, within_s: float) -> None:
     """Wait until the driver has had a good reply to every request, and add the core's remedy if it gives up."""
     try:
@@ -99,6 +106,7 @@ def _await_setup(driver: Job, core: Core, within_s: float) -> None:
 
 
 def _start_counting(jobs: Sequence[Job]) -> None:
+    """Tell the sidecars and the core's job to start counting what they use, and wait until all have."""
     for job in jobs:
         job.send("start")
     for job in jobs:

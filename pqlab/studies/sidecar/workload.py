@@ -21,7 +21,7 @@ SERVICES = {
 }
 """The service that the driver calls on each function other than the NRF."""
 CLOSES_WHEN_IDLE = ("sd-core", "free5gc")
-"""The cores that need `holds`."""
+"""The cores that close an idle connection, and so need `holds`."""
 
 
 class Pair(NamedTuple):
@@ -73,7 +73,7 @@ _QUERIES = {
     "udm": _Call("PATCH", _UDM_RESOURCE, "[]"),
     "udr": _Call("GET", _UDR_RESOURCE),
 }
-# Requests whose handlers wait for the body.
+# The handlers of these wait for a body. The driver never sends it, so the request stays open.
 _HOLDS = {
     "ausf": _Call("POST", "ue-authentications"),
     "nssf": _Call("PUT", "nssai-availability/pqlab"),
@@ -163,7 +163,7 @@ def find_real(function: str) -> Request:
 def fetch_token(request: Request) -> Request:
     """Ask the NRF for the OAuth token that `request` needs. Its caller must have registered."""
     assert request.token
-    _, service = request.token.split()
+    _caller, service = request.token.split()  # As `_token_name` joined them.
     form = {
         "grant_type": "client_credentials",
         "nfInstanceId": _instance_id(request.caller),

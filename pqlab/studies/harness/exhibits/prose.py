@@ -45,12 +45,13 @@ def _verdict_sentences(run: HarnessRun, shapes: pd.DataFrame) -> list[str]:
     """Write a sentence for each outcome that some harness had."""
     proportional = shapes["proportional"]
     is_busy = shapes["low_cpu"] == NO
+    proportional_and_busy = (proportional == YES) & is_busy
+    unclear_and_busy = (proportional == UNCLEAR) & is_busy
     outcomes = {
         "The shape appeared with": shapes["published_shape"] == YES,
-        "Latency was proportional, but with a busy server, with": (proportional == YES) & is_busy,
+        "Latency was proportional, but with a busy server, with": proportional_and_busy,
         "Latency was not proportional with": proportional == NO,
-        "The server was too busy for the shape, whatever the exponent, with": (proportional == UNCLEAR)
-        & is_busy,
+        "The server was too busy for the shape, whatever the exponent, with": unclear_and_busy,
         "This run cannot decide it for": shapes["published_shape"] == UNCLEAR,
         "A delayed ACK's 40 ms showed with": shapes["delayed_ack"],
     }

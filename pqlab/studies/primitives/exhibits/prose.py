@@ -60,9 +60,9 @@ def _design(run: PrimitiveRun, numbers: Numbers) -> str:
 
 def _times(summary: pd.DataFrame) -> str:
     is_post_quantum = ~summary["family"].isin(["classical", "hybrid"])
-    told = summary[is_post_quantum & summary["operation"].isin(_OPERATION_NOUNS)]
+    described = summary[is_post_quantum & summary["operation"].isin(_OPERATION_NOUNS)]
     sentences = []
-    for host, of_host in told.groupby("host", sort=False):
+    for host, of_host in described.groupby("host", sort=False):
         clauses = []
         for operation, cells in of_host.groupby("operation"):
             clauses.append(f"{_OPERATION_NOUNS[operation]} took {_range_of_times(cells)}")

@@ -179,11 +179,12 @@ def _size_rows(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[list[str]]:
 
 
 def _energy_source(cells: pd.DataFrame, host: str) -> str:
-    """Say where a host's energy came from. A cell without a reading tells that only if no cell has one."""
+    """Say where a host's energy came from. Cells without a reading are used only if the host has no other."""
     of_host = cells[cells["host"] == host]
     with_reading = of_host.dropna(subset="energy_uj_per_op")
-    telling = of_host if with_reading.empty else with_reading
-    return str(telling["energy_source"].iloc[0])
+    if with_reading.empty:
+        return str(of_host["energy_source"].iloc[0])
+    return str(with_reading["energy_source"].iloc[0])
 
 
 def _whole(value: float | None) -> str:

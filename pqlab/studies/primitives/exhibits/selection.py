@@ -86,7 +86,7 @@ def at_level(rows: pd.DataFrame, level: int) -> pd.DataFrame:
 
 
 def with_published_only(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-    """Follow our rows with those published rows that no run can have, since their algorithm is gone."""
+    """Append to our rows the published rows whose algorithm has no counterpart in the catalogue."""
     return pd.concat([ours, theirs[theirs["compared_with"].isna()]])
 
 

@@ -43,13 +43,14 @@ def operations_table(results: RunOrImport, level: int) -> Table:
     columns = words.columns("Algorithm", "Implementation", "Operation")
     columns += words.columns(*hosts, group="Mean (ms)")
     columns += words.columns(*hosts, group="S.d. (ms)")
+    slower_hosts = []
     if not slowdown.empty:
+        slower_hosts = selection.hosts_in(slowdown)
         fastest = slowdown["against"].iloc[0]
-        columns += words.columns(*selection.hosts_in(slowdown), group=f"Slowdown against {fastest}")
+        columns += words.columns(*slower_hosts, group=f"Slowdown against {fastest}")
         ours = ours.merge(slowdown[[*CELL, "slowdown", "slowdown_ci_low", "slowdown_ci_high"]], how="left")
     columns += words.columns(*selection.hosts_in(theirs), f"S.d., {DEVICE}", group="Published (ms)")
 
-    slower_hosts = [] if slowdown.empty else selection.hosts_in(slowdown)
     rows = _operation_rows(ours, theirs, slower_hosts)
     caption = words.caption_with_intervals(results, f"{what} S.d. is the spread of single calls.", ours)
     caption = words.with_footnotes(f"{caption} {published.provenance()} {_SETS_MAY_DIFFER}", rows)
@@ -164,6 +165,7 @@ def _printed_ms(row: Row, name: str) -> str:
 
 
 def _side_ms(cell: Row, side: str) -> str:
+    """Write the time of one side of a comparison, `a` or `b`, in milliseconds."""
     if cell[f"{side}_source"] == "published":
         return _printed_ms(cell, side)
     return words.in_ms(cell, side)

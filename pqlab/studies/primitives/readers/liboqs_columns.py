@@ -107,7 +107,10 @@ def _decimal_mark(sheet: Sheet, positions: dict[str, int]) -> str | None:
 
 
 def _refuse_misread_means(sheet: Sheet, numbers: pd.DataFrame, positions: dict[str, int]) -> None:
-    """A spreadsheet that took 37.713 for a whole number leaves a time a thousand times too long."""
+    """Refuse a mean that disagrees with its line's other figures.
+
+    A spreadsheet that took 37.713 for a whole number leaves a time that is a thousand times too long.
+    """
     mean_us = numbers["mean_us"]
     total_s = numbers["total_s"].where(numbers["total_s"] > 0)
     from_total_us = 1e6 * total_s / numbers["iterations"]

@@ -183,17 +183,17 @@ def _is_leo_header(fields: list[str]) -> bool:
 
 
 def _names_an_algorithm(name: str, values: list[str], layout: _Layout) -> bool:
-    """An algorithm's line has its name, and then empty fields."""
+    """Whether a line names an algorithm. Such a line has the name, and then only empty fields."""
     if any(values):
         return False
-    # Among lines with bars, one without any is prose, such as "Ended at ...", unless the catalogue has its name.
+    # In a table drawn with `|`, a line without one may be prose, such as "Ended at ...", so the catalogue decides.
     if layout.separator == "|" and not values:
         return bool(lookup(name, "kem") or lookup(name, "signature"))
     return True
 
 
 def _without_digest(rows: pd.DataFrame) -> pd.DataFrame:
-    """People append a digest of their runs, with the lines numbered. Those lines are no further runs."""
+    """Drop each numbered line that repeats a timing. People append such a digest of their runs to the output."""
     originals_first = rows.sort_values("is_numbered", kind="stable")
     is_repeat = originals_first.duplicated(["algorithm", "operation", *NUMBERS]).reindex(rows.index)
     return rows[~(rows["is_numbered"] & is_repeat)]

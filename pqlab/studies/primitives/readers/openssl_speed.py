@@ -136,15 +136,16 @@ def _read_tables(file: Path, lines: list[str]) -> list[dict[str, Any]]:
 
 
 def _as_heading(line: str) -> _Heading | None:
+    """Read a line as a table's heading. The result is `None` if it is none."""
     words = [word.casefold() for word in _words(line) if word]
     if not words or len(words) % 2:
         return None
     half = len(words) // 2
     over_times = words[:half]
     over_rates = words[half:]
-    if all(word in _OUR_OPERATIONS for word in over_times) and all(
-        word.endswith("/s") for word in over_rates
-    ):
+    names_operations = all(word in _OUR_OPERATIONS for word in over_times)
+    names_rates = all(word.endswith("/s") for word in over_rates)
+    if names_operations and names_rates:
         return _Heading(line, [_OUR_OPERATIONS[word] for word in over_times])
     return None
 
@@ -160,7 +161,8 @@ def _read_row(place: str, line: str, heading: _Heading, library: str) -> list[di
 
     first_time = next(position for position, word in enumerate(words) if _ANY_TIME.fullmatch(word))
     label = " ".join(word for word in words[:first_time] if word)
-    figures = _read_figures(_figure_cells(words[first_time:], line, heading), heading.figure_count)
+    cells = _figure_cells(words[first_time:], line, heading)
+    figures = _read_figures(cells, heading.figure_count)
     count = len(heading.operations)
     if not label or figures is None:
         raise PqlabError(
@@ -174,8 +176,10 @@ def _read_row(place: str, line: str, heading: _Heading, library: str) -> list[di
         "algorithm": subject.algorithm,
         "kind": subject.kind,
     }
+    times = figures[:count]
+    rates = figures[count:]
     rows = []
-    for operation, time, rate in zip(heading.operations, figures[:count], figures[count:], strict=True):
+    for operation, time, rate in zip(heading.operations, times, rates, strict=True):
         rows.append({**labels, "operation": operation, "mean_us": _mean_us(place, time, rate)})
     return rows
 
@@ -186,7 +190,7 @@ def _figure_cells(words: list[str], line: str, heading: _Heading) -> list[str]:
     if len(filled) == heading.figure_count:
         return filled
     heading_cells = _cells(heading.line)
-    if len(heading_cells) == 1:
+    if len(heading_cells) == 1:  # No spreadsheet has split it into columns.
         return words
     # A cell of the spreadsheet is empty, and only the heading's own columns say which.
     first_named = next(position for position, name in enumerate(heading_cells) if name)
@@ -219,6 +223,7 @@ def _mean_us(place: str, time: _Figure, rate: _Figure) -> float:
 
     # A spreadsheet drops trailing zeros, so a time may be more precise than it looks.
     time_step_s = 10.0 ** -max(time.decimals, _FEWEST_TIME_DECIMALS)
+    # The time is 1 ÷ rate, so the rate's last printed digit changes it by this much.
     rate_step_s = _RATE_STEP / rate.value**2
     allowed_gap_s = time_step_s + rate_step_s + _TOLERANCE / rate.value
     if abs(time.value - 1 / rate.value) > allowed_gap_s:
@@ -249,7 +254,7 @@ def _identify(label: str, operations: list[str]) -> _Subject:
 
 
 def _curve_name(printed: str) -> str:
-    """OpenSSL's nistp384 is NIST's P-384."""
+    """Give a curve NIST's name, such as P-384 for OpenSSL's nistp384."""
     nist = _NIST_CURVE.fullmatch(printed)
     return f"{nist['letter'].upper()}-{nist['bits']}" if nist else printed
 

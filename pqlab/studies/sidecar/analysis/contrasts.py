@@ -12,8 +12,10 @@ def overheads(trials: pd.DataFrame) -> pd.DataFrame:
     for labels, cell in trials.groupby(CELL, observed=True, sort=False):
         row = dict(zip(CELL, labels, strict=True))
         same_connection = trials[trials["connection"] == row["connection"]]
-        for baseline in DEPLOYMENTS[: DEPLOYMENTS.index(row["deployment"])]:
-            added_ms = _paired_differences(cell, same_connection[same_connection["deployment"] == baseline])
+        earlier_deployments = DEPLOYMENTS[: DEPLOYMENTS.index(row["deployment"])]
+        for baseline in earlier_deployments:
+            baseline_cell = same_connection[same_connection["deployment"] == baseline]
+            added_ms = _paired_differences(cell, baseline_cell)
             if not added_ms.empty:
                 interval = t_interval(added_ms).columns("added_ms")
                 rows.append({**row, "over": baseline, "repetitions": len(added_ms), **interval})

@@ -24,7 +24,10 @@ _AVERAGED = (
 def describe_medians(medians_ms: ArrayLike) -> dict[str, float]:
     """Give the median, the spread and the mean of the repetitions' medians. Only the mean has an interval."""
     values = present(medians_ms)
-    median = q1 = q3 = cv_percent = math.nan
+    median = math.nan
+    q1 = math.nan
+    q3 = math.nan
+    cv_percent = math.nan
     if len(values) == 1:
         median = values[0]
     elif len(values) > 1:
@@ -43,10 +46,9 @@ def describe_medians(medians_ms: ArrayLike) -> dict[str, float]:
 
 def trial_rows(requests: pd.DataFrame, processes: pd.DataFrame) -> pd.DataFrame:
     """Make a row for each trial. A failed request has no latency, and counts only as attempted."""
-    planned_connects = (requests["connection"] == "fresh").astype(int)
-    by_trial = requests.assign(reconnected=requests["connects"] != planned_connects).groupby(
-        TRIAL, observed=True
-    )
+    planned_connects = np.where(requests["connection"] == "fresh", 1, 0)
+    reconnected = requests["connects"] != planned_connects
+    by_trial = requests.assign(reconnected=reconnected).groupby(TRIAL, observed=True)
     trials = by_trial["latency_ms"].agg(
         attempted="size", completed="count", median_ms="median", mean_ms="mean"
     )

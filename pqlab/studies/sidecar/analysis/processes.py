@@ -9,7 +9,7 @@ _METRICS = ("cpu_ms_per_request", "cpu_percent", "peak_memory_mb")
 
 
 def sum_by_trial(processes: pd.DataFrame, part: str, column: str) -> pd.Series:
-    """Add up a column over the processes of one of `PARTS`. A trial without any reading gets no zero."""
+    """Add up a column over the processes of one of `PARTS`. A trial without any reading gets NaN, not 0."""
     on_the_path = _on_the_path(processes)
     return on_the_path[on_the_path["part"] == part].groupby("trial")[column].sum(min_count=1)
 

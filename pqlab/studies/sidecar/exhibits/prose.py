@@ -134,23 +134,31 @@ def _change(row: Row) -> str:
 
 
 def _proxy_paragraph(cells: pd.DataFrame) -> str:
-    return " ".join(
-        f"{capitalised(_WHEN[cell['connection']])}, a request costs the PQC sidecar "
-        f"{estimate(cell, 'client_proxy_ms')} ms of CPU time on the client's side and "
-        f"{estimate(cell, 'server_proxy_ms')} ms on the server's."
-        for cell in cells.query("deployment == 'pqc_sidecar'").to_dict("records")
-    )
+    sentences = []
+    for cell in cells.query("deployment == 'pqc_sidecar'").to_dict("records"):
+        when = capitalised(_WHEN[cell["connection"]])
+        client_ms = estimate(cell, "client_proxy_ms")
+        server_ms = estimate(cell, "server_proxy_ms")
+        sentences.append(
+            f"{when}, a request costs the PQC sidecar {client_ms} ms of CPU time on the client's side and "
+            f"{server_ms} ms on the server's."
+        )
+    return " ".join(sentences)
 
 
 def _ca_paragraph(levels: pd.DataFrame) -> str:
     """For each kind of connection, compare the last CA with the first."""
     last_levels = levels.groupby("connection", sort=False).tail(1)
-    return " ".join(
-        f"{capitalised(_WHEN[level['connection']])}, a CA of {level['ca']} in place of {level['against']} changes "
-        f"the median request over {level['kem']} and {level['signature']} by {_change(level)}."
-        for level in last_levels.to_dict("records")
-        if level["ca"] != level["against"]
-    )
+    sentences = []
+    for level in last_levels.to_dict("records"):
+        if level["ca"] == level["against"]:  # Only one CA was measured.
+            continue
+        when = capitalised(_WHEN[level["connection"]])
+        sentences.append(
+            f"{when}, a CA of {level['ca']} in place of {level['against']} changes "
+            f"the median request over {level['kem']} and {level['signature']} by {_change(level)}."
+        )
+    return " ".join(sentences)
 
 
 def _published_paragraph(published: PublishedSidecar) -> str:

@@ -1,6 +1,7 @@
 """Tables of the sidecar study."""
 
 import math
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -28,6 +29,14 @@ _PUBLISHED_METRICS = {
 }
 
 
+@dataclass(frozen=True)
+class _NamedCell:
+    """A cell, and the text that names it in a table's `_LEADING` columns."""
+
+    cell: Row
+    names: tuple[str, str]
+
+
 @exhibit
 def latency_table(run: SidecarRun) -> Table:
     """Tabulate each cell's latency and proxy time in ms, its bytes for each request, and its failures.
@@ -48,20 +57,7 @@ def latency_table(run: SidecarRun) -> Table:
         ("", "TLS bytes"),
         ("", "Failed"),
     ]
-    rows = [
-        [
-            *cell["leading"],
-            number(cell["median_ms"]),
-            number(cell["iqr_ms"]),
-            number(cell["cv_percent"]),
-            estimate(cell, "mean_of_medians_ms"),
-            estimate(cell, "client_proxy_ms"),
-            estimate(cell, "server_proxy_ms"),
-            number(cell["tls_bytes_per_request"]),
-            f"{cell['attempted'] - cell['completed']:,}",
-        ]
-        for cell in _with_leading_text(cells)
-    ]
+    rows = [[*named.names, *_latency_figures(named.cell)] for named in _name_cells(cells)]
     what = (
         "Latency of register, discover and heartbeat requests to the NRF. "
         f"{words.PROXY_TIME} TLS bytes are those between the sidecars, both ways, per request."
@@ -85,12 +81,13 @@ def overhead_table(run: SidecarRun) -> Table:
         return Table.absent(key, caption, "The run has no two deployments to compare.")
 
     baselines = list(added["over"].unique())
-    columns = [*_LEADING, *(("", f"Over {words.IN_A_SENTENCE[baseline]}") for baseline in baselines)]
+    columns = list(_LEADING)
+    columns += [("", f"Over {words.IN_A_SENTENCE[baseline]}") for baseline in baselines]
     rows = []
-    for cell in _distinct_cells(added):
-        by_baseline = _rows_of_cell(added, cell, by="over")
+    for named in _distinct_cells(added):
+        by_baseline = _rows_of_cell(added, named.cell, by="over")
         estimates = [estimate(by_baseline.get(baseline, {}), "added_ms") for baseline in baselines]
-        rows.append([*cell["leading"], *estimates])
+        rows.append([*named.names, *estimates])
     caption = words.caption(run, what, added, intervals="Intervals")
     return Table(key, caption, columns, rows, added, len(_LEADING))
 
@@ -112,9 +109,10 @@ def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
 
     columns = [*_LEADING, ("", "Server proxy time"), ("", "Median request"), ("", "Added")]
     rows = []
-    for cell in _with_leading_text(levels.assign(deployment="pqc_sidecar")):
+    for named in _name_cells(levels.assign(deployment="pqc_sidecar")):
+        cell = named.cell
         times = [estimate(cell, "server_proxy_ms"), number(cell["median_ms"]), estimate(cell, "added_ms")]
-        rows.append([*cell["leading"], *times])
+        rows.append([*named.names, *times])
     theirs = published.table("summary").query("deployment == 'pqc_sidecar'")
     for cell in theirs.to_dict("records"):
         times = [words.printed(cell["server_proxy_ms"]), words.printed(cell["median_ms"]), MISSING]
@@ -149,9 +147,9 @@ def resources_table(run: SidecarRun) -> Table:
     for part in parts:
         columns += [(_PARTS[part], unit) for unit in _RESOURCE_UNITS.values()]
     rows = []
-    for cell in _distinct_cells(used):
-        by_part = _rows_of_cell(used, cell, by="part")
-        row = list(cell["leading"])
+    for named in _distinct_cells(used):
+        by_part = _rows_of_cell(used, named.cell, by="part")
+        row = list(named.names)
         for part in parts:
             readings = by_part.get(part, {})
             row += [number(readings.get(metric)) for metric in _RESOURCE_UNITS]
@@ -192,21 +190,35 @@ def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
     return Table("sidecar-published", caption, columns, rows, data, text_columns=2)
 
 
+def _latency_figures(cell: Row) -> list[str]:
+    failed = cell["attempted"] - cell["completed"]
+    return [
+        number(cell["median_ms"]),
+        number(cell["iqr_ms"]),
+        number(cell["cv_percent"]),
+        estimate(cell, "mean_of_medians_ms"),
+        estimate(cell, "client_proxy_ms"),
+        estimate(cell, "server_proxy_ms"),
+        number(cell["tls_bytes_per_request"]),
+        f"{failed:,}",
+    ]
+
+
 def _pooled_first(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.sort_values("connection", ascending=False, kind="stable", ignore_index=True)
 
 
-def _with_leading_text(cells: pd.DataFrame) -> list[Row]:
-    """List the rows, each with the text of its `_LEADING` columns under the key `leading`."""
+def _name_cells(cells: pd.DataFrame) -> list[_NamedCell]:
+    """Name each cell by its kind of connection and its variant."""
     return [
-        {**cell, "leading": [cell["connection"].capitalize(), name]}
-        for cell, name in zip(cells.to_dict("records"), words.variant_names(cells), strict=True)
+        _NamedCell(cell, (cell["connection"].capitalize(), variant))
+        for cell, variant in zip(cells.to_dict("records"), words.variant_names(cells), strict=True)
     ]
 
 
-def _distinct_cells(table: pd.DataFrame) -> list[Row]:
-    """List the cells of a table that has several rows for each, as `_with_leading_text` does."""
-    return _with_leading_text(_pooled_first(table[CELL].drop_duplicates()))
+def _distinct_cells(table: pd.DataFrame) -> list[_NamedCell]:
+    """List each cell once, from a table that has several rows for each."""
+    return _name_cells(_pooled_first(table[CELL].drop_duplicates()))
 
 
 def _rows_of_cell(table: pd.DataFrame, cell: Row, by: str) -> dict[str, Row]:
