@@ -41,7 +41,7 @@ def _address_with_port(typed: Any) -> str:
 
 
 def _absolute_path(typed: Any) -> str:
-    """The notebooks run in another folder, where a relative path would mean another file."""
+    """Make a path absolute, since the notebooks run in another folder."""
     return str(user_path(str(typed)).absolute())
 
 
@@ -101,7 +101,8 @@ class HarnessParameters(StudyParameters):
                 "Leave out `server_workers`, or set server_stack=agent."
             )
         for stack, is_on in _FIXED_NAGLE.items():
-            if stack in stacks and self.nagle is not None and self.nagle != is_on:
+            asks_for_opposite = self.nagle is not None and self.nagle != is_on
+            if stack in stacks and asks_for_opposite:
                 state = "on" if is_on else "off"
                 raise ValueError(f"{stack} always has Nagle's algorithm {state}. Leave out `nagle`.")
         if self.write_per_record and "agent" not in stacks:

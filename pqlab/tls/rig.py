@@ -1,4 +1,4 @@
-"""A harness on real hosts: the tools that it found there, or the server that the user runs."""
+"""A rig: a harness, with the tools that were found for it on the hosts, or with the server that the user runs."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,8 @@ from pqlab.tls.users_server import UsersServer
 __all__ = ["Rig", "UsersServer", "assemble"]
 
 _NO_ANSWER = ("refused", "unreachable", "timeout")
-# An agent ends when its controller falls silent, and the agent that starts a single attempt never speaks again.
+# An agent ends when its controller falls silent. One that is started for a single attempt hears nothing after
+# its job, so it must bear a silence that is longer than the attempt.
 _SILENCE_BEYOND_TIMEOUT_S = 60
 
 
@@ -155,5 +156,6 @@ def _with_users_server(
         "implementations": dict.fromkeys(algorithms, "unknown code"),
         "power": PowerRecord(why_no_sensor="pqlab did not run the server"),
     }
-    records[lab.server.name] = unused.model_copy(update=dict.fromkeys(unused.model_fields_set) | known)
+    blanks = dict.fromkeys(unused.model_fields_set, None)
+    records[lab.server.name] = unused.model_copy(update=blanks | known)
     return records

@@ -36,6 +36,11 @@ def describe_options(options: Mapping[str, Any]) -> list[str]:
     return phrases
 
 
+def options_label(options: Mapping[str, Any]) -> str:
+    """Make the value of a table's `handshake` column: the options in use, or else `plain`."""
+    return ", ".join(describe_options(options)) or "plain"
+
+
 def describe_stacks(manifest: MeasuredManifest, used: Sequence[str]) -> str:
     """Name each host's TLS stack, with the libraries behind the `used` algorithms."""
     stacks = {name: _describe_stack(host, used) for name, host in manifest.hosts.items()}

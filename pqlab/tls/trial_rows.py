@@ -43,7 +43,7 @@ def in_grid_order(rows: pd.DataFrame, manifest: MeasuredManifest, keys: list[str
 
 
 def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Reduce a trial of looping clients, whose attempts are not damaged. Return its row and its attempts."""
+    """Compute the row of a closed-loop trial, and return it with the trial's attempts, which must be readable."""
     attempts = trial.read("attempts", handshake_trials.ATTEMPT_COLUMNS)
     assert attempts is not None
     connections = trial.read("connections", handshake_trials.CONNECTION_COLUMNS)
@@ -54,7 +54,8 @@ def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[s
     row = trial.labels | handshake_trials.client_metrics(attempts, window_s)
     # Only the agent's server records its connections. Another server's are unknown, not zero.
     server_keeps_rows = harness_of(manifest).server_stack == "agent"
-    if connections is None or not server_keeps_rows or (connections.empty and row["completed"]):
+    rows_are_missing = connections is not None and connections.empty and row["completed"] > 0
+    if connections is None or rows_are_missing or not server_keeps_rows:
         row |= dict.fromkeys(handshake_trials.SERVER_METRICS, math.nan)
     else:
         attempts_per_client = trial.cell.get("attempts") or manifest.parameters["attempts"]

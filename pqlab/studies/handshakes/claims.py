@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.handshakes.analysis.contrasts import find_baseline, is_of_suite
+from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.analysis.correlation import ALMOST_ONE, fit_energy_to_latency
+from pqlab.studies.handshakes.analysis.hoques_set_up import ROUND_TRIPS_A_HANDSHAKE
 from pqlab.study import claim
-from pqlab.tls.analysis.summary import CELL, SUITE
-
-_ROUND_TRIPS_A_HANDSHAKE = 2  # One for TCP, and one for TLS 1.3.
+from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
 
 
 @claim(
@@ -218,7 +217,7 @@ def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:
 def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float:
     """The mean share of latency in two round trips, at the lowest load."""
     lightest = cells[cells["concurrency"] == cells["concurrency"].min()]
-    shares = _ROUND_TRIPS_A_HANDSHAKE * lightest[metric] / lightest["latency_ms"]
+    shares = ROUND_TRIPS_A_HANDSHAKE * lightest[metric] / lightest["latency_ms"]
     return float(shares.mean())
 
 

@@ -10,14 +10,17 @@ from pqlab.results.base import Results, with_intervals
 from pqlab.studies.handshakes.analysis.contrasts import side_by_side
 from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS
 
-_HEADLINE = (
-    *CELL,
-    "attempted",
-    "completed",
+COMPARED_METRICS = (
     *PUBLISHED_METRICS,
     "handshakes_per_s",
     "server_cpu_ms_per_conn",
     "energy_above_idle_mj_per_conn",
+)
+_HEADLINE = (
+    *CELL,
+    "attempted",
+    "completed",
+    *COMPARED_METRICS,
     "throttled_trials",
     "source",
     "path",
@@ -30,12 +33,6 @@ _HEADLINE = (
     "client_energy_source",
 )
 _HEADLINE_OVER_5G = ("ran", "dropped_packets", "dropped_at")
-COMPARED_METRICS = (
-    *PUBLISHED_METRICS,
-    "handshakes_per_s",
-    "server_cpu_ms_per_conn",
-    "energy_above_idle_mj_per_conn",
-)
 
 
 class HandshakeResults(Results):

@@ -28,19 +28,19 @@ class HandshakeRun(HandshakeResults, LoopingRun):
 
     @classmethod
     def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
-        """A twin gives way to the 5G run that it belongs to, whose analysis shows them both."""
+        """Choose the run to analyse. For a twin, that is its 5G run, whose analysis shows them both."""
         return twins.main_run_of(newest, oldest_first)
 
     def lan_twin(self) -> "HandshakeRun | None":
-        """Of a 5G run, open the newest finished run beside it of the same hosts and grid, without the tunnels."""
+        """Open this 5G run's LAN twin: the newest finished run beside it with its hosts and grid, but no tunnels."""
         return self._open(twins.find_lan_twin(self.record, self.folder.resolve().parent))
 
     def bssl_twin(self) -> "HandshakeRun | None":
-        """Of a 5G run, open the newest finished run beside it of the same hosts with `stack=bssl`."""
+        """Open this 5G run's bssl twin: the newest finished run beside it with its hosts and `stack=bssl`."""
         return self._open(twins.find_bssl_twin(self.record, self.folder.resolve().parent))
 
     def added_time(self, lan: "HandshakeRun | None") -> pd.DataFrame:
-        """Of a 5G run, make a row a cell with the milliseconds that it took beyond the run `lan`, by part."""
+        """Subtract the latency of the run `lan` from this 5G run's. Each cell gets a row, with the parts in ms."""
         if lan is None:
             raise PqlabError(
                 f"{self.name} has no LAN twin beside it. Measure one into the same parent folder, with the "
@@ -76,10 +76,9 @@ class HandshakeRun(HandshakeResults, LoopingRun):
         ]
 
     def labels(self) -> dict[str, Any]:
-        options = run_setup.describe_options(self.record.parameters)
         return {
             **super().labels(),
-            "handshake": ", ".join(options) or "plain",
+            "handshake": run_setup.options_label(self.record.parameters),
             "harness": harness_words.label(self.harness),
             **self.energy_labels(),
         }

@@ -40,7 +40,7 @@ def main_run_of(run: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
 
 def is_hoques_set_up(manifest: MeasuredManifest) -> bool:
     """Whether a run had bssl at both ends, each on a UERANSIM UE."""
-    if not _joins_ueransim_ues(manifest):
+    if not _is_between_ueransim_ues(manifest):
         return False
     harness = harness_of(manifest)
     return harness.client_stack == harness.server_stack == "bssl"
@@ -63,10 +63,10 @@ def _is_lan_twin(twin: MeasuredManifest, of: MeasuredManifest) -> bool:
 
 
 def _is_bssl_twin(twin: MeasuredManifest, of: MeasuredManifest) -> bool:
-    return _are_comparable(twin, of) and _joins_ueransim_ues(of) and is_hoques_set_up(twin)
+    return _are_comparable(twin, of) and _is_between_ueransim_ues(of) and is_hoques_set_up(twin)
 
 
-def _joins_ueransim_ues(manifest: MeasuredManifest) -> bool:
+def _is_between_ueransim_ues(manifest: MeasuredManifest) -> bool:
     path = FiveGPath.of(manifest)
     return path is not None and not path.has_n6_server and not path.interfaces
 
@@ -76,7 +76,7 @@ def _are_comparable(twin: MeasuredManifest, of: MeasuredManifest) -> bool:
 
 
 def _machines(manifest: MeasuredManifest) -> dict[str, tuple[str | None, ...]]:
-    """By host, what must be the same for two runs to differ only in their path or their stack."""
+    """Identify each host's machine, agent and governor, which a twin must share."""
     return {
         name: (host.machine_id, host.agent_sha256, host.governor) for name, host in manifest.hosts.items()
     }

@@ -32,7 +32,8 @@ _TUNNEL_MTU = 1400
 def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest share (%), of ML-KEM, Kyber, NTRU, BIKE and their hybrids."""
     cells = _at_full_mtu(_key_exchange_cells(cells, metric))
-    cells = cells[(2 * cells["delay_ms"]).between(20, 60)]
+    round_trip_ms = 2 * cells["delay_ms"]
+    cells = cells[round_trip_ms.between(20, 60)]
     post_quantum = cells[cells["kem"].str.contains(_ABBASIS_SCHEMES)]
     classical = cells[cells["kem"].isin(_CLASSICAL_KEMS)]
     pairs = _paired(post_quantum, classical)
@@ -121,11 +122,12 @@ def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float:
     sizes = swept.groupby(SUITE)["handshake_bytes"].mean().dropna()
     # Where every attempt was on time, or none was, the deadline could not tell suites apart.
     mean_at_loss = swept.groupby("loss_percent")[metric].transform("mean")
-    telling = swept[mean_at_loss.between(0, 100, inclusive="neither") & (swept["loss_percent"] > 0)]
-    if len(sizes) < 2 or telling.empty:
+    has_both_outcomes = mean_at_loss.between(0, 100, inclusive="neither")
+    informative = swept[has_both_outcomes & (swept["loss_percent"] > 0)]
+    if len(sizes) < 2 or informative.empty:
         return math.nan
 
-    by_suite = telling.pivot_table(metric, index="loss_percent", columns=SUITE)
+    by_suite = informative.pivot_table(metric, index="loss_percent", columns=SUITE)
     smallest = sizes.idxmin()
     largest = sizes.idxmax()
     if smallest not in by_suite or largest not in by_suite:
@@ -150,7 +152,7 @@ def size_costs_bandwidth(cells: pd.DataFrame, metric: str) -> float:
 
 def _key_exchange_cells(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Keep the cells that isolate the key exchange: one client, no option, only delay, no post-quantum signature."""
-    # Listed this way round because a published set's signature may be "not stated".
+    # A published set's signature may be "not stated", and is kept. So the unwanted ones are listed.
     post_quantum_signatures = [
         entry.name
         for entry in algorithms.CATALOGUE

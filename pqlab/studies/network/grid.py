@@ -58,7 +58,7 @@ def options_of(cell: Cell) -> TlsOptions:
 
 
 def _distinct(cells: Iterable[Cell]) -> list[Cell]:
-    """A cell that is asked for twice is measured once, in its first place."""
+    """Drop repeated cells, so that each is measured once. A cell keeps its first place in the list."""
     by_values = {tuple(cell.values()): cell for cell in cells}
     return list(by_values.values())
 

@@ -157,7 +157,7 @@ class NetworkRun(LoopingRun):
         return times_ms
 
     def _algorithms_used(self) -> list[str]:
-        """Those of the saved trials, in the manifest's order."""
+        """List the algorithms of the saved trials, in the manifest's order."""
         used = set()
         for trial in self.stored.trials:
             if trial.cell != IDLE:

@@ -140,7 +140,7 @@ class Network(Study[NetworkParameters]):
         return measure_trial(lab, trial, self.parameters, self._shaper, credentials)
 
     def _credentials_for(self, lab: Lab, handshake: _Handshake) -> Credentials:
-        """Certificates are issued once, in the rehearsal, and serve every KEM."""
+        """Get a handshake's certificates. They are issued on first use, in the rehearsal, and serve every KEM."""
         key = (handshake.signature, handshake.options)
         if key not in self._credentials:
             self._credentials[key] = handshake_trial.issue_credentials(

@@ -66,5 +66,5 @@ def _with_descriptions(rows: pd.DataFrame) -> pd.DataFrame:
     """Add the columns `link` and `handshake`, which put each row's cell in words."""
     cells = rows[CELL].to_dict("records")
     links = [link_label(cell) for cell in cells]
-    handshakes = [", ".join(run_setup.describe_options(cell)) or "plain" for cell in cells]
+    handshakes = [run_setup.options_label(cell) for cell in cells]
     return rows.assign(link=links, handshake=handshakes)

@@ -68,7 +68,7 @@ def cpu_metrics(
 ) -> dict[str, float]:
     """Get each side's CPU time per handshake, its peak memory, and how busy it was. The sampler is left out."""
     metrics: dict[str, float] = {}
-    busy = {}
+    busy = {}  # Kept apart, so that these columns come last.
     for role in ("server", "client"):
         names = [name for name in windows if hosts[name].role == role]
         if not names:  # The user runs the server.

@@ -27,7 +27,7 @@ PUBLISHED_METRICS = (
 METRICS = (
     *PUBLISHED_METRICS,
     "handshakes_per_s",
-    *LATENCY_STATISTICS[1:],
+    *LATENCY_STATISTICS[1:],  # The first is the mean, which is a published metric.
     "connect_ms",
     "loop_ms",
     "min_rtt_ms",
@@ -54,13 +54,27 @@ _CLIENT_BOUND_PERCENT = 75
 _MACHINE_FULL_PERCENT = 90
 
 
+def is_of_suite(rows: pd.DataFrame, suite: tuple[str, str]) -> pd.Series:
+    """Mark the rows that have this KEM and signature."""
+    kem, signature = suite
+    return (rows["kem"] == kem) & (rows["signature"] == signature)
+
+
+def extreme_levels(cells: pd.DataFrame) -> list[int]:
+    """List the lowest and the highest concurrency. The list is shorter if `cells` has fewer than two."""
+    levels = sorted(cells["concurrency"].unique())
+    if len(levels) <= 2:
+        return levels
+    return [levels[0], levels[-1]]
+
+
 def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
     """Add each side's energy per handshake, and whether the client, not the server, set the rate."""
     trials = energy.add_energy(trials, host_trials, HANDSHAKE)
-    agent_is_busy = trials["client_busy_percent"] >= _CLIENT_BOUND_PERCENT
+    client_is_busy = trials["client_busy_percent"] >= _CLIENT_BOUND_PERCENT
     machine_is_full = trials["client_cpu_percent"] >= _MACHINE_FULL_PERCENT
     is_busier_than_server = trials["client_busy_percent"] > trials["server_busy_percent"]
-    return trials.assign(client_bound=(agent_is_busy | machine_is_full) & is_busier_than_server)
+    return trials.assign(client_bound=(client_is_busy | machine_is_full) & is_busier_than_server)
 
 
 def summarise(trials: pd.DataFrame, keys: Sequence[str], interval: Interval = t_interval) -> pd.DataFrame:

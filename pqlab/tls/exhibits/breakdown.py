@@ -11,6 +11,8 @@ from pqlab.exhibits.text import Numbers
 from pqlab.study import Figure, Table, Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, number, suite_name
 from pqlab.tls.analysis.breakdown import PARTS
+from pqlab.tls.analysis.summary import extreme_levels
+from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.exhibits.suites import label_suites, suites_of
 from pqlab.tls.run import TlsRun
 
@@ -75,7 +77,9 @@ def breakdown_figure(run: TlsRun) -> Figure:
         "Where each suite's latency goes. A bar is the mean latency, which is written beside it in ms, and its "
         "parts come from times that the two ends measured."
     )
-    return Figure(_KEY, f"{what if suites else _NO_HANDSHAKE} {run.provenance()}", figure)
+    if not suites:
+        what = _NO_HANDSHAKE
+    return Figure(_KEY, f"{what} {run.provenance()}", figure)
 
 
 @exhibit
@@ -120,8 +124,7 @@ def breakdown_text(run: TlsRun) -> Text:
 def _at_extreme_loads(run: TlsRun) -> pd.DataFrame:
     """Get the cells with a completed handshake, at the lowest and the highest concurrency."""
     cells = run.breakdown_by_suite().dropna(subset="latency_ms")
-    extremes = cells["concurrency"].agg(["min", "max"])
-    return cells[cells["concurrency"].isin(extremes)]
+    return cells[cells["concurrency"].isin(extreme_levels(cells))]
 
 
 def _measured_parts(cells: pd.DataFrame) -> list[str]:
@@ -145,12 +148,12 @@ def _describe_load(numbers: Numbers, load: str, cells: pd.DataFrame) -> str:
 
     clients = counted(fastest["concurrency"], "client")
     fastest_suite = suite_name(fastest["kem"], fastest["signature"])
-    fastest_took = _took(numbers, f"{load} fastest", fastest)
+    fastest_took = _latency_clause(numbers, f"{load} fastest", fastest)
     if len(by_latency) == 1:
         suites = f"With {clients}, {fastest_suite} {fastest_took}."
     else:
         slowest_suite = suite_name(slowest["kem"], slowest["signature"])
-        slowest_took = _took(numbers, f"{load} slowest", slowest)
+        slowest_took = _latency_clause(numbers, f"{load} slowest", slowest)
         suites = (
             f"With {clients}, the fastest suite, {fastest_suite}, {fastest_took}. "
             f"The slowest, {slowest_suite}, {slowest_took}."
@@ -158,11 +161,12 @@ def _describe_load(numbers: Numbers, load: str, cells: pd.DataFrame) -> str:
 
     least = f"{cells['rest_percent'].min():z.0f}%"
     most = f"{cells['rest_percent'].max():z.0f}%"
-    rest = numbers.note(f"{load} rest", least if least == most else f"{least} to {most}")
+    rest = numbers.note(f"{load} rest", value_range(least, most))
     return f"{suites} The unexplained rest was {rest} of the latency."
 
 
-def _took(numbers: Numbers, name: str, cell: dict[Any, Any]) -> str:
+def _latency_clause(numbers: Numbers, name: str, cell: dict[Any, Any]) -> str:
+    """Give a cell's latency and its largest part, in words that follow the suite's name."""
     latency = numbers.note(name, number(cell["latency_ms"]))
     measured = [part for part in PARTS if pd.notna(cell[part])]
     largest = max(measured, key=lambda part: cell[part])

@@ -10,6 +10,8 @@ from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
 from pqlab.results import host_words
 from pqlab.results.base import Results
 from pqlab.text.formatting import capitalised, counted, listed
+from pqlab.tls.analysis.summary import is_of_suite
+from pqlab.tls.exhibits.prose import paragraph
 from pqlab.tls.exhibits.quantities import quantity_name, quantity_unit
 from pqlab.tls.run import LoopingRun
 
@@ -46,12 +48,11 @@ def flags(results: Results, suite: tuple[str, str], level: int | None = None) ->
     """Get the footnote marks of a suite at the concurrency `level`, or at any concurrency by default."""
     if results.is_published:
         return ""
-    kem, signature = suite
     summary = results.table("summary")
-    is_wanted = (summary["kem"] == kem) & (summary["signature"] == signature)
+    is_wanted = is_of_suite(summary, suite)
     if level is not None:
         is_wanted &= summary["concurrency"] == level
-    # The summary is wide, and this is called for every cell of a table.
+    # Dropping the other columns first saves time, since this runs for every cell of a table.
     cells = summary.filter(["throttled_trials", "attempted", "completed", "dropped_packets"])[is_wanted]
 
     marks = ""
@@ -91,12 +92,17 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
     counts = results.trials().groupby(list(results.cell_columns), dropna=False)[counted_columns].count()
     fewest = counts[counts > 0].min(axis=None)
     most = counts.max(axis=None)
+    if results.intervals == "bootstrap" and metrics:
+        return over_trials(f"{marks} 95% bootstrap intervals (t where trials are few)", fewest, most)
+    return over_trials(f"{marks} 95% t intervals", fewest, most)
+
+
+def over_trials(intervals: str, fewest: float, most: float) -> str:
+    """End a sentence such as "Bars are 95% t intervals" with the `fewest` and the `most` trials of a cell."""
     if most <= 1:
         return "No cell has a second trial, so there are no intervals."
     trials = counted(int(most), "trial") if fewest == most else f"{fewest:.0f} to {most} trials"
-    if results.intervals == "bootstrap" and metrics:
-        return f"{marks} 95% bootstrap intervals (t where trials are few) over {trials}."
-    return f"{marks} 95% t intervals over {trials}."
+    return f"{intervals} over {trials}."
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:
@@ -131,13 +137,12 @@ def caption(results: Results, what: str, metrics: Sequence[str] = (), marks: str
         metrics: The columns of the summary that it shows.
         marks: The start of the sentence on intervals. Leave it empty if the exhibit has none.
     """
-    sentences = (
+    return paragraph(
         capitalised(what),
         results.provenance(),
         power_note(results, metrics),
         intervals_note(results, metrics, marks),
     )
-    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _describe_power_sources(run: LoopingRun, hosts: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Sentences that every study of handshakes says about its run."""
+"""Sentences, and parts of them, that the studies of handshakes share."""
 
 from collections.abc import Mapping
 
@@ -14,3 +14,13 @@ def testbed_sentences(numbers: Numbers, setup: Mapping[str, str]) -> str:
         f"The handshakes crossed {path}. The TLS stack was {setup['TLS stack']}. "
         f"The code in use was {setup['implementations']}. The run started at {started}."
     )
+
+
+def paragraph(*sentences: str) -> str:
+    """Join sentences, leaving out the empty ones."""
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def value_range(least: str, most: str) -> str:
+    """Write two formatted numbers as "1 to 3", or as one number if they read the same."""
+    return least if least == most else f"{least} to {most}"

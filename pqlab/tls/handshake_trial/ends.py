@@ -40,7 +40,7 @@ def client_jobs(lab: Lab, load: Load, credentials: Credentials, port: int) -> li
     """Share the load among the client hosts, and make each one's job. `port` is the server's."""
     hosts = lab.clients[: load.concurrency]
     clients = share_out(load.concurrency, len(hosts))
-    # Open-loop attempts are counted over all hosts, and a looping client's for itself.
+    # An open-loop load's `attempts` is a total to divide. A closed-loop load's is for each client.
     attempts = share_out(load.attempts, len(hosts)) if load.arrivals else [load.attempts for _ in hosts]
     users_server = load.rig.users_server
 

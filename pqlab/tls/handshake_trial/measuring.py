@@ -92,7 +92,7 @@ def measure_alive(
 
 
 def _start_server(crew: Crew, lab: Lab, load: Load, credentials: Credentials) -> list[Job]:
-    """The list is empty if the user runs the server."""
+    """Start the testbed's server, and list its job. The list is empty if the user runs the server."""
     if load.rig.users_server:
         return []
     return [crew.start(lab.server, ends.server_job(lab, load, credentials))]

@@ -47,4 +47,7 @@ class Load:
 
 def share_out(clients: int, hosts: int) -> list[int]:
     """Divide a count among `hosts` as evenly as possible. The first hosts take the remainder."""
-    return [len(range(index, clients, hosts)) for index in range(hosts)]
+    shares = [clients // hosts for _ in range(hosts)]
+    for index in range(clients % hosts):
+        shares[index] += 1
+    return shares

@@ -68,6 +68,7 @@ class OpenSsl(Tool):
 
         self._built_in = self._list(host, with_provider=False)
         self._provided = self._list(host, with_provider=True)
+        # A provider that did not load may be an old one, which `_RENUMBERING` lets load.
         self._is_renumbered = self._provided.provider is None
         if self._is_renumbered:
             self._provider_environment |= _RENUMBERING
@@ -116,7 +117,8 @@ class OpenSsl(Tool):
         return ServerProgram(recipe=self._recipe(call, arguments))
 
     def _recipe(self, call: Call, arguments: list[str], settings: Sequence[str] = ()) -> Recipe:
-        """The provider is loaded only for a suite that needs it, since it slows the start of a process."""
+        """Make the command, the configuration and the environment that limit OpenSSL to the call's suite."""
+        # The provider is loaded only for a suite that needs it, since it slows the start of a process.
         provided = [name for name in (call.kem, call.signature) if not self._built_in.has(name)]
         suite = [f"Groups = {spelling(call.kem)}", f"SignatureAlgorithms = {spelling(call.signature)}"]
         config = _config([*settings, *suite], with_provider=bool(provided))

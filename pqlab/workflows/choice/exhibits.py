@@ -29,6 +29,7 @@ def choice_table(choice: Choice) -> Table:
     _require_choice("choice_table", choice)
     suites = choice.suites
     headings = ["Suite", "Verdict", "Warning", "Level", "Clients", *_cost_headings(suites).values()]
+    with_verdicts = suites.assign(verdict=choice.overview()["verdict"])
     rows = [
         [
             suite_name(suite["kem"], suite["signature"]),
@@ -40,7 +41,7 @@ def choice_table(choice: Choice) -> Table:
             estimate(suite, "energy_mj"),
             number(suite["handshake_bytes"]),
         ]
-        for suite in suites.assign(verdict=choice.overview()["verdict"]).to_dict("records")
+        for suite in with_verdicts.to_dict("records")
     ]
     what = (
         f"The suites against {_describe_budget(choice.limits)}. It is met by {suites['fits'].sum()} of "
@@ -123,7 +124,7 @@ def _cost_headings(suites: pd.DataFrame) -> dict[str, str]:
 
 
 def _heading(name: str, unit: str, sources: pd.Series) -> str:
-    """A figure that is no measurement says so, as in "Energy (mJ, estimated)"."""
+    """Make a heading that names any source other than measurement, as in "Energy (mJ, estimated)"."""
     other_sources = sorted(set(sources) - {"measured", NOT_MEASURED})
     return f"{name} ({', '.join([unit, *other_sources])})"
 

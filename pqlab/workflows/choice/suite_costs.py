@@ -31,7 +31,8 @@ def costs_of(run: LoopingRun, budget: Budget) -> pd.DataFrame:
     costs["failed"] = (cells["attempted"] - cells["completed"]).fillna(0).astype(int)
     costs["latency_source"] = "measured"
     costs["energy_source"] = cells[f"{budget.energy_prefix}_source"].fillna(NOT_MEASURED)
-    costs["unmeasured"] = cells["concurrency"].isna().map({True: _why_unmeasured(run, budget), False: ""})
+    costs["unmeasured"] = ""
+    costs.loc[cells["concurrency"].isna(), "unmeasured"] = _why_unmeasured(run, budget)
 
     link = _estimated_link(run, budget)
     if link is not None:
@@ -105,7 +106,7 @@ def _cell_of_each_suite(run: LoopingRun, budget: Budget) -> pd.DataFrame:
     suites = cells[SUITE].drop_duplicates()
     if isinstance(run, NetworkRun):
         cells = _cells_over(run, budget.conditions or Conditions())
-    # The lightest load that is at least the one asked for, since a lighter one would flatter.
+    # Take the lightest load with at least the budget's clients. Fewer clients would understate the latency.
     loaded = cells[cells["concurrency"] >= budget.clients]
     lightest_first = loaded.sort_values(["concurrency", "attempted"], ascending=[True, False])
     return suites.merge(lightest_first.drop_duplicates(SUITE), how="left")
@@ -118,7 +119,8 @@ def _cells_over(run: NetworkRun, link: Conditions) -> pd.DataFrame:
         link = replace(link, mtu=min(link.mtu, tunnel_mtu))
     cells = run.table("summary")
     factors = pd.Series(asdict(link))
-    matching = cells[is_plain(cells) & (cells[factors.index] == factors).all(axis=1)]
+    is_over_link = (cells[factors.index] == factors).all(axis=1)
+    matching = cells[is_plain(cells) & is_over_link]
     if matching.empty:
         raise PqlabError(
             f"{run.name} has no cell over that link ({describe_link(link)}). Measure it with "

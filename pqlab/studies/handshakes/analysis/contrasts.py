@@ -7,7 +7,7 @@ import pandas as pd
 
 from pqlab.analysis.intervals import paired_ratio, t_interval, unpaired_ratio
 from pqlab.analysis.summary import source_column
-from pqlab.tls.analysis.summary import CELL, SUITE
+from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
 
 BASELINES = (("P-256", "ECDSA-P-256"), ("X25519", "ECDSA-P-256"))
 """The classical suites that others are divided by, in order of preference."""
@@ -20,12 +20,6 @@ def find_baseline(cells: pd.DataFrame) -> tuple[str, str] | None:
     """Find the first of `BASELINES` that `cells` has."""
     suites = set(cells[SUITE].itertuples(index=False, name=None))
     return next((suite for suite in BASELINES if suite in suites), None)
-
-
-def is_of_suite(rows: pd.DataFrame, suite: tuple[str, str]) -> pd.Series:
-    """Mark the rows that have this KEM and signature."""
-    kem, signature = suite
-    return (rows["kem"] == kem) & (rows["signature"] == signature)
 
 
 def ratios_to_baseline(trials: pd.DataFrame, baseline: tuple[str, str]) -> pd.DataFrame:
@@ -91,5 +85,5 @@ def _compare_cell(of_a: pd.DataFrame, of_b: pd.DataFrame, metric: str) -> dict[s
 
 
 def _is_exact(trials: pd.DataFrame) -> bool:
-    """A published or an imported table has one figure for each cell, so its uncertainty is unknown."""
+    """Whether figures count as exact. Published and imported ones do, since their uncertainty is unknown."""
     return bool(trials["source"].iloc[0] != "measured")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from pqlab.tls.analysis.summary import CELL
 
-_TRIPS_A_HANDSHAKE = 2
+ROUND_TRIPS_A_HANDSHAKE = 2  # One for TCP, and one for TLS 1.3.
 
 
 def explained_shares(added: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def explained_shares(added: pd.DataFrame, published: pd.DataFrame) -> pd.DataFra
         return cells
     for end in ("", "_ci_low", "_ci_high"):
         cells[f"explained_percent{end}"] = 100 * cells[f"added_ms{end}"] / cells["published_latency_ms"]
-    published_round_trips_ms = _TRIPS_A_HANDSHAKE * cells["published_rtt_ms"]
+    published_round_trips_ms = ROUND_TRIPS_A_HANDSHAKE * cells["published_rtt_ms"]
     cells["published_round_trips_percent"] = 100 * published_round_trips_ms / cells["published_latency_ms"]
     cells["turn_ms"] = cells["published_latency_ms"] / cells["concurrency"]
     return cells

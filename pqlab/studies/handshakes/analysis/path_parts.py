@@ -67,7 +67,7 @@ def split_trial(attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: p
 
 
 def _mean_transit_ms(pairs: pd.DataFrame) -> float:
-    """The client's wait minus the server's time to answer, which is how NTP measures a round trip."""
+    """Average the time under way. As in NTP, that is the client's wait minus the server's time to answer."""
     waited_ms = pairs["connect_rtt_ms"] + pairs["awaited_ms"]
     return float((waited_ms - pairs["answer_ms"]).astype(float).mean())
 
@@ -92,8 +92,8 @@ def added_time(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> pd.DataFrame:
 
 
 def _added_in_cell(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> dict[str, Any]:
-    over_lan = over_lan.assign(**dict.fromkeys(FORWARDING, 0.0))
-    # A part that some trial lacks would be a mean over other trials than the latency's.
+    over_lan = over_lan.assign(**dict.fromkeys(FORWARDING, 0.0))  # A LAN has no 5G programs.
+    # The parts add up only if all are means over the same trials, so a part that any trial lacks is left out.
     unknown = [
         name
         for name in ("transit_ms", *FORWARDING, "loss_ms")
@@ -110,7 +110,10 @@ def _added_in_cell(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> dict[str, A
 
 
 def _with_remainders(trials: pd.DataFrame, unknown: list[str]) -> pd.DataFrame:
-    """Round trips are the transit outside the three 5G programs, and the rest is the latency outside every part."""
+    """Blank the `unknown` parts, and add the two parts that are found by subtraction.
+
+    Round trips are the transit outside the three 5G programs. The rest is the latency outside every other part.
+    """
     trials = trials.assign(**dict.fromkeys(unknown, math.nan))
     trials["round_trips_ms"] = trials["transit_ms"] - trials[list(FORWARDING)].sum(axis=1)
     trials["rest_ms"] = trials["latency_ms"] - trials[["round_trips_ms", *FORWARDING, "loss_ms"]].sum(axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pqlab.studies.handshakes.analysis.contrasts import is_of_suite
+from pqlab.tls.analysis.summary import is_of_suite
 
 _FEWEST_CLIENTS_UNDER_LOAD = 4
 

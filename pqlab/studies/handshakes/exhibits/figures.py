@@ -1,6 +1,5 @@
 """Figures of the handshake study, from a run or from published tables."""
 
-import itertools
 import math
 import re
 
@@ -17,7 +16,7 @@ from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure, exhibit
 from pqlab.text.formatting import counted, estimate, short_name
-from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.analysis.summary import SUITE, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name
 from pqlab.tls.exhibits.suites import label_suites, suites_of
@@ -45,7 +44,7 @@ def latency_energy(results: HandshakeResults) -> Figure:
             return _not_measured(key, caption, metric)
 
     summary = results.table("summary")
-    levels = _extreme_levels(summary)
+    levels = extreme_levels(summary)
     with style.applied():
         figure, panels = style.new_figure(style.PAGE_IN, 2.3, 1, len(levels))
         for axes, level in zip(panels, levels, strict=True):
@@ -127,7 +126,7 @@ def latency_distributions(run: HandshakeRun) -> Figure:
         return _not_measured(key, caption, "latency_ms")
 
     suites = suites_of(run.table("summary"))
-    levels = _extreme_levels(quantiles)
+    levels = extreme_levels(quantiles)
     height_in = 0.7 + 0.135 * len(suites)
     with style.applied():
         figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, len(levels), sharey=True)
@@ -174,14 +173,16 @@ def suite_heatmap(results: HandshakeResults, metric: str = "latency_ms") -> Figu
         return _not_measured(key, caption, metric)
 
     summary = results.table("summary")
-    levels = _extreme_levels(summary)
+    levels = extreme_levels(summary)
     height_in = 0.6 + 0.33 * summary["kem"].nunique()
     with style.applied():
         figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, len(levels), sharey=True)
         for axes, level in zip(panels, levels, strict=True):
             _draw_heatmap(axes, results, metric, level)
-    texts = itertools.chain.from_iterable(axes.texts for axes in panels)
-    return Figure(key, footnotes.with_footnotes(caption, [text.get_text() for text in texts]), figure)
+    cell_texts = []
+    for axes in panels:
+        cell_texts += [text.get_text() for text in axes.texts]
+    return Figure(key, footnotes.with_footnotes(caption, cell_texts), figure)
 
 
 def _draw_heatmap(axes: Axes, results: HandshakeResults, metric: str, level: int) -> None:
@@ -224,11 +225,6 @@ def _colour_scale(values: pd.Series) -> Normalize:
 
 def _in_two_lines(signature: str) -> str:
     return _HYPHEN_BEFORE_PARAMETER_SET.sub("\n", short_name(signature, "signature"), count=1)
-
-
-def _extreme_levels(cells: pd.DataFrame) -> list[int]:
-    """List the lowest and the highest concurrency, or the only one."""
-    return sorted({int(cells["concurrency"].min()), int(cells["concurrency"].max())})
 
 
 def _not_measured(key: str, caption: str, metric: str) -> Figure:

@@ -8,7 +8,6 @@ from pqlab.tls.analysis.summary import SUITE
 
 CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
 
-
 _OBSTACLES = ("loss_percent", "jitter_ms", "rate_kbit_s", "uplink_kbit_s")
 
 
@@ -46,17 +45,20 @@ def largest_sweep(cells: pd.DataFrame, factor: str, *, fewest_levels: int = 2) -
     for _, alike in cells.groupby(_held_columns(factor), observed=True):
         levels = alike.groupby(SUITE)["kem"].transform("size")
         sweeps.append(alike[levels >= fewest_levels])
-    return max(
-        sweeps, key=lambda sweep: (len(sweep), is_plain(sweep).all(), sweep["mtu"].max()), default=cells
-    )
+    if not sweeps:  # There are no cells.
+        return cells
+    return max(sweeps, key=_preference)
 
 
 def loss_sweep(cells: pd.DataFrame) -> pd.DataFrame:
     """Find the cells that differ only in loss and suite. One level of loss will do, if it is not zero."""
-    highest_loss = cells.groupby(_held_columns("loss_percent"), observed=True)["loss_percent"].transform(
-        "max"
-    )
+    alike = cells.groupby(_held_columns("loss_percent"), observed=True)
+    highest_loss = alike["loss_percent"].transform("max")
     return largest_sweep(cells[highest_loss > 0], "loss_percent", fewest_levels=1)
+
+
+def _preference(sweep: pd.DataFrame) -> tuple[int, bool, float]:
+    return len(sweep), bool(is_plain(sweep).all()), sweep["mtu"].max()
 
 
 def _held_columns(factor: str) -> list[str]:

@@ -8,7 +8,7 @@ from pqlab import algorithms
 from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval
 from pqlab.studies.network.analysis.cells import CELL, interval_columns, is_plain
 from pqlab.studies.network.columns import LINK, LOAD
-from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.analysis.summary import SUITE, is_of_suite
 
 _OPTION_COUNTS = ("completed", "resumed", "compressed")
 _OPTION_EFFECTS = {
@@ -42,12 +42,13 @@ def post_quantum_share(trials: pd.DataFrame) -> pd.DataFrame:
         is_classical = alike["kem"].combine(alike["signature"], kind_of) == "classical"
         if not is_classical.any():
             continue
-        # The first in the catalogue, since choosing the quickest would let noise choose.
-        kem, signature = min(alike.loc[is_classical, SUITE].itertuples(index=False), key=_catalogue_position)
-        baseline = alike[(alike["kem"] == kem) & (alike["signature"] == signature)]
+        classical_suites = alike.loc[is_classical, SUITE].itertuples(index=False)
+        # The baseline is the first in the catalogue. Taking the quickest would let noise choose it.
+        baseline_suite = min(classical_suites, key=_catalogue_position)
+        baseline = alike[is_of_suite(alike, baseline_suite)]
         for cell, group in alike[~is_classical].groupby(CELL, observed=True):
             row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
-            row["baseline"] = f"{kem} + {signature}"
+            row["baseline"] = " + ".join(baseline_suite)
             row |= _paired_difference(group, baseline, "latency_ms").columns("added_ms")
             row |= _share_percent(group, baseline).columns("share_percent")
             rows.append(row)
@@ -79,7 +80,10 @@ def _paired_difference(trials: pd.DataFrame, baseline: pd.DataFrame, metric: str
 
 
 def _share_percent(trials: pd.DataFrame, baseline: pd.DataFrame) -> Estimate:
-    own_ms, baseline_ms = _by_block(trials, "latency_ms").align(_by_block(baseline, "latency_ms"))
+    """Estimate (latency − the baseline's) ÷ latency, from the ratio of the two within each block."""
+    own_ms = _by_block(trials, "latency_ms")
+    baseline_ms = _by_block(baseline, "latency_ms")
+    own_ms, baseline_ms = own_ms.align(baseline_ms)
     ratio, _p_value = paired_ratio(own_ms, baseline_ms)
     return ratio.map(lambda times: 100 * (1 - 1 / times))
 

@@ -22,9 +22,10 @@ def size_fit(trials: pd.DataFrame) -> pd.DataFrame:
     Args:
         trials: Trials that differ only in suite and loss.
     """
-    # From every trial of the suite, since under heavy loss none of its handshakes may complete.
+    # The size is taken over all of a suite's trials, since one under heavy loss may complete no handshake.
     size_bytes = trials.groupby(SUITE, observed=True)["handshake_bytes"].transform("median")
-    lossy = trials.assign(doublings=np.log2(size_bytes)).query("loss_percent > 0").dropna(subset="doublings")
+    sized = trials.assign(doublings=np.log2(size_bytes)).dropna(subset="doublings")
+    lossy = sized[sized["loss_percent"] > 0]
 
     by_loss = {f"{loss:g}": group for loss, group in lossy.groupby("loss_percent")}
     if len(by_loss) > 1:
@@ -57,7 +58,7 @@ def _late(trials: pd.DataFrame) -> pd.Series:
 
 
 def _outcomes_overlap(trials: pd.DataFrame) -> bool:
-    """Whether size fails to separate late attempts from those on time. Otherwise the likelihood has no maximum.
+    """Whether late attempts and those on time overlap in size. Under separation, the likelihood has no maximum.
 
     Sizes are compared within a level of loss, since each level has an intercept of its own.
     """

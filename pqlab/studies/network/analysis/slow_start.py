@@ -33,7 +33,8 @@ def windows_for(segments: int) -> int:
 
 def predicted_round_trips(client_segments: int, server_segments: int) -> int:
     """Predict the round trips until the client has verified the server, from the size of each side's flight."""
-    # TCP's own handshake adds one. The client's last window and the server's first share one, which saves it.
+    # TCP's own handshake adds a round trip. But the client's last window and the server's first share a round
+    # trip, so the two corrections cancel.
     return windows_for(client_segments) + windows_for(server_segments)
 
 

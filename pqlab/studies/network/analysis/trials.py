@@ -39,7 +39,7 @@ _AVERAGED = (
 )
 _SHORTEST_DEADLINE_MS = 250
 _DEADLINE_ROUND_TRIPS = 8
-# TCP repeats a SYN after a second, so a connection that is less late than this lost none.
+# TCP repeats a SYN after a second, so a connection that was delayed by less than this lost no SYN.
 _WITHOUT_A_LOST_SYN_MS = 900
 # The server's close_notify has a segment of its own, which is no part of the handshake.
 _CLOSING_SEGMENTS = 1

@@ -8,8 +8,8 @@ from pqlab.studies.network.exhibits import views
 from pqlab.studies.network.link import UNIMPAIRED, describe_link, link_of
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Figure, Table
-from pqlab.text.formatting import counted
 from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.prose import paragraph
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ NO_LINKS = Gap("This run has no named link.", "sweeps=links or the full profile 
 
 
 def caption(run: NetworkRun, what: str, cells: pd.DataFrame | None = None, intervals: str = "") -> str:
-    """Follow what an exhibit shows with where its numbers came from.
+    """Make a whole caption: what is shown, where it came from, and what its intervals are.
 
     Args:
         run: The run.
@@ -55,9 +55,9 @@ def caption(run: NetworkRun, what: str, cells: pd.DataFrame | None = None, inter
         cells = views.cells_of(run)
     sentences = [what, run.provenance()]
     if intervals:
-        sentences.append(_intervals_note(cells, intervals))
+        sentences.append(labels.over_trials(intervals, cells["trials"].min(), cells["trials"].max()))
     sentences.append(labels.drops_note(cells))
-    return " ".join(sentence for sentence in sentences if sentence)
+    return paragraph(*sentences)
 
 
 def held_constant(sweep: pd.DataFrame, factor: str) -> str:
@@ -69,12 +69,3 @@ def held_constant(sweep: pd.DataFrame, factor: str) -> str:
         clauses.append(f"the handshakes used {first['handshake']}")
     clients = "one client ran" if first["concurrency"] == 1 else f"{first['concurrency']} clients ran at once"
     return f"{', '.join(clauses)}, and {clients}."
-
-
-def _intervals_note(cells: pd.DataFrame, intervals: str) -> str:
-    fewest = cells["trials"].min()
-    most = cells["trials"].max()
-    if most <= 1:
-        return "No cell has a second trial, so there are no intervals."
-    trials = counted(most, "trial") if fewest == most else f"{fewest} to {most} trials"
-    return f"{intervals} over {trials}."

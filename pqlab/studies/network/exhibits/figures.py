@@ -23,7 +23,7 @@ _CLUSTERED_BARS = "Bars are 95% intervals, clustered"
 _HEIGHT_IN = 2.3
 _PERCENT_LIMITS = (-3, 103)
 _SHARE_TICKS = (-100, -10, -1, 0, 1, 10, 100)
-# Neighbouring suites are drawn one such step of the loss axis apart.
+# The loss axis is divided into this many steps, and neighbouring suites are drawn one step apart.
 _STEPS_ACROSS_LOSS_AXIS = 70
 # The fitted curves reach this factor past the smallest and the largest suite.
 _CURVE_MARGIN = 1.2
@@ -44,7 +44,8 @@ def against_rtt(run: NetworkRun) -> Figure:
 
     shares = views.shares(run)
     with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 1, 1 if shares.empty else 2)
+        panel_count = 1 if shares.empty else 2
+        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 1, panel_count)
         _draw_suites(panels[0], cells, "achieved_rtt_ms", "latency_ms")
         panels[0].set(ylabel="Mean latency (ms)", ylim=(0, None))
         if not shares.empty:

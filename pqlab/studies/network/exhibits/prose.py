@@ -10,6 +10,7 @@ from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.exhibits.prose import value_range
 
 # TCP and TLS need two round trips. A measured count above this is nearer to three.
 _EXTRA_ROUND_TRIP_FROM = 2.5
@@ -114,7 +115,7 @@ def _mtu(numbers: Numbers, run: NetworkRun) -> str:
         packets = cells.loc[cells["mtu"] == mtu, "data_packets"]
         fewest = f"{packets.min():.0f}"
         most = f"{packets.max():.0f}"
-        span = numbers.note(f"packets at {mtu_name} mtu", fewest if fewest == most else f"{fewest} to {most}")
+        span = numbers.note(f"packets at {mtu_name} mtu", value_range(fewest, most))
         counts.append(f"{span} at an MTU of {mtu}")
     return f"The packets that carried a handshake's TLS bytes numbered {listed(counts)}."
 

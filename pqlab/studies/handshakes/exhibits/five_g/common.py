@@ -55,8 +55,3 @@ def missing_parts_note(cells: pd.DataFrame) -> str:
             "server, and a handshake without retransmission in each trial."
         )
     return " ".join(notes)
-
-
-def paragraph(*sentences: str) -> str:
-    """Join sentences, leaving out the empty ones."""
-    return " ".join(sentence for sentence in sentences if sentence)

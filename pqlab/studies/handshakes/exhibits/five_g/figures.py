@@ -13,6 +13,7 @@ from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure, exhibit
 from pqlab.text.formatting import counted
 from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.prose import paragraph
 from pqlab.tls.exhibits.suites import label_suites, suites_of
 
 _COLOURS = {
@@ -61,7 +62,7 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
         label_suites(panels[0], suites)
         handles = [Patch(color=_COLOURS[part], label=common.PART_NAMES[part]) for part in parts]
         figure.legend(handles=handles, loc="outside upper center", ncols=len(parts), handlelength=1.2)
-    caption = common.paragraph(
+    caption = paragraph(
         what,
         common.PARTS_EXPLAINED,
         "A part that came out below zero is drawn to the left. The change in the two ends' own time is left out.",

@@ -8,7 +8,7 @@ import pandas as pd
 from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
 from pqlab.studies.handshakes import twins
-from pqlab.studies.handshakes.analysis.contrasts import find_baseline, is_of_suite
+from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.analysis.hoques_set_up import explained_shares
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.exhibits.tables.common import grouped, ungrouped, with_footnotes
@@ -18,7 +18,7 @@ from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Table, Text, exhibit
 from pqlab.text.formatting import as_printed, counted, estimate, number, suite_name
-from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.analysis.summary import CELL, is_of_suite
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.suites import suites_of
 

@@ -9,13 +9,14 @@ from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
 from pqlab.results.comparison import compare
 from pqlab.results.five_g_path import FiveGPath
-from pqlab.studies.handshakes.analysis.contrasts import is_of_suite
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis import user_plane
+from pqlab.tls.analysis.summary import is_of_suite
 from pqlab.tls.exhibits.five_g import NOT_5G
+from pqlab.tls.exhibits.prose import paragraph
 
 _PLACES = {
     "round_trips_ms": "in round trips",
@@ -49,6 +50,7 @@ def five_g_text(run: HandshakeRun, lan: HandshakeRun | None) -> Text:
 
 
 def _ends(path: FiveGPath) -> str:
+    """Say what the client and the server were in the 5G network."""
     if path.interfaces:
         declared = listed(f"{interface} on {host}" for host, interface in path.interfaces.items())
         ends = (
@@ -141,7 +143,7 @@ def _parts(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str
     ]
     if len(by_load) > 1:
         sentences.append(_split(numbers, "heavy", by_load[-1]))
-    return common.paragraph(*sentences, common.missing_parts_note(of_suite))
+    return paragraph(*sentences, common.missing_parts_note(of_suite))
 
 
 def _split(numbers: Numbers, load: str, cell: Mapping[str, Any]) -> str:

@@ -13,9 +13,10 @@ from pqlab.studies.handshakes.exhibits.tables.comparisons import comparison_tabl
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import capitalised, estimate, listed, suite_name
-from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.analysis.summary import CELL, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.five_g import NOT_5G
+from pqlab.tls.exhibits.prose import paragraph
 
 _LATENCY_HEADINGS = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p99_ms": "p99"}
 
@@ -54,7 +55,7 @@ def added_time_table(
 
     cells = run.added_time(lan)
     if concurrency is None:
-        levels = [cells["concurrency"].min(), cells["concurrency"].max()]
+        levels = extreme_levels(cells)
     else:
         levels = _measured_levels(cells, concurrency)
         key += "".join(f"-c{level}" for level in levels)
@@ -67,7 +68,7 @@ def added_time_table(
         added = estimate(cell, "added_ms", decimals=2) + labels.flags(run, suite, cell["concurrency"])
         of_which = [estimate(cell, part, decimals=2) for part in parts]
         rows.append([suite_name(*suite), str(cell["concurrency"]), added, *of_which])
-    caption = common.paragraph(
+    caption = paragraph(
         what,
         common.PARTS_EXPLAINED,
         "The rest is the change in the two ends' own time, with any drift between the runs.",
@@ -81,6 +82,7 @@ def added_time_table(
 
 def _measured_levels(cells: pd.DataFrame, concurrency: Iterable[int]) -> list[int]:
     """Keep those of the chosen levels that `cells` has, and refuse a choice of none."""
+    # A user may give one number in place of a list.
     chosen = list(concurrency) if isinstance(concurrency, Iterable) else [concurrency]
     measured = sorted(set(cells["concurrency"]))
     levels = [level for level in measured if level in chosen]

@@ -6,6 +6,7 @@ from pqlab.studies.handshakes.exhibits.prose.sentences import range_over_suites,
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import counted, estimate, number, suite_name
+from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.exhibits.suites import suites_of
 
 _SIGNIFICANCE_LEVEL = 0.05
@@ -76,7 +77,7 @@ def _saturation(numbers: Numbers, run: HandshakeRun) -> str:
 
     least = number(suites["littles_law_ratio"].min(), 2)
     most = number(suites["littles_law_ratio"].max(), 2)
-    share = numbers.note("littles law", least if least == most else f"{least} to {most}")
+    share = numbers.note("littles law", value_range(least, most))
     return (
         f"{text}. At the highest throughputs, rate × loop time came to {share} of C; by "
         "Little's law, that is the share of the time that a client spent in completed handshakes."

@@ -49,7 +49,7 @@ def grouped(group: str, *headings: str) -> list[tuple[str, str]]:
 
 
 def in_summary_order(results: Results, rows: pd.DataFrame) -> list[tuple[str, str]]:
-    """List the suites of `rows` in the summary's order. One that the summary names otherwise comes last."""
+    """List the suites of `rows` in the summary's order. A suite that the summary lacks comes last."""
     order = {suite: position for position, suite in enumerate(suites_of(results.table("summary")))}
     return sorted(suites_of(rows), key=lambda suite: order.get(suite, len(order)))
 
@@ -61,7 +61,8 @@ def name_among(results: Results, sets: Sequence[Results]) -> str:
     paths = [_path_of(other) for other in sets if not other.is_published]
     if len(paths) == 1:
         return "Run"
-    if len(set(paths)) < len(paths):
+    runs_share_a_path = len(set(paths)) < len(paths)
+    if runs_share_a_path:
         return results.name
     path = _path_of(results)
     return _PATH_NAMES.get(path, path)

@@ -21,7 +21,7 @@ from pqlab.studies.handshakes.exhibits.tables.common import (
 from pqlab.studies.handshakes.results import COMPARED_METRICS, HandshakeResults
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate, number, p_value, suite_name
-from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.analysis.summary import CELL, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name, quantity_unit
 
@@ -55,8 +55,7 @@ def anova_table(*sets: HandshakeResults) -> Table:
         "bias. A run's unit is the trial; a published table has one value a cell, and so main effects only."
     )
     columns = ungrouped("Data", "Term", "df", "F", "p", "η² (%)", "ω² (%)")
-    key = "anova"
-    return Table(key, with_sources(what, sets), columns, rows, pd.concat(frames), text_columns=2)
+    return Table("anova", with_sources(what, sets), columns, rows, pd.concat(frames), text_columns=2)
 
 
 def _anova_rows(terms: pd.DataFrame) -> list[list[str]]:
@@ -146,7 +145,7 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
     if ratios.empty:
         return Table.absent(key, f"{what}.", "No suite has it on both sides at the same concurrency.")
 
-    levels = sorted({ratios["concurrency"].min(), ratios["concurrency"].max()})
+    levels = extreme_levels(ratios)
     side_headings = [_side_heading(side, sides, metric) for side in sides]
     columns = ungrouped("Suite")
     for level in levels:

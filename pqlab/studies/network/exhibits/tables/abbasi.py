@@ -114,7 +114,7 @@ def kems_table(run: NetworkRun, published: PublishedNetwork) -> Table:
 
 
 def _is_comparable(cells: pd.DataFrame) -> pd.Series:
-    """The paper states no signature, and is taken to have made plain handshakes with a classical one."""
+    """Mark the plain handshakes with a classical signature. The paper states none, so we assume that one."""
     return (cells["signature"] == CLASSICAL_SIGNATURE) & (cells["handshake"] == "plain")
 
 
