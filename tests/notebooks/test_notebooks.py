@@ -7,10 +7,10 @@ import subprocess
 
 import nbformat
 import pytest
-from pqlab.discovery import built_in_names
 from support.commands import ONE_CELL
 from support.paths import BIN, DATA, REFERENCE, ROOT
 
+from pqlab.discovery import built_in_names
 from pqlab.store.format import sealed
 from pqlab.study.finding import find_study
 

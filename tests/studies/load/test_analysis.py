@@ -38,6 +38,6 @@ def test_a_saturated_forwarder_and_dropped_packets_are_counted_in_steps():
         {"trial": [1, 1, 2], "step": 3, "host": "gnb", "program": "nr-gnb", "queue": "tunnel", "packets": 4}
     )
     saturated, dropped = analysis.user_plane_warnings(forwarders, drops)
-    assert saturated.startswith("nr-gnb on gnb was saturated in 2 of 7 steps")
+    assert saturated.startswith("the program nr-gnb on gnb was saturated in 2 of 7 steps")
     assert "dropped packets in 2 steps, at nr-gnb on gnb (tunnel): 12." in dropped
     assert analysis.user_plane_warnings(forwarders.iloc[1:], drops.iloc[:0]) == []
