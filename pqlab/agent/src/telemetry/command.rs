@@ -41,6 +41,7 @@ struct Lines {
     batch: Option<Batch>,
 }
 
+/// The lines that one reading averages.
 struct Batch {
     first_arrival_ns: i64,
     last_arrival_ns: i64,
@@ -121,11 +122,14 @@ impl Meter for CommandMeter {
     }
 }
 
-/// Ends the command before the next job starts, which may need its device.
+/// Ends the command before the next job starts, which may need its device. Dropping `group` ends its children.
 impl Drop for CommandMeter {
     fn drop(&mut self) {
-        _ = self.group.leader.kill();
-        _ = self.group.leader.wait();
+        // A command that has become root, as under sudo, cannot be killed, and the wait would never end.
+        // Such a command gets SIGPIPE at its first line after the agent's exit.
+        if self.group.leader.kill().is_ok() {
+            _ = self.group.leader.wait();
+        }
     }
 }
 
@@ -190,7 +194,7 @@ impl Batch {
         }
     }
 
-    /// One bad line spoils the batch: the numbers around it may not be watts either.
+    /// Averages the lines. One bad line spoils the batch: the numbers around it may not be watts either.
     fn mean(self) -> Result<Reading> {
         if let Some(line) = self.first_bad_line {
             bail!("the command printed {line:?}, which is not a number of watts such as 4.25");
