@@ -111,21 +111,21 @@ fn measure(algorithm: &str, steps: &[Step], recording: &Recording, control: &Con
     let (tried, memory) = memory::used_by(|| Subject::try_out(algorithm));
     let (subject, sizes) = tried?;
     footprints.push((sizes, memory));
-    memory::touch_heap();
-
     let recorder = Recorder::begin(recording)?;
+    // This comes after the start of a power command, whose fork makes every page fault again.
+    memory::touch_heap();
     let window = recorder.open_window();
     for (number, step) in steps.iter().enumerate() {
-        subject
-            .run_step(number, step, &rows)
-            .with_context(|| format!("{:?}", step.operation).to_lowercase())?;
+        let operation_name = || format!("{:?}", step.operation).to_lowercase();
+        subject.run_step(number, step, &rows).with_context(operation_name)?;
     }
     recorder.finish(window, &[&footprints, &rows.timings, &rows.loops], control)
 }
 
 impl Subject {
     fn try_out(algorithm: &str) -> Result<(Self, Sizes)> {
-        // Not `named`: under RUST_BACKTRACE its error takes memory, which would count as the signature's.
+        // `KeyExchange::named` fails for a signature. Under RUST_BACKTRACE that error takes memory,
+        // which would be counted as the signature's.
         if let Some(entry) = KEY_EXCHANGES.iter().find(|entry| entry.name == algorithm) {
             let (kem, sizes) = kems::Kem::try_out(entry)?;
             return Ok((Self::Kem(kem), sizes));
