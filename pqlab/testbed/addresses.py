@@ -22,7 +22,7 @@ def address_of(host: Host, callers: list[Host]) -> Address:
 
 
 def _seen_by_ssh(host: Host, callers: list[Host]) -> str:
-    """Where SSH reached the host. If the host is the controller itself, where SSH reached a caller from."""
+    """The address at which SSH reached `host`. For the controller itself, the one that a caller's sshd saw."""
     address = host.ssh_addresses.host if host.ssh_addresses else _controllers_address(callers)
     if address.startswith("fe80:"):  # `pi.local` often gives this, and only the controller can use it.
         other_addresses = host.run("hostname", "-I").output.split()

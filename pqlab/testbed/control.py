@@ -75,7 +75,8 @@ def _on_reachable_hosts(testbed: Testbed, hosts: list[Host], action: Action) -> 
             host.deploy()
             reachable.append(host)
         except PqlabError as error:
-            lost.append(PartState(host.name, "all", "unreachable", str(error).removeprefix(f"{host.name}: ")))
+            cause = str(error).removeprefix(f"{host.name}: ")
+            lost.append(PartState(host.name, "all", "unreachable", cause))
     network = Network(testbed.spec.five_g, reachable)
     if action == "down":
         network.down()

@@ -84,7 +84,7 @@ class Lab:
 
     @property
     def path(self) -> str:
-        """What the traffic really crosses, whatever the testbed file says. Each 5G trial has to prove it."""
+        """The path that the traffic really takes, such as `lan` or `5g`, whatever the testbed file says."""
         if not self.needs_path:
             return "none"
         if self.network:
@@ -119,7 +119,10 @@ class Lab:
         return Recording(folder=host.workdir, sensors=sensors, user_plane=watch)
 
     def interface_to_bind(self, host: Host) -> str | None:
-        """Name the tunnel of `host`, if its sockets must bind to that because a peer is outside its subnet."""
+        """Name the interface to which the sockets of `host` must bind. `None` if its routes are enough.
+
+        A tunnel comes with a route to its own subnet only, so a peer outside that subnet needs the binding.
+        """
         tunnel = self.tunnels.get(host.name)
         if tunnel is None:
             return None

@@ -41,7 +41,7 @@ class Stack:
 
     @property
     def enter(self) -> list[str]:
-        """Put before a command, this runs it in the stack, with the right to configure it."""
+        """The command prefix that runs a program in the stack, with the right to configure the stack."""
         options = ["--user", "--net", "--preserve-credentials", "--keep-caps"]
         return [util_linux("nsenter"), f"--target={self.pid}", *options]
 
@@ -93,7 +93,7 @@ def util_linux(name: str) -> str:
 
 
 def new_user_namespace() -> list[str]:
-    """Put before a command, this runs it in a new user namespace and a new network stack."""
+    """Give the command prefix that runs a program in a new user namespace and a new network stack."""
     user = os.getuid()
     group = os.getgid()
     if user == 0:  # An sshd that believes itself root tries to become other users, whom the namespace lacks.

@@ -122,6 +122,11 @@ def plan_power(host: Host, meters: Sequence[Meter], default_model: LinearPowerMo
         model = LinearPowerModel(**host.spec.power_model.model_dump())
     if wanted == "none":
         return PowerPlan(model=model, why_no_sensor="the testbed file says `power: none`")
+    return _plan_auto(host, meters, model)
+
+
+def _plan_auto(host: Host, meters: Sequence[Meter], model: LinearPowerModel | None) -> PowerPlan:
+    """Take the first sensor that works. Without one, fall back on the `model`, and say why."""
     for meter in meters:
         if meter.power_mw is not None:
             return _plan_built_in(host, meter)

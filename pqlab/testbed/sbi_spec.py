@@ -29,7 +29,8 @@ def _addresses(typed: Any) -> Any:
             raise ValueError(f"{unknown_name('function', key, CALLEES)} The study calls no others.")
         if name in functions:
             raise ValueError(f"'{key}' appears twice. Keep one.")
-        functions[name] = _addresses_by_scheme(name, urls if isinstance(urls, list) else str(urls).split(","))
+        listed = urls if isinstance(urls, list) else str(urls).split(",")
+        functions[name] = _addresses_by_scheme(name, listed)
     return functions
 
 
@@ -37,7 +38,8 @@ def _addresses_by_scheme(function: str, urls: list[Any]) -> dict[str, str]:
     addresses = {}
     for url in urls:
         parts = _URL.fullmatch(str(url).strip().casefold())
-        if not parts or int(parts["port"] or 0) > _HIGHEST_PORT:  # Not quoted, since it may hold a password.
+        if not parts or int(parts["port"] or 0) > _HIGHEST_PORT:
+            # The message does not quote the URL, which may hold a password.
             raise ValueError(f"{function}: write a URL with no path, such as http://127.0.0.10:8000.")
         scheme = parts["scheme"]
         if scheme in addresses:

@@ -50,7 +50,7 @@ def _checked_interface(name: str) -> str:
 
 
 def _slice_differentiator(typed: object) -> str | None:
-    """Read it as six hexadecimal digits. `10` is refused: Open5GS reads it as sixteen, and UERANSIM as ten."""
+    """Read `sd` as six hexadecimal digits. `10` is refused: Open5GS reads it as sixteen, and UERANSIM as ten."""
     text = str(typed).strip().casefold()
     if text in ("none", "null", ""):
         return None
@@ -193,7 +193,8 @@ class FiveGSpec(TypedModel):
     def _addresses_are_usable(self) -> Self:
         if self.subnet.prefixlen > _LONGEST_SUBNET_PREFIX:
             raise ValueError(f"the subnet {self.subnet} is too small. Write one like 10.45.0.0/16.")
-        if not re.fullmatch(_MONGODB_URI, self.mongodb):  # Not quoted, since it may hold a password.
+        if not re.fullmatch(_MONGODB_URI, self.mongodb):
+            # The message does not quote the URI, which may hold a password.
             raise ValueError(
                 "`mongodb` must read mongodb://[USER:PASSWORD@]HOST[:PORT]/DATABASE, "
                 "with punctuation in the password percent-encoded."

@@ -151,9 +151,10 @@ class _SshProcess(Process):
 
     def finish(self, timeout_s: float) -> int | None:
         ended = self._channel.status_event.wait(timeout_s)
-        transport = self._channel.get_transport()
-        # A program that a signal ended has no status either, but its connection is still up.
-        seen = ended and (self._channel.exit_status != _NO_EXIT_STATUS or transport.is_active())
+        has_status = self._channel.exit_status != _NO_EXIT_STATUS
+        # A lost connection and a fatal signal both leave no status. Only after the signal is the connection up.
+        is_connected = self._channel.get_transport().is_active()
+        saw_exit = ended and (has_status or is_connected)
         with contextlib.suppress(*LINK_FAILURES):
             self._channel.close()
-        return self._channel.exit_status if seen else None
+        return self._channel.exit_status if saw_exit else None

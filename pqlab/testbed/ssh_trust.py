@@ -49,7 +49,7 @@ def known_keys(endpoint: Endpoint) -> list[KnownKey]:
 
 
 def prefer_known_key_types(transport: paramiko.Transport, known: list[KnownKey]) -> None:
-    """Of the several keys that a host has, make `transport` ask first for the types that are `known`."""
+    """Make `transport` ask first for the types of host key that are `known`, since a host has several."""
     types = {key.key_type for key in known}
     if "ssh-rsa" in types:
         types |= {"rsa-sha2-512", "rsa-sha2-256"}
@@ -116,7 +116,7 @@ def log_in(transport: paramiko.Transport, endpoint: Endpoint) -> None:
 def _in_order_of_trial(
     endpoint: Endpoint, file_keys: list[paramiko.PKey], agent_keys: Sequence[paramiko.PKey]
 ) -> list[paramiko.PKey]:
-    """The agent's copies of the configured keys go first, since a server allows only a few tries."""
+    """Order the keys to try. A server allows only a few tries, so the configured keys go first."""
     configured = _public_halves(endpoint) | {key.get_base64() for key in file_keys}
     keys = [key for key in agent_keys if key.get_base64() in configured]
     keys += file_keys

@@ -162,7 +162,7 @@ def _in_own_stack(folder: _Folder, environment: Mapping[str, str], launcher: Seq
 
 
 def _login_options(folder: _Folder, endpoint: Endpoint) -> list[str]:
-    """With these, `ssh` reads none of the user's settings, keys or known hosts."""
+    """The options with which `ssh` logs in to this sshd, and reads none of the user's settings or keys."""
     settings = {
         "IdentityFile": f'"{folder.inside}/user_key"',
         "IdentitiesOnly": "yes",
@@ -275,7 +275,7 @@ def _provide_ssh(folder: _Folder, id_of_root: int) -> None:
 
 
 def _write_own_accounts(folder: _Folder, id_of_root: int) -> None:
-    """As root, sshd wants an account named `sshd`, which the system may lack."""
+    """Write a passwd and a group file. As root, sshd wants an account named `sshd`, which the system may lack."""
     # A list of our own also gives root a plain shell, and a password field that is not "locked".
     root = pwd.getpwuid(0).pw_name
     accounts = (
@@ -286,7 +286,7 @@ def _write_own_accounts(folder: _Folder, id_of_root: int) -> None:
 
 
 def _own_accounts_variables(folder: _Folder) -> list[str]:
-    """With these set, a program sees the accounts of `_write_own_accounts` in place of the system's."""
+    """The variables that show a program the accounts of `_write_own_accounts` in place of the system's."""
     return [
         f"LD_PRELOAD={_NSS_WRAPPER}",
         f"NSS_WRAPPER_PASSWD={folder.inside}/passwd",

@@ -184,7 +184,9 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
         return Testbed(name, _built_in_spec(name), built_in=True)
     file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
-        neighbours = [str(path) for path in sorted(file.parent.glob("*.y*ml")) if path.stem != "environment"]
+        yaml_files = sorted(file.parent.glob("*.y*ml"))
+        # conda's environment.yml is no testbed.
+        neighbours = [str(path) for path in yaml_files if path.stem != "environment"]
         choices = [*_BUILT_IN_NAMES, *neighbours[:_MOST_SUGGESTED_FILES]]
         raise PqlabError(
             f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
@@ -195,8 +197,8 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
 def _built_in_spec(name: str) -> TestbedSpec:
     if name in one_machine.NAMES:
         return one_machine.spec_of(name)
-    ssh = {DEFAULT_TESTBED: "127.0.0.1", LOCAL: "local", NAMESPACES: namespaces.SSH_ON_A_PIPE}[name]
-    hosts = {role: HostSpec(role=role, ssh=ssh) for role in MEASURING_ROLES}
+    ssh_by_testbed = {DEFAULT_TESTBED: "127.0.0.1", LOCAL: "local", NAMESPACES: namespaces.SSH_ON_A_PIPE}
+    hosts = {role: HostSpec(role=role, ssh=ssh_by_testbed[name]) for role in MEASURING_ROLES}
     spec = TestbedSpec(path="loopback", hosts=hosts)
     if name != NAMESPACES:
         return spec

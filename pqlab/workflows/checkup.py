@@ -74,9 +74,8 @@ def _examine_host(lab: Lab, host: Host) -> Iterator[Finding]:
     check = "ssh"  # The step under way. Each needs the one before it.
     try:
         host.connect()
-        yield Finding(
-            host.name, check, "ok", "local, without SSH" if host.spec.is_local else "logged in; key known"
-        )
+        detail = "local, without SSH" if host.spec.is_local else "logged in; key known"
+        yield Finding(host.name, check, "ok", detail)
         check = "architecture"
         host.deploy()
         check = "agent"
@@ -107,6 +106,7 @@ def _examine_power(lab: Lab, host: Host) -> Iterator[Finding]:
 
 
 def _examine_path(lab: Lab) -> list[Finding]:
+    """Check any 5G network, and then try a handshake from each client. Only a host that answered has `facts`."""
     findings = []
     if lab.network:
         if any(host.name not in lab.facts for host in lab.network.hosts):
@@ -115,7 +115,8 @@ def _examine_path(lab: Lab) -> list[Finding]:
         if any(finding.level == "error" for finding in findings):
             return findings
         findings += [modem.check_signal(host) for host in lab.network.ues if host.spec.interface]
-    return findings + [_try_handshake(lab, client) for client in lab.clients if client.name in lab.facts]
+    answering_clients = [client for client in lab.clients if client.name in lab.facts]
+    return findings + [_try_handshake(lab, client) for client in answering_clients]
 
 
 def _examine_network(lab: Lab, network: Network) -> list[Finding]:
@@ -130,7 +131,7 @@ def _examine_network(lab: Lab, network: Network) -> list[Finding]:
 
 
 def _try_handshake(lab: Lab, client: Host) -> Finding:
-    """Try one client at a time, so that one that fails does not hide the others."""
+    """Try a handshake from `client` alone, so that its failure does not hide the other clients' results."""
     pair = Lab(lab.testbed, [lab.server, client])
     pair.facts = lab.facts
     pair.tunnels = lab.tunnels

@@ -24,7 +24,7 @@ use crate::spool::Spool;
 const PAUSE_AFTER_FAILED_START: Duration = Duration::from_millis(100);
 /// What a pipe holds, so that one read empties it.
 const PIPE_BYTES: usize = 64 * 1024;
-/// A program can enlarge its pipe to 1 MiB.
+/// Enough reads to empty a pipe that the command has enlarged to the limit of 1 MiB.
 const MOST_READS_AFTER_EXIT: usize = 16;
 
 #[derive(Deserialize)]
@@ -46,7 +46,7 @@ struct Row {
     latency_ms: Option<f64>,
     outcome: Outcome,
     exit_status: Option<i32>,
-    /// Only a failure has one.
+    /// The end of a failed command's standard error, or why it did not start.
     detail: Option<String>,
 }
 
@@ -112,9 +112,11 @@ fn execute(job: &Job) -> Result<Row> {
     Ok(Row { start_ns, latency_ms, outcome: Outcome::Ok, exit_status: status.code(), detail: None })
 }
 
-/// Returns when the command exited, or `None` at the deadline. Meanwhile it keeps the pipe from filling.
+/// Waits for the command to exit, and returns the time at which it did. `None` if the deadline came first.
+///
+/// Standard error is read meanwhile, because a full pipe would block the command.
 fn await_exit(group: &Group, stderr: &mut Stderr, deadline_ns: i64) -> Result<Option<i64>> {
-    // The end of the pipe would not do: a child in the background may hold it open.
+    // The pipe's closing is no sign of the exit: a child in the background may hold the pipe open.
     let process = pidfd_open(Pid::from_child(&group.leader), PidfdFlags::empty())
         .context("cannot watch the command; timing one takes Linux 5.3 or later")?;
     loop {
@@ -138,7 +140,7 @@ fn await_exit(group: &Group, stderr: &mut Stderr, deadline_ns: i64) -> Result<Op
     }
 }
 
-/// A status has a column of its own, so only a signal is put into words.
+/// The `detail` of a failed command. It names a fatal signal, but not an exit status, which has its own column.
 fn describe_failure(status: ExitStatus, last_words: Option<String>) -> Option<String> {
     if status.code().is_some() {
         return last_words;
@@ -180,6 +182,7 @@ impl Stderr {
         }
     }
 
+    /// Empties the pipe, and returns the end of what the command wrote.
     fn last_words(mut self) -> Option<String> {
         for _ in 0..MOST_READS_AFTER_EXIT {
             self.read_once();

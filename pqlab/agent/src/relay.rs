@@ -40,7 +40,9 @@ pub struct Job {
     seed: u64,
 }
 
-/// As netem reads them. Loss is Gilbert's model: a packet is lost while the link is in its bad state.
+/// The delay, rate limit and loss, which mean the same as in netem.
+///
+/// Loss follows Gilbert's model: a packet is lost while the link is in its bad state.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Impairment {
@@ -52,7 +54,7 @@ struct Impairment {
     bad_to_good: f64,
 }
 
-/// Packets that overflowed the relay's own buffer count in both numbers.
+/// The relay has stopped. Packets that overflowed its own buffer count in both numbers.
 #[derive(Serialize)]
 struct Done {
     packets: u64,
@@ -82,7 +84,7 @@ struct Shaper {
 impl Shaper {
     fn new(impairment: Impairment, seed: u64, now: Instant) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        // A short trial must not always open in the good state.
+        // The first state is drawn from the long-run shares, or a short trial would see too little loss.
         let is_bad =
             random.f64() * (impairment.good_to_bad + impairment.bad_to_good) < impairment.good_to_bad;
         Self { impairment, random, is_bad, last_departure: now, packets: 0, dropped: 0 }

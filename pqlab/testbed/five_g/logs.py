@@ -132,14 +132,15 @@ def last_lines(log: str, count: int) -> list[str]:
 
 
 def why_not_ready(log: str) -> str:
-    """Explain from its `log`, as well as it can be, why a program did not become ready."""
+    """Say why a program did not become ready: a known cause in its `log`, or else the most telling line."""
     lines = [line for line in clean(log).splitlines() if line.strip()]
     explanation = known_failure(log) or _explain(_STALLS, lines[-2:])
     if explanation:
         return explanation
     last_line = lines[-1] if lines else "nothing"
     errors = [line for line in lines if re.search(r"(?i)error|fatal", line)]
-    return f"it did not become ready. Its log says: {errors[0] if errors else last_line}"
+    quoted = errors[0] if errors else last_line
+    return f"it did not become ready. Its log says: {quoted}"
 
 
 def _explain(symptoms: tuple[_Symptom, ...], lines: list[str]) -> str | None:

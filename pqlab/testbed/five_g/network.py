@@ -119,11 +119,15 @@ class Network:
         )
 
     def is_pqlabs_to_keep_up(self, surveys: dict[str, Survey]) -> bool:
-        """Whether a run may call `up` unasked. If part of the network is the lab's own, the user must have first."""
+        """Whether a run may call `up` without being asked to.
+
+        If the lab runs part of the network itself, the user must first have run `pqlab testbed up` once.
+        """
         if not (self.core and self.ueransim_ues):
             return False
         if not any(_runs_foreign(part, surveys) for part in self._parts):
             return True
+        # `up` leaves a config for each UE, and `down` removes it.
         return any(part.stored_config() for part in self._ue_parts)
 
     def status(self) -> list[PartState]:
@@ -156,12 +160,7 @@ class Network:
         gnb_configs = self._gnb_configs(self.core, self.gnb, radio_address, surveys)
         subscriber_by_ue = {part: self._subscriber(part) for part in own_ues}
 
-        # UERANSIM never reconnects by itself, and Open5GS's functions keep state about each other. So one
-        # stale program restarts its whole layer, and each layer above it.
-        stale: dict[Part, Config] = {}
-        for layer in (core_configs, gnb_configs):
-            if stale or not all(self._is_current(part, config, surveys) for part, config in layer.items()):
-                stale |= layer
+        stale = self._stale_layers(core_configs, gnb_configs, surveys)
         network_restarts = bool(stale)
         with subscribers.open_subscribers(self.core, self.spec) as collection:
             for part, subscriber in subscriber_by_ue.items():
@@ -222,6 +221,21 @@ class Network:
             return False
         return part.stored_config() == config and logs.is_still_ready(part.program, part.log())
 
+    def _stale_layers(
+        self, core_configs: dict[Part, Config], gnb_configs: dict[Part, Config], surveys: dict[str, Survey]
+    ) -> dict[Part, Config]:
+        """The programs of the core and the gNB that must be started anew, each with its config."""
+        # Open5GS's functions keep state about each other, and the gNB never reconnects by itself.
+        # So one stale function restarts them all.
+        if not self._are_current(core_configs, surveys):
+            return core_configs | gnb_configs
+        if not self._are_current(gnb_configs, surveys):
+            return dict(gnb_configs)
+        return {}
+
+    def _are_current(self, config_by_part: dict[Part, Config], surveys: dict[str, Survey]) -> bool:
+        return all(self._is_current(part, config, surveys) for part, config in config_by_part.items())
+
     def _core_configs(self, core: Host, gnb: Host, surveys: dict[str, Survey]) -> dict[Part, Config]:
         """The config of each of the core's functions. Empty if the lab runs its own core."""
         if self._has_foreign_core(surveys):
@@ -238,9 +252,9 @@ class Network:
             return {}
         if gnb is core:
             core_side_address = configs.own_address("gnb")
-            amf_address = (
-                _foreign_amf(core) if self._has_foreign_core(surveys) else configs.own_address("amf")
-            )
+            amf_address = configs.own_address("amf")
+            if self._has_foreign_core(surveys):
+                amf_address = _foreign_amf(core)
         else:
             core_side_address = radio_address
             amf_address = _ipv4_address(core, [gnb])

@@ -47,7 +47,7 @@ class _Machine:
         return Path(f"/proc/{self.holder.pid}/root{path}")
 
     def enter(self, stack: Stack) -> list[str]:
-        """Put before a command, this runs it on the host that has `stack`."""
+        """The command prefix that runs a program on the host that has `stack`."""
         shared = f"/proc/{self.holder.pid}/ns"
         return [*stack.enter, f"--mount={shared}/mnt", f"--pid={shared}/pid_for_children"]
 
@@ -78,7 +78,8 @@ def open_hosts(spec: TestbedSpec, wanted: Mapping[str, HostSpec]) -> Iterator[li
     if reason:
         raise PqlabError(reason)
     with contextlib.ExitStack() as opened:
-        machine = _Machine(opened.enter_context(namespaces.held(*_new_machine())))
+        holder = opened.enter_context(namespaces.held(*_new_machine()))
+        machine = _Machine(holder)
         new_stack = [*machine.holder.enter, util_linux("unshare"), "--net"]
         stacks = {name: opened.enter_context(namespaces.held(*new_stack)) for name in wanted}
         layout = _layout(spec, stacks)
@@ -116,7 +117,7 @@ def _sshd_of(machine: _Machine, name: str, stack: Stack) -> contextlib.AbstractC
 
 
 def _new_machine() -> list[str]:
-    """Put before a command, this makes it the first process of a new set of namespaces."""
+    """The command prefix that makes a program the first process of a new set of namespaces."""
     own_processes = ["--pid", "--fork", "--kill-child", "--mount-proc"]
     mount_then_run = f'"$0" -n -t tmpfs -o mode=700 pqlab {_PRIVATE_FOLDER} && exec "$@"'
     return [
@@ -221,7 +222,8 @@ def _start_mongodb(machine: _Machine, core: Stack) -> None:
             f"MongoDB did not start in {_MONGODB_PATIENCE_S} s. Check this machine's load."
         ) from None
     if started.returncode != 0:
-        said = " ".join((started.stderr or started.stdout).split())[-_LONGEST_QUOTED_OUTPUT:]
+        output = started.stderr or started.stdout
+        said = " ".join(output.split())[-_LONGEST_QUOTED_OUTPUT:]
         raise PqlabError(
             f"MongoDB did not start (status {started.returncode}: {said}). It needs a processor with AVX, "
             "and 300 MB of memory."

@@ -24,7 +24,7 @@ GUIDES = {
 USUAL_FOLDERS = ("UERANSIM/build", "open5gs/install/bin")
 """Under the user's home, where the guides leave the programs."""
 
-# Neither the status nor the word "sudo" will do: `nr-ue -v` exits with 1, and sudo warns of harmless things.
+# sudo's refusals are known by their words, since `nr-ue -v` exits with 1 and sudo also prints harmless warnings.
 _SUDO_REFUSES = re.compile(
     r"password is required|authentication is required|not allowed to|sudoers file|no new privileges|sudo: .*not found"
 )

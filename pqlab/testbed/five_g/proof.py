@@ -1,4 +1,4 @@
-"""Traffic can miss the tunnels without any error. These checks are what lets a run be called 5G."""
+"""Checks that a run's traffic really crosses the 5G user plane. It can miss the tunnels without any error."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -42,8 +42,8 @@ def short_circuits(
 
     Args:
         network: The 5G network.
-        facts: Of each of its hosts, by name.
-        surveys: Of each of its hosts, by name.
+        facts: Each host's facts, by the host's name.
+        surveys: Each host's survey, by the host's name.
     """
 
     def share_a_stack(first: Host, second: Host) -> bool:
@@ -167,7 +167,7 @@ def _check_tunnel(host: Host, found: Survey) -> Finding:
 
 
 def _check_n6_device(core: Host, network: FiveGSpec) -> Finding:
-    """pqlab changes no routing on a lab's hosts, so the way out of its UPF is the user's to make."""
+    """Check that the UPF's TUN device has an address. pqlab changes no routing on a lab's hosts, so the user must."""
     device = survey(core, configs.N6_DEVICE).tunnel
     if device:
         return Finding(core.name, "n6", "ok", f"{device.name} is up at {device.address}")

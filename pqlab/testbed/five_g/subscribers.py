@@ -37,7 +37,7 @@ def open_subscribers(core: Host, network: FiveGSpec) -> Iterator[Subscribers]:
     import pymongo  # Slow to import, and only a 5G testbed needs it.
 
     uri = urlsplit(network.mongodb)
-    place = uri.netloc.rpartition("@")[2]
+    _, _, place = uri.netloc.rpartition("@")  # The host and port, without any password.
     try:
         target = (uri.hostname or "localhost", uri.port or _MONGODB_PORT)
         core.link.connect_to(*target).close()  # This fails at once, where pymongo would go on trying.
@@ -96,7 +96,7 @@ def remove(subscribers: Subscribers, subscriber: Subscriber) -> None:
 
 
 def _identity(subscriber: Subscriber) -> Document:
-    """The random key tells this testbed's subscriber from that of another pqlab user on the same core."""
+    """The query that finds `subscriber`. Its random key tells it from another pqlab user's on the same core."""
     return {"imsi": subscriber.imsi, "security.k": subscriber.key, **OURS}
 
 

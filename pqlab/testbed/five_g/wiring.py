@@ -66,7 +66,7 @@ def _enter(pid: int) -> None:
 
 
 def _make_n6_device(gateway: IPv4Interface) -> None:
-    """The UPF attaches to a device that exists, and never gives one an address itself."""
+    """Make the UPF's TUN device in advance, because the UPF never gives one an address itself."""
     device = os.open("/dev/net/tun", os.O_RDWR)
     fcntl.ioctl(device, _TUNSETIFF, struct.pack("16sH22x", N6_DEVICE.encode(), _TUN_WITHOUT_HEADER))
     fcntl.ioctl(device, _TUNSETPERSIST, 1)

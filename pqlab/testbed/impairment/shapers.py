@@ -49,7 +49,7 @@ class Shaper(ABC):
             host: The host whose outgoing packets are impaired.
             port: The server's TCP port. No other traffic is touched.
             conditions: What to do to the packets.
-            seed: Of the random losses and delays. netem takes none.
+            seed: The seed of the random losses and delays. netem takes none.
         """
 
     @abstractmethod
@@ -185,7 +185,7 @@ def netem_arguments(conditions: Conditions, role: str, *, is_ethernet: bool) -> 
 
     Args:
         conditions: What to do to the packets.
-        role: That of the host that sends them, `client` or `server`.
+        role: The sending host's role, `client` or `server`.
         is_ethernet: Whether its interface adds an Ethernet header, which must not count against the rate.
     """
     good_to_bad, bad_to_good = conditions.transitions()
@@ -206,7 +206,7 @@ def choose_shaper(lab: Lab, wanted: str) -> Shaper:
 
     Args:
         lab: The hosts.
-        wanted: `netem`, `relay` or `auto`. That is netem wherever it works, and else a built-in testbed's relay.
+        wanted: `netem`, `relay` or `auto`. `auto` prefers netem, and falls back on a built-in testbed's relay.
     """
     _require_a_link_for_each_client(lab)
     if wanted == "relay":

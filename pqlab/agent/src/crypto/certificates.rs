@@ -54,7 +54,7 @@ impl Event for Issued {
     const NAME: &str = "issued";
 }
 
-/// The CAs' keys are dropped here; the others are never written to a disk.
+/// Issues one trial's certificates. The CAs' keys are dropped here; the others are never written to a disk.
 pub fn run(job: Job) -> Result<()> {
     let entry = Signature::named(&job.signature)?;
     let ca_signature = job.ca_signature.as_ref().unwrap_or(&job.signature);
@@ -100,23 +100,26 @@ impl Authority {
     pub fn root(entry: &'static Signature) -> Result<Self> {
         let pair = signature::generate(entry)?;
         let mut root = Self::with_key(entry, CA_NAME, &pair)?;
-        root.root_pem = root.certify(CA_NAME, &pair, is_ca()?, ALWAYS)?;
+        root.root_pem = root.certify(CA_NAME, &pair, ca_extension()?, ALWAYS)?;
         Ok(root)
     }
 
     pub fn intermediate(mut self, name: &str) -> Result<Self> {
         let pair = signature::generate(self.entry)?;
-        let intermediates_pem = self.certify(name, &pair, is_ca()?, ALWAYS)? + &self.intermediates_pem;
-        Ok(Self { intermediates_pem, root_pem: self.root_pem, ..Self::with_key(self.entry, name, &pair)? })
+        let certificate_pem = self.certify(name, &pair, ca_extension()?, ALWAYS)?;
+        let mut intermediate = Self::with_key(self.entry, name, &pair)?;
+        intermediate.intermediates_pem = certificate_pem + &self.intermediates_pem;
+        intermediate.root_pem = self.root_pem;
+        Ok(intermediate)
     }
 
     /// A new key and its certificate, good for a client as for a server. `name` is a DNS name.
     pub fn issue(&mut self, entry: &Signature, name: &str, valid_s: Range<u64>) -> Result<Identity> {
         let pair = signature::generate(entry)?;
-        let is_named = extension(SubjectAltName(vec![GeneralName::DnsName(Ia5String::new(name)?)]), false)?;
+        let leaf_pem = self.certify(name, &pair, name_extension(name)?, valid_s)?;
         let key_pem = pem::encode_string("PRIVATE KEY", LineEnding::LF, &pair.private_pkcs8);
         Ok(Identity {
-            chain_pem: self.certify(name, &pair, is_named, valid_s)? + &self.intermediates_pem,
+            chain_pem: leaf_pem + &self.intermediates_pem,
             key_pem: key_pem.map_err(x509_cert::der::Error::from)?,
         })
     }
@@ -162,14 +165,20 @@ impl Authority {
             extensions: Some(vec![extension]),
         };
         let signer = self.key.choose_scheme(&[self.entry.codepoint.into()]);
-        let signed = signer.context("the CA's key cannot sign")?.sign(&tbs_certificate.to_der()?)?;
+        let signer = signer.context("the CA's key cannot sign")?;
+        let signed = signer.sign(&tbs_certificate.to_der()?)?;
         let signature = BitString::from_bytes(&signed)?;
         let certificate = Certificate { tbs_certificate, signature_algorithm: algorithm, signature };
         Ok(certificate.to_pem(LineEnding::LF)?)
     }
 }
 
-fn is_ca() -> Result<Extension> {
+fn name_extension(dns_name: &str) -> Result<Extension> {
+    let name = GeneralName::DnsName(Ia5String::new(dns_name)?);
+    extension(SubjectAltName(vec![name]), false)
+}
+
+fn ca_extension() -> Result<Extension> {
     extension(BasicConstraints { ca: true, path_len_constraint: None }, true)
 }
 

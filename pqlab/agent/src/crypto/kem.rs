@@ -7,17 +7,21 @@ use oqs::kem::Kem;
 use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, SupportedKxGroup};
 use rustls::{Error, NamedGroup, PeerMisbehaved};
 
+use super::RawKeyPair;
 use super::hybrid::Hybrid;
 use crate::algorithms::{KemEngine, KeyExchange};
 
 pub const INVALID_KEY_SHARE: Error = Error::PeerMisbehaved(PeerMisbehaved::InvalidKeyShare);
 
+pub struct Encapsulated {
+    pub ciphertext: Vec<u8>,
+    pub shared_secret: Vec<u8>,
+}
+
 /// A KEM over bytes, whichever library has it. `None` means that an input was not valid.
 pub trait RawKem: Sync {
-    /// The public key and the secret key.
-    fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)>;
-    /// The ciphertext and the shared secret.
-    fn encapsulate(&self, public: &[u8]) -> Option<(Vec<u8>, Vec<u8>)>;
+    fn keypair(&self) -> Option<RawKeyPair>;
+    fn encapsulate(&self, public: &[u8]) -> Option<Encapsulated>;
     fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>>;
 }
 
@@ -27,14 +31,18 @@ pub fn group(entry: &KeyExchange) -> Result<&'static dyn SupportedKxGroup> {
     Ok(match entry.engine {
         KemEngine::AwsLc(group) => group,
         KemEngine::Hybrid { first, second } => {
-            let parts = [group(KeyExchange::named(first)?)?, group(KeyExchange::named(second)?)?];
-            Box::leak(Box::new(Hybrid::new(name, parts)?))
+            let first = group(KeyExchange::named(first)?)?;
+            let second = group(KeyExchange::named(second)?)?;
+            Box::leak(Box::new(Hybrid::new(name, [first, second])?))
         }
-        _ => Box::leak(Box::new(KemGroup { kem: raw(entry)?.context("not a KEM")?, name })),
+        KemEngine::Liboqs { .. } | KemEngine::Ntru(_) => {
+            let kem = raw(entry)?.context("not a KEM")?;
+            Box::leak(Box::new(KemGroup { kem, name }))
+        }
     })
 }
 
-/// `None` for a curve or a hybrid, whose key can be used only once.
+/// The key exchange as a bare KEM. `None` for a curve or a hybrid, whose key can be used only once.
 pub fn raw(entry: &KeyExchange) -> Result<Option<&'static dyn RawKem>> {
     Ok(match entry.engine {
         KemEngine::Liboqs { algorithm, .. } => Some(Box::leak(Box::new(Kem::new(algorithm)?))),
@@ -44,14 +52,15 @@ pub fn raw(entry: &KeyExchange) -> Result<Option<&'static dyn RawKem>> {
 }
 
 impl RawKem for Kem {
-    fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)> {
+    fn keypair(&self) -> Option<RawKeyPair> {
         let (public, secret) = self.keypair().ok()?;
-        Some((public.into_vec(), secret.into_vec()))
+        Some(RawKeyPair { public: public.into_vec(), secret: secret.into_vec() })
     }
 
-    fn encapsulate(&self, public: &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
-        let (ciphertext, shared) = self.encapsulate(self.public_key_from_bytes(public)?).ok()?;
-        Some((ciphertext.into_vec(), shared.into_vec()))
+    fn encapsulate(&self, public: &[u8]) -> Option<Encapsulated> {
+        let public = self.public_key_from_bytes(public)?;
+        let (ciphertext, shared) = self.encapsulate(public).ok()?;
+        Some(Encapsulated { ciphertext: ciphertext.into_vec(), shared_secret: shared.into_vec() })
     }
 
     fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
@@ -69,13 +78,14 @@ struct KemGroup {
 
 impl SupportedKxGroup for KemGroup {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
-        let (public, secret) = self.kem.keypair().ok_or(Error::FailedToGetRandomBytes)?;
+        let RawKeyPair { public, secret } = self.kem.keypair().ok_or(Error::FailedToGetRandomBytes)?;
         Ok(Box::new(AwaitingCiphertext { group: *self, public, secret }))
     }
 
     fn start_and_complete(&self, client_share: &[u8]) -> Result<CompletedKeyExchange, Error> {
-        let (ciphertext, secret) = self.kem.encapsulate(client_share).ok_or(INVALID_KEY_SHARE)?;
-        Ok(CompletedKeyExchange { group: self.name, pub_key: ciphertext, secret: secret.into() })
+        let Encapsulated { ciphertext, shared_secret } =
+            self.kem.encapsulate(client_share).ok_or(INVALID_KEY_SHARE)?;
+        Ok(CompletedKeyExchange { group: self.name, pub_key: ciphertext, secret: shared_secret.into() })
     }
 
     fn name(&self) -> NamedGroup {
@@ -97,7 +107,9 @@ struct AwaitingCiphertext {
 
 impl ActiveKeyExchange for AwaitingCiphertext {
     fn complete(self: Box<Self>, server_share: &[u8]) -> Result<SharedSecret, Error> {
-        Ok(self.group.kem.decapsulate(&self.secret, server_share).ok_or(INVALID_KEY_SHARE)?.into())
+        let shared_secret =
+            self.group.kem.decapsulate(&self.secret, server_share).ok_or(INVALID_KEY_SHARE)?;
+        Ok(shared_secret.into())
     }
 
     fn pub_key(&self) -> &[u8] {

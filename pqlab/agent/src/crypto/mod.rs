@@ -8,3 +8,9 @@ pub mod signature;
 mod slh_dsa;
 pub mod timed;
 pub mod tls;
+
+/// A KEM's or a signature's keys, in the algorithm's own encoding.
+pub struct RawKeyPair {
+    pub public: Vec<u8>,
+    pub secret: Vec<u8>,
+}

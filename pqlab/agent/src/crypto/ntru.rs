@@ -2,22 +2,26 @@
 
 use pqcrypto_traits::kem::{Ciphertext as _, PublicKey as _, SecretKey as _, SharedSecret as _};
 
-use super::kem::RawKem;
+use super::RawKeyPair;
+use super::kem::{Encapsulated, RawKem};
 
 macro_rules! parameter_set {
     ($name:ident, $module:ident) => {
         pub struct $name;
 
         impl RawKem for $name {
-            fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)> {
+            fn keypair(&self) -> Option<RawKeyPair> {
                 let (public, secret) = pqcrypto_ntru::$module::keypair();
-                Some((public.as_bytes().to_vec(), secret.as_bytes().to_vec()))
+                Some(RawKeyPair { public: public.as_bytes().to_vec(), secret: secret.as_bytes().to_vec() })
             }
 
-            fn encapsulate(&self, public: &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
+            fn encapsulate(&self, public: &[u8]) -> Option<Encapsulated> {
                 use pqcrypto_ntru::$module::{PublicKey, encapsulate};
                 let (shared, ciphertext) = encapsulate(&PublicKey::from_bytes(public).ok()?);
-                Some((ciphertext.as_bytes().to_vec(), shared.as_bytes().to_vec()))
+                Some(Encapsulated {
+                    ciphertext: ciphertext.as_bytes().to_vec(),
+                    shared_secret: shared.as_bytes().to_vec(),
+                })
             }
 
             fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {

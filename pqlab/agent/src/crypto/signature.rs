@@ -18,9 +18,11 @@ use rustls::{Error, SignatureAlgorithm, SignatureScheme};
 use x509_cert::der::asn1::OctetStringRef;
 use x509_cert::der::{Decode, Encode};
 
+use super::RawKeyPair;
 use super::slh_dsa::SlhDsaSha2128f;
 use crate::algorithms::{Signature, SignatureEngine};
 
+/// The start of every object identifier that NIST assigns.
 const NIST_ARC: &str = "2.16.840.1.101.";
 
 pub struct KeyPair {
@@ -28,12 +30,12 @@ pub struct KeyPair {
     pub private_pkcs8: Vec<u8>,
 }
 
+/// A function that signs a message with one key.
 pub type Sign = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
 
 /// A signature that rustls lacks, over bytes, whichever library has it.
 pub trait RawSignature: Send + Sync {
-    /// The public key and the secret key.
-    fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)>;
+    fn keypair(&self) -> Option<RawKeyPair>;
     /// Parses the secret key at the start of `key`. That is kept out of signing, because fips205 is slow at it.
     fn signer(self: Box<Self>, key: &[u8]) -> Option<Sign>;
     /// `Some` if the signature is valid.
@@ -52,7 +54,7 @@ pub fn generate(entry: &Signature) -> Result<KeyPair> {
         }
         _ => {
             let added = Added::of(entry)?.context("not a post-quantum signature")?;
-            let (public, secret) = added.raw.keypair().context("key generation failed")?;
+            let RawKeyPair { public, secret } = added.raw.keypair().context("key generation failed")?;
             let private_pkcs8 = added.encode_key(&public, secret)?;
             (public, private_pkcs8)
         }
@@ -61,7 +63,7 @@ pub fn generate(entry: &Signature) -> Result<KeyPair> {
     Ok(KeyPair { public_spki: public_key_to_spki(&key_type, public).to_vec(), private_pkcs8 })
 }
 
-/// `None` for ECDSA and RSA, which rustls has itself.
+/// The signature's bare operations. `None` for ECDSA and RSA, which rustls has itself.
 pub fn raw(entry: &Signature) -> Result<Option<Box<dyn RawSignature>>> {
     Ok(Added::of(entry)?.map(|added| added.raw))
 }
@@ -102,12 +104,20 @@ struct Added {
 
 impl Added {
     fn of(entry: &Signature) -> Result<Option<Self>> {
-        let (raw, oid, wraps_key): (Box<dyn RawSignature>, _, _) = match entry.engine {
-            SignatureEngine::Liboqs { algorithm, oid, .. } => (Box::new(Sig::new(algorithm)?), oid, true),
-            SignatureEngine::SlhDsaSha2128f { oid } => (Box::new(SlhDsaSha2128f), oid, false),
+        let added = match entry.engine {
+            SignatureEngine::Liboqs { algorithm, oid, .. } => Self {
+                raw: Box::new(Sig::new(algorithm)?),
+                oid: ObjectIdentifier::new_unwrap(oid),
+                wraps_key: true,
+            },
+            SignatureEngine::SlhDsaSha2128f { oid } => Self {
+                raw: Box::new(SlhDsaSha2128f),
+                oid: ObjectIdentifier::new_unwrap(oid),
+                wraps_key: false,
+            },
             SignatureEngine::Ecdsa(_) | SignatureEngine::Rsa3072 => return Ok(None),
         };
-        Ok(Some(Self { raw, oid: ObjectIdentifier::new_unwrap(oid), wraps_key }))
+        Ok(Some(added))
     }
 
     fn encode_key(&self, public: &[u8], mut key: Vec<u8>) -> Result<Vec<u8>> {
@@ -133,13 +143,14 @@ impl Added {
 }
 
 impl RawSignature for Sig {
-    fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)> {
+    fn keypair(&self) -> Option<RawKeyPair> {
         let (public, secret) = self.keypair().ok()?;
-        Some((public.into_vec(), secret.into_vec()))
+        Some(RawKeyPair { public: public.into_vec(), secret: secret.into_vec() })
     }
 
     fn signer(self: Box<Self>, key: &[u8]) -> Option<Sign> {
-        let secret = self.secret_key_from_bytes(key.get(..self.length_secret_key())?)?.to_owned();
+        let secret_bytes = key.get(..self.length_secret_key())?;
+        let secret = self.secret_key_from_bytes(secret_bytes)?.to_owned();
         Some(Arc::new(move |message| Some(self.sign(message, &secret).ok()?.into_vec())))
     }
 

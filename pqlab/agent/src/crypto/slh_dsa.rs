@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fips205::slh_dsa_sha2_128f::{PrivateKey, PublicKey, try_keygen};
 use fips205::traits::{SerDes, Signer, Verifier};
 
+use super::RawKeyPair;
 use super::signature::{RawSignature, Sign};
 
 /// TLS and X.509 both sign with an empty context.
@@ -15,9 +16,9 @@ const HEDGED: bool = true;
 pub struct SlhDsaSha2128f;
 
 impl RawSignature for SlhDsaSha2128f {
-    fn keypair(&self) -> Option<(Vec<u8>, Vec<u8>)> {
+    fn keypair(&self) -> Option<RawKeyPair> {
         let (public, secret) = try_keygen().ok()?;
-        Some((public.into_bytes().into(), secret.into_bytes().into()))
+        Some(RawKeyPair { public: public.into_bytes().into(), secret: secret.into_bytes().into() })
     }
 
     fn signer(self: Box<Self>, key: &[u8]) -> Option<Sign> {

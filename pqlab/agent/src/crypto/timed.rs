@@ -41,7 +41,8 @@ fn charge<Output>(account: fn(&mut Spent) -> &mut i64, operation: impl FnOnce() 
     let cpu_ns = clock::thread_cpu_ns() - start_cpu_ns;
     let mut spent = SPENT.get();
     *account(&mut spent) += cpu_ns;
-    spent.preempted_ns += (clock::monotonic_ns() - start_ns - cpu_ns).max(0);
+    let elapsed_ns = clock::monotonic_ns() - start_ns;
+    spent.preempted_ns += (elapsed_ns - cpu_ns).max(0);
     SPENT.set(spent);
     output
 }
@@ -50,7 +51,7 @@ fn charge<Output>(account: fn(&mut Spent) -> &mut i64, operation: impl FnOnce() 
 #[derive(Debug)]
 pub struct Timed<Inner>(pub Inner);
 
-/// rustls wants its verifiers to live for ever; a job makes a few.
+/// Wraps a verifier in the stopwatch. It is leaked, because rustls needs `'static`; a job makes only a few.
 pub fn verifier(
     inner: &'static dyn SignatureVerificationAlgorithm,
 ) -> &'static dyn SignatureVerificationAlgorithm {

@@ -92,12 +92,13 @@ impl Settings {
             Some(identity) => builder.with_client_cert_resolver(identity),
             None => builder.with_no_client_auth(),
         };
-        (config.cert_compressors, config.cert_decompressors) = self.codecs();
+        config.cert_compressors = self.compressors();
+        config.cert_decompressors = self.decompressors();
         config.resumption = self.ticket_store();
         Ok(config)
     }
 
-    /// A store holds only a few tickets for a server, so each of many clients needs its own.
+    /// A new store for session tickets. It holds only a few for a server, so each client needs its own.
     pub fn ticket_store(&self) -> Resumption {
         if self.resumption {
             Resumption::in_memory_sessions(MOST_SESSIONS_PER_CLIENT)
@@ -116,7 +117,8 @@ impl Settings {
             .with_protocol_versions(&[&TLS13])?
             .with_client_cert_verifier(clients)
             .with_cert_resolver(self.identity()?.context("a server needs a certificate and its key")?);
-        (config.cert_compressors, config.cert_decompressors) = self.codecs();
+        config.cert_compressors = self.compressors();
+        config.cert_decompressors = self.decompressors();
         if self.resumption {
             config.send_tls13_tickets = 1;
             config.session_storage = ServerSessionMemoryCache::new(MOST_SESSIONS);
@@ -145,14 +147,23 @@ impl Settings {
         let pkcs8 =
             PrivatePkcs8KeyDer::from_pem_slice(key.as_bytes()).context("the key is not PKCS #8 PEM")?;
         let key = signature::load_key(Signature::named(&self.signature)?, pkcs8.secret_pkcs8_der())?;
-        Ok(Some(Arc::new(CertifiedKey::new(chain, Arc::new(Timed(key))).into())))
+        let certified_key = CertifiedKey::new(chain, Arc::new(Timed(key)));
+        Ok(Some(Arc::new(certified_key.into())))
     }
 
-    fn codecs(&self) -> (Vec<&'static dyn CertCompressor>, Vec<&'static dyn CertDecompressor>) {
+    fn compressors(&self) -> Vec<&'static dyn CertCompressor> {
         match self.compression {
-            Some(Compression::Brotli) => (vec![compress::BROTLI_COMPRESSOR], vec![&Compression::Brotli]),
-            Some(Compression::Zlib) => (vec![compress::ZLIB_COMPRESSOR], vec![&Compression::Zlib]),
-            None => (vec![], vec![]),
+            Some(Compression::Brotli) => vec![compress::BROTLI_COMPRESSOR],
+            Some(Compression::Zlib) => vec![compress::ZLIB_COMPRESSOR],
+            None => vec![],
+        }
+    }
+
+    fn decompressors(&self) -> Vec<&'static dyn CertDecompressor> {
+        match self.compression {
+            Some(Compression::Brotli) => vec![&Compression::Brotli],
+            Some(Compression::Zlib) => vec![&Compression::Zlib],
+            None => vec![],
         }
     }
 
@@ -167,6 +178,8 @@ impl Settings {
         }))
     }
 
+    /// The signature verifiers, each timed.
+    ///
     /// `mapping` holds the schemes that are offered to the peer, and `all` those that a certificate may use.
     fn verifiers(&self) -> Result<WebPkiSupportedAlgorithms> {
         let mut offered = vec![&self.signature];

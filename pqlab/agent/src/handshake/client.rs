@@ -38,7 +38,7 @@ pub struct Job {
     #[serde(default)]
     pub(super) writing: Writing,
     pub(super) congestion_control: Option<String>,
-    /// For a server that is not the agent's, which may take nobody else until this client has closed too.
+    /// Close each connection before the next attempt. Another program's server may take nobody else until then.
     #[serde(default)]
     pub(super) closes_at_once: bool,
     pub(super) server_name: String,
@@ -173,15 +173,18 @@ impl Load {
         dialler.settle(keep);
     }
 
-    /// A free client takes the next start. If none is free, that attempt begins late, and its latency shows it.
+    /// Makes attempts at the scheduled times, each time taken by whichever client is free.
+    ///
+    /// If none is free, that attempt begins late, and its latency shows it.
     fn follow_schedule(&self, schedule: &Mutex<Schedule>, dialler: &mut dyn Dialler, keep: &dyn Fn(Row)) {
         clock::wake_punctually();
         let started_ns = *self.started_ns.get_or_init(clock::monotonic_ns);
         let next_due_s = || schedule.lock().expect("panics abort").next();
         while let Some(due_s) = next_due_s() {
             let due_ns = started_ns + (due_s * 1e9) as i64;
-            if let Ok(early_ns) = u64::try_from(due_ns - clock::monotonic_ns()) {
-                thread::sleep(Duration::from_nanos(early_ns));
+            let early_ns = due_ns - clock::monotonic_ns();
+            if early_ns > 0 {
+                thread::sleep(Duration::from_nanos(early_ns.cast_unsigned()));
             }
             dialler.attempt(Some(due_ns), keep);
             dialler.settle(keep);

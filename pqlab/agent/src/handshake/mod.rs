@@ -22,7 +22,7 @@ use socket2::Socket;
 
 pub use wire::connection_id;
 
-/// With no `name`, the host's own choice stands.
+/// Sets the socket's TCP congestion control. With no `name`, the host's own choice stands.
 fn choose_congestion_control(socket: &Socket, name: Option<&str>) -> io::Result<()> {
     let Some(name) = name else { return Ok(()) };
     socket.set_tcp_congestion(name.as_bytes()).map_err(|_| {

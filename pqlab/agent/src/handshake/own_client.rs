@@ -1,4 +1,4 @@
-//! A client that is a thread of the agent.
+//! The agent's own TLS client, which runs on one of its threads.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -20,8 +20,10 @@ use crate::crypto::{timed, tls};
 const IPV4_AND_TCP_HEADER_BYTES: u32 = 40;
 const IPV6_AND_TCP_HEADER_BYTES: u32 = 60;
 
+/// A client that makes one handshake after another, each on a new connection.
+///
 /// The server closes first, so that TIME_WAIT falls on it and the client never runs out of ports.
-/// Waiting for that would add a round trip to each loop, so it is read after the next handshake.
+/// Waiting for that close would add a round trip to each loop, so it is read after the next handshake.
 pub struct OwnClient {
     number: usize,
     server: SocketAddr,
@@ -80,7 +82,8 @@ impl Dialler for OwnClient {
         if self.closes_at_once {
             row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
         }
-        let row = closed_row(row, wire, matches!(closed, Ok(true)));
+        let got_close_notify = matches!(closed, Ok(true));
+        let row = closed_row(row, wire, got_close_notify);
         // An alert means that the server rejected the handshake. A lost close_notify does not.
         let result = match closed {
             Err(failure) if failure.is_alert() => Err(failure),
@@ -92,7 +95,7 @@ impl Dialler for OwnClient {
 
 impl OwnClient {
     pub fn new(job: &Job, config: &ClientConfig, number: usize) -> anyhow::Result<Self> {
-        // A name that the kernel refuses is a mistake in the job, and no outcome of an attempt.
+        // These are tried now, so that a name which the kernel refuses fails the job, and not each attempt.
         let probe = Socket::new(Domain::IPV4, Type::STREAM, None)?;
         super::choose_congestion_control(&probe, job.congestion_control.as_deref())?;
         super::choose_interface(&probe, job.interface.as_deref())?;

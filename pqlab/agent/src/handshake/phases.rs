@@ -38,7 +38,7 @@ struct Answer {
 }
 
 impl Timeline {
-    /// This end has done all that it can with what it has read, and is about to send what that produced.
+    /// Notes that this end has processed all that it has read, and is about to send any output.
     pub fn note_idle(&mut self, has_output: bool) {
         self.idle_since_ns = clock::monotonic_ns();
         if !has_output || self.has_sent {
@@ -51,6 +51,7 @@ impl Timeline {
         }
     }
 
+    /// Splits the time since this end fell idle into waiting for the peer's bytes, and leaving them unread.
     pub fn note_read(&mut self, read: &Received) {
         let Some(arrived_ns) = read.arrived_ns else {
             if self.answer.is_none() {
@@ -95,6 +96,7 @@ impl Timeline {
         self.unread_ns + timed::so_far().preempted_ns
     }
 
+    /// The duration in ms, or `None` if the kernel left out an arrival time that it depends on.
     fn if_stamped(&self, duration_ns: i64) -> Option<f64> {
         (!self.lacks_a_stamp).then(|| clock::in_ms(duration_ns))
     }

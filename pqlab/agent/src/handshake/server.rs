@@ -42,7 +42,7 @@ pub struct Job {
     #[serde(default)]
     writing: Writing,
     congestion_control: Option<String>,
-    /// Otherwise every connection gets a worker of its own.
+    /// Answer one connection at a time, instead of giving each a thread.
     #[serde(default)]
     one_worker: bool,
     /// Another program that answers instead of the agent.
@@ -156,7 +156,7 @@ fn listen(address: SocketAddr, writing: Writing) -> Result<Socket> {
 }
 
 impl Server {
-    /// If no thread can be had, connections wait in the backlog and their clients record that.
+    /// Starts another worker thread. If none can be had, connections wait in the backlog, and clients see that.
     fn add_worker(self: &Arc<Self>) {
         let server = self.clone();
         let has_room = self.workers.fetch_add(1, SeqCst) < self.most_workers;
@@ -173,7 +173,8 @@ impl Server {
                 continue;
             };
             // One worker is always left waiting, so the pool grows to the load during the warm-up.
-            if self.busy_workers.fetch_add(1, SeqCst) + 1 >= self.workers.load(SeqCst) {
+            let busy_workers = self.busy_workers.fetch_add(1, SeqCst) + 1;
+            if busy_workers >= self.workers.load(SeqCst) {
                 self.add_worker();
             }
             buffers = self.answer(socket, buffers);

@@ -92,7 +92,7 @@ impl Launcher {
 }
 
 impl Running {
-    /// `None` once the process has closed its output.
+    /// Waits for the process's next write. `None` once it has closed its output.
     fn next_write(&mut self, deadline_ns: i64) -> io::Result<Option<Written<'_>>> {
         poll::until_readable(&self.output, deadline_ns)?;
         let read = stamped::receive(&self.output, &mut self.buffer)?;
@@ -135,7 +135,8 @@ impl Dialler for ProcessEach {
             _ => self.read_tool(&said, begun, &mut row),
         };
         row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
-        let in_time = row.attempt.latency_ms.is_none_or(|ms| ms <= self.launcher.timeout.as_secs_f64() * 1e3);
+        let timeout_ms = self.launcher.timeout.as_secs_f64() * 1e3;
+        let in_time = row.attempt.latency_ms.is_none_or(|latency_ms| latency_ms <= timeout_ms);
         // As with the agent's own client, what goes wrong after the handshake does not undo it.
         if !has_result {
             let failure = match ran {
@@ -161,7 +162,9 @@ impl ProcessEach {
         ended
     }
 
-    /// Fills in the row, and returns whether the tool verified the server. It is told to give up if it cannot.
+    /// Fills in the row from the output of s_client or bssl, and returns whether the handshake completed.
+    ///
+    /// Both are told to give up on a bad certificate, so a completed handshake is a verified one.
     fn read_tool(&self, said: &Transcript, begun: Begun, row: &mut Row) -> bool {
         let ClientProgram { dialect, names, .. } = &self.launcher.described;
         let attempt = &mut row.attempt;
@@ -178,9 +181,9 @@ impl ProcessEach {
             |printed: &str| names.get(&printed.to_lowercase()).map_or(printed, String::as_str).to_owned();
         attempt.negotiated_kem = said.group().map(catalogue_name).map(Into::into);
         attempt.negotiated_signature = said.signature().map(catalogue_name).map(Into::into);
-        if let Some((received, sent)) = said.bytes() {
-            row.traffic.bytes_received = Some(received);
-            row.traffic.bytes_sent = Some(sent);
+        if let Some(bytes) = said.bytes() {
+            row.traffic.bytes_received = Some(bytes.received);
+            row.traffic.bytes_sent = Some(bytes.sent);
         }
         row.outcome = Ok(()).into();
         true

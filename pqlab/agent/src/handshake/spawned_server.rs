@@ -46,9 +46,7 @@ impl SpawnedServer {
             let key = with_public_key(&recipe.files["key"], &recipe.files["certificate"])?;
             recipe.files.insert("key".into(), key);
         }
-        // This also refuses a port on which something else would answer in the program's place.
-        let port =
-            TcpListener::bind(address).with_context(|| super::cannot_listen(address))?.local_addr()?.port();
+        let port = free_port(address)?;
         let program = Program::prepare(recipe, port)?;
         let complaints = tempfile::tempfile_in(&recording.folder)?;
         let mut command = program.command();
@@ -97,7 +95,15 @@ impl SpawnedServer {
     }
 }
 
-/// Looks in /proc, because dialling the port would be a connection that no client made.
+/// The port of `address`, or one that the kernel chooses if that is 0.
+///
+/// A port in use is refused, because something else would answer there in the program's place.
+fn free_port(address: SocketAddr) -> Result<u16> {
+    let listener = TcpListener::bind(address).with_context(|| super::cannot_listen(address))?;
+    Ok(listener.local_addr()?.port())
+}
+
+/// Whether anything listens on `port`, by /proc. Dialling it would be a connection that no client made.
 fn is_listening(port: u16) -> bool {
     lists_listener("/proc/net/tcp", port) || lists_listener("/proc/net/tcp6", port)
 }
@@ -123,6 +129,7 @@ fn with_public_key(key_pem: &str, chain_pem: &str) -> Result<String> {
     let leaf = Certificate::load_pem_chain(chain_pem.as_bytes())?.swap_remove(0).tbs_certificate;
     let secret = OctetStringRef::from_der(info.private_key)?.as_bytes();
     let both = [secret, leaf.subject_public_key_info.subject_public_key.raw_bytes()].concat();
-    let der = pkcs8::PrivateKeyInfo::new(info.algorithm, &OctetStringRef::new(&both)?.to_der()?).to_der()?;
+    let wrapped = OctetStringRef::new(&both)?.to_der()?;
+    let der = pkcs8::PrivateKeyInfo::new(info.algorithm, &wrapped).to_der()?;
     Ok(pem::encode_string(label, LineEnding::LF, &der).map_err(x509_cert::der::Error::from)?)
 }

@@ -58,12 +58,13 @@ fn receive_with_stamp(
         message.msg_controllen = size_of_val(&control);
         let count = libc::recvmsg(socket.as_raw_fd(), &raw mut message, libc::MSG_DONTWAIT);
         let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
-        let stamp = libc::CMSG_FIRSTHDR(&raw const message)
-            .as_ref()
-            .filter(|header| {
-                header.cmsg_level == libc::SOL_SOCKET && header.cmsg_type == libc::SCM_TIMESTAMPNS
-            })
-            .map(|header| libc::CMSG_DATA(header).cast::<libc::timespec>().read_unaligned());
+        let mut stamp = None;
+        if let Some(header) = libc::CMSG_FIRSTHDR(&raw const message).as_ref()
+            && header.cmsg_level == libc::SOL_SOCKET
+            && header.cmsg_type == libc::SCM_TIMESTAMPNS
+        {
+            stamp = Some(libc::CMSG_DATA(header).cast::<libc::timespec>().read_unaligned());
+        }
         Ok((count, stamp))
     }
 }

@@ -32,6 +32,12 @@ struct Write {
     at_ns: i64,
 }
 
+/// The handshake's bytes, as the program counted them.
+pub struct ByteCounts {
+    pub received: usize,
+    pub sent: usize,
+}
+
 impl Transcript {
     pub fn add(&mut self, bytes: &[u8], written_ns: i64) {
         if self.text.len() < LONGEST_BYTES {
@@ -46,7 +52,7 @@ impl Transcript {
         self.writes.iter().find(|write| write.end >= end).map(|write| write.at_ns)
     }
 
-    /// The rest of the line, once it is whole.
+    /// The rest of the line that holds `label`, once that line is whole.
     pub fn after(&self, label: &str) -> Option<&str> {
         let (_, rest) = self.text.split_once(label)?;
         let (line, _) = rest.split_once('\n')?;
@@ -64,21 +70,33 @@ impl Transcript {
         self.after("Peer signature type: ").or_else(|| self.after("  Signature algorithm: "))
     }
 
-    /// The handshake's bytes: those received, and those sent.
-    pub fn bytes(&self) -> Option<(usize, usize)> {
-        let mut numbers =
-            self.after("SSL handshake has read ")?.split(' ').filter_map(|word| word.parse().ok());
-        numbers.next().zip(numbers.next())
+    /// Reads the line `SSL handshake has read 4321 bytes and written 1234 bytes`.
+    pub fn bytes(&self) -> Option<ByteCounts> {
+        let line = self.after("SSL handshake has read ")?;
+        let mut numbers = line.split(' ').filter_map(|word| word.parse().ok());
+        let received = numbers.next()?;
+        let sent = numbers.next()?;
+        Some(ByteCounts { received, sent })
     }
 
     /// Why the program gave up, in its own words.
     pub fn failure(&self) -> Failure {
-        let line_with = |words: &str| self.text.lines().find(|line| line.to_lowercase().contains(words));
-        let known = COMPLAINTS.iter().find_map(|&(words, kind)| Some((kind, line_with(words)?)));
-        let other = line_with("error").or_else(|| self.text.lines().last()).unwrap_or("it printed nothing");
-        let (kind, line) = known.unwrap_or((FailureKind::ProtocolError, other));
-        // OpenSSL starts the line with a thread's id, which would make every detail differ.
-        let line = line.split_once(":error:").map_or(line, |(_, rest)| rest);
-        Failure::new(kind, line.trim().chars().take(LONGEST_DETAIL_CHARACTERS).collect())
+        for (words, kind) in COMPLAINTS {
+            if let Some(line) = self.line_with(words) {
+                return Failure::new(kind, detail_of(line));
+            }
+        }
+        let line = self.line_with("error").or_else(|| self.text.lines().last());
+        Failure::new(FailureKind::ProtocolError, detail_of(line.unwrap_or("it printed nothing")))
     }
+
+    fn line_with(&self, lowercase_words: &str) -> Option<&str> {
+        self.text.lines().find(|line| line.to_lowercase().contains(lowercase_words))
+    }
+}
+
+fn detail_of(line: &str) -> String {
+    // OpenSSL starts the line with a thread's id, which would make every detail differ.
+    let line = line.split_once(":error:").map_or(line, |(_, rest)| rest);
+    line.trim().chars().take(LONGEST_DETAIL_CHARACTERS).collect()
 }

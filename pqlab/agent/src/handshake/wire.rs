@@ -61,6 +61,7 @@ pub struct Buffers {
     outgoing: Vec<u8>,
 }
 
+/// One connection's socket, with its buffers, its deadline and its counters.
 pub struct Wire {
     socket: Socket,
     deadline_ns: i64,
@@ -113,6 +114,8 @@ impl Wire {
         std::mem::replace(&mut self.buffers, Buffers { incoming, outgoing: Vec::new() })
     }
 
+    /// Closes the socket, and returns the connection's counters and its buffers.
+    ///
     /// With `reset`, the port is free at once. Otherwise, whoever closes first holds it for a minute.
     pub fn close(self, reset: bool) -> (Traffic, TcpInfo, Buffers) {
         if reset {
@@ -130,7 +133,8 @@ impl Wire {
     pub fn handshake<Side>(&mut self, tls: &mut ConnectionCommon<Side>) -> Result<(), Failure> {
         loop {
             self.queue(tls)?;
-            if self.bytes_sent + self.bytes_received == 0 {
+            // The first record is the ClientHello, which a client sends here and a server receives below.
+            if self.is_at_first_record() {
                 self.connection_id = connection_id(&self.buffers.outgoing);
             }
             if !tls.is_handshaking() {
@@ -143,7 +147,7 @@ impl Wire {
                 self.bytes_sent += self.flush(0)?;
             }
             let record = self.next_record()?;
-            if self.bytes_sent + self.bytes_received == 0 {
+            if self.is_at_first_record() {
                 self.connection_id = connection_id(&self.buffers.incoming[record.clone()]);
             }
             self.bytes_received += record.len();
@@ -175,13 +179,19 @@ impl Wire {
         Ok(notified)
     }
 
-    /// Returns whether the peer has sent close_notify.
+    fn is_at_first_record(&self) -> bool {
+        self.bytes_sent + self.bytes_received == 0
+    }
+
+    /// Hands one record to rustls, and returns whether the peer has sent close_notify.
     fn process<Side>(&self, tls: &mut ConnectionCommon<Side>, record: Range<usize>) -> Result<bool, Failure> {
         let mut bytes = &self.buffers.incoming[record];
         while !bytes.is_empty() && tls.read_tls(&mut bytes)? > 0 {}
         Ok(tls.process_new_packets()?.peer_has_closed())
     }
 
+    /// Reads until a whole record has arrived, and returns its place in the incoming buffer.
+    ///
     /// rustls gets one record at a time, so that what follows the handshake is never counted in it.
     fn next_record(&mut self) -> io::Result<Range<usize>> {
         loop {

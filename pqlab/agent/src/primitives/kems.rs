@@ -6,7 +6,7 @@ use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, Supp
 
 use super::{Operation, Sizes};
 use crate::algorithms::KeyExchange;
-use crate::crypto::kem::{self, RawKem};
+use crate::crypto::kem::{self, Encapsulated, RawKem};
 
 const DISAGREEMENT: &str = "the two sides' secrets differ, so this host's code cannot be trusted";
 
@@ -25,7 +25,7 @@ impl Kem {
         let public_key_bytes = key.pub_key().len();
         let answer = kem.group.start_and_complete(key.pub_key())?;
         require_agreement(key, &answer)?;
-        let secret_key_bytes = kem.raw.and_then(|raw| raw.keypair()).map(|(_, secret)| secret.len());
+        let secret_key_bytes = kem.raw.and_then(|raw| raw.keypair()).map(|pair| pair.secret.len());
         let ciphertext_or_signature_bytes = answer.pub_key.len();
         Ok((kem, Sizes { public_key_bytes, secret_key_bytes, ciphertext_or_signature_bytes }))
     }
@@ -81,33 +81,41 @@ impl Operation for Encaps<'_> {
 /// Decapsulation as in a handshake, which uses its key up.
 pub struct Decaps<'a>(pub &'a Kem);
 
+/// A client's key, and the server's answer to it.
+pub struct Answered {
+    /// `None` once it has been used up.
+    key: Option<Key>,
+    answer: CompletedKeyExchange,
+}
+
 impl Operation for Decaps<'_> {
-    type Input = (Option<Key>, CompletedKeyExchange);
+    type Input = Answered;
     type Output = SharedSecret;
 
-    fn prepare(&self) -> Result<Self::Input> {
+    fn prepare(&self) -> Result<Answered> {
         let key = self.0.group.start()?;
         let answer = self.0.group.start_and_complete(key.pub_key())?;
-        Ok((Some(key), answer))
+        Ok(Answered { key: Some(key), answer })
     }
 
-    fn perform(&self, (key, answer): &mut Self::Input) -> Result<SharedSecret> {
-        Ok(key.take().context("the key is used up")?.complete(&answer.pub_key)?)
+    fn perform(&self, input: &mut Answered) -> Result<SharedSecret> {
+        let key = input.key.take().context("the key is used up")?;
+        Ok(key.complete(&input.answer.pub_key)?)
     }
 
-    fn check(&self, (_, answer): Self::Input, secret: SharedSecret) -> Result<Option<usize>> {
-        ensure!(secret.secret_bytes() == answer.secret.secret_bytes(), DISAGREEMENT);
+    fn check(&self, input: Answered, secret: SharedSecret) -> Result<Option<usize>> {
+        ensure!(secret.secret_bytes() == input.answer.secret.secret_bytes(), DISAGREEMENT);
         Ok(None)
     }
 }
 
-/// The call beneath `Decaps`, on one key again and again: seconds' worth of fresh keys would not fit in memory.
+/// Decapsulation that reuses one key, for sustained loops: seconds' worth of fresh keys would not fit in memory.
 pub struct DecapsAgain(&'static dyn RawKem);
 
 pub struct Sealed {
     secret_key: Vec<u8>,
     ciphertext: Vec<u8>,
-    secret: Vec<u8>,
+    shared_secret: Vec<u8>,
 }
 
 impl DecapsAgain {
@@ -121,9 +129,10 @@ impl Operation for DecapsAgain {
     type Output = Vec<u8>;
 
     fn prepare(&self) -> Result<Sealed> {
-        let (public_key, secret_key) = self.0.keypair().context("key generation failed")?;
-        let (ciphertext, secret) = self.0.encapsulate(&public_key).context("encapsulation failed")?;
-        Ok(Sealed { secret_key, ciphertext, secret })
+        let pair = self.0.keypair().context("key generation failed")?;
+        let Encapsulated { ciphertext, shared_secret } =
+            self.0.encapsulate(&pair.public).context("encapsulation failed")?;
+        Ok(Sealed { secret_key: pair.secret, ciphertext, shared_secret })
     }
 
     fn perform(&self, sealed: &mut Sealed) -> Result<Vec<u8>> {
@@ -131,7 +140,7 @@ impl Operation for DecapsAgain {
     }
 
     fn check(&self, sealed: Sealed, secret: Vec<u8>) -> Result<Option<usize>> {
-        ensure!(secret == sealed.secret, DISAGREEMENT);
+        ensure!(secret == sealed.shared_secret, DISAGREEMENT);
         Ok(None)
     }
 }

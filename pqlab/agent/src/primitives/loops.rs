@@ -98,9 +98,11 @@ impl Runner<'_> {
             }
             taken += length;
             let spent = start.elapsed();
+            let time_left = time_cap.saturating_sub(spent);
             // How many more samples fit under the cap, at the pace so far.
-            let fitting = time_cap.saturating_sub(spent).div_duration_f64(spent) * taken as f64;
-            length = (fitting as usize).min(count.saturating_sub(taken)).min(LONGEST_RUN);
+            let affordable = (time_left.div_duration_f64(spent) * taken as f64) as usize;
+            let wanted = count.saturating_sub(taken);
+            length = wanted.min(affordable).min(LONGEST_RUN);
         }
         Ok(())
     }

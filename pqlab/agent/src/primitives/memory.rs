@@ -33,6 +33,7 @@ pub fn touch_heap() {
     std::hint::black_box(vec![1_u8; TOUCHED_BYTES]);
 }
 
+/// Runs `work`, and returns its result and the memory that it took.
 pub fn used_by<Outcome>(work: impl FnOnce() -> Outcome) -> (Outcome, Memory) {
     let before = kilobytes(EXACT, "Anonymous");
     let outcome = work();

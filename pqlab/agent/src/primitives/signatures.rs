@@ -14,6 +14,7 @@ use x509_cert::spki::SubjectPublicKeyInfoRef;
 
 use super::{Operation, Sizes};
 use crate::algorithms::{Signature, SignatureEngine};
+use crate::crypto::RawKeyPair;
 use crate::crypto::signature::{self, KeyPair, RawSignature};
 
 const INVALID: &str = "a fresh signature does not verify, so this host's code cannot be trusted";
@@ -25,7 +26,7 @@ const TIME_TO_SIGN_THEM: Duration = Duration::from_millis(5);
 /// As long as what a TLS 1.3 server signs under SHA-256 (RFC 8446, section 4.4.3).
 pub type Message = [u8; 130];
 
-/// No two are alike: a deterministic signer would repeat the same number of rejections.
+/// A random message. On a repeated one, a deterministic signer would always make the same number of rejections.
 pub fn fresh_message() -> Message {
     let mut message = [b' '; 130];
     message[..8].copy_from_slice(&fastrand::u64(..).to_le_bytes());
@@ -81,7 +82,7 @@ impl Keys {
     }
 }
 
-/// The library's own call, without the encoding that `signature::generate` adds for a certificate.
+/// Key generation: the library's own call, without the encoding that `signature::generate` adds for a certificate.
 pub struct Keygen {
     entry: &'static Signature,
     raw: Option<Box<dyn RawSignature>>,
@@ -89,10 +90,7 @@ pub struct Keygen {
 }
 
 pub enum FreshKey {
-    Raw {
-        public: Vec<u8>,
-        secret: Vec<u8>,
-    },
+    Raw(RawKeyPair),
     Ecdsa(EcdsaKeyPair),
     /// An RSA key. Encoding it takes no time beside the search for its primes.
     Encoded(KeyPair),
@@ -113,22 +111,22 @@ impl Operation for Keygen {
     }
 
     fn perform(&self, _: &mut ()) -> Result<FreshKey> {
-        Ok(match (&self.raw, &self.entry.engine) {
-            (Some(raw), _) => {
-                let (public, secret) = raw.keypair().context("key generation failed")?;
-                FreshKey::Raw { public, secret }
-            }
-            (None, SignatureEngine::Ecdsa(curve)) => FreshKey::Ecdsa(EcdsaKeyPair::generate(curve)?),
-            (None, _) => FreshKey::Encoded(signature::generate(self.entry)?),
-        })
+        if let Some(raw) = &self.raw {
+            return Ok(FreshKey::Raw(raw.keypair().context("key generation failed")?));
+        }
+        match self.entry.engine {
+            SignatureEngine::Ecdsa(curve) => Ok(FreshKey::Ecdsa(EcdsaKeyPair::generate(curve)?)),
+            _ => Ok(FreshKey::Encoded(signature::generate(self.entry)?)),
+        }
     }
 
     fn check(&self, _: (), key: FreshKey) -> Result<Option<usize>> {
         let message = fresh_message();
         let (public, signature) = match key {
-            FreshKey::Raw { public, secret } => {
-                let sign = signature::raw(self.entry)?.and_then(|raw| raw.signer(&secret));
-                (public, sign.and_then(|sign| sign(&message)).context(INVALID)?)
+            FreshKey::Raw(pair) => {
+                let raw = signature::raw(self.entry)?.context(INVALID)?;
+                let sign = raw.signer(&pair.secret).context(INVALID)?;
+                (pair.public, sign(&message).context(INVALID)?)
             }
             FreshKey::Ecdsa(pair) => (
                 pair.public_key().as_ref().to_vec(),
@@ -167,8 +165,14 @@ impl Operation for Sign<'_> {
 
 pub struct Verify<'a> {
     keys: &'a Keys,
-    signed: Vec<(Message, Vec<u8>)>,
+    signed: Vec<Signed>,
+    /// How many inputs have been prepared, so that each starts at another signature.
     prepared: AtomicUsize,
+}
+
+struct Signed {
+    message: Message,
+    signature: Vec<u8>,
 }
 
 impl<'a> Verify<'a> {
@@ -177,10 +181,13 @@ impl<'a> Verify<'a> {
         let start = Instant::now();
         while signed.is_empty() || (signed.len() < MOST_TO_VERIFY && start.elapsed() < TIME_TO_SIGN_THEM) {
             let message = fresh_message();
-            signed.push((message, keys.signer.sign(&message)?));
+            signed.push(Signed { message, signature: keys.signer.sign(&message)? });
         }
         // Otherwise a verifier that accepted everything would pass every check.
-        ensure!(!keys.accepts(&fresh_message(), &signed[0].1), "a signature verifies on the wrong message");
+        ensure!(
+            !keys.accepts(&fresh_message(), &signed[0].signature),
+            "a signature verifies on the wrong message"
+        );
         Ok(Self { keys, signed, prepared: AtomicUsize::new(0) })
     }
 }
@@ -196,7 +203,7 @@ impl Operation for Verify<'_> {
 
     fn perform(&self, position: &mut usize) -> Result<bool> {
         *position = (*position + 1) % self.signed.len();
-        let (message, signature) = &self.signed[*position];
+        let Signed { message, signature } = &self.signed[*position];
         Ok(self.keys.accepts(message, signature))
     }
 
@@ -219,7 +226,9 @@ mod tests {
         assert_eq!(Sign(&keys).check(fresh_message(), signature).unwrap_err().to_string(), INVALID);
 
         let keygen = Keygen::of(&keys).unwrap();
-        let [(public, _), (_, secret)] = [(); 2].map(|()| keygen.raw.as_ref().unwrap().keypair().unwrap());
-        assert_eq!(keygen.check((), FreshKey::Raw { public, secret }).unwrap_err().to_string(), INVALID);
+        let raw = keygen.raw.as_ref().unwrap();
+        let mismatched =
+            RawKeyPair { public: raw.keypair().unwrap().public, secret: raw.keypair().unwrap().secret };
+        assert_eq!(keygen.check((), FreshKey::Raw(mismatched)).unwrap_err().to_string(), INVALID);
     }
 }

@@ -94,8 +94,10 @@ fn run_proxy(options: ProxyOptions, side: Side) -> Result<()> {
     })
 }
 
-/// glibc's per-thread caches pin pages all over the heap, which then cannot be freed after a burst of
-/// connections. They can be switched off only as a process starts. If the restart fails, this one goes on.
+/// Executes this program again with glibc's per-thread caches off. If that fails, this process goes on.
+///
+/// The caches pin pages all over the heap, which then cannot be freed after a burst of connections.
+/// They can be switched off only as a process starts.
 fn restart_without_thread_caches() {
     if env::var_os("GLIBC_TUNABLES").is_some() {
         return;
@@ -116,7 +118,7 @@ fn report_failure(caller: SocketAddr, refusal: &Refusal) {
     }
 }
 
-/// Unlike `eprintln!`, it does not end the sidecar if nobody reads standard error any more.
+/// Prints to standard error. Unlike `eprintln!`, this does not end the sidecar if nobody reads that any more.
 fn say(message: impl Display) {
     _ = writeln!(io::stderr(), "pqlab sidecar: {message}");
 }

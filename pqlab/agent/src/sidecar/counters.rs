@@ -83,7 +83,9 @@ impl Totals {
         for counters in sides {
             totals.processing_ns += counters.processing_ns.load(Relaxed);
             totals.handshakes += counters.handshakes.load(Relaxed);
-            totals.failures += Reason::ALL.map(|reason| counters.failures(reason)).iter().sum::<u64>();
+            for reason in Reason::ALL {
+                totals.failures += counters.failures(reason);
+            }
             totals.tls_bytes += counters.bytes_sent.load(Relaxed) + counters.bytes_received.load(Relaxed);
         }
         totals

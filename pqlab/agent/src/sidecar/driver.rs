@@ -28,17 +28,18 @@ const QUOTED_CHARACTERS: usize = 160;
 #[serde(deny_unknown_fields)]
 pub struct Job {
     routes: HashMap<String, Route>,
-    /// Untimed. Each is repeated until it succeeds, since the core may still be starting.
+    /// Sent first, and not timed. Each is repeated until it succeeds, since the core may still be starting.
     setup: Vec<Request>,
     patience_s: Seconds,
-    /// Timed, but before the window, into the table `queries`.
+    /// Timed before the window opens. Their rows make the table `queries`.
     queries: Vec<Request>,
-    /// The window, into the table `requests`. Both lists are gone round until `count` are sent.
+    /// Timed within the window. Their rows make the table `requests`.
     requests: Vec<Request>,
+    /// How many queries are sent, and how many requests. A shorter list is repeated.
     count: usize,
     /// Sent on the command `leave`, whatever the replies.
     farewells: Vec<Request>,
-    /// Begun on each pooled connection of their routes and never finished, so that it is never idle.
+    /// Requests that are begun and never finished, so that the server never finds a pooled connection idle.
     holds: Vec<Request>,
     /// Whether each request gets a new connection.
     fresh: bool,
@@ -58,9 +59,9 @@ struct Request {
     path: String,
     content_type: Option<String>,
     body: String,
-    /// Which of the tokens goes with it, if that one is known.
+    /// The name of the access token to send. None is sent until that token is known.
     token: Option<String>,
-    /// The reply's `access_token` becomes this one of the tokens.
+    /// The name under which to keep the reply's `access_token`.
     fetches_token: Option<String>,
     statuses: Vec<u16>,
     /// A text that the JSON of the reply must hold as a value. Only a 204 may have no JSON.
@@ -93,7 +94,7 @@ enum Outcome {
     WrongReply,
 }
 
-/// The stored word.
+/// Writes the same word as the column `outcome` holds.
 impl fmt::Display for Outcome {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
@@ -140,7 +141,11 @@ impl<'a> Driver<'a> {
     async fn set_up(&mut self) -> Result<()> {
         let deadline = Instant::now() + self.job.patience_s.0;
         for request in &self.job.setup {
-            while let Row { outcome, detail: Some(detail), .. } = self.send(request).await? {
+            loop {
+                let row = self.send(request).await?;
+                // Only a failure has a detail.
+                let Some(detail) = row.detail else { break };
+                let outcome = row.outcome;
                 if Instant::now() > deadline {
                     let Request { caller, callee, operation, .. } = request;
                     bail!(
@@ -166,7 +171,9 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// A failed request is a row. The clock runs from before any connecting until the reply's last byte.
+    /// Sends one request, and returns its row even if it failed.
+    ///
+    /// The clock runs from before any connecting until the reply's last byte.
     async fn send(&mut self, request: &'a Request) -> Result<Row<'a>> {
         let prepared = self.prepare(request)?;
         let pooled = self.pool.remove(&*request.route);
@@ -283,7 +290,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Returns the reply's JSON.
+/// Checks the reply's status and content, and returns its JSON.
 fn check_reply(reply: &Reply, statuses: &[u16], mentions: Option<&str>) -> Result<Value> {
     let quoted = || String::from_utf8_lossy(&reply.body).chars().take(QUOTED_CHARACTERS).collect::<String>();
     if !statuses.contains(&reply.status) {
@@ -296,16 +303,17 @@ fn check_reply(reply: &Reply, statuses: &[u16], mentions: Option<&str>) -> Resul
         bail!("status {} without JSON: {}", reply.status, quoted());
     };
     if let Some(text) = mentions {
-        ensure!(holds(&json, text), "the reply lacks {text}");
+        ensure!(contains_text(&json, text), "the reply lacks {text}");
     }
     Ok(json)
 }
 
-fn holds(json: &Value, text: &str) -> bool {
+/// Whether `text` is one of the string values in `json`, at any depth.
+fn contains_text(json: &Value, text: &str) -> bool {
     match json {
         Value::String(value) => value == text,
-        Value::Array(items) => items.iter().any(|item| holds(item, text)),
-        Value::Object(fields) => fields.values().any(|item| holds(item, text)),
+        Value::Array(items) => items.iter().any(|item| contains_text(item, text)),
+        Value::Object(fields) => fields.values().any(|item| contains_text(item, text)),
         _ => false,
     }
 }

@@ -92,7 +92,7 @@ impl NewFile {
     }
 }
 
-/// The CA's key is dropped here, so nobody can add a name later.
+/// Makes a CA, and a certificate for each name. The CA's key is dropped here, so nobody can add a name later.
 fn enrol(job: Job) -> Result<Enrolled> {
     let signature = Signature::named(&job.signature)?;
     let mut authority = Authority::root(Signature::named(&job.ca_signature)?)?;
@@ -100,6 +100,7 @@ fn enrol(job: Job) -> Result<Enrolled> {
     for (name, valid_s) in job.names {
         dns_name(name.clone())?;
         let issued = authority.issue(signature, &name, valid_s.unwrap_or(ALWAYS))?;
+        // The certificates are all of about one size, so only the first is checked.
         if identities.is_empty() {
             require_fit(signature, &issued.chain_pem, &issued.key_pem)?;
         }
@@ -126,7 +127,7 @@ fn require_fit(entry: &Signature, chain_pem: &str, key_pem: &str) -> Result<()> 
 pub fn sample_signature(entry: &Signature, key_pem: &str) -> Result<Vec<u8>> {
     let pkcs8 =
         PrivatePkcs8KeyDer::from_pem_slice(key_pem.as_bytes()).context("it holds no PKCS #8 PEM key")?;
-    let signer =
-        signature::load_key(entry, pkcs8.secret_pkcs8_der())?.choose_scheme(&[entry.codepoint.into()]);
-    Ok(signer.context("it cannot sign")?.sign(SAMPLE)?)
+    let key = signature::load_key(entry, pkcs8.secret_pkcs8_der())?;
+    let signer = key.choose_scheme(&[entry.codepoint.into()]).context("it cannot sign")?;
+    Ok(signer.sign(SAMPLE)?)
 }

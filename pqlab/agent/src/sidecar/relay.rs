@@ -30,7 +30,7 @@ pub async fn relay(
     SockRef::from(&function).set_linger(None)
 }
 
-/// Unlike tokio's own `copy`, it holds no buffer while it waits, which is nearly always.
+/// Copies one direction until it ends. Unlike tokio's `copy`, this holds no buffer while it waits.
 async fn pass(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) -> io::Result<()> {
     loop {
         let reading = poll_fn(|context| {
@@ -41,7 +41,7 @@ async fn pass(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin)
         let chunk = reading.await?;
         if chunk.is_empty() {
             return match to.shutdown().await {
-                // It has closed both ways already. If it broke off, reading says so.
+                // The receiver has closed both ways already. If it broke off, the other direction reports that.
                 Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
                 ended => ended,
             };

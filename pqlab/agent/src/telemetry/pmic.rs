@@ -55,7 +55,8 @@ fn parse(output: &str) -> Result<Rails> {
 fn channels<'a>(output: &'a str, suffix: &str, unit: char) -> BTreeMap<&'a str, f64> {
     let channel = |line: &'a str| {
         let rail = line.split_whitespace().next()?.strip_suffix(suffix)?;
-        let value: f64 = line.split_once('=')?.1.trim().strip_suffix(unit)?.parse().ok()?;
+        let (_, with_unit) = line.split_once('=')?;
+        let value: f64 = with_unit.trim().strip_suffix(unit)?.parse().ok()?;
         value.is_finite().then_some((rail, value))
     };
     output.lines().filter_map(channel).collect()

@@ -26,17 +26,22 @@ struct Domain {
     wraps_at_uj: f64,
 }
 
+/// A folder of the kernel's powercap class, whether or not it is counted.
+struct Zone {
+    name: String,
+    folder: PathBuf,
+}
+
 impl Rapl {
-    /// Counts each joule once: packages and DRAM, which lies outside them. A package contains its
-    /// core and uncore, psys contains the package, and `intel-rapl-mmio` repeats the others.
+    /// Finds the domains that count each joule once: the packages, and DRAM, which lies outside them.
+    ///
+    /// A package contains its core and uncore, psys contains the package, and `intel-rapl-mmio` repeats the others.
     pub fn find(sysfs: &Path) -> Result<Option<Self>> {
-        let zones = children(&sysfs.join("class/powercap"), "intel-rapl:");
-        let named: Vec<_> =
-            zones.into_iter().filter_map(|zone| Some((read_text(zone.join("name"))?, zone))).collect();
-        let has_package = named.iter().any(|(name, _)| name.starts_with("package"));
+        let zones = zones(sysfs);
+        let has_package = zones.iter().any(|zone| zone.name.starts_with("package"));
         let mut domains = Vec::new();
         let mut dram_count = 0;
-        for (mut name, zone) in named {
+        for Zone { mut name, folder } in zones {
             if !is_counted(&name, has_package) {
                 continue;
             }
@@ -46,8 +51,8 @@ impl Rapl {
             }
             domains.push(Domain {
                 name,
-                wraps_at_uj: read_number(&zone.join("max_energy_range_uj"))?,
-                counter: zone.join("energy_uj"),
+                wraps_at_uj: read_number(&folder.join("max_energy_range_uj"))?,
+                counter: folder.join("energy_uj"),
             });
         }
         if domains.is_empty() {
@@ -63,6 +68,16 @@ impl Rapl {
             self.domains.iter().map(|domain| read_number(&domain.counter)).collect::<Result<_>>()?;
         Ok(Counters { time_ns: clock::monotonic_ns(), energies_uj })
     }
+}
+
+fn zones(sysfs: &Path) -> Vec<Zone> {
+    let mut zones = Vec::new();
+    for folder in children(&sysfs.join("class/powercap"), "intel-rapl:") {
+        if let Some(name) = read_text(folder.join("name")) {
+            zones.push(Zone { name, folder });
+        }
+    }
+    zones
 }
 
 fn is_counted(zone_name: &str, has_package: bool) -> bool {
@@ -82,6 +97,7 @@ impl Meter for Rapl {
     }
 
     fn read(&mut self) -> Result<Option<Reading>> {
+        // Taken first, so that a failed reading leaves no stale counters for the next one.
         let previous = self.previous.take();
         let now = self.counters()?;
         self.previous = Some(now.clone());

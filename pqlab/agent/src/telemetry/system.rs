@@ -67,9 +67,10 @@ impl Board {
         }
     }
 
-    /// The fastest core's, as the kernel has set it.
+    /// The frequency of the fastest core, as the kernel has set it.
     pub fn frequency_mhz(&self) -> Option<f64> {
-        self.frequency_files.iter().filter_map(|file| Some(read_number(file).ok()? / 1e3)).reduce(f64::max)
+        let frequencies_khz = self.frequency_files.iter().filter_map(|file| read_number(file).ok());
+        Some(frequencies_khz.reduce(f64::max)? / 1e3)
     }
 
     pub fn throttle_flags(&self) -> Option<u32> {
@@ -98,7 +99,7 @@ fn find_temperature_file() -> Option<PathBuf> {
     None
 }
 
-/// `PQLAB_SYSFS` serves a container that has the host's /sys mounted somewhere else.
+/// Where sysfs is mounted. `PQLAB_SYSFS` serves a container that has the host's /sys mounted somewhere else.
 pub fn sysfs() -> PathBuf {
     std::env::var_os("PQLAB_SYSFS").map_or_else(|| "/sys".into(), PathBuf::from)
 }
@@ -111,7 +112,10 @@ pub fn governor() -> Option<String> {
 }
 
 pub fn core_count() -> Option<usize> {
-    Some(read_text("/proc/stat")?.lines().skip(1).filter(|line| line.starts_with("cpu")).count())
+    let stat = read_text("/proc/stat")?;
+    // The first line is the sum over all cores.
+    let core_lines = stat.lines().skip(1).filter(|line| line.starts_with("cpu"));
+    Some(core_lines.count())
 }
 
 fn cpufreq_files(name: &str) -> Vec<PathBuf> {
@@ -122,9 +126,13 @@ fn cpufreq_files(name: &str) -> Vec<PathBuf> {
 /// The value of `key` in a file of `key: value` lines.
 pub fn field(file: &str, key: &str) -> Option<String> {
     let text = read_text(file)?;
-    let (_, value) =
-        text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key)?;
-    Some(value.trim().to_owned())
+    for line in text.lines() {
+        let Some((name, value)) = line.split_once(':') else { continue };
+        if name.trim() == key {
+            return Some(value.trim().to_owned());
+        }
+    }
+    None
 }
 
 pub fn kilobytes(file: &str, key: &str) -> Option<u64> {
@@ -138,8 +146,10 @@ pub fn peak_memory_kb(pid: u32) -> Option<u64> {
 /// One counter from /proc/net/snmp or /proc/net/netstat. A protocol has a line of names, then one of values.
 pub fn protocol_counter(text: &str, protocol: &str, counter: &str) -> Option<u64> {
     let mut lines = text.lines().filter_map(|line| line.strip_prefix(protocol));
-    let position = lines.next()?.split_whitespace().position(|name| name == counter)?;
-    lines.next()?.split_whitespace().nth(position)?.parse().ok()
+    let names = lines.next()?;
+    let values = lines.next()?;
+    let position = names.split_whitespace().position(|name| name == counter)?;
+    values.split_whitespace().nth(position)?.parse().ok()
 }
 
 /// How much a counter has risen, if it could be read both times.
@@ -147,11 +157,17 @@ pub fn rise(start: Option<u64>, end: Option<u64>) -> Option<u64> {
     Some(end?.saturating_sub(start?))
 }
 
-/// The entries of `folder` whose names start with `prefix`, sorted. None if it cannot be read.
+/// The entries of `folder` whose names start with `prefix`, sorted. Empty if it cannot be read.
 pub fn children(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let matching = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
-    matching.map(|entry| entry.path()).collect::<BTreeSet<_>>().into_iter().collect()
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let mut paths = Vec::new();
+    for entry in entries.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(prefix) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    paths
 }
 
 /// The file's text, trimmed. `None` if it is empty or cannot be read.

@@ -82,6 +82,8 @@ struct Forwarder {
     program: Program,
 }
 
+/// A row of the table `user_plane`.
+///
 /// CPU use is in percent of one core. The drops and bytes are the host's, the same in each of its rows.
 #[derive(Serialize)]
 pub struct Row {
@@ -122,12 +124,8 @@ impl Watch {
 
     pub fn snapshot(&self) -> Snapshot {
         self.require_same_tunnel();
-        let forwards = |name: &str| SOFTWARE_UES.contains(&name) || NETWORK_FORWARDERS.contains(&name);
-        let forwarders = programs::running().into_iter().filter(|program| forwards(&program.name));
         Snapshot {
-            programs: forwarders
-                .map(|program| Forwarder { cpu_times: program.cpu_times(), program })
-                .collect(),
+            programs: Forwarder::running(),
             time_ns: clock::monotonic_ns(),
             udp_drops: network::udp_drops(),
             n6_drops: network::n6_drops(),
@@ -178,6 +176,17 @@ impl Snapshot {
 }
 
 impl Forwarder {
+    fn running() -> Vec<Self> {
+        let mut forwarders = Vec::new();
+        for program in programs::running() {
+            let name = program.name.as_str();
+            if SOFTWARE_UES.contains(&name) || NETWORK_FORWARDERS.contains(&name) {
+                forwarders.push(Self { cpu_times: program.cpu_times(), program });
+            }
+        }
+        forwarders
+    }
+
     /// Each thread's CPU time since then. A new thread started from zero.
     fn thread_seconds_since(&self, earlier: &Self) -> Vec<f64> {
         let earlier_s = |thread| earlier.cpu_times.get(thread).unwrap_or(&0.0);

@@ -42,9 +42,15 @@ type SegmentKey = (Sender, u32);
 #[derive(Default)]
 struct Journey {
     checksum: u16,
-    /// How and when it entered the program that now has it.
-    entered: Option<(Leg, i64)>,
+    /// `None` unless a program has the segment now.
+    entered: Option<Arrival>,
     spent_ns: BTreeMap<Element, i64>,
+}
+
+/// How and when a segment entered a program.
+struct Arrival {
+    leg: Leg,
+    time_ns: i64,
 }
 
 #[derive(Default)]
@@ -62,7 +68,9 @@ struct Handshake {
 pub struct Handshakes(HashMap<(SocketAddrV4, SocketAddrV4), Handshake>);
 
 impl Handshakes {
-    /// Gives a handshake's rows once the client's Finished appears. One that had a retransmission has none.
+    /// Adds a sighting to its handshake, and returns that handshake's rows once the client's Finished appears.
+    ///
+    /// A handshake that had a retransmission gives no rows.
     pub fn note(&mut self, sighting: &Sighting) -> Vec<Row> {
         let segment = &sighting.segment;
         if !segment.is_syn && segment.payload_bytes == 0 {
@@ -70,8 +78,9 @@ impl Handshakes {
         }
         let onward = (segment.source, segment.destination);
         let back = (segment.destination, segment.source);
-        let opens = segment.is_syn && segment.acknowledges.is_none();
-        if opens && self.0.get(&onward).is_none_or(|known| known.syn_end != segment.end) {
+        let is_clients_syn = segment.is_syn && segment.acknowledges.is_none();
+        // The same SYN is seen on every leg, and only its first sighting starts a handshake.
+        if is_clients_syn && self.0.get(&onward).is_none_or(|known| known.syn_end != segment.end) {
             self.0.insert(onward, Handshake { syn_end: segment.end, ..Handshake::default() });
         }
         if let Some(handshake) = self.0.get_mut(&back) {
@@ -101,10 +110,10 @@ impl Handshake {
         let journey = self.journeys.entry((sender, segment.end)).or_insert_with(new_journey);
         self.has_retransmitted |= journey.checksum != segment.checksum;
         if sighting.enters {
-            journey.entered = Some((sighting.leg, sighting.time_ns));
-        } else if let Some((leg, entered_ns)) = journey.entered.take() {
-            let element = Element::between(leg, sighting.leg);
-            *journey.spent_ns.entry(element).or_default() += sighting.time_ns - entered_ns;
+            journey.entered = Some(Arrival { leg: sighting.leg, time_ns: sighting.time_ns });
+        } else if let Some(arrival) = journey.entered.take() {
+            let element = Element::between(arrival.leg, sighting.leg);
+            *journey.spent_ns.entry(element).or_default() += sighting.time_ns - arrival.time_ns;
         }
     }
 
