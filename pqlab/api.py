@@ -16,15 +16,14 @@ from pqlab.results.imported import Imported
 from pqlab.results.run import Run
 from pqlab.study.finding import make_study
 from pqlab.testbed.control import Status, control
-from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, load_testbed, unless_named
+from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, unless_named
+from pqlab.testbed.testbeds import load_testbed as load_testbed
 from pqlab.typed_input import user_path
 from pqlab.workflows import checkup, importing, judging
 from pqlab.workflows.choice.budget import read_budget
 from pqlab.workflows.choice.choosing import Choice, choose_from
 from pqlab.workflows.definitions import check_definitions
-from pqlab.workflows.notebook_parameters import check_parameters
-
-__all__ = ["check_parameters", "load_testbed"]  # The two that are defined elsewhere.
+from pqlab.workflows.notebook_parameters import check_parameters as check_parameters
 
 Place = str | Path
 
@@ -48,12 +47,12 @@ def run(
         path: `lan` measures a 5G testbed's hosts without the tunnels.
         parameters: The study's parameters. One that is `None` takes the profile's value.
     """
-    chosen = make_study(study, profile, parameters)
-    check_definitions(chosen)
-    hosts = _loaded(testbed) if testbed else unless_named(chosen.built_in_testbed)
+    prepared = make_study(study, profile, parameters)
+    check_definitions(prepared)
+    hosts = _loaded(testbed) if testbed else unless_named(prepared.built_in_testbed)
     hosts = hosts.over(path)
-    folder = user_path(out) if out else choose_folder(chosen, hosts)
-    run_campaign(chosen, hosts, folder)
+    folder = user_path(out) if out else choose_folder(prepared, hosts)
+    run_campaign(prepared, hosts, folder)
     return catalogue.load_run(folder)
 
 

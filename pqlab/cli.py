@@ -3,6 +3,7 @@
 Each command imports what it needs, so that `--help` does not wait for pandas.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,7 @@ import typer
 
 import pqlab
 from pqlab import discovery, project_code
-from pqlab.errors import PqlabError, choose, say, warn
+from pqlab.errors import NoTrialYetError, PqlabError, choose, say, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -228,7 +229,8 @@ def claims(
         measured = pqlab.load_runs(runs or runs_folder())
     for study, results in measured.items():
         say(f"the {study} run is {results.name}. {results.provenance()}")
-        _warn_about(results)
+        with contextlib.suppress(NoTrialYetError):  # Its claims say so, and the other runs are still judged.
+            _warn_about(results)
     verdicts = pqlab.claims(measured)
     if output_format == "text":
         print(claims_as_text(verdicts))

@@ -19,6 +19,10 @@ class HostError(PqlabError):
     """A host or its agent stopped answering. Trying again may succeed."""
 
 
+class NoTrialYetError(PqlabError):
+    """A run has no finished trial, so nothing can be computed from it."""
+
+
 def say(message: str) -> None:
     """Write to standard error without breaking a progress bar."""
     tqdm.write(f"pqlab: {message}", file=sys.stderr)

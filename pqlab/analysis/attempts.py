@@ -1,4 +1,4 @@
-"""The default statistics of a study: its attempts reduced to a row a trial, and then to a row a cell."""
+"""The default statistics of a study: one row for each trial, and then one for each cell."""
 
 import re
 from collections.abc import Sequence

@@ -61,9 +61,9 @@ def claim(
     """Register a function `f(cells, metric)` as the test of a claim.
 
     `cells` has one row of means for each cell. The function returns the deciding number, or NaN if the run
-    lacks the cells for it. It may return a Series of numbers, of which the largest decides. Its docstring names
-    that number. The interval is a jackknife over repetitions, which is right only for a number that is smooth
-    in the data: a mean or a ratio of means is, and a median or a maximum is not.
+    lacks the cells for it. With `at_most`, it may return a Series, of which the largest number decides. Its
+    docstring names the deciding number. The interval is a jackknife over repetitions, which is right only for
+    a number that is smooth in the data: a mean or a ratio of means is, and a median or a maximum is not.
 
     Args:
         text: The claim, as a sentence.

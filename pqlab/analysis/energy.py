@@ -72,8 +72,8 @@ def add_idle_power(host_trials: pd.DataFrame) -> pd.DataFrame:
 def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame, work: Work) -> pd.DataFrame:
     """Add each side's power, energy, CPU use and temperature to `trials`.
 
-    Energy is mean power × duration ÷ completed attempts. The energy of several client machines adds
-    up; their power is that of one, as their peak power is.
+    Energy is mean power × duration ÷ completed attempts. With several client machines, the energy is
+    their sum, the mean power is their mean, and the peak power is the highest of theirs.
     """
     trials = trials.set_index("trial")
     completed = trials["completed"].where(trials["completed"] > 0)
@@ -90,7 +90,7 @@ def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame, work: Work) -> p
         for column in ("peak_power_mw", "peak_temp_c", "cpu_percent"):
             trials[f"{role}_{column}"] = machines[column].max(skipna=False)
 
-        # Of several reasons for a missing energy, the first counts.
+        # A note is empty unless power is missing, so the `max` of the machines' notes is one that gives a reason.
         note = machines["power_note"].max().reindex(trials.index).fillna(f"pqlab did not run the {role}")
         note = note.mask((note == "") & seconds_each.isna(), f"no {work.noun} completed")
         trials[f"{prefix}energy_note"] = note.mask((note == "") & idle_mw.isna(), _NO_BASELINE)

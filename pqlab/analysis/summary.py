@@ -1,4 +1,4 @@
-"""From one row a trial to one row a cell, with intervals over the trials."""
+"""Summarising a cell's trials as means with intervals, and warning where these are weak."""
 
 import math
 import re
@@ -29,6 +29,14 @@ def source_column(metric: str) -> str:
     if not _POWER_OR_ENERGY.fullmatch(metric):
         return "source"
     return "client_energy_source" if metric.startswith("client_") else "energy_source"
+
+
+def is_estimated(table: pd.DataFrame, column: str) -> bool:
+    """Whether a column holds a power or an energy that comes from a model."""
+    label_column = source_column(str(column))
+    if label_column == "source":
+        return False
+    return any("estimated" in source for source in set(table.get(label_column, ())))
 
 
 def summarise_cell(trials: pd.DataFrame, metrics: Sequence[str], interval: Interval) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import contextlib
 import platform
 import random
 import time
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +13,12 @@ from typing import Any
 import pyarrow as pa
 from pydantic_core import to_jsonable_python
 
-from pqlab import project_code
+from pqlab import discovery, project_code
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import require_same, unfinished_manifest
 from pqlab.errors import HostError, PqlabError, say, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.manifest import ImportedManifest, MeasuredManifest
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.study import yielded_rows
 from pqlab.study.base import Study, description_of
@@ -57,7 +59,7 @@ def run_campaign(study: Study[Any], testbed: Testbed, folder: Path) -> None:
             warnings = _check_hosts(study, lab)
             study.rehearse(lab)
 
-            plan = plan_trials(study.cells(), study.parameters.repetitions, study.parameters.seed)
+            plan = plan_trials(list(study.cells()), study.parameters.repetitions, study.parameters.seed)
             if not earlier:
                 writer.write_manifest(_manifest_entries(study, lab, setup, len(plan), warnings))
             _measure_remaining(study, lab, setup, writer, plan, is_resuming=earlier is not None)
@@ -70,13 +72,25 @@ def _describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
         "parameters": study.parameters,
         "path": lab.path,
         "hosts": lab.host_records(),
-        **study.describe(lab),
+        **_study_entries(study, lab),
     }
     if lab.network:
         setup["network_hosts"] = lab.network_host_records()
         setup["forwarders"] = lab.forwarder_versions
         setup["five_g"] = lab.network.record()
     return dict(to_jsonable_python(setup))
+
+
+def _study_entries(study: Study[Any], lab: Lab) -> Mapping[str, Any]:
+    """Call the study's `describe`. Only a built-in study may correct an entry of pqlab's, such as the path."""
+    entries = study.describe(lab) or {}
+    if study.name not in discovery.built_in_names():
+        for key in entries:
+            if key in MeasuredManifest.model_fields or key in ImportedManifest.model_fields:
+                raise project_code.ProjectCodeError(
+                    f"studies/{study.name}: `describe` gave the key `{key}`, which the manifest already has. Rename it."
+                )
+    return entries
 
 
 def _manifest_entries(

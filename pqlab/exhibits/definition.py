@@ -90,8 +90,16 @@ def _make_own(definition: ExhibitDefinition, run: Run) -> Exhibit:
     except PqlabError as error:
         raise project_code.ProjectCodeError(f"{definition.place}: {error}") from None
     if hasattr(made, "caption") and run.provenance() not in made.caption:
-        made.caption = f"{made.caption} {run.provenance()}"
+        made.caption = f"{made.caption} {_where_from(run)}"
     return made
+
+
+def _where_from(run: Run) -> str:
+    """pqlab cannot tell what a user's exhibit shows, so it labels power that was not measured in any case."""
+    labels = {source.label for source in run.power_sources.values()} & {"estimated", "imported"}
+    if not labels:
+        return run.provenance()
+    return f"{run.provenance()} Any power or energy shown is {' or '.join(sorted(labels))}."
 
 
 def _values_given(parameter: inspect.Parameter, given: dict[str, Any]) -> list[Any]:

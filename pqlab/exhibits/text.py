@@ -9,6 +9,8 @@ from typing import Any
 from pqlab.exhibits.base import Exhibit, html_paragraph
 from pqlab.text import escaping
 
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
 
 class Numbers(dict[str, str]):
     """The numbers that a text uses, by name, so that LaTeX authors get each as a macro too."""
@@ -38,8 +40,12 @@ class Text(Exhibit):
 
     def files(self) -> dict[str, bytes]:
         """Make the content of its files, by their extension: JSON for Typst, and LaTeX macros."""
-        macros = [_latex_macro(f"{self.key} {name}", text) for name, text in self.numbers.items()]
-        macros += [_latex_macro(f"{self.key} {name} text", text) for name, text in self.paragraphs.items()]
+        texts = {f"{self.key} {name}": text for name, text in self.numbers.items()}
+        texts |= {f"{self.key} {name} text": text for name, text in self.paragraphs.items()}
+        names = _macro_names(list(texts))
+        macros = [
+            f"\\newcommand{{\\pq{names[words]}}}{{{escaping.latex(text)}}}\n" for words, text in texts.items()
+        ]
         return {
             "json": json.dumps(self.paragraphs, ensure_ascii=False, indent=1).encode(),
             "tex": "".join(macros).encode(),
@@ -58,6 +64,15 @@ class Text(Exhibit):
         printer.text(f"<Text {self.key}>")
 
 
-def _latex_macro(words: str, text: str) -> str:
-    name = re.sub("[^A-Za-z]", "", words.title())  # LaTeX allows only letters in a macro's name.
-    return f"\\newcommand{{\\pq{name}}}{{{escaping.latex(text)}}}\n"
+def _macro_names(phrases: list[str]) -> dict[str, str]:
+    """LaTeX allows only letters in a name. Digits are left out, unless only they tell two phrases apart."""
+    plain_names = [_letters_of(phrase) for phrase in phrases]
+    names = {}
+    for phrase, name in zip(phrases, plain_names, strict=True):
+        spelt_out = re.sub("[0-9]", lambda digit: f" {_DIGITS[int(digit[0])]} ", phrase)
+        names[phrase] = name if plain_names.count(name) == 1 else _letters_of(spelt_out)
+    return names
+
+
+def _letters_of(phrase: str) -> str:
+    return re.sub("[^A-Za-z]", "", phrase.title())

@@ -39,6 +39,7 @@ class Results(ShownAsTable):
 
     def __init__(self) -> None:
         self._made: dict[str, pd.DataFrame] = {}
+        self._being_made: set[str] = set()
 
     @property
     def tables(self) -> list[str]:
@@ -48,12 +49,21 @@ class Results(ShownAsTable):
     def table(self, name: str = "summary") -> pd.DataFrame:
         """Get one of `tables`. The frame is the caller's to change."""
         name = choose("table", name, self.tables)
+        if name in self._being_made:
+            raise PqlabError(
+                f"the table '{name}' asks for itself. To build on a default table, call `run.default_trials()` or "
+                "`run.default_summary()`."
+            )
         if name not in self._made:
-            self._made[name] = self._table_makers[name]()
+            self._being_made.add(name)
+            try:
+                self._made[name] = self._table_makers[name]()
+            finally:
+                self._being_made.remove(name)
         return self._made[name].copy(deep=False)
 
     def trials(self) -> pd.DataFrame:
-        """Get a row for each trial, under the catalogue's names. A published cell is one row."""
+        """Get a row for each trial, with pqlab's names for the algorithms. A published cell is one row."""
         return self.table("trials")
 
     @abstractmethod

@@ -11,7 +11,7 @@ import pandas as pd
 from pqlab import discovery
 from pqlab.analysis import attempts, energy, power, summary
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP, bootstrap_interval, t_interval
-from pqlab.errors import PqlabError, choose
+from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.results import host_words, stored_tables
 from pqlab.results.base import Results, TableMakers, refuse_standard_name
 from pqlab.results.five_g_path import FiveGPath
@@ -139,7 +139,49 @@ class Run(Results):
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
-        return cells[[column for column in cells if not attempts.is_detail(column)]]
+        empty_notes = [name for name in cells if str(name).endswith("_note") and (cells[name] == "").all()]
+        details = [name for name in cells if attempts.is_detail(str(name))]
+        return cells.drop(columns=[*empty_notes, *details])
+
+    def claim_rows(self) -> pd.DataFrame:
+        trials = self.trials()
+        if "repetition" not in trials:
+            raise PqlabError(
+                f"the {self.study} study's `trials` table lacks the column `repetition`, which a claim's interval "
+                "needs. Keep it, for example by grouping by it too."
+            )
+        # A study's own table may lack the labels.
+        return trials.assign(**{name: label for name, label in self.labels().items() if name not in trials})
+
+    def default_trials(self) -> pd.DataFrame:
+        """Make the default table `trials`, for a study that replaces it with one that has more columns."""
+        rows = []
+        for trial in self.usable_trials("attempts"):
+            row = trial.labels | attempts.reduce_trial(trial.read("attempts"), self.cell_columns)
+            # The clients do the work. The server's window is longer by the controller's two messages.
+            timed = [name for name in self.clients if name in trial.windows] or list(trial.windows)
+            row["duration_s"] = max(trial.windows[name].length_ns for name in timed) / 1e9
+            rows.append(row)
+        if not rows:
+            raise self.no_trial_yet()
+        trials = energy.add_energy(pd.DataFrame(rows), self.table("hosts"), attempts.ATTEMPT)
+        return trials[[*self.cell_columns, *trials.columns.drop(list(self.cell_columns))]].assign(
+            **self.labels()
+        )
+
+    def default_summary(self) -> pd.DataFrame:
+        """Make the default table `summary`: each numeric column of `trials`, with its mean and interval."""
+        trials = self.trials()
+        missing = [name for name in (*self.cell_columns, "attempted", "completed") if name not in trials]
+        if missing:
+            raise PqlabError(
+                f"the {self.study} study's `trials` table lacks {', '.join(missing)}, which the default summary "
+                "needs. Add them, or define a `summary` table too."
+            )
+        cells = attempts.summarise(trials, self.cell_columns, self.interval).assign(**self.labels())
+        if "energy_note" in cells:
+            cells = energy.mark_missing_energy(cells, attempts.ATTEMPT)
+        return cells
 
     def integrity_warnings(self) -> list[str]:
         """List the damaged files, and say if the run is unfinished."""
@@ -216,7 +258,7 @@ class Run(Results):
 
     def no_trial_yet(self) -> PqlabError:
         """Make the error for a table that needs at least one trial."""
-        return PqlabError(f"{self.name} has no finished trial yet. Repeat its command to resume it.")
+        return NoTrialYetError(f"{self.name} has no finished trial yet. Repeat its command to resume it.")
 
     def _energy_covers(self, role: str, hosts: list[str]) -> str:
         if self.record.ends_share_a_machine:
@@ -226,7 +268,7 @@ class Run(Results):
         return role
 
     def _standard_tables(self) -> TableMakers:
-        makers: TableMakers = {"summary": self._default_summary, "trials": self._default_trials}
+        makers: TableMakers = {"summary": self.default_summary, "trials": self.default_trials}
         raw_tables = self.raw_tables
         if raw_tables is None:
             raw_tables = [*self.stored.study_schemas, *_SAMPLED_TABLES]
@@ -242,31 +284,3 @@ class Run(Results):
         if not self.stored.trials:
             raise self.no_trial_yet()
         return stored_tables.host_trials(self.stored, self.record.hosts, self.power_sources)
-
-    def _default_trials(self) -> pd.DataFrame:
-        rows = []
-        for trial in self.usable_trials("attempts"):
-            row = trial.labels | attempts.reduce_trial(trial.read("attempts"), self.cell_columns)
-            # The clients do the work. The server's window is longer by the controller's two messages.
-            timed = [name for name in self.clients if name in trial.windows] or list(trial.windows)
-            row["duration_s"] = max(trial.windows[name].length_ns for name in timed) / 1e9
-            rows.append(row)
-        if not rows:
-            raise self.no_trial_yet()
-        trials = energy.add_energy(pd.DataFrame(rows), self.table("hosts"), attempts.ATTEMPT)
-        return trials[[*self.cell_columns, *trials.columns.drop(list(self.cell_columns))]].assign(
-            **self.labels()
-        )
-
-    def _default_summary(self) -> pd.DataFrame:
-        trials = self.trials()
-        missing = [name for name in (*self.cell_columns, "attempted", "completed") if name not in trials]
-        if missing:
-            raise PqlabError(
-                f"the {self.study} study's `trials` table lacks {', '.join(missing)}, which the default summary "
-                "needs. Add them, or define a `summary` table too."
-            )
-        cells = attempts.summarise(trials, self.cell_columns, self.interval).assign(**self.labels())
-        if "energy_note" in cells:
-            cells = energy.mark_missing_energy(cells, attempts.ATTEMPT)
-        return cells

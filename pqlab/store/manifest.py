@@ -152,8 +152,8 @@ def read_manifest(folder: Path) -> StoredManifest:
         _refuse_later_format(folder, content)
 
     original, copy = contents.values()
-    is_complete = _key_paths(original) >= _key_paths(copy)
-    for content in (original, copy) if is_complete else (copy, original):
+    original_has_every_key = _key_paths(original) >= _key_paths(copy)
+    for content in (original, copy) if original_has_every_key else (copy, original):
         try:
             record = parse_manifest(content)
         except pydantic.ValidationError:

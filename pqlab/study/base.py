@@ -50,6 +50,8 @@ class Study(ABC, Generic[P]):
     Parameters: ClassVar[type[StudyParameters]] = StudyParameters
     profiles: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """For `quick` and for `full`, parameters that differ from their defaults."""
+    drives_agents: ClassVar[bool] = False
+    """Whether `measure` runs the agents' jobs itself and returns a `Measurement`, as the built-in studies do."""
     schemas: ClassVar[Schemas] = yielded_rows.TABLES
     """The columns of the study's raw tables."""
     caveat: ClassVar[str] = "The study's own code gave the numbers, and pqlab did not check them."
@@ -61,9 +63,9 @@ class Study(ABC, Generic[P]):
     """False if it measures each host alone."""
     proves_5g_path: ClassVar[bool] = False
     """Whether each trial checks that its traffic crossed the UPF. Only then may a run be labelled 5G."""
-    unasked_on_own_testbed: ClassVar[bool] = True
+    runs_by_default_on_own_testbed: ClassVar[bool] = True
     """Whether `pqlab paper` measures it on the user's own hosts when no study is named."""
-    unasked_on_5g: ClassVar[bool] = False
+    runs_by_default_on_5g: ClassVar[bool] = False
     """The same, for the built-in 5G testbeds."""
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -74,8 +76,11 @@ class Study(ABC, Generic[P]):
         """Check everything that can be checked without a host."""
         self.profile = choose("profile", profile, PROFILES)
         self.chosen = self.Parameters.check_keys(settings)
+        """The parameters that the user set, as typed."""
         self.parameters = cast(P, self.Parameters.check(self._profile_settings() | self.chosen, ""))
+        """Every parameter, checked. `adapt` may still change those that depend on the hosts."""
         self.requested = self.parameters.model_dump(mode="json")
+        """Every parameter before `adapt`, as JSON. It tells whether a command is the one that began a run."""
         self.code_sha256 = code_sha256(type(self))
         trials = self.cell_count() * self.parameters.repetitions
         if trials > MOST_TRIALS:
@@ -88,7 +93,7 @@ class Study(ABC, Generic[P]):
         Put each number's unit in its key, as in `latency_ms`. An attempt that failed has an `outcome` other
         than "ok", and may explain itself in `detail`. pqlab records every host's power while this runs.
 
-        A built-in study drives the agents itself. It declares `schemas`, and returns a `Measurement` instead.
+        A built-in study sets `drives_agents` and `schemas`, and returns a `Measurement` instead.
         """
 
     def cells(self) -> list[Cell]:
@@ -100,7 +105,7 @@ class Study(ABC, Generic[P]):
     def cell_count(self) -> int:
         """Count the cells without listing them, so that an oversized grid fails quickly."""
         if type(self).cells is not Study.cells:
-            return len(self.cells())
+            return len(list(self.cells()))
         return math.prod(len(getattr(self.parameters, name)) for name in self.Parameters.grid_names())
 
     def algorithms(self) -> list[str]:
@@ -145,11 +150,6 @@ class Study(ABC, Generic[P]):
 
     def close(self) -> None:
         """End what the study started on the hosts. It is called however the campaign ends."""
-
-    @property
-    def drives_agents(self) -> bool:
-        """Whether `measure` returns a `Measurement`. A study that does so declares its own raw tables."""
-        return self.schemas is not yielded_rows.TABLES
 
     def _profile_settings(self) -> dict[str, Any]:
         fields = self.Parameters.model_fields

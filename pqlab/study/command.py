@@ -75,6 +75,7 @@ class CommandStudy(Study[CommandParameters]):
     """
 
     Parameters: ClassVar[type[CommandParameters]] = CommandParameters
+    drives_agents = True
     schemas = _TABLES
     caveat = (
         "Latency runs from the start of a command to its exit. Only the exit status was checked, not what the "

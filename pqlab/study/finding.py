@@ -52,11 +52,12 @@ def _check_class(study: type[Study[Any]]) -> None:
 
 
 def _missing_method(study: type[Study[Any]]) -> str:
-    for method in sorted(study.__abstractmethods__):
-        typo = nearest_name(method, vars(study), _SIMILAR_ENOUGH_FOR_A_TYPO)
-        remedy = f"Is `{typo}` a misspelling of it?" if typo else "Add it."
-        return f"{study.__name__} has no method `{method}`. {remedy}"
-    return ""
+    if not study.__abstractmethods__:
+        return ""
+    method = min(study.__abstractmethods__)
+    typo = nearest_name(method, vars(study), _SIMILAR_ENOUGH_FOR_A_TYPO)
+    remedy = f"Is `{typo}` a misspelling of it?" if typo else "Add it."
+    return f"{study.__name__} has no method `{method}`. {remedy}"
 
 
 def _misspelt_attribute(study: type[Study[Any]]) -> str:
@@ -83,6 +84,8 @@ def _unusable_parameters(study: type[Study[Any]]) -> str:
     for name in fields:
         if name in _ARGUMENTS_OF_RUN:
             return f"`{name}` is an option of `pqlab run`, so no parameter may have that name. Rename it."
+        if name in inherited.model_fields and name in study.Parameters.grid_names():
+            return f"`{name}` is one of pqlab's own parameters, and takes a single value. Remove its `Grid`."
         if name != name.casefold():
             return f"parameters may be typed in any letter case, so write `{name}` in lower case."
     for profile, settings in study.profiles.items():

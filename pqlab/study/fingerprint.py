@@ -1,63 +1,95 @@
 """A hash of the code with which a project's study measures, so that a changed measurement cannot resume."""
 
+import ast
 import hashlib
 import inspect
-from types import CodeType, FunctionType
-from typing import Any
+from pathlib import Path
 
 from pqlab import project_code
 
-_MEASURING_METHODS = ("measure", "command", "cells")
-_CONSTANT_TYPES = (str, bytes, int, float, tuple, list, dict)
+_LABELS = {"title", "caveat"}
 
 
 def code_sha256(study: type) -> str | None:
-    """Hash the study's measuring methods, with the project's functions and constants that they use.
+    """Hash the study's class, and every statement of the project's that it uses, directly or not.
 
-    Claims, tables, exhibits and the title are left out, so they may change in mid-run. The result is `None` for
-    a built-in study, whose measuring code is the agent's.
+    Claims, tables, exhibits, comments and labels are left out, so they may change in mid-run. The result is
+    `None` for a built-in study, whose measuring code is the agent's.
     """
     if not _is_project_code(study):
         return None
-    sources: dict[str, str] = {}
-    for name in _MEASURING_METHODS:
-        _add_source(sources, study, name, inspect.getattr_static(study, name, None))
-    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()
+    unused = []
+    for file in _source_files(study):
+        unused += _statements(file)
+
+    # Names are matched without regard to their file, which may include too much but never too little.
+    needed_names = {study.__name__}
+    used = []
+    while newly_used := [statement for statement in unused if _may_define(statement, needed_names)]:
+        for statement in newly_used:
+            unused.remove(statement)
+            used.append(ast.unparse(statement))
+            needed_names |= _names_in(statement)
+    return hashlib.sha256("\n".join(used).encode()).hexdigest()
 
 
-def _add_source(sources: dict[str, str], study: type, name: str, value: Any) -> None:
-    if name in sources:
-        return
-    if isinstance(value, staticmethod | classmethod):
-        value = value.__func__
-    if isinstance(value, _CONSTANT_TYPES):
-        # The text of an object such as a function holds an address, which differs in every process.
-        if " at 0x" not in repr(value):
-            sources[name] = repr(value)
-    elif isinstance(value, FunctionType) and _is_project_code(value):
-        sources[name] = inspect.getsource(value)
-        for used in _names_used(value.__code__):
-            own_attribute = _project_attribute(study, used)
-            _add_source(sources, study, used, value.__globals__.get(used, own_attribute))
+def _source_files(study: type) -> list[Path]:
+    """The files of the study and of its base classes, and the project's helper files."""
+    folder = project_code.folder()
+    assert folder is not None
+    files = {Path(inspect.getfile(base)) for base in study.__mro__ if _is_project_code(base)}
+    own_folder = study.__module__.split(".")[1]
+    for pattern in (f"{own_folder}/**/*.py", "_*.py", "_*/**/*.py"):
+        files.update(folder.glob(pattern))
+    return sorted(files)
 
 
-def _project_attribute(study: type, name: str) -> Any:
-    """A method or constant that the study reaches through `self`, unless it is pqlab's or only a label."""
-    if name in ("name", "title", "caveat"):
-        return None
-    for base in study.__mro__:
-        if _is_project_code(base) and name in vars(base):
-            return vars(base)[name]
-    return None
+def _statements(file: Path) -> list[ast.stmt]:
+    """A file's top-level statements, without docstrings and labels. Each imported name is one statement."""
+    statements: list[ast.stmt] = []
+    for statement in ast.parse(file.read_bytes(), file).body:
+        if isinstance(statement, ast.Import):
+            statements += [ast.Import([alias]) for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            statements += [
+                ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names
+            ]
+        elif not _is_only_words(statement):
+            if isinstance(statement, ast.ClassDef):
+                statement.body = [inner for inner in statement.body if not _is_only_words(inner)]
+            statements.append(statement)
+    return statements
 
 
-def _names_used(code: CodeType) -> set[str]:
-    names = set(code.co_names)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):  # A nested function or a generator expression.
-            names |= _names_used(constant)
+def _is_only_words(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assign):
+        return _names_in(statement.targets[0]) <= _LABELS
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _may_define(statement: ast.stmt, names: set[str]) -> bool:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return statement.name in names
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        (alias,) = statement.names
+        return alias.name == "*" or (alias.asname or alias.name.partition(".")[0]) in names
+    if isinstance(statement, ast.Assign):
+        return any(_names_in(target) & names for target in statement.targets)
+    # Anything else, such as `OPTIONS.append(...)` or an `if`, may change whatever it mentions.
+    return bool(_names_in(statement) & names)
+
+
+def _names_in(tree: ast.AST) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, ast.Attribute):  # Such as a function of a helper module.
+            names.add(node.attr)
+        elif isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
     return names
 
 
-def _is_project_code(definition: Any) -> bool:
-    return bool(definition.__module__.startswith(f"{project_code.PACKAGE}."))
+def _is_project_code(definition: type) -> bool:
+    return definition.__module__.startswith(f"{project_code.PACKAGE}.")

@@ -55,7 +55,9 @@ def as_attempts(rows: object, cell: Cell, study: str) -> pa.Table:
 
     columns = {}
     for name in dict.fromkeys(key for row in collected for key in row):
-        if not isinstance(name, str) or name in cell or is_reserved_column(name):
+        if name in cell:
+            raise _misuse(study, f"gave the key `{name}`, which pqlab adds from the cell. Leave it out.")
+        if not isinstance(name, str) or is_reserved_column(name):
             raise _misuse(study, f"gave the key `{name}`, which pqlab's tables already have. Rename it.")
         columns[name] = _as_column(name, [row.get(name) for row in collected], study)
     return labelled(pa.table(columns), {"host": _TIMED_ON})

@@ -85,6 +85,8 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
     if decimals is None:
         # A value that is far smaller than its interval gets no digits that mean nothing.
         magnitude = max(abs(value), (high - low) / 20)
+        if 0 < magnitude < _EXPONENT_BELOW:
+            return f"{number(value)} [{number(low)}, {number(high)}]"
         decimals = _decimals(magnitude, _SIGNIFICANT_DIGITS)
     is_symmetric = math.isclose(high - value, value - low, rel_tol=1e-6, abs_tol=1e-9)
     if ends or not is_symmetric:
@@ -151,12 +153,13 @@ def metric_words(column: str) -> MetricWords:
     """Read a name and a unit from a column's name, such as "Latency" and "ms" from `latency_ms`.
 
     Args:
-        column: The column's name. If it ends in no known unit, the unit is empty.
+        column: The column's name. If it ends in no known unit, it is kept as it is, and the unit is empty.
     """
     for suffix, unit in _UNITS.items():
-        if column.endswith(suffix):
-            return MetricWords(capitalised(column.removesuffix(suffix).replace("_", " ")), unit)
-    return MetricWords(capitalised(column.replace("_", " ")), "")
+        name = column.removesuffix(suffix)
+        if name != column and not name.endswith("_per"):  # `bytes_per_ms` is no number of milliseconds.
+            return MetricWords(capitalised(name.replace("_", " ")), unit)
+    return MetricWords(column, "")
 
 
 def short_name(name: str, kind: algorithms.Kind) -> str:

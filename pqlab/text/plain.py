@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
-from pqlab.analysis.summary import source_column
+from pqlab.analysis.summary import is_estimated
 from pqlab.display import text_table
 from pqlab.text import escaping
 from pqlab.text.formatting import estimate, formatted_column, is_interval_end
@@ -130,10 +130,7 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
 
 def _heading(name: str, frame: pd.DataFrame) -> str:
     """A power or an energy that comes from a model says so."""
-    column = source_column(name)
-    if column != "source" and any("estimated" in source for source in set(frame.get(column, ()))):
-        return f"{name} (estimated)"
-    return name
+    return f"{name} (estimated)" if is_estimated(frame, name) else name
 
 
 def _panels(columns: dict[str, list[str]], key_names: Sequence[str]) -> Iterator[list[str]]:

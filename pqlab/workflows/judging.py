@@ -9,6 +9,7 @@ from pqlab.analysis import verdicts
 from pqlab.analysis.claims import Claim, claims_for
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.verdicts import Verdict
+from pqlab.errors import NoTrialYetError
 from pqlab.results import catalogue
 from pqlab.results.base import Results
 from pqlab.store.published import published_names
@@ -31,7 +32,11 @@ def judge_claims(studies: Iterable[str], runs: Mapping[str, Results]) -> pd.Data
     def on_run(claim: Claim, run: Results | None) -> Verdict:
         if run is None:
             return Verdict(NOT_MEASURED, why="no run")
-        return verdicts.judge(claim, rows_of(run), run.cell_columns)
+        try:
+            rows = rows_of(run)
+        except NoTrialYetError:
+            return Verdict(NOT_MEASURED, why="the run has no finished trial")
+        return verdicts.judge(claim, rows, run.cell_columns)
 
     table = []
     for study in studies:

@@ -129,4 +129,4 @@ def test_one_machine_decides_no_claim_about_a_network(covers, verdict):
 def test_a_grid_without_the_cells_says_so():
     only_small = trials_with([1.4, 1.5, 1.6]).query("size == 'small'")
     judged = judge(ratio_claim(), only_small, ["size"])
-    assert (judged.verdict, judged.why) == ("not measured", "the grid lacks the cells")
+    assert (judged.verdict, judged.why) == ("not measured", "a value that it needs is missing or estimated")

@@ -1,5 +1,6 @@
 """Saving exhibits for the paper, and refusing results that an exhibit was not written for."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,8 @@ from support.paths import DATA, REFERENCE
 import pqlab
 from pqlab import PqlabError, report
 from pqlab.exhibits.paper import BUILD_LOG
-from pqlab.study import Figure, Table
+from pqlab.study import Figure, Table, Text
+from pqlab.text.formatting import MetricWords, metric_words
 
 pytestmark = pytest.mark.fast
 
@@ -86,3 +88,21 @@ def test_an_exhibit_refuses_results_that_it_would_misread(exhibit, place, says):
 def test_an_exhibit_given_a_folder_points_to_load():
     with pytest.raises(PqlabError, match=r"got a str\. Get one from `pqlab\.load`"):
         report.end_to_end_table("data/runs/mine")
+
+
+def test_numbers_that_differ_only_in_digits_get_different_macros():
+    macros = Text("wait", {}, {"p50": "1", "p95": "2", "level 3": "3"}).files()["tex"].decode()
+    assert re.findall(r"\\pq\w+", macros) == [r"\pqWaitPFiveZero", r"\pqWaitPNineFive", r"\pqWaitLevel"]
+
+
+def test_a_tiny_value_is_not_written_as_zero():
+    frame = pd.DataFrame({"time_s": [1.5e-7], "time_s_ci_low": [1e-7], "time_s_ci_high": [2e-7]})
+    assert Table.from_frame("key", "", frame).rows == [["1.50e-07 [1.00e-07, 2.00e-07]"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "unit"),
+    [("wait_ms", "Wait", "ms"), ("bytes_per_ms", "bytes_per_ms", ""), ("rate_gb_s", "rate_gb_s", "")],
+)
+def test_a_unit_is_read_from_a_name_only_where_it_is_certain(column, name, unit):
+    assert metric_words(column) == MetricWords(name, unit)

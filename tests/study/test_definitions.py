@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def test_the_manuals_example_extends_the_handshake_study():
 
     (slowest,) = report.own_exhibits(run)
     assert slowest.headings == ["kem", "signature", "concurrency", "latency_ms"]
-    assert slowest.caption == f"The five slowest cells. {run.provenance()}"
+    assert slowest.caption == f"The five slowest cells. {run.provenance()}"  # Its power has a sensor.
 
     verdicts = pqlab.claims(run).set_index("id")
     lone = run.table("summary").query("concurrency == 1")["latency_ms"].mean()
@@ -137,6 +138,16 @@ def test_a_mistake_in_a_definition_stops_before_anything_is_measured(source, say
         ),
         ("@table\ndef a(run):\n    return 1", lambda run: run.table("a"), "line 2: a table is a DataFrame"),
         ("@exhibit\ndef a(run):\n    return run.trials()", report.own_exhibits, "this returned DataFrame"),
+        (
+            "@table\ndef trials(run):\n    return run.table('trials')",
+            lambda run: run.trials(),
+            "default_trials()",
+        ),
+        (
+            "@claim('x', metric='latency_ms', at_least=5)\ndef a(cells, metric):\n    return cells[metric]",
+            pqlab.claims,
+            "`at_least` would say nothing of the others",
+        ),
         ("@exhibit\ndef a(run, metric): ...", report.own_exhibits, "called with the run alone"),
         (
             "@exhibit\ndef a(run):\n    return Table.from_frame('../a', '', run.trials())",
@@ -163,6 +174,8 @@ def test_a_mistake_that_shows_only_on_a_run_names_its_line(source, use, says):
     [
         ('metric="latency_ms"', 'metric="latncy_ms"', "did you mean 'latency_ms'?"),
         ("means[HYBRID]", 'means["sntrup"]', "the cells have no 'sntrup' (studies/ssh_login.py, line 24)"),
+        ("means[HYBRID]", 'cells["energy_mj_per_attempt"].mean()', "missing or estimated"),
+        ("means[HYBRID]", "means.iloc[5]", "the cells have no such row"),
         ('metric="latency_ms"', 'metric="energy_mj_per_attempt"', "estimated energy decides no claim"),
     ],
 )
@@ -172,3 +185,36 @@ def test_a_claim_that_the_run_cannot_decide_says_why(before, after, why):
     assert verdict["run_verdict"] == "not measured"
     assert math.isnan(verdict["run_value"])
     assert why in verdict["run_why"]
+
+
+def test_an_own_exhibit_says_that_the_runs_energy_is_estimated():
+    source = "@exhibit\ndef a(run):\n    return Table.from_frame('a', 'Energy.', run.table('summary'))"
+    make_project(ssh_login=IMPORTS + source)
+    (table,) = report.own_exhibits(pqlab.load(OWN_RUN))
+    assert table.caption.endswith("Any power or energy shown is estimated.")
+
+
+def test_a_column_added_to_the_default_trials_gets_an_interval():
+    make_project(ssh_login=IMPORTS + example_in_the_manual("default_trials"))
+    run = pqlab.load(OWN_RUN)
+    rates = run.trials().groupby("kex")["attempts_per_s"].mean()
+    assert list(run.table("summary")["attempts_per_s"]) == pytest.approx(list(rates))
+    assert run.table("summary")["attempts_per_s_ci_low"].notna().all()
+
+
+def test_a_claim_is_judged_on_a_studys_own_trials():
+    own = """
+@table
+def trials(run):
+    return run.table("attempts").groupby(["kex", "repetition"])[["latency_ms"]].median()
+"""
+    make_project(ssh_login=EXAMPLE + IMPORTS + own)
+    run = pqlab.load(OWN_RUN)
+    classical, hybrid = run.trials().groupby("kex")["latency_ms"].mean()
+    assert list(pqlab.claims(run)["run_value"]) == pytest.approx([hybrid / classical])
+
+
+def test_a_run_without_a_trial_decides_no_claim():
+    make_project(ssh_login=EXAMPLE)
+    shutil.copytree(OWN_RUN, "run", ignore=shutil.ignore_patterns("trials"))
+    assert list(pqlab.claims(pqlab.load("run"))["run_why"]) == ["the run has no finished trial"]

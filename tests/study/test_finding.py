@@ -52,6 +52,7 @@ def test_an_oversized_grid_is_refused_without_listing_it():
         ("seconds:", "host:", "already have a column `host`"),
         ("seconds:", "latency_ms:", "already have a column `latency_ms`"),
         ("seconds:", "path:", "`path` is an option of `pqlab run`"),
+        ("seconds:", "attempts:", "`attempts` is one of pqlab's own parameters"),
         ("seconds:", "Seconds:", "write `Seconds` in lower case"),
         ("Grid[float] = [0.05, 0.01]", "Grid[list] = [[1], [2]]", "all text or all numbers"),
         (

@@ -35,7 +35,7 @@ def test_yielded_rows_become_trials_and_cells_with_t_intervals():
 
     table = report.summary_table(run)
     # The word "power" in a user's column does not make it an estimate of the host's power.
-    assert table.headings[:4] == ["word", "Completed", "Size (bytes)", "Battery power level"]
+    assert table.headings[:4] == ["word", "Completed", "Size (bytes)", "battery_power_level"]
     assert "Size in each cell" in report.summary_figure(run).caption
 
 
@@ -71,7 +71,7 @@ def test_an_error_while_measuring_shows_the_line():
         (None, "returned None"),
         ([], "gave no row"),
         ([1.5], "gave a float"),
-        ([{"word": 1}], "the key `word`, which pqlab's tables already have"),
+        ([{"word": 1}], "the key `word`, which pqlab adds from the cell"),
         ([{"energy_mj_per_attempt": 1}], "which pqlab's tables already have"),
         ([{"latency_ms": "1.5"}], "not all numbers"),
         ([{"size": 1}, {"size": "large"}], "not all numbers"),
@@ -81,3 +81,38 @@ def test_an_error_while_measuring_shows_the_line():
 def test_rows_that_would_be_misread_are_refused(rows, says):
     with pytest.raises(PqlabError, match=says):
         as_attempts(rows, {"word": "ab"}, "counting")
+
+
+def test_describe_cannot_replace_an_entry_of_the_manifest():
+    describe = """
+        def describe(self, lab):
+            return {"path": "/usr/bin/openssl"}
+    """
+    make_project(counting=COUNTING + describe)
+    with pytest.raises(PqlabError, match="`describe` gave the key `path`, which the manifest already has"):
+        pqlab.run("counting", testbed="local", out="run")
+
+
+def test_a_claim_that_needs_a_cell_in_which_everything_failed_is_inconclusive():
+    source = """
+        from pqlab.study import Grid, Study, claim
+
+        class Halves(Study):
+            class Parameters(Study.Parameters):
+                outcome_wanted: Grid[str] = ["ok", "failed"]
+
+            def measure(self, lab, trial):
+                yield {"outcome": trial.cell["outcome_wanted"], "latency_ms": 1 + trial.repetition / 100}
+
+        @claim("All are quick", metric="latency_ms", at_most=5)
+        def all_are_quick(cells, metric):
+            return cells[metric].mean()
+
+        @claim("One is quick", metric="latency_ms", at_most=5)
+        def one_is_quick(cells, metric):
+            return cells.set_index("outcome_wanted")[metric]["ok"]
+    """
+    make_project(halves=source)
+    verdicts = pqlab.claims(pqlab.run("halves", testbed="local", out="run"))
+    assert list(verdicts["run_verdict"]) == ["inconclusive", "supported"]
+    assert verdicts["run_why"][0] == "every attempt failed in a cell that it needs"

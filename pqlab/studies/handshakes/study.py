@@ -21,9 +21,10 @@ class Handshakes(Study[HandshakeParameters]):
     title = "Handshakes and their energy"
     Parameters = HandshakeParameters
     profiles = PROFILES
+    drives_agents = True
     schemas = schema.TABLES
     proves_5g_path = True
-    unasked_on_5g = True
+    runs_by_default_on_5g = True
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)

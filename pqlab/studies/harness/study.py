@@ -37,10 +37,11 @@ class HarnessStudy(Study[HarnessStudyParameters]):
     title = "Where the milliseconds go"
     Parameters = HarnessStudyParameters
     profiles = PROFILES
+    drives_agents = True
     schemas = TABLES
     built_in_testbed = NAMESPACES
     proves_5g_path = True
-    unasked_on_own_testbed = False
+    runs_by_default_on_own_testbed = False
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)

@@ -26,10 +26,11 @@ class LoadStudy(Study[LoadParameters]):
     title = "Open-loop load"
     Parameters = LoadParameters
     profiles = PROFILES
+    drives_agents = True
     schemas = TABLES
     proves_5g_path = True
-    unasked_on_own_testbed = False
-    unasked_on_5g = True
+    runs_by_default_on_own_testbed = False
+    runs_by_default_on_5g = True
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)

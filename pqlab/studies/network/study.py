@@ -48,11 +48,12 @@ class Network(Study[NetworkParameters]):
         "quick": {"sweeps": [name for name in SWEEPS if name != "links"]},
         "full": {"sweeps": SWEEPS},
     }
+    drives_agents = True
     schemas = schema.TABLES
     built_in_testbed = NAMESPACES
     proves_5g_path = True
-    unasked_on_own_testbed = False
-    unasked_on_5g = True
+    runs_by_default_on_own_testbed = False
+    runs_by_default_on_5g = True
 
     _shaper: Shaper
     """Chosen by `adapt`."""

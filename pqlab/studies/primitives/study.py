@@ -28,6 +28,7 @@ class Primitives(Study[PrimitiveParameters]):
     title = "The primitives"
     Parameters = PrimitiveParameters
     profiles = PROFILES
+    drives_agents = True
     schemas = TABLES
     needs_path = False
 

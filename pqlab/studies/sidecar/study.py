@@ -54,9 +54,10 @@ class Sidecar(Study[SidecarParameters]):
     title = "Sidecars for the core's signalling"
     Parameters = SidecarParameters
     profiles = {"full": {"repetitions": 30}}
+    drives_agents = True
     schemas = TABLES
     built_in_testbed = NAMESPACES
-    unasked_on_own_testbed = False
+    runs_by_default_on_own_testbed = False
 
     _core: Core
     """Chosen by `adapt`."""

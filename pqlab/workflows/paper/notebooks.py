@@ -17,12 +17,12 @@ from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
 from pqlab.campaign.progress import PLAIN_PROGRESS
-from pqlab.errors import HostError, PqlabError, say
+from pqlab.errors import HostError, NoTrialYetError, PqlabError, say
 from pqlab.project_code import ProjectCodeError
 from pqlab.resources import locate, shipped
 
 # By name, since an exception leaves a notebook's kernel as text.
-_OWN_ERRORS = {error.__name__: error for error in (PqlabError, HostError, ProjectCodeError)}
+_OWN_ERRORS = {error.__name__: error for error in (PqlabError, HostError, NoTrialYetError, ProjectCodeError)}
 
 
 class Stopped(PqlabError):

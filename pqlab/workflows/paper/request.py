@@ -66,12 +66,24 @@ def check_request(
     if request.named:
         names = [name for name in discovery.study_names() if name in request.named]
     else:
-        names = [name for name in discovery.study_names() if _runs_unasked(find_study(name), hosts)]
+        names = [name for name in discovery.study_names() if _runs_by_default(find_study(name), hosts)]
     _refuse_unknown_settings(settings, names)
 
     for name in names:
-        study = _with_own_settings(name, profile or "quick", settings, request, is_alone=len(names) == 1)
-        if study is None:
+        # A setting goes to every study that has it.
+        own_settings = {
+            key: value for key, value in settings.items() if fold_key(key) in _parameters_of(name)
+        }
+        try:
+            study = make_study(name, profile or "quick", own_settings)
+        except ProjectCodeError:
+            raise
+        except PqlabError as error:
+            if not _may_be_left_out(name, own_settings, request.named):
+                raise PqlabError(
+                    f"{error} (In the {name} study.)" if len(names) > 1 else str(error)
+                ) from None
+            request.obstacles[name] = f"the settings do not suit it: {error}"
             continue
         check_definitions(study)
         where = hosts or _testbed_for(study)
@@ -107,22 +119,11 @@ def _refuse_unknown_settings(settings: Mapping[str, Any], studies: list[str]) ->
             raise PqlabError(unknown_name("parameter", key, known))
 
 
-def _with_own_settings(
-    name: str, profile: str, settings: Mapping[str, Any], request: Request, *, is_alone: bool
-) -> Study[Any] | None:
-    """Make a study with each setting that it has a parameter for. `None` if it is left out for their sake."""
-    own = {key: value for key, value in settings.items() if fold_key(key) in _parameters_of(name)}
-    try:
-        return make_study(name, profile, own)
-    except ProjectCodeError:
-        raise
-    except PqlabError as error:
-        # Settings that suit the main study must not fail for the sake of one that nobody asked for.
-        are_main_settings = all(fold_key(key) in _parameters_of(MAIN_STUDY) for key in own)
-        if own and are_main_settings and name != MAIN_STUDY and not request.named:
-            request.obstacles[name] = f"the settings do not suit it: {error}"
-            return None
-        raise PqlabError(str(error) if is_alone else f"{error} (In the {name} study.)") from None
+def _may_be_left_out(study: str, own_settings: Mapping[str, Any], named: set[str]) -> bool:
+    """Settings that suit the main study must not fail because of a study that nobody asked for."""
+    if named or study == MAIN_STUDY or not own_settings:
+        return False
+    return all(fold_key(key) in _parameters_of(MAIN_STUDY) for key in own_settings)
 
 
 def _testbed_for(study: Study[Any]) -> Testbed:
@@ -146,11 +147,11 @@ def _parameters_of(study: str) -> list[str]:
     return list(find_study(study).Parameters.model_fields)
 
 
-def _runs_unasked(study: type[Study[Any]], hosts: Testbed | None) -> bool:
+def _runs_by_default(study: type[Study[Any]], hosts: Testbed | None) -> bool:
     if hosts is None:
         return True
     if not hosts.built_in:
-        return study.unasked_on_own_testbed
+        return study.runs_by_default_on_own_testbed
     if hosts.is_one_machine_5g:
-        return study.unasked_on_5g
+        return study.runs_by_default_on_5g
     return hosts.is_namespaces or study.built_in_testbed != NAMESPACES
