@@ -36,6 +36,9 @@ def project_folder() -> Path | None:
     folder = Path.cwd()
     if folder.name == "notebooks":
         folder = folder.parent
+    # An installed pqlab runs its notebooks inside its own package, whose `studies/` are the built-in ones.
+    if folder == _PACKAGE:
+        return None
     # A run may come from anyone, so it is no project whatever else it holds.
     if (folder / "manifest.json").exists() or (folder / "manifest.copy.json").exists():
         return None

@@ -115,6 +115,14 @@ def is_still_ready(program: str, log: str) -> bool:
     return is_ready(program, log) and "Association terminated for AMF" not in log
 
 
+def missed_cell_information(log: str) -> bool:
+    """Whether a UE found its cell but missed the cell's system information, which UERANSIM abbreviates to SI.
+
+    That is a race in nr-ue on a busy host. The UE then stays in limited service, and never registers.
+    """
+    return re.search(r"cell selection failed .*\[[1-9]\d*\] no SI", log) is not None
+
+
 def version(log: str) -> str:
     """Read the software's name and version from its `log`."""
     found = re.search(r"(?P<software>UERANSIM|Open5GS)(?: daemon)? v(?P<number>[\w.+-]+)", log)

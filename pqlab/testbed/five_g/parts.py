@@ -32,6 +32,7 @@ _POLL_S = 0.2
 _POLLS_PER_SURVEY = 5
 # A program that has just been started may be missing from one survey.
 _MISSES_THAT_MEAN_ENDED = 2
+_MOST_RESTARTS = 2
 _STOP_PATIENCE_S = 8
 _SHOWN_LOG_LINES = 10
 
@@ -129,13 +130,22 @@ class Part:
             raise PqlabError(f"{self} could not be started ({result.stderr}). Check the host's `workdir`.")
 
     def await_ready(self, patience_s: float) -> None:
-        """Wait up to `patience_s` seconds for it to be ready. Otherwise stop it, keep its log and raise."""
+        """Wait up to `patience_s` seconds for it to be ready. Otherwise stop it, keep its log and raise.
+
+        A UE that missed its cell's system information is started again.
+        """
         deadline = time.monotonic() + patience_s
         misses = 0
+        restarts = 0
         for poll in itertools.count(1):
             log = self.log()
             if logs.is_ready(self.program, log):
                 return
+            if logs.missed_cell_information(log) and restarts < _MOST_RESTARTS:
+                restarts += 1
+                self.stop()
+                self.start(self.stored_config())
+                continue
             if poll % _POLLS_PER_SURVEY == 0:
                 misses = 0 if self._own_pids() else misses + 1
             has_ended = misses >= _MISSES_THAT_MEAN_ENDED

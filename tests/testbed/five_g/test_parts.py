@@ -71,6 +71,26 @@ def test_a_part_that_fails_is_stopped_and_explained(host, tmp_path):
     assert survey(host).programs == ()
 
 
+def test_a_ue_that_missed_its_cells_information_is_started_again(host, tmp_path):
+    # The first start plays the log of the race, and any later one that of a UE which attaches.
+    script = playing(tmp_path, "ue-attach", "nr-ue")
+    started = shlex.quote(str(tmp_path / "started"))
+    missed = shlex.quote(str(LOGS / "ue-missed-cell-information.log"))
+    first_or_later = f"if [ ! -e {started} ]; then touch {started}; cat {missed}; else cat "
+    script.write_text(
+        script.read_text().replace("cat ", first_or_later).replace(".log\nfor", ".log; fi\nfor")
+    )
+    host.is_root = True  # The stand-in makes no tunnel, so it needs no sudo.
+    part = parts.Part(host, "nr-ue", "ue")
+    part.start({"key": "secret"})
+    try:
+        part.await_ready(20)
+        assert "no SI" not in part.log()
+        assert part.stored_config() == {"key": "secret"}
+    finally:
+        part.stop()
+
+
 def test_a_missing_program_links_to_its_install_guide(host):
     with pytest.raises(pqlab.PqlabError, match=r"open5gs-amfd is not installed. Follow https://open5gs\.org"):
         parts.Part(host, "open5gs-amfd", "amf").locate()
