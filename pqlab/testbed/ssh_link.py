@@ -16,6 +16,7 @@ from pqlab.errors import HostError
 from pqlab.testbed import ssh_trust
 from pqlab.testbed.link import LINK_FAILURES, Link, Process
 from pqlab.testbed.ssh_config import Endpoint
+from pqlab.testbed.ssh_transport import OrderlyTransport
 
 # Without a handler, paramiko prints a traceback for each failure that we report ourselves.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -100,7 +101,7 @@ class SshLink(Link):
     def _connect(self, endpoint: Endpoint) -> paramiko.Transport:
         known = ssh_trust.known_keys(endpoint)
         try:
-            transport = self._opened.enter_context(paramiko.Transport(self._open_stream(endpoint)))
+            transport = self._opened.enter_context(OrderlyTransport(self._open_stream(endpoint)))
             transport.banner_timeout = self.patience_s
             transport.auth_timeout = self.patience_s
             ssh_trust.prefer_known_key_types(transport, known)
