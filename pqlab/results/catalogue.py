@@ -34,6 +34,9 @@ def load_results(
 
 def open_published(name: str) -> Published:
     published = read_published(name)
+    # A built-in study's class knows the layout of one paper's tables, which is not that of a project's.
+    if published.study in discovery.built_in_names() and not published.is_shipped:
+        return Published(published)
     published_class = discovery.find_subclass(published.study, "published", Published) or Published
     return published_class(published)
 

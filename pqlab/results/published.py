@@ -2,7 +2,9 @@
 
 import pandas as pd
 
+from pqlab.analysis.claims import claims_for
 from pqlab.results.base import Results, TableMakers
+from pqlab.store.imports import NOT_STATED
 from pqlab.store.published import PublishedSet
 
 
@@ -47,4 +49,6 @@ class Published(Results):
 
     def _as_printed(self) -> pd.DataFrame:
         sources = dict.fromkeys(("source", "energy_source", "client_energy_source"), "published")
-        return self.published.read().assign(**sources)
+        claims = [claim for claim in claims_for(self.study) if claim.published == self.name]
+        cells = self.published.read_as_typed({claim.metric for claim in claims})
+        return cells.assign(**sources, path=self.published.setup.get("path", NOT_STATED))

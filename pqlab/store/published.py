@@ -1,12 +1,14 @@
 """The papers' own tables, with what each paper says about them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from pqlab.errors import PqlabError
 from pqlab.resources import FOLDERS, project_folder, shipped
-from pqlab.typed_input import TypedModel, parse_yaml
+from pqlab.store.spreadsheet import read_sheet
+from pqlab.typed_input import TypedModel, fold_key, parse_yaml
 
 
 class PublishedSet(TypedModel):
@@ -31,6 +33,36 @@ class PublishedSet(TypedModel):
             return pd.read_csv(path, encoding="utf-8-sig")
         except (OSError, ValueError) as error:
             raise PqlabError(f"cannot read {path} as a CSV table: {error}") from error
+
+    def read_as_typed(self, metrics: Collection[str]) -> pd.DataFrame:
+        """Read the main table however a spreadsheet saved it: with any separator, title or decimal mark.
+
+        Its header is the first line that names one of `metrics`. Those columns must hold numbers.
+        """
+
+        def is_header(fields: list[str]) -> bool:
+            return len(fields) > 1 and (not metrics or any(fold_key(field) in metrics for field in fields))
+
+        expected = f"a column {' or '.join(sorted(metrics))}. Use the names of the study's `trials` table."
+        sheet = read_sheet(self.folder / self.table, is_header, expected if metrics else "two columns.")
+        names = [fold_key(heading) for heading in sheet.header]
+        columns = {}
+        for position, name in enumerate(names):
+            if not name:
+                continue
+            if name in columns:
+                raise PqlabError(f"{sheet.file}: two columns are headed '{name}'. Keep one.")
+            try:
+                columns[name] = sheet.numbers(position, may_pass_1000=True)
+            except PqlabError:
+                if name in metrics:
+                    raise
+                columns[name] = sheet.cells[position]  # A column of words, such as a cell's name.
+        return pd.DataFrame(columns).reset_index(drop=True)
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder == shipped("published")
 
 
 def published_names() -> list[str]:

@@ -67,17 +67,31 @@ def test_the_default_table_shows_a_shared_machines_energy_once_and_as_an_estimat
     assert table.rows[0][:3] == ["curve25519-sha256", "9 of 9", "187 ± 36"]
 
 
-def test_a_claim_is_also_judged_on_the_projects_published_set():
+def verdict_on_published(table):
     make_project(ssh_login=EXAMPLE.replace("at_most=1.1", 'at_most=1.1, paper="doe2027"'))
-    Path("data/published").mkdir(parents=True)
-    Path("data/published/doe2027.csv").write_text(
-        "kex,latency_ms\ncurve25519-sha256,100\nmlkem768x25519-sha256,125\n"
-    )
-    Path("data/published/doe2027.yml").write_text(
+    folder = Path("data/published")
+    folder.mkdir(parents=True)
+    (folder / "doe2027.csv").write_text(table.format("curve25519-sha256", "mlkem768x25519-sha256"))
+    (folder / "doe2027.yml").write_text(
         "{study: ssh_login, table: doe2027.csv, authors: Doe, citation: A test}"
     )
     (verdict,) = pqlab.claims(pqlab.load(OWN_RUN)).to_dict("records")
+    return verdict
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["kex,latency_ms\n{},10\n{},12.5\n", "Table 2\nTaken from;Doe\n\nKEX; Latency ms;\n{};10;\n\n{};12,5;\n"],
+    ids=["clean", "from a spreadsheet"],
+)
+def test_a_claim_is_also_judged_on_the_projects_published_set(table):
+    verdict = verdict_on_published(table)
     assert (verdict["published_value"], verdict["published_verdict"]) == (1.25, "contradicted")
+
+
+def test_a_published_figure_that_is_no_number_is_named():
+    with pytest.raises(PqlabError, match="line 3: 'about 12' under 'latency_ms' is not a number"):
+        verdict_on_published("kex,latency_ms\n{},10\n{},about 12\n")
 
 
 def test_a_study_may_replace_its_summary_and_its_warnings():
