@@ -145,9 +145,10 @@ def _needs_a_failed_cell(claim: Claim, trials: pd.DataFrame, keys: list[str]) ->
     if not has_failed.any():
         return False
     # If some value in that cell's place would change the number, the number depends on the cell.
+    without_it = _statistic(claim, cells)
     for stand_in in (_TINY, _HUGE):
         filled = cells.assign(**{claim.metric: cells[claim.metric].mask(has_failed, stand_in)})
-        if not _statistic(claim, filled).equals(_statistic(claim, cells)):
+        if not _statistic(claim, filled).equals(without_it):
             return True
     return False
 

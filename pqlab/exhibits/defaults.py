@@ -16,7 +16,15 @@ from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.results import host_words
 from pqlab.results.run import Run
-from pqlab.text.formatting import as_typed, counted, formatted_column, is_interval_end, listed, metric_words
+from pqlab.text.formatting import (
+    as_typed,
+    counted,
+    formatted_column,
+    is_interval_end,
+    listed,
+    metric_words,
+    over_trials,
+)
 
 _MOST_PLOTTED_CELLS = 50
 _GROUPED_LATENCIES = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p95_ms": "p95"}
@@ -224,10 +232,5 @@ def _intervals_sentence(run: Run, intervals_are: str) -> str:
     cells = run.table("summary")
     if "trials" not in cells:
         return ""
-    fewest = int(cells["trials"].min())
-    most = int(cells["trials"].max())
-    if most <= 1:
-        return "No cell has a second trial, so there are no intervals."
-    trials = counted(most, "trial") if fewest == most else f"{fewest} to {most} trials"
     kind = "bootstrap intervals (t where trials are few)" if run.intervals == "bootstrap" else "t intervals"
-    return f"{intervals_are} 95% {kind} over {trials}."
+    return over_trials(f"{intervals_are} 95% {kind}", int(cells["trials"].min()), int(cells["trials"].max()))

@@ -9,9 +9,8 @@ from pqlab.analysis.summary import source_column
 from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
 from pqlab.results import host_words
 from pqlab.results.base import Results
-from pqlab.text.formatting import capitalised, counted, listed
+from pqlab.text.formatting import capitalised, counted, listed, over_trials, paragraph
 from pqlab.tls.analysis.summary import is_of_suite
-from pqlab.tls.exhibits.prose import paragraph
 from pqlab.tls.exhibits.quantities import quantity_name, quantity_unit
 from pqlab.tls.run import LoopingRun
 
@@ -95,14 +94,6 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
     if results.intervals == "bootstrap" and metrics:
         return over_trials(f"{marks} 95% bootstrap intervals (t where trials are few)", fewest, most)
     return over_trials(f"{marks} 95% t intervals", fewest, most)
-
-
-def over_trials(intervals: str, fewest: float, most: float) -> str:
-    """End a sentence such as "Bars are 95% t intervals" with the `fewest` and the `most` trials of a cell."""
-    if most <= 1:
-        return "No cell has a second trial, so there are no intervals."
-    trials = counted(int(most), "trial") if fewest == most else f"{fewest:.0f} to {most} trials"
-    return f"{intervals} over {trials}."
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:

@@ -16,11 +16,6 @@ def testbed_sentences(numbers: Numbers, setup: Mapping[str, str]) -> str:
     )
 
 
-def paragraph(*sentences: str) -> str:
-    """Join sentences, leaving out the empty ones."""
-    return " ".join(sentence for sentence in sentences if sentence)
-
-
 def value_range(least: str, most: str) -> str:
     """Write two formatted numbers as "1 to 3", or as one number if they read the same."""
     return least if least == most else f"{least} to {most}"

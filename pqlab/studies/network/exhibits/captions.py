@@ -8,8 +8,8 @@ from pqlab.studies.network.exhibits import views
 from pqlab.studies.network.link import UNIMPAIRED, describe_link, link_of
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Figure, Table
+from pqlab.text.formatting import over_trials, paragraph
 from pqlab.tls.exhibits import labels
-from pqlab.tls.exhibits.prose import paragraph
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def caption(run: NetworkRun, what: str, cells: pd.DataFrame | None = None, inter
         cells = views.cells_of(run)
     sentences = [what, run.provenance()]
     if intervals:
-        sentences.append(labels.over_trials(intervals, cells["trials"].min(), cells["trials"].max()))
+        sentences.append(over_trials(intervals, cells["trials"].min(), cells["trials"].max()))
     sentences.append(labels.drops_note(cells))
     return paragraph(*sentences)
 

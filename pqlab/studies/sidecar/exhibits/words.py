@@ -8,7 +8,7 @@ import pandas as pd
 from pqlab.results.base import Results
 from pqlab.studies.sidecar.analysis.cells import SUITE, VARIANT, main_variants
 from pqlab.studies.sidecar.run import SidecarRun
-from pqlab.text.formatting import counted, listed
+from pqlab.text.formatting import counted, listed, paragraph
 
 Row = Mapping[str, Any]
 
@@ -52,8 +52,7 @@ def caption(run: SidecarRun, what: str, cells: pd.DataFrame, *, intervals: str |
         cells: The exhibit's rows. The caption names the algorithms that all their PQC sidecars share.
         intervals: What the exhibit's intervals are called, such as "Bars". `None` if it shows none.
     """
-    sentences = [what, _shared_algorithms(cells), run.provenance(), _repetitions(run, intervals)]
-    return " ".join(sentence for sentence in sentences if sentence)
+    return paragraph(what, _shared_algorithms(cells), run.provenance(), _repetitions(run, intervals))
 
 
 def _shared_algorithms(cells: pd.DataFrame) -> str:

@@ -11,9 +11,8 @@ from pqlab.exhibits import footnotes, style
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure, exhibit
-from pqlab.text.formatting import counted
+from pqlab.text.formatting import counted, paragraph
 from pqlab.tls.exhibits import labels
-from pqlab.tls.exhibits.prose import paragraph
 from pqlab.tls.exhibits.suites import label_suites, suites_of
 
 _COLOURS = {

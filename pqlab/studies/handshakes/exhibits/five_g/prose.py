@@ -12,11 +12,10 @@ from pqlab.results.five_g_path import FiveGPath
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import counted, estimate, listed, number, suite_name
+from pqlab.text.formatting import counted, estimate, listed, number, paragraph, suite_name
 from pqlab.tls.analysis import user_plane
 from pqlab.tls.analysis.summary import is_of_suite
 from pqlab.tls.exhibits.five_g import NOT_5G
-from pqlab.tls.exhibits.prose import paragraph
 
 _PLACES = {
     "round_trips_ms": "in round trips",

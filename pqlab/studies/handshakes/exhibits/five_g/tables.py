@@ -12,11 +12,10 @@ from pqlab.studies.handshakes.exhibits.tables.common import grouped, ungrouped, 
 from pqlab.studies.handshakes.exhibits.tables.comparisons import comparison_table
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import capitalised, estimate, listed, suite_name
+from pqlab.text.formatting import capitalised, estimate, listed, paragraph, suite_name
 from pqlab.tls.analysis.summary import CELL, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.five_g import NOT_5G
-from pqlab.tls.exhibits.prose import paragraph
 
 _LATENCY_HEADINGS = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p99_ms": "p99"}
 
