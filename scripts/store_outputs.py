@@ -40,3 +40,9 @@ energy = (
     (ROOT / "notebooks/12-energy.ipynb").read_text().replace("../data/reference/handshakes", "stand-in-pis")
 )
 store(nbformat.reads(energy, 4), ROOT / "tests/data/12-energy.ipynb", pictures=False)
+
+# No reference run is of a user's study, so the default notebook is guarded on the tests' run of the example.
+default = (
+    (ROOT / "notebooks/71-analyse-your-study.ipynb").read_text().replace("../data/runs/ssh", "own-study")
+)
+store(nbformat.reads(default, 4), ROOT / "tests/data/71-analyse-your-study.ipynb", pictures=False)

@@ -18,7 +18,7 @@ NOTEBOOKS = ROOT / "notebooks"
 # These measure or show widgets, so their output is different each time; or they need a study of the user's.
 UNGUARDED = [*NOTEBOOKS.glob("*-measure-*.ipynb"), *NOTEBOOKS.glob("7*-your-*.ipynb")]
 UNGUARDED += [NOTEBOOKS / "90-explore.ipynb", NOTEBOOKS / "05-five-g-testbed.ipynb"]
-GUARDED = [*sorted(set(NOTEBOOKS.glob("*.ipynb")) - set(UNGUARDED)), DATA / "12-energy.ipynb"]
+GUARDED = [*sorted(set(NOTEBOOKS.glob("*.ipynb")) - set(UNGUARDED)), *sorted(DATA.glob("*.ipynb"))]
 
 
 def code_cells(notebook):
@@ -84,11 +84,16 @@ def test_one_changed_number_in_the_run_fails_a_table_and_a_figure(tmp_path):
     assert "report.against_concurrency(run" in result.stdout
 
 
-def test_the_energy_notebook_under_test_is_the_real_one():
-    real, copy = (
-        [cell.source for cell in code_cells(folder / "12-energy.ipynb")] for folder in (NOTEBOOKS, DATA)
-    )
-    assert copy == [source.replace("../data/reference/handshakes", "stand-in-pis") for source in real]
+@pytest.mark.parametrize(
+    ("name", "default_run", "run_under_test"),
+    [
+        ("12-energy.ipynb", "../data/reference/handshakes", "stand-in-pis"),
+        ("71-analyse-your-study.ipynb", "../data/runs/ssh", "own-study"),
+    ],
+)
+def test_a_notebook_under_test_is_the_real_one(name, default_run, run_under_test):
+    real, copy = ([cell.source for cell in code_cells(folder / name)] for folder in (NOTEBOOKS, DATA))
+    assert copy == [source.replace(default_run, run_under_test) for source in real]
 
 
 @pytest.mark.parametrize("study", built_in_names())
