@@ -75,7 +75,8 @@ def test_a_flood_takes_no_memory_and_is_not_work():
 @pytest.mark.parametrize("ending", ["closed input", "SIGKILL"])
 def test_the_sensor_and_its_child_end_with_the_agent(tmp_path, ending):
     with start_idle(["sh", "-c", f"sh -c 'echo 5; sleep 100; true {tmp_path}' & wait"], None) as agent:
-        assert len(processes_naming(tmp_path)) == 2
+        # For a moment there are three: `sleep` has its shell's command line between fork and exec.
+        wait_until(lambda: len(processes_naming(tmp_path)) == 2, "the sensor and its child run", 10)
         if ending == "SIGKILL":
             agent.process.kill()
     wait_until(lambda: not processes_naming(tmp_path), "both have ended", 10)
