@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab import discovery
+from pqlab.campaign.extending import extend_run
 from pqlab.campaign.resuming import choose_folder
 from pqlab.campaign.runner import run_campaign
 from pqlab.errors import PqlabError
@@ -56,8 +57,26 @@ def run(
     return catalogue.load_run(folder)
 
 
+def extend(run: Place | Run, *, testbed: Place | Testbed | None = None, **totals: Any) -> Run:
+    """Add blocks or replicates to a run. The hosts must be as they were, as for resuming.
+
+    Args:
+        run: A run, or its folder.
+        testbed: The testbed file that it was measured with. A built-in testbed need not be named again.
+        totals: `repetitions`, `replicates` or both: how many the run should have in all.
+    """
+    folder = run.folder if isinstance(run, Run) else user_path(run)
+    extend_run(folder, _loaded(testbed) if testbed else None, totals)
+    return catalogue.load_run(folder)
+
+
 def load(
-    run: Place | Results, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
+    run: Place | Results,
+    *,
+    intervals: str = "t",
+    calibrate: bool | None = None,
+    traces: bool = True,
+    without_disturbed: bool = False,
 ) -> Results:
     """Open a run, an import or a published set. Its `table(name)` gives each of its `tables`.
 
@@ -66,10 +85,15 @@ def load(
         intervals: `t`, or `bootstrap` for the bootstrap in cells that have enough trials.
         calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
         traces: Whether to use the meter logs that were imported into the run.
+        without_disturbed: Whether to leave out the blocks that were disturbed.
     """
     if isinstance(run, Results):
-        return run
-    return catalogue.load_results(run, intervals=intervals, calibrate=calibrate, traces=traces)
+        results = run
+    else:
+        results = catalogue.load_results(run, intervals=intervals, calibrate=calibrate, traces=traces)
+    if without_disturbed and isinstance(results, Run):
+        return results.without_disturbed()
+    return results
 
 
 def doctor(testbed: Place | Testbed | None = None) -> checkup.Checkup:

@@ -71,6 +71,27 @@ def run(
 
 
 @app.command()
+def extend(
+    run: Annotated[Path, typer.Argument(help="The run's folder.")],
+    testbed: Annotated[
+        str | None, typer.Option(help="The run's testbed file. [default: its built-in testbed]")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="repetitions=N or replicates=N: the total to reach."),
+    ] = None,
+) -> None:
+    """Add blocks or replicates to a run. The hosts must be as they were."""
+    from pqlab.campaign.extending import extend_run
+    from pqlab.typed_input import parse_settings, user_path
+
+    folder = user_path(run)
+    extend_run(folder, _testbed(testbed), parse_settings(settings or []))
+    _warn_about(pqlab.load(folder))
+    print(folder)
+
+
+@app.command()
 def show(
     run: RunName,
     table: Annotated[
@@ -78,10 +99,13 @@ def show(
     ] = "summary",
     output_format: Format = "text",
     intervals: Annotated[str, typer.Option(help="t, or bootstrap where there are enough trials.")] = "t",
+    without_disturbed: Annotated[
+        bool, typer.Option("--without-disturbed", help="Leave out the blocks that were disturbed.")
+    ] = False,
 ) -> None:
     """Print one of a run's tables. As text or LaTeX, the summary has its main columns; CSV and JSON have all."""
     output_format = _checked(output_format)
-    results = pqlab.load(run, intervals=intervals)
+    results = pqlab.load(run, intervals=intervals, without_disturbed=without_disturbed)
     is_summary = choose("table", table, results.tables) == "summary"
     is_for_reading = output_format in ("text", "latex")
     frame = results.headline() if is_summary and is_for_reading else results.table(table)

@@ -43,6 +43,25 @@ class Window(Record):
         return self.anchor.utc_ns - self.anchor.monotonic_ns
 
 
+class OutsideUse(Record):
+    """What a host's CPU was used for during a trial, apart from the measurement. What is unknown is `None`."""
+
+    capacity_ms: float
+    """The CPU time that the machine had to give: the trial's length times its cores."""
+    steal_ms: float | None = None
+    """The time that a hypervisor gave to other virtual machines."""
+    other_cpu_ms: float | None = None
+    """The CPU time of programs that are no part of the testbed. Rounding to ticks can make it negative."""
+    throttled: bool | None = None
+
+
+class DisturbanceLimits(Record):
+    """The shares of a host's CPU time above which a block of trials counts as disturbed."""
+
+    steal_percent: float = 5
+    other_cpu_percent: float = 10
+
+
 class LinearPowerModel(Record):
     """An estimate of a host's power from its CPU use."""
 

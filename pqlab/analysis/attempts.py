@@ -12,8 +12,11 @@ from pqlab.analysis.summary import Interval, summarise_cell
 ATTEMPT = energy.Work(noun="attempt", suffix="attempt")
 
 # Numbers that describe an attempt or a trial, and whose mean says nothing.
-_BOOKKEEPING = ("trial", "repetition", "start_ns", "exit_status", "attempted", "completed", "duration_s")
-_FLAGS = ("throttled", "idle_throttled")
+_BOOKKEEPING = (
+    *("trial", "repetition", "replicate", "start_ns", "exit_status"),
+    *("attempted", "completed", "duration_s", "steal_percent", "other_cpu_percent"),
+)
+_FLAGS = ("throttled", "idle_throttled", "disturbed")
 _DETAIL = re.compile(
     r"(client|server)_((mean|peak|idle)_power_mw|peak_temp_c|cpu_percent)|latency_(p99_ms|iqr_ms|cv_percent)"
     r"|completion_rate|(client_)?energy_trials"

@@ -16,9 +16,7 @@ _WATCHED_REFRESH_S = 0.5
 _LOGGED_REFRESH_S = 15
 
 
-def with_progress(
-    label: str, trials: list[PlannedTrial], expected_s: list[float], planned: int
-) -> Iterator[PlannedTrial]:
+def with_progress(label: str, trials: list[PlannedTrial], expected_s: list[float]) -> Iterator[PlannedTrial]:
     """Yield the trials under a progress bar. It counts expected seconds, so slow cells weigh more."""
     if PLAIN_PROGRESS in os.environ:
         make_bar = tqdm.tqdm
@@ -26,20 +24,18 @@ def with_progress(
     else:
         make_bar = tqdm.auto.tqdm
         is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    done = planned - len(trials)
     with make_bar(
         desc=label,
         total=sum(expected_s) + 1e-6,  # Rounding must not carry the count past the total.
         bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}",
-        postfix=f"trial {done}/{planned}",
+        postfix=f"trial 0/{len(trials)}",
         smoothing=0,
         miniters=0,
         mininterval=_WATCHED_REFRESH_S if is_watched else _LOGGED_REFRESH_S,
     ) as bar:
-        for trial, seconds in zip(trials, expected_s, strict=True):
+        for done, (trial, seconds) in enumerate(zip(trials, expected_s, strict=True), 1):
             yield trial
-            done += 1
-            bar.set_postfix_str(f"trial {done}/{planned}", refresh=False)
+            bar.set_postfix_str(f"trial {done}/{len(trials)}", refresh=False)
             bar.update(seconds)
         bar.n = bar.total
 

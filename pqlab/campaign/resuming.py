@@ -8,7 +8,7 @@ from typing import Any
 
 from pqlab.errors import PqlabError
 from pqlab.store import reader
-from pqlab.store.manifest import MeasuredManifest, is_run, read_manifest
+from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, read_manifest
 from pqlab.store.writer import RunWriter
 from pqlab.study.base import Study
 from pqlab.testbed.testbeds import Testbed
@@ -50,17 +50,36 @@ def unfinished_manifest(writer: RunWriter, study: Study[Any]) -> dict[str, Any] 
     if not is_run(folder):
         raise PqlabError(f"{folder} holds other files, and pqlab overwrites nothing. Choose a new folder.")
     manifest = read_manifest(folder)
-    if reader.count_saved_trials(folder) >= manifest.record.planned_trials:
+    if reader.is_finished(folder):
         raise PqlabError(
-            f"{folder} already holds a finished run, which is never overwritten. Choose a new folder."
+            f"{folder} already holds a finished run, which is never overwritten. Choose a new folder, or add to "
+            "it with `pqlab extend`."
         )
-    require_same(manifest.content, {"study": study.name, "requested": study.requested}, folder)
-    if manifest.content.get("code_sha256") != study.code_sha256:
+    require_current_design(manifest, folder)
+    require_same_study(manifest.content, study, folder)
+    return manifest.content
+
+
+def require_current_design(manifest: StoredManifest, folder: Path) -> None:
+    """Refuse to add trials to a run that an earlier release measured, or that was imported."""
+    if not isinstance(manifest.record, MeasuredManifest):
+        raise PqlabError(f"{folder} holds an import, to which no trial can be added. Choose another folder.")
+    if manifest.record.design is None:
+        raise PqlabError(
+            f"cannot go on with {folder}, because an earlier release measured it, in format 1 or 2, with another "
+            "agent and another order of trials. The trials that it has still open. Measure into a new folder, or "
+            "finish it with the release that began it."
+        )
+
+
+def require_same_study(earlier: Mapping[str, Any], study: Study[Any], folder: Path) -> None:
+    """Refuse to go on if the study, its parameters or its measuring code differ from the earlier manifest's."""
+    require_same(earlier, {"study": study.name, "requested": study.requested}, folder)
+    if earlier.get("code_sha256") != study.code_sha256:
         raise PqlabError(
             f"cannot go on with {folder}, because the code with which studies/{study.name} measures has "
             f"changed. {_REMEDY}"
         )
-    return manifest.content
 
 
 def require_same(earlier: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
@@ -90,8 +109,7 @@ def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path 
             and manifest.code_sha256 == study.code_sha256
         )
         if is_same_command:
-            is_finished = reader.count_saved_trials(folder) >= manifest.planned_trials
-            return None if is_finished else folder
+            return None if reader.is_finished(folder) else folder
     return None
 
 

@@ -1,201 +1,175 @@
-"""The one runner for every study: shuffles the cells, measures and saves each, and resumes."""
+"""The one runner for every study: starts each replicate afresh, and measures the blocks that it lacks."""
 
 import contextlib
-import platform
-import random
-import time
-from collections.abc import Mapping
-from dataclasses import asdict
-from importlib.metadata import version
+import os
+import statistics
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-from pydantic_core import to_jsonable_python
-
-from pqlab import discovery, project_code
+from pqlab import project_code
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import require_same, unfinished_manifest
-from pqlab.errors import HostError, PqlabError, say, warn
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
-from pqlab.store.manifest import ImportedManifest, MeasuredManifest
+from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
+from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, first_entries
+from pqlab.campaign.trials import measure_and_save
+from pqlab.errors import PqlabError, say
+from pqlab.store.manifest import Design
 from pqlab.store.writer import RunWriter, open_writer
-from pqlab.study import yielded_rows
-from pqlab.study.base import Study, description_of
-from pqlab.study.recording import measure_during
-from pqlab.testbed import health
-from pqlab.testbed.five_g import modem
+from pqlab.study.base import Study
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
+from pqlab.text.formatting import listed
 
-_RETRY_WAITS_S = (0.5, 2, 5)
-
-
-def plan_trials(cells: list[Cell], repetitions: int, seed: int) -> list[PlannedTrial]:
-    """Order the trials. Each repetition is a block of every cell in a fresh order, so drift favours no cell."""
-    shuffler = random.Random(seed)
-    plan: list[PlannedTrial] = []
-    for repetition in range(1, repetitions + 1):
-        for cell in shuffler.sample(cells, len(cells)):
-            plan.append(PlannedTrial(len(plan) + 1, repetition, cell))
-    return plan
+PAUSE_AFTER_REPLICATE = "PQLAB_PAUSE_AFTER_REPLICATE"
+"""An environment variable, with which `pqlab paper` has a notebook measure only up to one replicate."""
 
 
 def run_campaign(study: Study[Any], testbed: Testbed, folder: Path) -> None:
     """Measure every trial of a study that `folder` does not hold yet."""
+    require_available(study, testbed)
+    with project_code.errors_located(), open_writer(folder) as writer:
+        Campaign(study, testbed, writer, unfinished_manifest(writer, study)).run()
+
+
+def require_available(study: Study[Any], testbed: Testbed) -> None:
     obstacle = study.why_unavailable(testbed)
     if obstacle:
         raise PqlabError(obstacle)
-    testbed = study.placed_on(testbed)
-    with project_code.errors_located(), open_writer(folder) as writer:
-        earlier = unfinished_manifest(writer, study)
-        with testbed.open_hosts() as hosts, contextlib.closing(study):
-            lab = Lab(testbed, hosts, needs_path=study.needs_path)
+
+
+class Campaign:
+    """Measures the trials that one run lacks.
+
+    Args:
+        study: The study, not yet adapted to any host.
+        testbed: Where it is measured.
+        writer: The run's folder.
+        manifest: The manifest to go on with, as plain JSON. `None` begins a new run.
+        is_extension: Whether `manifest` asks for more than the stored one, which it replaces once the hosts
+            have passed their checks.
+    """
+
+    def __init__(
+        self,
+        study: Study[Any],
+        testbed: Testbed,
+        writer: RunWriter,
+        manifest: dict[str, Any] | None,
+        *,
+        is_extension: bool = False,
+    ) -> None:
+        self._study = study
+        self._testbed = study.placed_on(testbed)
+        self._writer = writer
+        self._manifest = manifest
+        self._schedule = self._schedule_of(manifest) if manifest else None
+        self._is_extension = is_extension
+        self._is_resuming = manifest is not None and not is_extension
+        self._has_started = False
+
+    def run(self) -> None:
+        replicates = self._study.parameters.replicates
+        last = min(int(os.environ.get(PAUSE_AFTER_REPLICATE, replicates)), replicates)
+        try:
+            for replicate in range(1, last + 1):
+                if self._schedule is None or self._schedule.next_blocks(replicate):
+                    self._measure_replicate(replicate)
+        except KeyboardInterrupt:
+            if self._has_started:
+                say("interrupted. The finished trials are saved: repeat the command to resume.")
+            raise
+        if last == replicates:
+            self._writer.finish()
+
+    def _measure_replicate(self, replicate: int) -> None:
+        # A new study object issues new keys, and opening the hosts again gives new connections and processes.
+        study = type(self._study)(self._study.profile, self._study.chosen)
+        with self._testbed.open_hosts() as hosts, contextlib.closing(study):
+            lab = Lab(self._testbed, hosts, needs_path=study.needs_path)
             lab.prepare()
             study.adapt(lab)
-            setup = _describe_setup(study, lab)
-            if earlier:
-                require_same(earlier, setup, folder)
-            warnings = _check_hosts(study, lab)
-            study.rehearse(lab)
+            setup = describe_setup(study, lab)
+            schedule = self._check_and_record(study, lab, setup)
+            contents = contents_of(study)
+            if not self._has_started:
+                self._announce(study, lab, schedule, contents)
+                self._has_started = True
 
-            plan = plan_trials(list(study.cells()), study.parameters.repetitions, study.parameters.seed)
-            if not earlier:
-                writer.write_manifest(_manifest_entries(study, lab, setup, len(plan), warnings))
-            _measure_remaining(study, lab, setup, writer, plan, is_resuming=earlier is not None)
+            while blocks := schedule.next_blocks(replicate):
+                _explain_replacement(blocks[0], schedule)
+                trials = schedule.missing_trials(blocks, contents)
+                expected_s = [_expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
+                for trial in with_progress(self._label(blocks[0]), trials, expected_s):
+                    schedule.note_saved(measure_and_save(study, lab, setup, self._writer, trial))
 
+    def _check_and_record(self, study: Study[Any], lab: Lab, setup: dict[str, Any]) -> Schedule:
+        """Check the hosts and rehearse. Only then is a manifest written, so a refusal leaves the folder as it was."""
+        if self._manifest:
+            require_same(self._manifest, setup, self._writer.folder)
+        warnings = check_hosts(study, lab)
+        study.rehearse(lab)
 
-def _describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
-    """The manifest's entries that must stay the same for trials to belong to one run, as plain JSON."""
-    setup: dict[str, Any] = {
-        "study": study.name,
-        "parameters": study.parameters,
-        "path": lab.path,
-        "hosts": lab.host_records(),
-        **_study_entries(study, lab),
-    }
-    if lab.network:
-        setup["network_hosts"] = lab.network_host_records()
-        setup["forwarders"] = lab.forwarder_versions
-        setup["five_g"] = lab.network.record()
-    return dict(to_jsonable_python(setup))
+        if self._manifest is None:
+            self._manifest = setup | first_entries(study, lab, warnings)
+            self._writer.write_manifest(self._manifest)
+        elif self._is_extension and not self._has_started:
+            self._writer.write_manifest(self._manifest)
+        if self._schedule is None:
+            self._schedule = self._schedule_of(self._manifest)
+        return self._schedule
 
+    def _schedule_of(self, manifest: dict[str, Any]) -> Schedule:
+        design = Design.model_validate(manifest["design"])
+        return Schedule(design, self._study.parameters.seed, self._writer.saved_trials())
 
-def _study_entries(study: Study[Any], lab: Lab) -> Mapping[str, Any]:
-    """Call the study's `describe`. Only a built-in study may correct an entry of pqlab's, such as the path."""
-    entries = study.describe(lab) or {}
-    if study.name not in discovery.built_in_names():
-        for key in entries:
-            if key in MeasuredManifest.model_fields or key in ImportedManifest.model_fields:
-                raise project_code.ProjectCodeError(
-                    f"studies/{study.name}: `describe` gave the key `{key}`, which the manifest already has. Rename it."
-                )
-    return entries
+    def _announce(self, study: Study[Any], lab: Lab, schedule: Schedule, contents: BlockContents) -> None:
+        """Say how many trials are left in all the replicates, and how long they should take."""
+        missing = 0
+        total_s = 0.0
+        for kind in PASSES:
+            count = sum(schedule.count_missing(replicate, kind) for replicate in schedule.replicates)
+            if count:
+                missing += count
+                total_s += count * _mean_expected_s(study, lab, contents, kind)
 
+        folder = self._writer.folder
+        if self._is_resuming:
+            task = f"resuming {folder}: {missing} of {schedule.count_planned()} trials"
+        elif self._is_extension:
+            task = f"extending {folder}: {missing} more trials"
+        else:
+            task = f"measuring into {folder}: {missing} trials"
+        if lab.needs_path:
+            task += f" over {lab.path}"
+        say(f"{task}, expected to take {describe_duration(total_s)}")
 
-def _manifest_entries(
-    study: Study[Any], lab: Lab, setup: dict[str, Any], planned_trials: int, warnings: list[health.Finding]
-) -> dict[str, Any]:
-    controller = {"python": platform.python_version()}
-    for package in ("pqlab", "paramiko", "pyarrow"):
-        controller[package] = version(package)
-    return setup | {
-        "testbed": lab.testbed.name,
-        "profile": study.profile,
-        "requested": study.requested,
-        "seed": study.parameters.seed,
-        "planned_trials": planned_trials,
-        "clock_offsets_s": {name: facts.clock_offset_s for name, facts in lab.facts.items()},
-        "findings": [asdict(warning) for warning in warnings],
-        "controller": controller,
-        "description": description_of(study).model_dump(mode="json"),
-        "code_sha256": study.code_sha256,
-    }
-
-
-def _check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
-    """Stop at an error in any host's state. Print the warnings, and return them for the manifest."""
-    findings = []
-    for name, facts in lab.facts.items():
-        if name in lab.power:
-            findings.append(health.check_algorithms(name, facts, study.algorithms()))
-            findings.append(health.check_power(name, facts, lab.power[name]))
-        findings += health.check_state(name, facts)
-    findings += [modem.check_signal(found.host) for found in lab.modems.values()]
-
-    errors = [str(finding) for finding in findings if finding.level == "error"]
-    if errors:
-        raise PqlabError("\n".join(errors))
-    for finding in findings:
-        is_about_servers_power = finding.check == "power" and finding.host == lab.server.name
-        if finding.level == "warning":
-            warn(str(finding))
-        elif finding.level == "note" and is_about_servers_power:
-            say(str(finding))
-    declared_path = lab.testbed.spec.path
-    if lab.needs_path and not lab.testbed.is_one_machine_5g and lab.path != declared_path:
-        warn(f"the traffic crosses {lab.path}, not {declared_path}, and the run is labelled so.")
-    return [finding for finding in findings if finding.level == "warning"]
+    def _label(self, block: Block) -> str:
+        """Name what a progress bar covers, such as "handshakes, replicate 2 of 5, energy"."""
+        parts = [self._study.name]
+        if self._study.parameters.replicates > 1:
+            parts.append(f"replicate {block.replicate} of {self._study.parameters.replicates}")
+        if block.kind == "energy":
+            parts.append("energy")
+        if block.replaces is not None:
+            parts.append("replacement")
+        return ", ".join(parts)
 
 
-def _measure_remaining(
-    study: Study[Any],
-    lab: Lab,
-    setup: dict[str, Any],
-    writer: RunWriter,
-    plan: list[PlannedTrial],
-    *,
-    is_resuming: bool,
-) -> None:
-    remaining = [trial for trial in plan if not writer.is_saved(trial)]
-    expected_s = [study.expected_s(lab, trial.cell) + study.parameters.cooldown_s for trial in remaining]
-    if is_resuming:
-        task = f"resuming {writer.folder}: {len(remaining)} of {len(plan)} trials"
-    else:
-        task = f"measuring into {writer.folder}: {len(plan)} trials"
-    if lab.needs_path:
-        task += f" over {lab.path}"
-    say(f"{task}, expected to take {describe_duration(sum(expected_s))}")
-
-    for trial in with_progress(study.name, remaining, expected_s, len(plan)):
-        try:
-            _measure_with_retries(study, lab, setup, writer, trial)
-        except KeyboardInterrupt:
-            say("interrupted. The finished trials are saved: repeat the command to resume.")
-            raise
+def _explain_replacement(block: Block, schedule: Schedule) -> None:
+    if block.replaces is None or block.saved:
+        return
+    signs = schedule.signs_in(block.replicate, block.replaces)
+    say(
+        f"block {block.replaces} was disturbed by {listed(signs)}. It is kept, and block {block.number} is added"
+    )
 
 
-def _measure_with_retries(
-    study: Study[Any], lab: Lab, setup: dict[str, Any], writer: RunWriter, trial: PlannedTrial
-) -> None:
-    """Save one trial. If a host is lost, reconnect, check that it is unchanged, and repeat the trial."""
-    for retry in range(len(_RETRY_WAITS_S) + 1):
-        try:
-            if retry > 0:
-                lab.prepare()
-                require_same(setup, _describe_setup(study, lab), writer.folder)
-            time.sleep(study.parameters.cooldown_s)
-            with writer.attempt(trial) as staged:
-                staged.save(_measure(study, lab, trial))
-            return
-        except HostError as error:
-            if retry == len(_RETRY_WAITS_S):
-                raise HostError(
-                    f"{error} The finished trials are saved: repeat the command to resume."
-                ) from error
-            warn(f"{error} Reconnecting to repeat trial {trial.number}.")
-            time.sleep(_RETRY_WAITS_S[retry])
+def _mean_expected_s(study: Study[Any], lab: Lab, contents: BlockContents, kind: Pass) -> float:
+    return statistics.fmean(_expected_s(study, lab, slot) for slot in contents.slots(kind))
 
 
-def _measure(study: Study[Any], lab: Lab, trial: PlannedTrial) -> Measurement:
-    if trial.cell == IDLE:
-        return study.measure_baseline(lab)
-    if study.drives_agents:
-        measurement = study.measure(lab, trial)
-        assert isinstance(measurement, Measurement)
-        return measurement
-
-    def collect_rows() -> dict[str, pa.Table]:
-        return {"attempts": yielded_rows.as_attempts(study.measure(lab, trial), trial.cell, study.name)}
-
-    return measure_during(lab, collect_rows)
+def _expected_s(study: Study[Any], lab: Lab, slot: Slot) -> float:
+    cooldown_s: float = study.parameters.cooldown_s
+    if slot.purpose == "energy":
+        return cooldown_s + study.expected_energy_s(lab, slot.cell)
+    return cooldown_s + study.expected_s(lab, slot.cell)

@@ -57,7 +57,7 @@ class Results(ShownAsTable):
         if name not in self._made:
             self._being_made.add(name)
             try:
-                self._made[name] = self._table_makers[name]()
+                self._made[name] = self._completed(name, self._table_makers[name]())
             finally:
                 self._being_made.remove(name)
         return self._made[name].copy(deep=False)
@@ -105,6 +105,18 @@ class Results(ShownAsTable):
         if "path" in labels:  # A 5G path means little without the kind of its RAN.
             labels = (*labels, "ran")
         return table.assign(**{label: first_trial[label] for label in labels if label in first_trial})
+
+    def forget_tables(self) -> None:
+        """Drop everything that was computed and kept, so that a copy of this object computes its own."""
+        self._made = {}
+        self._being_made = set()
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+
+    def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the columns that this kind of results gives a table, whichever function made it."""
+        return table
 
     def _standard_tables(self) -> TableMakers:
         """The tables that this kind of results has in any study. A study may replace the main ones."""

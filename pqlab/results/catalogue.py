@@ -11,7 +11,7 @@ from pqlab.results.published import Published
 from pqlab.results.run import FoundRun, Run
 from pqlab.store.manifest import ImportedManifest, Manifest, MeasuredManifest, is_run, read_manifest
 from pqlab.store.published import published_names, read_published
-from pqlab.store.reader import count_saved_trials
+from pqlab.store.reader import is_finished
 from pqlab.typed_input import user_path
 
 _MOST_SUGGESTED_RUNS = 8
@@ -80,8 +80,7 @@ def measured_runs(folder: Path) -> list[FoundRun]:
     found = []
     for run_folder, manifest in _readable_manifests(folder).items():
         if isinstance(manifest, MeasuredManifest) and _can_open(manifest):
-            is_finished = count_saved_trials(run_folder) >= manifest.planned_trials
-            found.append(FoundRun(run_folder, manifest, is_finished))
+            found.append(FoundRun(run_folder, manifest, is_finished(run_folder)))
     return found
 
 

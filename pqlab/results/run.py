@@ -1,19 +1,24 @@
 """A run that pqlab measured: its manifest, its raw rows, its hosts' power, and the default tables."""
 
-from collections.abc import Iterator, Sequence
+import copy
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
 from pqlab import discovery
-from pqlab.analysis import attempts, energy, power, summary
-from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP, bootstrap_interval, t_interval
+from pqlab.analysis import attempts, energy, estimates, power, precision, summary
+from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.errors import NoTrialYetError, PqlabError, choose
+from pqlab.records import DisturbanceLimits
 from pqlab.results import host_words, stored_tables
 from pqlab.results.base import Results, TableMakers, refuse_standard_name
+from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.results.tables import TableDefinition
 from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
@@ -78,6 +83,7 @@ class Run(Results):
         self.server = self.record.server
         self.clients = self.record.hosts_in_role("client")
         self.five_g = FiveGPath.of(self.record)
+        self.omits_disturbed = False
         self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
 
         logs = read_traces(folder) if traces else Traces()
@@ -97,12 +103,12 @@ class Run(Results):
         """Refuse, before there is a run, a table whose name is taken. `schemas` are the study's raw tables."""
         raw_tables = [*schemas, *_SAMPLED_TABLES] if cls.raw_tables is None else cls.raw_tables
         for definition in discovery.find_definitions(study, "tables", TableDefinition, "table"):
-            refuse_standard_name(definition, [*raw_tables, "hosts", "power", "aborted"])
+            refuse_standard_name(definition, [*raw_tables, "hosts", "power", "disturbance", "aborted"])
 
     def setup(self) -> dict[str, str]:
         settings = []
         for name, value in self.record.parameters.items():
-            if name not in self.cell_columns and name != "repetitions":
+            if name not in (*self.cell_columns, "repetitions", "replicates") and value is not None:
                 settings.append(f"{name} = {as_typed(value)}")
         powers = [
             f"{name}: {host_words.describe_power(source)}" for name, source in self.power_sources.items()
@@ -124,9 +130,9 @@ class Run(Results):
         trials = self.trials()
         cells = self.table("summary")
         # A study that replaces these tables may have none of the default columns.
-        warnings = []
+        warnings = self.disturbance.warnings()
         if "trials" in cells:
-            warnings += summary.precision_warnings(cells)
+            warnings += precision.precision_warnings(cells, self.size)
         if "completed" in trials:
             warnings += summary.failure_warnings(trials)
         if "energy_note" in trials:
@@ -198,14 +204,67 @@ class Run(Results):
                 f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. "
                 "Repeat its command to resume."
             )
+        elif not self.stored.is_finished:
+            warnings.append(f"{self.name} was stopped just before its end. Repeat its command to finish it.")
         return warnings
 
+    def without_disturbed(self) -> Self:
+        """Get the same run without its disturbed blocks."""
+        if self.disturbance.covers_every_block:
+            raise PqlabError(
+                f"every block of {self.name} was disturbed, so nothing is left without them. Measure again on "
+                "quieter hosts."
+            )
+        disturbed = self.disturbance.blocks
+        view = self.restricted_to(trial for trial in self.stored.trials if trial.repetition not in disturbed)
+        view.omits_disturbed = bool(disturbed)
+        return view
+
     # What follows is for the tables and the subclasses of the studies.
+
+    @cached_property
+    def disturbance(self) -> Disturbance:
+        """Which blocks were disturbed, by the limits that the manifest fixed."""
+        limits = self.record.design.limits if self.record.design else DisturbanceLimits()
+        return Disturbance.of(self.stored.all_trials, limits)
+
+    @cached_property
+    def replicate_count(self) -> int:
+        """How many replicates the tables are made from."""
+        return len({trial.replicate for trial in self.stored.trials})
+
+    @property
+    def size(self) -> precision.RunSize:
+        """How many blocks and replicates the run has, and the command that adds more."""
+        repetitions = self.record.parameters["repetitions"]
+        if self.record.design is None:
+            return precision.RunSize(repetitions, self.replicate_count)
+        command = ["pqlab", "extend", os.path.relpath(self.folder)]
+        if self.record.testbed.endswith((".yml", ".yaml")):
+            command += ["--testbed", self.record.testbed]
+        return precision.RunSize(repetitions, self.replicate_count, shlex.join(command))
+
+    def restricted_to(self, trials: Iterable[StoredTrial]) -> Self:
+        """Make a view of this run whose tables are made from other `trials`."""
+        view = copy.copy(self)
+        view.stored = self.stored.restricted_to(trials)
+        view.forget_tables()
+        return view
+
+    def control_trials(self) -> pd.DataFrame:
+        """Make the table `trials` of the baseline's second trials. It is empty if the run has none."""
+        blocks = {trial.repetition for trial in self.stored.trials}
+        in_blocks = [trial for trial in self.stored.all_trials if trial.repetition in blocks]
+        controls = [trial for trial in in_blocks if trial.purpose == "control"]
+        if not controls:
+            return self.trials().iloc[:0]
+        idle_baselines = [trial for trial in in_blocks if trial.cell == IDLE]
+        return self.restricted_to([*controls, *idle_baselines]).trials()
 
     @property
     def interval(self) -> summary.Interval:
         """The kind of interval that the run was loaded with."""
-        return bootstrap_interval if self.intervals == "bootstrap" else t_interval
+        return estimates.bootstrap_mean_of if self.intervals == "bootstrap" else estimates.mean_of
 
     def interval_warnings(self) -> list[str]:
         """Warn if the bootstrap was asked for and some cells have t intervals."""
@@ -233,11 +292,15 @@ class Run(Results):
 
     def progress(self) -> dict[str, str]:
         """Make the last rows of `setup`: how many trials there are, and when they began."""
-        count = f"{len(self.stored.trials)} of {self.record.planned_trials}"
+        planned = [trial for trial in self.stored.all_trials if trial.replaces is None]
+        count = f"{len(planned)} of {self.record.planned_trials}"
         if any(trial.cell == IDLE for trial in self.stored.trials):
             count += ", idle baselines included"
+        replacements = len(self.stored.all_trials) - len(planned)
+        if replacements:
+            count += f", and {replacements} added for disturbed ones"
         minute = self.record.started_utc[:16].replace("T", " ")
-        return {"trials": count, "started": f"{minute} UTC"}
+        return {"replicates": str(self.replicate_count), "trials": count, "started": f"{minute} UTC"}
 
     def labels(self) -> dict[str, Any]:
         """Make the columns that say where the numbers of `trials` and `summary` came from."""
@@ -277,8 +340,18 @@ class Run(Results):
         if self.samples_power:
             makers["hosts"] = self._host_trials
             makers["power"] = partial(stored_tables.power_over_time, self.stored, self.power_sources)
+        makers["disturbance"] = self.disturbance.table
         makers["aborted"] = partial(stored_tables.aborted_trials, self.stored)
         return makers
+
+    def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the columns that every study's tables have: the signs of disturbance, and the intervals' scope."""
+        if name in ("trials", "hosts") and "trial" in table and "disturbed" not in table:
+            table = self.disturbance.added_to(table)
+        has_intervals = any(str(column).endswith("_ci_low") for column in table)
+        if has_intervals and "interval_scope" not in table:
+            table = table.assign(interval_scope=estimates.scope(self.replicate_count))
+        return table
 
     def _host_trials(self) -> pd.DataFrame:
         if not self.stored.trials:

@@ -54,6 +54,7 @@ def host_trials(
         window = during.window
         row = {
             "trial": during.trial.number,
+            "replicate": during.trial.replicate,
             "repetition": during.trial.repetition,
             "idle": during.trial.cell == IDLE,
             "host": during.host,
@@ -92,6 +93,7 @@ def aborted_trials(stored: StoredRun) -> pd.DataFrame:
     rows = [
         {
             "trial": trial.number,
+            "replicate": trial.replicate,
             "repetition": trial.repetition,
             **trial.cell,
             "started_utc": trial.started_utc,
@@ -104,7 +106,9 @@ def aborted_trials(stored: StoredRun) -> pd.DataFrame:
     for cell in cells:
         if cell != IDLE:
             cell_columns |= dict.fromkeys(cell)
-    return pd.DataFrame(rows, columns=["trial", "repetition", *cell_columns, "started_utc", "reason"])
+    return pd.DataFrame(
+        rows, columns=["trial", "replicate", "repetition", *cell_columns, "started_utc", "reason"]
+    )
 
 
 def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:

@@ -10,14 +10,14 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
-from pqlab.records import Record, Window
+from pqlab.records import OutsideUse, Record, Window
 
 FORMAT_VERSION = 2
 """Version 1 had only plain handshakes. It differs in having fewer columns and parameters."""
@@ -32,15 +32,24 @@ Cell = dict[str, Any]
 """One point of a study's grid: the value of each parameter that varies."""
 IDLE: Cell = {"baseline": "idle"}
 """The cell of a trial in which the hosts do nothing. It gives their idle power."""
+Purpose = Literal["timing", "control", "energy"]
+"""What a trial is for. A `control` trial measures the baseline a second time, which gives the noise floor. An
+`energy` trial is one of the long windows of the energy pass."""
 
 
 @dataclass(frozen=True)
 class PlannedTrial:
-    """One repetition of one cell. `number` is its place in the shuffled order, from 1."""
+    """One repetition of one cell."""
 
     number: int
+    """Its place in the order of measuring, from 1."""
     repetition: int
+    """The number of its block. Blocks are numbered through the whole run, not within a replicate."""
     cell: Cell
+    replicate: int = 1
+    purpose: Purpose = "timing"
+    replaces: int | None = None
+    """If its block was added because another was disturbed, the number of that other block."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,7 @@ class Measurement:
 
     windows: dict[str, Window]
     tables: dict[str, pa.Table]
+    outside_use: dict[str, OutsideUse] = field(default_factory=dict)
 
 
 class StartedTrial(Record):
@@ -57,6 +67,9 @@ class StartedTrial(Record):
     number: int
     repetition: int
     cell: Cell
+    replicate: int = 1
+    purpose: Purpose = "timing"
+    replaces: int | None = None
     started_utc: str
 
 
@@ -70,6 +83,7 @@ class SavedTrial(StartedTrial):
     """The `trial.json` of a trial in `trials/`."""
 
     windows: dict[str, Window]
+    outside_use: dict[str, OutsideUse] = {}
     crc32: dict[str, int]
     """The checksum of each table's file."""
 

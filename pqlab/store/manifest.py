@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pydantic
 
 from pqlab.errors import PqlabError
-from pqlab.records import FiveGRecord, HostRecord, NetworkHostRecord, Record
+from pqlab.records import DisturbanceLimits, FiveGRecord, HostRecord, NetworkHostRecord, Record
 from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY
 
 Entries = TypeVar("Entries", bound=Record)
@@ -39,6 +39,20 @@ class HostWarning(Record):
     fix: str = ""
 
 
+class Design(Record):
+    """How a run is divided into replicates and blocks. The counts of blocks are for each replicate."""
+
+    replicates: int
+    timing_blocks: int
+    timing_block_trials: int
+    energy_blocks: int
+    energy_block_trials: int
+    """Zero if the run has no energy pass."""
+    replacement_blocks: int
+    """The most blocks that are added for disturbed ones."""
+    limits: DisturbanceLimits
+
+
 class _Manifest(Record):
     format_version: int
     started_utc: str
@@ -61,7 +75,11 @@ class MeasuredManifest(_Manifest):
     profile: str = ""
     requested: dict[str, Any] = {}
     """The parameters before they were adapted to the hosts."""
+    chosen: tuple[str, ...] = ()
+    """The names of the parameters that the user set."""
     seed: int | None = None
+    design: Design | None = None
+    """Runs of formats 1 and 2 have none."""
     clock_offsets_s: dict[str, float] = {}
     findings: tuple[HostWarning, ...] = ()
     controller: dict[str, str] = {}

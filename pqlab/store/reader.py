@@ -1,6 +1,7 @@
 """Reads a run folder. A damaged file is named and left out; the rest still loads."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pydantic
 
-from pqlab.records import Window
+from pqlab.records import OutsideUse, Window
 from pqlab.store import format as layout
-from pqlab.store.format import AbortedTrial, Cell, SavedTrial
+from pqlab.store.format import AbortedTrial, Cell, Purpose, SavedTrial
 from pqlab.store.manifest import MeasuredManifest, read_json_object, read_manifest
 from pqlab.store.schemas import HOST_TABLES, Schemas, from_words
 
@@ -27,16 +28,20 @@ class StoredTrial:
     number: int
     repetition: int
     cell: Cell
+    replicate: int
+    purpose: Purpose
+    replaces: int | None
     started_utc: str
     windows: dict[str, Window]
+    outside_use: dict[str, OutsideUse]
     intact_tables: frozenset[str]
     damaged_tables: frozenset[str]
     schemas: Schemas
 
     @property
     def labels(self) -> Cell:
-        """The columns that tell this trial from the others: its cell, its repetition and its number."""
-        return {**self.cell, "repetition": self.repetition, "trial": self.number}
+        """The columns that tell this trial from the others: its cell, replicate, repetition and number."""
+        return {**self.cell, "replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
 
     def read(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame | None:
         """Read a raw table, or only its `columns`. The result is `None` if the file is damaged."""
@@ -61,6 +66,10 @@ class StoredTrial:
         as_dictionary = [column for column in text_columns if column in stored_columns]
         parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=as_dictionary)
         table = parquet.read(columns, use_threads=False)
+        if columns is None:
+            table = table.add_column(
+                table.column_names.index("repetition"), "replicate", pa.repeat(self.replicate, len(table))
+            )
 
         # A column that a later release added is missing in every row.
         for field in schema:
@@ -88,8 +97,18 @@ class StoredRun:
         self.study_schemas = {**self._recorded_schemas(), **(schemas or {})}
         self.schemas: Schemas = {**HOST_TABLES, **self.study_schemas}
         trial_folders = _trial_folders(folder)
-        self.saved_count = len(trial_folders)
-        self.trials = [trial for trial in map(self._read_trial, trial_folders) if trial]
+        self.all_trials = [trial for trial in map(self._read_trial, trial_folders) if trial]
+        self.saved_count = len(trial_folders) - sum(trial.replaces is not None for trial in self.all_trials)
+        """How many of the planned trials were saved. Those of replacement blocks are not counted."""
+        self.is_finished = self.saved_count >= self.manifest.record.planned_trials
+        self.trials = [trial for trial in self.all_trials if trial.purpose != "control"]
+        """The trials that the tables are made from. Control trials serve only the noise floor."""
+
+    def restricted_to(self, trials: Iterable[StoredTrial]) -> "StoredRun":
+        """Make a view of this run whose tables are made from other `trials`."""
+        view = copy.copy(self)
+        view.trials = list(trials)
+        return view
 
     def aborted(self) -> list[AbortedTrial]:
         """List the trials that were begun and not finished."""
@@ -122,6 +141,10 @@ class StoredRun:
             number=saved.number,
             repetition=saved.repetition,
             cell=saved.cell,
+            replicate=saved.replicate,
+            purpose=saved.purpose,
+            replaces=saved.replaces,
+            outside_use=saved.outside_use,
             started_utc=saved.started_utc,
             windows=saved.windows,
             intact_tables=frozenset(saved.crc32) - damaged,
@@ -133,6 +156,11 @@ class StoredRun:
 def runs_folder() -> Path:
     """Where runs go unless the user says. A notebook runs in notebooks/, beside the project's data/."""
     return Path("../data/runs" if Path.cwd().name == "notebooks" else "data/runs")
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether a run has all its trials, so that there is nothing to resume."""
+    return StoredRun(folder).is_finished
 
 
 def count_saved_trials(folder: Path) -> int:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from pqlab.folders import disk_errors, exclusive
 from pqlab.store import format as layout
 from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial
-from pqlab.store.manifest import parse_manifest
+from pqlab.store.manifest import parse_manifest, read_json_object
 
 # A dictionary of these columns' values would be as large as the column.
 _NEARLY_UNIQUE = {"start_ns", "time_ns", "connection_id", "connect_ms", "latency_ms", "elapsed_ms"}
@@ -55,8 +55,13 @@ class RunWriter:
             for name in (layout.MANIFEST, layout.MANIFEST_COPY):
                 layout.write_json(self.folder / name, content)
 
-    def is_saved(self, trial: PlannedTrial) -> bool:
-        return self._trial_folder(trial).exists()
+    def saved_trials(self) -> list[SavedTrial]:
+        """List the records of the trials that the folder holds."""
+        files = sorted(self.folder.glob(f"{layout.TRIALS}/*/{layout.TRIAL_RECORD}"))
+        return [SavedTrial.model_validate(read_json_object(file)) for file in files]
+
+    def finish(self) -> None:
+        """Call this once the run has all its trials."""
 
     @contextlib.contextmanager
     def attempt(self, trial: PlannedTrial) -> Iterator["TrialWriter"]:
@@ -94,19 +99,25 @@ class TrialWriter:
         self._destination = destination
         self._started = started
 
-    def save(self, measurement: Measurement) -> None:
+    def save(self, measurement: Measurement) -> SavedTrial:
         trials_folder = self._destination.parent
         with disk_errors(trials_folder.parent):
             checksums = {}
             for name, table in sorted(measurement.tables.items()):
                 if len(table) > 0:
                     checksums[name] = self._write_table(name, table)
-            saved = SavedTrial(**dict(self._started), windows=measurement.windows, crc32=checksums)
+            saved = SavedTrial(
+                **dict(self._started),
+                windows=measurement.windows,
+                outside_use=measurement.outside_use,
+                crc32=checksums,
+            )
             layout.write_json(self._staging / layout.TRIAL_RECORD, layout.sealed(saved.model_dump()))
             layout.sync(self._staging)
             trials_folder.mkdir(exist_ok=True)
             self._staging.rename(self._destination)
             layout.sync(trials_folder)
+        return saved
 
     def _write_table(self, name: str, table: pa.Table) -> int:
         """Returns the file's checksum."""

@@ -26,6 +26,7 @@ SHORTEST_WITH_SENSOR_S = 2.0
 """A shorter trial would have too few power readings."""
 
 _DEFAULT_REPETITIONS = {"quick": 3, "full": 5}
+_DEFAULT_REPLICATES = {"quick": 1, "full": 5}
 _CELLS_PER_BASELINE = 20
 _SHORTEST_BASELINE_S = 0.3
 _SETTLE_WITH_SENSOR_S = 0.5
@@ -57,6 +58,12 @@ class Study(ABC, Generic[P]):
     caveat: ClassVar[str] = "The study's own code gave the numbers, and pqlab did not check them."
     """A sentence for the default captions, on what pqlab did not check."""
 
+    compared_columns: ClassVar[Sequence[str]] = ()
+    """The columns in which cells differ that are compared, such as the algorithms. Cells that agree in all
+    others are measured one after another, so that the machine has little time to change between them."""
+    starts_all_its_programs: ClassVar[bool] = False
+    """Whether pqlab starts every program that works in a trial. Only then is other CPU time a disturbance."""
+
     built_in_testbed: ClassVar[str] = DEFAULT_TESTBED
     """Where it runs if the user names no testbed."""
     needs_path: ClassVar[bool] = True
@@ -82,7 +89,7 @@ class Study(ABC, Generic[P]):
         self.requested = self.parameters.model_dump(mode="json")
         """Every parameter before `adapt`, as JSON. It tells whether a command is the one that began a run."""
         self.code_sha256 = code_sha256(type(self))
-        trials = self.cell_count() * self.parameters.repetitions
+        trials = self.cell_count() * self.parameters.repetitions * self.parameters.replicates
         if trials > MOST_TRIALS:
             raise PqlabError(f"this grid has {trials:,} trials; the limit is {MOST_TRIALS:,}. Split it up.")
 
@@ -101,6 +108,14 @@ class Study(ABC, Generic[P]):
         names = self.Parameters.grid_names()
         combinations = itertools.product(*(getattr(self.parameters, name) for name in names))
         return with_baselines([dict(zip(names, values, strict=True)) for values in combinations])
+
+    def control_cells(self) -> list[Cell]:
+        """List the baseline's cells, which each block then measures twice. The two trials' ratio is the noise floor."""
+        return []
+
+    def energy_cells(self) -> list[Cell]:
+        """List the cells that get a long window in the energy pass. There, `trial.purpose` is "energy"."""
+        return []
 
     def cell_count(self) -> int:
         """Count the cells without listing them, so that an oversized grid fails quickly."""
@@ -140,7 +155,11 @@ class Study(ABC, Generic[P]):
         """Estimate how many seconds one trial will take, for the progress bar."""
         return 1.0
 
-    def measure_baseline(self, lab: Lab) -> Measurement:
+    def expected_energy_s(self, lab: Lab, cell: Cell) -> float:
+        """Estimate the same for a window of the energy pass."""
+        return self.expected_s(lab, cell)
+
+    def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         """Measure the hosts while they do nothing, which gives their idle power."""
         return measure_idle(lab, self.baseline_s(lab), settle_s(lab))
 
@@ -156,6 +175,8 @@ class Study(ABC, Generic[P]):
         settings = {}
         if fields["repetitions"].is_required():
             settings["repetitions"] = _DEFAULT_REPETITIONS[self.profile]
+        if fields["replicates"].is_required():
+            settings["replicates"] = _DEFAULT_REPLICATES[self.profile]
         # pydantic leaves a default as it is, but a grid's must be checked and sorted like a typed one.
         for name in self.Parameters.grid_names():
             if not fields[name].is_required():
@@ -181,7 +202,7 @@ def title_of(study: type[Study[Any]]) -> str:
 def description_of(study: Study[Any]) -> StudyDescription:
     """Make the manifest's entry from which a run can be opened without its study's code."""
     cell_columns: dict[str, None] = {}
-    for cell in study.cells():
+    for cell in [*study.cells(), *study.energy_cells()]:
         if cell != IDLE:
             cell_columns |= dict.fromkeys(cell)
     study_class = type(study)

@@ -1,5 +1,6 @@
 """The parameters that every study has, and the types from which a study makes its own."""
 
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -9,6 +10,9 @@ from pqlab import algorithms
 from pqlab.typed_input import TypedModel, as_list
 
 LONGEST_S = 3600
+
+_BLOCKS_PER_REPLACEMENT = 4
+_FEWEST_ENERGY_BLOCKS = 3
 
 Item = TypeVar("Item")
 
@@ -67,11 +71,26 @@ class StudyParameters(TypedModel):
     """The parameters that every study has. A subclass adds its own as annotated attributes."""
 
     repetitions: Count = Field(ge=1, le=1000)
-    """How many trials each cell gets."""
+    """How many blocks a replicate has. A block is one trial of every cell."""
+    replicates: Count = Field(ge=1, le=1000)
+    """How often the whole measurement is started afresh, with new processes, connections and keys."""
+    replacement_blocks: Annotated[Count, Field(ge=0, le=1000)] | None = None
+    """The most blocks that a replicate adds for disturbed ones. By default it is a quarter of `repetitions`."""
     seed: Count = Field(default=1, ge=0, lt=2**63)
     """Fixes the order of the trials."""
     cooldown_s: Seconds = 0
     """A pause before each trial."""
+
+    @property
+    def most_replacement_blocks(self) -> int:
+        if self.replacement_blocks is None:
+            return self.repetitions // _BLOCKS_PER_REPLACEMENT
+        return self.replacement_blocks
+
+    @property
+    def energy_blocks(self) -> int:
+        """How many blocks a replicate's energy pass has. They are long, so the run gets just enough for an interval."""
+        return min(math.ceil(_FEWEST_ENERGY_BLOCKS / self.replicates), self.repetitions)
 
     @classmethod
     def grid_names(cls) -> list[str]:

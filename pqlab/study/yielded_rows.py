@@ -20,7 +20,8 @@ TABLES: Schemas = {"attempts": pa.schema({"outcome": TEXT, "detail": TEXT})}
 _TIMED_ON = "controller"
 # The columns that the default tables add.
 _RESERVED = re.compile(
-    r"trials?|repetition|host|baseline|attempted|completed|duration_s|outlier|source|path|(start|time)_(ns|utc)"
+    r"trials?|repetition|replicates?|purpose|replaces|interval_scope|disturbed(_trials)?|(steal|other_cpu)_percent"
+    r"|host|baseline|attempted|completed|duration_s|outlier|source|path|(start|time)_(ns|utc)"
     r"|completion_rate|(idle_)?throttled(_trials)?|latency_(median_ms|p95_ms|p99_ms|iqr_ms|cv_percent)|.*_ci_(low|high)"
     r"|(client_)?energy_(source|method|covers|note|trials|(above_idle_)?[mu]j_per_(conn|op|attempt))"
     r"|(client_|server_)?(mean|peak|idle)_power_mw|(client|server)_(peak_temp_c|cpu_percent)"

@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 DEFAULT_TESTBED = "loopback"
 LOCAL = "local"
 NAMESPACES = "namespaces"
+BUILT_IN_NAMES = (DEFAULT_TESTBED, LOCAL, NAMESPACES, *one_machine.NAMES)
 
-_BUILT_IN_NAMES = (DEFAULT_TESTBED, LOCAL, NAMESPACES, *one_machine.NAMES)
 _MOST_SUGGESTED_FILES = 10
 
 
@@ -180,14 +180,14 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
         name_or_file: `loopback`, `local`, `namespaces`, `5g`, `5g-n6`, or the path of a testbed file.
     """
     name = str(name_or_file).strip().casefold()
-    if isinstance(name_or_file, str) and name in _BUILT_IN_NAMES:
+    if isinstance(name_or_file, str) and name in BUILT_IN_NAMES:
         return Testbed(name, _built_in_spec(name), built_in=True)
     file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
         yaml_files = sorted(file.parent.glob("*.y*ml"))
         # conda's environment.yml is no testbed.
         neighbours = [str(path) for path in yaml_files if path.stem != "environment"]
-        choices = [*_BUILT_IN_NAMES, *neighbours[:_MOST_SUGGESTED_FILES]]
+        choices = [*BUILT_IN_NAMES, *neighbours[:_MOST_SUGGESTED_FILES]]
         raise PqlabError(
             f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
         )

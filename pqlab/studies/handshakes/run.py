@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from pqlab.analysis import energy
-from pqlab.analysis.summary import failure_warnings, precision_warnings
+from pqlab.analysis.precision import precision_warnings
+from pqlab.analysis.summary import failure_warnings
 from pqlab.errors import PqlabError
 from pqlab.results.run import FoundRun
 from pqlab.studies.handshakes import twins
@@ -65,7 +66,8 @@ class HandshakeRun(HandshakeResults, LoopingRun):
     def warnings(self) -> list[str]:
         trials = self.trials()
         return [
-            *precision_warnings(self.table("summary")),
+            *self.disturbance.warnings(),
+            *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),
             *energy.throttling_warnings(trials),
             *client_bound_warnings(trials),

@@ -70,8 +70,8 @@ class Handshakes(Study[HandshakeParameters]):
     def baseline_s(self, lab: Lab) -> float:
         return max(self.parameters.min_duration_s, _SHORTEST_BASELINE_S)
 
-    def measure_baseline(self, lab: Lab) -> Measurement:
-        return self._rig.without_absent_server(lab, super().measure_baseline(lab))
+    def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
+        return self._rig.without_absent_server(lab, super().measure_baseline(lab, trial))
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         load = self._load(trial.cell)

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from pqlab.analysis.summary import failure_warnings, precision_warnings
+from pqlab.analysis.precision import precision_warnings
+from pqlab.analysis.summary import failure_warnings
 from pqlab.studies.harness.analysis import HARNESS_CELL
 from pqlab.studies.harness.harnesses import BASELINE, HarnessEntries, TriedHarness
 from pqlab.text.formatting import listed, suite_name
@@ -76,7 +77,8 @@ class HarnessRun(TlsRun):
         with_nagle = [name for name, harness in self.tried.items() if harness.nagle or name == "bssl"]
         trials["delayed_ack"] &= ~trials["harness"].isin(with_nagle)
         return [
-            *precision_warnings(self.table("summary")),
+            *self.disturbance.warnings(),
+            *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),
             *tcp_artefacts.artefact_warnings(trials),
             *self.interval_warnings(),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pqlab.analysis.intervals import present, t_interval
-from pqlab.analysis.summary import FEWEST_REPETITIONS
+from pqlab.analysis.precision import FEWEST_REPETITIONS
 from pqlab.tls.analysis import user_plane
 from pqlab.tls.analysis.summary import SUITE
 

@@ -49,7 +49,8 @@ class LoadRun(TlsRun):
 
     def warnings(self) -> list[str]:
         trials = self.trials()
-        warnings = analysis.search_warnings(trials)
+        warnings = self.disturbance.warnings()
+        warnings += analysis.search_warnings(trials)
         warnings += analysis.step_warnings(
             self.table("steps"), self.limit_ms, self.record.parameters["step_s"]
         )

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pqlab.analysis.summary import failure_warnings, precision_warnings
+from pqlab.analysis.precision import precision_warnings
+from pqlab.analysis.summary import failure_warnings
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
 from pqlab.studies.network.analysis import trials
@@ -112,7 +113,8 @@ class NetworkRun(LoopingRun):
         # Under loss, failures and a wide spread of latency are the result, and no fault.
         lossless = cells[cells["loss_percent"] == 0]
         return [
-            *precision_warnings(lossless),
+            *self.disturbance.warnings(),
+            *precision_warnings(lossless, self.size),
             *failure_warnings(lossless),
             *round_trip_warnings(cells),
             *deadline_warnings(cells),

@@ -133,7 +133,7 @@ class Network(Study[NetworkParameters]):
         attempt_s = self._attempt_s[_Handshake.of(cell)]
         return self._overhead_s + expected_trial_s(cell, self.parameters, attempt_s)
 
-    def measure_baseline(self, lab: Lab) -> Measurement:
+    def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         return measure_idle(lab, self.baseline_s(lab), settle_s=0)
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:

@@ -64,6 +64,7 @@ class PrimitiveRun(PrimitiveResults, Run):
     def warnings(self) -> list[str]:
         return [
             *self._correctness_warnings(),
+            *self.disturbance.warnings(),
             *precision_warnings(self.table("summary")),
             *self.interval_warnings(),
             *self._throttling_warnings(),

@@ -74,6 +74,7 @@ class SidecarRun(Run):
     def warnings(self) -> list[str]:
         summary = self.table("summary")
         warnings = [
+            *self.disturbance.warnings(),
             *checks.failure_warnings(summary, self.table("queries")),
             *checks.reconnection_warnings(summary),
             *checks.precision_warnings(summary),

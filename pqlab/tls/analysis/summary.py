@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab.analysis import energy
-from pqlab.analysis.intervals import t_interval
+from pqlab.analysis.estimates import mean_of
 from pqlab.analysis.spread import LATENCY_STATISTICS
 from pqlab.analysis.summary import Interval, summarise_cell
 
@@ -77,7 +77,7 @@ def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
     return trials.assign(client_bound=(client_is_busy | machine_is_full) & is_busier_than_server)
 
 
-def summarise(trials: pd.DataFrame, keys: Sequence[str], interval: Interval = t_interval) -> pd.DataFrame:
+def summarise(trials: pd.DataFrame, keys: Sequence[str], interval: Interval = mean_of) -> pd.DataFrame:
     """Make a row for each cell, with the mean and the interval of each of `METRICS` over its trials."""
     rows = []
     for cell, of_cell in trials.groupby(list(keys), observed=True):

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from pqlab.analysis.intervals import Estimate, t_interval
+from pqlab.analysis.estimates import Sample, mean_of, signed_mean
+from pqlab.analysis.intervals import Estimate
+from pqlab.analysis.precision import FEWEST_REPETITIONS, NOISY_MARGIN
 from pqlab.analysis.spread import flag_outliers
-from pqlab.analysis.summary import FEWEST_REPETITIONS, NOISY_MARGIN, Interval
+from pqlab.analysis.summary import Interval
 
 OPERATION = ["algorithm", "operation"]
 CELL = ["host", *OPERATION]
@@ -40,7 +41,7 @@ def over_trials(
     trials: pd.DataFrame,
     keys: Sequence[str],
     metrics: Sequence[str],
-    interval: Interval = t_interval,
+    interval: Interval = mean_of,
     totals: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Reduce trials to a row a cell. Each trial counts once, however many samples it took.
@@ -56,7 +57,7 @@ def over_trials(
     for key_values, of_cell in trials.groupby(list(keys), observed=True, sort=False):
         row: dict[str, Any] = dict(zip(keys, key_values, strict=True))
         for metric in metrics:
-            row |= interval(of_cell[metric]).columns(metric)
+            row |= interval(of_cell, metric).columns(metric)
         row["trials"] = len(of_cell)
         for name in totals:
             row[name] = of_cell[name].sum(min_count=1)
@@ -76,7 +77,7 @@ def add_rates(loops: pd.DataFrame, against: str) -> pd.DataFrame:
     return loops.assign(relative_throughput=loops["operations_per_s"] / baseline)
 
 
-def scaling(loops: pd.DataFrame, against: str, interval: Interval = t_interval) -> pd.DataFrame:
+def scaling(loops: pd.DataFrame, against: str, interval: Interval = mean_of) -> pd.DataFrame:
     """Find each cell's throughput at each value of `against`, which is `threads` or `batch_size`."""
     loops = add_rates(loops, against)
     keys = [*CELL, against]
@@ -124,5 +125,6 @@ def precision_warnings(summary: pd.DataFrame) -> list[str]:
     return warnings
 
 
-def _geometric_t_interval(ratios: ArrayLike) -> Estimate:
-    return t_interval(np.log(ratios)).map(np.exp)
+def _geometric_t_interval(trials: pd.DataFrame, metric: str) -> Estimate:
+    log_ratios = Sample.of(np.log(trials[metric]), trials.get("replicate"))
+    return signed_mean(log_ratios).map(np.exp)

@@ -1,0 +1,117 @@
+"""A run's set-up: checking the hosts, and describing them and the study for the manifest."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pqlab import discovery, project_code
+from pqlab.campaign.schedule import BlockContents, Schedule
+from pqlab.errors import PqlabError, say, warn
+from pqlab.records import DisturbanceLimits
+from pqlab.store.manifest import Design, ImportedManifest, MeasuredManifest
+from pqlab.study.base import Study, description_of
+from pqlab.testbed import health
+from pqlab.testbed.five_g import modem
+from pqlab.testbed.lab import Lab
+
+
+def describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
+    """The manifest's entries that must stay the same for trials to belong to one run, as plain JSON."""
+    setup: dict[str, Any] = {
+        "study": study.name,
+        "parameters": study.parameters,
+        "path": lab.path,
+        "hosts": lab.host_records(),
+        **_study_entries(study, lab),
+    }
+    if lab.network:
+        setup["network_hosts"] = lab.network_host_records()
+        setup["forwarders"] = lab.forwarder_versions
+        setup["five_g"] = lab.network.record()
+    return dict(to_jsonable_python(setup))
+
+
+def _study_entries(study: Study[Any], lab: Lab) -> Mapping[str, Any]:
+    """Call the study's `describe`. Only a built-in study may correct an entry of pqlab's, such as the path."""
+    entries = study.describe(lab) or {}
+    if study.name not in discovery.built_in_names():
+        for key in entries:
+            if key in MeasuredManifest.model_fields or key in ImportedManifest.model_fields:
+                raise project_code.ProjectCodeError(
+                    f"studies/{study.name}: `describe` gave the key `{key}`, which the manifest already has. Rename it."
+                )
+    return entries
+
+
+def design_of(study: Study[Any], contents: BlockContents) -> Design:
+    """Fix the numbers and the sizes of a run's blocks, and the limits by which a block is disturbed."""
+    return Design(
+        replicates=study.parameters.replicates,
+        timing_blocks=study.parameters.repetitions,
+        timing_block_trials=len(contents.slots("timing")),
+        energy_blocks=study.parameters.energy_blocks,
+        energy_block_trials=len(contents.slots("energy")),
+        replacement_blocks=study.parameters.most_replacement_blocks,
+        limits=DisturbanceLimits(),
+    )
+
+
+def contents_of(study: Study[Any]) -> BlockContents:
+    """Ask a study, after `adapt`, for the cells of its blocks."""
+    return BlockContents(
+        cells=list(study.cells()),
+        control_cells=study.control_cells(),
+        energy_cells=study.energy_cells(),
+        compared_columns=study.compared_columns,
+    )
+
+
+def first_entries(study: Study[Any], lab: Lab, warnings: list[health.Finding]) -> dict[str, Any]:
+    """Make the manifest's entries that describe the start of a run, and that later starts are not compared by."""
+    controller = {"python": platform.python_version()}
+    for package in ("pqlab", "paramiko", "pyarrow"):
+        controller[package] = version(package)
+    design = design_of(study, contents_of(study))
+    return {
+        "testbed": lab.testbed.name,
+        "profile": study.profile,
+        "requested": study.requested,
+        "chosen": sorted(study.chosen),
+        "seed": study.parameters.seed,
+        "design": design.model_dump(),
+        "planned_trials": Schedule(design, study.parameters.seed, saved=[]).count_planned(),
+        "clock_offsets_s": {name: facts.clock_offset_s for name, facts in lab.facts.items()},
+        "findings": [asdict(warning) for warning in warnings],
+        "controller": controller,
+        "description": description_of(study).model_dump(mode="json"),
+        "code_sha256": study.code_sha256,
+    }
+
+
+def check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
+    """Stop at an error in any host's state. Print the warnings, and return them for the manifest."""
+    findings = []
+    for name, facts in lab.facts.items():
+        if name in lab.power:
+            findings.append(health.check_algorithms(name, facts, study.algorithms()))
+            findings.append(health.check_power(name, facts, lab.power[name]))
+        findings += health.check_state(name, facts)
+    findings += [modem.check_signal(found.host) for found in lab.modems.values()]
+
+    errors = [str(finding) for finding in findings if finding.level == "error"]
+    if errors:
+        raise PqlabError("\n".join(errors))
+    for finding in findings:
+        is_about_servers_power = finding.check == "power" and finding.host == lab.server.name
+        if finding.level == "warning":
+            warn(str(finding))
+        elif finding.level == "note" and is_about_servers_power:
+            say(str(finding))
+    declared_path = lab.testbed.spec.path
+    if lab.needs_path and not lab.testbed.is_one_machine_5g and lab.path != declared_path:
+        warn(f"the traffic crosses {lab.path}, not {declared_path}, and the run is labelled so.")
+    return [finding for finding in findings if finding.level == "warning"]
