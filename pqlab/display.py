@@ -54,7 +54,7 @@ def _html_row(tag: str, contents: Sequence[object], text_columns: int) -> str:
             cells.append(f'<{tag} style="text-align: left">{text}</{tag}>')
         else:
             # A narrow cell may break before its interval, but not inside it.
-            text = text.replace("± ", "±&nbsp;").replace(", ", ",&nbsp;")
+            text = text.replace(", ", ",&nbsp;")
             cells.append(f"<{tag}>{text}</{tag}>")
     return f"<tr>{''.join(cells)}</tr>\n"
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TYPE_CHECKING, Any
 
 from pqlab import algorithms
@@ -16,6 +17,12 @@ _SIGNIFICANT_DIGITS = 3
 _MOST_DECIMALS = 6
 _EXPONENT_BELOW = 1e-4
 _SMALLEST_P_VALUE = 0.001
+_DIGITS_BEFORE_RESIDUE = 12
+# An upper end this many times its value is written to its own digits, and a large one with an exponent.
+_FAR_ABOVE = 10
+_FAR_EXPONENT_FROM = 1e6
+# What a difference and a ratio are when there is no effect.
+_NO_EFFECT = (0, 1)
 
 # Only endings that can mean one thing. A bare `_s` could be seconds or the end of a rate, so it stays in the name.
 _UNITS = {
@@ -67,12 +74,15 @@ def as_printed(value: Any) -> str:
 
 
 def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals: int | None = None) -> str:
-    """Write a value with its interval, as `1.23 ± 0.04`. A lopsided interval is written `1.23 [1.20, 1.31]`.
+    """Write a value with its interval, as `1.23 [1.20, 1.31]`.
+
+    The ends are rounded outwards, so an interval never looks narrower than it is. An end gets more digits if
+    it would otherwise reach 0 or 1, since those decide whether a difference or a ratio shows an effect.
 
     Args:
         row: A table's row. The interval is in `NAME_ci_low` and `NAME_ci_high`, if there is one.
         name: The column of the value.
-        ends: Whether to write the ends of a symmetric interval too.
+        ends: Has no effect, since both ends are always written.
         decimals: The digits after the point. By default the value has three significant digits.
     """
     value = row.get(name, math.nan)
@@ -80,20 +90,26 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
     high = row.get(f"{name}_ci_high", math.nan)
     if _is_missing(value):
         return MISSING
-    if _is_missing(low):
+    if _is_missing(low) or _is_missing(high):
         return number(value) if decimals is None else _fixed(value, decimals)
+
     if decimals is None:
-        # A value that is far smaller than its interval gets no digits that mean nothing.
-        magnitude = max(abs(value), (high - low) / 20)
+        # A difference that is far smaller than its interval gets no digits that mean nothing.
+        has_sign = low < 0 and math.isfinite(high - low)
+        magnitude = max(abs(value), (high - low) / 20) if has_sign else abs(value)
         if 0 < magnitude < _EXPONENT_BELOW:
-            return f"{number(value)} [{number(low)}, {number(high)}]"
+            low_text = _with_exponent(low, ROUND_FLOOR)
+            return f"{number(value)} [{low_text}, {_with_exponent(high, ROUND_CEILING)}]"
         decimals = _decimals(magnitude, _SIGNIFICANT_DIGITS)
-    is_symmetric = math.isclose(high - value, value - low, rel_tol=1e-6, abs_tol=1e-9)
-    if ends or not is_symmetric:
-        return f"{_fixed(value, decimals)} [{_fixed(low, decimals)}, {_fixed(high, decimals)}]"
-    # Rounded up, so that an interval never looks narrower than it is.
-    margin = _round_up(high - value, decimals)
-    return f"{_fixed(value, decimals)} ± {_fixed(margin, decimals)}"
+
+    low_text = _interval_end(low, decimals, ROUND_FLOOR)
+    if low < 0 or not high > _FAR_ABOVE * value > 0:
+        high_text = _interval_end(high, decimals, ROUND_CEILING)
+    elif high < _FAR_EXPONENT_FROM:
+        high_text = _interval_end(high, min(decimals, _decimals(high, _SIGNIFICANT_DIGITS)), ROUND_CEILING)
+    else:
+        high_text = _with_exponent(high, ROUND_CEILING)
+    return f"{_value_within(value, low, high, decimals)} [{low_text}, {high_text}]"
 
 
 def p_value(value: float) -> str:
@@ -254,12 +270,48 @@ def _decimals(value: float, digits: int) -> int:
     return min(decimals, _MOST_DECIMALS)
 
 
-def _round_up(value: float, decimals: int) -> float:
-    scale: int = 10**decimals
-    scaled = round(
-        value * scale, 6
-    )  # Or a floating-point residue, as in 0.07 × 100, would be rounded up too.
-    return math.ceil(scaled) / scale
+def _interval_end(end: float, fewest_decimals: int, rounding: str) -> str:
+    """Round one end of an interval outwards, with as many digits as keep it on its side of 0 and of 1."""
+    if math.isinf(end):
+        return _with_exponent(end, rounding)
+    exact = _without_residue(end)
+    decimals = fewest_decimals
+    rounded = _rounded(exact, decimals, rounding)
+    while rounded in _NO_EFFECT and rounded != exact:
+        if abs(end) < _EXPONENT_BELOW:
+            return _with_exponent(end, rounding)
+        decimals += 1
+        rounded = _rounded(exact, decimals, rounding)
+    return _fixed(float(rounded), decimals)
+
+
+def _value_within(value: float, low: float, high: float, fewest_decimals: int) -> str:
+    """Round a value, but not to a 0 or a 1 that its interval excludes."""
+    for decimals in range(fewest_decimals, _DIGITS_BEFORE_RESIDUE):
+        rounded = round(value, decimals)
+        if rounded not in _NO_EFFECT or _without_residue(low) <= rounded <= _without_residue(high):
+            return _fixed(value, decimals)
+        if abs(value) < _EXPONENT_BELOW:
+            break
+    return number(value)
+
+
+def _with_exponent(end: float, rounding: str) -> str:
+    if math.isinf(end):
+        return "∞" if end > 0 else "−∞"
+    if end == 0:
+        return "0"
+    rounded = Context(prec=_SIGNIFICANT_DIGITS, rounding=rounding).plus(_without_residue(end))
+    return f"{float(rounded):.{_SIGNIFICANT_DIGITS - 1}e}"
+
+
+def _without_residue(value: float) -> Decimal:
+    """Drop the error of floating-point arithmetic, which would round 0.1 + 0.2 up to 0.4."""
+    return Decimal(f"{value:.{_DIGITS_BEFORE_RESIDUE}g}")
+
+
+def _rounded(value: Decimal, decimals: int, rounding: str) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-decimals), rounding, Context(prec=MAX_PREC))
 
 
 def _fixed(value: float, decimals: int) -> str:

@@ -19,7 +19,7 @@ _CSV_CHUNK_ROWS = 100_000
 _KEYS_OF_ANY_STUDY = ("metric", "trial", "host", "a_host", "b_host")
 _LABELS_OF_ANY_STUDY = ("source", "path", "baseline")
 _LABEL_ENDINGS = ("_source", "_note", "_method", "_covers", "_path")
-_INTERVALS_NOTE = "± and [ ] give 95% intervals"
+_INTERVALS_NOTE = "[ ] gives a 95% interval"
 
 
 @dataclass(frozen=True)

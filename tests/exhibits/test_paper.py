@@ -23,7 +23,8 @@ def table_of(value):
 def test_a_frame_is_rounded_and_joined_to_its_intervals():
     frame = pd.DataFrame({"kex": ["a"], "ms": [1.23456], "ms_ci_low": [1.13456], "ms_ci_high": [1.33456]})
     table = Table.from_frame("key", "Caption.", frame.set_index("kex"))
-    assert (table.headings, table.rows, table.text_columns) == (["kex", "ms"], [["a", "1.23 ± 0.10"]], 1)
+    assert (table.headings, table.text_columns) == (["kex", "ms"], 1)
+    assert table.rows == [["a", "1.23 [1.13, 1.34]"]]
     assert table.data["ms"][0] == 1.23456
 
 

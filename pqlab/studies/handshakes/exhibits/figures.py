@@ -197,7 +197,7 @@ def _draw_heatmap(axes: Axes, results: HandshakeResults, metric: str, level: int
     grid = grid.reindex(index=kems, columns=signatures)
     axes.imshow(grid.to_numpy(float), cmap="cividis", aspect="auto", norm=scale)
     for cell in cells.dropna(subset=metric).to_dict("records"):
-        value_above_interval = estimate(cell, metric).replace(" ±", "\n±").replace(" [", "\n[")
+        value_above_interval = estimate(cell, metric).replace(" [", "\n[")
         is_pale = np.asarray(scale(cell[metric])) > _PALE_FROM
         axes.text(
             signatures.index(cell["signature"]),

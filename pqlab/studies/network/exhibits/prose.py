@@ -132,9 +132,7 @@ def _loss(numbers: Numbers, run: NetworkRun) -> str:
         extremes["largest"] = by_size.iloc[-1]
     shares = []
     for size_name, cell in extremes.items():
-        percent = numbers.note(
-            f"on time {size_name}", estimate(cell, "on_time_percent", ends=True, decimals=0)
-        )
+        percent = numbers.note(f"on time {size_name}", estimate(cell, "on_time_percent", decimals=0))
         shares.append(f"{percent} for {_suite_of(cell)}")
     deadline_ms = by_size["deadline_ms"].iloc[0]
     return f"At {highest_loss:g}% loss each way, the percentage done within {deadline_ms:g} ms was {listed(shares)}."
@@ -147,7 +145,7 @@ def _size(numbers: Numbers, run: NetworkRun) -> str:
     over_all_losses = fits.iloc[-1]
     if pd.isna(over_all_losses["odds_ratio"]):
         return ""
-    ratio = numbers.note("odds ratio", estimate(over_all_losses, "odds_ratio", ends=True, decimals=2))
+    ratio = numbers.note("odds ratio", estimate(over_all_losses, "odds_ratio", decimals=2))
     return f"Under loss, doubling a handshake's size multiplied its odds of finishing on time by {ratio}."
 
 

@@ -117,7 +117,7 @@ def comparison_table(comparison: Comparison) -> Table:
     for cell in comparison.ratios.to_dict("records"):
         row = [words.label(cell["algorithm"]), cell["operation"], cell["a_host"], cell["b_host"]]
         row += [cell["a_implementation"], cell["b_implementation"]]
-        row += [_side_ms(cell, "a"), _side_ms(cell, "b"), estimate(cell, "ratio", ends=True)]
+        row += [_side_ms(cell, "a"), _side_ms(cell, "b"), estimate(cell, "ratio")]
         rows.append(row)
     caption = (
         f"{what} Intervals are 95% t intervals over trials or runs. "

@@ -122,7 +122,7 @@ def _ratios(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> st
 
 
 def _ratio_and_suite(numbers: Numbers, name: str, cell: Mapping[str, Any]) -> str:
-    ratio = numbers.note(name, estimate(cell, "ratio", ends=True))
+    ratio = numbers.note(name, estimate(cell, "ratio"))
     return f"{ratio} ({suite_name(cell['kem'], cell['signature'])})"
 
 

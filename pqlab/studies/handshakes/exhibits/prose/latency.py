@@ -50,7 +50,7 @@ def _ratios(numbers: Numbers, run: HandshakeRun) -> str:
     slower = numbers.note("slower", (significant["ratio"] > 1).sum())
     faster = numbers.note("faster", (significant["ratio"] < 1).sum())
     worst = ratios.loc[ratios["ratio"].idxmax()]
-    largest_ratio = numbers.note("largest ratio", estimate(worst, "ratio", ends=True))
+    largest_ratio = numbers.note("largest ratio", estimate(worst, "ratio"))
     return (
         f"Of {counted(len(tested), 'comparison')} with {suite_name(*baseline)}, {slower} showed a higher "
         f"latency and {faster} a lower one at the {_SIGNIFICANCE_LEVEL:.0%} level after Holm's correction; a "

@@ -107,9 +107,9 @@ def _correlation_rows(fits: pd.DataFrame, energy: str) -> list[list[str]]:
             [
                 fit["concurrency"],
                 str(fit["cells"]),
-                estimate(fit, "pearson_r", ends=True, decimals=3),
-                estimate(fit, "spearman_rho", ends=True, decimals=3),
-                estimate(fit, "slope", ends=True),
+                estimate(fit, "pearson_r", decimals=3),
+                estimate(fit, "spearman_rho", decimals=3),
+                estimate(fit, "slope"),
             ]
         )
     return _under_title(f"{fits['energy_source'].iloc[0]}, {energy}", rows)
@@ -158,7 +158,7 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
             cell = cells.get((*suite, level), {})
             row.append(_side_value(comparison.a, cell, "a") + labels.flags(comparison.a, suite, level))
             row.append(_side_value(comparison.b, cell, "b") + labels.flags(comparison.b, suite, level))
-            row.append(estimate(cell, "ratio", ends=True))
+            row.append(estimate(cell, "ratio"))
         rows.append(row)
     what += ", and the ratio of the first to the second, with 95% intervals."
     if any(side.is_published for side in sides):

@@ -103,7 +103,7 @@ def ratios_table(results: HandshakeResults) -> Table:
             cell = cells.get((*suite, level), {})
             # What spoils the baseline spoils every ratio to it.
             marks = set(labels.flags(results, suite, level) + labels.flags(results, baseline, level))
-            row.append(estimate(cell, "ratio", ends=True) + "".join(sorted(marks)))
+            row.append(estimate(cell, "ratio") + "".join(sorted(marks)))
             row.append(p_value(cell.get("p_holm", pd.NA)))
         rows.append(row)
     what += (

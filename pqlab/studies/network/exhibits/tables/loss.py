@@ -85,7 +85,7 @@ def size_fit_table(run: NetworkRun) -> Table:
             fit["loss_percent"],
             str(fit["trials"]),
             f"{fit['attempted']:,}",
-            estimate(fit, "odds_ratio", ends=True, decimals=2),
+            estimate(fit, "odds_ratio", decimals=2),
             number(fit["dispersion"], 2),
         ]
         for fit in fits.to_dict("records")
@@ -123,7 +123,7 @@ def _outcomes_table(run: NetworkRun, key: str, what: str, cells: pd.DataFrame, l
             f"{cell['attempted']:,}",
             f"{cell['attempted'] - cell['completed']:,}",
             f"{cell['deadline_ms']:,g}",
-            estimate(cell, "on_time_percent", ends=True, decimals=1),
+            estimate(cell, "on_time_percent", decimals=1),
             _quantile_text(cell, "median_of_all_ms"),
             _quantile_text(cell, "p95_of_all_ms"),
         ]
