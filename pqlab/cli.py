@@ -106,10 +106,13 @@ def show(
     """Print one of a run's tables. As text or LaTeX, the summary has its main columns; CSV and JSON have all."""
     output_format = _checked(output_format)
     results = pqlab.load(run, intervals=intervals, without_disturbed=without_disturbed)
-    is_summary = choose("table", table, results.tables) == "summary"
+    table = choose("table", table, results.tables)
+    is_summary = table == "summary"
     is_for_reading = output_format in ("text", "latex")
     frame = results.headline() if is_summary and is_for_reading else results.table(table)
     _print(frame, output_format, results)
+    if output_format == "text" and table in ("summary", "ratios", "noise_floor"):
+        _state_noise_floor(results, with_warnings=not is_summary)
     if is_summary:
         _warn_about(results)
 
@@ -330,6 +333,17 @@ def _print(frame: "pd.DataFrame", output_format: str, results: "Results | None" 
     else:
         keys = [*results.cell_columns, *results.key_columns]
         sys.stdout.writelines(render(frame, output_format, keys, results.label_columns))
+
+
+def _state_noise_floor(results: "Results", *, with_warnings: bool) -> None:
+    from pqlab.results.run import Run
+
+    if not isinstance(results, Run):
+        return
+    print(results.noise_floor.statement())
+    if with_warnings:
+        for warning in results.noise_floor.warnings():
+            warn(warning)
 
 
 def _warn_about(results: "Results", lead: str = "") -> None:

@@ -8,13 +8,17 @@ from typing import ClassVar
 import pandas as pd
 
 from pqlab import discovery, project_code
+from pqlab.analysis.pairing import Labels
 from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError, choose
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.results.tables import TableDefinition
 
 TableMakers = dict[str, Callable[[], pd.DataFrame]]
 
 _MAIN_TABLES = ("summary", "trials")
+# A project may have had a table `noise_floor` before pqlab did.
+_REPLACEABLE_TABLES = (*_MAIN_TABLES, "noise_floor")
 
 
 class Results(ShownAsTable):
@@ -36,6 +40,9 @@ class Results(ShownAsTable):
     """Further columns that name a row in some table. Text output repeats them in each panel."""
     label_columns: ClassVar[Sequence[str]] = ()
     """Columns that describe the set-up. Text output prints one as a note if it is the same in every row."""
+    comparison_rules: ClassVar[ComparisonRules] = ComparisonRules()
+    chosen_baseline: Labels | None = None
+    """The suite that the user chose to divide by, in place of the study's own baseline."""
 
     def __init__(self) -> None:
         self._made: dict[str, pd.DataFrame] = {}
@@ -87,6 +94,10 @@ class Results(ShownAsTable):
     def claim_rows(self) -> pd.DataFrame:
         """Get the rows that claims are judged on: one for each trial, with its `source` and `repetition`."""
         return self.trials()
+
+    def comparable(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Give a table of trials the columns that comparing needs, which a study's own table may lack."""
+        return trials
 
     def headline(self) -> pd.DataFrame:
         """Get the part of the summary that fits a terminal."""
@@ -156,8 +167,8 @@ class Results(ShownAsTable):
 
 
 def refuse_standard_name(definition: TableDefinition, standard_names: Iterable[str]) -> None:
-    """Refuse a table that would hide a standard one. Only `summary` and `trials` may be replaced."""
-    if definition.name.casefold() in standard_names and definition.name not in _MAIN_TABLES:
+    """Refuse a table that would hide a standard one. Only a few, such as `summary`, may be replaced."""
+    if definition.name.casefold() in standard_names and definition.name not in _REPLACEABLE_TABLES:
         raise discovery.name_taken(definition, "table", "pqlab")
 
 

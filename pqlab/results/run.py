@@ -20,6 +20,7 @@ from pqlab.results import host_words, stored_tables
 from pqlab.results.base import Results, TableMakers, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
+from pqlab.results.noise_floor import NoiseFloor
 from pqlab.results.tables import TableDefinition
 from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
 from pqlab.store.manifest import MeasuredManifest
@@ -130,7 +131,7 @@ class Run(Results):
         trials = self.trials()
         cells = self.table("summary")
         # A study that replaces these tables may have none of the default columns.
-        warnings = self.disturbance.warnings()
+        warnings = self.disturbance.warnings() + self.noise_floor.warnings()
         if "trials" in cells:
             warnings += precision.precision_warnings(cells, self.size)
         if "completed" in trials:
@@ -158,6 +159,17 @@ class Run(Results):
             )
         # A study's own table may lack the labels.
         return trials.assign(**{name: label for name, label in self.labels().items() if name not in trials})
+
+    def comparable(self, trials: pd.DataFrame) -> pd.DataFrame:
+        trials = trials.assign(**{name: label for name, label in self.labels().items() if name not in trials})
+        if "repetition" not in trials:
+            return trials
+        if "replicate" not in trials:
+            replicate_of_block = {trial.repetition: trial.replicate for trial in self.stored.trials}
+            trials["replicate"] = trials["repetition"].map(replicate_of_block)
+        if "disturbed" not in trials and self.disturbance.is_recorded:
+            trials["disturbed"] = trials["repetition"].isin(self.disturbance.blocks)
+        return trials
 
     def default_trials(self) -> pd.DataFrame:
         """Make the default table `trials`, for a study that replaces it with one that has more columns."""
@@ -227,6 +239,18 @@ class Run(Results):
         """Which blocks were disturbed, by the limits that the manifest fixed."""
         limits = self.record.design.limits if self.record.design else DisturbanceLimits()
         return Disturbance.of(self.stored.all_trials, limits)
+
+    @cached_property
+    def noise_floor(self) -> NoiseFloor:
+        """The baseline's ratio to itself, in the study's lead metric."""
+        if not any(trial.purpose == "control" for trial in self.stored.all_trials):
+            return NoiseFloor.absent(self.cell_columns)
+        trials = self.comparable(self.trials())
+        cell_columns = [column for column in self.cell_columns if column in trials]
+        metrics = self.comparison_rules.metrics_in(trials, cell_columns)
+        if not metrics or "repetition" not in trials:
+            return NoiseFloor.absent(cell_columns)
+        return NoiseFloor.of(self.comparable(self.control_trials()), trials, cell_columns, metrics[0])
 
     @cached_property
     def replicate_count(self) -> int:
@@ -341,6 +365,7 @@ class Run(Results):
             makers["hosts"] = self._host_trials
             makers["power"] = partial(stored_tables.power_over_time, self.stored, self.power_sources)
         makers["disturbance"] = self.disturbance.table
+        makers["noise_floor"] = lambda: self.noise_floor.table.assign(path=self.record.path)
         makers["aborted"] = partial(stored_tables.aborted_trials, self.stored)
         return makers
 

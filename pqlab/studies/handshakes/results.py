@@ -7,8 +7,9 @@ import pandas as pd
 
 from pqlab.analysis.summary import source_column
 from pqlab.results.base import Results, with_intervals
-from pqlab.studies.handshakes.analysis.contrasts import side_by_side
-from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS
+from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.studies.handshakes.analysis.contrasts import BASELINES, side_by_side
+from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
 
 COMPARED_METRICS = (
     *PUBLISHED_METRICS,
@@ -42,6 +43,9 @@ class HandshakeResults(Results):
     cell_columns = CELL
     key_columns: ClassVar[Sequence[str]] = ("term", "handshake", "harness")
     label_columns: ClassVar[Sequence[str]] = ("handshake", "harness")
+    comparison_rules = ComparisonRules(
+        metrics=COMPARED_METRICS, baselines=suite_labels(*BASELINES), offers_baseline_choice=True
+    )
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")

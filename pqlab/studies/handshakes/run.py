@@ -67,6 +67,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
         trials = self.trials()
         return [
             *self.disturbance.warnings(),
+            *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),
             *energy.throttling_warnings(trials),

@@ -18,11 +18,14 @@ def correlation(results: HandshakeResults) -> pd.DataFrame:
 
 @table
 def ratios(results: HandshakeResults) -> pd.DataFrame:
-    """Each suite's costs as multiples of the classical baseline's."""
-    baseline = contrasts.find_baseline(results.trials())
+    """Each suite's costs as multiples of the baseline's, which is a classical suite unless one was chosen."""
+    baseline = contrasts.find_baseline(results.trials(), results.chosen_baseline)
     if baseline is None:
         suites = " or ".join(" + ".join(suite) for suite in contrasts.BASELINES)
-        raise PqlabError(f"{results.name} has no classical baseline to divide by. Measure {suites} too.")
+        raise PqlabError(
+            f"{results.name} has no classical baseline to divide by. Measure {suites} too, or choose another "
+            "with `--baseline KEM+SIGNATURE`."
+        )
     return results.labelled(contrasts.ratios_to_baseline(results.trials(), baseline), "path", "energy_method")
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.harness.analysis import HARNESS_CELL
 from pqlab.studies.harness.harnesses import BASELINE, HarnessEntries, TriedHarness
 from pqlab.text.formatting import listed, suite_name
@@ -19,6 +20,9 @@ class HarnessRun(TlsRun):
 
     described_as = "a measured harness run"
     cell_columns = HARNESS_CELL
+    comparison_rules = ComparisonRules(
+        metrics=("latency_ms", "handshakes_per_s"), baselines=[{"harness": BASELINE}]
+    )
     raw_tables = ("attempts", "connections")
     samples_power = False
     offers_bootstrap = False
@@ -78,6 +82,7 @@ class HarnessRun(TlsRun):
         trials["delayed_ack"] &= ~trials["harness"].isin(with_nagle)
         return [
             *self.disturbance.warnings(),
+            *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),
             *tcp_artefacts.artefact_warnings(trials),

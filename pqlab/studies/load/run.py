@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.load import analysis
 from pqlab.studies.load.schema import TABLES
 from pqlab.tls import harness_words, run_setup
 from pqlab.tls.analysis import tcp_artefacts
-from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.analysis.summary import SUITE, suite_labels
 from pqlab.tls.run import TlsRun
 
 
@@ -18,6 +19,10 @@ class LoadRun(TlsRun):
     cell_columns = SUITE
     key_columns = (*TlsRun.key_columns, "step")
     label_columns = (*TlsRun.label_columns, "arrivals")
+    comparison_rules = ComparisonRules(
+        metrics=("highest_per_s", "handshakes_per_s"),
+        baselines=suite_labels(("P-256", "ECDSA-P-256"), ("X25519", "ECDSA-P-256")),
+    )
     raw_tables = ("attempts", "connections")
     samples_power = False
     offers_bootstrap = False
@@ -49,7 +54,7 @@ class LoadRun(TlsRun):
 
     def warnings(self) -> list[str]:
         trials = self.trials()
-        warnings = self.disturbance.warnings()
+        warnings = self.disturbance.warnings() + self.noise_floor.warnings()
         warnings += analysis.search_warnings(trials)
         warnings += analysis.step_warnings(
             self.table("steps"), self.limit_ms, self.record.parameters["step_s"]

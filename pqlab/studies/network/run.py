@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
 from pqlab.studies.network.analysis import trials
@@ -21,8 +22,10 @@ from pqlab.studies.network.analysis.warnings import (
     throttling_warnings,
 )
 from pqlab.studies.network.entries import NetworkEntries
+from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_SIGNATURE
 from pqlab.tls import run_setup, trial_rows
 from pqlab.tls.analysis import user_plane
+from pqlab.tls.analysis.summary import suite_labels
 from pqlab.tls.run import LoopingRun, ReducedTrial
 
 _SHAPER_WORDS = {"netem": "netem", "relay": "pqlab's packet relay"}
@@ -67,6 +70,12 @@ class NetworkRun(LoopingRun):
     cell_columns = CELL
     key_columns = (*LoopingRun.key_columns, "link")
     label_columns = (*LoopingRun.label_columns, "shaper", "congestion_control")
+    comparison_rules = ComparisonRules(
+        metrics=("latency_ms", "on_time_percent", "handshake_bytes", "data_packets"),
+        baselines=suite_labels(CLASSICAL, ("P-256", CLASSICAL_SIGNATURE)),
+        offers_baseline_choice=True,
+        headings=("link", "handshake", "concurrency"),
+    )
 
     @cached_property
     def entries(self) -> NetworkEntries:
@@ -114,6 +123,7 @@ class NetworkRun(LoopingRun):
         lossless = cells[cells["loss_percent"] == 0]
         return [
             *self.disturbance.warnings(),
+            *self.noise_floor.warnings(),
             *precision_warnings(lossless, self.size),
             *failure_warnings(lossless),
             *round_trip_warnings(cells),

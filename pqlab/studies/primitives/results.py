@@ -6,6 +6,7 @@ from typing import ClassVar
 import pandas as pd
 
 from pqlab.results.base import Results, with_intervals
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.primitives.analysis.ratios import side_by_side
 from pqlab.studies.primitives.analysis.trials import CELL
 
@@ -18,6 +19,7 @@ class PrimitiveResults(Results):
     described_as = "a run, an import or a published set of the primitives study"
     cell_columns = (*CELL, "threads", "batch_size")
     key_columns: ClassVar[Sequence[str]] = ("step",)
+    comparison_rules = ComparisonRules(metrics=("mean_us",), origin_columns=("host", "implementation"))
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")

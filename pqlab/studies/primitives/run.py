@@ -65,6 +65,7 @@ class PrimitiveRun(PrimitiveResults, Run):
         return [
             *self._correctness_warnings(),
             *self.disturbance.warnings(),
+            *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary")),
             *self.interval_warnings(),
             *self._throttling_warnings(),

@@ -8,8 +8,9 @@ import pandas as pd
 
 from pqlab.records import HostRecord
 from pqlab.results import host_words
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.sidecar.analysis import checks
-from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL
+from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT
 from pqlab.studies.sidecar.analysis.latency import balanced_medians
 from pqlab.studies.sidecar.manifest import CoreRecord, SidecarEntries
 from pqlab.studies.sidecar.schema import TABLES
@@ -40,6 +41,11 @@ class SidecarRun(Run):
     offers_bootstrap = False
     cell_columns = CELL
     key_columns = ("operation",)
+    comparison_rules = ComparisonRules(
+        metrics=("median_ms", "p95_ms", "amf_nrf_ms", "client_proxy_ms", "server_proxy_ms"),
+        baselines=[{"deployment": "native"}, {"deployment": "tls_sidecar"}],
+        variant_columns=VARIANT,
+    )
 
     @cached_property
     def core(self) -> CoreRecord:
@@ -75,6 +81,7 @@ class SidecarRun(Run):
         summary = self.table("summary")
         warnings = [
             *self.disturbance.warnings(),
+            *self.noise_floor.warnings(),
             *checks.failure_warnings(summary, self.table("queries")),
             *checks.reconnection_warnings(summary),
             *checks.precision_warnings(summary),

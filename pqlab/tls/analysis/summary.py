@@ -60,6 +60,11 @@ def is_of_suite(rows: pd.DataFrame, suite: tuple[str, str]) -> pd.Series:
     return (rows["kem"] == kem) & (rows["signature"] == signature)
 
 
+def suite_labels(*suites: tuple[str, str]) -> list[dict[str, str]]:
+    """Write each suite as the values of the columns `kem` and `signature`."""
+    return [dict(zip(SUITE, suite, strict=True)) for suite in suites]
+
+
 def extreme_levels(cells: pd.DataFrame) -> list[int]:
     """List the lowest and the highest concurrency. The list is shorter if `cells` has fewer than two."""
     levels = sorted(cells["concurrency"].unique())

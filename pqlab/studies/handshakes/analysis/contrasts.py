@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis.intervals import paired_ratio, t_interval, unpaired_ratio
+from pqlab.analysis import estimates, pairing
+from pqlab.analysis.intervals import Estimate, t_interval, unpaired_ratio
+from pqlab.analysis.pairing import Pairs
 from pqlab.analysis.summary import source_column
 from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
 
@@ -13,11 +15,19 @@ BASELINES = (("P-256", "ECDSA-P-256"), ("X25519", "ECDSA-P-256"))
 """The classical suites that others are divided by, in order of preference."""
 RATIO_METRICS = ("latency_ms", "handshakes_per_s", "server_cpu_ms_per_conn", "energy_mj_per_conn")
 
-_RATIO_COLUMNS = (*CELL, "metric", "ratio", "ratio_ci_low", "ratio_ci_high", "p_value", "source")
+_RATIO_COLUMNS = (
+    *(*CELL, "metric"),
+    *(*Estimate().columns("ratio"), "p_value", "p_holm"),
+    *(*Estimate().columns("typical_ratio"), "typical_p_value", "typical_p_holm"),
+    *Estimate().columns("undisturbed_ratio"),
+    *("ratio_method", "interval_scope", "source"),
+)
 
 
-def find_baseline(cells: pd.DataFrame) -> tuple[str, str] | None:
-    """Find the first of `BASELINES` that `cells` has."""
+def find_baseline(cells: pd.DataFrame, chosen: pairing.Labels | None = None) -> tuple[str, str] | None:
+    """Find the suite to divide by: the `chosen` one, or else the first of `BASELINES` that `cells` has."""
+    if chosen:
+        return chosen["kem"], chosen["signature"]
     suites = set(cells[SUITE].itertuples(index=False, name=None))
     return next((suite for suite in BASELINES if suite in suites), None)
 
@@ -29,31 +39,39 @@ def ratios_to_baseline(trials: pd.DataFrame, baseline: tuple[str, str]) -> pd.Da
     covers all the comparisons of one metric.
     """
     is_baseline = is_of_suite(trials, baseline)
-    pairs = trials[~is_baseline].merge(
-        trials[is_baseline], on=["concurrency", "repetition"], suffixes=("", "_baseline")
-    )
+    cells = pairing.split_into_cells(trials[~is_baseline], CELL)
+    baseline_cells = pairing.split_into_cells(trials[is_baseline], CELL)
+    matches = pairing.match_cells(cells, baseline_cells, ["concurrency"])
     metrics = [metric for metric in RATIO_METRICS if metric in trials and trials[metric].notna().any()]
     rows = []
     for metric in metrics:
-        for cell, of_cell in pairs.groupby(CELL, observed=True):
-            ratio, p_value = paired_ratio(of_cell[metric], of_cell[f"{metric}_baseline"])
-            row = dict(zip(CELL, cell, strict=True)) | ratio.columns("ratio")
-            source = of_cell[source_column(metric)].iloc[0]
-            rows.append(row | {"metric": metric, "p_value": p_value, "source": source})
+        for cell, baseline_cell in matches:
+            pairs = Pairs.of(cell.rows, baseline_cell.rows, metric)
+            source = cell.rows[source_column(metric)].iloc[0]
+            rows.append({**cell.labels, "metric": metric, "source": source, **_ratio_columns(pairs)})
+
     ratios = pd.DataFrame(rows, columns=_RATIO_COLUMNS)
-    ratios.insert(ratios.columns.get_loc("source"), "p_holm", _holm_p_values(ratios))
+    by_metric = ratios.groupby("metric")
+    ratios["p_holm"] = by_metric["p_value"].transform(pairing.holm).astype(float)
+    ratios["typical_p_holm"] = by_metric["typical_p_value"].transform(pairing.holm).astype(float)
+    if (trials["source"] != "measured").all():  # Printed figures have no intervals.
+        ratios = ratios.drop(columns="interval_scope")
     return ratios.assign(baseline=" + ".join(baseline))
 
 
-def _holm_p_values(ratios: pd.DataFrame) -> pd.Series:
-    from statsmodels.stats.multitest import multipletests  # Slow to import, and seldom needed.
-
-    def corrected(p_values: pd.Series) -> Any:
-        _, corrected_p_values, *_ = multipletests(p_values, method="holm")
-        return corrected_p_values
-
-    tested = ratios.dropna(subset="p_value")
-    return tested.groupby("metric")["p_value"].transform(corrected).astype(float)
+def _ratio_columns(pairs: Pairs) -> dict[str, Any]:
+    log_ratios = pairs.log_ratios()
+    mean = estimates.mean_effect(log_ratios).as_ratio()
+    typical = pairs.typical_ratio()
+    return {
+        **mean.estimate.columns("ratio"),
+        "p_value": mean.p_value,
+        **typical.estimate.columns("typical_ratio"),
+        "typical_p_value": typical.p_value,
+        **pairs.undisturbed_ratio().columns("undisturbed_ratio"),
+        "ratio_method": estimates.typical_method(log_ratios),
+        "interval_scope": estimates.scope(log_ratios.replicate_count),
+    }
 
 
 def side_by_side(a: pd.DataFrame, b: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
