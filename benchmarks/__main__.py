@@ -5,22 +5,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import engine, five_g, harness, primitives, scale, sidecar, versus_openssl
+from benchmarks import engine, five_g, harness, primitives, repeatability, scale, sidecar, versus_openssl
 from pqlab.errors import PqlabError, choose
 
 BENCHMARKS = {
+    "repeat": repeatability.first_results,
+    "quick": repeatability.quick_study,
     "openssl": versus_openssl.handshake_rates,
     "floor": engine.cpu_over_primitives,
     "clients": engine.many_clients,
     "million": engine.long_trial,
     "sampling": harness.sampling_cost,
-    "paper": harness.paper_and_orchestration,
+    "paper": harness.paper,
     "5g": five_g.start_and_capture,
     "scale": scale.summarising,
     "primitives": primitives.accuracy,
     "sidecar": sidecar.added_latency,
     "connections": sidecar.many_connections,
+    "again": repeatability.second_results,
 }
+"""`again` needs the runs of `repeat` and waits until they are an hour old, so the others lie between the two."""
 
 
 def main(typed_names: list[str]) -> None:
@@ -33,14 +37,18 @@ def main(typed_names: list[str]) -> None:
         names = [choose("benchmark", name, BENCHMARKS) for name in typed_names]
     except PqlabError as error:
         sys.exit(f"pqlab: {error}")
+    if "again" in names:
+        names = ["repeat", *(name for name in names if name != "repeat")]
     print(f"{os.process_cpu_count()} cores; keep the machine otherwise idle.\n")
     missed = 0
-    for name in names or BENCHMARKS:
-        with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as folder:
-            for result in BENCHMARKS[name](Path(folder)):
-                print(result, flush=True)
-                if result.is_missed:
-                    missed += 1
+    with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as kept_folder:
+        for name in names or BENCHMARKS:
+            with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as own_folder:
+                folder = kept_folder if name in ("repeat", "again") else own_folder
+                for result in BENCHMARKS[name](Path(folder)):
+                    print(result, flush=True)
+                    if result.is_missed:
+                        missed += 1
     if missed:
         sys.exit(f"{missed} missed")
 

@@ -7,9 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-import pqlab
 from benchmarks.common import PQLAB, latency_ratio, local_lab, one_client
 from benchmarks.result import Result
 from pqlab import discovery
@@ -35,8 +32,8 @@ def sampling_cost(_folder: Path) -> Iterator[Result]:
         yield latency_ratio("Mean latency with sampling over without", lab, sampled, unsampled)
 
 
-def paper_and_orchestration(folder: Path) -> Iterator[Result]:
-    """Time a whole `pqlab paper`, each study's share of it, and the gaps between its trials.
+def paper(folder: Path) -> Iterator[Result]:
+    """Time a whole `pqlab paper`, and each study's share of it.
 
     Args:
         folder: An empty folder to build the paper in.
@@ -53,7 +50,6 @@ def paper_and_orchestration(folder: Path) -> Iterator[Result]:
             measure = f"Of which the {study} study's notebooks"
             detail = f"{measuring_s:.0f} s to measure, and {analysing_s:.0f} s to analyse"
             yield Result(measure, measuring_s + analysing_s, "s", detail, at_most=MOST_S_BY_STUDY.get(study))
-    yield _orchestration(folder)
 
 
 def _notebooks_s(folder: Path, names: list[str]) -> float:
@@ -64,12 +60,3 @@ def _notebooks_s(folder: Path, names: list[str]) -> float:
         if executed.exists():
             total_s += json.loads(executed.read_bytes())["metadata"]["papermill"]["duration"]
     return total_s
-
-
-def _orchestration(folder: Path) -> Result:
-    run = pqlab.load_runs(folder / "data" / "runs")["handshakes"]
-    windows = run.table("hosts").query("role == 'client'").sort_values("trial")
-    gaps = windows["start_utc"].shift(-1) - windows["end_utc"]
-    gaps_s = gaps.dropna() / pd.Timedelta(seconds=1)
-    detail = f"mean gap between {len(windows)} timed windows over SSH, warm-up included; longest {gaps_s.max():.2f} s"
-    return Result("Orchestration per trial", gaps_s.mean(), "s", detail, at_most=0.25)

@@ -9,7 +9,7 @@ import pandas as pd
 from pqlab import discovery
 from pqlab.campaign.extending import extend_run
 from pqlab.campaign.resuming import choose_folder
-from pqlab.campaign.runner import run_campaign
+from pqlab.campaign.runner import pauses_early, run_campaign
 from pqlab.errors import PqlabError
 from pqlab.results import catalogue, comparison, meter_import
 from pqlab.results.base import Results
@@ -54,6 +54,8 @@ def run(
     hosts = hosts.over(path)
     folder = user_path(out) if out else choose_folder(prepared, hosts)
     run_campaign(prepared, hosts, folder)
+    if pauses_early(prepared):  # It is unfinished on purpose, which needs no warning.
+        return catalogue.run_class(prepared.name)(folder)
     return catalogue.load_run(folder)
 
 

@@ -10,7 +10,7 @@ from pqlab import project_code
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import require_same, unfinished_manifest
 from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
-from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, first_entries
+from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, explain_labels, first_entries
 from pqlab.campaign.trials import measure_and_save
 from pqlab.errors import PqlabError, say
 from pqlab.store.manifest import Design
@@ -25,10 +25,15 @@ PAUSE_AFTER_REPLICATE = "PQLAB_PAUSE_AFTER_REPLICATE"
 
 
 def run_campaign(study: Study[Any], testbed: Testbed, folder: Path) -> None:
-    """Measure every trial of a study that `folder` does not hold yet."""
+    """Measure every trial of a study that `folder` does not hold yet, unless it is told to pause."""
     require_available(study, testbed)
     with project_code.errors_located(), open_writer(folder) as writer:
         Campaign(study, testbed, writer, unfinished_manifest(writer, study)).run()
+
+
+def pauses_early(study: Study[Any]) -> bool:
+    """Whether `PAUSE_AFTER_REPLICATE` will leave the study's run unfinished."""
+    return _last_replicate(study) < study.parameters.replicates
 
 
 def require_available(study: Study[Any], testbed: Testbed) -> None:
@@ -68,17 +73,15 @@ class Campaign:
         self._has_started = False
 
     def run(self) -> None:
-        replicates = self._study.parameters.replicates
-        last = min(int(os.environ.get(PAUSE_AFTER_REPLICATE, replicates)), replicates)
         try:
-            for replicate in range(1, last + 1):
+            for replicate in range(1, _last_replicate(self._study) + 1):
                 if self._schedule is None or self._schedule.next_blocks(replicate):
                     self._measure_replicate(replicate)
         except KeyboardInterrupt:
             if self._has_started:
                 say("interrupted. The finished trials are saved: repeat the command to resume.")
             raise
-        if last == replicates:
+        if not pauses_early(self._study):
             self._writer.finish()
 
     def _measure_replicate(self, replicate: int) -> None:
@@ -107,6 +110,8 @@ class Campaign:
         if self._manifest:
             require_same(self._manifest, setup, self._writer.folder)
         warnings = check_hosts(study, lab)
+        if not self._has_started:
+            explain_labels(lab)
         study.rehearse(lab)
 
         if self._manifest is None:
@@ -153,6 +158,11 @@ class Campaign:
         if block.replaces is not None:
             parts.append("replacement")
         return ", ".join(parts)
+
+
+def _last_replicate(study: Study[Any]) -> int:
+    replicates: int = study.parameters.replicates
+    return min(int(os.environ.get(PAUSE_AFTER_REPLICATE, replicates)), replicates)
 
 
 def _explain_replacement(block: Block, schedule: Schedule) -> None:

@@ -105,13 +105,18 @@ def check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
     errors = [str(finding) for finding in findings if finding.level == "error"]
     if errors:
         raise PqlabError("\n".join(errors))
-    for finding in findings:
-        is_about_servers_power = finding.check == "power" and finding.host == lab.server.name
-        if finding.level == "warning":
-            warn(str(finding))
-        elif finding.level == "note" and is_about_servers_power:
-            say(str(finding))
+    warnings = [finding for finding in findings if finding.level == "warning"]
+    for warning in warnings:
+        warn(str(warning))
+    return warnings
+
+
+def explain_labels(lab: Lab) -> None:
+    """Say if the run's energy or its path will be labelled otherwise than the user may expect."""
+    server = lab.server.name
+    power = health.check_power(server, lab.facts[server], lab.power[server])
+    if power.level == "note":
+        say(str(power))
     declared_path = lab.testbed.spec.path
     if lab.needs_path and not lab.testbed.is_one_machine_5g and lab.path != declared_path:
         warn(f"the traffic crosses {lab.path}, not {declared_path}, and the run is labelled so.")
-    return [finding for finding in findings if finding.level == "warning"]

@@ -1,10 +1,12 @@
 """Finding a study's notebooks, and running one with papermill."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +39,8 @@ class Step:
     parameters: dict[str, Any] = field(default_factory=dict)
     suffix: str = ""
     """Tells the executed copy apart, for a notebook that runs more than once."""
+    environment: dict[str, str] = field(default_factory=dict)
+    """Further variables for its kernel."""
 
 
 class _OwnKernel(AsyncKernelManager):
@@ -67,8 +71,8 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
     executed = out.resolve() / "notebooks" / f"{step.notebook}{step.suffix}.ipynb"
     executed.parent.mkdir(exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    os.environ[PLAIN_PROGRESS] = "terminal" if sys.stderr.isatty() else "log"
-    with tempfile.TemporaryDirectory(prefix="pqlab-kernel-") as sockets:
+    variables = {PLAIN_PROGRESS: "terminal" if sys.stderr.isatty() else "log", **step.environment}
+    with tempfile.TemporaryDirectory(prefix="pqlab-kernel-") as sockets, _environment_with(variables):
         # Unix sockets, so that a build from stored runs opens no network connection at all.
         kernel = {"transport": "ipc", "ip": f"{sockets}/k", "connection_file": f"{sockets}/kernel.json"}
         try:
@@ -92,3 +96,15 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
             ) from None
         except (DeadKernelError, asyncio.CancelledError, KeyboardInterrupt):
             raise Stopped(f"{name} was stopped. {how_to_go_on}") from None
+
+
+@contextlib.contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    """Set variables for a while. A kernel inherits this process's, and papermill takes no others."""
+    earlier = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(earlier)
