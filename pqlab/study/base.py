@@ -84,7 +84,7 @@ class Study(ABC, Generic[P]):
         self.profile = choose("profile", profile, PROFILES)
         self.chosen = self.Parameters.check_keys(settings)
         """The parameters that the user set, as typed."""
-        self.parameters = cast(P, self.Parameters.check(self._profile_settings() | self.chosen, ""))
+        self.parameters = self._checked_parameters()
         """Every parameter, checked. `adapt` may still change those that depend on the hosts."""
         self.requested = self.parameters.model_dump(mode="json")
         """Every parameter before `adapt`, as JSON. It tells whether a command is the one that began a run."""
@@ -169,6 +169,18 @@ class Study(ABC, Generic[P]):
 
     def close(self) -> None:
         """End what the study started on the hosts. It is called however the campaign ends."""
+
+    def _checked_parameters(self) -> P:
+        of_profile = self._profile_settings()
+        parameters = cast(P, self.Parameters.check(of_profile | self.chosen, ""))
+        implied = self._implied_settings(parameters)
+        if not implied:
+            return parameters
+        return cast(P, self.Parameters.check({**of_profile, **implied, **self.chosen}, ""))
+
+    def _implied_settings(self, parameters: P) -> Mapping[str, Any]:
+        """Give the defaults that take the place of the profile's because of something that the user set."""
+        return {}
 
     def _profile_settings(self) -> dict[str, Any]:
         fields = self.Parameters.model_fields

@@ -10,10 +10,29 @@ from pqlab.tls.grid import HOQUES_KEMS, HOQUES_SIGNATURES, MOST_CLIENTS
 from pqlab.tls.harness_settings import HarnessParameters
 from pqlab.tls.options import TlsOptions
 
+# Nine blocks are the fewest at which a median's 95% interval leaves out the extremes, and 0.1 s is the shortest
+# window whose CPU use can be read.
 PROFILES: Mapping[str, Mapping[str, Any]] = {
-    "quick": {"concurrency": [1, 4, 10], "attempts": 10, "min_duration_s": 0.3},
-    "full": {"concurrency": [1, 4, 10, 20, 40], "attempts": 50, "min_duration_s": 10},
+    "quick": {
+        "concurrency": [1, 4, 10],
+        "repetitions": 9,
+        "attempts": 2,
+        "warmup_attempts": 1,
+        "min_duration_s": 0.1,
+    },
+    "full": {
+        "concurrency": [1, 4, 10, 20, 40],
+        "repetitions": 9,
+        "attempts": 5,
+        "warmup_attempts": 1,
+        "min_duration_s": 0.25,
+    },
 }
+LONG_TRIALS: Mapping[str, Mapping[str, Any]] = {
+    "quick": {"repetitions": 3, "attempts": 10, "warmup_attempts": 2},
+    "full": {"repetitions": 1, "attempts": 50, "warmup_attempts": 2},
+}
+"""For each profile, its defaults if the user's `min_duration_s` asks for long trials."""
 
 
 class HandshakeParameters(TlsOptions, HarnessParameters):
@@ -27,7 +46,7 @@ class HandshakeParameters(TlsOptions, HarnessParameters):
     """Each client makes at least this many attempts in a trial."""
     min_duration_s: Seconds
     """The clients go on for at least this long."""
-    warmup_attempts: Count = Field(default=2, ge=0, le=100_000)
+    warmup_attempts: Count = Field(ge=0, le=100_000)
     """Each client's attempts before the timed window, which are not counted."""
     timeout_s: Seconds = Field(default=10, gt=0)
     """An attempt that takes longer has failed."""

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
-from pqlab.studies.handshakes.parameters import PROFILES, HandshakeParameters
+from pqlab.studies.handshakes.parameters import LONG_TRIALS, PROFILES, HandshakeParameters
 from pqlab.study import Study
 from pqlab.study.base import SHORTEST_WITH_SENSOR_S, settle_s, with_baselines
 from pqlab.testbed.lab import Lab
 from pqlab.tls import handshake_trial, schema
-from pqlab.tls.grid import require_countable
+from pqlab.tls.grid import asks_for_long_trials, control_suite, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal
 from pqlab.tls.rig import Rig, UsersServer, assemble
 
-_SHORTEST_BASELINE_S = 0.3
+_SHORTEST_BASELINE_S = 0.1
 
 
 class Handshakes(Study[HandshakeParameters]):
@@ -23,6 +23,7 @@ class Handshakes(Study[HandshakeParameters]):
     profiles = PROFILES
     drives_agents = True
     schemas = schema.TABLES
+    compared_columns = ("kem", "signature")
     proves_5g_path = True
     runs_by_default_on_5g = True
 
@@ -38,11 +39,14 @@ class Handshakes(Study[HandshakeParameters]):
         return len(self._suites()) * len(self.parameters.concurrency)
 
     def cells(self) -> list[Cell]:
-        grid: list[Cell] = []
-        for kem, signature in self._suites():
-            for concurrency in self.parameters.concurrency:
-                grid.append({"kem": kem, "signature": signature, "concurrency": concurrency})
+        grid = self._cells_of(self._suites())
         return with_baselines(grid) if self.parameters.telemetry else grid
+
+    def control_cells(self) -> list[Cell]:
+        suites = self._suites()
+        if len(suites) == 1:
+            return []
+        return self._cells_of([control_suite(suites)])
 
     def algorithms(self) -> list[str]:
         signatures = self.parameters.signatures
@@ -76,6 +80,16 @@ class Handshakes(Study[HandshakeParameters]):
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         load = self._load(trial.cell)
         return handshake_trial.measure_alive(lab, load, self._rehearsal.credentials[load.signature])
+
+    def _implied_settings(self, parameters: HandshakeParameters) -> Mapping[str, Any]:
+        return LONG_TRIALS[self.profile] if asks_for_long_trials(parameters.min_duration_s) else {}
+
+    def _cells_of(self, suites: list[tuple[str, str]]) -> list[Cell]:
+        cells: list[Cell] = []
+        for kem, signature in suites:
+            for concurrency in self.parameters.concurrency:
+                cells.append({"kem": kem, "signature": signature, "concurrency": concurrency})
+        return cells
 
     def _load(self, cell: Cell) -> Load:
         parameters = self.parameters

@@ -14,9 +14,14 @@ from pqlab.tls.grid import HOQUES_KEMS, HOQUES_SIGNATURES, MOST_CLIENTS
 from pqlab.typed_input import as_list, fold_key
 
 PROFILES: Mapping[str, Mapping[str, Any]] = {
-    "quick": {"concurrency": [1, 4, 20], "attempts": 2, "min_duration_s": 0.06},
-    "full": {"concurrency": [1, 4, 10, 20, 40], "attempts": 50, "min_duration_s": 2},
+    "quick": {"concurrency": [1, 4, 20], "repetitions": 6, "attempts": 2, "min_duration_s": 0.02},
+    "full": {"concurrency": [1, 4, 10, 20, 40], "repetitions": 9, "attempts": 5, "min_duration_s": 0.2},
 }
+LONG_TRIALS: Mapping[str, Mapping[str, Any]] = {
+    "quick": {"repetitions": 3},
+    "full": {"repetitions": 1, "attempts": 50},
+}
+"""For each profile, its defaults if the user's `min_duration_s` asks for long trials."""
 
 
 def _with_baseline(typed: Any) -> list[str]:

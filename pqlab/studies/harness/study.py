@@ -15,13 +15,13 @@ from pqlab.studies.harness.harnesses import (
     HarnessEntries,
     TriedHarness,
 )
-from pqlab.studies.harness.parameters import PROFILES, HarnessStudyParameters
+from pqlab.studies.harness.parameters import LONG_TRIALS, PROFILES, HarnessStudyParameters
 from pqlab.study import Study
 from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.shapers import Shaper, choose_shaper
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, NAMESPACES, Testbed, load_testbed
-from pqlab.tls.grid import require_countable
+from pqlab.tls.grid import asks_for_long_trials, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal, measure_alive
 from pqlab.tls.options import TlsOptions
 from pqlab.tls.rig import Rig, assemble
@@ -39,6 +39,7 @@ class HarnessStudy(Study[HarnessStudyParameters]):
     profiles = PROFILES
     drives_agents = True
     schemas = TABLES
+    compared_columns = ("harness", "kem", "signature")
     built_in_testbed = NAMESPACES
     proves_5g_path = True
     runs_by_default_on_own_testbed = False
@@ -73,6 +74,11 @@ class HarnessStudy(Study[HarnessStudyParameters]):
                         {"harness": harness, "kem": kem, "signature": signature, "concurrency": clients}
                     )
         return cells
+
+    def control_cells(self) -> list[Cell]:
+        kem, signature = self._switched_suite
+        baseline = {"harness": BASELINE, "kem": kem, "signature": signature}
+        return [baseline | {"concurrency": clients} for clients in self.parameters.concurrency]
 
     def algorithms(self) -> list[str]:
         names = [*self.parameters.kems, *self.parameters.signatures, *self._switched_suite]
@@ -125,6 +131,9 @@ class HarnessStudy(Study[HarnessStudyParameters]):
         measurement = measure_alive(lab, load, credentials, shaping)
         shaping.require_applied(measurement.tables["attempts"])
         return measurement
+
+    def _implied_settings(self, parameters: HarnessStudyParameters) -> Mapping[str, Any]:
+        return LONG_TRIALS[self.profile] if asks_for_long_trials(parameters.min_duration_s) else {}
 
     @property
     def _switched_suite(self) -> tuple[str, str]:

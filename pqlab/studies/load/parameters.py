@@ -17,6 +17,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "quick": {
         "kems": ["X25519", "ML-KEM-512"],
         "signatures": ["ECDSA-P-256", "ML-DSA-44"],
+        "repetitions": 4,
         "p99_limit_ms": 10,
         "refinements": 2,
         "step_s": 0.15,
@@ -25,6 +26,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "full": {
         "kems": HOQUES_KEMS,
         "signatures": HOQUES_SIGNATURES,
+        "repetitions": 1,
         "p99_limit_ms": 100,
         "refinements": 4,
         "step_s": 5,

@@ -12,6 +12,7 @@ from pqlab.studies.load.schema import TABLES
 from pqlab.studies.load.trial import measure_search
 from pqlab.study import Study
 from pqlab.testbed.lab import Lab
+from pqlab.tls.grid import control_suite
 from pqlab.tls.handshake_trial import Load, Rehearsal
 from pqlab.tls.options import TlsOptions
 from pqlab.tls.rig import Rig, UsersServer, assemble
@@ -28,6 +29,7 @@ class LoadStudy(Study[LoadParameters]):
     profiles = PROFILES
     drives_agents = True
     schemas = TABLES
+    compared_columns = ("kem", "signature")
     proves_5g_path = True
     runs_by_default_on_own_testbed = False
     runs_by_default_on_5g = True
@@ -41,6 +43,13 @@ class LoadStudy(Study[LoadParameters]):
 
     def cells(self) -> list[Cell]:
         return [{"kem": kem, "signature": signature} for kem, signature in self._suites()]
+
+    def control_cells(self) -> list[Cell]:
+        suites = self._suites()
+        if len(suites) == 1:
+            return []
+        kem, signature = control_suite(suites)
+        return [{"kem": kem, "signature": signature}]
 
     def algorithms(self) -> list[str]:
         return self.parameters.kems + self.parameters.signatures

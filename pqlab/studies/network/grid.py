@@ -22,6 +22,7 @@ from pqlab.studies.network.sweeps import (
     Sweep,
 )
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
+from pqlab.tls.grid import control_suite
 from pqlab.tls.options import TlsOptions
 
 _TIMEOUT_ROUND_TRIPS = 20
@@ -50,6 +51,13 @@ def typed_combinations(parameters: NetworkParameters) -> int:
 def within_mtu(cells: Iterable[Cell], path_mtu: int) -> list[Cell]:
     """Lower each cell's `mtu` to the path's, since a cell that asked for more would be mislabelled."""
     return _distinct(cell | {"mtu": min(cell["mtu"], path_mtu)} for cell in cells)
+
+
+def control_cell(cells: Sequence[Cell]) -> Cell:
+    """Choose the baseline suite's cell with the least loss and delay, which is the quickest to measure twice."""
+    suite = control_suite([(cell["kem"], cell["signature"]) for cell in cells])
+    of_suite = [cell for cell in cells if (cell["kem"], cell["signature"]) == suite]
+    return min(of_suite, key=lambda cell: (cell["loss_percent"], cell["delay_ms"]))
 
 
 def options_of(cell: Cell) -> TlsOptions:

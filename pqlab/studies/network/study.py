@@ -9,7 +9,7 @@ from pqlab.errors import PqlabError, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.studies.network import grid
 from pqlab.studies.network.entries import NetworkEntries
-from pqlab.studies.network.parameters import NetworkParameters
+from pqlab.studies.network.parameters import OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import SWEEPS
 from pqlab.studies.network.trial import expected_trial_s, measure_trial
 from pqlab.study import Study
@@ -45,11 +45,12 @@ class Network(Study[NetworkParameters]):
     title = "Delay, loss and small packets"
     Parameters = NetworkParameters
     profiles = {
-        "quick": {"sweeps": [name for name in SWEEPS if name != "links"]},
-        "full": {"sweeps": SWEEPS},
+        "quick": {"sweeps": [name for name in SWEEPS if name != "links"], "repetitions": 4},
+        "full": {"sweeps": SWEEPS, "repetitions": 1},
     }
     drives_agents = True
     schemas = schema.TABLES
+    compared_columns = ("kem", "signature", *OPTION_FACTORS)
     built_in_testbed = NAMESPACES
     proves_5g_path = True
     runs_by_default_on_own_testbed = False
@@ -94,6 +95,11 @@ class Network(Study[NetworkParameters]):
         if self.parameters.telemetry:
             return [*self._cells, IDLE]
         return list(self._cells)
+
+    def control_cells(self) -> list[Cell]:
+        if len(self._cells) == 1:
+            return []
+        return [grid.control_cell(self._cells)]
 
     def algorithms(self) -> list[str]:
         names = []

@@ -53,9 +53,10 @@ class Sidecar(Study[SidecarParameters]):
 
     title = "Sidecars for the core's signalling"
     Parameters = SidecarParameters
-    profiles = {"full": {"repetitions": 30}}
+    profiles = {"quick": {"repetitions": 4}, "full": {"repetitions": 6}}
     drives_agents = True
     schemas = TABLES
+    compared_columns = ("deployment", "kem", "signature", "ca")
     built_in_testbed = NAMESPACES
     runs_by_default_on_own_testbed = False
 
@@ -94,10 +95,17 @@ class Sidecar(Study[SidecarParameters]):
         """List each variant with each kind of connection. No power is sampled, so there is no idle baseline."""
         cells: list[Cell] = []
         for variant in self._variants():
-            suite = self._native_suite if variant.is_native else variant.suite
             for connection in self.parameters.connections:
-                cells.append({"deployment": variant.deployment, **asdict(suite), "connection": connection})
+                cells.append(self._cell_of(variant, connection))
         return cells
+
+    def control_cells(self) -> list[Cell]:
+        """List one cell of the first variant, since each trial starts a core. A pooled one is the quicker."""
+        variants = self._variants()
+        if len(variants) <= 1:
+            return []
+        connection = "pooled" if "pooled" in self.parameters.connections else "fresh"
+        return [self._cell_of(variants[0], connection)]
 
     def algorithms(self) -> list[str]:
         names: set[str] = set()
@@ -181,6 +189,10 @@ class Sidecar(Study[SidecarParameters]):
         self._set_up_s = time.monotonic() - started
         mean_ms = pc.mean(measurement.tables["requests"]["latency_ms"]).as_py() or 0
         self._fresh_request_s[variant] = mean_ms / 1e3
+
+    def _cell_of(self, variant: _Variant, connection: str) -> Cell:
+        suite = self._native_suite if variant.is_native else variant.suite
+        return {"deployment": variant.deployment, **asdict(suite), "connection": connection}
 
     def _variants(self) -> list[_Variant]:
         variants = []

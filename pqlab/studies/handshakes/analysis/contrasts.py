@@ -10,9 +10,8 @@ from pqlab.analysis.intervals import Estimate, t_interval, unpaired_ratio
 from pqlab.analysis.pairing import Pairs
 from pqlab.analysis.summary import source_column
 from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
+from pqlab.tls.grid import BASELINES
 
-BASELINES = (("P-256", "ECDSA-P-256"), ("X25519", "ECDSA-P-256"))
-"""The classical suites that others are divided by, in order of preference."""
 RATIO_METRICS = ("latency_ms", "handshakes_per_s", "server_cpu_ms_per_conn", "energy_mj_per_conn")
 
 _RATIO_COLUMNS = (
