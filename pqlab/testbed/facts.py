@@ -39,6 +39,8 @@ class State(Record):
     boot_id: str | None = None
     network_namespace: str | None = None
     may_capture_packets: bool = False
+    congestion_controls: tuple[str, ...] = ()
+    """The TCP congestion controls that the agent may choose for its sockets."""
     meters: tuple[Meter, ...] = ()
     """Every kind of power sensor that the agent knows, in order of preference."""
 

@@ -145,6 +145,8 @@ class DialJob(JobSpec):
     wakes_radio: bool
     """Make one attempt before all others and store it apart, since an idle radio has to reconnect for it."""
     warmup_attempts: int
+    warmup_s: float = 0
+    """The warm-up goes on past `warmup_attempts` until it has lasted this long."""
     attempts: int
     """For each client. With `arrivals`, for all together."""
     min_duration_s: float

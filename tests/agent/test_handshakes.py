@@ -39,6 +39,24 @@ def test_the_agent_and_the_catalogue_list_the_same_algorithms(tmp_path):
     ]
 
 
+def test_a_timed_warm_up_lasts_that_long_and_is_not_recorded():
+    attempts, connections = shake(*CLASSICAL, issue(CLASSICAL[1]), warmup_s=0.3)
+    assert len(attempts) == 2
+    assert len(connections) > len(attempts)
+    # The first connection is accepted a little after the warm-up has begun.
+    assert attempts["start_ns"].min() - connections["start_ns"].min() > 0.15e9
+
+
+def test_the_congestion_controls_that_are_offered_can_be_used(tmp_path):
+    with Agent("describe", folder=str(tmp_path)) as agent:
+        offered = agent.expect("described")["state"]["congestion_controls"]
+    assert "reno" in offered  # Every kernel has it, and lets anyone choose it.
+    credentials = issue(CLASSICAL[1])
+    for name in offered:
+        attempts, _ = shake(*CLASSICAL, credentials, congestion_control=name)
+        assert set(attempts["outcome"]) == {"ok"}
+
+
 @pytest.mark.parametrize(("kem", "signature"), SUITES)
 def test_every_suite_is_really_negotiated_and_both_ends_agree(kem, signature):
     attempts, connections = shake(kem, signature, issue(signature), clients=2)

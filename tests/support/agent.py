@@ -119,7 +119,7 @@ def dial(port, kem, signature, ca_pem, command=None, **changes):
         "attempts": 2,
         "timeout_s": 60,
     }
-    fields |= {"warmup_attempts": 0, "min_duration_s": 0, "recording": recording()} | changes
+    fields |= {"warmup_attempts": 0, "warmup_s": 0, "min_duration_s": 0, "recording": recording()} | changes
     fields = with_tls_nested({"kem": kem, "signature": signature, "ca_pem": ca_pem, **fields})
     with Agent("dial", command, port=port, **fields) as agent:
         agent.expect("ready")

@@ -1,6 +1,6 @@
 //! The `describe` job: what this host is and what state it is in, then its clock on request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use socket2::{Domain, Socket, Type};
 
 use crate::algorithms::{KEY_EXCHANGES, SIGNATURES};
 use crate::control::Control;
@@ -90,6 +91,7 @@ struct State {
     boot_id: Option<String>,
     network_namespace: Option<PathBuf>,
     may_capture_packets: bool,
+    congestion_controls: BTreeSet<String>,
     /// In order of preference.
     meters: Vec<MeterReport>,
 }
@@ -168,8 +170,22 @@ fn state(job: Job) -> State {
         boot_id: read_text("/proc/sys/kernel/random/boot_id"),
         network_namespace: fs::read_link("/proc/self/ns/net").ok(),
         may_capture_packets: user_plane::forwarding::is_allowed(),
+        congestion_controls: settable_congestion_controls(),
         meters,
     }
+}
+
+/// The TCP congestion controls that this process may choose for a socket.
+fn settable_congestion_controls() -> BTreeSet<String> {
+    let available = read_text("/proc/sys/net/ipv4/tcp_available_congestion_control").unwrap_or_default();
+    // CUBIC is tried even if it is not listed, since the kernel may load its module on demand.
+    let candidates = available.split_whitespace().chain(["cubic"]);
+    candidates.filter(|name| may_set_congestion_control(name)).map(String::from).collect()
+}
+
+fn may_set_congestion_control(name: &str) -> bool {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None);
+    socket.and_then(|socket| socket.set_tcp_congestion(name.as_bytes())).is_ok()
 }
 
 fn busy_percent() -> Option<f64> {

@@ -62,6 +62,7 @@ def client_jobs(lab: Lab, load: Load, credentials: Credentials, port: int) -> li
             clients=clients[index],
             wakes_radio=lab.has_idling_radio,
             warmup_attempts=load.warmup_attempts,
+            warmup_s=load.warmup_s,
             attempts=attempts[index],
             min_duration_s=load.min_duration_s,
             ramp_s=load.ramp_s,

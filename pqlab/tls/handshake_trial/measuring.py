@@ -114,8 +114,9 @@ def _await_port(servers: list[Job], load: Load) -> int:
 
 def _warm_up_clients(crew: Crew, lab: Lab, load: Load, credentials: Credentials, port: int) -> list[Job]:
     clients = [crew.start(host, job) for host, job in ends.client_jobs(lab, load, credentials, port)]
+    longest_s = load.warmup_s + (load.warmup_attempts + _MOST_SETUP_ATTEMPTS) * load.timeout_s
     for client in clients:
-        client.expect(Ready, (load.warmup_attempts + _MOST_SETUP_ATTEMPTS) * load.timeout_s)
+        client.expect(Ready, longest_s)
     return clients
 
 

@@ -30,6 +30,8 @@ class Load:
     """The clients go on past `attempts` until the trial has lasted this long."""
     warmup_attempts: int = 1
     """Made by each client before the timed window, and not stored."""
+    warmup_s: float = 0
+    """The warm-up goes on past `warmup_attempts` until it has lasted this long."""
     telemetry: bool = True
     """Whether the hosts' sensors are sampled."""
     mtu: int | None = None

@@ -48,6 +48,8 @@ pub struct Job {
     #[serde(default)]
     wakes_radio: bool,
     warmup_attempts: u64,
+    /// The warm-up goes on past `warmup_attempts` until it has lasted this long.
+    warmup_s: Seconds,
     /// For each client; with `arrivals`, for all together.
     attempts: u64,
     min_duration_s: Seconds,
@@ -143,13 +145,7 @@ fn diallers(job: &Job) -> Result<Vec<Box<dyn Dialler + Send>>> {
 
 impl Load {
     fn run_client(&self, number: usize, dialler: &mut dyn Dialler) {
-        let tickets_needed = if self.job.tls.resumption { TICKETS_IN_HAND } else { 0 };
-        for _ in 0..self.job.warmup_attempts.max(tickets_needed) {
-            if !dialler.attempt(None, &drop) {
-                break;
-            }
-        }
-        dialler.settle(&drop);
+        self.warm_up(dialler);
         self.warmed_up.wait();
         self.started.wait();
         let keep = |row: Row| self.rows.push(row.columns());
@@ -158,6 +154,20 @@ impl Load {
             None => self.keep_looping(number, dialler, &keep),
         }
         self.finished.wait();
+    }
+
+    fn warm_up(&self, dialler: &mut dyn Dialler) {
+        let earliest_end_ns = clock::deadline_ns(self.job.warmup_s.0);
+        let tickets_needed = if self.job.tls.resumption { TICKETS_IN_HAND } else { 0 };
+        for _ in 0..self.job.warmup_attempts.max(tickets_needed) {
+            if !dialler.attempt(None, &drop) {
+                break;
+            }
+        }
+        while clock::monotonic_ns() < earliest_end_ns {
+            dialler.attempt(None, &drop);
+        }
+        dialler.settle(&drop);
     }
 
     fn keep_looping(&self, number: usize, dialler: &mut dyn Dialler, keep: &dyn Fn(Row)) {
