@@ -1,6 +1,7 @@
 """Whether the handshake study gives the same ratios twice, on a quiet machine and beside a bursty CPU hog."""
 
 import contextlib
+import itertools
 import math
 import subprocess
 import sys
@@ -96,9 +97,7 @@ def _orchestration(folder: Path) -> Result:
     settings = {"concurrency": 1, "repetitions": 5, "warmup_attempts": 0, "replacement_blocks": 0}
     run = pqlab.run("handshakes", out=folder, **settings)  # type: ignore[arg-type]
     windows = [trial.windows[run.clients[0]] for trial in run.stored.all_trials]
-    gaps_ms = [
-        (later.start_ns - earlier.end_ns) / 1e6 for earlier, later in zip(windows, windows[1:], strict=False)
-    ]
+    gaps_ms = [(later.start_ns - earlier.end_ns) / 1e6 for earlier, later in itertools.pairwise(windows)]
     detail = f"mean of {len(gaps_ms)} gaps between timed windows, over SSH; longest {max(gaps_ms):.0f} ms"
     return Result("Orchestration per trial", float(np.mean(gaps_ms)), "ms", detail, at_most=20)
 

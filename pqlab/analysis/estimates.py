@@ -8,6 +8,7 @@ column `replicate` count as one replicate.
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,9 @@ def positive_mean(sample: Sample) -> Estimate:
     if not is_positive:
         return signed_mean(sample)
     mean = float(sample.values.mean())
-    log_factors = around(0, sample.standard_error() / mean, sample.unit_count - 1)
+    # A few replicates can agree by chance. Their mean is never surer than that of independent trials.
+    standard_error = max(sample.standard_error(), Sample.of(sample.values).standard_error())
+    log_factors = around(0, standard_error / mean, sample.unit_count - 1)
     return log_factors.map(lambda log_factor: mean * math.exp(log_factor))
 
 
@@ -192,8 +195,9 @@ def typical_effect(paired: Sample) -> Effect:
         return mean_effect(Sample.of([np.median(values) for values in paired.by_replicate()]))
     if len(paired.values) < FEWEST_FOR_MEDIAN:
         return mean_effect(paired)
-    interval = stats.quantile_test(paired.values).confidence_interval(CONFIDENCE)
-    median = Estimate(float(np.median(paired.values)), float(interval.low), float(interval.high))
+    ordered = np.sort(paired.values)
+    left_out = _left_out_of_median_interval(len(ordered))
+    median = Estimate(float(np.median(ordered)), float(ordered[left_out]), float(ordered[-1 - left_out]))
     return Effect(median, _trimmed_t_test(paired.values))
 
 
@@ -202,6 +206,12 @@ def typical_method(paired: Sample) -> str:
     if paired.replicate_count > 1:
         return "geometric mean of the replicates' medians"
     return "median" if len(paired.values) >= FEWEST_FOR_MEDIAN else "geometric mean"
+
+
+@cache
+def _left_out_of_median_interval(count: int) -> int:
+    """How many of `count` sorted values lie below the median's interval. As many lie above it."""
+    return int(stats.quantile_test(np.arange(count, dtype=float)).confidence_interval(CONFIDENCE).low)
 
 
 def _trimmed_t_test(values: NDArray[np.float64]) -> float:
