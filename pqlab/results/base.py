@@ -36,6 +36,8 @@ class Results(ShownAsTable):
     """The file of a built-in study that holds the `@table` functions of this kind of results."""
     cell_columns: Sequence[str] = ()
     """The columns that tell the study's cells apart."""
+    lead_metric: ClassVar[str] = "latency_ms"
+    """The column of `trials` that is the study's main result. A study of the user's own may have none."""
     key_columns: ClassVar[Sequence[str]] = ()
     """Further columns that name a row in some table. Text output repeats them in each panel."""
     label_columns: ClassVar[Sequence[str]] = ()
@@ -170,6 +172,14 @@ def refuse_standard_name(definition: TableDefinition, standard_names: Iterable[s
     """Refuse a table that would hide a standard one. Only a few, such as `summary`, may be replaced."""
     if definition.name.casefold() in standard_names and definition.name not in _REPLACEABLE_TABLES:
         raise discovery.name_taken(definition, "table", "pqlab")
+
+
+def design_headline(cells: pd.DataFrame) -> list[str]:
+    """List the columns of a summary that every headline shows: the intervals' scope, and any disturbance."""
+    columns = ["interval_scope"] if "interval_scope" in cells else []
+    if "disturbed_trials" in cells and cells["disturbed_trials"].sum() > 0:
+        columns.append("disturbed_trials")
+    return columns
 
 
 def with_intervals(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

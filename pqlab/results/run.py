@@ -4,6 +4,7 @@ import copy
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,8 +17,8 @@ from pqlab.analysis import attempts, energy, estimates, power, precision, summar
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.records import DisturbanceLimits
-from pqlab.results import host_words, stored_tables
-from pqlab.results.base import Results, TableMakers, refuse_standard_name
+from pqlab.results import host_words, stored_tables, with_and_without
+from pqlab.results.base import Results, TableMakers, design_headline, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.results.noise_floor import NoiseFloor
@@ -27,9 +28,10 @@ from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.schemas import Schemas
 from pqlab.store.traces import Traces, read_traces
-from pqlab.text.formatting import as_typed
+from pqlab.text.formatting import as_typed, counted
 
 _SAMPLED_TABLES = ("samples", "rails")
+_DERIVED_TABLES = ("hosts", "power", "disturbance", "with_and_without", "aborted")
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Run(Results):
         self.clients = self.record.hosts_in_role("client")
         self.five_g = FiveGPath.of(self.record)
         self.omits_disturbed = False
+        self._with_disturbed: Run | None = None
         self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
 
         logs = read_traces(folder) if traces else Traces()
@@ -104,7 +107,7 @@ class Run(Results):
         """Refuse, before there is a run, a table whose name is taken. `schemas` are the study's raw tables."""
         raw_tables = [*schemas, *_SAMPLED_TABLES] if cls.raw_tables is None else cls.raw_tables
         for definition in discovery.find_definitions(study, "tables", TableDefinition, "table"):
-            refuse_standard_name(definition, [*raw_tables, "hosts", "power", "disturbance", "aborted"])
+            refuse_standard_name(definition, [*raw_tables, *_DERIVED_TABLES])
 
     def setup(self) -> dict[str, str]:
         settings = []
@@ -125,15 +128,16 @@ class Run(Results):
         }
 
     def provenance(self) -> str:
-        return f"Measured over {host_words.describe_place(self.record)}. {self.record.description.caveat}".strip()
+        place = host_words.describe_place(self.record)
+        return self.with_omission(f"Measured over {place}. {self.record.description.caveat}".strip())
 
     def warnings(self) -> list[str]:
         trials = self.trials()
         cells = self.table("summary")
         # A study that replaces these tables may have none of the default columns.
-        warnings = self.disturbance.warnings() + self.noise_floor.warnings()
+        warnings = self.disturbance_warnings() + self.noise_floor.warnings()
         if "trials" in cells:
-            warnings += precision.precision_warnings(cells, self.size)
+            warnings += precision.precision_warnings(cells, self.size, self.lead_column)
         if "completed" in trials:
             warnings += summary.failure_warnings(trials)
         if "energy_note" in trials:
@@ -148,6 +152,8 @@ class Run(Results):
         cells = self.table("summary")
         empty_notes = [name for name in cells if str(name).endswith("_note") and (cells[name] == "").all()]
         details = [name for name in cells if attempts.is_detail(str(name))]
+        if "disturbed_trials" in cells and "disturbed_trials" not in design_headline(cells):
+            details.append("disturbed_trials")
         return cells.drop(columns=[*empty_notes, *details])
 
     def claim_rows(self) -> pd.DataFrame:
@@ -230,6 +236,7 @@ class Run(Results):
         disturbed = self.disturbance.blocks
         view = self.restricted_to(trial for trial in self.stored.trials if trial.repetition not in disturbed)
         view.omits_disturbed = bool(disturbed)
+        view._with_disturbed = self._with_disturbed or self
         return view
 
     # What follows is for the tables and the subclasses of the studies.
@@ -251,6 +258,26 @@ class Run(Results):
         if not metrics or "repetition" not in trials:
             return NoiseFloor.absent(cell_columns)
         return NoiseFloor.of(self.comparable(self.control_trials()), trials, cell_columns, metrics[0])
+
+    def disturbance_warnings(self) -> list[str]:
+        """Warn of the disturbed blocks, or say that these results leave them out."""
+        if not self.omits_disturbed:
+            return self.disturbance.warnings()
+        return [
+            f"{self.disturbance.statement()} These results leave those blocks out. The table `with_and_without` "
+            "sets them beside the results of all blocks."
+        ]
+
+    def with_omission(self, provenance: str) -> str:
+        """Add to a provenance that the disturbed blocks are left out, if they are."""
+        if not self.omits_disturbed:
+            return provenance
+        return f"{provenance} The results leave out {self._disturbed_blocks_in_words()}."
+
+    @property
+    def lead_column(self) -> str:
+        """The column of `summary` that has the mean of `lead_metric`, and its interval."""
+        return self.lead_metric
 
     @cached_property
     def replicate_count(self) -> int:
@@ -324,7 +351,10 @@ class Run(Results):
         if replacements:
             count += f", and {replacements} added for disturbed ones"
         minute = self.record.started_utc[:16].replace("T", " ")
-        return {"replicates": str(self.replicate_count), "trials": count, "started": f"{minute} UTC"}
+        rows = {"replicates": str(self.replicate_count), "trials": count}
+        if self.omits_disturbed:
+            rows["left out"] = self._disturbed_blocks_in_words()
+        return rows | {"started": f"{minute} UTC"}
 
     def labels(self) -> dict[str, Any]:
         """Make the columns that say where the numbers of `trials` and `summary` came from."""
@@ -366,6 +396,7 @@ class Run(Results):
             makers["power"] = partial(stored_tables.power_over_time, self.stored, self.power_sources)
         makers["disturbance"] = self.disturbance.table
         makers["noise_floor"] = lambda: self.noise_floor.table.assign(path=self.record.path)
+        makers["with_and_without"] = self._with_and_without
         makers["aborted"] = partial(stored_tables.aborted_trials, self.stored)
         return makers
 
@@ -377,6 +408,22 @@ class Run(Results):
         if has_intervals and "interval_scope" not in table:
             table = table.assign(interval_scope=estimates.scope(self.replicate_count))
         return table
+
+    def _disturbed_blocks_in_words(self) -> str:
+        return counted(len(self.disturbance.blocks), "disturbed block")
+
+    def _with_and_without(self) -> pd.DataFrame:
+        """Set the lead metric of all blocks beside that of the undisturbed ones. Empty if none was disturbed."""
+        whole = self._with_disturbed or self
+        of_all = whole.table("summary")
+        of_undisturbed = of_all.iloc[:0]
+        if not self.disturbance.blocks:
+            of_all = of_undisturbed
+        elif not self.disturbance.covers_every_block:
+            undisturbed = self if self.omits_disturbed else self.without_disturbed()
+            with suppress(NoTrialYetError):  # The undisturbed blocks may hold no trial that `summary` uses.
+                of_undisturbed = undisturbed.table("summary")
+        return with_and_without.side_by_side(of_all, of_undisturbed, self.cell_columns, self.lead_column)
 
     def _host_trials(self) -> pd.DataFrame:
         if not self.stored.trials:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import pandas as pd
 
 from pqlab.analysis.summary import source_column
-from pqlab.results.base import Results, with_intervals
+from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.handshakes.analysis.contrasts import BASELINES, side_by_side
 from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
@@ -49,9 +49,10 @@ class HandshakeResults(Results):
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
+        shown = [*_HEADLINE, *design_headline(cells)]
         if "dropped_packets" in cells:
-            return with_intervals(cells, (*_HEADLINE, *_HEADLINE_OVER_5G))
-        return with_intervals(cells, _HEADLINE)
+            shown.extend(_HEADLINE_OVER_5G)
+        return with_intervals(cells, shown)
 
     def ratios_to(self, other: Results) -> pd.DataFrame:
         own_trials = self.trials()

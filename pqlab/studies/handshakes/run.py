@@ -61,12 +61,13 @@ class HandshakeRun(HandshakeResults, LoopingRun):
 
     def provenance(self) -> str:
         options = run_setup.describe_options(self.record.parameters)
-        return run_setup.provenance(self.record, options + harness_words.unusual(self.harness))
+        unusual = options + harness_words.unusual(self.harness)
+        return self.with_omission(run_setup.provenance(self.record, unusual))
 
     def warnings(self) -> list[str]:
         trials = self.trials()
         return [
-            *self.disturbance.warnings(),
+            *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),

@@ -73,7 +73,7 @@ class HarnessRun(TlsRun):
         return rows | self.progress()
 
     def provenance(self) -> str:
-        return run_setup.provenance(self.record, [])
+        return self.with_omission(run_setup.provenance(self.record, []))
 
     def warnings(self) -> list[str]:
         trials = self.trials()
@@ -81,7 +81,7 @@ class HarnessRun(TlsRun):
         with_nagle = [name for name, harness in self.tried.items() if harness.nagle or name == "bssl"]
         trials["delayed_ack"] &= ~trials["harness"].isin(with_nagle)
         return [
-            *self.disturbance.warnings(),
+            *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary"), self.size),
             *failure_warnings(trials),

@@ -17,6 +17,7 @@ class LoadRun(TlsRun):
     described_as = "a measured load run"
     schemas = TABLES
     cell_columns = SUITE
+    lead_metric = "highest_per_s"
     key_columns = (*TlsRun.key_columns, "step")
     label_columns = (*TlsRun.label_columns, "arrivals")
     comparison_rules = ComparisonRules(
@@ -50,11 +51,11 @@ class LoadRun(TlsRun):
         }
 
     def provenance(self) -> str:
-        return run_setup.provenance(self.record, harness_words.unusual(self.harness))
+        return self.with_omission(run_setup.provenance(self.record, harness_words.unusual(self.harness)))
 
     def warnings(self) -> list[str]:
         trials = self.trials()
-        warnings = self.disturbance.warnings() + self.noise_floor.warnings()
+        warnings = self.disturbance_warnings() + self.noise_floor.warnings()
         warnings += analysis.search_warnings(trials)
         warnings += analysis.step_warnings(
             self.table("steps"), self.limit_ms, self.record.parameters["step_s"]

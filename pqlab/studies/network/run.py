@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
 from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.results.base import design_headline
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
 from pqlab.studies.network.analysis import trials
@@ -108,21 +109,21 @@ class NetworkRun(LoopingRun):
     def provenance(self) -> str:
         shaper = _SHAPER_WORDS[self.entries.shaper]
         conditions = f"impairment by {shaper} and congestion control {self.congestion_control}"
-        return run_setup.provenance(self.record, [conditions])
+        return self.with_omission(run_setup.provenance(self.record, [conditions]))
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
         shown = [column for column in interval_columns(*_HEADLINE) if column in cells]
         if self.five_g:
             shown.extend(_HEADLINE_OVER_5G)
-        return cells[shown]
+        return cells[[*shown, *design_headline(cells)]]
 
     def warnings(self) -> list[str]:
         cells = self.table("summary")
         # Under loss, failures and a wide spread of latency are the result, and no fault.
         lossless = cells[cells["loss_percent"] == 0]
         return [
-            *self.disturbance.warnings(),
+            *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *precision_warnings(lossless, self.size),
             *failure_warnings(lossless),

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from pqlab.results.base import Results, with_intervals
+from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.primitives.analysis.ratios import side_by_side
 from pqlab.studies.primitives.analysis.trials import CELL
@@ -18,6 +18,7 @@ class PrimitiveResults(Results):
 
     described_as = "a run, an import or a published set of the primitives study"
     cell_columns = (*CELL, "threads", "batch_size")
+    lead_metric = "mean_us"
     key_columns: ClassVar[Sequence[str]] = ("step",)
     comparison_rules = ComparisonRules(metrics=("mean_us",), origin_columns=("host", "implementation"))
 
@@ -25,7 +26,7 @@ class PrimitiveResults(Results):
         cells = self.table("summary")
         if self.is_published:  # The paper's names of algorithms do not give their level.
             return with_intervals(cells, (*_HEADLINE, "nist_level"))
-        return with_intervals(cells, _HEADLINE)
+        return with_intervals(cells, (*_HEADLINE, *design_headline(cells)))
 
     def ratios_to(self, other: Results) -> pd.DataFrame:
         return side_by_side(self.trials(), other.trials())

@@ -59,12 +59,12 @@ class PrimitiveRun(PrimitiveResults, Run):
         }
 
     def provenance(self) -> str:
-        return f"Measured on {self._describe_machines()}."
+        return self.with_omission(f"Measured on {self._describe_machines()}.")
 
     def warnings(self) -> list[str]:
         return [
             *self._correctness_warnings(),
-            *self.disturbance.warnings(),
+            *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary")),
             *self.interval_warnings(),

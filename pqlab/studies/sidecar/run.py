@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.analysis.intervals import Estimate
 from pqlab.records import HostRecord
 from pqlab.results import host_words
+from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.sidecar.analysis import checks
 from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT
@@ -22,6 +24,7 @@ _HEADLINE = [
     "median_ms",
     "iqr_ms",
     "cv_percent",
+    *Estimate().columns("mean_of_medians_ms"),
     "client_proxy_ms",
     "server_proxy_ms",
     "attempted",
@@ -40,6 +43,7 @@ class SidecarRun(Run):
     samples_power = False
     offers_bootstrap = False
     cell_columns = CELL
+    lead_metric = "median_ms"
     key_columns = ("operation",)
     comparison_rules = ComparisonRules(
         metrics=("median_ms", "p95_ms", "amf_nrf_ms", "client_proxy_ms", "server_proxy_ms"),
@@ -51,6 +55,10 @@ class SidecarRun(Run):
     def core(self) -> CoreRecord:
         """The 5G core that the run measured."""
         return self.record.entries(SidecarEntries).core
+
+    @property
+    def lead_column(self) -> str:
+        return "mean_of_medians_ms"
 
     def setup(self) -> dict[str, str]:
         server = self.record.hosts[self.server]
@@ -72,7 +80,7 @@ class SidecarRun(Run):
     def provenance(self) -> str:
         path = host_words.describe_path(self.record)
         machine = host_words.describe_machine(self.record.hosts[self.server])
-        return (
+        return self.with_omission(
             f"Measured against {self.core.software} over {path} ({machine}). "
             "The caller is a driver that takes each function's identity and sidecar."
         )
@@ -80,7 +88,7 @@ class SidecarRun(Run):
     def warnings(self) -> list[str]:
         summary = self.table("summary")
         warnings = [
-            *self.disturbance.warnings(),
+            *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *checks.failure_warnings(summary, self.table("queries")),
             *checks.reconnection_warnings(summary),
@@ -94,7 +102,8 @@ class SidecarRun(Run):
         return warnings + self.interval_warnings()
 
     def headline(self) -> pd.DataFrame:
-        return self.table("summary")[_HEADLINE]
+        cells = self.table("summary")
+        return cells[[*_HEADLINE, *design_headline(cells)]]
 
     def claim_rows(self) -> pd.DataFrame:
         """Add to each trial the latency from each caller to the NRF, in columns such as `pair_amf`."""
