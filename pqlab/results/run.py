@@ -217,12 +217,16 @@ class Run(Results):
                 )
             else:
                 warnings.append(f"{file} in {self.name} is damaged and was left out.")
+        for place in self.stored.repeated:
+            warnings.append(f"{place} in {self.name} is a copy of other trials and was left out.")
+        if self.stored.is_finished:
+            return warnings
         if self.stored.saved_count < self.record.planned_trials:
             warnings.append(
                 f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. "
                 "Repeat its command to resume."
             )
-        elif not self.stored.is_finished:
+        else:
             warnings.append(f"{self.name} was stopped just before its end. Repeat its command to finish it.")
         return warnings
 

@@ -1,13 +1,17 @@
 """The layout of a run folder. `docs/data.md` describes it for readers.
 
-manifest.json, manifest.copy.json    written once, before the first trial
-trials/00001/                        trial.json and one Parquet file a table
-unfinished/00002-1/                  a trial under way or aborted; finishing renames it into trials/
+manifest.json, manifest.copy.json    written before the first trial, and again by an extension
+trials.jsonl, trials.copy.jsonl      a line for each trial that was begun, aborted or saved (`trial_log.py`)
+journal                              the trials' raw tables, until the run is finished (`journal.py`)
+tables/attempts/001.parquet          a raw table of a finished run (`packing.py`, `table_files.py`)
 traces/                              meter logs imported later
+
+Formats 1 and 2 have a folder for each trial instead (`trial_folders.py`).
 """
 
 import json
 import os
+import sys
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,14 +23,16 @@ import pyarrow as pa
 
 from pqlab.records import OutsideUse, Record, Window
 
-FORMAT_VERSION = 2
-"""Version 1 had only plain handshakes. It differs in having fewer columns and parameters."""
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 MANIFEST_COPY = "manifest.copy.json"
-TRIAL_RECORD = "trial.json"
-TRIALS = "trials"
-UNFINISHED = "unfinished"
+TRIAL_LOG = "trials.jsonl"
+TRIAL_LOG_COPY = "trials.copy.jsonl"
+JOURNAL = "journal"
+TABLES = "tables"
 TRACES = "traces"
+
+_CHUNK_BYTES = 1 << 20
 
 Cell = dict[str, Any]
 """One point of a study's grid: the value of each parameter that varies."""
@@ -62,7 +68,7 @@ class Measurement:
 
 
 class StartedTrial(Record):
-    """The part of `trial.json` that is known when a trial begins."""
+    """What is known of a trial when it begins."""
 
     number: int
     repetition: int
@@ -72,45 +78,70 @@ class StartedTrial(Record):
     replaces: int | None = None
     started_utc: str
 
+    @property
+    def row_labels(self) -> Cell:
+        """The columns that each of its raw rows begins with."""
+        place = {"replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
+        labels = self.cell | place
+        labels.setdefault(
+            "purpose", self.purpose
+        )  # In an older run, it may be a parameter of a user's study.
+        return labels
+
 
 class AbortedTrial(StartedTrial):
-    """The `trial.json` of a trial in `unfinished/`."""
+    """A trial that was begun and not saved."""
 
     reason: str = "the controller was killed while saving it"
 
 
+class Extent(Record):
+    """A range of a file's bytes, with their checksum."""
+
+    offset: int
+    length: int
+    crc32: int
+
+
 class SavedTrial(StartedTrial):
-    """The `trial.json` of a trial in `trials/`."""
+    """A trial that was measured to its end."""
 
     windows: dict[str, Window]
     outside_use: dict[str, OutsideUse] = {}
-    crc32: dict[str, int]
-    """The checksum of each table's file."""
+    tables: dict[str, Extent] = {}
+    """Where the journal held each table that has rows. The checksum also identifies those rows in a Parquet file."""
 
 
 def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:
     """Put a constant column in front of `table` for each label."""
     for position, (name, value) in enumerate(labels.items()):
-        if isinstance(value, str):
-            column = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [value])
-        else:
-            column = pa.repeat(value, len(table))
-        table = table.add_column(position, name, column)
+        table = table.add_column(position, name, constant_column(value, len(table)))
     return table
 
 
-def checksum(file: Path) -> int:
+def constant_column(value: Any, rows: int) -> pa.Array:
+    if isinstance(value, str):
+        return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value], pa.string()))
+    return pa.repeat(value, rows)
+
+
+def checksum(file: Path, offset: int = 0, length: int = sys.maxsize) -> int:
+    """Compute the CRC-32 of a file, or of a range of its bytes."""
     crc = 0
     with file.open("rb") as stream:
-        while chunk := stream.read(1 << 20):
+        stream.seek(offset)
+        while chunk := stream.read(min(length, _CHUNK_BYTES)):
             crc = zlib.crc32(chunk, crc)
+            length -= len(chunk)
     return crc
 
 
-def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Add a checksum of the record itself, since one changed digit leaves JSON valid."""
-    content = {key: value for key, value in record.items() if key != "record_crc32"}
-    return content | {"record_crc32": zlib.crc32(json.dumps(content, sort_keys=True).encode())}
+def is_intact(file: Path, crc32: int, offset: int = 0, length: int = sys.maxsize) -> bool:
+    """Whether a file, or a range of its bytes, can be read and has this checksum."""
+    try:
+        return checksum(file, offset, length) == crc32
+    except OSError:
+        return False
 
 
 def sync(path: Path) -> None:
@@ -122,9 +153,52 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def write_json(file: Path, content: Any) -> None:
+def partial_of(file: Path) -> Path:
+    """The hidden name under which a file is written, before it is renamed."""
+    return file.with_name(f".{file.name}.partial")
+
+
+def stage(file: Path, content: bytes) -> None:
+    """Write what `publish` will make the content of `file`."""
+    partial_of(file).write_bytes(content)
+    sync(partial_of(file))
+
+
+def publish(file: Path) -> None:
+    """Replace `file` by its partial file, in one step that outlasts a power failure."""
+    partial_of(file).replace(file)
+    sync(file.parent)
+
+
+def write_whole(file: Path, content: bytes) -> None:
     """Write a file whole or not at all, even if the power fails."""
-    partial = file.with_name(f".{file.name}.partial")
-    partial.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    sync(partial)
-    partial.replace(file)
+    stage(file, content)
+    publish(file)
+
+
+def as_json(content: Any) -> bytes:
+    return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def append(file: Path, content: bytes, *, durably: bool = True) -> int:
+    """Add to the end of a file, and return the offset of what was added. A failed write adds nothing.
+
+    Args:
+        file: It is created if need be.
+        content: What to add.
+        durably: Whether to wait until it is on the disk.
+    """
+    with file.open("ab", buffering=0) as stream:
+        offset = stream.tell()
+        try:
+            unwritten = memoryview(content)
+            while unwritten:
+                unwritten = unwritten[stream.write(unwritten) :]
+            if durably:
+                os.fsync(stream.fileno())
+        except OSError:
+            stream.truncate(offset)
+            raise
+    if offset == 0:
+        sync(file.parent)
+    return offset

@@ -9,7 +9,7 @@ import pydantic
 
 from pqlab.errors import PqlabError
 from pqlab.records import DisturbanceLimits, FiveGRecord, HostRecord, NetworkHostRecord, Record
-from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY
+from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY, partial_of
 
 Entries = TypeVar("Entries", bound=Record)
 
@@ -165,7 +165,10 @@ def is_run(folder: Path) -> bool:
 
 def read_manifest(folder: Path) -> StoredManifest:
     """Read `manifest.json`, or its copy if that is more complete or the only intact one."""
-    contents = {name: read_json_object(folder / name) for name in (MANIFEST, MANIFEST_COPY)}
+    copy_file = folder / MANIFEST_COPY
+    if is_copy_pending(folder):
+        copy_file = folder / MANIFEST
+    contents = {MANIFEST: read_json_object(folder / MANIFEST), MANIFEST_COPY: read_json_object(copy_file)}
     for content in contents.values():
         _refuse_later_format(folder, content)
 
@@ -179,6 +182,12 @@ def read_manifest(folder: Path) -> StoredManifest:
         damaged_files = [name for name, other in contents.items() if other != content]
         return StoredManifest(record, content, damaged_files)
     raise PqlabError(f"{folder / MANIFEST} is damaged, and so is its copy. Restore one from a backup.")
+
+
+def is_copy_pending(folder: Path) -> bool:
+    """Whether a writer has replaced `manifest.json`, and has yet to rename the new copy."""
+    pending = read_json_object(partial_of(folder / MANIFEST_COPY))
+    return bool(pending) and pending == read_json_object(folder / MANIFEST)
 
 
 def parse_manifest(content: dict[str, Any]) -> Manifest:

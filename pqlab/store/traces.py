@@ -10,7 +10,6 @@ from pqlab.folders import disk_errors, exclusive
 from pqlab.records import Record
 from pqlab.store import format as layout
 from pqlab.store.manifest import read_json_object
-from pqlab.store.reader import is_intact
 from pqlab.store.writer import now_utc
 
 
@@ -49,7 +48,7 @@ def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin)
         layout.sync(file)
         # Written last, since a trace counts only once it has this record.
         record = _TraceRecord(**dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(file))
-        layout.write_json(file.with_suffix(".json"), record.model_dump())
+        layout.write_whole(file.with_suffix(".json"), layout.as_json(record.model_dump()))
 
 
 def read_traces(folder: Path) -> Traces:
@@ -61,7 +60,7 @@ def read_traces(folder: Path) -> Traces:
             traces.damaged_files.append(str(record_file.relative_to(folder)))
             continue
         table_file = record_file.with_suffix(".parquet")
-        if is_intact(table_file, record.crc32):
+        if layout.is_intact(table_file, record.crc32):
             traces.by_host.setdefault(record.host, []).append(pd.read_parquet(table_file))
         else:
             traces.damaged_files.append(str(table_file.relative_to(folder)))

@@ -10,7 +10,7 @@ from pqlab.errors import PqlabError, say
 from pqlab.store.format import Measurement, PlannedTrial
 from pqlab.store.imports import NOT_STATED, Reading
 from pqlab.store.manifest import ImportedManifest, ImportRecord, is_run, read_manifest
-from pqlab.store.reader import count_saved_trials
+from pqlab.store.reader import is_finished
 from pqlab.store.spreadsheet import read_text
 from pqlab.store.writer import open_writer
 from pqlab.studies.handshakes import schema as handshakes_schema
@@ -53,8 +53,10 @@ def import_file(file: Path, folder: Path, host: str | None, origin: str | None) 
                 "path": NOT_STATED,
             }
         )
-        with writer.attempt(PlannedTrial(number=1, repetition=1, cell={})) as staged:
-            staged.save(Measurement(windows={}, tables=tables))
+        if not writer.saved_trials():
+            with writer.attempt(PlannedTrial(number=1, repetition=1, cell={})) as staged:
+                staged.save(Measurement(windows={}, tables=tables))
+        writer.finish()
     say(f"read {file} as {reading.format}: {counted(len(_figures_of(reading)), 'figure')}")
 
 
@@ -97,7 +99,7 @@ def _with_host(rows: pd.DataFrame, host: str | None) -> pd.DataFrame:
 
 def _is_unfinished(folder: Path, record: ImportRecord) -> bool:
     """Whether the folder holds only the start of this very import."""
-    if not is_run(folder) or count_saved_trials(folder) > 0:
+    if not is_run(folder) or is_finished(folder):
         return False
     earlier = read_manifest(folder).record
     return isinstance(earlier, ImportedManifest) and earlier.imported == record

@@ -34,7 +34,9 @@ def test_a_run_of_format_1_opens_whole(folder):
         == on_disk
     )
     assert all(
-        len(run.table(name)) for name in run.tables if name not in ("aborted", "user_plane", "forwarders")
+        len(run.table(name))
+        for name in run.tables
+        if name not in ("aborted", "disturbance", "user_plane", "forwarders")
     )
 
 

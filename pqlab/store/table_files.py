@@ -1,0 +1,249 @@
+"""Reading a finished run's Parquet files, such as `tables/attempts/001.parquet`.
+
+A row group holds whole trials. The file's footer has an index of them, with a checksum of each row group, so
+damage costs one row group. A Parquet file is unreadable without its footer, so `_001.footer` has a copy of that.
+"""
+
+import base64
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pqlab.records import Record
+from pqlab.store import format as layout
+from pqlab.store.format import Extent, SavedTrial
+
+INDEX_KEY = "pqlab.index"
+"""The key of the index in a file's metadata."""
+
+_MAGIC = b"PAR1"
+_INTEGER_BYTES = 4
+_TRAILER_BYTES = _INTEGER_BYTES + len(
+    _MAGIC
+)  # A Parquet file ends in its footer's length and the magic number.
+
+
+class IndexedTrial(Record):
+    """One trial's rows in a row group."""
+
+    number: int
+    journal_crc32: int
+    """The checksum that the log has for these rows, so that another run's file is never taken for this one's."""
+    rows: int
+    columns: int
+    """Which of the index's `schemas` it has."""
+
+
+class RowGroup(Record):
+    """A row group's bytes, and its trials in the order of their rows."""
+
+    extent: Extent
+    trials: tuple[IndexedTrial, ...]
+
+
+class FileIndex(Record):
+    """What a Parquet file holds."""
+
+    schemas: tuple[str, ...]
+    """Each different set of columns that a trial gave, from `encode_schema`. The file has their union."""
+    row_groups: tuple[RowGroup, ...]
+
+
+@dataclass(frozen=True)
+class _Footer:
+    metadata: pq.FileMetaData
+    index: FileIndex
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where one trial's rows are."""
+
+    file: Path
+    metadata: pq.FileMetaData
+    row_group: int
+    first_row: int
+    rows: int
+    column_types: dict[str, pa.DataType]
+
+
+@dataclass
+class _RowGroupInHand:
+    """The columns that have been read of one row group."""
+
+    file: Path
+    number: int
+    columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+
+
+class TableFiles:
+    """The Parquet files of one raw table, checked against their checksums. One row group is kept in memory."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.damaged: list[str] = []
+        self.repeated: list[str] = []
+        self._folder = folder
+        self._name = name
+        self._places: dict[tuple[int, int], _Place] = {}
+        """By the trial's number and its checksum in the log."""
+        self._in_damaged_row_groups: set[int] = set()
+        self._in_hand: _RowGroupInHand | None = None
+        for file in files_of(folder, name):
+            self._add_file(file)
+
+    def holds(self, trial: SavedTrial) -> bool:
+        """Whether a file has this trial's rows, undamaged."""
+        return self._key(trial) in self._places
+
+    def reports_damage_to(self, trial: SavedTrial) -> bool:
+        """Whether `damaged` names the row group of this trial."""
+        return trial.number in self._in_damaged_row_groups
+
+    def read(self, trial: SavedTrial, columns: Sequence[str] | None) -> pa.Table:
+        """Read a trial's rows as it gave them, or those of `columns` that it has."""
+        place = self._places[self._key(trial)]
+        types = place.column_types
+        names = list(types) if columns is None else [name for name in columns if name in types]
+        # A table without any column would not know its length.
+        names = names or list(types)[:1]
+        in_hand = self._read_row_group(place, names)
+        arrays = []
+        for name in names:
+            array = in_hand[name].slice(place.first_row, place.rows)
+            arrays.append(array if array.type == types[name] else _restored(array, types[name]))
+        return pa.Table.from_arrays(arrays, names=names)
+
+    def _key(self, trial: SavedTrial) -> tuple[int, int]:
+        return trial.number, trial.tables[self._name].crc32
+
+    def _read_row_group(self, place: _Place, names: list[str]) -> dict[str, pa.ChunkedArray]:
+        in_hand = self._in_hand
+        if in_hand is None or in_hand.number != place.row_group or in_hand.file != place.file:
+            in_hand = _RowGroupInHand(place.file, place.row_group)
+            self._in_hand = in_hand
+        missing = [name for name in names if name not in in_hand.columns]
+        if missing:
+            with pq.ParquetFile(place.file, metadata=place.metadata, pre_buffer=False) as parquet:
+                table = parquet.read_row_group(place.row_group, missing, use_threads=False)
+            in_hand.columns.update(zip(table.column_names, table.columns, strict=True))
+        return in_hand.columns
+
+    def _add_file(self, file: Path) -> None:
+        shown = str(file.relative_to(self._folder))
+        own_bytes = read_footer_bytes(file)
+        copied_bytes = _read_footer_copy(file)
+        footer = _parse_footer(copied_bytes or own_bytes)
+        if footer is None:
+            self.damaged.append(shown)
+            return
+        if self._are_all_placed(footer.index):
+            self.repeated.append(shown)
+            return
+        if not copied_bytes:
+            self.damaged.append(str(footer_copy_of(file).relative_to(self._folder)))
+        elif own_bytes != copied_bytes:
+            self.damaged.append(f"{shown} (its footer)")
+        lost = self._add_row_groups(file, footer)
+        if lost:
+            self.damaged.append(f"{shown} ({describe_trials(lost)})")
+            self._in_damaged_row_groups.update(lost)
+
+    def _are_all_placed(self, index: FileIndex) -> bool:
+        for group in index.row_groups:
+            if any((trial.number, trial.journal_crc32) not in self._places for trial in group.trials):
+                return False
+        return True
+
+    def _add_row_groups(self, file: Path, footer: _Footer) -> list[int]:
+        """Note where each trial is. Returns the numbers of the trials in damaged row groups."""
+        column_types = [_decode_schema(text) for text in footer.index.schemas]
+        lost = []
+        for number, group in enumerate(footer.index.row_groups):
+            if not layout.is_intact(file, group.extent.crc32, group.extent.offset, group.extent.length):
+                lost += [trial.number for trial in group.trials]
+                continue
+            first_row = 0
+            for trial in group.trials:
+                place = _Place(
+                    file, footer.metadata, number, first_row, trial.rows, column_types[trial.columns]
+                )
+                self._places.setdefault((trial.number, trial.journal_crc32), place)
+                first_row += trial.rows
+        return lost
+
+
+def files_of(folder: Path, name: str) -> list[Path]:
+    """List a table's files in the order of their numbers. A file manager's "001 copy" is not among them."""
+    files = (folder / layout.TABLES / name).glob("*.parquet")
+    return sorted((file for file in files if file.stem.isdecimal()), key=lambda file: int(file.stem))
+
+
+def footer_copy_of(file: Path) -> Path:
+    """Name the copy of a file's footer. Parquet readers that are given the folder skip a name that begins with _."""
+    return file.with_name(f"_{file.stem}.footer")
+
+
+def read_footer_bytes(file: Path) -> bytes:
+    """Read the end of a Parquet file, from the start of its footer. It is empty if no footer can be found."""
+    try:
+        with file.open("rb") as stream:
+            stream.seek(-_TRAILER_BYTES, os.SEEK_END)
+            length = int.from_bytes(stream.read(_INTEGER_BYTES), "little")
+            stream.seek(-_TRAILER_BYTES - length, os.SEEK_END)
+            return stream.read()
+    except OSError:
+        return b""
+
+
+def with_checksum(footer_bytes: bytes) -> bytes:
+    """Make the content of a footer's copy."""
+    return footer_bytes + zlib.crc32(footer_bytes).to_bytes(_INTEGER_BYTES, "little")
+
+
+def encode_schema(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
+
+
+def describe_trials(numbers: Sequence[int]) -> str:
+    """Name trials by their numbers, such as "trial 7", "trials 7 to 9" or "2 trials from 7 to 9"."""
+    first = min(numbers)
+    last = max(numbers)
+    if first == last:
+        return f"trial {first}"
+    if len(numbers) == last - first + 1:
+        return f"trials {first} to {last}"
+    return f"{len(numbers)} trials from {first} to {last}"
+
+
+def _decode_schema(text: str) -> dict[str, pa.DataType]:
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
+    return dict(zip(schema.names, schema.types, strict=True))
+
+
+def _restored(array: pa.ChunkedArray, given_type: pa.DataType) -> pa.ChunkedArray | pa.Array:
+    """Give a column the type that its trial gave it, where other trials gave it another."""
+    return pa.nulls(len(array)) if pa.types.is_null(given_type) else array.cast(given_type)
+
+
+def _read_footer_copy(file: Path) -> bytes:
+    """Read the copy of a file's footer. It is empty if that is missing or damaged."""
+    try:
+        content = footer_copy_of(file).read_bytes()
+    except OSError:
+        return b""
+    footer_bytes = content[:-_INTEGER_BYTES]
+    return footer_bytes if content == with_checksum(footer_bytes) else b""
+
+
+def _parse_footer(footer_bytes: bytes) -> _Footer | None:
+    try:
+        metadata = pq.read_metadata(pa.BufferReader(_MAGIC + footer_bytes))
+        index = FileIndex.model_validate_json((metadata.metadata or {})[INDEX_KEY.encode()])
+    except (OSError, ValueError, KeyError, pa.ArrowException):
+        return None
+    return _Footer(metadata, index)
