@@ -11,8 +11,9 @@ from pqlab.campaign.extending import extend_run
 from pqlab.campaign.resuming import choose_folder
 from pqlab.campaign.runner import pauses_early, run_campaign
 from pqlab.errors import PqlabError
-from pqlab.results import catalogue, comparison, meter_import
+from pqlab.results import baselines, catalogue, comparison, meter_import
 from pqlab.results.base import Results
+from pqlab.results.contrast import make_contrast
 from pqlab.results.imported import Imported
 from pqlab.results.run import Run
 from pqlab.study.finding import make_study
@@ -79,6 +80,7 @@ def load(
     calibrate: bool | None = None,
     traces: bool = True,
     without_disturbed: bool = False,
+    baseline: str | None = None,
 ) -> Results:
     """Open a run, an import or a published set. Its `table(name)` gives each of its `tables`.
 
@@ -88,11 +90,14 @@ def load(
         calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
         traces: Whether to use the meter logs that were imported into the run.
         without_disturbed: Whether to leave out the blocks that were disturbed.
+        baseline: The suite that ratios divide by, as "KEM+SIGNATURE". By default it is a classical one.
     """
     if isinstance(run, Results):
         results = run
     else:
         results = catalogue.load_results(run, intervals=intervals, calibrate=calibrate, traces=traces)
+    if baseline is not None:
+        results = baselines.with_baseline(results, baseline)
     if without_disturbed and isinstance(results, Run):
         return results.without_disturbed()
     return results
@@ -137,11 +142,32 @@ def testbed_down(testbed: Place | Testbed) -> Status:
 def compare(a: Place | Results, b: Place | Results) -> comparison.Comparison:
     """Set two results of one study side by side, with their ratios and the differences in their set-ups.
 
+    For two measured runs, it also judges whether the later one agrees with the earlier.
+
     Args:
         a: A run or a published set. It is the numerator of each ratio.
         b: Another, which is the denominator.
     """
     return comparison.compare(load(a), load(b))
+
+
+def contrast(
+    run: Place | Results, *, a: Any, b: Any, metric: str | None = None, margin_percent: float = 5
+) -> pd.DataFrame:
+    """Judge whether `a` is higher than `b`, lower, or equivalent, under each set of conditions in a run.
+
+    Each row has both sides' means, and the `difference` (a − b) and the `ratio` (a ÷ b) from paired blocks, all
+    with 95% intervals. Its `verdict` is `higher`, `lower`, `equivalent` or `inconclusive`, and allows for the
+    number of rows. `docs/questions.md` explains every column.
+
+    Args:
+        run: A run that pqlab measured, or its folder.
+        a: A suite as "KEM+SIGNATURE", a value of one of the cells' columns, or "COLUMN=VALUE".
+        b: The other side, in the same form. If it is the same as `a`, then `a` stands for its control trials.
+        metric: A column of the table `trials`. By default it is the study's lead metric, such as `latency_ms`.
+        margin_percent: The largest difference that counts as equivalent. Choose it before you see the results.
+    """
+    return make_contrast(load(run), a, b, metric, margin_percent)
 
 
 def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Results]:

@@ -102,10 +102,16 @@ def show(
     without_disturbed: Annotated[
         bool, typer.Option("--without-disturbed", help="Leave out the blocks that were disturbed.")
     ] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEM+SIGNATURE", help="The suite that ratios divide by. [default: a classical one]"
+        ),
+    ] = None,
 ) -> None:
     """Print one of a run's tables. As text or LaTeX, the summary has its main columns; CSV and JSON have all."""
     output_format = _checked(output_format)
-    results = pqlab.load(run, intervals=intervals, without_disturbed=without_disturbed)
+    results = pqlab.load(run, intervals=intervals, without_disturbed=without_disturbed, baseline=baseline)
     table = choose("table", table, results.tables)
     is_summary = table == "summary"
     is_for_reading = output_format in ("text", "latex")
@@ -212,8 +218,12 @@ def import_file(
 
 @app.command()
 def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
-    """Set two runs, or a run and a published set, side by side. Ratios are A ÷ B."""
-    from pqlab.text.plain import ratios_as_text
+    """Set two runs, or a run and a published set, side by side. Ratios are A ÷ B.
+
+    For two measured runs, it also says whether the later one agrees with the earlier.
+    """
+    from pqlab.results.base import Results
+    from pqlab.text.comparisons import ratios_as_text
 
     output_format = _checked(output_format)
     comparison = pqlab.compare(a, b)
@@ -229,12 +239,48 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
         print(f"{aspect}\n  a: {of_a}\n  b: {of_b}", file=stream)
     print(file=stream)
 
-    if output_format == "text" and comparison.a.study == "handshakes":
-        print(ratios_as_text(comparison.ratios, comparison.a.cell_columns))
+    has_own_table = type(comparison.a).ratios_to is not Results.ratios_to
+    if output_format == "text" and not has_own_table:
+        rules = (comparison.b if comparison.a.is_published else comparison.a).comparison_rules
+        print(ratios_as_text(comparison.ratios, rules.origin_columns, rules.headings))
     else:
         _print(comparison.ratios, output_format, comparison.a)
+    if comparison.agreement():
+        print(f"\n{comparison.agreement()}", file=stream)
     for side in (comparison.a, comparison.b):
         _warn_about(side, f"in {side.name}, ")
+
+
+@app.command()
+def contrast(
+    run: Annotated[str, typer.Argument(help="The folder of a run that pqlab measured.")],
+    a: Annotated[str, typer.Option(help="KEM+SIGNATURE, a value such as ML-KEM-768, or COLUMN=VALUE.")],
+    b: Annotated[str, typer.Option(help="The other side, in the same form.")],
+    metric: Annotated[
+        str | None, typer.Option(help="A column of the table `trials`. [default: the study's lead metric]")
+    ] = None,
+    margin_percent: Annotated[
+        float, typer.Option(help="The largest difference that counts as equivalent.")
+    ] = 5,
+    output_format: Format = "text",
+) -> None:
+    """Judge whether A is higher than B, lower, or equivalent, for each concurrency, link or other condition."""
+    from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
+    from pqlab.results.run import Run
+    from pqlab.text.comparisons import contrast_as_text
+
+    output_format = _checked(output_format)
+    results = pqlab.load(run)
+    table = pqlab.contrast(results, a=a, b=b, metric=metric, margin_percent=margin_percent)
+    assert isinstance(results, Run), "a contrast refuses any other results"
+    if output_format == "text":
+        more_replicates = results.size.remedy(
+            "replicates", max(FEWEST_FOR_VERDICT, results.replicate_count + 1)
+        )
+        print(contrast_as_text(table, results.comparison_rules.headings, more_replicates))
+    else:
+        _print(table, output_format, results)
+    _warn_about(results)
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Pairing the trials of two cells block by block, so that whatever changes slowly on a machine cancels."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ Labels = Mapping[str, Any]
 """Values of some of a cell's columns, such as a KEM and a signature."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CellTrials:
     """One cell, and its rows of a table of trials."""
 
@@ -42,7 +42,7 @@ class Pairs:
     replicates: NDArray[np.int64]
     is_undisturbed: NDArray[np.bool_]
     """False for a disturbed block, and for one that recorded no signs of disturbance."""
-    has_disturbed: bool = False
+    disturbed_count: int = 0
 
     @classmethod
     def of(cls, rows_of_a: pd.DataFrame, rows_of_b: pd.DataFrame, metric: str) -> "Pairs":
@@ -57,7 +57,7 @@ class Pairs:
             b=np.array([of_b[block] for block in blocks], dtype=float),
             replicates=np.array([replicates.get(block, 1) for block in blocks], dtype=int),
             is_undisturbed=np.array([not disturbed.get(block, True) for block in blocks], dtype=bool),
-            has_disturbed=any(disturbed.get(block, False) for block in blocks),
+            disturbed_count=sum(bool(disturbed.get(block)) for block in blocks),
         )
 
     def __len__(self) -> int:
@@ -68,9 +68,19 @@ class Pairs:
         return len(np.unique(self.replicates))
 
     @property
-    def are_positive(self) -> bool:
-        """Whether every pair has a ratio."""
-        return bool((self.a > 0).all() and (self.b > 0).all())
+    def has_disturbed(self) -> bool:
+        return self.disturbed_count > 0
+
+    def have_ratio(self, metric: str) -> bool:
+        """Whether a ratio is true to every pair, which it is not if a value is zero or may be negative."""
+        are_positive = (self.a > 0).all() and (self.b > 0).all()
+        return bool(are_positive) and not estimates.may_be_negative(metric)
+
+    def means(self, metric: str) -> tuple[Estimate, Estimate]:
+        """Estimate each side's mean over these blocks."""
+        of_a = pd.DataFrame({metric: self.a, "replicate": self.replicates})
+        of_b = pd.DataFrame({metric: self.b, "replicate": self.replicates})
+        return estimates.mean_of(of_a, metric), estimates.mean_of(of_b, metric)
 
     def differences(self) -> Sample:
         return Sample.of(self.a - self.b, self.replicates)
@@ -87,15 +97,16 @@ class Pairs:
         return estimates.typical_effect(self.log_ratios()).as_ratio()
 
     def undisturbed_ratio(self) -> Estimate:
-        """Estimate the typical ratio of the undisturbed blocks.
+        return self._of_undisturbed(self.undisturbed().typical_ratio())
 
-        If they all lie in one of several replicates there is no interval, since it would not hold across them.
-        """
-        undisturbed = self.undisturbed()
-        ratio = undisturbed.typical_ratio().estimate
-        if undisturbed.replicate_count == 1 and self.replicate_count > 1:
-            return Estimate(ratio.value)
-        return ratio
+    def undisturbed_difference(self) -> Estimate:
+        return self._of_undisturbed(estimates.typical_effect(self.undisturbed().differences()))
+
+    def _of_undisturbed(self, effect: Effect) -> Estimate:
+        """If the undisturbed blocks all lie in one of several replicates, no interval holds across those."""
+        if self.undisturbed().replicate_count == 1 and self.replicate_count > 1:
+            return Estimate(effect.estimate.value)
+        return effect.estimate
 
 
 def split_into_cells(trials: pd.DataFrame, columns: Sequence[str], *, sort: bool = True) -> list[CellTrials]:
@@ -127,14 +138,14 @@ def match_cells(
         candidates += [(cell, other) for other in counterparts.get(cell.key(conditions), [])]
 
     likenesses = [sum(a.labels[name] == b.labels[name] for name in variant_columns) for a, b in candidates]
-    best_likeness: dict[int, int] = {}
+    best_likeness: dict[CellTrials, int] = {}
     for candidate, likeness in zip(candidates, likenesses, strict=True):
         for cell in candidate:
-            best_likeness[id(cell)] = max(best_likeness.get(id(cell), 0), likeness)
+            best_likeness[cell] = max(best_likeness.get(cell, 0), likeness)
     return [
         (a, b)
         for (a, b), likeness in zip(candidates, likenesses, strict=True)
-        if likeness in (best_likeness[id(a)], best_likeness[id(b)])
+        if likeness in (best_likeness[a], best_likeness[b])
     ]
 
 
@@ -149,12 +160,11 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return np.minimum(adjusted, 1)
 
 
-def beside(labels: Labels, figures: Mapping[str, Any], taken: Collection[str] = ()) -> dict[str, Any]:
+def beside(labels: Labels, figures: Mapping[str, Any]) -> dict[str, Any]:
     """Make a row of a cell's labels and its figures. A label whose name is in use becomes `cell_NAME`."""
     row = {}
     for name, value in labels.items():
-        is_in_use = name in figures or name in taken
-        row[f"cell_{name}" if is_in_use else name] = value
+        row[f"cell_{name}" if name in figures else name] = value
     return row | dict(figures)
 
 

@@ -8,10 +8,12 @@ from typing import ClassVar
 import pandas as pd
 
 from pqlab import discovery, project_code
+from pqlab.analysis import attempts, pairing
 from pqlab.analysis.pairing import Labels
 from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError, choose
 from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.results.side_by_side import Rerun, Side, side_by_side
 from pqlab.results.tables import TableDefinition
 
 TableMakers = dict[str, Callable[[], pd.DataFrame]]
@@ -107,10 +109,28 @@ class Results(ShownAsTable):
 
     def ratios_to(self, other: "Results") -> pd.DataFrame:
         """Divide these figures by those of other results of the same study, for `pqlab.compare`."""
-        raise PqlabError(
-            f"{self.name} is of the {self.study} study, whose runs cannot be compared. "
-            "Set their `summary` tables side by side instead."
+        # A paper's table may be opened by a class that knows less of the study than a run's does.
+        describer = max(
+            self, other, key=lambda side: (bool(side.comparison_rules.metrics), not side.is_published)
         )
+        own_trials = self.comparable(self.trials())
+        other_trials = other.comparable(other.trials())
+        metrics = describer.compared_metrics(describer.trials())
+        return side_by_side(
+            describer._as_side(own_trials, self),
+            describer._as_side(other_trials, other),
+            [metric for metric in metrics if metric in own_trials and metric in other_trials],
+            describer.comparison_rules,
+            self._as_rerun(other),
+        )
+
+    def compared_metrics(self, trials: pd.DataFrame) -> list[str]:
+        """List the metrics of `trials` that `compare` divides, with the lead metric first."""
+        metrics = [metric for metric in self.comparison_rules.metrics if metric in trials]
+        if not self.comparison_rules.metrics:
+            measured = attempts.metrics_of(trials, self.cell_columns)
+            metrics = [metric for metric in measured if not attempts.is_detail(str(metric))]
+        return sorted(metrics, key=lambda metric: metric != self.lead_metric)
 
     def labelled(self, table: pd.DataFrame, *labels: str) -> pd.DataFrame:
         """Copy label columns from the trials, so that `table` says where it came from even as a bare file."""
@@ -126,6 +146,25 @@ class Results(ShownAsTable):
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
+
+    def _as_side(self, trials: pd.DataFrame, results: "Results") -> Side:
+        """Split the `trials` of `results` into this study's cells."""
+        rules = self.comparison_rules
+        columns = [
+            name for name in dict.fromkeys([*self.cell_columns, *rules.origin_columns]) if name in trials
+        ]
+        if results.is_published and not columns and len(trials) > 1:
+            raise PqlabError(
+                f"nothing says which columns of {results.name} tell its cells apart. Give its table the study's "
+                "column names, and compare it with a run."
+            )
+        return Side(
+            pairing.split_into_cells(trials, columns, sort=not rules.is_in_order), results.is_published
+        )
+
+    def _as_rerun(self, other: "Results") -> Rerun | None:
+        """How to judge the later of the two against the earlier. Only measured runs can be."""
+        return None
 
     def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """Add the columns that this kind of results gives a table, whichever function made it."""

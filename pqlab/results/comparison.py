@@ -7,19 +7,24 @@ import pandas as pd
 
 from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError
+from pqlab.results import agreement
 from pqlab.results.base import Results
 from pqlab.results.imported import Imported
+from pqlab.results.run import Run
 from pqlab.store.imports import NOT_STATED
 
 # The entries of `Results.setup` that could change a result, in the order in which they are shown.
 _ASPECTS = (
     "hosts",
+    "host",
     "libraries",
     "server",
     "client",
     "core host",
     "gNB host",
+    "core",
     "path",
+    "impairment",
     "congestion control",
     "TLS stack",
     "harness",
@@ -28,9 +33,13 @@ _ASPECTS = (
     "power",
     "parameters",
     "repetitions",
+    "replicates",
     "trial",
     "assumptions",
 )
+_PROGRESS = ("trials", "started")
+# Runs that differ only in these measured the same thing, more or less often.
+_AMOUNTS = ("repetitions", "replicates", "left out")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,9 +51,18 @@ class Comparison(ShownAsTable):
     a: Results
     b: Results
     ratios: pd.DataFrame
-    """A row for each cell and metric that both have; `ratio` is `a` ÷ `b`."""
+    """A row for each cell and metric that both have; `ratio` is `a` ÷ `b`. For two measured runs, `agrees` says
+    whether the later one's mean lies between `predicted_low` and `predicted_high`, the ends of the earlier one's
+    95% prediction interval. `typical_ratio_agrees` says the same of the cell's paired ratio to the baseline."""
     differences: pd.DataFrame
     """The aspects in which the set-ups differ, with what each side had."""
+
+    def agreement(self) -> str:
+        """Say in a few sentences whether the later run agrees with the earlier. Empty unless both were measured."""
+        if not (isinstance(self.a, Run) and isinstance(self.b, Run) and "predicted_low" in self.ratios):
+            return ""
+        unlike = [aspect for aspect in self.differences["aspect"] if aspect not in _AMOUNTS]
+        return agreement.describe(self.ratios, self.a, self.b, unlike)
 
     def overview(self) -> pd.DataFrame:
         return self.differences.set_axis(["differs in", f"a: {self.a.name}", f"b: {self.b.name}"], axis=1)
@@ -59,8 +77,15 @@ def compare(a: Results, b: Results) -> Comparison:
 def _differences(a: Results, b: Results) -> pd.DataFrame:
     setup_of_a = a.setup()
     setup_of_b = b.setup()
+    aspects = list(_ASPECTS)
+    if isinstance(a, Run) and isinstance(b, Run):
+        # A study's own entries count too. A paper's are left out, since a run has no counterpart to them.
+        aspects += [name for name in setup_of_a | setup_of_b if name not in (*_ASPECTS, *_PROGRESS)]
+        aspects.append("study's code")
+        setup_of_a = setup_of_a | _code_of(a)
+        setup_of_b = setup_of_b | _code_of(b)
     rows = []
-    for aspect in _ASPECTS:
+    for aspect in aspects:
         if aspect in setup_of_a or aspect in setup_of_b:
             rows.append(
                 (aspect, setup_of_a.get(aspect, _if_absent(a)), setup_of_b.get(aspect, _if_absent(b)))
@@ -69,6 +94,12 @@ def _differences(a: Results, b: Results) -> pd.DataFrame:
         rows.append(("origin", a.provenance(), b.provenance()))
     differing = [(aspect, of_a, of_b) for aspect, of_a, of_b in rows if of_a != of_b]
     return pd.DataFrame(differing, columns=["aspect", "a", "b"])
+
+
+def _code_of(run: Run) -> dict[str, str]:
+    """A study of the user's own records a digest of the code that measured."""
+    digest = run.record.code_sha256
+    return {"study's code": f"SHA-256 {digest[:12]}…"} if digest else {}
 
 
 def _if_absent(results: Results) -> str:

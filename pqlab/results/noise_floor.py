@@ -41,8 +41,7 @@ class NoiseFloor:
         rows = []
         for control, ordinary in pairing.match_cells(control_cells, ordinary_cells, cell_columns):
             pairs = Pairs.of(control.rows, ordinary.rows, metric)
-            has_ratio = pairs.are_positive and not estimates.may_be_negative(metric)
-            ratio = pairs.typical_ratio() if has_ratio else estimates.Effect(Estimate())
+            ratio = pairs.typical_ratio() if pairs.have_ratio(metric) else estimates.Effect(Estimate())
             figures = dict.fromkeys(_FIGURES) | {
                 "metric": metric,
                 "blocks": len(pairs),

@@ -17,11 +17,12 @@ from pqlab.analysis import attempts, energy, estimates, power, precision, summar
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.records import DisturbanceLimits
-from pqlab.results import host_words, stored_tables, with_and_without
+from pqlab.results import baselines, host_words, stored_tables, with_and_without
 from pqlab.results.base import Results, TableMakers, design_headline, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.results.noise_floor import NoiseFloor
+from pqlab.results.side_by_side import Rerun
 from pqlab.results.tables import TableDefinition
 from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
 from pqlab.store.manifest import MeasuredManifest
@@ -258,7 +259,7 @@ class Run(Results):
             return NoiseFloor.absent(self.cell_columns)
         trials = self.comparable(self.trials())
         cell_columns = [column for column in self.cell_columns if column in trials]
-        metrics = self.comparison_rules.metrics_in(trials, cell_columns)
+        metrics = self.compared_metrics(trials)
         if not metrics or "repetition" not in trials:
             return NoiseFloor.absent(cell_columns)
         return NoiseFloor.of(self.comparable(self.control_trials()), trials, cell_columns, metrics[0])
@@ -387,6 +388,16 @@ class Run(Results):
         if self.five_g and any(self.five_g.runs_nr_ue(name, role) for name in hosts):
             return f"{role} with nr-ue"
         return role
+
+    def _as_rerun(self, other: Results) -> Rerun | None:
+        if not isinstance(other, Run):
+            return None
+        candidates = [self.chosen_baseline, other.chosen_baseline, *self.comparison_rules.baselines]
+        candidates.append(baselines.of_controls(self.stored))
+        baseline = baselines.first_in_both(candidates, self.trials(), other.trials())
+        if "repetition" not in self.trials() or "repetition" not in other.trials():
+            baseline = None
+        return Rerun("a" if self.record.started_utc <= other.record.started_utc else "b", baseline)
 
     def _standard_tables(self) -> TableMakers:
         makers: TableMakers = {"summary": self.default_summary, "trials": self.default_trials}

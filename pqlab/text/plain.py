@@ -81,24 +81,6 @@ def claims_as_text(verdicts: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
-def ratios_as_text(ratios: pd.DataFrame, keys: Sequence[str]) -> str:
-    """Write a comparison's panel for each metric, headed by where each side's numbers came from."""
-    panels = []
-    for metric, cells in ratios.groupby("metric", sort=False):
-        first = cells.iloc[0].fillna("")
-        origins = []
-        for side in ("a", "b"):
-            origin = f"{side} is {first[f'{side}_source']}"
-            method = first[f"{side}_method"]
-            origins.append(f"{origin} ({method})" if method else origin)
-        rows = []
-        for cell in cells.to_dict("records"):
-            values = [estimate(cell, "a"), estimate(cell, "b"), estimate(cell, "ratio", ends=True)]
-            rows.append([cell[key] for key in keys] + values)
-        panels.append(f"{metric}: {'; '.join(origins)}\n{text_table([*keys, 'a', 'b', 'a ÷ b'], rows)}")
-    return "\n\n".join([*panels, _INTERVALS_NOTE])
-
-
 def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -> _Readable:
     shown = whole.head(_MOST_READABLE_ROWS)
     columns = {}

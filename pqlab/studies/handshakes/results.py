@@ -5,10 +5,9 @@ from typing import ClassVar
 
 import pandas as pd
 
-from pqlab.analysis.summary import source_column
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.studies.handshakes.analysis.contrasts import BASELINES, side_by_side
+from pqlab.studies.handshakes.analysis.contrasts import BASELINES
 from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
 
 COMPARED_METRICS = (
@@ -53,23 +52,3 @@ class HandshakeResults(Results):
         if "dropped_packets" in cells:
             shown.extend(_HEADLINE_OVER_5G)
         return with_intervals(cells, shown)
-
-    def ratios_to(self, other: Results) -> pd.DataFrame:
-        own_trials = self.trials()
-        other_trials = other.trials()
-        metrics = [metric for metric in COMPARED_METRICS if metric in own_trials and metric in other_trials]
-        ratios = side_by_side(own_trials, other_trials, metrics)
-        for side, trials in (("a", own_trials), ("b", other_trials)):
-            labels = trials.iloc[0]
-            ratios[f"{side}_path"] = labels["path"]
-            ratios[f"{side}_method"] = [_energy_method(labels, metric) for metric in ratios["metric"]]
-        return ratios
-
-
-def _energy_method(labels: pd.Series, metric: str) -> str | None:
-    """The sensor or the model behind a power or an energy. `None` for any other metric."""
-    column = source_column(metric)
-    if column == "source":
-        return None
-    method: str | None = labels.get(column.replace("_source", "_method"))
-    return method

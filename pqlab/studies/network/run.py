@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
-from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.results.base import design_headline
+from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
 from pqlab.studies.network.analysis import trials
@@ -75,7 +75,7 @@ class NetworkRun(LoopingRun):
         metrics=("latency_ms", "on_time_percent", "handshake_bytes", "data_packets"),
         baselines=suite_labels(CLASSICAL, ("P-256", CLASSICAL_SIGNATURE)),
         offers_baseline_choice=True,
-        headings=("link", "handshake", "concurrency"),
+        headings=("kem", "signature", "link", "handshake", "concurrency"),
     )
 
     @cached_property

@@ -7,7 +7,6 @@ import pandas as pd
 
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.studies.primitives.analysis.ratios import side_by_side
 from pqlab.studies.primitives.analysis.trials import CELL
 
 _HEADLINE = (*CELL, "machine", "implementation", "mean_us", "mean_cycles", "samples", "source", "origin_note")
@@ -20,13 +19,12 @@ class PrimitiveResults(Results):
     cell_columns = (*CELL, "threads", "batch_size")
     lead_metric = "mean_us"
     key_columns: ClassVar[Sequence[str]] = ("step",)
-    comparison_rules = ComparisonRules(metrics=("mean_us",), origin_columns=("host", "implementation"))
+    comparison_rules = ComparisonRules(
+        metrics=("mean_us",), origin_columns=("host", "implementation"), is_in_order=True
+    )
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
         if self.is_published:  # The paper's names of algorithms do not give their level.
             return with_intervals(cells, (*_HEADLINE, "nist_level"))
         return with_intervals(cells, (*_HEADLINE, *design_headline(cells)))
-
-    def ratios_to(self, other: Results) -> pd.DataFrame:
-        return side_by_side(self.trials(), other.trials())

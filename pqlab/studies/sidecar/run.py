@@ -49,6 +49,7 @@ class SidecarRun(Run):
         metrics=("median_ms", "p95_ms", "amf_nrf_ms", "client_proxy_ms", "server_proxy_ms"),
         baselines=[{"deployment": "native"}, {"deployment": "tls_sidecar"}],
         variant_columns=VARIANT,
+        is_in_order=True,
     )
 
     @cached_property

@@ -1,12 +1,11 @@
-"""Ratios: of each suite to the classical baseline, and of one set of results to another."""
+"""The ratios of each suite to a baseline."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from pqlab.analysis import estimates, pairing
-from pqlab.analysis.intervals import Estimate, t_interval, unpaired_ratio
+from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import Pairs
 from pqlab.analysis.summary import source_column
 from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
@@ -71,36 +70,3 @@ def _ratio_columns(pairs: Pairs) -> dict[str, Any]:
         "ratio_method": estimates.typical_method(log_ratios),
         "interval_scope": estimates.scope(log_ratios.replicate_count),
     }
-
-
-def side_by_side(a: pd.DataFrame, b: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """Make a row for each cell and metric that two tables of trials both have. `ratio` is `a` ÷ `b`."""
-    cells_of_b = dict(list(b.groupby(CELL, observed=True)))
-    rows = []
-    for cell, of_a in a.groupby(CELL, observed=True):
-        if cell not in cells_of_b:
-            continue
-        of_b = cells_of_b[cell]
-        for metric in metrics:
-            if of_a[metric].notna().any() and of_b[metric].notna().any():
-                rows.append(dict(zip(CELL, cell, strict=True)) | _compare_cell(of_a, of_b, metric))
-    if not rows:
-        return pd.DataFrame(columns=[*CELL, "metric"])
-    return pd.DataFrame(rows)
-
-
-def _compare_cell(of_a: pd.DataFrame, of_b: pd.DataFrame, metric: str) -> dict[str, Any]:
-    ratio = unpaired_ratio(of_a[metric], of_b[metric], exact=(_is_exact(of_a), _is_exact(of_b)))
-    return {
-        "metric": metric,
-        **t_interval(of_a[metric]).columns("a"),
-        **t_interval(of_b[metric]).columns("b"),
-        **ratio.columns("ratio"),
-        "a_source": of_a[source_column(metric)].iloc[0],
-        "b_source": of_b[source_column(metric)].iloc[0],
-    }
-
-
-def _is_exact(trials: pd.DataFrame) -> bool:
-    """Whether figures count as exact. Published and imported ones do, since their uncertainty is unknown."""
-    return bool(trials["source"].iloc[0] != "measured")

@@ -1,15 +1,12 @@
-"""Ratios of mean times: between hosts, between two ways of timing, and between two sets of results."""
+"""Ratios of mean times: between hosts, and between two ways of timing."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval, unpaired_ratio
+from pqlab.analysis.intervals import Estimate, paired_ratio
 from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
-
-_ORIGIN = ["host", "implementation", "source"]
 
 
 def fastest_host(trials: pd.DataFrame) -> str:
@@ -49,37 +46,3 @@ def slowdown(trials: pd.DataFrame) -> pd.DataFrame:
     is_fastest = trials["host"] == fastest
     ratios = paired_ratios(trials[~is_fastest], trials[is_fastest], OPERATION, "slowdown")
     return ratios.assign(against=fastest)
-
-
-def side_by_side(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each operation that both sets of trials have, and each pair of hosts. `ratio` is a ÷ b."""
-    cells_of_b: dict[tuple[str, str], list[pd.DataFrame]] = {}
-    for cell in _split_into_cells(b):
-        cells_of_b.setdefault(_operation_of(cell), []).append(cell)
-
-    rows = []
-    for cell in _split_into_cells(a):
-        for counterpart in cells_of_b.get(_operation_of(cell), []):
-            rows.append(_comparison_row(cell, counterpart))
-    if not rows:
-        return pd.DataFrame(columns=[*OPERATION, "metric"])
-    return pd.DataFrame(rows)
-
-
-def _split_into_cells(trials: pd.DataFrame) -> list[pd.DataFrame]:
-    timed = trials.dropna(subset="mean_us")
-    return [cell for _, cell in timed.groupby([*OPERATION, *_ORIGIN], sort=False)]
-
-
-def _operation_of(cell: pd.DataFrame) -> tuple[str, str]:
-    return cell["algorithm"].iloc[0], cell["operation"].iloc[0]
-
-
-def _comparison_row(a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any]:
-    algorithm, operation = _operation_of(a)
-    row: dict[str, Any] = {"algorithm": algorithm, "operation": operation, "metric": "mean_us"}
-    for side, trials in (("a", a), ("b", b)):
-        row |= t_interval(trials["mean_us"]).columns(side)
-        row |= {f"{side}_{label}": trials[label].iloc[0] for label in _ORIGIN}
-    exact = (row["a_source"] == "published", row["b_source"] == "published")
-    return row | unpaired_ratio(a["mean_us"], b["mean_us"], exact=exact).columns("ratio")

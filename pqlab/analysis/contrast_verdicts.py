@@ -1,0 +1,152 @@
+"""Deciding from paired blocks whether one cell is higher than another, lower, or equivalent to it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pqlab.analysis import estimates
+from pqlab.analysis.estimates import Effect, Sample
+from pqlab.analysis.pairing import SIGNIFICANCE_LEVEL, Pairs, holm
+from pqlab.analysis.precision import FEWEST_REPETITIONS
+
+HIGHER = "higher"
+LOWER = "lower"
+EQUIVALENT = "equivalent"
+INCONCLUSIVE = "inconclusive"
+
+_ROUNDING_ERROR = 1e-12
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The verdict on one row of a contrast, with the p values behind it."""
+
+    verdict: str
+    reason: str
+    """Why the verdict is inconclusive. Empty for any other."""
+    p_value: float
+    p_adjusted: float
+    p_equivalence: float
+    """That of the two one-sided tests, adjusted for the rows."""
+
+
+@dataclass(frozen=True)
+class _Tests:
+    """One row's tests, before they are adjusted for the other rows."""
+
+    p_value: float = math.nan
+    p_equivalence: float = math.nan
+    direction: str = ""
+    """`HIGHER` or `LOWER` if the interval lies wholly on that side."""
+    obstacle: str = ""
+    """Why nothing could be tested."""
+
+
+def judge(rows: Sequence[Pairs], metric: str, margin_percent: float) -> list[Judgement]:
+    """Judge each row. If blocks were disturbed, a verdict must be the same with them and without."""
+    on_ratios = [pairs.have_ratio(metric) for pairs in rows]
+    with_all = _judge_together(rows, on_ratios, margin_percent)
+    if not any(pairs.has_disturbed for pairs in rows):
+        return with_all
+    undisturbed_rows = [pairs.undisturbed() if pairs.has_disturbed else pairs for pairs in rows]
+    without_disturbed = _judge_together(undisturbed_rows, on_ratios, margin_percent)
+    return list(map(_unless_it_needs_disturbed_blocks, rows, with_all, without_disturbed))
+
+
+def _unless_it_needs_disturbed_blocks(pairs: Pairs, with_all: Judgement, without: Judgement) -> Judgement:
+    if with_all.verdict == INCONCLUSIVE or not pairs.has_disturbed:
+        return with_all
+    if math.isnan(pairs.undisturbed_difference().low):
+        reason = f"{with_all.verdict} with every block, but too few are undisturbed to confirm it"
+    elif without.verdict != with_all.verdict:
+        reason = f"{with_all.verdict} with every block, but {without.verdict} without the disturbed ones"
+    else:
+        return with_all
+    return replace(with_all, verdict=INCONCLUSIVE, reason=reason)
+
+
+def _judge_together(
+    rows: Sequence[Pairs], on_ratios: Sequence[bool], margin_percent: float
+) -> list[Judgement]:
+    all_tests = [
+        _test(pairs, margin_percent / 100, on_ratios=has_ratio)
+        for pairs, has_ratio in zip(rows, on_ratios, strict=True)
+    ]
+    p_adjusted = holm([tests.p_value for tests in all_tests])
+    p_equivalence = holm([tests.p_equivalence for tests in all_tests])
+    return [
+        _decide(tests, float(p_adjusted[row]), float(p_equivalence[row]), margin_percent)
+        for row, tests in enumerate(all_tests)
+    ]
+
+
+def _decide(tests: _Tests, p_adjusted: float, p_equivalence: float, margin_percent: float) -> Judgement:
+    undecided = Judgement(INCONCLUSIVE, tests.obstacle, tests.p_value, p_adjusted, p_equivalence)
+    if tests.obstacle:
+        return undecided
+    # A difference within the margin does not matter, however certain it is.
+    if p_equivalence < SIGNIFICANCE_LEVEL:
+        return replace(undecided, verdict=EQUIVALENT)
+    if tests.direction and p_adjusted < SIGNIFICANCE_LEVEL:
+        return replace(undecided, verdict=tests.direction)
+    if tests.direction:
+        return replace(undecided, reason=f"it looks {tests.direction}, but the adjusted p allows chance")
+    return replace(
+        undecided, reason=f"it shows neither a difference nor equivalence within {margin_percent:g}%"
+    )
+
+
+def _test(pairs: Pairs, margin: float, *, on_ratios: bool) -> _Tests:
+    if len(pairs) == 0:
+        return _Tests(obstacle="no block has a value for both sides")
+    if not pairs.a.any() and not pairs.b.any():
+        return _Tests(obstacle="both sides are zero in every block, so a margin in percent means nothing")
+    paired = pairs.log_ratios() if on_ratios else pairs.differences()
+    effect = _tested_effect(paired)
+    if math.isnan(effect.p_value):
+        return _Tests(obstacle="there are too few blocks for a test")
+
+    interval = estimates.typical_effect(paired).estimate
+    direction = ""
+    if interval.low > 0 and effect.estimate.value > 0:
+        direction = HIGHER
+    elif interval.high < 0 and effect.estimate.value < 0:
+        direction = LOWER
+
+    # Schuirmann's two one-sided tests. Either side may exceed the other by the margin.
+    if on_ratios:
+        over_upper_limit = paired.values - math.log1p(margin)
+        under_lower_limit = -paired.values - math.log1p(margin)
+    else:
+        over_upper_limit = paired.values - margin * np.abs(pairs.b)
+        under_lower_limit = -paired.values - margin * np.abs(pairs.a)
+    p_equivalence = max(
+        _p_of_being_negative(Sample(over_upper_limit, paired.replicates)),
+        _p_of_being_negative(Sample(under_lower_limit, paired.replicates)),
+    )
+    return _Tests(effect.p_value, p_equivalence, direction)
+
+
+def _p_of_being_negative(sample: Sample) -> float:
+    """The p value of a one-sided test, whose alternative is that the typical value is below zero."""
+    effect = _tested_effect(sample)
+    if math.isnan(effect.p_value):
+        return 1.0
+    return effect.p_value / 2 if effect.estimate.value < 0 else 1 - effect.p_value / 2
+
+
+def _tested_effect(sample: Sample) -> Effect:
+    """The typical effect, with a p value also for counts and sizes, which hardly vary between blocks."""
+    lower_quartile, upper_quartile = np.percentile(sample.values, [25, 75])
+    if upper_quartile - lower_quartile > _ROUNDING_ERROR:
+        typical = estimates.typical_effect(sample)
+        if not math.isnan(typical.p_value):
+            return typical
+    # When most blocks tie, their median says nothing of the others.
+    mean = estimates.mean_effect(sample)
+    if math.isnan(mean.p_value) and len(sample.values) >= FEWEST_REPETITIONS:
+        is_zero = abs(mean.estimate.value) <= _ROUNDING_ERROR
+        return Effect(mean.estimate, 1.0 if is_zero else 0.0)
+    return mean
