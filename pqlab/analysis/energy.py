@@ -1,10 +1,12 @@
-"""The energy of one completed attempt, in all and above the idle baseline of the same block."""
+"""The energy of one completed attempt, in all and above the idle power of the same block."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from pqlab.analysis import energy_pass
 from pqlab.analysis.power import NOT_MEASURED, PowerSource, machine_cpu_percent, was_throttled
 from pqlab.records import Window
 
@@ -63,10 +65,16 @@ def host_metrics(samples: pd.DataFrame, window: Window, source: PowerSource) -> 
 
 
 def add_idle_power(host_trials: pd.DataFrame) -> pd.DataFrame:
-    """Give each row its host's mean idle power in the same block, so that the baseline follows slow drift."""
+    """Give each row its host's idle power in the same block, so that the baseline follows slow drift.
+
+    In the energy pass it is interpolated between the idle windows on both sides. Elsewhere it is the block's mean.
+    """
     baselines = host_trials[host_trials["idle"]].groupby(["host", "repetition"])
     idle = baselines.agg(idle_power_mw=("mean_power_mw", "mean"), idle_throttled=("throttled", "max"))
-    return host_trials.join(idle, on=["host", "repetition"])
+    rows = host_trials.join(idle, on=["host", "repetition"])
+    for _, windows in rows[energy_pass.is_energy_window(rows)].groupby(["host", "repetition"]):
+        rows.loc[windows.index, "idle_power_mw"] = energy_pass.interpolated_idle_mw(windows)
+    return rows
 
 
 def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame, work: Work) -> pd.DataFrame:
@@ -99,8 +107,31 @@ def add_energy(trials: pd.DataFrame, host_trials: pd.DataFrame, work: Work) -> p
     return trials.reset_index()
 
 
+def keep_passes_apart(trials: pd.DataFrame, timing_metrics: Sequence[str], work: Work) -> pd.DataFrame:
+    """Leave each trial of a run with an energy pass only the numbers that its own pass is for.
+
+    Args:
+        trials: Rows with a `purpose`, to which `add_energy` has added its columns.
+        timing_metrics: The study's own columns, such as its latencies.
+        work: What the study counts.
+    """
+    of_timing = list(timing_metrics)
+    of_energy = []
+    for role in PREFIXES:
+        of_timing.append(f"{role}_cpu_percent")
+        of_energy += [work.energy_column(role), work.above_idle_column(role), f"{role}_peak_temp_c"]
+        of_energy += [f"{role}_{kind}_power_mw" for kind in ("mean", "idle", "peak")]
+    is_window = energy_pass.is_energy_window(trials)
+    trials = energy_pass.without_values(trials, is_window, of_timing)
+    trials = energy_pass.without_values(trials, ~is_window, of_energy)
+    for prefix in PREFIXES.values():
+        trials.loc[~is_window, f"{prefix}energy_note"] = energy_pass.ONLY_IN_THE_PASS
+    return trials
+
+
 def cell_coverage(trials: pd.DataFrame, work: Work) -> dict[str, Any]:
     """For one cell's trials: how many have an energy on each side, and why any other has none."""
+    trials = energy_pass.energy_rows(trials)
     columns: dict[str, Any] = {}
     for role, prefix in PREFIXES.items():
         columns[f"{prefix}energy_trials"] = int(trials[work.energy_column(role)].count())
@@ -137,11 +168,12 @@ def throttling_warnings(trials: pd.DataFrame) -> list[str]:
 
 def missing_energy_warnings(trials: pd.DataFrame) -> list[str]:
     """Warn of trials that have no energy although their host has a source of power."""
+    trials = energy_pass.energy_rows(trials)
     warnings = []
     for role, prefix in PREFIXES.items():
         notes = trials[f"{prefix}energy_note"]
         has_source = trials[f"{prefix}energy_source"] != NOT_MEASURED
-        reasons = notes[has_source & (notes != "")].value_counts()
+        reasons = notes[has_source & ~notes.isin(["", energy_pass.ONLY_IN_THE_PASS])].value_counts()
         for reason, count in reasons.head(_MOST_REASONS).items():
             missing = "energy above idle" if reason == _NO_BASELINE else "energy"
             warnings.append(f"{count} of {len(trials)} trials have no {role} {missing}, because {reason}.")

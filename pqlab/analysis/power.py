@@ -1,7 +1,7 @@
 """One host's power during one window: from a sensor, a meter's log or a model. Never a guess."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,7 @@ NOT_MEASURED = "not measured"
 SHARED = "client and server"
 """What a figure covers if both ran on one machine."""
 
+_RAISE_MIN_DURATION = "raise `min_duration_s`"
 _MOST_NAMED_RAILS = 11
 # Bits of a Pi's `vcgencmd get_throttled`.
 _THROTTLED_NOW = 0xF
@@ -52,6 +53,8 @@ class PowerSource:
     model: LinearPowerModel | None = None
     traces: Sequence[pd.DataFrame] = ()
     """Newest first, each with sorted `utc_ns` on the host's clock, and `power_mw`."""
+    how_to_lengthen: str = _RAISE_MIN_DURATION
+    """The remedy for a window that is too short."""
 
     def readings(self, samples: pd.DataFrame, window: Window) -> pd.DataFrame:
         """List the power readings, as `from_ns`, `time_ns` and `power_mw` on the host's monotonic clock."""
@@ -73,14 +76,15 @@ class PowerSource:
             return Power(missing_because=self.method)
         if self.model:
             return self._modelled_power(samples, window)
-        power = window_power(self.readings(samples, window), window.start_ns, window.end_ns)
+        readings = self.readings(samples, window)
+        power = window_power(readings, window.start_ns, window.end_ns, self.how_to_lengthen)
         if not power.missing_because:
             return power
         if self.traces:
             return Power(missing_because="the imported log has too few readings of this trial, or none")
         if samples.empty:
             return Power(
-                missing_because="nothing was sampled; switch `telemetry` on, or raise `min_duration_s`"
+                missing_because=f"nothing was sampled; switch `telemetry` on, or {self.how_to_lengthen}"
             )
         is_inside = samples["time_ns"].between(window.start_ns, window.end_ns)
         errors = samples.loc[is_inside, "power_error"].dropna()
@@ -105,7 +109,7 @@ class PowerSource:
         # The window's own counters are exact, where samples would leave out its edges.
         mean_percent = machine_cpu_percent(window)
         if math.isnan(mean_percent):
-            return Power(missing_because="the window is too short to read CPU use; raise `min_duration_s`")
+            return Power(missing_because=f"the window is too short to read CPU use; {self.how_to_lengthen}")
         # A sample's CPU use covers the time since the sample before it.
         time_ns = samples["time_ns"].to_numpy()
         is_inside = (time_ns[:-1] >= window.start_ns) & (time_ns[1:] <= window.end_ns)
@@ -138,13 +142,24 @@ def choose_source(
     return PowerSource(NOT_MEASURED, plan.why_no_sensor, host.cores)
 
 
-def window_power(readings: pd.DataFrame, start_ns: int, end_ns: int) -> Power:
+def how_to_lengthen(parameters: Mapping[str, Any]) -> str:
+    """Say how a run with these parameters would get longer windows of energy."""
+    if parameters.get("energy_window_s"):
+        return "raise `energy_window_s`"
+    if "energy_window_s" in parameters:
+        return f"{_RAISE_MIN_DURATION}, or set `energy_window_s`"
+    return _RAISE_MIN_DURATION if "min_duration_s" in parameters else "make each trial longer"
+
+
+def window_power(
+    readings: pd.DataFrame, start_ns: int, end_ns: int, remedy: str = _RAISE_MIN_DURATION
+) -> Power:
     """Find the time-weighted mean and the peak of the readings that lie wholly inside the window."""
     is_inside = (readings["from_ns"] >= start_ns) & (readings["time_ns"] <= end_ns)
     inside = readings[is_inside].dropna(subset="power_mw")
     if len(inside) < FEWEST_READINGS:
         return Power(
-            missing_because=f"fewer than {FEWEST_READINGS} power readings fall in the window; raise `min_duration_s`"
+            missing_because=f"fewer than {FEWEST_READINGS} power readings fall in the window; {remedy}"
         )
     middles_ns = ((inside["from_ns"] - start_ns) + (inside["time_ns"] - start_ns)).to_numpy(float) / 2
     length_ns = end_ns - start_ns

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab.analysis import estimates
+from pqlab.analysis.energy_pass import timing_rows
 from pqlab.analysis.intervals import Estimate
 
 Interval = Callable[[pd.DataFrame, str], Estimate]
@@ -36,16 +37,18 @@ def is_estimated(table: pd.DataFrame, column: str) -> bool:
 def summarise_cell(trials: pd.DataFrame, metrics: Sequence[str], interval: Interval) -> dict[str, Any]:
     """Summarise one cell's trials as the columns of one row.
 
-    Every metric is the mean of its trials' values, so each trial counts once, however long it ran.
+    Every metric is the mean of its trials' values, so each trial counts once, however long it ran. The
+    counts leave out the windows of the energy pass.
     """
+    timed = timing_rows(trials)
     row: dict[str, Any] = {
-        "trials": len(trials),
-        "attempted": int(trials["attempted"].sum()),
-        "completed": int(trials["completed"].sum()),
+        "trials": len(timed),
+        "attempted": int(timed["attempted"].sum()),
+        "completed": int(timed["completed"].sum()),
     }
     for metric in metrics:
         row |= interval(trials, metric).columns(metric)
-    row |= estimates.share_of(trials, "completed", "attempted").columns("completion_rate")
+    row |= estimates.share_of(timed, "completed", "attempted").columns("completion_rate")
     return row | design_columns(trials)
 
 

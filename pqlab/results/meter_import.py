@@ -40,7 +40,7 @@ def attach(
             f"{folder} is imported, and an imported run has no hosts. Give --into a run that pqlab measured."
         )
     host = choose("host", host, run.manifest.record.hosts)
-    windows = _utc_windows(run, host)
+    windows = _utc_windows(run, host, run.manifest.record.has_energy_pass)
     span_ns = (int(windows["start_ns"].min()), int(windows["end_ns"].max()))
 
     trace, remark = read_meter_log(file, TimeOptions(span_ns, timezone, start), volts)
@@ -50,7 +50,8 @@ def attach(
     ]
     covered = int(windows["power_mw"].count())
     if not covered:
-        raise PqlabError(f"{file} covers no trial of {host}: {_why_uncovered(trace, *span_ns)}")
+        lengthen = power.how_to_lengthen(run.manifest.record.parameters)
+        raise PqlabError(f"{file} covers no trial of {host}: {_why_uncovered(trace, *span_ns, lengthen)}")
 
     add_trace(
         folder, host, trace, TraceOrigin(file=file.name, offset_s=offset_s, timezone=timezone, volts=volts)
@@ -72,25 +73,28 @@ def attach(
         )
 
 
-def _utc_windows(run: StoredRun, host: str) -> pd.DataFrame:
+def _utc_windows(run: StoredRun, host: str, has_energy_pass: bool) -> pd.DataFrame:
+    """List the windows that energy is taken from."""
     rows = []
     for trial in run.trials:
-        if host in trial.windows:
+        gives_energy = trial.purpose == "energy" or not has_energy_pass
+        if gives_energy and host in trial.windows:
             window = trial.windows[host]
             start_ns = window.start_ns + window.utc_shift_ns
             rows.append(
                 {"start_ns": start_ns, "end_ns": start_ns + window.length_ns, "idle": trial.cell == IDLE}
             )
     if not rows:
-        raise PqlabError(f"{run.folder} has no finished trial on {host}. Resume the run first.")
+        kind = "window of the energy pass" if has_energy_pass else "trial"
+        raise PqlabError(f"{run.folder} has no finished {kind} on {host}. Resume the run first.")
     return pd.DataFrame(rows)
 
 
-def _why_uncovered(trace: pd.DataFrame, run_start_ns: int, run_end_ns: int) -> str:
+def _why_uncovered(trace: pd.DataFrame, run_start_ns: int, run_end_ns: int, lengthen: str) -> str:
     log_start_ns = trace["utc_ns"].iloc[0]
     log_end_ns = trace["utc_ns"].iloc[-1]
     if log_start_ns < run_end_ns and run_start_ns < log_end_ns:
-        remedy = f"Each trial needs {power.FEWEST_READINGS} readings: log faster, or raise `min_duration_s`."
+        remedy = f"Each trial needs {power.FEWEST_READINGS} readings: log faster, or {lengthen}."
     else:
         remedy = "Check that it is the right log, and --timezone and --offset-s."
     log_span = _span(log_start_ns, log_end_ns)

@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from pqlab import discovery
-from pqlab.analysis import attempts, energy, estimates, power, precision, summary
+from pqlab.analysis import attempts, energy, energy_pass, estimates, power, precision, summary
 from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.records import DisturbanceLimits
@@ -93,10 +93,11 @@ class Run(Results):
 
         logs = read_traces(folder) if traces else Traces()
         self.damaged = self.stored.damaged + logs.damaged_files
-        self.power_sources = {
-            name: power.choose_source(host, logs.by_host.get(name, ()), calibrate)
-            for name, host in self.record.hosts.items()
-        }
+        how_to_lengthen = power.how_to_lengthen(self.record.parameters)
+        self.power_sources: dict[str, power.PowerSource] = {}
+        for name, host in self.record.hosts.items():
+            source = power.choose_source(host, logs.by_host.get(name, ()), calibrate)
+            self.power_sources[name] = replace(source, how_to_lengthen=how_to_lengthen)
 
     @classmethod
     def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
@@ -144,10 +145,7 @@ class Run(Results):
         if "energy_note" in trials:
             warnings += energy.throttling_warnings(trials)
             warnings += energy.missing_energy_warnings(trials)
-        warnings += self.interval_warnings()
-        if "min_duration_s" not in self.record.parameters:
-            warnings = [text.replace("raise `min_duration_s`", "make each trial longer") for text in warnings]
-        return warnings
+        return warnings + self.interval_warnings()
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
@@ -186,10 +184,16 @@ class Run(Results):
             # The clients do the work. The server's window is longer by the controller's two messages.
             timed = [name for name in self.clients if name in trial.windows] or list(trial.windows)
             row["duration_s"] = max(trial.windows[name].length_ns for name in timed) / 1e9
+            if self.record.has_energy_pass:
+                row["purpose"] = trial.purpose
             rows.append(row)
         if not rows:
             raise self.no_trial_yet()
-        trials = energy.add_energy(pd.DataFrame(rows), self.table("hosts"), attempts.ATTEMPT)
+        reduced = pd.DataFrame(rows)
+        trials = energy.add_energy(reduced, self.table("hosts"), attempts.ATTEMPT)
+        if self.record.has_energy_pass:
+            timing_metrics = attempts.metrics_of(reduced, self.cell_columns)
+            trials = energy.keep_passes_apart(trials, timing_metrics, attempts.ATTEMPT)
         return trials[[*self.cell_columns, *trials.columns.drop(list(self.cell_columns))]].assign(
             **self.labels()
         )
@@ -336,6 +340,10 @@ class Run(Results):
             ]
         return []
 
+    def timing_trials(self) -> list[StoredTrial]:
+        """List the stored trials without the windows of the energy pass."""
+        return [trial for trial in self.stored.trials if trial.purpose != "energy"]
+
     def usable_trials(self, table: str) -> Iterator[StoredTrial]:
         """Go through the trials that are no idle baseline and whose raw `table` is not damaged."""
         for trial in self.stored.trials:
@@ -443,4 +451,8 @@ class Run(Results):
     def _host_trials(self) -> pd.DataFrame:
         if not self.stored.trials:
             raise self.no_trial_yet()
-        return stored_tables.host_trials(self.stored, self.record.hosts, self.power_sources)
+        rows = stored_tables.host_trials(self.stored, self.record.hosts, self.power_sources)
+        if self.record.has_energy_pass:
+            needs_no_power = ~energy_pass.is_energy_window(rows) & rows["mean_power_mw"].isna()
+            rows.loc[needs_no_power, "power_note"] = energy_pass.ONLY_IN_THE_PASS
+        return rows

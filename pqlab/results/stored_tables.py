@@ -56,6 +56,7 @@ def host_trials(
             "trial": during.trial.number,
             "replicate": during.trial.replicate,
             "repetition": during.trial.repetition,
+            "purpose": during.trial.purpose,
             "idle": during.trial.cell == IDLE,
             "host": during.host,
             "role": host.role,

@@ -112,6 +112,11 @@ class MeasuredManifest(_Manifest):
         return self.hosts_in_role("server")[0]
 
     @property
+    def has_energy_pass(self) -> bool:
+        """Whether energy comes from long windows of its own, and not from the trials that are timed."""
+        return self.design is not None and self.design.energy_block_trials > 0
+
+    @property
     def ends_share_a_machine(self) -> bool:
         """Whether the server ran on the same machine as a client."""
         return bool(self.hosts[self.server].shares_machine_with)

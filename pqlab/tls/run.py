@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from pqlab.analysis import energy
+from pqlab.analysis.attempts import metrics_of
 from pqlab.errors import PqlabError
 from pqlab.results.five_g_path import ran_of
 from pqlab.results.run import Run
@@ -71,6 +72,8 @@ class LoopingRun(TlsRun):
     def reduce(self, trial: StoredTrial) -> ReducedTrial:
         """Read one trial's attempts, and keep its row and its quantiles."""
         row, attempts = trial_rows.reduce_trial(trial, self.record)
+        if trial.purpose == "energy":
+            return ReducedTrial(row, latency_quantiles=[])
         quantiles = [trial.labels | quantile for quantile in handshake_trials.latency_quantiles(attempts)]
         return ReducedTrial(row, quantiles)
 
@@ -79,7 +82,10 @@ class LoopingRun(TlsRun):
         if not self.reduced_trials:
             raise self.no_trial_yet()
         rows = pd.DataFrame([reduced.row for reduced in self.reduced_trials])
-        return summary.add_energy(rows, self.table("hosts")).assign(**self.labels())
+        trials = summary.add_energy(rows, self.table("hosts"))
+        if self.record.has_energy_pass:
+            trials = energy.keep_passes_apart(trials, metrics_of(rows, self.cell_columns), summary.HANDSHAKE)
+        return trials.assign(**self.labels())
 
     def cells_with_intervals(self) -> pd.DataFrame:
         """Make a row for each cell of the table `trials`, with the packets that a 5G path dropped."""

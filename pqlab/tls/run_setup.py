@@ -77,13 +77,18 @@ def describe_setup(manifest: MeasuredManifest, sources: Mapping[str, PowerSource
         power += "; it covers both client and server"
 
     options = describe_options(parameters)
-    return describe_hosts(manifest, used) | {
+    rows = describe_hosts(manifest, used) | {
         "harness": harness_words.in_full(harness_of(manifest)),
         "handshake": f"with {', '.join(options)}" if options else "plain",
         "power": power,
         "repetitions": str(parameters["repetitions"]),
         "trial": describe_trial(parameters),
     }
+    if manifest.has_energy_pass:
+        rows["energy pass"] = (
+            f"windows of {parameters['energy_window_s']:g} s, with idle windows between them"
+        )
+    return rows
 
 
 def describe_trial(parameters: Mapping[str, Any]) -> str:

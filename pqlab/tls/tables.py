@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from pqlab.analysis.energy_pass import timing_rows
 from pqlab.study import table
 from pqlab.tls import five_g_tables
 from pqlab.tls.analysis import user_plane
@@ -17,7 +18,7 @@ def is_over_5g(run: TlsRun) -> bool:
 def forwarders(run: LoopingRun) -> pd.DataFrame:
     """The CPU use of each 5G program, and the packets that its host dropped. Empty off a 5G path."""
     rows = run.table("user_plane") if run.five_g else pd.DataFrame()
-    durations_s = run.trials().set_index("trial")["duration_s"]
+    durations_s = timing_rows(run.trials()).set_index("trial")["duration_s"]
     return run.labelled(five_g_tables.forwarders(rows, durations_s, run.record), "source", "path")
 
 
@@ -25,8 +26,8 @@ def forwarders(run: LoopingRun) -> pd.DataFrame:
 def drops(run: LoopingRun) -> pd.DataFrame:
     """Where the user plane dropped packets, in each cell."""
     rows = run.table("user_plane")
-    without_baselines = rows[rows["trial"].isin(run.trials()["trial"])]
-    dropped = user_plane.drops(without_baselines, list(run.cell_columns))
+    of_timed_trials = rows[rows["trial"].isin(timing_rows(run.trials())["trial"])]
+    dropped = user_plane.drops(of_timed_trials, list(run.cell_columns))
     return run.labelled(run.in_grid_order(dropped, run.cell_columns), "source", "path")
 
 
@@ -39,7 +40,9 @@ def forwarding(run: TlsRun) -> pd.DataFrame:
 @table(when=is_over_5g)
 def first_attempts(run: TlsRun) -> pd.DataFrame:
     """The attempts that woke an idle radio, with how long it had been idle."""
-    return five_g_tables.with_idle_time(run.raw_rows("first_attempts"), run.table("attempts"))
+    # A control trial keeps the radio awake like any other.
+    every_attempt = run.restricted_to(run.stored.all_trials).raw_rows("attempts")
+    return five_g_tables.with_idle_time(run.raw_rows("first_attempts"), every_attempt)
 
 
 @table(when=is_over_5g)

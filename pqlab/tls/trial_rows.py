@@ -11,6 +11,7 @@ from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredTrial
 from pqlab.tls.analysis import handshake_trials, tcp_artefacts
 from pqlab.tls.analysis.breakdown import ATTEMPT_COLUMNS, CONNECTION_COLUMNS, mean_parts, summarise_parts
+from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.harness import harness_of
 
 
@@ -51,14 +52,14 @@ def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[s
     window_s = handshake_trials.duration_s(trial.windows, clients)
     concurrency = trial.cell["concurrency"]
 
-    row = trial.labels | handshake_trials.client_metrics(attempts, window_s)
+    row = trial.labels | {"purpose": trial.purpose} | handshake_trials.client_metrics(attempts, window_s)
     # Only the agent's server records its connections. Another server's are unknown, not zero.
     server_keeps_rows = harness_of(manifest).server_stack == "agent"
     rows_are_missing = connections is not None and connections.empty and row["completed"] > 0
     if connections is None or rows_are_missing or not server_keeps_rows:
         row |= dict.fromkeys(handshake_trials.SERVER_METRICS, math.nan)
     else:
-        attempts_per_client = trial.cell.get("attempts") or manifest.parameters["attempts"]
+        attempts_per_client = trial.cell.get("attempts") or nominal_attempts(manifest)
         nominal_share = attempts_per_client * concurrency / row["attempted"]
         row |= handshake_trials.server_metrics(connections, window_s, nominal_share)
     row |= handshake_trials.cpu_metrics(trial.windows, manifest.hosts, row["completed"], concurrency)

@@ -19,6 +19,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
         "attempts": 2,
         "warmup_attempts": 1,
         "min_duration_s": 0.1,
+        "energy_window_s": 2,
     },
     "full": {
         "concurrency": [1, 4, 10, 20, 40],
@@ -26,11 +27,12 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
         "attempts": 5,
         "warmup_attempts": 1,
         "min_duration_s": 0.25,
+        "energy_window_s": 10,
     },
 }
 LONG_TRIALS: Mapping[str, Mapping[str, Any]] = {
-    "quick": {"repetitions": 3, "attempts": 10, "warmup_attempts": 2},
-    "full": {"repetitions": 1, "attempts": 50, "warmup_attempts": 2},
+    "quick": {"repetitions": 3, "attempts": 10, "warmup_attempts": 2, "energy_window_s": 0},
+    "full": {"repetitions": 1, "attempts": 50, "warmup_attempts": 2, "energy_window_s": 0},
 }
 """For each profile, its defaults if the user's `min_duration_s` asks for long trials."""
 
@@ -46,6 +48,8 @@ class HandshakeParameters(TlsOptions, HarnessParameters):
     """Each client makes at least this many attempts in a trial."""
     min_duration_s: Seconds
     """The clients go on for at least this long."""
+    energy_window_s: Seconds
+    """How long a window of the energy pass lasts. With 0 there is no pass, and the timed trials give the energy."""
     warmup_attempts: Count = Field(ge=0, le=100_000)
     """Each client's attempts before the timed window, which are not counted."""
     timeout_s: Seconds = Field(default=10, gt=0)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab.analysis import energy
+from pqlab.analysis.energy_pass import timing_rows
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
 from pqlab.errors import PqlabError
@@ -74,7 +75,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
             *energy.throttling_warnings(trials),
             *client_bound_warnings(trials),
             *energy.missing_energy_warnings(trials),
-            *tcp_artefacts.artefact_warnings(trials),
+            *tcp_artefacts.artefact_warnings(timing_rows(trials)),
             *user_plane.forwarder_warnings(self.table("forwarders")),
             *self.interval_warnings(),
         ]
@@ -87,12 +88,17 @@ class HandshakeRun(HandshakeResults, LoopingRun):
             **self.energy_labels(),
         }
 
+    def _host_trials(self) -> pd.DataFrame:
+        rows = super()._host_trials()
+        # A short trial may hold no whole sample of the model's. It is then one reading, which is its own peak.
+        return rows.fillna({"peak_power_mw": rows["mean_power_mw"]})
+
     def _open(self, folder: Path | None) -> "HandshakeRun | None":
         return None if folder is None else type(self)(folder, self.intervals)
 
     @cached_property
     def _latency_parts(self) -> pd.DataFrame:
-        parts = latency_parts(self.stored.trials)
+        parts = latency_parts(self.timing_trials())
         if parts.empty:
             raise self.no_trial_yet()
         return self.in_grid_order(parts, self.cell_columns)

@@ -2,19 +2,25 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.studies.handshakes.parameters import LONG_TRIALS, PROFILES, HandshakeParameters
 from pqlab.study import Study
-from pqlab.study.base import SHORTEST_WITH_SENSOR_S, settle_s, with_baselines
+from pqlab.study.base import settle_s, with_baselines
+from pqlab.study.recording import measure_idle
 from pqlab.testbed.lab import Lab
 from pqlab.tls import handshake_trial, schema
+from pqlab.tls.entries import AttemptEntries
 from pqlab.tls.grid import asks_for_long_trials, control_suite, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal
 from pqlab.tls.rig import Rig, UsersServer, assemble
 
 _SHORTEST_BASELINE_S = 0.1
+# An energy window follows a lead-in that is not stored, in which the hosts get warm and a sensor catches up.
+_LEAD_IN_SHARE = 0.25
+_LONGEST_LEAD_IN_S = 1.0
 
 
 class Handshakes(Study[HandshakeParameters]):
@@ -40,7 +46,11 @@ class Handshakes(Study[HandshakeParameters]):
 
     def cells(self) -> list[Cell]:
         grid = self._cells_of(self._suites())
-        return with_baselines(grid) if self.parameters.telemetry else grid
+        needs_baselines = self.parameters.telemetry and not self.parameters.energy_window_s
+        return with_baselines(grid) if needs_baselines else grid
+
+    def energy_cells(self) -> list[Cell]:
+        return self._cells_of(self._suites()) if self.parameters.energy_window_s else []
 
     def control_cells(self) -> list[Cell]:
         suites = self._suites()
@@ -55,12 +65,14 @@ class Handshakes(Study[HandshakeParameters]):
 
     def adapt(self, lab: Lab) -> None:
         self._rig = assemble(lab, self.parameters.harness(), self.algorithms(), self._rig.users_server)
-        if lab.has_sensor and "min_duration_s" not in self.chosen:
-            min_duration_s = max(self.parameters.min_duration_s, SHORTEST_WITH_SENSOR_S)
-            self.parameters = self.parameters.model_copy(update={"min_duration_s": min_duration_s})
+        if "energy_window_s" not in self.chosen and not self._may_read_power(lab):
+            self.parameters = self.parameters.model_copy(update={"energy_window_s": 0})
 
     def describe(self, lab: Lab) -> Mapping[str, Any]:
-        return self._rig.setup(lab, self.algorithms())
+        nominal = (
+            self.parameters.attempts if "attempts" in self.chosen else LONG_TRIALS[self.profile]["attempts"]
+        )
+        return self._rig.setup(lab, self.algorithms()) | AttemptEntries(nominal_attempts=nominal).model_dump()
 
     def rehearse(self, lab: Lab) -> None:
         parameters = self.parameters
@@ -71,18 +83,33 @@ class Handshakes(Study[HandshakeParameters]):
             return self._rehearsal.overhead_s + self.baseline_s(lab) + settle_s(lab)
         return self._rehearsal.expected_s(lab, self._load(cell))
 
+    def expected_energy_s(self, lab: Lab, cell: Cell) -> float:
+        if cell == IDLE:
+            return self._rehearsal.overhead_s + self._lead_in_s + self.parameters.energy_window_s
+        return self._rehearsal.expected_s(lab, self._energy_load(cell))
+
     def baseline_s(self, lab: Lab) -> float:
         return max(self.parameters.min_duration_s, _SHORTEST_BASELINE_S)
 
     def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
-        return self._rig.without_absent_server(lab, super().measure_baseline(lab, trial))
+        if trial.purpose == "energy":
+            baseline = measure_idle(lab, self.parameters.energy_window_s, settle_s=self._lead_in_s)
+        else:
+            baseline = super().measure_baseline(lab, trial)
+        return self._rig.without_absent_server(lab, baseline)
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
-        load = self._load(trial.cell)
+        load = self._energy_load(trial.cell) if trial.purpose == "energy" else self._load(trial.cell)
         return handshake_trial.measure_alive(lab, load, self._rehearsal.credentials[load.signature])
 
     def _implied_settings(self, parameters: HandshakeParameters) -> Mapping[str, Any]:
         return LONG_TRIALS[self.profile] if asks_for_long_trials(parameters.min_duration_s) else {}
+
+    def _may_read_power(self, lab: Lab) -> bool:
+        """Whether a sensor is sampled, or the run is of the kind into which a meter's log is imported later."""
+        if lab.has_sensor and self.parameters.telemetry:
+            return True
+        return self.profile == "full" and not lab.testbed.built_in
 
     def _cells_of(self, suites: list[tuple[str, str]]) -> list[Cell]:
         cells: list[Cell] = []
@@ -105,6 +132,18 @@ class Handshakes(Study[HandshakeParameters]):
             times_forwarding=parameters.telemetry,
             rig=self._rig,
         )
+
+    def _energy_load(self, cell: Cell) -> Load:
+        return replace(
+            self._load(cell),
+            min_duration_s=self.parameters.energy_window_s,
+            warmup_s=self._lead_in_s,
+            times_forwarding=False,  # The capture would draw power of its own.
+        )
+
+    @property
+    def _lead_in_s(self) -> float:
+        return min(_LEAD_IN_SHARE * self.parameters.energy_window_s, _LONGEST_LEAD_IN_S)
 
     def _suites(self) -> list[tuple[str, str]]:
         return list(itertools.product(self.parameters.kems, self.parameters.signatures))

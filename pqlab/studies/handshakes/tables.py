@@ -43,5 +43,5 @@ def latency_quantiles(run: HandshakeRun) -> pd.DataFrame:
 @table
 def breakdown(run: HandshakeRun) -> pd.DataFrame:
     """Each cell's latency, split into its parts."""
-    cells = trial_rows.breakdown(run.stored.trials, CELL)
+    cells = trial_rows.breakdown(run.timing_trials(), CELL)
     return run.labelled(run.in_grid_order(cells, CELL), "source", "path", "harness")

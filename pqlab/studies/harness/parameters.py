@@ -18,7 +18,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "full": {"concurrency": [1, 4, 10, 20, 40], "repetitions": 9, "attempts": 5, "min_duration_s": 0.2},
 }
 LONG_TRIALS: Mapping[str, Mapping[str, Any]] = {
-    "quick": {"repetitions": 3},
+    "quick": {"repetitions": 3, "attempts": 2},
     "full": {"repetitions": 1, "attempts": 50},
 }
 """For each profile, its defaults if the user's `min_duration_s` asks for long trials."""

@@ -21,6 +21,7 @@ from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.shapers import Shaper, choose_shaper
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, NAMESPACES, Testbed, load_testbed
+from pqlab.tls.entries import AttemptEntries
 from pqlab.tls.grid import asks_for_long_trials, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal, measure_alive
 from pqlab.tls.options import TlsOptions
@@ -102,7 +103,11 @@ class HarnessStudy(Study[HarnessStudyParameters]):
                 **asdict(rig.harness), added_round_trip_ms=self._added_ms(harness), tools=tuple(versions)
             )
         shaper = self._shaper.name if self._shaper else None
-        return HarnessEntries(shaper=shaper, harnesses=tried).model_dump()
+        nominal = (
+            self.parameters.attempts if "attempts" in self.chosen else LONG_TRIALS[self.profile]["attempts"]
+        )
+        entries = HarnessEntries(shaper=shaper, harnesses=tried).model_dump()
+        return entries | AttemptEntries(nominal_attempts=nominal).model_dump()
 
     def rehearse(self, lab: Lab) -> None:
         for harness, rig in self._rigs.items():

@@ -15,6 +15,9 @@ from pqlab.tls.options import CaSignature, Compression, Intermediates, TlsOption
 from pqlab.typed_input import one_of
 
 OPTION_FACTORS = list(TlsOptions.model_fields)
+CUBIC = "cubic"
+HOSTS_OWN = "host"
+"""As `congestion_control`, it leaves each host its own."""
 
 # A few attempts suffice over a long delay, but without one they would be mostly noise.
 _SHORTEST_TRIAL_S = 0.04
@@ -26,6 +29,11 @@ def _zero_or_at_least_one(value: float) -> float:
     return value
 
 
+def _in_lower_case(typed: Any) -> Any:
+    return typed.strip().lower() if isinstance(typed, str) else typed
+
+
+_CongestionControl = Annotated[str, Field(pattern=r"^\w{1,15}$"), BeforeValidator(_in_lower_case)]
 _Milliseconds = Annotated[Amount, Field(le=10_000)]
 _Percent = Annotated[Amount, Field(le=100)]
 _BurstLength = Annotated[Amount, Field(le=10_000), AfterValidator(_zero_or_at_least_one)]
@@ -74,8 +82,8 @@ class NetworkParameters(StudyParameters):
     """The time between one client's first attempt and the next client's."""
     deadline_ms: Annotated[Amount, Field(gt=0)] | None = None
     """A handshake that completes within this time is on time. By default it follows the delay."""
-    congestion_control: str | None = Field(default=None, pattern=r"^\w{1,15}$")
-    """TCP's algorithm, such as `cubic`. By default each host uses its own."""
+    congestion_control: _CongestionControl | None = None
+    """TCP's algorithm, such as `bbr`, or `host` for each host's own. By default it is CUBIC, if the hosts allow it."""
     shaper: Annotated[str, one_of("shaper", "auto", "netem", "relay")] = "auto"
     """What impairs the link."""
     telemetry: bool = True

@@ -22,7 +22,8 @@ from pqlab.studies.network.analysis.warnings import (
     round_trip_warnings,
     throttling_warnings,
 )
-from pqlab.studies.network.entries import NetworkEntries
+from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
+from pqlab.studies.network.parameters import HOSTS_OWN
 from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_SIGNATURE
 from pqlab.tls import run_setup, trial_rows
 from pqlab.tls.analysis import user_plane
@@ -85,10 +86,11 @@ class NetworkRun(LoopingRun):
 
     @property
     def congestion_control(self) -> str:
-        """TCP's congestion control in words: the one that the user set, or else the hosts' own."""
-        chosen: str | None = self.record.parameters["congestion_control"]
-        if chosen:
-            return chosen
+        """TCP's congestion control in words: the one that was pinned, or else the hosts' own."""
+        # An older run has `None` here if the hosts used their own.
+        pinned: str = self.record.parameters["congestion_control"] or HOSTS_OWN
+        if pinned != HOSTS_OWN:
+            return pinned
 
         by_role: dict[str, set[str]] = {}
         for host in self.record.hosts.values():
@@ -127,6 +129,7 @@ class NetworkRun(LoopingRun):
             *self.noise_floor.warnings(),
             *precision_warnings(lossless, self.size),
             *failure_warnings(lossless),
+            *cubic_warnings(self.entries.cubic_refused_by),
             *round_trip_warnings(cells),
             *deadline_warnings(cells),
             *resumption_warnings(lossless),

@@ -8,8 +8,8 @@ from typing import Any, Self
 from pqlab.errors import PqlabError, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.studies.network import grid
-from pqlab.studies.network.entries import NetworkEntries
-from pqlab.studies.network.parameters import OPTION_FACTORS, NetworkParameters
+from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
+from pqlab.studies.network.parameters import CUBIC, HOSTS_OWN, OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import SWEEPS
 from pqlab.studies.network.trial import expected_trial_s, measure_trial
 from pqlab.study import Study
@@ -71,6 +71,7 @@ class Network(Study[NetworkParameters]):
         for cell in self._cells:
             require_countable(cell["attempts"], [cell["concurrency"]])
         self._tunnel_mtu: int | None = None
+        self._cubic_refused_by: tuple[str, ...] = ()
         self._credentials: dict[tuple[str, TlsOptions], Credentials] = {}
         self._attempt_s: dict[_Handshake, float] = {}
         self._overhead_s = 0.0
@@ -108,7 +109,9 @@ class Network(Study[NetworkParameters]):
         return list(dict.fromkeys(names))
 
     def adapt(self, lab: Lab) -> None:
-        """Choose the shaper. On a 5G path, keep every cell within the tunnels' MTU."""
+        """Choose the shaper and the congestion control. On a 5G path, keep every cell within the tunnels' MTU."""
+        if self.parameters.congestion_control is None:
+            self._pin_cubic(lab)
         self._shaper = choose_shaper(lab, self.parameters.shaper)
         tunnel_mtus = [tunnel.mtu for tunnel in lab.tunnels.values() if tunnel.mtu]
         if not tunnel_mtus:
@@ -119,7 +122,9 @@ class Network(Study[NetworkParameters]):
         self._cells = grid.within_mtu(self._cells, self._tunnel_mtu)
 
     def describe(self, lab: Lab) -> dict[str, Any]:
-        entries = NetworkEntries(shaper=self._shaper.name, tunnel_mtu=self._tunnel_mtu)
+        entries = NetworkEntries(
+            shaper=self._shaper.name, tunnel_mtu=self._tunnel_mtu, cubic_refused_by=self._cubic_refused_by
+        )
         return entries.model_dump(exclude_none=True)
 
     def rehearse(self, lab: Lab) -> None:
@@ -145,6 +150,16 @@ class Network(Study[NetworkParameters]):
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         credentials = self._credentials_for(lab, _Handshake.of(trial.cell))
         return measure_trial(lab, trial, self.parameters, self._shaper, credentials)
+
+    def _pin_cubic(self, lab: Lab) -> None:
+        """Choose CUBIC, so that a result does not depend on a host's default. If a host refuses it, say so."""
+        self._cubic_refused_by = tuple(
+            host.name for host in lab.hosts if CUBIC not in lab.facts[host.name].state.congestion_controls
+        )
+        for warning in cubic_warnings(self._cubic_refused_by):
+            warn(warning)
+        settled = HOSTS_OWN if self._cubic_refused_by else CUBIC
+        self.parameters = self.parameters.model_copy(update={"congestion_control": settled})
 
     def _credentials_for(self, lab: Lab, handshake: _Handshake) -> Credentials:
         """Get a handshake's certificates. They are issued on first use, in the rehearsal, and serve every KEM."""

@@ -4,7 +4,7 @@ import random
 
 from pqlab.store.format import Cell, Measurement, PlannedTrial
 from pqlab.studies.network.link import link_of
-from pqlab.studies.network.parameters import NetworkParameters
+from pqlab.studies.network.parameters import HOSTS_OWN, NetworkParameters
 from pqlab.testbed.five_g import proof
 from pqlab.testbed.impairment.shapers import Shaper
 from pqlab.testbed.lab import Lab
@@ -44,6 +44,7 @@ def expected_trial_s(cell: Cell, parameters: NetworkParameters, unimpaired_attem
 
 
 def _load_of(cell: Cell, parameters: NetworkParameters) -> Load:
+    congestion_control = parameters.congestion_control
     return Load(
         kem=cell["kem"],
         signature=cell["signature"],
@@ -53,7 +54,7 @@ def _load_of(cell: Cell, parameters: NetworkParameters) -> Load:
         mtu=cell["mtu"],
         warmup_attempts=parameters.warmup_attempts,
         telemetry=parameters.telemetry,
-        congestion_control=parameters.congestion_control,
+        congestion_control=None if congestion_control == HOSTS_OWN else congestion_control,
         min_duration_s=parameters.shortest_trial_s,
         ramp_s=_ramp_s(cell, parameters),
     )

@@ -1,18 +1,16 @@
 """The primitives study's cells: which algorithms and operations each experiment measures."""
 
-import math
 from collections.abc import Collection
 
 from pqlab import algorithms
 from pqlab.algorithms import Algorithm
 from pqlab.errors import PqlabError, unknown_name
-from pqlab.store.format import IDLE, Cell
+from pqlab.store.format import Cell
 from pqlab.studies.primitives.parameters import PrimitiveParameters
 from pqlab.studies.primitives.schema import OPERATIONS, OPERATIONS_OF_KIND
 
 MOST_BATCH_BYTES = 250_000_000
 
-_ENERGY_CELLS_PER_BASELINE = 25
 # The largest batch of any other scheme could take minutes.
 _QUICK_IN_BATCHES = ("ML-KEM", "Kyber")
 
@@ -36,27 +34,35 @@ class PrimitiveGrid:
         self.batch_algorithms = self._choose("batch_algorithms", suitable=quick_in_batches)
 
     def cells(self) -> list[Cell]:
-        """List the cells of each chosen experiment."""
+        """List the cells of each chosen experiment but `energy`, which has a pass of its own."""
         operations = self._parameters.load_operations
-        energy = self._loop_cells("energy", self.load_algorithms, OPERATIONS)
-        baseline_count = math.ceil(len(energy) / _ENERGY_CELLS_PER_BASELINE)
         by_experiment: dict[str, list[Cell]] = {
             "timing": [{"experiment": "timing", "algorithm": name} for name in self.algorithms],
             "threads": self._loop_cells("threads", self.load_algorithms, operations),
             "batches": self._loop_cells("batches", self.batch_algorithms, operations),
-            "energy": energy + [IDLE] * baseline_count,
             "cross_check": [{"experiment": "cross_check"}] if self.algorithms else [],
         }
         cells = []
         for experiment in self._parameters.experiments:
-            cells += by_experiment[experiment]
+            cells += by_experiment.get(experiment, [])
         return cells
+
+    def energy_cells(self) -> list[Cell]:
+        """List the cells of the experiment `energy`, if it is chosen."""
+        if "energy" not in self._parameters.experiments:
+            return []
+        return self._loop_cells("energy", self.load_algorithms, OPERATIONS)
+
+    def control_cells(self) -> list[Cell]:
+        """List the `timing` cell of the first algorithm in the catalogue's order. By default that is P-256."""
+        timing_cells = [cell for cell in self.cells() if cell["experiment"] == "timing"]
+        return timing_cells[:1] if len(timing_cells) > 1 else []
 
     def refuse_oversized_batches(self) -> None:
         """Refuse a batch whose keys and results might not fit in a small host's memory."""
         size = max(self._parameters.batch_sizes)
         for cell in self.cells():
-            if cell.get("experiment") != "batches":
+            if cell["experiment"] != "batches":
                 continue
             algorithm = self.algorithms[cell["algorithm"]]
             # A secret key is at most about twice as long as its public key, or else small.

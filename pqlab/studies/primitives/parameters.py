@@ -64,7 +64,7 @@ class PrimitiveParameters(StudyParameters):
     loop_s: Seconds = Field(le=LONGEST_LOOP_S)
     """How long each number of threads, and each batch size, is run."""
     min_duration_s: Seconds = Field(le=LONGEST_LOOP_S)
-    """How long an `energy` trial and an idle baseline last."""
+    """How long a window of the experiment `energy` lasts, and each idle window between them."""
 
 
 # Abbasi's five schemes at level 3. Falcon has no such level, and is taken at the next.
@@ -74,6 +74,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "quick": {
         # Each hybrid left out only runs P-256 and then a KEM, and both are timed by themselves.
         "kems": [name for name in algorithms.names("kem") if not name.startswith("P256-")],
+        "repetitions": 6,
         "iterations": 100,
         "time_cap_s": 0.005,
         "loop_s": 0.01,
@@ -83,9 +84,10 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     },
     "full": {
         "kems": algorithms.names("kem"),
-        "iterations": 1000,
-        "time_cap_s": 5,
-        "loop_s": 0.5,
+        "repetitions": 6,
+        "iterations": 200,
+        "time_cap_s": 0.8,
+        "loop_s": 0.1,
         "min_duration_s": 2,
         "load_algorithms": ["all"],
         "batch_algorithms": ["ML-KEM-768", "Kyber768"],

@@ -30,11 +30,12 @@ class Primitives(Study[PrimitiveParameters]):
     profiles = PROFILES
     drives_agents = True
     schemas = TABLES
+    compared_columns = ("algorithm",)
     needs_path = False
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)
-        if not self.cells():
+        if not self.cells() and not self.energy_cells():
             raise PqlabError(
                 "these settings leave nothing to measure. Check `kems`, `signatures` and `experiments`."
             )
@@ -45,6 +46,12 @@ class Primitives(Study[PrimitiveParameters]):
 
     def cells(self) -> list[Cell]:
         return self._grid.cells()
+
+    def control_cells(self) -> list[Cell]:
+        return self._grid.control_cells()
+
+    def energy_cells(self) -> list[Cell]:
+        return self._grid.energy_cells()
 
     def algorithms(self) -> list[str]:
         return list(self._grid.algorithms)

@@ -50,8 +50,8 @@ def server_metrics(connections: pd.DataFrame, window_s: float, nominal_share: fl
     Args:
         connections: The trial's rows, with `CONNECTION_COLUMNS`.
         window_s: The length of the clients' window, in seconds.
-        nominal_share: `attempts` × `concurrency` ÷ the attempts really made. It scales the retransmissions, so
-            that a trial which `min_duration_s` prolonged does not count more of them.
+        nominal_share: The nominal attempts × `concurrency` ÷ the attempts really made. It scales the
+            retransmissions, so that their count does not depend on the trial's length.
     """
     completed = _completed(connections)
     tls_bytes = completed["bytes_sent"].sum() + completed["bytes_received"].sum()

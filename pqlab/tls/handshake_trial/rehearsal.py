@@ -88,7 +88,8 @@ class Rehearsal:
         """Estimate the seconds that a whole trial of `load` will take."""
         loop_s = self.loop_under(lab, load)
         window_s = max(load.attempts * loop_s, load.min_duration_s)
-        return self.overhead_s + load.warmup_attempts * loop_s + window_s
+        warmup_s = max(load.warmup_attempts * loop_s, load.warmup_s)
+        return self.overhead_s + warmup_s + window_s
 
 
 def try_suite(
