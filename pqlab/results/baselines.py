@@ -8,6 +8,7 @@ import pandas as pd
 from pqlab.analysis.pairing import Labels, split_into_cells
 from pqlab.errors import PqlabError
 from pqlab.results.base import Results
+from pqlab.results.published import Published
 from pqlab.results.sides import SideReader
 from pqlab.store.reader import StoredRun
 
@@ -16,11 +17,12 @@ def with_baseline(results: Results, typed: object) -> Results:
     """Make a view of `results` whose tables divide by the suite that the user typed."""
     if not results.comparison_rules.offers_baseline_choice:
         raise PqlabError(
-            f"{results.name} has no table that divides by a baseline suite, so there is none to choose. Only "
-            "results of the handshakes study and runs of the network study have one. For any two cells of a "
-            "run, use `pqlab contrast`."
+            f"{results.name} ({results.study}) has no table that divides by a baseline suite, so there is none to "
+            "choose. Only results of the handshakes study and runs of the network study have one. For any two "
+            "cells of a run, use `pqlab contrast`."
         )
-    suite = SideReader(results.trials(), ["kem", "signature"], results.name).suite(typed)
+    printed_names = results.published.assumed_names if isinstance(results, Published) else {}
+    suite = SideReader(results.trials(), ["kem", "signature"], results.name, printed_names).suite(typed)
     view = copy.copy(results)
     view.forget_tables()
     view.chosen_baseline = suite

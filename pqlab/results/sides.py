@@ -1,6 +1,6 @@
 """Reading what a user typed for one side of a contrast, or for a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -37,9 +37,17 @@ class SideReader:
         trials: A table of trials.
         cell_columns: Those of its columns that tell cells apart.
         owner: The name of the results, for error messages.
+        other_names: Further names for values, such as those that a paper prints, each with its value.
     """
 
-    def __init__(self, trials: pd.DataFrame, cell_columns: Sequence[str], owner: str) -> None:
+    def __init__(
+        self,
+        trials: pd.DataFrame,
+        cell_columns: Sequence[str],
+        owner: str,
+        other_names: Mapping[str, str] | None = None,
+    ) -> None:
+        self._other_names = {fold_key(name): value for name, value in (other_names or {}).items()}
         self._owner = owner
         self._cells = trials[list(cell_columns)].drop_duplicates()
         self._values = {column: self._cells[column].dropna().unique().tolist() for column in cell_columns}
@@ -127,6 +135,8 @@ class SideReader:
         for value in values:
             if fold_key(value) == fold_key(text) or _is_number(value, text):
                 return value
+        if self._other_names.get(fold_key(text)) in values:
+            return self._other_names[fold_key(text)]
         for kind in _KINDS_IN_COLUMN.get(column, ()):
             algorithm = algorithms.lookup(text, kind)
             if algorithm and algorithm.name in values:

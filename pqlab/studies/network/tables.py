@@ -35,8 +35,8 @@ def trials(run: NetworkRun) -> pd.DataFrame:
 
 @table
 def post_quantum_share(run: NetworkRun) -> pd.DataFrame:
-    """The latency that each suite adds to a classical one over the same lossless link."""
-    shares = effects.post_quantum_share(run.trials())
+    """The latency that each suite adds to a classical one, or to a chosen baseline, over the same lossless link."""
+    shares = effects.post_quantum_share(run.trials(), run.chosen_baseline)
     return run.labelled(_with_descriptions(shares), *SOURCE_LABELS)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pqlab import algorithms
 from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval
+from pqlab.analysis.pairing import Labels
 from pqlab.studies.network.analysis.cells import CELL, interval_columns, is_plain
 from pqlab.studies.network.columns import LINK, LOAD
 from pqlab.tls.analysis.summary import SUITE, is_of_suite
@@ -30,23 +31,27 @@ def kind_of(kem: str, signature: str) -> str:
     return "pure KEM" if has_classical_signature else "pure"
 
 
-def post_quantum_share(trials: pd.DataFrame) -> pd.DataFrame:
+def post_quantum_share(trials: pd.DataFrame, chosen: Labels | None = None) -> pd.DataFrame:
     """Find the latency that each suite adds to a classical one over the same lossless link.
 
-    It is given in ms, and as a percentage of the suite's own latency.
+    It is given in ms, and as a percentage of the suite's own latency. With a `chosen` baseline, every other
+    suite is set against that one instead.
     """
     lossless = trials[trials["loss_percent"] == 0]
     all_but_suite = [column for column in CELL if column not in SUITE]
     rows = []
     for _, alike in lossless.groupby(all_but_suite, observed=True):
-        is_classical = alike["kem"].combine(alike["signature"], kind_of) == "classical"
-        if not is_classical.any():
+        if chosen:
+            is_candidate = is_of_suite(alike, (chosen["kem"], chosen["signature"]))
+        else:
+            is_candidate = alike["kem"].combine(alike["signature"], kind_of) == "classical"
+        if not is_candidate.any():
             continue
-        classical_suites = alike.loc[is_classical, SUITE].itertuples(index=False)
+        candidates = alike.loc[is_candidate, SUITE].itertuples(index=False)
         # The baseline is the first in the catalogue. Taking the quickest would let noise choose it.
-        baseline_suite = min(classical_suites, key=_catalogue_position)
+        baseline_suite = min(candidates, key=_catalogue_position)
         baseline = alike[is_of_suite(alike, baseline_suite)]
-        for cell, group in alike[~is_classical].groupby(CELL, observed=True):
+        for cell, group in alike[~is_candidate].groupby(CELL, observed=True):
             row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
             row["baseline"] = " + ".join(baseline_suite)
             row |= _paired_difference(group, baseline, "latency_ms").columns("added_ms")

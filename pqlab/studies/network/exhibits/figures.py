@@ -49,7 +49,7 @@ def against_rtt(run: NetworkRun) -> Figure:
         _draw_suites(panels[0], cells, "achieved_rtt_ms", "latency_ms")
         panels[0].set(ylabel="Mean latency (ms)", ylim=(0, None))
         if not shares.empty:
-            _draw_shares(panels[1], shares)
+            _draw_shares(panels[1], shares, "Added share" if run.chosen_baseline else "Post-quantum share")
         for axes in panels:
             axes.set_xlabel("Round trip (ms)")
         _add_legend(figure, cells)
@@ -171,13 +171,13 @@ def _draw_suites(axes: Axes, cells: pd.DataFrame, x: str, y: str) -> None:
         axes.errorbar(points[x], points[y], style.error_bars(points, y), ls=style.dashes(kem), **look)
 
 
-def _draw_shares(axes: Axes, shares: pd.DataFrame) -> None:
+def _draw_shares(axes: Axes, shares: pd.DataFrame, name: str) -> None:
     _draw_suites(axes, shares, "achieved_rtt_ms", "share_percent")
-    # Linear near zero, since a suite can be quicker than the classical one.
+    # Linear near zero, since a suite can be quicker than the baseline.
     axes.set_yscale("symlog", linthresh=1, linscale=0.5)
     axes.set_yticks(_SHARE_TICKS, [str(tick).replace("-", "−") for tick in _SHARE_TICKS])
     bottom = min(-1, 3 * shares["share_percent"].min())
-    axes.set(ylabel="Post-quantum share (%)", ylim=(bottom, 130))
+    axes.set(ylabel=f"{name} (%)", ylim=(bottom, 130))
 
 
 def _draw_quantile(axes: Axes, cells: pd.DataFrame, quantile: str, label: str) -> None:

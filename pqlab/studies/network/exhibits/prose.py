@@ -58,18 +58,24 @@ def _delay(numbers: Numbers, run: NetworkRun) -> str:
     if views.by_delay(run).empty:
         return captions.NO_DELAYS.lack
     shares = views.shares(run).dropna(subset="share_percent")
+    what = "the post-quantum share of latency"
+    if run.chosen_baseline:
+        baseline = suite_name(**run.chosen_baseline)
+        what = f"the share of latency that a suite adds to {baseline}"
+        if shares.empty:
+            return f"No other suite completed beside {baseline} in the sweep of delay, so nothing is set against it."
     if shares.empty:
         return "No classical suite completed beside a post-quantum one, so there is no post-quantum share."
 
     delays_ms = shares["delay_ms"]
     sentences = []
     if delays_ms.nunique() > 1:
-        sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.min()], "shortest"))
-    sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.max()], "longest"))
+        sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.min()], "shortest", what))
+    sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.max()], "longest", what))
     return " ".join(sentences)
 
 
-def _shares_at_delay(numbers: Numbers, shares: pd.DataFrame, delay_name: str) -> str:
+def _shares_at_delay(numbers: Numbers, shares: pd.DataFrame, delay_name: str, what: str) -> str:
     def share_text(row: pd.Series, rank: str) -> str:
         percent = numbers.note(f"{delay_name} share {rank}", estimate(row, "share_percent", decimals=1))
         return f"{percent}% ({_suite_of(row)})"
@@ -79,7 +85,7 @@ def _shares_at_delay(numbers: Numbers, shares: pd.DataFrame, delay_name: str) ->
     most = share_text(shares.iloc[-1], "most")
     span = f"was {least}" if len(shares) == 1 else f"ran from {least} to {most}"
     rtt_ms = numbers.note(f"{delay_name} rtt", number(shares["achieved_rtt_ms"].mean()))
-    return f"At a round trip of {rtt_ms} ms, the post-quantum share of latency {span}."
+    return f"At a round trip of {rtt_ms} ms, {what} {span}."
 
 
 def _round_trips(numbers: Numbers, run: NetworkRun) -> str:
