@@ -54,7 +54,14 @@ class Disturbance:
 
     @property
     def covers_every_block(self) -> bool:
-        return self.is_recorded and len(self.blocks) == len(self.signs_by_block)
+        """Whether every timing block was disturbed. Energy blocks alone give no results, unless a run has no others."""
+        timing_blocks = {trial.repetition for trial in self.trials if trial.purpose != "energy"}
+        return self.is_recorded and self.blocks >= (timing_blocks or set(self.signs_by_block))
+
+    @property
+    def covered_noun(self) -> str:
+        """What `covers_every_block` speaks of."""
+        return "block" if len(self.blocks) == len(self.signs_by_block) else "timing block"
 
     def table(self) -> pd.DataFrame:
         """Make a row for each host in each trial. `disturbed` is the verdict on the trial's whole block."""
@@ -107,7 +114,7 @@ class Disturbance:
         if added:
             sentences[-1] = f"Every trial is kept, and pqlab added {counted(len(added), 'block')}."
         if self.covers_every_block:
-            sentences.append("No block is undisturbed, so there are no results without them.")
+            sentences.append(f"No {self.covered_noun} is undisturbed, so there are no results without them.")
         else:
             sentences.append("`pqlab show --without-disturbed` gives the results of the other blocks.")
         sentences += [_REMEDIES[sign] for sign in self._signs()]

@@ -239,8 +239,8 @@ class Run(Results):
         """Get the same run without its disturbed blocks."""
         if self.disturbance.covers_every_block:
             raise PqlabError(
-                f"every block of {self.name} was disturbed, so nothing is left without them. Measure again on "
-                "quieter hosts."
+                f"every {self.disturbance.covered_noun} of {self.name} was disturbed, so nothing is left without "
+                "them. Measure again on quieter hosts."
             )
         disturbed = self.disturbance.blocks
         view = self.restricted_to(trial for trial in self.stored.trials if trial.repetition not in disturbed)

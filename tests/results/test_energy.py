@@ -95,10 +95,10 @@ def test_a_window_with_too_few_readings_has_no_energy_and_says_why(bench, tmp_pa
     assert cell["server_cpu_ms_per_conn"] > 0
 
 
-def test_a_sensor_lengthens_quick_trials_and_throttling_is_flagged(bench, tmp_path, capsys):
+def test_a_sensor_adds_long_energy_windows_and_throttling_is_flagged(bench, tmp_path, capsys):
     run = measure(bench, stand_in_pi(tmp_path / "pi", 2, 5, throttled="0xe0008"), min_duration_s=None)
     assert "ue2: throttling now" in capsys.readouterr().err
-    assert run.trials()["duration_s"][0] >= 2
+    assert run.trials().set_index("purpose")["duration_s"]["energy"] >= 2
     table = report.end_to_end_table(run)
     assert table.rows[0][1].endswith("†")
     assert "†: a trial was throttled" in table.caption
@@ -150,7 +150,7 @@ def test_hwmon_monitors(bench, tmp_path, rails, power_mw):
 
 
 def test_a_declared_model_is_labelled_estimated_everywhere_with_its_coefficients(bench):
-    run = measure(bench, None, keys={"power_model": {"idle_w": 3, "busy_core_w": 1.5}}, min_duration_s=0.4)
+    run = measure(bench, None, keys={"power_model": {"idle_w": 3, "busy_core_w": 1.5}}, min_duration_s=0.5)
     cell = run.table("summary").iloc[0]
     cores = run.manifest["hosts"]["ue2"]["cores"]
     assert cell["server_mean_power_mw"] == pytest.approx(

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from pqlab.analysis.energy_pass import energy_rows, is_energy_window
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
 from pqlab.exhibits import style
@@ -38,7 +39,8 @@ def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) ->
     """Draw each host's power in W and its temperature in °C, over the trials in the order in which they ran.
 
     Args:
-        run: A measured run of the handshakes or the network study.
+        run: A measured run of the handshakes or the network study. If it has an energy pass, only that pass's
+            windows are shown, and `first` and `last` count those.
         first: The number of the first trial to show.
         last: The number of the last trial to show. By default it is the run's last.
     """
@@ -74,13 +76,16 @@ def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) ->
 
 def _windows_of_trials(run: LoopingRun, first: int, last: int | None) -> pd.DataFrame:
     """Get the rows of the table `hosts` from trial `first` to trial `last`."""
-    windows = run.table("hosts")
-    final = windows["trial"].max()
-    chosen = windows[windows["trial"].between(first, final if last is None else last)]
+    windows = energy_rows(run.table("hosts"))
+    places = windows["trial"]
+    if is_energy_window(windows).any():
+        places = places.rank(method="dense").astype(int)
+    final = places.max()
+    chosen = windows[places.between(first, final if last is None else last)]
     if chosen.empty:
         asked = f"from {first} on" if last is None else f"from {first} to {last}"
         raise PqlabError(
-            f"{run.name} has no trial {asked}. Choose `first` and `last` from {windows['trial'].min()} to {final}."
+            f"{run.name} has no trial {asked}. Choose `first` and `last` from {places.min()} to {final}."
         )
     return chosen
 

@@ -10,6 +10,7 @@ from support.labs import require_user_namespaces
 import pqlab
 from pqlab import report
 from pqlab.report import network
+from pqlab.testbed.facts import State
 from pqlab.testbed.impairment.shapers import Relay
 from pqlab.workflows.paper.request import check_request
 
@@ -20,8 +21,8 @@ CLIENTS_LAST_FLIGHT_BYTES = 64
 
 def measured(**settings):
     require_user_namespaces()
-    defaults = {"repetitions": 1, "telemetry": False, "shaper": "relay"}
-    return pqlab.run("network", out="run", **(defaults | settings))
+    defaults = {"out": "run", "repetitions": 1, "telemetry": False, "shaper": "relay"}
+    return pqlab.run("network", **(defaults | settings))
 
 
 def assert_every_exhibit_is_readable(run):
@@ -50,6 +51,32 @@ def test_a_flight_past_ten_segments_costs_a_round_trip():
     assert "tunnel_mtu" not in run.manifest
 
 
+def test_cubic_is_pinned_unless_the_hosts_own_is_asked_for():
+    run = measured(**CLASSICAL, delay_ms=1, attempts=1)
+    if run.entries.cubic_refused_by:
+        pytest.skip("this kernel does not allow CUBIC")
+    assert set(run.table("summary")["congestion_control"]) == {"cubic"}
+    assert run.record.parameters["congestion_control"] == "cubic"
+
+    own = measured(**CLASSICAL, delay_ms=1, attempts=1, congestion_control=" Host", out="own")
+    assert own.setup()["congestion control"] == own.record.hosts[own.server].congestion_control
+    assert not any("CUBIC" in warning for warning in run.warnings() + own.warnings())
+
+
+def test_without_cubic_the_run_goes_on_and_says_what_it_used(monkeypatch, capsys):
+    monkeypatch.setattr(State, "congestion_controls", property(lambda _: ("reno",)), raising=False)
+    run = measured(**CLASSICAL, delay_ms=1, attempts=1)
+    assert "CUBIC is not allowed on" in capsys.readouterr().err
+    assert any("tcp_allowed_congestion_control" in warning for warning in run.warnings())
+    assert run.record.parameters["congestion_control"] == "host"
+    assert f"congestion control {run.record.hosts[run.server].congestion_control}" in run.provenance()
+
+
+def test_an_algorithm_that_the_user_named_and_a_host_refuses_is_an_error():
+    with pytest.raises(pqlab.PqlabError, match="cannot use the congestion control 'absent'"):
+        measured(**CLASSICAL, delay_ms=1, congestion_control="absent")
+
+
 def test_packets_are_whole_and_no_larger_than_the_mtu():
     run = measured(kems="ML-KEM-768", signatures="ML-DSA-44", mtu=[1500, 1400, 512, 256], attempts=3)
     cells = run.table("summary")
@@ -73,7 +100,7 @@ def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
         attempts=1,
         timeout_s=0.8,
         stagger_ms=1,
-        repetitions=2,
+        replicates=2,
     )
     lossy, dead = run.table("summary").to_dict("records")
     assert lossy["achieved_loss_percent"] == pytest.approx(30, abs=5)
@@ -86,7 +113,7 @@ def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
     # On a busy machine, the server may reach its own deadline and close before a client notices its timeout.
     assert set(attempts["outcome"]) - {"closed"} == {"ok", "timeout"}
     assert attempts.query("outcome == 'ok'")["retransmissions"].sum() > 0
-    # Each repetition loses other packets.
+    # Each replicate loses other packets.
     connected = attempts.query("loss_percent == 30").pivot_table(
         "connect_ms", "client", "repetition", "count"
     )

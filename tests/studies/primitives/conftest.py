@@ -15,6 +15,7 @@ def catalogue(tmp_path_factory):
             profile="full",
             out=tmp_path_factory.mktemp("catalogue") / "run",
             repetitions=1,
+            replicates=1,
             iterations=1,
             experiments=["timing", "cross_check"],
             load_algorithms="none",

@@ -73,7 +73,13 @@ def _plan(run: HandshakeRun) -> str:
 
 
 def _outcome(run: HandshakeRun, completed: str, attempted: str) -> str:
-    text = f"In {counted(len(run.trials()), 'trial')}, {completed} of {attempted} attempts completed."
+    trials = counted(int(run.table("summary")["trials"].sum()), "trial")
+    text = f"In {trials}, {completed} of {attempted} attempts completed."
+    if run.record.has_energy_pass:
+        text += (
+            f" Power and energy come from a separate pass, in unbroken windows of "
+            f"{run.record.parameters['energy_window_s']:g} s with idle windows between them."
+        )
     aborted = len(run.table("aborted"))
     if aborted:
         text += f" A further {counted(aborted, 'start')} of a trial did not finish, and no table counts them."

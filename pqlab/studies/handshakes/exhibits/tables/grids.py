@@ -14,8 +14,10 @@ from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate, suite_name
 from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.suites import suites_of
+from pqlab.tls.run import LoopingRun
 
 _ENERGY_METRICS = {
     "server": ("server_cpu_ms_per_conn", "energy_mj_per_conn", "energy_above_idle_mj_per_conn"),
@@ -53,7 +55,10 @@ def network_table(results: HandshakeResults) -> Table:
     Args:
         results: A run, an import or a published set of the handshake study.
     """
-    what = "The server's retransmissions per attempts × C handshakes, its RTT, and the client's peak power."
+    attempts = nominal_attempts(results.record) if isinstance(results, LoopingRun) else "attempts"
+    what = (
+        f"The server's retransmissions per {attempts} × C handshakes, its RTT, and the client's peak power."
+    )
     return _grid_table(results, "network", what, ["retransmissions", "rtt_ms", "client_peak_power_mw"])
 
 
