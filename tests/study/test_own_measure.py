@@ -58,6 +58,31 @@ def test_a_study_without_a_grid_has_one_cell():
     assert len(report.summary_table(run).rows) == len(report.summary_figure(run).figure.axes) == 1
 
 
+def test_a_study_with_an_energy_pass_takes_each_metric_from_its_own_pass():
+    source = """
+        import time
+
+        from pqlab.study import Study
+
+        class Passes(Study):
+            def cells(self):
+                return [{"size": 1}]
+
+            def energy_cells(self):
+                return self.cells()
+
+            def measure(self, lab, trial):
+                time.sleep(0.15 if trial.purpose == "energy" else 0)
+                return {"latency_ms": 1000 if trial.purpose == "energy" else 10}
+    """
+    make_project(passes=source)
+    run = pqlab.run("passes", testbed="local", out="run", repetitions=1)
+    cell = run.table("summary").iloc[0]
+    assert (cell["latency_ms"], cell["trials"], cell["energy_trials"]) == (10, 1, 1)
+    assert cell["energy_mj_per_attempt"] > 0
+    assert not any("have no" in warning for warning in run.warnings())
+
+
 def test_an_error_while_measuring_shows_the_line():
     make_project(counting=COUNTING.replace("len(echoed)", "len(echod)"))
     with pytest.raises(PqlabError, match=r"studies/counting.py, line 10: NameError: name 'echod'"):
