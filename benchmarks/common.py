@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.result import Result
-from pqlab.analysis.intervals import paired_ratio
+from pqlab.analysis.estimates import Sample, mean_effect
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed, load_testbed
 from pqlab.tls.handshake_trial import Load, issue_credentials, measure_handshakes
@@ -73,6 +73,6 @@ def latency_ratio(measure: str, lab: Lab, switched_on: Load, switched_off: Load)
         else:
             off_ms.append(mean_latency_ms(switched_off))
             on_ms.append(mean_latency_ms(switched_on))
-    ratio, _p_value = paired_ratio(on_ms, off_ms)
+    ratio = mean_effect(Sample.of_log_ratios(on_ms, off_ms)).as_ratio().estimate
     detail = f"95% interval {ratio.low:.3f} to {ratio.high:.3f}, over {PAIRS} pairs of trials"
     return Result(measure, ratio.value, "×", detail)

@@ -7,8 +7,9 @@ column `replicate` count as one replicate.
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ from pqlab.analysis.intervals import (
     around,
     bootstrap_interval,
     clustered_proportion,
+    clustered_quantile,
+    welch_freedom,
 )
 
 FEWEST_FOR_MEDIAN = 6
@@ -31,10 +34,13 @@ FEWEST_FOR_VERDICT = 5
 
 WITHIN_ONE_REPLICATE = "within one replicate"
 ACROSS_REPLICATES = "across replicates"
+OVER_CELLS = "over cells"
+"""The scope of an interval that describes how a grid's cells scatter, and not the error of a measurement."""
+UNKNOWN_SCOPE = "not stated"
 
 _TRIMMED_SHARE = 0.2
 _ROUNDING_ERROR = 1e-12
-_SIGNED_METRIC = re.compile(r"(^|_)(above_idle|added|difference|delta|change|offset|db|dbm|c)(_|$)")
+_SIGNED_METRIC = re.compile(r"(^|_)(above_idle|added|difference|delta|change|offset)(_|$)|_(db|dbm|c)$")
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class Sample:
             log_denominators = np.log(np.asarray(denominators, dtype=float))
             return cls.of(log_numerators - log_denominators, replicates)
 
-    @property
+    @cached_property
     def replicate_count(self) -> int:
         return len(np.unique(self.replicates))
 
@@ -114,6 +120,11 @@ def count_replicates(rows: pd.DataFrame) -> int:
     return int(rows["replicate"].nunique()) if "replicate" in rows else 1
 
 
+def scope_of(rows: pd.DataFrame) -> dict[str, str]:
+    """Make the column `interval_scope` for estimates from these rows. A paper's figures get none."""
+    return {"interval_scope": scope(count_replicates(rows))} if "replicate" in rows else {}
+
+
 def units_of(rows: pd.DataFrame) -> pd.Series:
     """Label each row with its independent unit: its replicate if there are several, and otherwise its block."""
     return rows["replicate"] if count_replicates(rows) > 1 else rows["repetition"]
@@ -126,19 +137,26 @@ def may_be_negative(metric: str) -> bool:
 
 def mean_of(rows: pd.DataFrame, metric: str) -> Estimate:
     """Estimate the mean of a column over trials. A positive quantity gets an interval that stays above zero."""
-    sample = Sample.from_rows(rows, metric)
-    return signed_mean(sample) if may_be_negative(metric) else positive_mean(sample)
+    return _mean_of(rows, metric, signed_mean if may_be_negative(metric) else positive_mean)
+
+
+def signed_mean_of(rows: pd.DataFrame, metric: str) -> Estimate:
+    """Estimate as `mean_of` does, for a column that may be negative although its name does not show it."""
+    return _mean_of(rows, metric, signed_mean)
 
 
 def bootstrap_mean_of(rows: pd.DataFrame, metric: str) -> Estimate:
     """Estimate as `mean_of` does, but with the bootstrap if there are enough trials or enough replicates."""
     sample = Sample.from_rows(rows, metric)
-    if sample.unit_count < FEWEST_FOR_BOOTSTRAP:
+    if sample.unit_count < FEWEST_FOR_BOOTSTRAP or _lacks_other_replicates(sample, rows):
         return mean_of(rows, metric)
-    if sample.replicate_count == 1:
-        return bootstrap_interval(sample.values)
-    of_replicates = bootstrap_interval([values.mean() for values in sample.by_replicate()])
-    return of_replicates._replace(value=float(sample.values.mean()))
+    units = sample.values
+    if sample.replicate_count > 1:
+        units = np.array([values.mean() for values in sample.by_replicate()])
+    estimate = bootstrap_interval(units)._replace(value=float(sample.values.mean()))
+    if estimate.low <= 0 and not may_be_negative(metric):  # Many resamples of a rare count hold only zeros.
+        return mean_of(rows, metric)
+    return estimate
 
 
 def signed_mean(sample: Sample) -> Estimate:
@@ -163,7 +181,9 @@ def positive_mean(sample: Sample) -> Estimate:
     mean = float(sample.values.mean())
     # A few replicates can agree by chance. Their mean is never surer than that of independent trials.
     standard_error = max(sample.standard_error(), Sample.of(sample.values).standard_error())
-    log_factors = around(0, standard_error / mean, sample.unit_count - 1)
+    # Only the jackknife of very unequal replicates gives more than 1, and its exponential could overflow.
+    relative_error = min(standard_error / mean, 1)
+    log_factors = around(0, relative_error, sample.unit_count - 1)
     return log_factors.map(lambda log_factor: mean * math.exp(log_factor))
 
 
@@ -173,6 +193,30 @@ def share_of(rows: pd.DataFrame, part: str, whole: str) -> Estimate:
     if count_replicates(rows) > 1:
         counts = counts.groupby(rows["replicate"]).sum()
     return clustered_proportion(counts[part], counts[whole])
+
+
+def quantile_of(rows: pd.DataFrame, values_by_trial: Sequence[ArrayLike], level: float) -> Estimate:
+    """Estimate a quantile of all the trials' values together. `values_by_trial` has an entry for each row."""
+    if count_replicates(rows) == 1:
+        return clustered_quantile(values_by_trial, level)
+    by_replicate: dict[int, list[ArrayLike]] = {}
+    for replicate, values in zip(rows["replicate"], values_by_trial, strict=True):
+        by_replicate.setdefault(replicate, []).append(values)
+    return clustered_quantile([np.concatenate(trials) for trials in by_replicate.values()], level)
+
+
+def unpaired_difference(minuends: Sample, subtrahends: Sample) -> Estimate:
+    """Estimate the difference of two runs' means, with Welch's interval on each run's own units."""
+    if len(minuends.values) == 0 or len(subtrahends.values) == 0:
+        return Estimate()
+    difference = float(minuends.values.mean() - subtrahends.values.mean())
+    variances = np.array([minuends.standard_error(), subtrahends.standard_error()]) ** 2
+    if np.isnan(variances).any():
+        return Estimate(difference)
+    if variances.sum() == 0:
+        return Estimate(difference, difference, difference)
+    freedom = welch_freedom(variances, [minuends.unit_count, subtrahends.unit_count])
+    return around(difference, math.sqrt(variances.sum()), freedom)
 
 
 def mean_effect(paired: Sample) -> Effect:
@@ -206,6 +250,17 @@ def typical_method(paired: Sample) -> str:
     if paired.replicate_count > 1:
         return "geometric mean of the replicates' medians"
     return "median" if len(paired.values) >= FEWEST_FOR_MEDIAN else "geometric mean"
+
+
+def _mean_of(rows: pd.DataFrame, metric: str, mean: Callable[[Sample], Estimate]) -> Estimate:
+    sample = Sample.from_rows(rows, metric)
+    estimate = mean(sample)
+    return Estimate(estimate.value) if _lacks_other_replicates(sample, rows) else estimate
+
+
+def _lacks_other_replicates(sample: Sample, rows: pd.DataFrame) -> bool:
+    """Whether only one of the rows' replicates has values. Their interval would not hold for the rows' scope."""
+    return sample.replicate_count == 1 and len(sample.values) < len(rows) and count_replicates(rows) > 1
 
 
 @cache

@@ -1,6 +1,7 @@
 """95% confidence intervals.
 
-The unit of every interval is the trial, because the attempts within one trial are not independent.
+The attempts within one trial are not independent, so these functions take one value or one count for each trial.
+With several replicates, `estimates.py` gives them one for each replicate instead.
 """
 
 import math
@@ -18,7 +19,6 @@ FEWEST_FOR_BOOTSTRAP = 20
 
 _RESAMPLES = 4999
 _TAIL = (1 - CONFIDENCE) / 2
-_ROUNDING_ERROR = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -176,23 +176,6 @@ def clustered_quantile(trials: Sequence[ArrayLike], level: float) -> Estimate:
     return Estimate(quantile, quantile_at(share.low), high)
 
 
-def paired_ratio(numerators: ArrayLike, denominators: ArrayLike) -> tuple[Estimate, float]:
-    """Estimate the geometric mean of paired ratios, and give the p value of a t test on their logarithms.
-
-    Args:
-        numerators: One value for each block of trials.
-        denominators: One value for each of the same blocks. A pair with a missing value or a zero is left out.
-    """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_numerators = np.log(np.asarray(numerators, dtype=float))
-        log_denominators = np.log(np.asarray(denominators, dtype=float))
-        log_ratios = present(log_numerators - log_denominators)
-    ratio = t_interval(log_ratios).map(np.exp)
-    if len(log_ratios) < 2 or np.ptp(log_ratios) <= _ROUNDING_ERROR:
-        return ratio, math.nan
-    return ratio, float(stats.ttest_1samp(log_ratios, 0).pvalue)
-
-
 def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tuple[bool, bool]) -> Estimate:
     """Estimate the ratio of two means, with Welch's interval on its logarithm by the delta method.
 
@@ -213,30 +196,9 @@ def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tup
     variances_of_logs = np.array([_variance_of_mean(side) / side.mean() ** 2 for side in sampled])
     if variances_of_logs.sum() == 0:
         return Estimate(ratio, ratio, ratio)
-    freedom = _welch_freedom(variances_of_logs, sampled)
+    freedom = welch_freedom(variances_of_logs, [len(side) for side in sampled])
     interval = around(math.log(ratio), math.sqrt(variances_of_logs.sum()), freedom).map(np.exp)
     return Estimate(ratio, interval.low, interval.high)
-
-
-def unpaired_difference(minuends: ArrayLike, subtrahends: ArrayLike) -> Estimate:
-    """Estimate the difference of two means, with Welch's interval.
-
-    Args:
-        minuends: One value for each trial.
-        subtrahends: One value for each trial of the side that is subtracted.
-    """
-    first = present(minuends)
-    second = present(subtrahends)
-    fewest = min(len(first), len(second))
-    if fewest == 0:
-        return Estimate()
-    difference = float(first.mean() - second.mean())
-    if fewest < 2:
-        return Estimate(difference)
-    variances = np.array([_variance_of_mean(first), _variance_of_mean(second)])
-    if variances.sum() == 0:
-        return Estimate(difference, difference, difference)
-    return around(difference, math.sqrt(variances.sum()), _welch_freedom(variances, [first, second]))
 
 
 def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estimate:
@@ -260,11 +222,16 @@ def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estima
     return Estimate(float(values.max()), float(lows.max()), float(highs.max()))
 
 
+def welch_freedom(variances_of_means: NDArray[np.float64], sizes: Sequence[int]) -> float:
+    """Find the Welch–Satterthwaite degrees of freedom of a sum of independent means.
+
+    Args:
+        variances_of_means: Each mean's squared standard error.
+        sizes: How many independent values each mean is of.
+    """
+    freedoms = np.array(sizes) - 1
+    return float(variances_of_means.sum() ** 2 / (variances_of_means**2 / freedoms).sum())
+
+
 def _variance_of_mean(sample: NDArray[np.float64]) -> np.floating[Any]:
     return sample.var(ddof=1) / len(sample)
-
-
-def _welch_freedom(variances_of_means: NDArray[np.float64], samples: Sequence[NDArray[np.float64]]) -> float:
-    """The Welch–Satterthwaite degrees of freedom."""
-    freedoms = [len(sample) - 1 for sample in samples]
-    return float(variances_of_means.sum() ** 2 / (variances_of_means**2 / freedoms).sum())

@@ -94,7 +94,13 @@ class Disturbance:
         return pd.DataFrame(rows, columns=_COLUMNS).astype(types)
 
     def added_to(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Give each row of a table of trials, or of hosts in trials, its shares and its block's verdict."""
+        """Give each row of a table of trials, or of hosts in trials, its shares and its block's verdict.
+
+        A study's own table may name only the block, and then gets only the verdict.
+        """
+        if "trial" not in rows:
+            verdicts = self.table().groupby("repetition")["disturbed"].max()
+            return rows.join(verdicts, on="repetition") if "repetition" in rows else rows
         keys = ["trial", "host"] if "host" in rows else ["trial"]
         signs = self.table().groupby(keys)[["steal_percent", "other_cpu_percent", "disturbed"]].max()
         return rows.join(signs, on=keys)

@@ -208,6 +208,8 @@ class Run(Results):
                 "needs. Add them, or define a `summary` table too."
             )
         cells = attempts.summarise(trials, self.cell_columns, self.interval).assign(**self.labels())
+        if "replicate" not in trials and self.replicate_count > 1:  # The study's own table names no block.
+            cells = cells.assign(replicates=self.replicate_count, interval_scope=estimates.UNKNOWN_SCOPE)
         if "energy_note" in cells:
             cells = energy.mark_missing_energy(cells, attempts.ATTEMPT)
         return cells
@@ -298,11 +300,13 @@ class Run(Results):
         """How many blocks and replicates the run has, and the command that adds more."""
         repetitions = self.record.parameters["repetitions"]
         if self.record.design is None:
-            return precision.RunSize(repetitions, self.replicate_count)
+            return precision.RunSize(repetitions, self.replicate_count, is_finished=self.stored.is_finished)
         command = ["pqlab", "extend", os.path.relpath(self.folder)]
         if self.record.testbed.endswith((".yml", ".yaml")):
             command += ["--testbed", self.record.testbed]
-        return precision.RunSize(repetitions, self.replicate_count, shlex.join(command))
+        return precision.RunSize(
+            repetitions, self.replicate_count, shlex.join(command), self.stored.is_finished
+        )
 
     def restricted_to(self, trials: Iterable[StoredTrial]) -> Self:
         """Make a view of this run whose tables are made from other `trials`."""
@@ -333,12 +337,21 @@ class Run(Results):
         if not self.offers_bootstrap:
             return ["this study has t intervals only. Leave out `intervals`."]
         cells = self.table("summary")
-        if "trials" in cells and cells["trials"].min() < FEWEST_FOR_BOOTSTRAP:
-            return [
-                f"the bootstrap is too narrow with fewer than {FEWEST_FOR_BOOTSTRAP} trials, "
-                "so such cells keep their t intervals. Raise `repetitions`."
-            ]
-        return []
+        if "trials" not in cells:
+            return []
+        if self.replicate_count > 1:
+            fewest = self.replicate_count
+            noun = parameter = "replicates"
+        else:
+            fewest = cells["trials"].min()
+            noun = "trials"
+            parameter = "repetitions"
+        if fewest >= FEWEST_FOR_BOOTSTRAP:
+            return []
+        return [
+            f"the bootstrap is too narrow with fewer than {FEWEST_FOR_BOOTSTRAP} {noun}, "
+            f"so such cells keep their t intervals. Raise `{parameter}`."
+        ]
 
     def timing_trials(self) -> list[StoredTrial]:
         """List the stored trials without the windows of the energy pass."""
@@ -424,13 +437,22 @@ class Run(Results):
         return makers
 
     def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """Add the columns that every study's tables have: the signs of disturbance, and the intervals' scope."""
-        if name in ("trials", "hosts") and "trial" in table and "disturbed" not in table:
+        """Add the columns that every study's tables have: the replicate, the disturbance and the intervals' scope."""
+        if "replicate" not in table:
+            table = stored_tables.with_replicate(table, self.stored)
+        if name in ("trials", "hosts") and "disturbed" not in table:
             table = self.disturbance.added_to(table)
         has_intervals = any(str(column).endswith("_ci_low") for column in table)
         if has_intervals and "interval_scope" not in table:
-            table = table.assign(interval_scope=estimates.scope(self.replicate_count))
+            table = table.assign(interval_scope=self._scope_of_table(name))
         return table
+
+    def _scope_of_table(self, name: str) -> str:
+        """A project's own table may have taken the trials of several replicates as independent."""
+        is_own = any(table.name == name and not table.is_built_in for table in self._definitions())
+        if is_own and self.replicate_count > 1:
+            return estimates.UNKNOWN_SCOPE
+        return estimates.scope(self.replicate_count)
 
     def _disturbed_blocks_in_words(self) -> str:
         return counted(len(self.disturbance.blocks), "disturbed block")

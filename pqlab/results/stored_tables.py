@@ -88,6 +88,22 @@ def power_over_time(stored: StoredRun, sources: Mapping[str, PowerSource]) -> pd
     return pd.concat(frames, ignore_index=True)
 
 
+def with_replicate(table: pd.DataFrame, stored: StoredRun) -> pd.DataFrame:
+    """Add the column `replicate` to a table whose rows each name one of the run's blocks or trials."""
+    replicates_by_column = {
+        "repetition": {trial.repetition: trial.replicate for trial in stored.all_trials},
+        "trial": {trial.number: trial.replicate for trial in stored.all_trials},
+    }
+    for column, replicates in replicates_by_column.items():
+        if column in table and table[column].isin(list(replicates)).all():
+            completed = table.copy(deep=False)
+            completed.insert(
+                table.columns.get_loc(column), "replicate", table[column].map(replicates).astype(int)
+            )
+            return completed
+    return table
+
+
 def aborted_trials(stored: StoredRun) -> pd.DataFrame:
     """List the trials that were begun and not finished, each with its reason."""
     aborted = stored.aborted()

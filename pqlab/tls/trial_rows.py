@@ -15,11 +15,6 @@ from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.harness import harness_of
 
 
-def place_of(trial: StoredTrial) -> dict[str, Any]:
-    """Make the columns that identify a trial: its cell, its repetition and its number."""
-    return {**trial.cell, "repetition": trial.repetition, "trial": trial.number}
-
-
 def cores_by_role(trial: StoredTrial, manifest: MeasuredManifest) -> dict[str, float]:
     """Count the usable cores of the server and of the clients that took part. A side with no host gets NaN."""
     hosts = [manifest.hosts[name] for name in trial.windows]
@@ -77,5 +72,5 @@ def breakdown(trials: Iterable[StoredTrial], keys: list[str]) -> pd.DataFrame:
         attempts = trial.read("attempts", ATTEMPT_COLUMNS)
         connections = trial.read("connections", CONNECTION_COLUMNS)
         if attempts is not None and connections is not None:
-            rows.append(trial.cell | mean_parts(attempts, connections))
+            rows.append(trial.labels | mean_parts(attempts, connections))
     return summarise_parts(rows, keys)

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from pqlab.analysis import intervals, spread, summary
+from pqlab.analysis import estimates, intervals, spread, summary
+from pqlab.analysis.estimates import Sample
 
 SIMULATIONS = 2000
 
@@ -74,7 +75,8 @@ def test_ratios_cover_and_pairing_removes_the_drift_between_blocks():
     drift = random.lognormal(0, 0.5, (SIMULATIONS, 5))
     slow = 3 * random.lognormal(0, 0.05, (SIMULATIONS, 5))
     fast = 2 * random.lognormal(0, 0.05, (SIMULATIONS, 5))
-    paired = [intervals.paired_ratio(a, b)[0] for a, b in zip(slow * drift, fast * drift, strict=True)]
+    log_ratios = map(Sample.of_log_ratios, slow * drift, fast * drift)
+    paired = [estimates.signed_mean(sample).map(np.exp) for sample in log_ratios]
     assert coverage(paired, 1.5) == pytest.approx(0.95, abs=0.015)
     assert np.median([ratio.high / ratio.low for ratio in paired]) < 1.25
     unpaired = (intervals.unpaired_ratio(a, b, exact=(False, False)) for a, b in zip(slow, fast, strict=True))
@@ -86,10 +88,10 @@ def test_a_difference_has_welchs_interval():
     first = [5.1, 6.3, 4.4, 7.0]
     second = [0.6, 0.7, 0.5]
     expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert tuple(intervals.unpaired_difference(first, second)) == pytest.approx(
+    assert tuple(estimates.unpaired_difference(Sample.of(first), Sample.of(second))) == pytest.approx(
         (5.1, expected.low, expected.high)
     )
-    assert np.isnan(intervals.unpaired_difference([5.1], second).low)
+    assert np.isnan(estimates.unpaired_difference(Sample.of([5.1]), Sample.of(second)).low)
 
 
 @pytest.mark.fast

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pqlab.analysis.intervals import Estimate, around, t_interval
+from pqlab.analysis.estimates import Sample, count_replicates, mean_of, signed_mean
+from pqlab.analysis.intervals import Estimate, around
+from pqlab.analysis.summary import design_columns
 from pqlab.tls.analysis.summary import CELL
 
 HARNESS_CELL = ["harness", *CELL]
@@ -40,7 +42,7 @@ def own_cpu_percent(cpu_ms_per_handshake: float, handshakes_per_s: float, cores:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each cell, with the mean and the t interval of its latency, its rate and its CPU use.
+    """Make a row for each cell, with the mean and the interval of its latency, its rate and its CPU use.
 
     Args:
         trials: A row for each trial, in the order that the cells are to have.
@@ -53,18 +55,27 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
         row["completed"] = int(of_cell["completed"].sum())
         row["delayed_ack_trials"] = int(of_cell["delayed_ack"].sum())
         for metric in _METRICS:
-            row |= t_interval(of_cell[metric]).columns(metric)
-        rows.append(row)
+            row |= mean_of(of_cell, metric).columns(metric)
+        rows.append(row | design_columns(of_cell))
     return pd.DataFrame(rows)
 
 
 def growth_exponent(trials: pd.DataFrame) -> Estimate:
     """Fit the slope of log latency against log clients. It is 1 if latency is proportional, and 0 if it is flat.
 
+    With several replicates, each gets a fit of its own, and the estimate is the mean of their slopes.
+
     Args:
         trials: The trials of one harness and one suite. Those with fewer than `LOADED_CLIENTS` are left out.
     """
     loaded = trials[trials["concurrency"] >= LOADED_CLIENTS].dropna(subset="latency_ms")
+    if count_replicates(trials) == 1:
+        return _fit_exponent(loaded)
+    slopes = [_fit_exponent(of_replicate).value for _, of_replicate in loaded.groupby("replicate")]
+    return signed_mean(Sample.of(slopes))
+
+
+def _fit_exponent(loaded: pd.DataFrame) -> Estimate:
     if loaded["concurrency"].nunique() < 2:
         return Estimate()
     fit = stats.linregress(np.log(loaded["concurrency"]), np.log(loaded["latency_ms"]))
@@ -83,21 +94,19 @@ def shape(trials: pd.DataFrame, levels: Collection[int], *, exact: bool = False)
             missing if this harness has no trial there.
         exact: Whether the rows are published figures, which have no intervals.
     """
-    lightest = trials[trials["concurrency"] == min(levels)]
-    heaviest = trials[trials["concurrency"] == max(levels)]
     exponent = growth_exponent(trials)
     if exact:
         exponent = Estimate(exponent.value)
-    server_cpu = t_interval(heaviest["server_own_cpu_percent"])
-    client_cpu = t_interval(heaviest.get("client_own_cpu_percent", []))
+    server_cpu = _mean_at(trials, max(levels), "server_own_cpu_percent")
+    client_cpu = _mean_at(trials, max(levels), "client_own_cpu_percent")
 
     proportional = _lies_within(
         exponent, LOWEST_PROPORTIONAL_EXPONENT, HIGHEST_PROPORTIONAL_EXPONENT, exact=exact
     )
     low_cpu = _lies_within(server_cpu, -math.inf, LOW_CPU_PERCENT, exact=exact)
     return {
-        **t_interval(lightest["latency_ms"]).columns("fewest_clients_latency_ms"),
-        **t_interval(heaviest["latency_ms"]).columns("most_clients_latency_ms"),
+        **_mean_at(trials, min(levels), "latency_ms").columns("fewest_clients_latency_ms"),
+        **_mean_at(trials, max(levels), "latency_ms").columns("most_clients_latency_ms"),
         **exponent.columns("exponent"),
         **server_cpu.columns("server_own_cpu_percent"),
         **client_cpu.columns("client_own_cpu_percent"),
@@ -116,6 +125,14 @@ def published_shape(cells: pd.DataFrame) -> dict[str, float | str]:
     """
     cells = cells.assign(server_own_cpu_percent=cells["server_cpu_percent"])
     return shape(cells, cells["concurrency"], exact=True)
+
+
+def _mean_at(trials: pd.DataFrame, clients: int, metric: str) -> Estimate:
+    """Estimate a metric at one load. The other loads are blanked and not dropped, so their replicates count."""
+    if metric not in trials:  # A paper gives no CPU use of its clients.
+        return Estimate()
+    at_load = trials[metric].where(trials["concurrency"] == clients)
+    return mean_of(trials.assign(**{metric: at_load}), metric)
 
 
 def _lies_within(estimate: Estimate, low: float, high: float, *, exact: bool) -> str:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from pqlab.analysis.estimates import scope_of
 from pqlab.errors import PqlabError
 from pqlab.studies.harness import analysis
 from pqlab.studies.harness.analysis import HARNESS_CELL
@@ -44,7 +45,8 @@ def shape(run: HarnessRun) -> pd.DataFrame:
     rows = []
     for harness, of_harness in switched.groupby("harness", sort=False):
         figures = analysis.shape(of_harness, levels=switched["concurrency"])
-        rows.append({"harness": harness, **figures, "delayed_ack": bool(of_harness["delayed_ack"].any())})
+        delayed_ack = bool(of_harness["delayed_ack"].any())
+        rows.append({"harness": harness, **figures, "delayed_ack": delayed_ack, **scope_of(of_harness)})
     return run.labelled(pd.DataFrame(rows), "source", "path")
 
 

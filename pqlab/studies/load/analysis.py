@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pqlab.analysis.intervals import present, t_interval
-from pqlab.analysis.precision import FEWEST_REPETITIONS
+from pqlab.analysis.estimates import mean_of
+from pqlab.analysis.intervals import present
+from pqlab.analysis.summary import design_columns
 from pqlab.tls.analysis import user_plane
 from pqlab.tls.analysis.summary import SUITE
 
@@ -79,7 +80,7 @@ def search_result(steps: pd.DataFrame) -> dict[str, float]:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each suite, with the mean and the t interval of its rates over its searches.
+    """Make a row for each suite, with the mean and the interval of its rates over its searches.
 
     Args:
         trials: A row for each search, in the order that the suites are to have.
@@ -93,8 +94,8 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
         row["trials_with_a_rate"] = int(searches["highest_per_s"].count())
         row["trials_never_broken"] = int(_is_lower_bound(searches).sum())
         for metric in _METRICS:
-            row |= t_interval(searches[metric]).columns(metric)
-        rows.append(row)
+            row |= mean_of(searches, metric).columns(metric)
+        rows.append(row | design_columns(searches))
     return pd.DataFrame(rows)
 
 
@@ -128,13 +129,7 @@ def search_warnings(trials: pd.DataFrame) -> list[str]:
         chance: trials["broke_below"].sum(),
         mostly_idle: both_sides_idle.sum(),
     }
-    warnings = [f"in {count} of {len(trials)} searches {text}" for text, count in counts.items() if count]
-    if trials.groupby(SUITE).size().min() < FEWEST_REPETITIONS:
-        warnings.append(
-            f"some suites have fewer than {FEWEST_REPETITIONS} searches, too few for a useful interval. "
-            f"Measure with repetitions={FEWEST_REPETITIONS} or more."
-        )
-    return warnings
+    return [f"in {count} of {len(trials)} searches {text}" for text, count in counts.items() if count]
 
 
 def step_warnings(steps: pd.DataFrame, limit_ms: float, step_s: float) -> list[str]:

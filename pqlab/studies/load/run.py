@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pqlab.analysis.precision import precision_warnings
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.load import analysis
 from pqlab.studies.load.schema import TABLES
@@ -57,6 +58,7 @@ class LoadRun(TlsRun):
         trials = self.trials()
         warnings = self.disturbance_warnings() + self.noise_floor.warnings()
         warnings += analysis.search_warnings(trials)
+        warnings += precision_warnings(self.table("summary"), self.size, self.lead_column, noun="suites")
         warnings += analysis.step_warnings(
             self.table("steps"), self.limit_ms, self.record.parameters["step_s"]
         )

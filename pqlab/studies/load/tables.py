@@ -15,7 +15,7 @@ from pqlab.tls.tables import first_attempts, is_over_5g, signal
 ADOPTED = (first_attempts, signal)
 """Tables that are defined elsewhere. Importing them here makes them this study's."""
 
-_SEARCH = [*SUITE, "repetition", "trial"]
+_SEARCH = [*SUITE, "replicate", "repetition", "trial"]
 
 
 @table

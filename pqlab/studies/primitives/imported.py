@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.algorithms import Kind
+from pqlab.analysis.estimates import UNKNOWN_SCOPE
 from pqlab.results.imported import Imported
 from pqlab.studies.primitives.analysis.standard_sizes import SIZES, check_sizes
 from pqlab.studies.primitives.analysis.trials import CELL, over_trials
@@ -41,6 +42,8 @@ def summary(results: ImportedPrimitives) -> pd.DataFrame:
     """The time of a call, for each host, implementation, algorithm and operation."""
     rows = results.trials().rename(columns={"iterations": "samples"})
     cells = over_trials(rows, _IMPORTED_CELL, ["mean_us", "sd_us", "mean_cycles"], totals=["samples"])
+    # A file does not say whether its timings come from one start of the tool or from several.
+    cells = cells.drop(columns="replicates").assign(interval_scope=UNKNOWN_SCOPE)
     return _with_labels(results, cells)
 
 

@@ -5,8 +5,9 @@ from functools import cached_property
 import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
+from pqlab.analysis.precision import precision_warnings
 from pqlab.results import host_words
-from pqlab.studies.primitives.analysis.trials import CELL, add_energy, add_rates, precision_warnings
+from pqlab.studies.primitives.analysis.trials import CELL, add_energy, add_rates, time_cap_warnings
 from pqlab.studies.primitives.ordering import with_traits
 from pqlab.studies.primitives.results import PrimitiveResults
 from pqlab.studies.primitives.schema import TABLES
@@ -66,7 +67,8 @@ class PrimitiveRun(PrimitiveResults, Run):
             *self._correctness_warnings(),
             *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
-            *precision_warnings(self.table("summary")),
+            *precision_warnings(self.table("summary"), self.size, self.lead_column, noun="timings"),
+            *time_cap_warnings(self.table("summary")),
             *self.interval_warnings(),
             *self._throttling_warnings(),
             *self._missing_energy_warnings(),
@@ -100,7 +102,7 @@ class PrimitiveRun(PrimitiveResults, Run):
                 frames.append(trial.read(table))
         if not frames:
             no_rows = TABLES[table].empty_table().to_pandas()
-            frames.append(no_rows.assign(host="", algorithm="", repetition=0, trial=0))
+            frames.append(no_rows.assign(host="", algorithm="", replicate=0, repetition=0, trial=0))
         rows = pd.concat(frames, ignore_index=True)
         return rows.astype({name: str for name in _TEXT_COLUMNS if name in rows})
 

@@ -112,12 +112,13 @@ def liboqs_python(run: PrimitiveRun) -> pd.DataFrame:
     """The time of a call in the agent and through liboqs-python. `ratio` is liboqs-python ÷ agent."""
     by_python = describe_samples(run.rows_of("timing", "python_timings"))
     by_agent = run.trials()
-    keys = [*CELL, "trial"]
+    keys = [*CELL, "replicate", "trial"]
     python_times = by_python[keys].assign(python_us=by_python["mean_us"])
     agent_times = by_agent[keys].assign(agent_us=by_agent["mean_us"])
     both = python_times.merge(agent_times, on=keys)
     cells = run.with_labels(over_trials(both, CELL, ["agent_us", "python_us"], run.interval))
-    return cells.merge(ratios.paired_ratios(by_python, by_agent, CELL, "ratio"), on=CELL)
+    of_pairs = ratios.paired_ratios(by_python, by_agent, CELL, "ratio")
+    return cells.merge(of_pairs.drop(columns="interval_scope"), on=CELL)
 
 
 @table

@@ -93,7 +93,7 @@ class SidecarRun(Run):
             *self.noise_floor.warnings(),
             *checks.failure_warnings(summary, self.table("queries")),
             *checks.reconnection_warnings(summary),
-            *checks.precision_warnings(summary),
+            *checks.precision_warnings(summary, self.size),
         ]
         if not self.core.restarted:
             warnings.append(

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis.intervals import t_interval
+from pqlab.analysis.estimates import mean_of, scope_of, signed_mean_of
 
 PARTS = (
     "startup_ms",
@@ -62,17 +62,19 @@ def mean_parts(attempts: pd.DataFrame, connections: pd.DataFrame) -> dict[str, f
 
 
 def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFrame:
-    """Make a row for each cell, with t intervals. Each of `trials` holds its `keys` and its `mean_parts`."""
+    """Make a row for each cell, with intervals. Each of `trials` holds its labels and its `mean_parts`."""
     metrics = ("latency_ms", *PARTS)
+    if not trials:
+        return pd.DataFrame(columns=[*keys, "trials", "handshakes", *metrics, "rest_percent"])
     rows = []
-    for cell, of_cell in pd.DataFrame(trials, columns=[*keys, "handshakes", *metrics]).groupby(keys):
+    for cell, of_cell in pd.DataFrame(trials).groupby(keys):
         row: dict[str, Any] = dict(zip(keys, cell, strict=True))
         row["trials"] = int(of_cell["latency_ms"].count())
         row["handshakes"] = int(of_cell["handshakes"].sum())
         for metric in metrics:
-            row |= t_interval(of_cell[metric]).columns(metric)
+            # The rest is below zero where the two ends worked at the same time.
+            mean = signed_mean_of if metric == "rest_ms" else mean_of
+            row |= mean(of_cell, metric).columns(metric)
         row["rest_percent"] = 100 * row["rest_ms"] / row["latency_ms"]
-        rows.append(row)
-    if not rows:
-        return pd.DataFrame(columns=[*keys, "trials", "handshakes", *metrics, "rest_percent"])
+        rows.append(row | scope_of(of_cell))
     return pd.DataFrame(rows)

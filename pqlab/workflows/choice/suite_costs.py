@@ -29,6 +29,7 @@ def costs_of(run: LoopingRun, budget: Budget) -> pd.DataFrame:
     costs[interval_columns("energy_mj")] = cells[interval_columns(f"{budget.energy_prefix}_mj_per_conn")]
     costs["handshake_bytes"] = cells["bytes_sent"] + cells["bytes_received"]
     costs["failed"] = (cells["attempted"] - cells["completed"]).fillna(0).astype(int)
+    costs["interval_scope"] = cells["interval_scope"]
     costs["latency_source"] = "measured"
     costs["energy_source"] = cells[f"{budget.energy_prefix}_source"].fillna(NOT_MEASURED)
     costs["unmeasured"] = ""
@@ -151,6 +152,6 @@ def _with_attainable_rate(costs: pd.DataFrame, clients: int) -> pd.DataFrame:
     }
     lowered = costs.copy()
     for rate, latency in latency_for_rate.items():
-        attainable = 1e3 * clients / costs[latency].clip(lower=0)
+        attainable = 1e3 * clients / costs[latency]
         lowered[rate] = costs[rate].clip(upper=attainable)
     return lowered

@@ -21,7 +21,7 @@ def test_a_size_that_is_not_the_standards_is_noticed():
 def test_the_slowdown_is_paired_by_block_against_the_fastest_host():
     rows = [("pi", 1, 40), ("pi", 2, 90), ("server", 1, 10), ("server", 2, 10)]
     trials = pd.DataFrame(rows, columns=["host", "repetition", "mean_us"])
-    (row,) = slowdown(trials.assign(algorithm="A", operation="sign")).itertuples()
+    (row,) = slowdown(trials.assign(algorithm="A", operation="sign", replicate=1)).itertuples()
     assert (row.host, row.against) == ("pi", "server")
     assert row.slowdown == pytest.approx(6)
     assert row.slowdown_ci_high == pytest.approx(6 * math.exp(12.706 * math.log(1.5)), rel=1e-3)

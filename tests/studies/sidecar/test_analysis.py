@@ -19,7 +19,7 @@ def requests_with_medians(deployment, medians_ms):
     request = {"caller": "amf", "callee": "nrf", "operation": "register", "connects": 0}
     rows = []
     for repetition, median_ms in enumerate(medians_ms):
-        trial = {"repetition": repetition, "trial": f"{deployment} {repetition}"}
+        trial = {"replicate": 1, "repetition": repetition, "trial": f"{deployment} {repetition}"}
         rows += [{**cell, **trial, **request, "latency_ms": median_ms * factor} for factor in (0.5, 1, 40)]
     return pd.DataFrame(rows)
 
@@ -45,7 +45,9 @@ def test_the_statistics_are_over_the_repetitions_medians(trials):
     native, _ = latency.summarise(trials).to_dict("records")
     assert (native["median_ms"], native["iqr_ms"], native["mean_of_medians_ms"]) == (3, 2, 4)
     assert native["cv_percent"] == pytest.approx(100 * math.sqrt(12.5) / 4)
-    assert native["mean_of_medians_ms_ci_high"] == pytest.approx(4 + T_WITH_4_DEGREES * math.sqrt(2.5))
+    assert native["mean_of_medians_ms_ci_high"] == pytest.approx(
+        4 * math.exp(T_WITH_4_DEGREES * math.sqrt(2.5) / 4)
+    )
 
 
 def test_proxy_time_is_that_of_every_callers_sidecar_and_of_the_nrfs(trials):

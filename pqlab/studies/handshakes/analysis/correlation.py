@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy import stats
 
+from pqlab.analysis.estimates import OVER_CELLS
 from pqlab.analysis.intervals import CONFIDENCE, Estimate, around
 
 ALMOST_ONE = 1 - 1e-12
@@ -26,7 +27,7 @@ def fit_energy_to_latency(cells: pd.DataFrame, energy_metric: str) -> pd.DataFra
         for name, estimate in _fit(points["latency_ms"], points[energy_metric]).items():
             row |= estimate.columns(name)
         rows.append(row)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(interval_scope=OVER_CELLS)
 
 
 def _fit(latency: pd.Series, energy: pd.Series) -> dict[str, Estimate]:

@@ -10,7 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis.intervals import t_interval, unpaired_difference
+from pqlab.analysis import estimates
+from pqlab.analysis.estimates import Sample, mean_of
+from pqlab.analysis.intervals import Estimate
 from pqlab.tls.analysis.summary import CELL
 
 FORWARDING = ("ue_ms", "gnb_ms", "upf_ms")
@@ -101,12 +103,19 @@ def _added_in_cell(over_5g: pd.DataFrame, over_lan: pd.DataFrame) -> dict[str, A
     ]
     five_g = _with_remainders(over_5g, unknown)
     lan = _with_remainders(over_lan, unknown)
-    row = t_interval(five_g["latency_ms"]).columns("latency_ms")
-    row |= t_interval(lan["latency_ms"]).columns("lan_latency_ms")
-    row |= unpaired_difference(five_g["latency_ms"], lan["latency_ms"]).columns("added_ms")
+    row: dict[str, Any] = mean_of(five_g, "latency_ms").columns("latency_ms")
+    row |= mean_of(lan, "latency_ms").columns("lan_latency_ms")
+    row |= _difference(five_g, lan, "latency_ms").columns("added_ms")
     for part in PARTS:
-        row |= unpaired_difference(five_g[part], lan[part]).columns(part)
-    return row
+        # The time in a 5G program has nothing subtracted from it, and so is positive.
+        added = mean_of(five_g, part) if part in FORWARDING else _difference(five_g, lan, part)
+        row |= added.columns(part)
+    fewer_replicates = min(estimates.count_replicates(five_g), estimates.count_replicates(lan))
+    return row | {"interval_scope": estimates.scope(fewer_replicates)}
+
+
+def _difference(five_g: pd.DataFrame, lan: pd.DataFrame, metric: str) -> Estimate:
+    return estimates.unpaired_difference(Sample.from_rows(five_g, metric), Sample.from_rows(lan, metric))
 
 
 def _with_remainders(trials: pd.DataFrame, unknown: list[str]) -> pd.DataFrame:

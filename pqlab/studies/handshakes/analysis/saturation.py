@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis.intervals import t_interval
+from pqlab.analysis.estimates import mean_of, scope_of
+from pqlab.analysis.intervals import Estimate
 from pqlab.tls.analysis.summary import SUITE
 
 PLATEAU = 0.9
@@ -35,7 +36,7 @@ def _saturation_of_suite(trials: pd.DataFrame) -> dict[str, Any]:
     is_saturated = bool(plateau_levels.min() < throughput_by_level.index.max()) and not has_collapsed
 
     on_plateau = trials[trials["concurrency"].isin(plateau_levels)]
-    throughput = t_interval(on_plateau.groupby("repetition")["throughput_kb_s"].mean())
+    throughput = _mean_over_blocks(on_plateau, "throughput_kb_s")
     row = {
         "saturated": is_saturated,
         "collapsed": has_collapsed,
@@ -44,7 +45,13 @@ def _saturation_of_suite(trials: pd.DataFrame) -> dict[str, Any]:
     }
     if "loop_ms" in trials:  # A paper's table has no loop times.
         row |= _littles_law(trials, on_plateau, is_saturated)
-    return row
+    return row | scope_of(on_plateau)
+
+
+def _mean_over_blocks(trials: pd.DataFrame, metric: str) -> Estimate:
+    """The loads of one block share its conditions, so they give one value together."""
+    block = [name for name in ("replicate", "repetition") if name in trials]
+    return mean_of(trials.groupby(block, as_index=False)[metric].mean(), metric)
 
 
 def _littles_law(trials: pd.DataFrame, on_plateau: pd.DataFrame, is_saturated: bool) -> dict[str, float]:
@@ -53,13 +60,12 @@ def _littles_law(trials: pd.DataFrame, on_plateau: pd.DataFrame, is_saturated: b
     `littles_law_ratio` is rate × loop time ÷ C on the plateau, which is 1 if every client was looping throughout.
     `littles_law_onset` is the load at which saturation should begin: the plateau's rate × one client's loop time.
     """
-    rate = t_interval(on_plateau.groupby("repetition")["handshakes_per_s"].mean())
+    rate = _mean_over_blocks(on_plateau, "handshakes_per_s")
     busy_clients = on_plateau["handshakes_per_s"] * on_plateau["loop_ms"] / 1e3
-    busy_share = busy_clients / on_plateau["concurrency"]
-    busy_share_by_block = busy_share.groupby(on_plateau["repetition"]).mean()
+    shares = on_plateau.assign(busy_share=busy_clients / on_plateau["concurrency"])
     lone_loop_s = trials.loc[trials["concurrency"] == 1, "loop_ms"].mean() / 1e3
     return {
         **rate.columns("handshakes_per_s"),
-        **t_interval(busy_share_by_block).columns("littles_law_ratio"),
+        **_mean_over_blocks(shares, "busy_share").columns("littles_law_ratio"),
         "littles_law_onset": rate.value * lone_loop_s if is_saturated else math.nan,
     }

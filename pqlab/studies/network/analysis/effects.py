@@ -1,12 +1,14 @@
 """What post-quantum algorithms and TLS options add to a handshake. Cells are compared within blocks."""
 
+import math
 from typing import Any
 
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.analysis.intervals import Estimate, paired_ratio, t_interval
-from pqlab.analysis.pairing import Labels
+from pqlab.analysis.estimates import scope, signed_mean
+from pqlab.analysis.intervals import Estimate
+from pqlab.analysis.pairing import Labels, Pairs
 from pqlab.studies.network.analysis.cells import CELL, interval_columns, is_plain
 from pqlab.studies.network.columns import LINK, LOAD
 from pqlab.tls.analysis.summary import SUITE, is_of_suite
@@ -54,10 +56,13 @@ def post_quantum_share(trials: pd.DataFrame, chosen: Labels | None = None) -> pd
         for cell, group in alike[~is_candidate].groupby(CELL, observed=True):
             row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
             row["baseline"] = " + ".join(baseline_suite)
-            row |= _paired_difference(group, baseline, "latency_ms").columns("added_ms")
-            row |= _share_percent(group, baseline).columns("share_percent")
+            latencies = Pairs.of(group, baseline, "latency_ms")
+            row |= signed_mean(latencies.differences()).columns("added_ms")
+            row |= _share_percent(latencies).columns("share_percent")
+            row["interval_scope"] = scope(latencies.replicate_count)
             rows.append(row)
-    return pd.DataFrame(rows, columns=[*CELL, "baseline", *interval_columns("added_ms", "share_percent")])
+    figures = interval_columns("added_ms", "share_percent")
+    return pd.DataFrame(rows, columns=[*CELL, "baseline", *figures, "interval_scope"])
 
 
 def option_effects(trials: pd.DataFrame) -> pd.DataFrame:
@@ -73,28 +78,25 @@ def option_effects(trials: pd.DataFrame) -> pd.DataFrame:
                 row[count] = int(group[count].sum())
             row["plain_bytes"] = plain["handshake_bytes"].mean()
             row["plain_ms"] = plain["latency_ms"].mean()
-            for effect, metric in _OPTION_EFFECTS.items():
-                row |= _paired_difference(group, plain, metric).columns(effect)
-            rows.append(row)
+            rows.append(row | _effects_of_option(group, plain))
     columns = [*CELL, *_OPTION_COUNTS, "plain_bytes", "plain_ms", *interval_columns(*_OPTION_EFFECTS)]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "interval_scope"])
 
 
-def _paired_difference(trials: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> Estimate:
-    return t_interval(_by_block(trials, metric) - _by_block(baseline, metric))
+def _effects_of_option(trials: pd.DataFrame, plain: pd.DataFrame) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    replicate_counts = []
+    for effect, metric in _OPTION_EFFECTS.items():
+        pairs = Pairs.of(trials, plain, metric)
+        columns |= signed_mean(pairs.differences()).columns(effect)
+        if len(pairs):
+            replicate_counts.append(pairs.replicate_count)
+    return columns | {"interval_scope": scope(min(replicate_counts, default=1))}
 
 
-def _share_percent(trials: pd.DataFrame, baseline: pd.DataFrame) -> Estimate:
+def _share_percent(latencies: Pairs) -> Estimate:
     """Estimate (latency − the baseline's) ÷ latency, from the ratio of the two within each block."""
-    own_ms = _by_block(trials, "latency_ms")
-    baseline_ms = _by_block(baseline, "latency_ms")
-    own_ms, baseline_ms = own_ms.align(baseline_ms)
-    ratio, _p_value = paired_ratio(own_ms, baseline_ms)
-    return ratio.map(lambda times: 100 * (1 - 1 / times))
-
-
-def _by_block(trials: pd.DataFrame, metric: str) -> pd.Series:
-    return trials.set_index("repetition")[metric]
+    return signed_mean(latencies.log_ratios()).map(lambda log_ratio: 100 * (1 - math.exp(-log_ratio)))
 
 
 def _catalogue_position(suite: tuple[str, str]) -> tuple[int, int]:

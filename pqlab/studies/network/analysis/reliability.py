@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pqlab.analysis.estimates import count_replicates, scope_of
 from pqlab.analysis.intervals import Estimate, around
 from pqlab.studies.network.analysis.cells import interval_columns
 from pqlab.tls.analysis.summary import SUITE
 
-_COLUMNS = ["loss_percent", "trials", "attempted", *interval_columns("odds_ratio"), "intercept", "dispersion"]
+_COLUMNS = [
+    "loss_percent",
+    "trials",
+    "attempted",
+    *interval_columns("odds_ratio"),
+    "intercept",
+    "dispersion",
+    "interval_scope",
+]
 
 
 def size_fit(trials: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +47,7 @@ def size_fit(trials: pd.DataFrame) -> pd.DataFrame:
         row = {"loss_percent": loss, "trials": len(group), "attempted": int(group["attempted"].sum())}
         if _outcomes_overlap(group):
             row |= _fit_logistic(group)
-        rows.append(row)
+        rows.append(row | scope_of(group))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -85,8 +94,20 @@ def _fit_logistic(trials: pd.DataFrame) -> dict[str, float]:
         dispersion = fit.pearson_chi2 / fit.df_resid
         standard_error = fit.bse[-1] * math.sqrt(max(dispersion, 1))
         slope = around(slope.value, standard_error, fit.df_resid)
+        replicate_count = count_replicates(trials)
+        if replicate_count > 1:
+            standard_error = max(standard_error, _error_across_replicates(fit, design, trials))
+            slope = around(slope.value, standard_error, replicate_count - 1)
     with np.errstate(over="ignore"):
         odds_ratio = slope.map(np.exp)
 
     intercept = fit.params[0] if len(intercepts.columns) == 1 else math.nan
     return odds_ratio.columns("odds_ratio") | {"intercept": intercept, "dispersion": dispersion}
+
+
+def _error_across_replicates(fit: Any, design: pd.DataFrame, trials: pd.DataFrame) -> float:
+    """The slope's cluster-robust standard error: the scatter of the replicates' influences on it."""
+    residuals = trials["on_time"] - trials["attempted"] * fit.fittedvalues
+    influences = residuals * (design.to_numpy() @ fit.cov_params()[:, -1])
+    by_replicate = influences.groupby(trials["replicate"]).sum()
+    return math.sqrt(len(by_replicate) * by_replicate.var())

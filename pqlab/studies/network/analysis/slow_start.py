@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis.intervals import t_interval
+from pqlab.analysis.estimates import mean_of, scope_of
 from pqlab.studies.network.analysis.cells import CELL, has_only_delay, interval_columns
 
 INITIAL_WINDOW_SEGMENTS = 10
@@ -23,6 +23,7 @@ _COLUMNS = [
     "server_flight_segments",
     "predicted_round_trips",
     *interval_columns("round_trips"),
+    "interval_scope",
 ]
 
 
@@ -56,8 +57,8 @@ def round_trips(trials: pd.DataFrame) -> pd.DataFrame:
         taken = (group["latency_median_ms"] - computing_ms) / group["achieved_rtt_ms"]
         row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
         row |= _prediction(group)
-        row |= t_interval(taken).columns("round_trips")
-        rows.append(row)
+        row |= mean_of(group.assign(round_trips=taken), "round_trips").columns("round_trips")
+        rows.append(row | scope_of(group))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pqlab.analysis.intervals import Estimate, clustered_proportion, clustered_quantile, t_interval
+from pqlab.analysis.estimates import count_replicates, mean_of, quantile_of, share_of
+from pqlab.analysis.intervals import Estimate
 from pqlab.studies.network.analysis.cells import CELL
 
 ATTEMPT_COLUMNS = (
@@ -116,15 +117,14 @@ def cell_metrics(trials: pd.DataFrame, times_ms: Mapping[int, NDArray[np.float64
         for count in _SUMMED:
             row[count] = group[count].sum()
         for metric in _AVERAGED:
-            row |= t_interval(group[metric]).columns(metric)
+            row |= mean_of(group, metric).columns(metric)
 
         times_by_trial = [times_ms[number] for number in group["trial"]]
         for name, level in QUANTILES.items():
-            row |= clustered_quantile(times_by_trial, level).columns(name)
+            row |= quantile_of(group, times_by_trial, level).columns(name)
 
-        row |= _percent(group["on_time"], group["attempted"]).columns("on_time_percent")
-        counted = group.dropna(subset="packets")
-        row |= _percent(counted["dropped"], counted["packets"]).columns("achieved_loss_percent")
+        row |= _percent(group, "on_time", "attempted").columns("on_time_percent")
+        row |= _percent(group, "dropped", "packets").columns("achieved_loss_percent")
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -151,5 +151,8 @@ def _server_handshake_ms(connections: pd.DataFrame | None) -> float:
     return float(connections.loc[connections["outcome"] == "ok", "elapsed_ms"].mean())
 
 
-def _percent(part: pd.Series, whole: pd.Series) -> Estimate:
-    return clustered_proportion(part, whole).map(lambda share: 100 * share)
+def _percent(trials: pd.DataFrame, part: str, whole: str) -> Estimate:
+    counted = trials.dropna(subset=whole)
+    percent = share_of(counted, part, whole).map(lambda share: 100 * share)
+    lacks_other_replicates = count_replicates(counted) == 1 and count_replicates(trials) > 1
+    return Estimate(percent.value) if lacks_other_replicates else percent

@@ -1,11 +1,13 @@
 """Ratios of mean times: between hosts, and between two ways of timing."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pqlab.analysis.intervals import Estimate, paired_ratio
+from pqlab.analysis.estimates import Sample, scope, signed_mean
+from pqlab.analysis.intervals import Estimate
 from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
 
 
@@ -35,9 +37,12 @@ def paired_ratios(
     pairs = numerators.merge(denominators[[*keys, "mean_us"]], on=keys, suffixes=("", "_other"))
     rows = []
     for cell, of_cell in pairs.groupby(CELL, observed=True, sort=False):
-        ratio, _p_value = paired_ratio(of_cell["mean_us"], of_cell["mean_us_other"])
-        rows.append(dict(zip(CELL, cell, strict=True)) | ratio.columns(name))
-    return pd.DataFrame(rows, columns=[*CELL, *Estimate().columns(name)])
+        log_ratios = Sample.of_log_ratios(of_cell["mean_us"], of_cell["mean_us_other"], of_cell["replicate"])
+        row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
+        row |= signed_mean(log_ratios).map(np.exp).columns(name)
+        row["interval_scope"] = scope(log_ratios.replicate_count)
+        rows.append(row)
+    return pd.DataFrame(rows, columns=[*CELL, *Estimate().columns(name), "interval_scope"])
 
 
 def slowdown(trials: pd.DataFrame) -> pd.DataFrame:

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pqlab.analysis.estimates import Sample, mean_of, signed_mean
+from pqlab.analysis.estimates import mean_of, signed_mean_of
 from pqlab.analysis.intervals import Estimate
-from pqlab.analysis.precision import FEWEST_REPETITIONS, NOISY_MARGIN
 from pqlab.analysis.spread import flag_outliers
-from pqlab.analysis.summary import Interval
+from pqlab.analysis.summary import Interval, design_columns
 
 OPERATION = ["algorithm", "operation"]
 CELL = ["host", *OPERATION]
@@ -20,7 +19,7 @@ FEWEST_SAMPLES = 10
 
 def describe_samples(timings: pd.DataFrame) -> pd.DataFrame:
     """Reduce the timed calls to a row for each trial, host and operation."""
-    keys = [*CELL, "repetition", "trial"]
+    keys = [*CELL, "replicate", "repetition", "trial"]
     rows = []
     for key_values, durations_ns in timings.groupby(keys, observed=True, sort=False)["duration_ns"]:
         times_us = durations_ns.to_numpy() / 1e3
@@ -61,12 +60,12 @@ def over_trials(
         row["trials"] = len(of_cell)
         for name in totals:
             row[name] = of_cell[name].sum(min_count=1)
-        rows.append(row)
+        rows.append(row | design_columns(of_cell))
 
     columns = list(keys)  # Named here, so that a frame without rows has them too.
     for metric in metrics:
         columns += Estimate().columns(metric)
-    return pd.DataFrame(rows, columns=[*columns, "trials", *totals])
+    return pd.DataFrame(rows, columns=[*columns, "trials", *totals, *design_columns(trials)])
 
 
 def add_rates(loops: pd.DataFrame, against: str) -> pd.DataFrame:
@@ -83,7 +82,7 @@ def scaling(loops: pd.DataFrame, against: str, interval: Interval = mean_of) -> 
     keys = [*CELL, against]
     rates = over_trials(loops, keys, ["operations_per_s"], interval)
     ratios = over_trials(loops, keys, ["relative_throughput"], _geometric_t_interval)
-    return rates.merge(ratios.drop(columns="trials"), on=keys)
+    return rates.merge(ratios[[*keys, *Estimate().columns("relative_throughput")]], on=keys)
 
 
 def add_energy(loops: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
@@ -97,34 +96,17 @@ def add_energy(loops: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def precision_warnings(summary: pd.DataFrame) -> list[str]:
-    """Warn of timings that have too few trials, too few samples, or too wide an interval."""
-    has_few_trials = summary["trials"] < FEWEST_REPETITIONS
+def time_cap_warnings(summary: pd.DataFrame) -> list[str]:
+    """Warn of timings that the time cap left with too few samples."""
     has_few_samples = summary["samples"] < FEWEST_SAMPLES * summary["trials"]
-    is_sparse = has_few_samples & (summary["capped_trials"] > 0)
-    margins = summary["mean_us_ci_high"] / summary["mean_us"] - 1
-    is_noisy = (margins > NOISY_MARGIN) & ~has_few_trials
-
-    total = len(summary)
-    warnings = []
-    if has_few_trials.any():
-        warnings.append(
-            f"{has_few_trials.sum()} of {total} timings have fewer than {FEWEST_REPETITIONS} trials, too few for "
-            f"a useful interval. Measure with repetitions={FEWEST_REPETITIONS} or more."
-        )
-    if is_sparse.any():
-        warnings.append(
-            f"{is_sparse.sum()} of {total} timings reached the time cap with fewer than {FEWEST_SAMPLES} samples "
-            "a trial. Raise `time_cap_s`, or use the profile `full`."
-        )
-    if is_noisy.any():
-        warnings.append(
-            f"{is_noisy.sum()} of {total} timings are noisy: their interval is wider than ±{NOISY_MARGIN:.0%}. "
-            "Stop other programs on the hosts, or raise `repetitions` and `time_cap_s`."
-        )
-    return warnings
+    count = int((has_few_samples & (summary["capped_trials"] > 0)).sum())
+    if not count:
+        return []
+    return [
+        f"{count} of {len(summary)} timings reached the time cap with fewer than {FEWEST_SAMPLES} samples "
+        "a trial. Raise `time_cap_s`, or use the profile `full`."
+    ]
 
 
 def _geometric_t_interval(trials: pd.DataFrame, metric: str) -> Estimate:
-    log_ratios = Sample.of(np.log(trials[metric]), trials.get("replicate"))
-    return signed_mean(log_ratios).map(np.exp)
+    return signed_mean_of(trials.assign(log_ratio=np.log(trials[metric])), "log_ratio").map(np.exp)

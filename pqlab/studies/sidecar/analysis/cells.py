@@ -7,7 +7,7 @@ import pandas as pd
 SUITE = ["kem", "signature", "ca"]
 VARIANT = ["deployment", *SUITE]
 CELL = [*VARIANT, "connection"]
-TRIAL = [*CELL, "repetition", "trial"]
+TRIAL = [*CELL, "replicate", "repetition", "trial"]
 
 DEPLOYMENTS = ("native", "tls_sidecar", "pqc_sidecar")
 CONNECTIONS = ("pooled", "fresh")

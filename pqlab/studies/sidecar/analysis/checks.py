@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from pqlab.analysis import precision
+
 _MOST_RECONNECTED_SHARE = 0.02
 _WIDEST_RELATIVE_MARGIN = 0.1
 
@@ -29,15 +31,9 @@ def reconnection_warnings(summary: pd.DataFrame) -> list[str]:
     ]
 
 
-def precision_warnings(summary: pd.DataFrame) -> list[str]:
-    """Warn if a cell's latency has a wide interval, or none."""
-    if (summary["repetitions"] < 2).any():
-        return ["a cell with one repetition has no interval, IQR or CV. Raise `repetitions`."]
-    relative_margins = summary["mean_of_medians_ms_ci_high"] / summary["mean_of_medians_ms"] - 1
-    wide = int((relative_margins > _WIDEST_RELATIVE_MARGIN).sum())
-    if not wide:
-        return []
-    return [
-        f"in {wide} of {len(summary)} cells the latency's interval is wider than ±{_WIDEST_RELATIVE_MARGIN:.0%}. "
-        "Raise `repetitions`, and keep the hosts otherwise idle."
-    ]
+def precision_warnings(summary: pd.DataFrame, size: precision.RunSize) -> list[str]:
+    """Warn if a cell has too few repetitions, or its latency a wide interval."""
+    cells = summary.rename(columns={"repetitions": "trials"})
+    return precision.precision_warnings(
+        cells, size, "mean_of_medians_ms", noisy_margin=_WIDEST_RELATIVE_MARGIN
+    )

@@ -1,9 +1,15 @@
 """Differences between cells, paired within repetitions so that a slow drift of the machine cancels."""
 
+from typing import Any
+
 import pandas as pd
 
-from pqlab.analysis.intervals import Estimate, t_interval
+from pqlab.analysis.estimates import count_replicates, mean_of, scope, signed_mean
+from pqlab.analysis.intervals import Estimate
+from pqlab.analysis.pairing import Pairs
 from pqlab.studies.sidecar.analysis.cells import CELL, DEPLOYMENTS
+
+_ADDED_COLUMNS = (*Estimate().columns("added_ms"), "interval_scope")
 
 
 def overheads(trials: pd.DataFrame) -> pd.DataFrame:
@@ -15,11 +21,10 @@ def overheads(trials: pd.DataFrame) -> pd.DataFrame:
         earlier_deployments = DEPLOYMENTS[: DEPLOYMENTS.index(row["deployment"])]
         for baseline in earlier_deployments:
             baseline_cell = same_connection[same_connection["deployment"] == baseline]
-            added_ms = _paired_differences(cell, baseline_cell)
-            if not added_ms.empty:
-                interval = t_interval(added_ms).columns("added_ms")
-                rows.append({**row, "over": baseline, "repetitions": len(added_ms), **interval})
-    return pd.DataFrame(rows, columns=[*CELL, "over", "repetitions", *Estimate().columns("added_ms")])
+            medians = Pairs.of(cell, baseline_cell, "median_ms")
+            if len(medians):
+                rows.append({**row, "over": baseline, "repetitions": len(medians), **_added(medians)})
+    return pd.DataFrame(rows, columns=[*CELL, "over", "repetitions", *_ADDED_COLUMNS])
 
 
 def by_ca(trials: pd.DataFrame) -> pd.DataFrame:
@@ -31,23 +36,23 @@ def by_ca(trials: pd.DataFrame) -> pd.DataFrame:
         first_ca = alike["ca"].iloc[0]
         baseline = alike[alike["ca"] == first_ca]
         for ca, cell in alike.groupby("ca", observed=True, sort=False):
-            added_ms = Estimate() if ca == first_ca else t_interval(_paired_differences(cell, baseline))
+            added: dict[str, Any] = {"interval_scope": scope(count_replicates(cell))}
+            if ca != first_ca:
+                added = _added(Pairs.of(cell, baseline, "median_ms"))
             rows.append(
                 {
                     **dict(zip(keys, labels, strict=True)),
                     "ca": ca,
                     "against": first_ca,
                     "median_ms": cell["median_ms"].median(),
-                    **t_interval(cell["server_proxy_ms"]).columns("server_proxy_ms"),
-                    **added_ms.columns("added_ms"),
+                    **mean_of(cell, "server_proxy_ms").columns("server_proxy_ms"),
+                    **added,
                 }
             )
-    estimates = [*Estimate().columns("server_proxy_ms"), *Estimate().columns("added_ms")]
+    estimates = [*Estimate().columns("server_proxy_ms"), *_ADDED_COLUMNS]
     return pd.DataFrame(rows, columns=[*keys, "ca", "against", "median_ms", *estimates])
 
 
-def _paired_differences(cell: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
-    """Subtract the baseline's median from the cell's, in each repetition that has both."""
-    medians_ms = cell.set_index("repetition")["median_ms"]
-    baseline_ms = baseline.set_index("repetition")["median_ms"]
-    return (medians_ms - baseline_ms).dropna()
+def _added(medians: Pairs) -> dict[str, Any]:
+    added_ms = signed_mean(medians.differences())
+    return {**added_ms.columns("added_ms"), "interval_scope": scope(medians.replicate_count)}

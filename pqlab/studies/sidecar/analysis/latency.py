@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pqlab.analysis.intervals import present, t_interval
+from pqlab.analysis.estimates import mean_of, scope_of
+from pqlab.analysis.intervals import present
+from pqlab.analysis.summary import design_columns
 from pqlab.studies.sidecar.analysis.cells import CELL, TRIAL, in_order
 from pqlab.studies.sidecar.analysis.processes import sum_by_trial
 
@@ -22,7 +24,7 @@ _AVERAGED = (
 
 
 def describe_medians(medians_ms: ArrayLike) -> dict[str, float]:
-    """Give the median, the spread and the mean of the repetitions' medians. Only the mean has an interval."""
+    """Give the median and the spread of the repetitions' medians."""
     values = present(medians_ms)
     median = math.nan
     q1 = math.nan
@@ -40,7 +42,6 @@ def describe_medians(medians_ms: ArrayLike) -> dict[str, float]:
         "q3_ms": q3,
         "iqr_ms": q3 - q1,
         "cv_percent": cv_percent,
-        **t_interval(values).columns("mean_of_medians_ms"),
     }
 
 
@@ -71,15 +72,15 @@ def trial_rows(requests: pd.DataFrame, processes: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each cell, with intervals over its repetitions."""
+    """Make a row for each cell, with the means of its repetitions and their intervals."""
     rows = []
     for labels, cell in trials.groupby(CELL, observed=True):
-        row = dict(zip(CELL, labels, strict=True)) | describe_medians(cell["median_ms"])
+        row = dict(zip(CELL, labels, strict=True)) | _describe_cell(cell)
         for count in _COUNTS:
             row[count] = cell[count].sum()
         for metric in _AVERAGED:
-            row |= t_interval(cell[metric]).columns(metric)
-        rows.append(row)
+            row |= mean_of(cell, metric).columns(metric)
+        rows.append(row | design_columns(cell))
     return in_order(pd.DataFrame(rows), CELL)
 
 
@@ -114,5 +115,12 @@ def balanced_medians(requests: pd.DataFrame) -> pd.DataFrame:
 def _over_repetitions(medians: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = []
     for labels, group in medians.groupby(keys, observed=True):
-        rows.append(dict(zip(keys, labels, strict=True)) | describe_medians(group["median_ms"]))
-    return in_order(pd.DataFrame(rows, columns=[*keys, *describe_medians([])]), keys)
+        rows.append(dict(zip(keys, labels, strict=True)) | _describe_cell(group) | scope_of(group))
+    columns = [*keys, *_describe_cell(medians.iloc[:0]), "interval_scope"]
+    return in_order(pd.DataFrame(rows, columns=columns), keys)
+
+
+def _describe_cell(medians: pd.DataFrame) -> dict[str, float]:
+    """Describe one cell's medians. Only their mean has an interval."""
+    mean = mean_of(medians, "median_ms")
+    return describe_medians(medians["median_ms"]) | mean.columns("mean_of_medians_ms")

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from pqlab.analysis.intervals import Estimate, t_interval
+from pqlab.analysis.estimates import mean_of, scope_of
+from pqlab.analysis.intervals import Estimate
 from pqlab.studies.sidecar.analysis.cells import CELL, PARTS, in_order
 
 _METRICS = ("cpu_ms_per_request", "cpu_percent", "peak_memory_mb")
@@ -31,13 +32,13 @@ def resources_by_part(processes: pd.DataFrame, trials: pd.DataFrame) -> pd.DataF
         row = dict(zip(keys, labels, strict=True))
         row["processes"] = part["processes"].max()
         for metric in _METRICS:
-            row |= t_interval(part[metric]).columns(metric)
-        rows.append(row)
+            row |= mean_of(part, metric).columns(metric)
+        rows.append(row | scope_of(part))
 
     columns = [*keys, "processes"]
     for metric in _METRICS:
         columns.extend(Estimate().columns(metric))
-    return in_order(pd.DataFrame(rows, columns=columns), keys)
+    return in_order(pd.DataFrame(rows, columns=[*columns, "interval_scope"]), keys)
 
 
 def _on_the_path(processes: pd.DataFrame) -> pd.DataFrame:

@@ -29,6 +29,7 @@ _TERM_NAMES = {
     "kem": "KEM",
     "signature": "Signature",
     "concurrency": "Concurrency",
+    "replicate": "Replicate",
     "block": "Block",
     "residual": "Residual",
 }
