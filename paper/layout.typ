@@ -1,7 +1,11 @@
 // The page, and the three ways in which generated material enters it.
 // Generated text arrives as strings, which Typst never reads as markup.
 
-#let said(topic, paragraph) = json("/text/" + topic + ".json").at(paragraph).replace(" ± ", "\u{a0}±\u{a0}")
+// A line may break before an interval, but not inside it.
+#let said(topic, paragraph) = json("/text/" + topic + ".json").at(paragraph).replace(
+  regex("\[(\S+), (\S+)\]"),
+  found => "[" + found.captures.join(",\u{a0}") + "]",
+)
 
 // Every float spans both columns: between such floats, Typst lets a tall one-column figure overflow.
 // The one-column appendix sets its material in place, with `placement: none`.
@@ -23,16 +27,17 @@
   placement,
 )
 
-// An interval is set smaller than its value, and beneath it where columns are many.
-#let with-interval(cell, stacked) = {
-  let at = cell.position(regex(" (±|\[)"))
+// An interval is set smaller than its value. With 2 `lines` it is beneath it, and with 3 each end has a line.
+#let with-interval(cell, lines) = {
+  let at = cell.position(regex(" \[\S+, \S+\]"))
   if at == none { return cell }
   cell.slice(0, at)
-  if stacked { linebreak() } else { h(0.2em) }
-  text(size: 0.85em, fill: luma(25%), cell.slice(at + 1).replace(" ", sym.space.nobreak.narrow))
+  if lines > 1 { linebreak() } else { h(0.2em) }
+  let between-ends = if lines > 2 { ",\n" } else { "," + sym.space.nobreak.narrow }
+  text(size: 0.85em, fill: luma(25%), cell.slice(at + 1).replace(", ", between-ends, count: 1))
 }
 
-// `widths` lets a table of words wrap. A table of numbers shrinks if it does not fit.
+// `widths` lets a table of words wrap. A table of numbers that does not fit takes more lines, and then shrinks.
 #let numbers(key, widths: none, placement: auto) = {
   let data = json("/tables/" + key + ".json")
   let count = data.headings.len()
@@ -45,7 +50,7 @@
     column += span
   }
   let wraps = widths != none and widths.len() == count
-  let body = {
+  let body(lines) = {
     set text(size: 7.5pt, hyphenate: false, number-width: "tabular")
     set par(justify: false, leading: 0.35em)
     table(
@@ -57,15 +62,20 @@
       table.hline(stroke: 0.7pt),
       table.header(..above, ..rules, ..data.headings),
       table.hline(stroke: 0.4pt),
-      ..data.rows.flatten().map(cell => with-interval(cell, count > 12)),
+      ..data.rows.flatten().map(cell => with-interval(cell, lines)),
       table.hline(stroke: 0.7pt),
     )
   }
-  let fitted = if wraps or count == 1 { body } else {
+  let fitted = if wraps or count == 1 { body(1) } else {
     layout(space => {
-      let size = measure(body)
-      let factor = calc.min(1, space.width / size.width, 20cm / size.height)
-      scale(factor * 100%, reflow: true, box(width: size.width, body))
+      let best = (factor: 0)
+      for lines in (1, 2, 3) {
+        let size = measure(body(lines))
+        let factor = calc.min(1, space.width / size.width, 20cm / size.height)
+        // More lines are worth their room only if the type gets clearly larger.
+        if factor > 1.1 * best.factor { best = (factor: factor, lines: lines, width: size.width) }
+      }
+      scale(best.factor * 100%, reflow: true, box(width: best.width, body(best.lines)))
     })
   }
   floating(fitted, data.caption, "tab-" + key, table, placement)
@@ -80,7 +90,7 @@
   }
 }
 
-#let article(title: none, abstract: none, body) = {
+#let article(title: none, abstract: none, cautions: none, body) = {
   set document(title: title, date: none)
   set page(paper: "a4", columns: 2, margin: (x: 1.5cm, y: 2cm), numbering: "1")
   set columns(gutter: 0.6cm)
@@ -98,5 +108,8 @@
   ]))
   place(top + center, float: true, scope: "parent", clearance: 2em, text(size: 17pt, par(justify: false, title)))
   text(size: 9pt, par(first-line-indent: 0em)[*Abstract.* #abstract])
+  if cautions != none {
+    block(width: 100%, stroke: 0.5pt, inset: 5pt, above: 1em, text(size: 9pt)[*How far these results hold.* #cautions])
+  }
   body
 }

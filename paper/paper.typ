@@ -16,6 +16,7 @@
     needs before it carries any data. We repeat published experiments with independent code, and put each
     of their claims to a fixed test. #measured.map(parts => parts.abstract).join(" ") #said("claims", "abstract")
   ],
+  cautions: [#said("cautions", "first page") Brackets give 95% intervals.],
 )
 
 = Introduction
@@ -34,16 +35,33 @@ rows of a run, or from those tables, and each caption says which.
 = Testbed and method
 
 One static program does the measuring on every host. Unless a section names another stack, it takes TLS from rustls, the elliptic curves from
-aws-lc, and most post-quantum algorithms from liboqs @liboqs. A controller starts it afresh for each trial.
+aws-lc, and most post-quantum algorithms from liboqs @liboqs.
 Rows stay on the host until the timed window has closed. Each section names its hosts and its path.
 
-A _cell_ is one point of a study's grid, a _trial_ is one repetition of a cell, and a _block_ holds one trial of
-every cell in random order, so that drift favours none.
-Handshakes within a trial share a queue, a cache and a temperature, so they are not independent. The trial
-is the unit of replication: each statistic is computed within a trial, and its 95% t interval is taken
-across trials. Suites are compared within blocks, with Holm's correction @holm1979. Outliers are flagged by
-the modified Z-score @iglewicz1993 and kept. Completion rates are clustered by trial @korn1998. The
-published tables come without samples, and we give them no measurement intervals.
+A _cell_ is one point of a study's grid, a _trial_ is one measurement of a cell, and a _block_ holds one trial of
+every cell in random order, so that drift favours none. A _replicate_ is a fresh start, with new processes,
+connections and keys, and holds one or more blocks. @tab-run-designs gives each run's design. Where a run has
+_control_ trials, its blocks measure the baseline a second time. The ratio of the two is the _noise floor_: what
+a ratio looks like when there is no difference.
+
+#numbers("run-designs")
+
+A block is _disturbed_ if a host was throttled, or if the hypervisor (_steal time_) or other programs took more
+of a host's CPU time than a limit that was fixed beforehand. No result enters that judgement. We keep every trial,
+add a block for each disturbed one while spare blocks remain, and give a disturbed run's results with and
+without those blocks.
+
+Handshakes within a trial share a queue, a cache and a temperature, so each statistic is first computed within a
+trial. We write an estimate and its 95% interval as _x_ [_low_, _high_], and say what the interval holds for. One
+that holds _within one replicate_ takes the trials as its units. One that holds _across replicates_ takes the
+replicates, and only it shows how much a fresh start can differ. The mean of a positive quantity has a t interval
+on the log scale, which stays above zero, and a difference has a plain one.
+
+We lead with ratios to a baseline in the same block, in which slow changes of the machine cancel. The _typical
+ratio_ is their median, which a stalled trial hardly moves, or their geometric mean if there are fewer than six
+blocks. With several replicates it is the geometric mean of each one's median. Tests have Holm's correction
+@holm1979. Outliers are flagged by the modified Z-score @iglewicz1993 and kept. Completion rates allow for
+clustered attempts @korn1998. The published tables come without samples, and we give them no measurement intervals.
 
 #for study in contents.studies [
   #heading(study.title) #label("sec-" + study.name)
@@ -55,7 +73,7 @@ published tables come without samples, and we give them no measurement intervals
     #raw("make paper STUDIES=" + study.name) measures it.
   ]
 
-  // What the `@exhibit` functions in studies/ made.
+  // The run's noise floor and disturbance, and what the `@exhibit` functions in studies/ made.
   #for exhibit in study.exhibits { generated(exhibit.kind, exhibit.key) }
 ]
 
@@ -77,8 +95,8 @@ need further care. #said("claims", "remarks")
 
 = Limits
 
-The intervals cover variation between the trials of one run; they do not cover another day, another board or a
-sensor's own error. An implementation can matter more than the algorithm that it implements, so these results
+An interval within one replicate does not cover another start or another day. No interval covers another board or
+a sensor's own error. An implementation can matter more than the algorithm that it implements, so these results
 describe the code that each section names.
 
 #text(size: 8.5pt, bibliography(contents.references, title: "References", style: "ieee"))

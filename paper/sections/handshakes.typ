@@ -27,16 +27,18 @@
   includes what the host would draw anyway, and so falls whenever the rate rises. We therefore also subtract
   the idle power of the same block. #said("energy", "method")
 
+  == Latency
+
+  #numbers("ratios")
   #numbers("end-to-end")
   #picture("heatmap-latency")
 
-  == Latency
+  #said("latency", "typical") #said("latency", "ratios") @tab-ratios lists the ratios.
 
   #said("latency", "range") @tab-end-to-end gives every cell, and @fig-heatmap-latency the lightest and the heaviest load.
   A mean hides the tail, which @fig-latency-distributions and @tab-spread show.
 
-  #said("latency", "ratios") @tab-ratios lists the ratios. #said("latency", "factors") @tab-anova sets that
-  analysis beside the same one of the published table.
+  #said("latency", "factors") @tab-anova sets that analysis beside the same one of the published table.
 
   #picture("latency-distributions")
   #numbers("anova")
@@ -129,7 +131,6 @@
   #numbers("network", placement: none)
   #picture("retransmissions", placement: none)
   #numbers("spread", placement: none)
-  #numbers("ratios", placement: none)
   #numbers("saturation", placement: none)
   #numbers("energy-server", placement: none)
   #numbers("energy-client", placement: none)

@@ -9,7 +9,9 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.errors import PqlabError, choose
 from pqlab.exhibits import footnotes, style
+from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.definition import exhibit
+from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.table import Table
@@ -23,7 +25,6 @@ from pqlab.text.formatting import (
     is_interval_end,
     listed,
     metric_words,
-    over_trials,
 )
 
 _MOST_PLOTTED_CELLS = 50
@@ -41,12 +42,12 @@ def study_text(run: Run) -> Text:
     numbers = Numbers()
     setup = run.setup()
     cells = counted(len(run.table("summary")), "cell")
-    repetitions = counted(run.record.parameters["repetitions"], "time")
+    numbers.note("repetitions", counted(run.record.parameters["repetitions"], "time"))
     testbed = (
         f"The server ran on {host_words.describe_role(run.record, 'server')}, and the clients on "
         f"{host_words.describe_role(run.record, 'client')}. Between them was "
         f"{numbers.note('path', host_words.describe_path(run.record))}. We measured {numbers.note('cells', cells)}, "
-        f"each {numbers.note('repetitions', repetitions)}, starting at {run.progress()['started']}."
+        f"starting at {run.progress()['started']}. The plan had {numbers.note('blocks', describe_blocks(run))}."
     )
     if setup.get("parameters"):
         testbed += f" The other parameters were {setup['parameters']}."
@@ -232,5 +233,4 @@ def _intervals_sentence(run: Run, intervals_are: str) -> str:
     cells = run.table("summary")
     if "trials" not in cells:
         return ""
-    kind = "bootstrap intervals (t where trials are few)" if run.intervals == "bootstrap" else "t intervals"
-    return over_trials(f"{intervals_are} 95% {kind}", int(cells["trials"].min()), int(cells["trials"].max()))
+    return Basis.of(run, cells["trials"]).sentence(f"{intervals_are} {method_of_means(run)}")

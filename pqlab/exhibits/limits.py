@@ -6,14 +6,28 @@ from collections.abc import Sequence
 from pqlab.results.run import Run
 from pqlab.text.formatting import capitalised
 
-_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z])")
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 
 def limits_and_advice(run: Run, limits: Sequence[str] = ()) -> dict[str, str]:
-    """Make the paragraphs `limits` and `advice`, which each start with the study's own `limits`.
+    """Make the paragraphs `limits` and `advice`, which each start with the study's own `limits`."""
+    warnings = [_without_folder(run, text) for text in run.integrity_warnings() + run.warnings()]
+    return {
+        "limits": " ".join([*limits, *map(without_remedy, warnings)]),
+        "advice": " ".join([*limits, *map(_as_sentences, warnings)]),
+    }
 
-    A warning's first sentence is the fact, and goes into the paper. The remedy after it is for the author.
-    """
-    warnings = [capitalised(text.replace("`", "")) for text in run.integrity_warnings() + run.warnings()]
-    facts = [_BETWEEN_SENTENCES.split(warning)[0] for warning in warnings]
-    return {"limits": " ".join([*limits, *facts]), "advice": " ".join([*limits, *warnings])}
+
+def without_remedy(warning: str) -> str:
+    """Keep a warning's first sentence, which is the fact. The remedy after it is for the author."""
+    return _as_sentences(_BETWEEN_SENTENCES.split(warning)[0])
+
+
+def _as_sentences(warning: str) -> str:
+    return capitalised(warning.replace("`", ""))
+
+
+def _without_folder(run: Run, warning: str) -> str:
+    """A text is published, and must not depend on where its run and its testbed file were kept."""
+    command = run.size.extend_command
+    return warning.replace(command, "pqlab extend RUN") if command else warning

@@ -6,6 +6,7 @@ Each is defined in its study's folder, or in `pqlab.exhibits` or `pqlab.workflow
 from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
 from pqlab.exhibits.definition import own_exhibits
 from pqlab.exhibits.paper import Paper
+from pqlab.exhibits.reliability import reliability_text
 from pqlab.studies.handshakes.exhibits.figures import (
     against_concurrency,
     latency_distributions,
@@ -31,7 +32,8 @@ from pqlab.studies.handshakes.exhibits.tables.grids import (
     network_table,
     resources_table,
 )
-from pqlab.studies.handshakes.exhibits.tables.statistics import ratios_table, saturation_table, spread_table
+from pqlab.studies.handshakes.exhibits.tables.ratios import ratios_table
+from pqlab.studies.handshakes.exhibits.tables.statistics import saturation_table, spread_table
 from pqlab.tls.exhibits.five_g import forwarders_table
 from pqlab.tls.exhibits.timeline import power_over_time
 from pqlab.workflows.choice.exhibits import choice_figure, choice_table
@@ -71,6 +73,7 @@ __all__ = [
     "power_over_time",
     "published_text",
     "ratios_table",
+    "reliability_text",
     "resources_table",
     "saturation_table",
     "setup_table",

@@ -57,6 +57,10 @@ class NoiseFloor:
         table = pd.DataFrame(rows)
         return cls(table.assign(p_holm=pairing.holm(table["p_value"])))
 
+    def noisiest(self) -> pd.Series:
+        """Get the row whose interval reaches farthest from 1. At least one row must have a ratio."""
+        return _farthest_from_one(self.table.dropna(subset="ratio"))
+
     def statement(self) -> str:
         """State the noise floor in a line. Of several cells it gives the one whose interval reaches farthest."""
         if self.table.empty:
@@ -64,7 +68,7 @@ class NoiseFloor:
         known = self.table.dropna(subset="ratio")
         if known.empty:
             return "noise floor: unknown, since the control trials gave no ratio"
-        farthest = _farthest_from_one(known)
+        farthest = self.noisiest()
         line = f"noise floor: the baseline's {farthest['metric']} ÷ its own is {_ratio_in_words(farthest)}"
         if len(known) > 1:
             line += f" in the noisiest of {len(known)} cells"

@@ -231,14 +231,6 @@ def capitalised(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
 
 
-def over_trials(intervals: str, fewest: float, most: float) -> str:
-    """End a sentence such as "Bars are 95% t intervals" with the `fewest` and the `most` trials of a cell."""
-    if most <= 1:
-        return "No cell has a second trial, so there are no intervals."
-    trials = counted(int(most), "trial") if fewest == most else f"{fewest:.0f} to {most} trials"
-    return f"{intervals} over {trials}."
-
-
 def paragraph(*sentences: str) -> str:
     """Join sentences, leaving out the empty ones."""
     return " ".join(sentence for sentence in sentences if sentence)

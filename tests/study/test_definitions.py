@@ -64,7 +64,7 @@ def test_a_run_opens_whole_without_its_studys_file():
 def test_the_default_table_shows_a_shared_machines_energy_once_and_as_an_estimate():
     table = report.summary_table(pqlab.load(OWN_RUN))
     assert table.groups == [("", 2), ("Latency (ms)", 3), ("Machine energy (mJ, estimated)", 2)]
-    assert table.rows[0][:3] == ["curve25519-sha256", "9 of 9", "187 [154, 227]"]
+    assert table.rows[0][:3] == ["curve25519-sha256", "9 of 9", "187 [154, 226]"]
 
 
 def verdict_on_published(table):

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from pqlab.exhibits import style
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis
 from pqlab.exhibits.text import Numbers
 from pqlab.study import Figure, Table, Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, number, suite_name
@@ -90,9 +91,7 @@ def breakdown_table(run: TlsRun) -> Table:
         run: A measured run of the handshakes or the harness study.
     """
     cells = _at_extreme_loads(run)
-    caption = (
-        f"The parts of the latency, in ms. {run.provenance()} Intervals are 95% t intervals over the trials."
-    )
+    caption = f"The parts of the latency, in ms. {run.provenance()}"
     if cells.empty:
         return Table.absent(_KEY, caption, _NO_HANDSHAKE)
     parts = _measured_parts(cells)
@@ -101,6 +100,7 @@ def breakdown_table(run: TlsRun) -> Table:
     for cell in cells.to_dict("records"):
         times = [estimate(cell, metric, decimals=3) for metric in ("latency_ms", *parts)]
         rows.append([suite_name(cell["kem"], cell["signature"]), str(cell["concurrency"]), *times])
+    caption += " " + Basis.of(run, cells["trials"]).sentence(f"Intervals are {INTERVALS_OF_MEANS}")
     return Table(_KEY, caption, [("", heading) for heading in headings], rows, cells)
 
 

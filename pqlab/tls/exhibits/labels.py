@@ -6,10 +6,11 @@ import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis, method_of_means
 from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
 from pqlab.results import host_words
 from pqlab.results.base import Results
-from pqlab.text.formatting import capitalised, counted, listed, over_trials, paragraph
+from pqlab.text.formatting import capitalised, counted, listed, paragraph
 from pqlab.tls.analysis.summary import is_of_suite
 from pqlab.tls.exhibits.quantities import quantity_name, quantity_unit
 from pqlab.tls.run import LoopingRun
@@ -76,8 +77,16 @@ def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:
     )
 
 
+def basis_of(results: Results, metrics: Sequence[str] = ("latency_ms",)) -> Basis:
+    """Count the trials behind the intervals of `metrics`. A trial may lack one, such as its energy."""
+    trials = results.trials()
+    measured = [metric for metric in metrics if metric in trials]
+    counts = trials.groupby(list(results.cell_columns), dropna=False)[measured].count()
+    return Basis.of(results, counts.to_numpy().ravel())
+
+
 def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
-    """Make a caption's sentence on the kind of interval, and on how many trials stand behind it.
+    """Make a caption's sentence on the kind of interval, and on what it holds for.
 
     Args:
         results: Only a run of looping clients gets a sentence.
@@ -86,14 +95,9 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
     """
     if not isinstance(results, LoopingRun) or not marks:
         return ""
-    # A trial may lack one metric, such as its energy, and have the others.
-    counted_columns = list(metrics) or ["attempted"]
-    counts = results.trials().groupby(list(results.cell_columns), dropna=False)[counted_columns].count()
-    fewest = counts[counts > 0].min(axis=None)
-    most = counts.max(axis=None)
-    if results.intervals == "bootstrap" and metrics:
-        return over_trials(f"{marks} 95% bootstrap intervals (t where trials are few)", fewest, most)
-    return over_trials(f"{marks} 95% t intervals", fewest, most)
+    if not metrics:
+        return basis_of(results).sentence(f"{marks} {INTERVALS_OF_MEANS}")
+    return basis_of(results, metrics).sentence(f"{marks} {method_of_means(results)}")
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:

@@ -28,11 +28,11 @@ class Section:
     claims: str | None
     """The key of its table of claims."""
     exhibits: list[AddedExhibit]
-    """What the project's `@exhibit` functions made."""
+    """What ends the section: the run's reliability, and what the project's `@exhibit` functions made."""
 
 
 def sections(
-    runs: Mapping[str, Path], obstacles: Mapping[str, str], own_exhibits: Mapping[str, list[AddedExhibit]]
+    runs: Mapping[str, Path], obstacles: Mapping[str, str], exhibits: Mapping[str, list[AddedExhibit]]
 ) -> list[Section]:
     """List a section for every known study, and for every run whose study's file is not there."""
     known = discovery.study_names()
@@ -51,7 +51,7 @@ def sections(
             gaps=_gaps(run) if run else "",
             obstacle=obstacles.get(name, "").replace("`", ""),
             claims=claims_key(name) if claims_for(name) else None,
-            exhibits=own_exhibits.get(name, []),
+            exhibits=exhibits.get(name, []),
         )
         found.append(section)
     return found

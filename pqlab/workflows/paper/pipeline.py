@@ -12,6 +12,7 @@ from pqlab.results import catalogue
 from pqlab.workflows.paper import contents, typesetting
 from pqlab.workflows.paper.measuring import HOW_TO_RESUME, lan_twin_of, measure_studies
 from pqlab.workflows.paper.notebooks import Step, execute, find_notebooks
+from pqlab.workflows.paper.reliability import add_reliability
 from pqlab.workflows.paper.request import MAIN_STUDY, Request
 
 _START = "00-start"
@@ -32,7 +33,10 @@ def build_paper(out: Path, request: Request) -> Path:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
         own_exhibits = _analyse(runs, staging)
-        sections = contents.sections(runs, obstacles, own_exhibits)
+        exhibits = add_reliability(runs, staging)
+        for name, added in own_exhibits.items():
+            exhibits[name] += added
+        sections = contents.sections(runs, obstacles, exhibits)
         typesetting.typeset(staging, sections)
     return out / "paper.pdf"
 

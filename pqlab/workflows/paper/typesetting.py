@@ -12,6 +12,7 @@ import typst
 
 from pqlab.errors import PqlabError
 from pqlab.exhibits.paper import BUILD_LOG
+from pqlab.exhibits.reliability import CAUTIONS
 from pqlab.folders import disk_errors, exclusive
 from pqlab.resources import locate
 from pqlab.workflows.paper.contents import Section
@@ -64,6 +65,8 @@ def typeset(folder: Path, sections: list[Section]) -> None:
     for section in sections:
         if section.measured and not has_section(section.name):
             _write_default_section(source, section.name)
+    if not any(f'"{CAUTIONS}"' in file.read_text(encoding="utf-8") for file in source.rglob("*.typ")):
+        _add_cautions_to_abstract(folder / "text")
     references = sorted(str(file.relative_to(source)) for file in source.rglob("*.bib"))
     contents = {"studies": [asdict(section) for section in sections], "references": references}
     (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
@@ -83,6 +86,17 @@ def compile_pdf(folder: Path) -> None:
         ) from error
     assert isinstance(pdf, bytes)
     (folder / "paper.pdf").write_bytes(pdf)
+
+
+def _add_cautions_to_abstract(texts: Path) -> None:
+    """A project's older `paper.typ` does not ask for the cautions, but ends its abstract with the claims' text."""
+    cautions = json.loads((texts / f"{CAUTIONS}.json").read_text(encoding="utf-8"))
+    claims_file = texts / "claims.json"
+    if not claims_file.exists():
+        return
+    claims = json.loads(claims_file.read_text(encoding="utf-8"))
+    claims["abstract"] = " ".join([claims["abstract"], *cautions.values()])
+    claims_file.write_text(json.dumps(claims, ensure_ascii=False, indent=1), encoding="utf-8")
 
 
 def _replace(old: Path, new: Path) -> None:

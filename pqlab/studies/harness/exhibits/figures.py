@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pqlab.exhibits import style
+from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.results.base import Results
 from pqlab.studies.harness.exhibits.common import harness_in_words, published_cells
 from pqlab.studies.harness.harnesses import BASELINE
@@ -48,10 +49,8 @@ def shape_figure(run: HarnessRun, published: Results) -> Figure:
         handles, labels = panels[0].get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside upper center", ncols=3)
 
-    caption = (
-        f"{suite_name(*run.switched)} under each harness. {run.provenance()} "
-        "Bars are 95% t intervals over the trials."
-    )
+    bars = Basis.of(run, ours["trials"]).sentence(f"Bars are {method_of_means(run)}")
+    caption = f"{suite_name(*run.switched)} under each harness. {run.provenance()} {bars}"
     if not theirs.empty:
         caption += f" Dashed, with the whole machine's CPU use: {published.provenance()}"
     return Figure("harness-shape", caption, figure)

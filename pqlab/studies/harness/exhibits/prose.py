@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.text import Numbers
 from pqlab.studies.harness.analysis import NO, UNCLEAR, YES
@@ -38,6 +39,7 @@ def shape_text(run: HarnessRun) -> Text:
         "findings": " ".join(findings).strip(),
         **limits_and_advice(run, _limits(run, shapes)),
     }
+    paragraphs = Basis.of(run, run.table("summary")["trials"]).added_to_each(paragraphs)
     return Text("harness-shape", paragraphs, numbers, paper_only=["abstract", "limits"])
 
 

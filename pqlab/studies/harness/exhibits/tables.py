@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis
 from pqlab.results.base import Results
 from pqlab.studies.harness.analysis import (
     HIGHEST_PROPORTIONAL_EXPONENT,
@@ -38,11 +39,13 @@ def shape_table(run: HarnessRun, published: Results) -> Table:
     """
     theirs = published_cells(run, published)
     shapes = run.table("shape")
-    levels = run.of_switched_suite(run.table("summary"))["concurrency"]
+    ours = run.of_switched_suite(run.table("summary"))
+    levels = ours["concurrency"]
     fewest = levels.min()
     most = levels.max()
     rows = [_harness_row(run, shape) for shape in shapes.to_dict("records")]
     caption = f"Which harness gives the published shape, for {suite_name(*run.switched)}. {run.provenance()} {_RULE}"
+    caption += " " + Basis.of(run, ours["trials"]).sentence(f"Intervals are {INTERVALS_OF_MEANS}")
 
     if not theirs.empty:
         their_shape = published_shape(theirs)

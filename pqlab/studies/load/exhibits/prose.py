@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.text import Numbers
 from pqlab.studies.load.exhibits.words import (
+    basis_of,
     describe_arrivals,
     describe_looping_clients,
     describe_machines,
@@ -28,15 +30,18 @@ def load_text(run: LoadRun, *others: LoadRun) -> Text:
     """
     numbers = Numbers()
     setup = run.setup()
-    rates = _rates_sentence(numbers, run)
-    searches = counted(run.record.parameters["repetitions"], "search")
+    rates = basis_of(run, "trials_with_a_rate").added_to(_rates_sentence(numbers, run))
+    searches = basis_of(run, "trials").trials
     limits = []
     if run.record.ends_share_a_machine:
         limits.append("Client and server shared one machine, and competed for its cores.")
     paragraphs = {
         "abstract": rates,
         "testbed": f"{testbed_sentences(numbers, setup)} In this run, {setup['harness']}.",
-        "design": f"{_search_sentence(run)} We used {setup['trial']}. Each suite had {searches}.",
+        "design": (
+            f"{_search_sentence(run)} We used {setup['trial']}. The plan had {describe_blocks(run)}. "
+            f"Each suite had {searches}."
+        ),
         "rates": rates,
         "hosts": _hosts_sentence([run, *others]),
         **limits_and_advice(run, limits),

@@ -7,13 +7,18 @@ import pandas as pd
 
 from pqlab.errors import PqlabError
 from pqlab.exhibits import footnotes
-from pqlab.studies.load.exhibits.words import describe_arrivals, describe_looping_clients, describe_pair
+from pqlab.exhibits.basis import method_of_means
+from pqlab.studies.load.exhibits.words import (
+    basis_of,
+    describe_arrivals,
+    describe_looping_clients,
+    describe_pair,
+)
 from pqlab.studies.load.run import LoadRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import estimate, suite_name
 from pqlab.tls.analysis.summary import SUITE
 
-_INTERVALS = "Intervals are 95% t intervals over the searches."
 _HOSTS_DATA = [
     *SUITE,
     "handshakes_per_s",
@@ -47,7 +52,7 @@ def rates_table(run: LoadRun) -> Table:
     rows = [_rates_row(suite) for suite in summary.to_dict("records")]
     caption = (
         f"The rate of {describe_looping_clients(run)}, and the highest rate of {describe_arrivals(run)} "
-        f"that kept the limit. {run.provenance()} {_INTERVALS}"
+        f"that kept the limit. {run.provenance()} {_intervals_sentence(run)}"
     )
     caption = footnotes.with_footnotes(caption, [row[0] for row in rows])
     return Table("load-rates", caption, columns, rows, summary)
@@ -91,7 +96,10 @@ def hosts_table(*runs: LoadRun) -> Table:
 def _hosts_caption(runs: Sequence[LoadRun]) -> str:
     sentences = ["Connections a second between each pair of hosts."]
     for column, run in enumerate(runs, 1):
-        origin = f"{describe_looping_clients(run)}. {run.provenance()}"
+        origin = f"{describe_looping_clients(run)}. {run.provenance()} {_intervals_sentence(run)}"
         sentences.append(f"Column {column}: {origin}" if len(runs) > 1 else origin)
-    sentences.append(_INTERVALS)
     return " ".join(sentences)
+
+
+def _intervals_sentence(run: LoadRun) -> str:
+    return basis_of(run, "trials").sentence(f"Intervals are {method_of_means(run)}")

@@ -1,8 +1,19 @@
 """Phrases that the load study's captions and paragraphs share."""
 
+from pqlab.exhibits.basis import Basis
 from pqlab.results.host_words import describe_machine
 from pqlab.studies.load.run import LoadRun
 from pqlab.text.formatting import counted
+
+
+def basis_of(run: LoadRun, count_column: str) -> Basis:
+    """Count the searches behind a run's intervals.
+
+    Args:
+        run: A run of the load study.
+        count_column: The summary's `trials`, or its `trials_with_a_rate` for the highest rate.
+    """
+    return Basis.of(run, run.table("summary")[count_column], "search")
 
 
 def describe_arrivals(run: LoadRun) -> str:

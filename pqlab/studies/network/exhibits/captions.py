@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis
 from pqlab.studies.network.exhibits import views
 from pqlab.studies.network.link import UNIMPAIRED, describe_link, link_of
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Figure, Table
-from pqlab.text.formatting import over_trials, paragraph
+from pqlab.text.formatting import paragraph
 from pqlab.tls.exhibits import labels
 
 
@@ -55,7 +56,7 @@ def caption(run: NetworkRun, what: str, cells: pd.DataFrame | None = None, inter
         cells = views.cells_of(run)
     sentences = [what, run.provenance()]
     if intervals:
-        sentences.append(over_trials(intervals, cells["trials"].min(), cells["trials"].max()))
+        sentences.append(Basis.of(run, cells["trials"]).sentence(intervals))
     sentences.append(labels.drops_note(cells))
     return paragraph(*sentences)
 

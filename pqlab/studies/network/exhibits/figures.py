@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from pqlab.exhibits import style
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS
 from pqlab.studies.network.analysis.cells import interval_columns
 from pqlab.studies.network.analysis.reliability import fitted_percent
 from pqlab.studies.network.exhibits import captions, views
@@ -18,8 +19,8 @@ from pqlab.text.formatting import suite_name
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits.suites import suites_of
 
-_T_BARS = "Bars are 95% t intervals"
-_CLUSTERED_BARS = "Bars are 95% intervals, clustered"
+_T_BARS = f"Bars are {INTERVALS_OF_MEANS}"
+_CLUSTERED_BARS = "Bars are 95% clustered intervals"
 _HEIGHT_IN = 2.3
 _PERCENT_LIMITS = (-3, 103)
 _SHARE_TICKS = (-100, -10, -1, 0, 1, 10, 100)

@@ -2,13 +2,16 @@
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis
+from pqlab.exhibits.design import describe_blocks
+from pqlab.exhibits.limits import without_remedy
 from pqlab.exhibits.text import Numbers
 from pqlab.studies.network.analysis.slow_start import INITIAL_WINDOW_SEGMENTS
 from pqlab.studies.network.columns import ETHERNET_MTU
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import capitalised, counted, estimate, listed, number, suite_name
+from pqlab.text.formatting import counted, estimate, listed, number, suite_name
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits.prose import value_range
 
@@ -33,14 +36,15 @@ def network_text(run: NetworkRun) -> Text:
     size = _size(numbers, run)
     paragraphs = {
         "abstract": f"In the network study, {completed} of {attempted} handshakes completed. {size}".strip(),
-        "setup": f"{_setup(numbers, run)} {totals}",
+        "setup": f"{_setup(numbers, run)} The plan had {describe_blocks(run)}. {totals}",
         "delay": _delay(numbers, run),
         "round trips": _round_trips(numbers, run),
         "mtu": _mtu(numbers, run),
         "loss": f"{_loss(numbers, run)} {size}".strip(),
         "options": _options(run),
-        "limits": " ".join(_without_remedy(warning) for warning in run.warnings()),
+        "limits": " ".join(without_remedy(warning) for warning in run.warnings()),
     }
+    paragraphs = Basis.of(run, cells["trials"]).added_to_each(paragraphs)
     return Text("network", paragraphs, numbers, paper_only=["abstract"])
 
 
@@ -170,15 +174,9 @@ def _options(run: NetworkRun) -> str:
         changes.append(f"{effect['handshake']} {verb} {size} ({estimate(effect, 'added_ms')} ms)")
     first = chosen.iloc[0]
     return (
-        f"For {_suite_of(first)} ({first['link']}), with the change in the client's latency in brackets, "
+        f"For {_suite_of(first)} ({first['link']}), with the change in the client's latency in parentheses, "
         f"{listed(changes)}."
     )
-
-
-def _without_remedy(warning: str) -> str:
-    """Make a sentence for the paper from a warning, whose first sentence names the problem."""
-    problem = warning.replace("`", "").partition(". ")[0].removesuffix(".")
-    return f"{capitalised(problem)}."
 
 
 def _suite_of(row: pd.Series) -> str:

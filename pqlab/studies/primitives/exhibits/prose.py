@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.text import Numbers
 from pqlab.results.host_words import host_in_words
 from pqlab.studies.primitives.exhibits import words
@@ -24,9 +25,9 @@ def findings_text(run: PrimitiveRun) -> Text:
     paragraphs = {
         "abstract": _abstract(run, numbers),
         "design": _design(run, numbers),
-        "times": _times(run.table("summary")),
+        "times": _times(run),
         "slowdown": _slowdown(run.table("slowdown")),
-        "memory": _memory(run.table("memory"), numbers),
+        "memory": _memory(run, numbers),
         "threads": _threads(run.table("threads")),
         "energy": _energy(run),
         "checks": " ".join(_cross_checks(run.table("cross_checks")) + _sizes(run.table("standards"))),
@@ -42,10 +43,9 @@ def _abstract(run: PrimitiveRun, numbers: Numbers) -> str:
 
 
 def _design(run: PrimitiveRun, numbers: Numbers) -> str:
-    blocks = counted(run.record.parameters["repetitions"], "block")
     sentences = [
         run.provenance(),
-        f"The plan had {blocks}, and a trial took {run.setup()['trial']}, checks included.",
+        f"The plan had {describe_blocks(run)}. A trial took {run.setup()['trial']}, checks included.",
     ]
     summary = run.table("summary")
     capped = summary[summary["capped_trials"] > 0]
@@ -58,7 +58,8 @@ def _design(run: PrimitiveRun, numbers: Numbers) -> str:
     return " ".join(sentences)
 
 
-def _times(summary: pd.DataFrame) -> str:
+def _times(run: PrimitiveRun) -> str:
+    summary = run.table("summary")
     is_post_quantum = ~summary["family"].isin(["classical", "hybrid"])
     described = summary[is_post_quantum & summary["operation"].isin(_OPERATION_NOUNS)]
     sentences = []
@@ -67,7 +68,7 @@ def _times(summary: pd.DataFrame) -> str:
         for operation, cells in of_host.groupby("operation"):
             clauses.append(f"{_OPERATION_NOUNS[operation]} took {_range_of_times(cells)}")
         sentences.append(f"On {host_in_words(host)}, post-quantum {', and '.join(clauses)}.")
-    return " ".join(sentences)
+    return words.basis_of(run, described).added_to(" ".join(sentences))
 
 
 def _range_of_times(cells: pd.DataFrame) -> str:
@@ -97,14 +98,15 @@ def _slowdown(cells: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def _memory(cells: pd.DataFrame, numbers: Numbers) -> str:
-    measured = cells.dropna(subset="working_memory_kb")
+def _memory(run: PrimitiveRun, numbers: Numbers) -> str:
+    measured = run.table("memory").dropna(subset="working_memory_kb")
     if measured.empty:
         return "Working memory was not measured."
     most = extremes(measured, "working_memory_kb").most
     size = numbers.note("most memory", estimate(most, "working_memory_kb", decimals=0))
     host = host_in_words(most["host"])
-    return f"The largest working memory was {size} KiB, for {words.label(most['algorithm'])} on {host}."
+    text = f"The largest working memory was {size} KiB, for {words.label(most['algorithm'])} on {host}."
+    return words.basis_of(run, measured).added_to(text)
 
 
 def _threads(cells: pd.DataFrame) -> str:
@@ -139,7 +141,7 @@ def _energy(run: PrimitiveRun) -> str:
         )
     if any(run.power_sources[host].model for host in cells["host"]):
         sentences.append("Energy from a model follows the time, and tells nothing more.")
-    return " ".join(sentences)
+    return words.basis_of(run, cells).added_to(" ".join(sentences))
 
 
 def _cross_checks(checks: pd.DataFrame) -> list[str]:

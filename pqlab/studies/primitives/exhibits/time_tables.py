@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS
+from pqlab.results.base import Results
 from pqlab.results.comparison import Comparison
 from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
 from pqlab.studies.primitives.exhibits import selection, words
@@ -119,11 +121,16 @@ def comparison_table(comparison: Comparison) -> Table:
         row += [cell["a_implementation"], cell["b_implementation"]]
         row += [_side_ms(cell, "a"), _side_ms(cell, "b"), estimate(cell, "ratio")]
         rows.append(row)
-    caption = (
-        f"{what} Intervals are 95% t intervals over trials or runs. "
-        f"a: {comparison.a.provenance()} b: {comparison.b.provenance()}"
-    )
+    caption = f"{what} a: {_origin(comparison.a)} b: {_origin(comparison.b)}"
     return Table(key, caption, columns, rows, comparison.ratios, text_columns=6)
+
+
+def _origin(side: Results) -> str:
+    """Say where one side of a comparison came from, and what its intervals are."""
+    if side.is_published:
+        return side.provenance()
+    basis = words.basis_of(side, side.table("summary"))
+    return f"{side.provenance()} {basis.sentence(f'Intervals are {INTERVALS_OF_MEANS}')}"
 
 
 def _operation_rows(ours: pd.DataFrame, theirs: pd.DataFrame, slower_hosts: list[str]) -> list[list[str]]:

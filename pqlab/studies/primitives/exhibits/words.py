@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
-from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.exhibits import footnotes
+from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.results import host_words
 from pqlab.results.base import Results
 from pqlab.studies.primitives.exhibits.selection import Row, RunOrImport
 from pqlab.studies.primitives.published import SERVER
 from pqlab.studies.primitives.run import PrimitiveRun
-from pqlab.text.formatting import MISSING, counted, estimate
+from pqlab.text.formatting import MISSING, estimate
 
 SIZE_HEADINGS = ("Public key", "Secret key", "Ciphertext or signature")
 PUBLISHED_SERVER = f"Published, {SERVER}"
@@ -75,16 +75,13 @@ def caption_with_intervals(
     results: RunOrImport, what: str, cells: pd.DataFrame, shown_as: str = "Intervals"
 ) -> str:
     """As `caption`, and also say what the intervals of `cells` are. A figure shows them as "Bars"."""
-    noun = "trial" if isinstance(results, PrimitiveRun) else "run"
-    fewest = int(cells["trials"].min())
-    most = int(cells["trials"].max())
-    if most == 1:
-        return f"{caption(results, what)} With one {noun}, there are no intervals."
+    intervals = basis_of(results, cells).sentence(f"{shown_as} are {method_of_means(results)}")
+    return f"{caption(results, what)} {intervals}"
 
-    trials = counted(most, noun) if fewest == most else f"{fewest} to {most} {noun}s"
-    wants_bootstrap = isinstance(results, PrimitiveRun) and results.intervals == "bootstrap"
-    method = "bootstrap or t" if wants_bootstrap and most >= FEWEST_FOR_BOOTSTRAP else "t"
-    return f"{caption(results, what)} {shown_as} are 95% {method} intervals over {trials}."
+
+def basis_of(results: Results, cells: pd.DataFrame) -> Basis:
+    """Count the trials behind the intervals of `cells`. For another tool, those are its runs."""
+    return Basis.of(results, cells["trials"], "trial" if isinstance(results, PrimitiveRun) else "run")
 
 
 def with_footnotes(text: str, rows: Iterable[Sequence[str]]) -> str:

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
+from pqlab.exhibits.design import describe_blocks
+from pqlab.exhibits.limits import without_remedy
 from pqlab.studies.sidecar.analysis.cells import main_variants
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import capitalised, counted, estimate, listed, number
+from pqlab.text.formatting import capitalised, estimate, listed, number
 
 _WHEN = {"pooled": "on a pooled connection", "fresh": "with a fresh handshake"}
 
@@ -24,7 +26,7 @@ def setup_text(run: SidecarRun) -> Text:
     paragraphs = {
         "core": _core_paragraph(run, variants),
         "design": _design_paragraph(run, variants),
-        "warnings": " ".join(_without_remedy(warning) for warning in run.warnings()),
+        "warnings": " ".join(without_remedy(warning) for warning in run.warnings()),
     }
     return Text("sidecar-setup", paragraphs)
 
@@ -54,6 +56,7 @@ def findings_text(run: SidecarRun, published: PublishedSidecar) -> Text:
     numbers = {}
     for cell in cells.to_dict("records"):
         numbers[f"{cell['deployment']} {cell['connection']}"] = number(cell["median_ms"])
+    paragraphs = words.basis_of(run).added_to_each(paragraphs)
     return Text("sidecar", paragraphs, numbers, paper_only=["abstract"])
 
 
@@ -75,11 +78,10 @@ def _core_paragraph(run: SidecarRun, variants: pd.DataFrame) -> str:
 def _design_paragraph(run: SidecarRun, variants: pd.DataFrame) -> str:
     setup = run.setup()
     suites = "; ".join(_suite_clause(variant) for variant in variants.to_dict("records"))
-    repetitions = counted(run.record.parameters["repetitions"], "repetition")
     text = (
         f"{capitalised(suites)}. "
         f"The sidecars are built on {setup['TLS stack']} ({setup['implementations']}). "
-        f"The plan gives each cell {repetitions} of {setup['trial']}, and "
+        f"The plan had {describe_blocks(run)}. Each cell had {words.basis_of(run).trials} of {setup['trial']}, and "
         f"{setup['restarted for each trial']} started afresh for each."
     )
     if run.core.held_open:
@@ -99,12 +101,6 @@ def _suite_clause(variant: Row) -> str:
     if variant["ca"] != variant["signature"]:
         clause += f" under a CA of {variant['ca']}"
     return clause
-
-
-def _without_remedy(warning: str) -> str:
-    """Keep a warning's first sentence. The rest is advice for whoever measures, and not for a paper's reader."""
-    first_sentence, _, _ = warning.partition(". ")
-    return f"{capitalised(first_sentence)}."
 
 
 def _latency_paragraph(cells: pd.DataFrame) -> str:

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.results.base import Results
 from pqlab.studies.sidecar.analysis.cells import SUITE, VARIANT, main_variants
 from pqlab.studies.sidecar.run import SidecarRun
-from pqlab.text.formatting import counted, listed, paragraph
+from pqlab.text.formatting import listed, paragraph
 
 Row = Mapping[str, Any]
 
@@ -55,6 +56,11 @@ def caption(run: SidecarRun, what: str, cells: pd.DataFrame, *, intervals: str |
     return paragraph(what, _shared_algorithms(cells), run.provenance(), _repetitions(run, intervals))
 
 
+def basis_of(run: SidecarRun) -> Basis:
+    """Count the trials behind a run's intervals. Faval et al. call them repetitions."""
+    return Basis.of(run, run.table("summary")["repetitions"], "repetition")
+
+
 def _shared_algorithms(cells: pd.DataFrame) -> str:
     if "deployment" in cells:  # A table without that column has only PQC sidecars.
         cells = cells[cells["deployment"] == "pqc_sidecar"]
@@ -66,13 +72,7 @@ def _shared_algorithms(cells: pd.DataFrame) -> str:
 
 
 def _repetitions(run: SidecarRun, intervals: str | None) -> str:
-    counts = run.table("summary")["repetitions"]
-    if counts.max() <= 1:
-        return "No cell has a second repetition, so there are no intervals."
-    if counts.nunique() == 1:
-        repetitions = counted(counts.max(), "repetition")
-    else:
-        repetitions = f"{counts.min()} to {counts.max()} repetitions"
+    basis = basis_of(run)
     if intervals is None:
-        return f"There are {repetitions}."
-    return f"{intervals} are 95% t intervals over {repetitions}."
+        return f"Each cell has {basis.trials}."
+    return basis.sentence(f"{intervals} are {method_of_means(run)}")

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.five_g import NOT_5G
 
 NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
@@ -34,6 +36,17 @@ def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
     if run.added_time(lan).empty:
         return NO_SHARED_CELL
     return ""
+
+
+def basis_of_difference(run: HandshakeRun, lan: HandshakeRun) -> Basis:
+    """Count the trials behind a difference of two runs. It holds across replicates only if both have several."""
+    with_tunnels = labels.basis_of(run)
+    without = labels.basis_of(lan)
+    return Basis(
+        replicates=min(run.replicate_count, lan.replicate_count),
+        fewest=min(with_tunnels.fewest, without.fewest),
+        most=max(with_tunnels.most, without.most),
+    )
 
 
 def measured_parts(cells: pd.DataFrame) -> list[str]:

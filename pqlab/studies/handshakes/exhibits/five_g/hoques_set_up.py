@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
 from pqlab.studies.handshakes import twins
@@ -72,7 +73,11 @@ def hoques_set_up_table(
     assumptions = published.setup().get("assumptions")
     if assumptions:
         sentences.append(f"To match the rows, {assumptions}.")
-    sentences.append("Intervals are 95% t intervals over the trials, and Welch's for a difference.")
+    sentences.append(
+        _basis(bssl).sentence(
+            "Intervals are 95% t intervals (log-scale for a latency, Welch's for a difference)"
+        )
+    )
     return with_footnotes(Table(_KEY, " ".join(sentences), columns, rows, cells))
 
 
@@ -102,7 +107,7 @@ def hoques_set_up_text(
         "floor": _at_lowest_load(numbers, by_load[0]),
         "collapse": _at_highest_load(numbers, by_load[-1], cells) if len(by_load) > 1 else "",
     }
-    return Text(_KEY, paragraphs, numbers)
+    return Text(_KEY, _basis(bssl).added_to_each(paragraphs), numbers)
 
 
 def _why_absent(bssl: HandshakeRun | None, published: HandshakeResults) -> str:
@@ -121,6 +126,12 @@ def _cells(bssl: HandshakeRun, published: HandshakeResults) -> pd.DataFrame:
     added = bssl.added_time(bssl.lan_twin())
     counts = bssl.table("summary")[[*CELL, "attempted", "completed"]]
     return explained_shares(added.merge(counts, on=CELL), published.trials())
+
+
+def _basis(bssl: HandshakeRun) -> Basis:
+    lan = bssl.lan_twin()
+    assert lan is not None
+    return common.basis_of_difference(bssl, lan)
 
 
 def _set_up(bssl: HandshakeRun) -> str:

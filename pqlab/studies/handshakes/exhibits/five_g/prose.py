@@ -45,6 +45,8 @@ def five_g_text(run: HandshakeRun, lan: HandshakeRun | None) -> Text:
         "parts": _parts(numbers, run, lan),
         "drops": _drops(numbers, run),
     }
+    if lan is not None:
+        paragraphs = common.basis_of_difference(run, lan).added_to_each(paragraphs)
     return Text("five-g", paragraphs, numbers)
 
 

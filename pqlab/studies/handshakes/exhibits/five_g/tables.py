@@ -74,7 +74,7 @@ def added_time_table(
         common.missing_parts_note(cells),
         run.provenance(),
         f"Subtracted is a run over {host_words.describe_path(lan.record)}.",
-        "Intervals are Welch's 95% intervals over the trials.",
+        common.basis_of_difference(run, lan).sentence("Intervals are Welch's 95% intervals"),
     )
     return with_footnotes(Table(key, caption, columns, rows, cells))
 

@@ -39,11 +39,12 @@ def energy_text(run: HandshakeRun) -> Text:
         )
         energy = f"{abstract} {above_idle}"
         fit = _fit(numbers, run, source)
+    basis = labels.basis_of(run, [_SERVER_ENERGY, _CLIENT_ENERGY])
     paragraphs = {
-        "abstract": abstract,
+        "abstract": basis.added_to(abstract),
         "method": labels.power_note(run, [_SERVER_ENERGY, _CLIENT_ENERGY]),
-        "cpu": cpu,
-        "energy": energy,
+        "cpu": labels.basis_of(run, ["server_cpu_ms_per_conn"]).added_to(cpu),
+        "energy": basis.added_to(energy),
         "fit": fit,
     }
     return Text("energy", paragraphs, numbers, paper_only=["abstract"])

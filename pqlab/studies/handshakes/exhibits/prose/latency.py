@@ -1,20 +1,25 @@
 """The paragraphs on a run's latency and throughput."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from pqlab.analysis.pairing import SIGNIFICANCE_LEVEL
 from pqlab.exhibits.text import Numbers
 from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.exhibits.prose.sentences import range_over_suites, shares_of_variance
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import counted, estimate, number, suite_name
+from pqlab.text.formatting import counted, estimate, number, paragraph, suite_name
+from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.exhibits.suites import suites_of
-
-_SIGNIFICANCE_LEVEL = 0.05
 
 
 @exhibit
 def latency_text(run: HandshakeRun) -> Text:
-    """Describe a run's range of latency (ms), its ratios to the baseline, its factors and its saturation.
+    """Describe a run's ratios to the baseline, its range of latency (ms), its factors and its saturation.
 
     Args:
         run: A measured run of the handshake study.
@@ -28,32 +33,74 @@ def latency_text(run: HandshakeRun) -> Text:
     if levels.nunique() > 1:
         ranges.append(range_over_suites(numbers, "highest load", heaviest, "latency_ms", "mean latency"))
     rate = range_over_suites(numbers, "rate", heaviest, "handshakes_per_s", "the rate of handshakes")
+    typical = _typical_ratios(numbers, run)
+    basis = labels.basis_of(run)
     paragraphs = {
-        "abstract": ranges[0],
+        "abstract": paragraph(typical, ranges[0]),
+        "typical": paragraph(typical, _noise_floor(numbers, run)),
         "range": " ".join(ranges),
-        "ratios": _ratios(numbers, run),
+        "ratios": _tests_of_ratios(numbers, run),
         "factors": shares_of_variance(numbers, "run", run),
         "saturation": f"{rate} {_saturation(numbers, run)}",
     }
-    return Text("latency", paragraphs, numbers, paper_only=["abstract"])
+    return Text("latency", basis.added_to_each(paragraphs), numbers, paper_only=["abstract"])
 
 
-def _ratios(numbers: Numbers, run: HandshakeRun) -> str:
-    baseline = find_baseline(run.trials())
+def _latency_ratios(run: HandshakeRun) -> pd.DataFrame:
+    return run.table("ratios").query("metric == 'latency_ms'").dropna(subset="typical_ratio")
+
+
+def _typical_ratios(numbers: Numbers, run: HandshakeRun) -> str:
+    """Give the lowest and the highest ratio to the baseline at the lightest load. Empty if there is none."""
+    baseline = find_baseline(run.trials(), run.chosen_baseline)
+    if baseline is None or _latency_ratios(run).empty:
+        return ""
+    ratios = _latency_ratios(run)
+    level = ratios["concurrency"].min()
+    ranked = ratios[ratios["concurrency"] == level].sort_values("typical_ratio").to_dict("records")
+
+    def describe(name: str, cell: Mapping[str, Any]) -> str:
+        ratio = numbers.note(f"{name} typical ratio", estimate(cell, "typical_ratio"))
+        suite = numbers.note(f"{name} typical ratio suite", suite_name(cell["kem"], cell["signature"]))
+        return f"{ratio} ({suite})"
+
+    span = f"was {describe('least', ranked[0])}"
+    if len(ranked) > 1:
+        span = f"ranged from {describe('least', ranked[0])} to {describe('most', ranked[-1])}"
+    return (
+        f"With {counted(level, 'client')}, the typical ratio of latency to that of {suite_name(*baseline)} in the "
+        f"same block {span}."
+    )
+
+
+def _noise_floor(numbers: Numbers, run: HandshakeRun) -> str:
+    floors = run.noise_floor.table.dropna(subset="ratio")
+    if floors.empty:
+        return ""
+    lightest = floors.loc[floors["concurrency"].idxmin()]
+    ratio = numbers.note("noise floor", estimate(lightest, "ratio"))
+    return (
+        f"Against itself, {suite_name(lightest['kem'], lightest['signature'])} gave {ratio} with "
+        f"{counted(lightest['concurrency'], 'client')}, which is the noise floor."
+    )
+
+
+def _tests_of_ratios(numbers: Numbers, run: HandshakeRun) -> str:
+    baseline = find_baseline(run.trials(), run.chosen_baseline)
     if baseline is None:
         return "No classical suite was measured, so there are no ratios to one."
-    ratios = run.table("ratios").query("metric == 'latency_ms'")
-    tested = ratios.dropna(subset="p_holm")
+    ratios = _latency_ratios(run)
+    tested = ratios.dropna(subset="typical_p_holm")
     if tested.empty:
-        return "There are too few suites or blocks to test any suite against the classical baseline."
-    significant = tested[tested["p_holm"] < _SIGNIFICANCE_LEVEL]
-    slower = numbers.note("slower", (significant["ratio"] > 1).sum())
-    faster = numbers.note("faster", (significant["ratio"] < 1).sum())
-    worst = ratios.loc[ratios["ratio"].idxmax()]
-    largest_ratio = numbers.note("largest ratio", estimate(worst, "ratio"))
+        return "There are too few suites or blocks to test any suite against the baseline."
+    significant = tested[tested["typical_p_holm"] < SIGNIFICANCE_LEVEL]
+    slower = numbers.note("slower", (significant["typical_ratio"] > 1).sum())
+    faster = numbers.note("faster", (significant["typical_ratio"] < 1).sum())
+    worst = ratios.loc[ratios["typical_ratio"].idxmax()]
+    largest_ratio = numbers.note("largest ratio", estimate(worst, "typical_ratio"))
     return (
         f"Of {counted(len(tested), 'comparison')} with {suite_name(*baseline)}, {slower} showed a higher "
-        f"latency and {faster} a lower one at the {_SIGNIFICANCE_LEVEL:.0%} level after Holm's correction; a "
+        f"latency and {faster} a lower one at the {SIGNIFICANCE_LEVEL:.0%} level after Holm's correction; a "
         f"comparison that showed neither is no evidence of equality. The largest ratio was {largest_ratio}, for "
         f"{suite_name(worst['kem'], worst['signature'])} with {counted(worst['concurrency'], 'client')}."
     )

@@ -1,5 +1,6 @@
 """The paragraphs on how a run was measured."""
 
+from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
@@ -62,13 +63,13 @@ def _handshake(run: HandshakeRun) -> str:
 def _plan(run: HandshakeRun) -> str:
     parameters = run.record.parameters
     suites = counted(len(parameters["kems"]) * len(parameters["signatures"]), "suite")
-    blocks = counted(parameters["repetitions"], "block")
     warmup = counted(parameters["warmup_attempts"], "uncounted attempt")
     attempts = counted(parameters["attempts"], "attempt")
     return (
-        f"The plan was {suites} at C = {listed(parameters['concurrency'])}, in {blocks} shuffled with seed "
-        f"{parameters['seed']}. After {warmup} each, the clients went on until each had made {attempts} and "
-        f"{parameters['min_duration_s']:g} s had passed, with a timeout of {parameters['timeout_s']:g} s."
+        f"The plan was {suites} at C = {listed(parameters['concurrency'])}, in {describe_blocks(run)}. "
+        f"They were shuffled with seed {parameters['seed']}. After {warmup} each, the clients went on until each "
+        f"had made {attempts} and {parameters['min_duration_s']:g} s had passed, with a timeout of "
+        f"{parameters['timeout_s']:g} s."
     )
 
 

@@ -25,7 +25,7 @@ def with_provenance(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFra
         source = source_column(metric)
         if source != "source" and source not in energy_sources:
             energy_sources.append(source)
-    wanted += ["source", *energy_sources, "path"]
+    wanted += ["source", *energy_sources, "path", "interval_scope"]
     for source in energy_sources:
         prefix = source.removesuffix("_source")
         wanted += [f"{prefix}_method", f"{prefix}_covers", f"{prefix}_trials"]

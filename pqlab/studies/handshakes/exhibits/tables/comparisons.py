@@ -161,9 +161,13 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
             row.append(_side_value(comparison.b, cell, "b") + labels.flags(comparison.b, suite, level))
             row.append(estimate(cell, "ratio"))
         rows.append(row)
-    what += ", and the ratio of the first to the second, with 95% intervals."
+    what += ", and the ratio of the first to the second, with 95% t intervals on the log scale."
     if any(side.is_published for side in sides):
         what += " A published figure counts as exact."
+    for side in sides:
+        if not side.is_published:
+            basis = labels.basis_of(side, [metric])
+            what += " " + basis.sentence(f"Those of “{name_among(side, sides)}” hold")
     return with_footnotes(Table(key, with_sources(what, sides, [metric]), columns, rows, comparison.ratios))
 
 

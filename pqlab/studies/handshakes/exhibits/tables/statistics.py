@@ -1,13 +1,10 @@
-"""Tables of the spread of latency, of its ratios to the classical baseline, and of saturation."""
+"""Tables of the spread of latency and of saturation."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from pqlab.analysis.spread import LATENCY_STATISTICS, OUTLIER_Z
-from pqlab.errors import PqlabError
-from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.analysis.saturation import PLATEAU
 from pqlab.studies.handshakes.exhibits.tables.common import (
     grouped,
@@ -19,8 +16,8 @@ from pqlab.studies.handshakes.exhibits.tables.common import (
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import counted, estimate, number, p_value, suite_name
-from pqlab.tls.analysis.summary import CELL, SUITE
+from pqlab.text.formatting import counted, estimate, number, suite_name
+from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits import labels
 
 _ROUNDING_ERROR = 1e-9
@@ -50,7 +47,7 @@ def spread_table(run: HandshakeRun) -> Table:
     what = (
         f"The spread of latency with {counted(level, 'client')}. Each statistic is taken "
         f"within a trial. Outliers (modified Z-score above {OUTLIER_Z}) are counted and kept. The completion "
-        "rate's interval is Korn and Graubard's, clustered by trial."
+        "rate's interval is Korn and Graubard's, for clustered attempts."
     )
     data = with_provenance(summary, [*LATENCY_STATISTICS, "completion_rate"])
     data = data.assign(outliers=summary["outliers"])
@@ -58,60 +55,10 @@ def spread_table(run: HandshakeRun) -> Table:
 
 
 def _completed_percent(cell: Mapping[str, Any]) -> str:
-    percent = _truncated_percent(cell["completion_rate"])
-    if pd.isna(cell["completion_rate_ci_low"]):
-        return percent
-    low = _truncated_percent(cell["completion_rate_ci_low"])
-    high = _truncated_percent(cell["completion_rate_ci_high"])
-    return f"{percent} [{low}, {high}]"
-
-
-def _truncated_percent(share: float) -> str:
-    """Cut a percentage off after two decimals. Rounding would let a rate with failures read 100."""
-    percent = 100 * share
-    hundredths = int(percent * 100 + _ROUNDING_ERROR)
-    return f"{hundredths / 100:.2f}".removesuffix(".00")
-
-
-@exhibit
-def ratios_table(results: HandshakeResults) -> Table:
-    """Tabulate each suite's latency as a multiple of the classical baseline's, with corrected p values.
-
-    Args:
-        results: A run, an import or a published set of the handshake study.
-    """
-    key = labels.keyed(results, "ratios")
-    what = "Latency over the classical baseline's"
-    try:
-        ratios = results.table("ratios")
-    except PqlabError as error:
-        return Table.absent(key, f"{what}.", str(error))
-    of_latency = ratios[ratios["metric"] == "latency_ms"]
-    baseline = find_baseline(results.trials())
-    if baseline is None or of_latency.empty:
-        return Table.absent(key, f"{what}.", "No other suite completed a handshake beside the baseline.")
-
-    levels = sorted(of_latency["concurrency"].unique())
-    columns = ungrouped("Suite")
-    for level in levels:
-        columns += grouped(f"C={level}", "Ratio", "p")
-    cells = of_latency.set_index(CELL).to_dict("index")
-    rows = []
-    for suite in in_summary_order(results, of_latency):
-        row = [suite_name(*suite)]
-        for level in levels:
-            cell = cells.get((*suite, level), {})
-            # What spoils the baseline spoils every ratio to it.
-            marks = set(labels.flags(results, suite, level) + labels.flags(results, baseline, level))
-            row.append(estimate(cell, "ratio") + "".join(sorted(marks)))
-            row.append(p_value(cell.get("p_holm", pd.NA)))
-        rows.append(row)
-    what += (
-        f" ({' + '.join(baseline)}): the geometric mean of the ratios within each block. p is from a paired "
-        f"t test on logarithms, after Holm's correction for {counted(of_latency['p_holm'].count(), 'comparison')}; "
-        "the intervals are not so corrected."
-    )
-    return with_footnotes(Table(key, labels.caption(results, what), columns, rows, ratios))
+    with_ends = {name: 100 * cell[name] for name in ("completion_rate_ci_low", "completion_rate_ci_high")}
+    # Cut off after two decimals, since rounding would let a rate with failures read 100.
+    percent = math.floor(10_000 * cell["completion_rate"] + _ROUNDING_ERROR) / 100
+    return estimate({"completion_rate": percent, **with_ends}, "completion_rate", decimals=2)
 
 
 @exhibit

@@ -21,7 +21,7 @@ from pqlab.study import Table, exhibit
 from pqlab.text.formatting import estimate, number
 
 _CLUSTERED_INTERVALS = (
-    "Intervals are 95% intervals (Korn and Graubard's for shares, Woodruff's for quantiles), clustered"
+    "Intervals are 95% clustered intervals (Korn and Graubard's for shares, Woodruff's for quantiles)"
 )
 
 
@@ -90,14 +90,15 @@ def size_fit_table(run: NetworkRun) -> Table:
         ]
         for fit in fits.to_dict("records")
     ]
-    deadline_ms = views.by_loss(run)["deadline_ms"].iloc[0]
+    cells = views.by_loss(run)
     what = (
-        f"{title}, with a deadline of {deadline_ms:g} ms. Under 1, larger handshakes are late more often. The 95% "
-        "intervals are quasi-binomial over trials, and the last row has an intercept for each loss at which some "
-        "attempts were on time and some not. There is no fit where the outcomes do not overlap in size. Suites "
-        "also differ in computation, which size then stands in for."
+        f"{title}, with a deadline of {cells['deadline_ms'].iloc[0]:g} ms. Under 1, larger handshakes are late "
+        "more often. The last row has an intercept for each loss at which some attempts were on time and some "
+        "not. There is no fit where the outcomes do not overlap in size. Suites also differ in computation, which "
+        "size then stands in for."
     )
-    return Table(key, captions.caption(run, what), [("", heading) for heading in headings], rows, fits)
+    caption = captions.caption(run, what, cells, "Intervals are 95% quasi-binomial intervals")
+    return Table(key, caption, [("", heading) for heading in headings], rows, fits)
 
 
 def _outcomes_table(run: NetworkRun, key: str, what: str, cells: pd.DataFrame, label_heading: str) -> Table:
@@ -142,12 +143,6 @@ def _outcomes_table(run: NetworkRun, key: str, what: str, cells: pd.DataFrame, l
 
 def _quantile_text(cell: Row, quantile: str) -> str:
     """Write a quantile of all attempts. One that lies among the failures is only known to exceed the timeout."""
-    value = cell[quantile]
-    low = cell[f"{quantile}_ci_low"]
-    high = cell[f"{quantile}_ci_high"]
-    if math.isinf(value):
+    if math.isinf(cell[quantile]):
         return f">{number(1e3 * cell['timeout_s'])}"
-    if math.isnan(low):
-        return number(value)
-    high_text = "∞" if math.isinf(high) else number(high)
-    return f"{number(value)} [{number(low)}, {high_text}]"
+    return estimate(cell, quantile)

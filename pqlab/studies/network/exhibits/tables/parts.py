@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 
 from pqlab.exhibits import footnotes
+from pqlab.exhibits.basis import INTERVALS_OF_MEANS
 from pqlab.studies.network.analysis.cells import CELL, interval_columns
 from pqlab.studies.network.tables import SOURCE_LABELS
 from pqlab.text.formatting import MISSING, counted, estimate, suite_name
 
 Row = Mapping[str, Any]
 
-T_INTERVALS = "Intervals are 95% t intervals"
+T_INTERVALS = f"Intervals are {INTERVALS_OF_MEANS}"
 
 
 def unrounded(cells: pd.DataFrame, *metrics: str) -> pd.DataFrame:

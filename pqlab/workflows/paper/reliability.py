@@ -1,0 +1,46 @@
+"""What the paper says of every run's design and disturbance.
+
+pqlab adds these exhibits itself, so that they do not depend on a project's copies of the notebooks.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pqlab.exhibits.base import Exhibit
+from pqlab.exhibits.design import design_table
+from pqlab.exhibits.paper import AddedExhibit, Paper
+from pqlab.exhibits.reliability import cautions_text, reliability_text
+from pqlab.results import catalogue
+from pqlab.results.run import Run
+from pqlab.studies.handshakes.run import HandshakeRun
+
+
+def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
+    """Save the exhibits of the first page and the method. Returns, by study, those for its own section."""
+    paper = Paper(staging)
+    labelled_runs = {}
+    for_sections = {}
+    for study, folder in folders.items():
+        run = catalogue.load_run(folder)
+        labelled_runs |= {study: run, **_twins(run)}
+        added = [paper.add(exhibit) for exhibit in _section_exhibits(run)]
+        for_sections[study] = [AddedExhibit(exhibit.kind, exhibit.key) for exhibit in added]
+    paper.add(cautions_text(labelled_runs))
+    paper.add(design_table(labelled_runs))
+    return for_sections
+
+
+def _section_exhibits(run: Run) -> list[Exhibit]:
+    exhibits: list[Exhibit] = [reliability_text(run)]
+    return exhibits
+
+
+def _twins(run: Run) -> dict[str, Run]:
+    """Find the further runs that the section of a 5G run draws on, each under a label."""
+    if not isinstance(run, HandshakeRun) or run.five_g is None:
+        return {}
+    twins = {"handshakes (no tunnels)": run.lan_twin()}
+    bssl = run.bssl_twin()
+    if bssl is not None and bssl.folder.resolve() != run.folder.resolve():
+        twins |= {"bssl": bssl, "bssl (no tunnels)": bssl.lan_twin()}
+    return {label: twin for label, twin in twins.items() if twin is not None}
