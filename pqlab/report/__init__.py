@@ -7,6 +7,7 @@ from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
 from pqlab.exhibits.definition import own_exhibits
 from pqlab.exhibits.paper import Paper
 from pqlab.exhibits.reliability import reliability_text
+from pqlab.exhibits.with_and_without import with_and_without_table
 from pqlab.studies.handshakes.exhibits.figures import (
     against_concurrency,
     latency_distributions,
@@ -83,4 +84,5 @@ __all__ = [
     "suite_heatmap",
     "summary_figure",
     "summary_table",
+    "with_and_without_table",
 ]

@@ -18,7 +18,8 @@ _MOST_READABLE_ROWS = 2000
 _CSV_CHUNK_ROWS = 100_000
 _KEYS_OF_ANY_STUDY = ("metric", "trial", "host", "a_host", "b_host")
 _LABELS_OF_ANY_STUDY = ("source", "path", "baseline")
-_LABEL_ENDINGS = ("_source", "_note", "_method", "_covers", "_path")
+_LABEL_ENDINGS = ("_source", "_note", "_method", "_covers", "_path", "_scope")
+_SCOPE = "interval_scope"
 _INTERVALS_NOTE = "[ ] gives a 95% interval"
 
 
@@ -92,6 +93,8 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
         is_label = name in labels or name.endswith(_LABEL_ENDINGS)
         if len(whole) and whole[name].isna().all():
             empty_columns.append(name)
+        elif name == _SCOPE and whole[name].nunique(dropna=False) == 1:
+            continue  # The note on the intervals gives it.
         elif is_label and len(whole) > 1 and whole[name].nunique(dropna=False) == 1:
             label = whole[name].iloc[0]
             if label:
@@ -102,12 +105,20 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
     if empty_columns:
         notes.append(f"no value, or {NOT_MEASURED}: {', '.join(empty_columns)}")
     if any(is_interval_end(name) and whole[name].notna().any() for name in whole):
-        notes.append(_INTERVALS_NOTE)
+        notes.append(intervals_note(whole))
     if len(whole) > len(shown):
         notes.append(
             f"these are the first {len(shown):,} of {len(whole):,} rows; --format csv gives them all"
         )
     return _Readable(columns, notes)
+
+
+def intervals_note(table: pd.DataFrame) -> str:
+    """Explain the brackets, and say what the intervals hold for if that is the same in every row."""
+    scopes = set(table[_SCOPE].dropna()) if _SCOPE in table else set()
+    if len(scopes) != 1:
+        return _INTERVALS_NOTE
+    return f"{_INTERVALS_NOTE}, which holds {scopes.pop()}"
 
 
 def _heading(name: str, frame: pd.DataFrame) -> str:

@@ -45,11 +45,11 @@ def choice_table(choice: Choice) -> Table:
     ]
     what = (
         f"The suites against {_describe_budget(choice.limits)}. It is met by {suites['fits'].sum()} of "
-        f"{len(suites)}. A suite fits only if its whole 95% t interval does, where it has one. It is on the front "
+        f"{len(suites)}. A suite fits only if its whole interval does, where it has one. It is on the front "
         "if no other that fits is as good in latency, energy and size and better in one, going by the means."
     )
     columns = [("", heading) for heading in headings]
-    return Table("choice", _caption(choice, what), columns, rows, suites, text_columns=3)
+    return Table("choice", _caption(choice, what, "Intervals are"), columns, rows, suites, text_columns=3)
 
 
 def choice_figure(choice: Choice) -> Figure:
@@ -75,9 +75,9 @@ def choice_figure(choice: Choice) -> Figure:
         style.add_legend(figure, suites["kem"], suites["signature"])
     what = (
         f"The suites against {_describe_budget(choice.limits)}. Pale ones do not fit, rings mark the Pareto "
-        "front, dashed lines are limits, and bars are 95% t intervals."
+        "front, and dashed lines are limits."
     )
-    return Figure("choice", _caption(choice, what), figure)
+    return Figure("choice", _caption(choice, what, "Bars are"), figure)
 
 
 def _require_choice(exhibit_name: str, given: object) -> None:
@@ -144,6 +144,6 @@ def _describe_budget(budget: Budget) -> str:
     return f"{budget.about or 'the budget'}: {listed(terms)}"
 
 
-def _caption(choice: Choice, what: str) -> str:
+def _caption(choice: Choice, what: str, marks: str) -> str:
     energy = f"{choice.limits.energy_prefix}_mj_per_conn"
-    return " ".join([labels.caption(choice.run, what, [energy], marks=""), *choice.notes])
+    return " ".join([labels.caption(choice.run, what, ["latency_ms", energy], marks), *choice.notes])

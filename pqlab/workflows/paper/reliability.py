@@ -10,6 +10,7 @@ from pqlab.exhibits.base import Exhibit
 from pqlab.exhibits.design import design_table
 from pqlab.exhibits.paper import AddedExhibit, Paper
 from pqlab.exhibits.reliability import cautions_text, reliability_text
+from pqlab.exhibits.with_and_without import with_and_without_table
 from pqlab.results import catalogue
 from pqlab.results.run import Run
 from pqlab.studies.handshakes.run import HandshakeRun
@@ -32,6 +33,8 @@ def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, lis
 
 def _section_exhibits(run: Run) -> list[Exhibit]:
     exhibits: list[Exhibit] = [reliability_text(run)]
+    if run.disturbance.blocks:
+        exhibits.append(with_and_without_table(run))
     return exhibits
 
 

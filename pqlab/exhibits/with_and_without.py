@@ -1,0 +1,121 @@
+"""The table of a disturbed run's main result, with and without its disturbed blocks."""
+
+import pandas as pd
+
+from pqlab.errors import PqlabError
+from pqlab.exhibits.basis import Basis, method_of_means
+from pqlab.exhibits.definition import exhibit
+from pqlab.exhibits.table import Table
+from pqlab.results.run import Run
+from pqlab.text.formatting import (
+    MISSING,
+    capitalised,
+    counted,
+    estimate,
+    formatted_column,
+    metric_words,
+    number,
+    paragraph,
+)
+
+_MOST_ROWS = 16
+_FIGURE_COLUMNS = (
+    ("All blocks", "Mean"),
+    ("All blocks", "Trials"),
+    ("Undisturbed blocks", "Mean"),
+    ("Undisturbed blocks", "Trials"),
+    ("", "Change (%)"),
+)
+
+
+@exhibit
+def with_and_without_table(run: Run) -> Table:
+    """Tabulate the study's main result from all blocks, beside that from the undisturbed ones.
+
+    Of many cells, the table shows those that change most. Its `data` has them all.
+
+    Args:
+        run: A measured run of any study.
+    """
+    key = f"{run.study}-with-and-without"
+    title = f"The {run.study} run with and without its disturbed blocks."
+    statement = capitalised(run.disturbance.statement())
+    reason = _why_absent(run)
+    if reason:
+        return Table.absent(key, paragraph(title, statement), reason)
+    try:
+        cells = run.table("with_and_without").dropna(subset="all_blocks")
+    except PqlabError:
+        return Table.absent(
+            key, paragraph(title, statement), "The summary has no single figure for each cell."
+        )
+    if cells.empty:
+        return Table.absent(key, paragraph(title, statement), "No cell has a result.")
+
+    names = _cell_names(run, cells)
+    shown = cells.loc[cells["change_percent"].abs().fillna(0).nlargest(_MOST_ROWS).index].sort_index()
+    rows = []
+    for index, cell in shown.iterrows():
+        figures = [estimate(cell, "all_blocks"), number(cell["trials"], 1)]
+        figures += [estimate(cell, "undisturbed"), number(cell["undisturbed_trials"], 1)]
+        rows.append([*names.loc[index], *figures, _change(cell["change_percent"])])
+
+    words = metric_words(cells["metric"].iloc[0])
+    what = f"Means are of “{words.name}”" + (f", in {words.unit}." if words.unit else ".")
+    if len(shown) < len(cells):
+        what += f" These are the {len(shown)} of {counted(len(cells), 'cell')} that change most."
+    caption = paragraph(title, statement, what, run.provenance(), _intervals(run, cells))
+    columns = [("", capitalised(name.replace("_", " "))) for name in names]
+    return Table(key, caption, [*columns, *_FIGURE_COLUMNS], rows, cells, text_columns=len(columns))
+
+
+def _why_absent(run: Run) -> str:
+    if not run.disturbance.is_recorded:
+        return "The run recorded no signs of disturbance."
+    if not run.disturbance.blocks:
+        return "No block was disturbed."
+    if run.disturbance.covers_every_block:
+        return "Every block was disturbed, so there are no results without them."
+    return ""
+
+
+def _cell_names(run: Run, cells: pd.DataFrame) -> pd.DataFrame:
+    """Write the columns that tell the cells apart. A study with very many has headings that sum them up."""
+    keys = [name for name in run.cell_columns if name in cells]
+    described = cells[keys]
+    rules = run.comparison_rules
+    if rules.headings:
+        summary = run.table("summary")[list(dict.fromkeys([*keys, *rules.headings]))]
+        described = described.merge(summary, on=keys, how="left").set_index(cells.index)
+        names = [*rules.baselines[0], *rules.headings]
+        for key in keys:
+            if key not in names and _count_distinct(described, [*names, key]) > _count_distinct(
+                described, names
+            ):
+                names.append(key)
+        keys = names
+    varying = [name for name in keys if described[name].nunique(dropna=False) > 1] or keys
+    return pd.DataFrame(
+        {name: formatted_column(described, name, exact=True) for name in varying}, cells.index
+    )
+
+
+def _count_distinct(rows: pd.DataFrame, columns: list[str]) -> int:
+    return len(rows.drop_duplicates(columns))
+
+
+def _change(percent: float) -> str:
+    return MISSING if pd.isna(percent) else f"{percent:+z,.1f}".replace("-", "−")
+
+
+def _intervals(run: Run, cells: pd.DataFrame) -> str:
+    if cells["all_blocks_ci_low"].isna().all():
+        return ""
+    if cells["trials"].isna().all():  # A study's own summary, whose method pqlab does not know.
+        return "The intervals are those of the study's own summary."
+    of_all = Basis.of(run, cells["trials"])
+    undisturbed = Basis.of(run.without_disturbed(), cells["undisturbed_trials"])
+    text = of_all.sentence(f"Intervals are {method_of_means(run)}")
+    if undisturbed.most > 1:
+        text += f" Without the disturbed blocks they hold {undisturbed.scope}."
+    return text
