@@ -10,12 +10,10 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from benchmarks.common import PQLAB
 from benchmarks.result import Result
-from pqlab.campaign.runner import plan_trials
-from pqlab.store.format import IDLE, Cell, Measurement
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.writer import open_writer
 from pqlab.study.finding import find_study
@@ -29,12 +27,13 @@ class Size:
     """A run to summarise, and the seconds that this may take."""
 
     attempts: int
+    replicates: int
     repetitions: int
     most_s: float
 
 
-HOQUES_DESIGN = Size(attempts=120_000, repetitions=2, most_s=5)
-FULL_PROFILE = Size(attempts=20_000_000, repetitions=5, most_s=60)
+HOQUES_DESIGN = Size(attempts=120_000, replicates=1, repetitions=2, most_s=5)
+FULL_PROFILE = Size(attempts=20_000_000, replicates=5, repetitions=8, most_s=60)
 
 
 @dataclass(frozen=True)
@@ -81,11 +80,10 @@ def _show(run: Path) -> _Shown:
 def _write_run(folder: Path, size: Size) -> None:
     """Write a run of the `full` profile's grid, with rows drawn from the reference run's trial of each suite."""
     reference = StoredRun(REFERENCE)
-    examples = {_suite_of(trial.cell): trial for trial in reference.trials}
-    study = find_study("handshakes")("full", {"repetitions": size.repetitions})
-    plan = plan_trials(study.cells(), size.repetitions, seed=1)
-    handshake_trials = [trial for trial in plan if trial.cell != IDLE]
-    rows_a_trial = size.attempts // len(handshake_trials)
+    examples = {_suite_of(trial.cell): _measurement_of(trial) for trial in reference.trials}
+    study = find_study("handshakes")("full", {"repetitions": size.repetitions, "replicates": size.replicates})
+    plan = _plan(list(study.cells()), size)
+    rows_a_trial = size.attempts // sum(trial.cell != IDLE for trial in plan)
     generator = np.random.default_rng(1)
     with open_writer(folder) as writer:
         writer.write_manifest(
@@ -94,6 +92,16 @@ def _write_run(folder: Path, size: Size) -> None:
         for trial in plan:
             with writer.attempt(trial) as staged:
                 staged.save(_resample(examples[_suite_of(trial.cell)], rows_a_trial, generator))
+        writer.finish()
+
+
+def _plan(cells: list[Cell], size: Size) -> list[PlannedTrial]:
+    plan: list[PlannedTrial] = []
+    for block in range(size.replicates * size.repetitions):
+        replicate = block // size.repetitions + 1
+        for cell in cells:
+            plan.append(PlannedTrial(len(plan) + 1, block + 1, cell, replicate))
+    return plan
 
 
 def _suite_of(cell: Cell) -> tuple[str | None, str | None]:
@@ -101,12 +109,14 @@ def _suite_of(cell: Cell) -> tuple[str | None, str | None]:
     return cell.get("kem"), cell.get("signature")
 
 
-def _resample(example: StoredTrial, rows: int, generator: np.random.Generator) -> Measurement:
+def _measurement_of(trial: StoredTrial) -> Measurement:
+    return Measurement(trial.windows, trial.measured_tables())
+
+
+def _resample(example: Measurement, rows: int, generator: np.random.Generator) -> Measurement:
     """Copy a trial, with `rows` rows drawn at random from each of its tables."""
-    tables = {}
-    for name in sorted(example.intact_tables):
-        table = pq.read_table(example.folder / f"{name}.parquet").drop_columns(list(example.labels))
+    tables = dict(example.tables)
+    for name, table in tables.items():
         if name != "samples":  # A trial has as many samples, however many attempts it has.
-            table = table.take(generator.integers(len(table), size=rows))
-        tables[name] = table
+            tables[name] = table.take(generator.integers(len(table), size=rows))
     return Measurement(example.windows, tables)

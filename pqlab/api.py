@@ -26,6 +26,7 @@ from pqlab.workflows.choice.budget import read_budget
 from pqlab.workflows.choice.choosing import Choice, choose_from
 from pqlab.workflows.definitions import check_definitions
 from pqlab.workflows.notebook_parameters import check_parameters as check_parameters
+from pqlab.workflows.pooling.joining import pool_runs
 
 Place = str | Path
 
@@ -71,6 +72,25 @@ def extend(run: Place | Run, *, testbed: Place | Testbed | None = None, **totals
     folder = run.folder if isinstance(run, Run) else user_path(run)
     extend_run(folder, _loaded(testbed) if testbed else None, totals)
     return catalogue.load_run(folder)
+
+
+def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Run:
+    """Join runs of one set-up into a new run, of which they are the replicates. They stay as they are.
+
+    Args:
+        runs: Two or more finished runs, or their folders.
+        out: The new run's folder.
+    """
+    measured = []
+    for place in [runs] if isinstance(runs, str | Path | Results) else runs:
+        # From its folder, since a loaded run may be out of date, or leave out some trials.
+        results = load(place.folder if isinstance(place, Run) else place)
+        if not isinstance(results, Run):
+            what = "imported" if isinstance(results, Imported) else "a published set"
+            raise PqlabError(f"{results.name} is {what}, and has no trials to pool. Give runs that pqlab measured.")
+        measured.append(results)
+    pool_runs(measured, user_path(out))
+    return catalogue.load_run(user_path(out))
 
 
 def load(

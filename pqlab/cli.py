@@ -92,6 +92,17 @@ def extend(
 
 
 @app.command()
+def pool(
+    runs: Annotated[list[str], typer.Argument(help="The folders of two or more finished runs.")],
+    out: Annotated[Path, typer.Option(help="The new run's folder.")],
+) -> None:
+    """Join runs of one set-up into a new run, of which they are the replicates."""
+    pooled = pqlab.pool(runs, out=out)
+    _warn_about(pooled)
+    print(pooled.folder)
+
+
+@app.command()
 def show(
     run: RunName,
     table: Annotated[

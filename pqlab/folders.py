@@ -1,8 +1,9 @@
-"""Locking a folder against other writers, and explaining a failed write."""
+"""Locking a folder against other writers, making one whole or not at all, and explaining a failed write."""
 
 import contextlib
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,6 +28,36 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder to fill, and rename it to `folder` at the end. After an error, nothing is left.
+
+    Args:
+        folder: One that does not exist, or is empty.
+    """
+    target = folder.resolve()
+    # The name is always the same, so that the next try removes what a `kill -9` has left.
+    hidden = target.parent / f".{target.name}.partial"
+    with disk_errors(folder):
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise PqlabError(f"{folder} is not empty, and pqlab overwrites nothing. Choose a new folder.")
+        new_parents = [parent for parent in target.parents if not parent.exists()]
+        hidden.mkdir(parents=True, exist_ok=True)
+    with exclusive(hidden):
+        # One level down, where a search for the runs beside `folder` does not look.
+        staging = hidden / target.name
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            yield staging
+            with disk_errors(folder):
+                staging.rename(target)
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+            with contextlib.suppress(OSError):  # Only an empty folder is removed, so not after a success.
+                for parent in new_parents:
+                    parent.rmdir()
 
 
 @contextlib.contextmanager

@@ -1,11 +1,12 @@
 """Finding the unfinished run that a command belongs to, and refusing to mix two set-ups in one run."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
 from pqlab.errors import PqlabError
 from pqlab.store import reader
 from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, read_manifest
@@ -13,11 +14,6 @@ from pqlab.store.writer import RunWriter
 from pqlab.study.base import Study
 from pqlab.testbed.testbeds import Testbed
 
-# Free memory moves by a few pages from boot to boot, and a sensor's error text is no setting.
-_FREE_TO_CHANGE = {"memory_kb", "why_no_sensor"}
-# A key in one of these entries is clear by itself: "attempts was 10", not "parameters's attempts was 10".
-_SELF_EXPLAINING = {"requested", "parameters", "hosts", "network_hosts", "forwarders"}
-_MOST_DIFFERENCES = 6
 _REMEDY = "Restore that, or measure into a new folder (for `make paper`, move this one out of data/runs)."
 
 
@@ -84,11 +80,9 @@ def require_same_study(earlier: Mapping[str, Any], study: Study[Any], folder: Pa
 
 def require_same(earlier: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
     """Refuse to go on if any entry of `now` differs from that of the earlier manifest."""
-    differences: list[str] = []
-    for key, value in now.items():
-        differences += _differences(key, earlier.get(key), value)
-    if differences:
-        causes = "; ".join(differences[:_MOST_DIFFERENCES])
+    found = differences(earlier, now)[:MOST_NAMED_DIFFERENCES]
+    if found:
+        causes = "; ".join(f"{change.setting} was {change.first} and is now {change.second}" for change in found)
         raise PqlabError(f"cannot go on with {folder}, because {causes}. {_REMEDY}")
 
 
@@ -111,20 +105,3 @@ def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path 
         if is_same_command:
             return None if reader.is_finished(folder) else folder
     return None
-
-
-def _differences(place: str, before: Any, now: Any) -> Iterator[str]:
-    if not (isinstance(before, dict) and isinstance(now, dict)):
-        if before != now:
-            yield f"{place} was {_in_words(before)} and is now {_in_words(now)}"
-        return
-    for key in dict.fromkeys([*now, *before]):
-        if key not in _FREE_TO_CHANGE:
-            inner_place = key if place in _SELF_EXPLAINING else f"{place}'s {key}"
-            yield from _differences(inner_place, before.get(key), now.get(key))
-
-
-def _in_words(value: Any) -> str:
-    if value is None:
-        return "absent"
-    return "present" if isinstance(value, dict) else str(value)

@@ -71,14 +71,6 @@ def _why_no_rerun(earlier: Run, later: Run, unlike_aspects: Sequence[str]) -> st
         return (
             f"The set-ups differ in {listed(unlike_aspects)}, so this is no rerun, and they need not agree."
         )
-    if _trial_identities(earlier) & _trial_identities(later):
+    if earlier.stored.trial_identities() & later.stored.trial_identities():
         return "The two hold some of the same trials, so this is no rerun, and their agreeing shows nothing."
     return ""
-
-
-def _trial_identities(run: Run) -> set[tuple[str, int]]:
-    """A trial's start by two clocks, which it keeps when it is copied or pooled."""
-    identities = set()
-    for trial in run.stored.trials:
-        identities |= {(trial.started_utc, window.start_ns) for window in trial.windows.values()}
-    return identities

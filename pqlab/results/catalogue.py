@@ -100,7 +100,7 @@ def newest_runs(folder: Path) -> dict[str, Path]:
             f"there is no run in {folder} that pqlab measured. "
             "Give a folder of runs, such as data/reference or data/runs."
         )
-    runs.sort(key=lambda run: (run.is_finished, run.manifest.started_utc, run.folder))
+    runs.sort(key=lambda run: (run.is_finished, run.manifest.recency, run.folder))
     newest = {}
     for study in in_paper_order(run.manifest.study for run in runs):
         oldest_first = [run for run in runs if run.manifest.study == study]

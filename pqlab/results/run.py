@@ -363,6 +363,10 @@ class Run(Results):
             if trial.cell != IDLE and table not in trial.damaged_tables:
                 yield trial
 
+    def simulated_from_seed(self) -> str:
+        """Name what was drawn from the seed, such as "arrival times". The order of the trials does not count."""
+        return ""
+
     def raw_rows(self, table: str) -> pd.DataFrame:
         """Join a raw table's rows from all trials, adding UTC times."""
         return stored_tables.raw_rows(self.stored, table)
@@ -378,6 +382,8 @@ class Run(Results):
             count += f", and {replacements} added for disturbed ones"
         minute = self.record.started_utc[:16].replace("T", " ")
         rows = {"replicates": str(self.replicate_count), "trials": count}
+        if self.record.pooled_from:
+            rows["pooled from"] = ", ".join(dict.fromkeys(origin.run for origin in self.record.pooled_from))
         if self.omits_disturbed:
             rows["left out"] = self._disturbed_blocks_in_words()
         return rows | {"started": f"{minute} UTC"}

@@ -53,6 +53,17 @@ class Design(Record):
     limits: DisturbanceLimits
 
 
+class ReplicateOrigin(Record):
+    """Where one of a pool's replicates was measured."""
+
+    run: str
+    """The name of that run's folder."""
+    replicate: int
+    """Its number in that run."""
+    started_utc: str
+    seed: int | None
+
+
 class _Manifest(Record):
     format_version: int
     started_utc: str
@@ -92,6 +103,20 @@ class MeasuredManifest(_Manifest):
     description: StudyDescription = StudyDescription()
     code_sha256: str | None = None
     """Of a project's own study, a hash of the code that measured."""
+    pooled_from: tuple[ReplicateOrigin, ...] = ()
+    """Of a pool, the origin of its first replicate, its second and so on. An extension's replicates have none."""
+
+    @property
+    def seeds(self) -> list[int]:
+        """The seeds that its replicates were measured with. Only a pool can have several."""
+        seeds = {self.seed, *(origin.seed for origin in self.pooled_from)}
+        return sorted(seed for seed in seeds if seed is not None)
+
+    @property
+    def recency(self) -> tuple[str, int]:
+        """Sorts runs from the oldest to the newest. A pool comes after every run that it holds."""
+        starts_utc = [self.started_utc, *(origin.started_utc for origin in self.pooled_from)]
+        return max(starts_utc), len(self.pooled_from)
 
     def entries(self, model: type[Entries]) -> Entries:
         """Read the entries that the study's `describe` added."""

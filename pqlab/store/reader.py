@@ -51,6 +51,13 @@ class StoredRun:
         """List the trials that were begun and not finished."""
         return list(self._aborted)
 
+    def trial_identities(self) -> set[tuple[str, int]]:
+        """Give each trial's start by the controller's clock and by a host's. It keeps both if copied or pooled."""
+        identities = set()
+        for trial in self.trials:
+            identities |= {(trial.started_utc, window.start_ns) for window in trial.windows.values()}
+        return identities
+
     def _recorded_schemas(self) -> Schemas:
         record = self.manifest.record
         if not isinstance(record, MeasuredManifest):

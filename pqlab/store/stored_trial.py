@@ -90,7 +90,7 @@ class StoredTrial:
         elif "host" in schema.names:
             stored = schema.empty_table()
         else:
-            stored = schema.insert(0, pa.field("host", TEXT)).empty_table()
+            stored = layout.labelled(schema.empty_table(), {"host": ""})
         return _completed(stored, schema, self.record.row_labels, columns)
 
     def measured_tables(self) -> dict[str, pa.Table]:

@@ -40,10 +40,7 @@ class Traces:
 def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin) -> None:
     """Store a trace, which has `utc_ns` on the host's clock, and `power_mw`. No existing file changes."""
     with exclusive(folder), disk_errors(folder):
-        traces = folder / layout.TRACES
-        traces.mkdir(exist_ok=True)
-        numbers = [int(file.stem) for file in traces.glob("[0-9][0-9][0-9].*")]
-        file = traces / f"{max(numbers, default=0) + 1:03}.parquet"
+        file = _new_table_file(folder)
         trace.to_parquet(file, index=False, compression="zstd")
         layout.sync(file)
         # Written last, since a trace counts only once it has this record.
@@ -51,9 +48,18 @@ def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin)
         layout.write_whole(file.with_suffix(".json"), layout.as_json(record.model_dump()))
 
 
+def copy_traces(source: Path, destination: Path) -> None:
+    """Add one run's traces to another's, as its newest. The caller must hold the lock on `destination`."""
+    with disk_errors(destination):
+        for record_file in _record_files(source):
+            file = _new_table_file(destination)
+            layout.write_whole(file, record_file.with_suffix(".parquet").read_bytes())
+            layout.write_whole(file.with_suffix(".json"), record_file.read_bytes())
+
+
 def read_traces(folder: Path) -> Traces:
     traces = Traces()
-    for record_file in sorted(folder.glob(f"{layout.TRACES}/[0-9]*.json"), reverse=True):
+    for record_file in reversed(_record_files(folder)):
         try:
             record = _TraceRecord.model_validate(read_json_object(record_file))
         except pydantic.ValidationError:
@@ -65,3 +71,15 @@ def read_traces(folder: Path) -> Traces:
         else:
             traces.damaged_files.append(str(table_file.relative_to(folder)))
     return traces
+
+
+def _record_files(folder: Path) -> list[Path]:
+    """List the traces' records, oldest first."""
+    return sorted(folder.glob(f"{layout.TRACES}/[0-9]*.json"))
+
+
+def _new_table_file(folder: Path) -> Path:
+    traces = folder / layout.TRACES
+    traces.mkdir(exist_ok=True)
+    numbers = [int(file.stem) for file in traces.glob("[0-9][0-9][0-9].*")]
+    return traces / f"{max(numbers, default=0) + 1:03}.parquet"

@@ -78,6 +78,15 @@ class RunWriter:
                 staged.abort("interrupted" if isinstance(error, KeyboardInterrupt) else str(error))
             raise
 
+    def adopt(self, trial: StartedTrial, measurement: Measurement) -> None:
+        """Save a trial that was measured in another run, with the time at which it began there."""
+        TrialWriter(self.folder, trial).save(measurement)
+
+    def adopt_aborted(self, trial: AbortedTrial) -> None:
+        """Record a trial that was aborted in another run."""
+        with disk_errors(self.folder):
+            TrialWriter(self.folder, trial).abort(trial.reason)
+
     def finish(self) -> None:
         """Turn the journal into Parquet files, and mark the run as finished. It can be repeated after a crash."""
         log = trial_log.read_log(self.folder)
@@ -92,7 +101,8 @@ class TrialWriter:
 
     def __init__(self, folder: Path, started: StartedTrial) -> None:
         self._folder = folder
-        self._started = started
+        # A saved or an aborted trial has further fields, which would not be true of this one.
+        self._started = StartedTrial.model_validate(dict(started))
         self._start_id = secrets.token_hex(8)
 
     def begin(self) -> None:

@@ -55,7 +55,7 @@ def _newest_twin(
     matches = [run for run in finished if is_twin(run.manifest, manifest)]
     if not matches:
         return None
-    return max(matches, key=lambda run: (run.manifest.started_utc, run.folder)).folder
+    return max(matches, key=lambda run: (run.manifest.recency, run.folder)).folder
 
 
 def _is_lan_twin(twin: MeasuredManifest, of: MeasuredManifest) -> bool:

@@ -35,6 +35,9 @@ class LoadRun(TlsRun):
         limit_ms: float = self.record.parameters["p99_limit_ms"]
         return limit_ms
 
+    def simulated_from_seed(self) -> str:
+        return "arrival times" if self.record.parameters["arrivals"] == "poisson" else ""
+
     def setup(self) -> dict[str, str]:
         parameters = self.record.parameters
         arrivals = parameters["arrivals"].replace("poisson", "Poisson")

@@ -100,6 +100,11 @@ class NetworkRun(LoopingRun):
             return in_use.pop()
         return " and ".join(f"{' or '.join(sorted(names))} on the {role}" for role, names in by_role.items())
 
+    def simulated_from_seed(self) -> str:
+        is_random = any(trial.cell.get("loss_percent") or trial.cell.get("jitter_ms") for trial in self.stored.trials)
+        # netem takes no seed.
+        return "packet losses and delays" if is_random and self.entries.shaper == "relay" else ""
+
     def setup(self) -> dict[str, str]:
         return run_setup.describe_hosts(self.record, self._algorithms_used()) | {
             "congestion control": self.congestion_control,
