@@ -80,18 +80,31 @@ clustered attempts @korn1998. The published tables come without samples, and we 
 = Claims
 
 #let claims = contents.studies.map(study => study.claims).filter(key => key != none)
+// The widths of a table's columns, by their number: our own claims, those with needs, and a paper's.
+#let claim-widths = (
+  "5": (1.5fr, 1.35fr, auto, 1.2fr, auto),
+  "6": (1.5fr, 1.35fr, auto, 1.2fr, auto, 1fr),
+  "8": (1.5fr, 1.15fr, 0.5fr, 1.1fr, auto, 1.5fr, 0.75fr, 1fr),
+)
 #for key in claims {
-  let is-from-a-paper = json("/tables/" + key + ".json").headings.len() == 7
-  numbers(key, widths: if is-from-a-paper { (1.5fr, 1.35fr, auto, auto, auto, 1.2fr, auto) } else { (1.5fr, 1.35fr, auto, 1.2fr, auto) })
+  numbers(key, widths: claim-widths.at(str(json("/tables/" + key + ".json").headings.len())))
 }
 
-We restated each testable claim as one number and one threshold. The thresholds come from the claims'
-wording, and are the same for every set of data.
-Both verdicts on each are in #claims.map(key => ref(label("tab-" + key))).join(", ", last: " and ").
-#said("claims", "abstract") #said("claims", "differences")
+We restated each testable claim as one number and one threshold, which are the same for every set of data.
+We ask three questions of each claim, and keep their answers apart in
+#claims.map(key => ref(label("tab-" + key))).join(", ", last: " and "). #said("claims", "abstract")
 
-A claim about magnitude that fails on other hardware is not thereby wrong on the original's. Some verdicts
-need further care. #said("claims", "remarks")
+_Do the paper's tables agree with its text?_ #said("claims", "tables")
+
+_Does it replicate on like hardware?_ Each claim states the hosts, path, implementation, algorithms and loads
+that it needs, and a run that lacks one is not comparable. Sizes and counts of packets transfer to any host.
+#said("claims", "differences")
+
+_Does it hold here too?_ We also put each claim to the test on the hosts that we have, unless its number would
+mean nothing there. #said("claims", "here")
+
+A verdict on timing must hold both with and without any disturbed blocks. Some verdicts need further care.
+#said("claims", "remarks")
 
 = Limits
 

@@ -210,7 +210,10 @@ def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Re
 
 
 def claims(runs: Place | Results | Iterable[Place | Results] | None = None) -> pd.DataFrame:
-    """Judge each claim twice: on its paper's own tables, and on a run. There is a row for each claim.
+    """Judge each claim on its paper's own tables and on a run. There is a row for each claim.
+
+    `published_verdict` says whether the paper's tables agree with its text, `run_verdict` whether the claim
+    replicates on like hardware, and `here_verdict` whether it holds on the run's own. `docs/claims.md` has the rest.
 
     Args:
         runs: As for `load_runs`. Given one loaded run, only the claims of its study are listed.

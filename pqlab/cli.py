@@ -301,11 +301,14 @@ def claims(
     ] = None,
     output_format: Format = "text",
 ) -> None:
-    """Judge each claim, on its paper's own tables and on the newest run."""
+    """Judge each claim: on its paper's own tables, on like hardware, and on the newest run's.
+
+    The studies that have a run come first.
+    """
     from pqlab import report
     from pqlab.results import catalogue
     from pqlab.store.reader import runs_folder
-    from pqlab.text.plain import claims_as_text
+    from pqlab.workflows.claim_words import claims_as_text
 
     output_format = _checked(output_format)
     measured = {}
@@ -316,6 +319,7 @@ def claims(
         with contextlib.suppress(NoTrialYetError):  # Its claims say so, and the other runs are still judged.
             _warn_about(results)
     verdicts = pqlab.claims(measured)
+    verdicts = verdicts.sort_values("study", key=lambda studies: ~studies.isin(list(measured)), kind="stable")
     if output_format == "text":
         print(claims_as_text(verdicts))
     elif output_format == "latex":

@@ -36,11 +36,16 @@
 
   #picture("network-loss")
   #picture("network-size")
+  #picture("network-deadline")
 
   An attempt that times out is slower than any that completes, so we keep it in every quantile.
   #said("network", "loss") @fig-network-loss and @fig-network-size show the sweep, which follows the design of
   Paquin, Stebila and Tamvada @paquin. Its numbers are in @tab-network-loss and @tab-network-size-fit, and
   those for named links in @tab-network-links.
+
+  Whether a larger handshake is late more often depends on the deadline. A short one counts every lost segment
+  against it, and a long one only a loss that TCP is slow to repair. @fig-network-deadline and
+  @tab-network-deadline therefore give the share on time at every deadline, and we judge the claim on the whole curve.
 
   == Fewer bytes, and more
 
@@ -62,6 +67,7 @@
   #numbers("network-kems", placement: none)
   #picture("network-mtu", placement: none)
   #numbers("network-loss", placement: none)
+  #numbers("network-deadline", placement: none)
   #numbers("network-size-fit", placement: none)
   #numbers("network-links", placement: none)
 ]

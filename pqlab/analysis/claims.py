@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar, get_args
@@ -9,12 +10,21 @@ from typing import Literal, TypeVar, get_args
 import pandas as pd
 
 from pqlab import discovery
+from pqlab.analysis.needs import Needs
 from pqlab.errors import PqlabError, choose
 
 Statistic = Callable[[pd.DataFrame, str], float | pd.Series]
 Scale = Literal["linear", "ratio", "correlation", "observed"]
 
 Decorated = TypeVar("Decorated", bound=Statistic)
+
+# Sizes, counts of packets and the state of a board are much the same from one start to the next. Their rates are not.
+_NOT_TIMING = re.compile(r"(^|_)(bytes|packets|segments|kb|temp_c|throttled)(_|$)")
+_PER_SECOND = re.compile(r"_m?s$")
+
+
+class MissingCellsError(LookupError):
+    """A claim's function lacks cells. The message names them, in words that follow "the grid lacks"."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,25 @@ class Claim(discovery.Definition):
     network: bool
     remark: str
     cell: Sequence[str] | None
+    needs: Needs
+    section: str
+    threshold_from: str
+    primary: bool
+    each: bool
+    drop_each: Sequence[str]
+    objection: Callable[[pd.DataFrame], str] | None
+    variant_of: str
+    checkable: bool
     study: str = ""
+
+    @property
+    def is_timing(self) -> bool:
+        """Whether the metric depends on how fast the hosts happened to run, as a latency or an energy does."""
+        return not _NOT_TIMING.search(self.metric) or bool(_PER_SECOND.search(self.metric))
+
+    def admits(self, value: float) -> bool:
+        """Whether the claim holds for this deciding number."""
+        return self.at_least <= value <= self.at_most
 
     @property
     def threshold(self) -> str:
@@ -57,13 +85,23 @@ def claim(
     network: bool = False,
     remark: str = "",
     cell: Sequence[str] | None = None,
+    needs: Needs | None = None,
+    section: str = "",
+    threshold_from: Literal["ours", "paper"] = "ours",
+    primary: bool = False,
+    each: bool = False,
+    drop_each: Sequence[str] = (),
+    objection: Callable[[pd.DataFrame], str] | None = None,
+    variant_of: str = "",
+    checkable: bool = True,
 ) -> Callable[[Decorated], Decorated]:
     """Register a function `f(cells, metric)` as the test of a claim.
 
     `cells` has one row of means for each cell. The function returns the deciding number, or NaN if the run
     lacks the cells for it. With `at_most`, it may return a Series, of which the largest number decides. Its
-    docstring names the deciding number. The interval is a jackknife over repetitions, which is right only for
-    a number that is smooth in the data: a mean or a ratio of means is, and a median or a maximum is not.
+    docstring names the deciding number. The interval is a jackknife over replicates, or over the blocks of a
+    single one. That is right only for a number that is smooth in the data: a mean or a ratio of means is, and
+    a median or a maximum is not.
 
     Args:
         text: The claim, as a sentence.
@@ -75,9 +113,20 @@ def claim(
         id: A short name. By default it is the function's.
         paper: The paper that makes the claim, as first author and year, such as "hoque2026".
         published: The published set that has the paper's figures, if it is not named `paper`.
-        network: Whether deciding the claim takes two machines with a network between them.
+        network: Whether the number means nothing unless the ends are two machines with a network between them.
         remark: A caution that the paper prints with the verdict.
         cell: The columns that tell cells apart. By default they are the study's.
+        needs: The hosts, path, implementation, algorithms and loads without which a run is `not comparable`.
+        section: Where the paper makes the claim.
+        threshold_from: `paper` if the paper states the threshold, and `ours` if it is our reading of its words.
+        primary: Whether it is one of the study's main claims, whose verdicts are corrected together so that
+            any is wrong at most 5% of the time. Choose them before you measure.
+        each: Whether each number of the function's Series must lie in the range. The verdict names those that do.
+        drop_each: Columns of the cells, such as `kem`. Each of their values is left out in turn, and the
+            verdict names those without which the number crosses the threshold.
+        objection: A function of the table of trials that says why they cannot decide the claim, or returns "".
+        variant_of: The id of the claim that this is another reading of. The paper's totals count only that one.
+        checkable: False if the paper's tables only repeat the claim, and so cannot test it.
     """
     if not isinstance(text, str):
         raise PqlabError(
@@ -88,6 +137,12 @@ def claim(
     if at_least > at_most:
         raise PqlabError("`at_least` is above `at_most`, so the claim could never hold. Swap them.")
     checked_scale: Scale = choose("scale", scale, get_args(Scale))  # type: ignore[assignment]
+    checked_origin = choose("origin of the threshold", threshold_from, ("ours", "paper"))
+    if needs is None:
+        needs = Needs()
+    if not isinstance(needs, Needs):
+        raise PqlabError('`needs` takes a `Needs` from pqlab.study, as in needs=Needs(host="pi", path="5g").')
+    all_needs = replace(needs, separate_hosts=True) if network else needs
 
     def register(function: Decorated) -> Decorated:
         definition = Claim(
@@ -104,6 +159,15 @@ def claim(
             network=network,
             remark=remark,
             cell=cell,
+            needs=all_needs,
+            section=section,
+            threshold_from=checked_origin,
+            primary=primary,
+            each=each,
+            drop_each=(drop_each,) if isinstance(drop_each, str) else drop_each,
+            objection=objection,
+            variant_of=variant_of,
+            checkable=checkable,
         )
         discovery.register(function, definition)
         return function

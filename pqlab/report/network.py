@@ -1,5 +1,6 @@
 """The network study's tables, figures and sentences."""
 
+from pqlab.studies.network.exhibits.deadlines import against_deadline, deadline_table
 from pqlab.studies.network.exhibits.figures import against_loss, against_rtt, against_size, packets_figure
 from pqlab.studies.network.exhibits.prose import network_text
 from pqlab.studies.network.exhibits.tables.abbasi import kems_table, packets_table
@@ -8,9 +9,11 @@ from pqlab.studies.network.exhibits.tables.loss import links_table, loss_table, 
 from pqlab.studies.network.exhibits.tables.options import options_table
 
 __all__ = [
+    "against_deadline",
     "against_loss",
     "against_rtt",
     "against_size",
+    "deadline_table",
     "delay_table",
     "kems_table",
     "links_table",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pqlab.analysis.claims import claim
+    from pqlab.analysis.needs import Needs
     from pqlab.exhibits.definition import exhibit
     from pqlab.exhibits.figure import Figure
     from pqlab.exhibits.table import Table
@@ -24,6 +25,7 @@ __all__ = [
     "CommandStudy",
     "Figure",
     "Grid",
+    "Needs",
     "Published",
     "Run",
     "Study",
@@ -66,6 +68,10 @@ def __getattr__(name: str) -> Any:
             from pqlab.analysis.claims import claim
 
             return claim
+        case "Needs":
+            from pqlab.analysis.needs import Needs
+
+            return Needs
         case "exhibit":
             from pqlab.exhibits.definition import exhibit
 

@@ -9,7 +9,7 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import is_estimated
 from pqlab.display import text_table
 from pqlab.text import escaping
-from pqlab.text.formatting import estimate, formatted_column, is_interval_end
+from pqlab.text.formatting import formatted_column, is_interval_end
 
 FORMATS = ("text", "csv", "json", "latex")
 
@@ -61,25 +61,6 @@ def render(
         yield "\n".join(panels)
     else:
         yield "\n\n".join([*panels, "\n".join(readable.notes)]).rstrip() + "\n"
-
-
-def claims_as_text(verdicts: pd.DataFrame) -> str:
-    """Write each claim with its threshold and its verdicts."""
-    lines = []
-    for row in verdicts.to_dict("records"):
-        lines.append(f"{row['claim']} ({row['paper'] or row['study']})")
-        lines.append(f"  holds if   {row['number']}: {row['threshold']}")
-        sides = ("published", "run") if row["paper"] else ("run",)
-        for side in sides:
-            details = []
-            if pd.notna(row[f"{side}_value"]):
-                details.append(estimate(row, f"{side}_value", ends=True))
-            if row[f"{side}_why"]:
-                details.append(row[f"{side}_why"])
-            lines.append(f"  {side:9}  {row[f'{side}_verdict']} ({'; '.join(details)})")
-        if row["remark"]:
-            lines.append(f"  note       {row['remark']}")
-    return "\n".join(lines)
 
 
 def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -> _Readable:

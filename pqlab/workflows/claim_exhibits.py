@@ -1,8 +1,7 @@
 """The verdicts on the claims, as tables and as sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -10,19 +9,41 @@ from pqlab import discovery
 from pqlab.analysis.claims import claims_for
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
-from pqlab.analysis.verdicts import CONTRADICTED, INCONCLUSIVE, SUPPORTED
+from pqlab.analysis.verdicts import (
+    CONTRADICTED,
+    DIFFERS_HERE,
+    HOLDS_HERE,
+    INCONCLUSIVE,
+    NOT_CHECKABLE,
+    NOT_COMPARABLE,
+    SUPPORTED,
+)
 from pqlab.exhibits.defaults import power_sentences
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.results.base import Results
 from pqlab.results.run import Run
-from pqlab.text.formatting import counted, estimate, listed, number
+from pqlab.text.formatting import counted, listed, number, paragraph
 from pqlab.tls.exhibits import labels
+from pqlab.workflows import claim_words
 
 _METHOD = (
-    "A run's verdict needs its whole 95% interval on one side of the threshold. That is a jackknife over blocks, "
-    "widened below (Bonferroni) where the number is the largest of many, which noise lifts."
+    "A run's verdict needs its whole 95% interval on one side of the threshold. That is a jackknife, widened "
+    "(Bonferroni) where the number is the worst of many, and never narrower than a rate's binomial noise."
 )
+_PRIMARY = "*"
+_OUR_THRESHOLD = "†"
+# For each verdict, what one claim and what several claims do.
+_PREDICATES = {
+    SUPPORTED: ("is supported", "are supported"),
+    CONTRADICTED: ("is contradicted", "are contradicted"),
+    HOLDS_HERE: ("holds here too", "hold here too"),
+    DIFFERS_HERE: ("differs here", "differ here"),
+    INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    NOT_COMPARABLE: ("is not comparable", "are not comparable"),
+    NOT_CHECKABLE: ("is not checkable", "are not checkable"),
+    NOT_MEASURED: ("is not measured", "are not measured"),
+}
 _YEAR_DIGITS = 4
 
 
@@ -35,25 +56,35 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
     """
     papers = list(dict.fromkeys(_citation(paper) for paper in verdicts["paper"] if paper))
     has_several_origins = verdicts["paper"].nunique() > 1
+    asks_of_here = bool(papers) or NOT_COMPARABLE in set(verdicts["run_verdict"])
     columns = [("", "Claim"), ("", "Deciding number"), ("", "Holds if")]
     if papers:
-        columns += [("On the paper's tables", "Verdict"), ("On the paper's tables", "Number")]
-    columns += [("On this run", "Verdict"), ("On this run", "Number")]
+        columns += [("On the paper's tables", "Agrees with its text?"), ("On the paper's tables", "Number")]
+    if asks_of_here:
+        columns += [
+            ("On this run", heading)
+            for heading in ("Replicates on like hardware?", "Number", "Holds here too?")
+        ]
+    else:
+        columns += [("On this run", "Verdict"), ("On this run", "Number")]
 
     rows = []
     for verdict in verdicts.to_dict("records"):
-        claim = verdict["claim"]
-        if has_several_origins:
-            claim += f" [{_citation(verdict['paper']).split()[0] if verdict['paper'] else 'ours'}]"
-        row = [claim, verdict["number"], verdict["threshold"]]
+        row = [
+            _claim_cell(verdict, names_origin=has_several_origins),
+            verdict["number"],
+            verdict["threshold"],
+        ]
+        if _has_our_threshold(verdict):
+            row[-1] += _OUR_THRESHOLD
         if papers:
-            row += [verdict["published_verdict"], number(verdict["published_value"])]
-        rows.append([*row, _with_reason(verdict), estimate(verdict, "run_value", ends=True)])
+            row += [claim_words.published_words(verdict), number(verdict["published_value"])]
+        row += [claim_words.run_words(verdict), claim_words.run_number(verdict)]
+        if asks_of_here:
+            row.append(claim_words.here_words(verdict))
+        rows.append(row)
 
-    if papers:
-        caption = f"Claims by {listed(papers)}, each put to one test on the published tables and on this run. {_METHOD}"
-    else:
-        caption = f"Our claims, each put to one test on this run. {_METHOD}"
+    caption = _caption(verdicts, papers)
     if run is not None:
         metrics = [claim.metric for claim in claims_for(run.study)]
         caption = labels.caption(run, caption, metrics, marks="")
@@ -83,64 +114,137 @@ def claims_key(study: str) -> str:
 
 
 def claims_text(verdicts: pd.DataFrame) -> Text:
-    """Count the verdicts in sentences, and name the claims on which a run and its paper disagree.
+    """Count the answers to each question in sentences, and name the claims on which a run and its paper disagree.
 
     Args:
         verdicts: The result of `pqlab.claims`.
     """
     numbers = Numbers()
-    on_published = _tally(numbers, "published", verdicts.loc[verdicts["paper"] != "", "published_verdict"])
-    on_runs = _tally(numbers, "run", verdicts["run_verdict"])
-    abstract = f"We test {numbers.note('count', len(verdicts))} claims."
-    own_count = int((verdicts["paper"] == "").sum())
+    # Another reading of a claim is no further claim.
+    distinct = verdicts[~verdicts["variant_of"].isin(verdicts["id"])]
+    unlike = distinct[distinct["run_verdict"] == NOT_COMPARABLE]
+    on_published = _tally(numbers, "published", distinct.loc[distinct["paper"] != "", "published_verdict"])
+    on_runs = _tally(numbers, "run", distinct["run_verdict"])
+    on_unlike = _tally(numbers, "here", unlike.loc[unlike["here_verdict"] != NOT_COMPARABLE, "here_verdict"])
+
+    sentences = [f"We test {numbers.note('count', len(distinct))} claims."]
+    own_count = int((distinct["paper"] == "").sum())
     if own_count:
-        abstract += (
-            f" Of those, {numbers.note('own', own_count)} {'is' if own_count == 1 else 'are'} our own."
+        sentences.append(
+            f"Of those, {numbers.note('own', own_count)} {'is' if own_count == 1 else 'are'} our own."
         )
     if on_published:
-        abstract += f" On the papers' own tables, {on_published}."
+        sentences.append(f"On the papers' own tables, {on_published}.")
     if on_runs:
-        abstract += f" On our runs, {on_runs}."
+        sentences.append(f"On our runs, {on_runs}.")
+    if on_unlike:
+        sentences.append(f"Of those that are not comparable, {on_unlike}.")
+    sentences.append(_provisional_sentence(numbers, distinct))
     paragraphs = {
-        "abstract": abstract,
-        "differences": _differences(verdicts),
-        "remarks": " ".join(remark for remark in verdicts["remark"] if remark),
+        "abstract": paragraph(*sentences),
+        "tables": _against_own_tables(distinct),
+        "differences": _differences(distinct),
+        "here": _differences_here(unlike),
+        "remarks": paragraph(*verdicts["remark"]),
     }
     return Text("claims", paragraphs, numbers)
 
 
-def _with_reason(verdict: Mapping[str, Any]) -> str:
-    if verdict["run_why"]:
-        return f"{verdict['run_verdict']}: {verdict['run_why']}"
-    return str(verdict["run_verdict"])
+def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
+    places = []
+    if names_origin:
+        places.append(_citation(verdict["paper"]).split()[0] if verdict["paper"] else "ours")
+    if verdict["section"]:
+        places.append(verdict["section"])
+    text: str = verdict["claim"] + (_PRIMARY if verdict["primary"] else "")
+    return f"{text} ({', '.join(places)})" if places else text
+
+
+def _has_our_threshold(verdict: claim_words.Row) -> bool:
+    return bool(verdict["paper"]) and verdict["threshold_from"] == "ours"
+
+
+def _caption(verdicts: pd.DataFrame, papers: Sequence[str]) -> str:
+    sentences = ["Our claims, each put to one test on this run.", _METHOD]
+    if papers:
+        sentences[0] = (
+            f"Claims by {listed(papers)}, each put to one test on the published tables and on this run."
+        )
+    scopes = [scope for scope in verdicts["interval_scope"].unique() if scope]
+    if scopes:
+        sentences.append(f"The intervals hold {' or '.join(scopes)}.")
+    if verdicts["provisional"].any():
+        sentences.append(claim_words.PROVISIONAL_NOTE)
+    if verdicts["primary"].any():
+        sentences.append(f"{_PRIMARY} A primary claim; those are corrected together (Holm).")
+    if any(_has_our_threshold(verdict) for verdict in verdicts.to_dict("records")):
+        sentences.append(f"{_OUR_THRESHOLD} The threshold is our reading of the paper's words.")
+    return paragraph(*sentences)
 
 
 def _tally(numbers: Numbers, side: str, verdicts: pd.Series) -> str:
     """Such as "3 are supported and 1 is contradicted"."""
     phrases = []
-    for kind in (SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_MEASURED):
+    for kind, (singular, plural) in _PREDICATES.items():
         count = int((verdicts == kind).sum())
         numbers.note(f"{side} {kind}", count)
         if count:
-            phrases.append(f"{count} {'is' if count == 1 else 'are'} {kind}")
+            phrases.append(f"{count} {singular if count == 1 else plural}")
     return listed(phrases) if phrases else ""
 
 
+def _provisional_sentence(numbers: Numbers, verdicts: pd.DataFrame) -> str:
+    decided = verdicts[verdicts["here_verdict"].isin(claim_words.DECIDED)]
+    count = int(decided["provisional"].sum())
+    numbers.note("provisional", count)
+    if not count:
+        return ""
+    return (
+        f"Our runs decide {counted(len(decided), 'claim')} either way, and {count} of those verdicts "
+        f"{'is' if count == 1 else 'are'} provisional for want of replicates."
+    )
+
+
+def _against_own_tables(verdicts: pd.DataFrame) -> str:
+    """Name the claims that their own paper's tables contradict."""
+    sentences = []
+    for row in verdicts[verdicts["published_verdict"] == CONTRADICTED].itertuples():
+        figures = f"{row.number}: {number(row.published_value)}, against {row.threshold}"
+        if row.published_why:
+            figures += f"; it {row.published_why.removeprefix('it ')}"
+        sentences.append(f"“{row.claim}” ({figures}).")
+    if not sentences:
+        return "No paper's tables contradict its text."
+    return paragraph(f"A paper's own tables contradict {counted(len(sentences), 'claim')}.", *sentences)
+
+
 def _differences(verdicts: pd.DataFrame) -> str:
+    """Name the claims that a paper's tables and a comparable run decide differently."""
     is_decided = verdicts[["published_verdict", "run_verdict"]].isin([SUPPORTED, CONTRADICTED])
     decided = verdicts[is_decided.all(axis=1)]
     if decided.empty:
-        return "No claim is decided by both sets of data."
+        return "No claim is decided both by its paper's tables and by a comparable run."
     differing = decided[decided["published_verdict"] != decided["run_verdict"]]
     sentences = [
-        f"Both sets of data decide {counted(len(decided), 'claim')}, and disagree on {len(differing)}."
+        f"A paper's tables and a comparable run both decide {counted(len(decided), 'claim')}, and disagree on "
+        f"{len(differing)}."
     ]
-    for row in differing.itertuples():
+    for row in differing.to_dict("records"):
         sentences.append(
-            f"“{row.claim}” is {row.published_verdict} there and {row.run_verdict} here ({row.number}: "
-            f"{number(row.published_value)} against {number(row.run_value)})."
+            f"“{row['claim']}” is {row['published_verdict']} there, and on our run {claim_words.run_words(row)}."
         )
-    return " ".join(sentences)
+    return paragraph(*sentences)
+
+
+def _differences_here(not_comparable: pd.DataFrame) -> str:
+    """Name the claims that do not hold on a run which is unlike their paper's."""
+    sentences = []
+    for row in not_comparable[not_comparable["here_verdict"] == DIFFERS_HERE].to_dict("records"):
+        figures = f"{row['number']}: {claim_words.run_number(row)}, against {row['threshold']}"
+        sentences.append(f"“{row['claim']}” {claim_words.here_words(row)}; {figures}.")
+    if not sentences:
+        return ""
+    return paragraph(*sentences, "Those runs lacked what the claims need, so they contradict no paper.")
 
 
 def _citation(paper: str) -> str:

@@ -1,46 +1,224 @@
-"""`pqlab claims`: each claim judged on its paper's own tables and on a run."""
+"""`pqlab claims`: three questions about each claim, answered from its paper's own tables and from a run.
 
-from collections.abc import Iterable, Mapping
-from functools import cache
+Do the paper's tables agree with its text? Does it replicate on like hardware? Does it hold here too?
+"""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis import verdicts
+from pqlab.analysis import estimates, verdicts
 from pqlab.analysis.claims import Claim, claims_for
+from pqlab.analysis.needs import Conditions
 from pqlab.analysis.power import NOT_MEASURED
-from pqlab.analysis.verdicts import Verdict
+from pqlab.analysis.verdicts import (
+    CONTRADICTED,
+    DIFFERS_HERE,
+    HOLDS_HERE,
+    NOT_CHECKABLE,
+    NOT_COMPARABLE,
+    SUPPORTED,
+    Verdict,
+)
 from pqlab.errors import NoTrialYetError
 from pqlab.results import catalogue
 from pqlab.results.base import Results
+from pqlab.results.conditions import conditions_of
+from pqlab.results.run import Run
 from pqlab.store.published import published_names
+
+COLUMNS = (
+    *("id", "paper", "claim", "number", "threshold"),
+    *("published_verdict", "published_value", "published_why"),
+    *("run_verdict", "run_value", "run_value_ci_low", "run_value_ci_high", "run_why"),
+    *("remark", "study"),
+    *("here_verdict", "here_why", "provisional", "interval_scope"),
+    *("section", "threshold_from", "needs", "variant_of", "primary"),
+    *("adjusted_p", "run_value_simultaneous_low", "run_value_simultaneous_high"),
+)
+CLAUSE_SEPARATOR = "; "
+"""It joins the parts of a reason."""
+
+_HERE_VERDICTS = {SUPPORTED: HOLDS_HERE, CONTRADICTED: DIFFERS_HERE}
+
+
+@dataclass(frozen=True)
+class _RunVerdicts:
+    """What one run says of a claim."""
+
+    on_like_hardware: Verdict
+    here: Verdict
 
 
 def judge_claims(studies: Iterable[str], runs: Mapping[str, Results]) -> pd.DataFrame:
     """Make a row for each claim of `studies`. `runs` has the run of each study that was measured."""
-    open_published = cache(catalogue.open_published)
-    rows_of = cache(lambda results: results.claim_rows())
-
-    def on_published(claim: Claim) -> Verdict:
-        if claim.published not in published_names():
-            return Verdict(NOT_MEASURED, why="no figures at hand")
-        published = open_published(claim.published)
-        rows = rows_of(published)
-        # A project's published set names no cell columns. Each of its rows is a cell, so any other column will do.
-        cell_columns = published.cell_columns or [column for column in rows if column != claim.metric]
-        return verdicts.judge(claim, rows, cell_columns)
-
-    def on_run(claim: Claim, run: Results | None) -> Verdict:
-        if run is None:
-            return Verdict(NOT_MEASURED, why="no run")
-        try:
-            rows = rows_of(run)
-        except NoTrialYetError:
-            return Verdict(NOT_MEASURED, why="the run has no finished trial")
-        return verdicts.judge(claim, rows, run.cell_columns)
-
     table = []
     for study in studies:
-        run = runs.get(study)
-        for claim in claims_for(study):
-            table.append(verdicts.verdict_row(claim, on_published(claim), on_run(claim, run)))
-    return pd.DataFrame(table, columns=verdicts.COLUMNS)
+        claims = claims_for(study)
+        if not claims:
+            continue
+        on_published = _judge_published(claims)
+        for claim, on_run in zip(claims, _judge_run(claims, runs.get(study)), strict=True):
+            table.append(_row(claim, on_published[claim.name], on_run))
+    return pd.DataFrame(table, columns=COLUMNS).astype({"provisional": bool, "primary": bool})
+
+
+def _judge_published(claims: Sequence[Claim]) -> dict[str, Verdict]:
+    judged = {claim.name: Verdict(NOT_MEASURED, why="no figures at hand") for claim in claims}
+    for name in {claim.published for claim in claims} & set(published_names()):
+        published = catalogue.open_published(name)
+        rows = published.claim_rows()
+        for claim in claims:
+            if claim.published == name:
+                # A project's published set names no cell columns. Each row is a cell, so any other column will do.
+                cell_columns = published.cell_columns or [column for column in rows if column != claim.metric]
+                judged[claim.name] = _as_published(claim, verdicts.judge(claim, rows, cell_columns))
+    return judged
+
+
+def _as_published(claim: Claim, verdict: Verdict) -> Verdict:
+    if not claim.checkable:
+        return replace(verdict, verdict=NOT_CHECKABLE, why="its own figure is the only evidence")
+    if claim.variant_of and verdict.is_decided:
+        return replace(verdict, why="this is our reading, and is not counted")
+    return verdict
+
+
+def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdicts]:
+    if not isinstance(run, Run):
+        return _none_measured(claims, "no run")
+    try:
+        rows = _rows_of(run)
+    except NoTrialYetError:
+        return _none_measured(claims, "the run has no finished trial")
+
+    conditions = conditions_of(run.record, rows, run.cell_columns)
+    claims = [_on_its_hosts(claim, conditions) for claim in claims]
+    untestable = {claim.name for claim in claims if _means_nothing(claim, conditions)}
+    judge = functools.partial(
+        verdicts.judge_together, claims, cell_columns=run.cell_columns, untestable=untestable
+    )
+    judged = judge(rows)
+    if run.disturbance.blocks and not run.omits_disturbed:
+        undisturbed_rows = _undisturbed_rows_of(run)
+        undisturbed = [None] * len(claims) if undisturbed_rows is None else judge(undisturbed_rows)
+        judged = list(map(_checked_for_disturbance, claims, judged, undisturbed))
+    return [_against_needs(claim, verdict, conditions) for claim, verdict in zip(claims, judged, strict=True)]
+
+
+def _none_measured(claims: Sequence[Claim], why: str) -> list[_RunVerdicts]:
+    verdict = Verdict(NOT_MEASURED, why=why)
+    return [_RunVerdicts(verdict, verdict) for _ in claims]
+
+
+def _rows_of(run: Run) -> pd.DataFrame:
+    """Get the run's `claim_rows` with each block's replicate and purpose, which a study's own table may lack."""
+    rows = run.claim_rows()
+    by_block = {
+        "replicate": {trial.repetition: trial.replicate for trial in run.stored.trials},
+        "purpose": {trial.repetition: trial.purpose for trial in run.stored.trials},
+    }
+    for column, labels in by_block.items():
+        if column not in rows or rows[column].isna().any():
+            rows = rows.assign(**{column: rows["repetition"].map(labels)})
+    return rows
+
+
+def _on_its_hosts(claim: Claim, conditions: Conditions) -> Claim:
+    """Hide from a claim about one class of host what the run's other hosts measured."""
+    hosts = conditions.hosts_for(claim.needs)
+    if len(hosts) == len(conditions.hosts):
+        return claim
+
+    @functools.wraps(claim.function)
+    def on_those_hosts(cells: pd.DataFrame, metric: str) -> Any:
+        return claim.function(cells[cells["host"].isin(hosts)], metric)
+
+    return replace(claim, function=on_those_hosts)
+
+
+def _undisturbed_rows_of(run: Run) -> pd.DataFrame | None:
+    if run.disturbance.covers_every_block:
+        return None
+    try:
+        return _rows_of(run.without_disturbed())
+    except NoTrialYetError:  # What is left of an unfinished run may be only an idle baseline.
+        return None
+
+
+def _checked_for_disturbance(claim: Claim, verdict: Verdict, undisturbed: Verdict | None) -> Verdict:
+    """Let a verdict on timing stand only if the undisturbed blocks alone give it too."""
+    if not claim.is_timing or not verdict.is_decided:
+        return verdict
+    if undisturbed is None:
+        return verdict.undecided("no block is undisturbed")
+    if undisturbed.verdict != verdict.verdict:
+        why = f"it is {verdict.verdict} with the disturbed blocks, but {undisturbed.verdict} without them"
+        return verdict.undecided(why)
+    return verdict
+
+
+def _means_nothing(claim: Claim, conditions: Conditions) -> bool:
+    """Whether the run lacks what gives the claim's number its meaning, even on other hardware."""
+    unmet = conditions.unmet(claim.needs)
+    lacks_a_network = claim.network and unmet.separate_hosts
+    return lacks_a_network or (claim.needs.essential and bool(str(unmet)))
+
+
+def _against_needs(claim: Claim, verdict: Verdict, conditions: Conditions) -> _RunVerdicts:
+    here = replace(verdict, verdict=_HERE_VERDICTS.get(verdict.verdict, verdict.verdict))
+    unmet = conditions.unmet(claim.needs)
+    if verdict.verdict == NOT_MEASURED or not str(unmet):
+        return _RunVerdicts(verdict, here)
+
+    why = f"needs {unmet}"
+    if claim.network and unmet.separate_hosts:
+        why += f"{CLAUSE_SEPARATOR}both ends were one machine"
+    not_comparable = replace(verdict, verdict=NOT_COMPARABLE, why=why)
+    if _means_nothing(claim, conditions):
+        return _RunVerdicts(not_comparable, not_comparable)
+
+    other_version = conditions.other_version_of(unmet.implementation)
+    if here.verdict == DIFFERS_HERE and other_version:
+        here = replace(here, why=f"differs in {other_version}")
+    return _RunVerdicts(not_comparable, here)
+
+
+def _row(claim: Claim, on_published: Verdict, on_run: _RunVerdicts) -> dict[str, Any]:
+    run = on_run.on_like_hardware
+    has_few_replicates = 0 < run.replicates < estimates.FEWEST_FOR_VERDICT
+    return {
+        "id": claim.name,
+        "paper": claim.paper,
+        "claim": claim.text,
+        "number": claim.number,
+        "threshold": claim.threshold,
+        "published_verdict": on_published.verdict,
+        "published_value": on_published.number.value,
+        "published_why": _reason(on_published),
+        "run_verdict": run.verdict,
+        **run.number.columns("run_value"),
+        "run_why": _reason(run),
+        "remark": claim.remark,
+        "study": claim.study,
+        "here_verdict": on_run.here.verdict,
+        "here_why": _reason(on_run.here),
+        "provisional": claim.is_timing and has_few_replicates,
+        "interval_scope": "" if math.isnan(run.number.low) else estimates.scope(run.replicates),
+        "section": claim.section,
+        "threshold_from": claim.threshold_from,
+        "needs": str(claim.needs),
+        "variant_of": claim.variant_of,
+        "primary": claim.primary,
+        "adjusted_p": run.p_value,
+        "run_value_simultaneous_low": run.simultaneous.low,
+        "run_value_simultaneous_high": run.simultaneous.high,
+    }
+
+
+def _reason(verdict: Verdict) -> str:
+    return CLAUSE_SEPARATOR.join(clause for clause in (verdict.why, verdict.detail) if clause)

@@ -1,10 +1,11 @@
 """Hoque and Aydeger's testable claims, in our own words, each with the number that decides it.
 
-Each threshold is what the claim's wording would lead a reader to expect. It is the same for the paper's tables and
-for anyone's run.
+A threshold that the paper does not state is what its wording would lead a reader to expect, and "up to X" means
+within a quarter of X. The primary claims are those of the paper's abstract.
 """
 
 import math
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -14,8 +15,16 @@ from pqlab import algorithms
 from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.analysis.correlation import ALMOST_ONE, fit_energy_to_latency
 from pqlab.studies.handshakes.analysis.hoques_set_up import ROUND_TRIPS_A_HANDSHAKE
-from pqlab.study import claim
+from pqlab.study import Needs, claim
 from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
+
+_KEMS = ("P-256", "X25519", "ML-KEM-512", "HQC-128")
+_POST_QUANTUM_SIGNATURES = ("Falcon-512", "ML-DSA-44", "SPHINCS+-SHA2-128f-simple")
+_SIGNATURES = ("ECDSA-P-256", *_POST_QUANTUM_SIGNATURES)
+# Every latency of the paper's includes a floor near 100 ms, so not even its ratios transfer to other testbeds.
+_PIS_OVER_5G = Needs(host="pi", path="5g", separate_hosts=True)
+_THEIR_SUITES = replace(_PIS_OVER_5G, algorithms=(*_KEMS, *_SIGNATURES))
+_PLATEAU = (20, 40)
 
 
 @claim(
@@ -24,6 +33,13 @@ from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
     metric="energy_mj_per_conn",
     scale="correlation",
     at_least=0.7,
+    section="IV-C2",
+    needs=_THEIR_SUITES,
+    variant_of="energy-follows-latency-at-one-load",
+    remark=(
+        "Pooling the loads is our reading of “energy follows latency”. Hoque and Aydeger's Figure 2 shows two "
+        "loads apart, so the claim counts once, at a given load."
+    ),
 )
 def energy_follows_latency(cells: pd.DataFrame, metric: str) -> float:
     """The Pearson r over all cells."""
@@ -39,6 +55,9 @@ def energy_follows_latency(cells: pd.DataFrame, metric: str) -> float:
     metric="energy_mj_per_conn",
     scale="correlation",
     at_least=0.7,
+    section="IV-C2",
+    needs=_THEIR_SUITES,
+    primary=True,
     remark=(
         "With C looping clients, energy per handshake is nearly power × latency ÷ C by arithmetic, so it "
         "follows latency at any steady power."
@@ -55,6 +74,9 @@ def energy_follows_latency_at_one_load(cells: pd.DataFrame, metric: str) -> floa
     metric="energy_above_idle_mj_per_conn",
     scale="correlation",
     at_least=0.7,
+    section="IV-D3",
+    needs=_THEIR_SUITES,
+    variant_of="energy-follows-latency-at-one-load",
     remark=(
         "Energy above idle is the stricter test, since it leaves out the power that the host would draw "
         "anyway."
@@ -72,6 +94,9 @@ def energy_above_idle_follows_latency(cells: pd.DataFrame, metric: str) -> float
     scale="ratio",
     at_least=3,
     at_most=5,
+    section="Abstract",
+    needs=replace(_PIS_OVER_5G, algorithms=_POST_QUANTUM_SIGNATURES, loads=[4]),
+    primary=True,
 )
 def hash_signatures_latency(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest latency ratio."""
@@ -85,6 +110,9 @@ def hash_signatures_latency(cells: pd.DataFrame, metric: str) -> pd.Series:
     scale="ratio",
     at_least=1.5,
     at_most=2.5,
+    section="Abstract",
+    needs=replace(_PIS_OVER_5G, algorithms=("HQC-128", *_POST_QUANTUM_SIGNATURES), loads=[40]),
+    primary=True,
 )
 def hash_signatures_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest energy ratio."""
@@ -97,6 +125,10 @@ def hash_signatures_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="latency_ms",
     scale="ratio",
     at_least=1,
+    section="IV-C",
+    needs=_THEIR_SUITES,
+    primary=True,
+    drop_each=SUITE,
 )
 def signature_outweighs_kem(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of their shares of the variance of log latency."""
@@ -119,6 +151,8 @@ def signature_outweighs_kem(cells: pd.DataFrame, metric: str) -> float:
     metric="latency_ms",
     scale="ratio",
     at_most=1.25,
+    section="IV-C",
+    needs=replace(_PIS_OVER_5G, algorithms=["ML-KEM-512", "Falcon-512", "ML-DSA-44"]),
 )
 def lattice_near_classical(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest ratio to the classical baseline."""
@@ -136,6 +170,9 @@ def lattice_near_classical(cells: pd.DataFrame, metric: str) -> float | pd.Serie
     metric="energy_mj_per_conn",
     scale="ratio",
     at_most=1,
+    section="IV-C2",
+    threshold_from="paper",
+    needs=replace(_PIS_OVER_5G, loads=[1, 4]),
 )
 def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float:
     """The mean ratio, 4 clients to 1."""
@@ -152,14 +189,18 @@ def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_least=0.8,
     at_most=1.1,
+    network=True,
+    section="IV-C4",
+    needs=Needs(loads=_PLATEAU),
 )
 def throughput_saturates(cells: pd.DataFrame, metric: str) -> float:
-    """The mean ratio between the two highest loads."""
+    """The mean ratio, 40 clients to 20 (or else between the two highest loads)."""
     by_load = _by_load(cells, metric)
     if len(by_load.columns) < 3:  # Two levels show a slope, but not that it has flattened.
         return math.nan
-    second_highest, highest = by_load.columns[-2:]
-    return _geometric_mean(by_load[highest] / by_load[second_highest])
+    has_their_loads = set(_PLATEAU) <= set(by_load.columns)
+    lower, higher = _PLATEAU if has_their_loads else by_load.columns[-2:]
+    return _geometric_mean(by_load[higher] / by_load[lower])
 
 
 @claim(
@@ -169,6 +210,8 @@ def throughput_saturates(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_most=1.25,
     network=True,
+    section="IV-C5",
+    needs=_THEIR_SUITES,
     remark=(
         "TCP's smoothed RTT includes the time for which a busy peer holds back its ACK, so it can depend on "
         "the scheme when the path does not."
@@ -191,6 +234,8 @@ def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="retransmissions",
     at_least=1,
     network=True,
+    section="IV-C6",
+    needs=replace(_PIS_OVER_5G, loads=[1, 40]),
     remark=(
         "Retransmissions are counted per attempts × C handshakes, so the count grows with C even at a "
         "constant rate."
@@ -198,11 +243,11 @@ def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> pd.Series:
 )
 def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:
     """The mean rise from the lowest load to the highest."""
-    by_load = _by_load(cells, metric)
-    levels = by_load.columns
-    if len(levels) < 2:
+    counts = cells.set_index(SUITE)[metric]
+    loads = cells["concurrency"].to_numpy()
+    if loads.min() == loads.max():
         return math.nan
-    rise = by_load[levels.max()] - by_load[levels.min()]
+    rise = counts[loads == loads.max()] - counts[loads == loads.min()]
     return float(rise.mean())
 
 
@@ -213,6 +258,9 @@ def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_most=0.5,
     network=True,
+    section="IV-C5",
+    needs=replace(_PIS_OVER_5G, loads=[1]),
+    primary=True,
 )
 def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float:
     """The mean share of latency in two round trips, at the lowest load."""
@@ -225,19 +273,24 @@ def network_is_not_the_limit(cells: pd.DataFrame, metric: str) -> float:
     "Computation is what limits the loaded server",
     paper="hoque2026",
     metric="server_cpu_percent",
+    scale="ratio",
     at_least=20,
+    each=True,
     network=True,
+    section="IV-D1",
+    needs=replace(_PIS_OVER_5G, algorithms=_SIGNATURES, loads=[40]),
+    primary=True,
     remark=(
         "A server that computes without a pause keeps at least one core busy, which is 25% of a Pi. The "
         "original notes that its CPU figures average short bursts over all cores."
     ),
 )
-def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float:
-    """The mean server CPU use (%) at the highest load."""
+def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+    """The server's CPU use (%) with each signature, at the highest load."""
     highest_level = cells["concurrency"].max()
     if highest_level == 1:
         return math.nan
-    return float(cells.loc[cells["concurrency"] == highest_level, metric].mean())
+    return cells[cells["concurrency"] == highest_level].groupby("signature", observed=True)[metric].mean()
 
 
 @claim(
@@ -246,13 +299,25 @@ def computation_is_the_limit(cells: pd.DataFrame, metric: str) -> float:
     metric="server_peak_temp_c",
     scale="observed",
     at_most=79.9,
+    section="IV-C8",
+    threshold_from="paper",
+    needs=Needs(host="pi", loads=[40]),
 )
 def below_throttling_temperature(trials: pd.DataFrame, metric: str) -> float:
     """The highest temperature (°C)."""
     return float(trials[metric].max())
 
 
-@claim("No host is throttled", paper="hoque2026", metric="throttled", scale="observed", at_most=0)
+# It needs no class of host, since only a Pi's firmware gives this reading.
+@claim(
+    "No host is throttled",
+    paper="hoque2026",
+    metric="throttled",
+    scale="observed",
+    at_most=0,
+    section="IV-B5",
+    threshold_from="paper",
+)
 def no_throttling(trials: pd.DataFrame, metric: str) -> float:
     """The trials that the firmware flagged."""
     return float(trials[metric].sum())
@@ -268,6 +333,8 @@ def _correlation_within_concurrency(cells: pd.DataFrame, metric: str) -> float:
 
 def _hash_over_lattice(cells: pd.DataFrame, metric: str) -> pd.Series:
     """Divide each hash-based signature's cell by each lattice one's with the same KEM and concurrency."""
+    if set(_POST_QUANTUM_SIGNATURES) <= set(cells["signature"]):
+        cells = cells[cells["signature"].isin(_POST_QUANTUM_SIGNATURES)]  # The claim is about no larger ones.
     hash_based = cells[_signs_with(cells, "hash")]
     lattice = cells[_signs_with(cells, "lattice")]
     return _pair_ratios(hash_based, lattice, ["kem", "concurrency"], metric)

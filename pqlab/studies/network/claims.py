@@ -1,22 +1,36 @@
-"""The papers' claims about handshakes over a poor link, each with the number that decides it."""
+"""The papers' claims about handshakes over a poor link, each with the number that decides it.
 
-import math
+Sizes and counts of packets are the same on any host, so those claims need only their algorithms. The primary
+claims are those of the papers' abstracts.
+"""
 
 import numpy as np
 import pandas as pd
 
 from pqlab import algorithms
-from pqlab.studies.network.analysis.cells import CELL, has_only_delay, is_plain, loss_sweep
+from pqlab.analysis.claims import MissingCellsError
+from pqlab.studies.network.analysis import deadlines
+from pqlab.studies.network.analysis.cells import CELL, has_only_delay, is_plain
 from pqlab.studies.network.columns import ETHERNET_MTU
-from pqlab.study import claim
+from pqlab.study import Needs, claim
+from pqlab.text.formatting import listed
 from pqlab.tls.analysis.summary import SUITE
 
 _CLASSICAL_KEMS = ["P-256", "X25519"]
 _LATTICE_KEMS = ["Kyber768", "NTRU-HPS-2048-677"]
 _BIKE = "BIKE-L3"
-_ABBASIS_SCHEMES = "ML-?KEM|Kyber|NTRU|BIKE"
-"""A pattern for the schemes that Abbasi et al. measured, at any level and in any hybrid."""
+_ABBASIS_KEMS = [*_LATTICE_KEMS, _BIKE]
+_ABBASIS_HYBRIDS = {f"P256-{kem}": kem for kem in _ABBASIS_KEMS}
 _TUNNEL_MTU = 1400
+_NOTABLE_GAP_POINTS = 5
+
+
+def _a_deadline_disagrees(trials: pd.DataFrame) -> str:
+    """A small gap on average does not show that size is harmless, if the gap is large at some deadline."""
+    gaps = deadlines.gaps_by_deadline(trials)
+    if gaps.empty or gaps.mean() >= _NOTABLE_GAP_POINTS or gaps.max() < _NOTABLE_GAP_POINTS:
+        return ""
+    return f"the deadline decides, since the gap is {gaps.max():.0f} points at {gaps.idxmax():g} ms"
 
 
 @claim(
@@ -25,18 +39,23 @@ _TUNNEL_MTU = 1400
     published="abbasi2025-tls",
     metric="latency_ms",
     at_most=2.5,
+    section="4.5",
+    threshold_from="paper",
+    needs=Needs(algorithms=_ABBASIS_KEMS),
+    primary=True,
     remark=(
         "Abbasi's latencies against delay are printed as a figure only, so no table of theirs decides that claim."
     ),
 )
 def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> pd.Series:
-    """The largest share (%), of ML-KEM, Kyber, NTRU, BIKE and their hybrids."""
+    """The largest share (%), of Kyber, NTRU and BIKE."""
     cells = _at_full_mtu(_key_exchange_cells(cells, metric))
     round_trip_ms = 2 * cells["delay_ms"]
     cells = cells[round_trip_ms.between(20, 60)]
-    post_quantum = cells[cells["kem"].str.contains(_ABBASIS_SCHEMES)]
+    post_quantum = cells[cells["kem"].isin(_ABBASIS_KEMS)]
     classical = cells[cells["kem"].isin(_CLASSICAL_KEMS)]
     pairs = _paired(post_quantum, classical)
+    _require(_ABBASIS_KEMS, pairs, "beside a classical key exchange at 20 to 60 ms")
     return 100 * (1 - pairs[f"{metric}_other"] / pairs[metric])
 
 
@@ -48,15 +67,17 @@ def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> pd.Series:
     scale="ratio",
     at_least=1.2,
     at_most=1.6,
+    each=True,
+    section="4.5",
+    threshold_from="paper",
+    needs=Needs(algorithms=["P-256", *_ABBASIS_KEMS]),
 )
-def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> float:
-    """The mean latency ratio."""
+def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> pd.Series:
+    """The latency ratio of each KEM."""
     cells = _at_full_mtu(_key_exchange_cells(cells, metric)).query("delay_ms == 0")
-    kems = {*_LATTICE_KEMS, _BIKE}
-    pairs = _paired(cells[cells["kem"].isin(kems)], cells[cells["kem"] == "P-256"])
-    if set(pairs.index.get_level_values("kem")) != kems:
-        return math.nan
-    return _mean_ratio(pairs, metric)
+    pairs = _paired(cells[cells["kem"].isin(_ABBASIS_KEMS)], cells[cells["kem"] == "P-256"])
+    _require(_ABBASIS_KEMS, pairs, "beside P-256 without delay")
+    return pd.Series({kem: _mean_ratio(pairs.loc[[kem]], metric) for kem in _ABBASIS_KEMS})
 
 
 @claim(
@@ -66,15 +87,17 @@ def post_quantum_handshakes_are_slower(cells: pd.DataFrame, metric: str) -> floa
     metric="latency_ms",
     scale="ratio",
     at_most=1.25,
+    section="4.5",
+    needs=Needs(algorithms=[*_ABBASIS_KEMS, *_ABBASIS_HYBRIDS]),
 )
 def hybrids_add_little(cells: pd.DataFrame, metric: str) -> float:
     """The mean latency ratio, without delay."""
     cells = _at_full_mtu(_key_exchange_cells(cells, metric)).query("delay_ms == 0")
-    post_quantum_part = {entry.name: entry.parts[1] for entry in algorithms.CATALOGUE if entry.parts}
-    hybrids = cells[cells["kem"].isin(post_quantum_part)]
-    pairs = _paired(hybrids, cells).reset_index()
-    is_with_own_part = pairs["kem"].map(post_quantum_part) == pairs["kem_other"]
-    return _mean_ratio(pairs[is_with_own_part], metric)
+    pairs = _paired(cells[cells["kem"].isin(_ABBASIS_HYBRIDS)], cells)
+    own_parts = pairs.index.get_level_values("kem").map(_ABBASIS_HYBRIDS)
+    pairs = pairs[own_parts == pairs.index.get_level_values("kem_other")]
+    _require(list(_ABBASIS_HYBRIDS), pairs, "beside the pure key exchange without delay")
+    return _mean_ratio(pairs, metric)
 
 
 @claim(
@@ -83,6 +106,8 @@ def hybrids_add_little(cells: pd.DataFrame, metric: str) -> float:
     published="abbasi2025-tls",
     metric="data_packets",
     at_most=2,
+    section="5.2",
+    needs=Needs(algorithms=["P-256", *_LATTICE_KEMS]),
 )
 def lattice_kems_add_few_packets(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The most packets added at MTU 1500 (1400 in a 5G tunnel)."""
@@ -98,6 +123,8 @@ def lattice_kems_add_few_packets(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="data_packets",
     scale="ratio",
     at_least=1.25,
+    section="4.5",
+    needs=Needs(algorithms=_ABBASIS_KEMS),
 )
 def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float:
     """The ratio to their mean, at the smallest MTU up to 512."""
@@ -109,30 +136,20 @@ def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float:
 @claim(
     "Larger handshakes are less reliable on a poor link",
     paper="kudaloor2026",
-    metric="on_time_percent",
-    at_least=5,
+    metric=deadlines.MEAN_ON_TIME,
+    at_least=_NOTABLE_GAP_POINTS,
+    objection=_a_deadline_disagrees,
+    section="Abstract",
+    primary=True,
     remark=(
         "Kudaloor and Aijaz infer the cost in reliability from sizes, and report no experiment with loss. "
-        "Our verdict holds for the deadline that the run was given."
+        "Any one deadline could decide that claim either way, so we judge it on all, from two round trips to "
+        "the timeout."
     ),
 )
 def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float:
-    """The mean gap in the share on time between the smallest and the largest suite, under loss (points)."""
-    swept = loss_sweep(cells)
-    sizes = swept.groupby(SUITE)["handshake_bytes"].mean().dropna()
-    # Where every attempt was on time, or none was, the deadline could not tell suites apart.
-    mean_at_loss = swept.groupby("loss_percent")[metric].transform("mean")
-    has_both_outcomes = mean_at_loss.between(0, 100, inclusive="neither")
-    informative = swept[has_both_outcomes & (swept["loss_percent"] > 0)]
-    if len(sizes) < 2 or informative.empty:
-        return math.nan
-
-    by_suite = informative.pivot_table(metric, index="loss_percent", columns=SUITE)
-    smallest = sizes.idxmin()
-    largest = sizes.idxmax()
-    if smallest not in by_suite or largest not in by_suite:
-        return math.nan
-    return float((by_suite[smallest] - by_suite[largest]).mean())
+    """The smallest suite's lead over the largest in the share on time, over all deadlines (points)."""
+    return float(deadlines.size_gaps(cells, [metric]).iloc[0])
 
 
 @claim(
@@ -141,6 +158,8 @@ def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float:
     metric="handshake_bytes",
     scale="ratio",
     at_least=2,
+    section="Abstract",
+    primary=True,
 )
 def size_costs_bandwidth(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of their mean sizes."""
@@ -162,7 +181,7 @@ def _key_exchange_cells(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     if "concurrency" in cells:
         is_wanted &= cells["concurrency"] == 1
     cell_columns = [column for column in CELL if column in cells]
-    return cells.loc[is_wanted, [*cell_columns, metric]]
+    return cells.loc[is_wanted & cells[metric].notna(), [*cell_columns, metric]]
 
 
 def _at_full_mtu(cells: pd.DataFrame) -> pd.DataFrame:
@@ -176,6 +195,14 @@ def _paired(cells: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     all_but_kem = [column for column in CELL if column in cells and column != "kem"]
     pairs = cells.merge(others, on=all_but_kem, suffixes=("", "_other"))
     return pairs.set_index(["kem", "kem_other", *all_but_kem])
+
+
+def _require(kems: list[str], pairs: pd.DataFrame, where: str) -> None:
+    """Refuse to judge a claim about several KEMs on the `_paired` cells of only some."""
+    measured = set(pairs.index.get_level_values("kem"))
+    missing = [kem for kem in kems if kem not in measured]
+    if missing:
+        raise MissingCellsError(f"{listed(missing)} {where}")
 
 
 def _mean_ratio(pairs: pd.DataFrame, metric: str) -> float:

@@ -14,7 +14,7 @@ from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
-from pqlab.studies.network.analysis import trials
+from pqlab.studies.network.analysis import deadlines, trials
 from pqlab.studies.network.analysis.cells import CELL, interval_columns
 from pqlab.studies.network.analysis.warnings import (
     deadline_warnings,
@@ -142,6 +142,10 @@ class NetworkRun(LoopingRun):
             *user_plane.forwarder_warnings(self.table("forwarders")),
             *self.interval_warnings(),
         ]
+
+    def claim_rows(self) -> pd.DataFrame:
+        """Add to each trial of the sweep of loss its share on time at each deadline, and the mean of those."""
+        return deadlines.with_shares_on_time(super().claim_rows(), self.times_to_complete_ms())
 
     def labels(self) -> dict[str, Any]:
         return {

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pqlab.studies.network.analysis import effects, reliability, slow_start
+from pqlab.studies.network.analysis import deadlines, effects, reliability, slow_start
 from pqlab.studies.network.analysis.cells import CELL, loss_sweep
 from pqlab.studies.network.analysis.trials import cell_metrics
 from pqlab.studies.network.link import link_label
@@ -60,6 +60,13 @@ def size_fit(run: NetworkRun) -> pd.DataFrame:
     swept_cells = loss_sweep(run.table("summary"))
     swept_trials = run.trials().merge(swept_cells[CELL], on=CELL)
     return run.labelled(reliability.size_fit(swept_trials), *SOURCE_LABELS)
+
+
+@table
+def deadline_curve(run: NetworkRun) -> pd.DataFrame:
+    """The share of attempts that were done within each deadline, for each cell of the sweep of loss."""
+    curve = deadlines.deadline_curve(run.trials(), run.times_to_complete_ms())
+    return run.labelled(_with_descriptions(curve), *SOURCE_LABELS)
 
 
 def _with_descriptions(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The claims about primitives, in our own words.
 
 Abbasi's are judged on Abbasi's five schemes, and not on the standards that were made from them. A comparison is
-made within each host, and the worst case over hosts, levels and operations decides.
+made within each host, and the worst case over hosts, levels and operations decides. "Up to X" means within a
+quarter of X. The primary claims are those of the papers' abstracts.
 """
 
 import itertools
@@ -14,7 +15,7 @@ import pandas as pd
 
 from pqlab.studies.primitives.analysis.ratios import fastest_host
 from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
-from pqlab.study import claim
+from pqlab.study import Needs, claim
 
 
 class _Scheme(NamedTuple):
@@ -33,6 +34,22 @@ _FALCON = _Scheme("Falcon-512", "", "Falcon-1024")  # It has no level 3 today.
 _PUBLISHED_FALCON = "Falcon (level 3)"
 _STANDARDISED = ("ML-KEM", "ML-DSA", "Falcon")
 
+_THREE_KEMS = (_KYBER.level_3, _NTRU.level_3, _BIKE.level_3)
+# The paper's Dilithium has other sizes than today's, so its times are those of other parameters and other code.
+_THEIR_LIBRARY = Needs(implementation="liboqs 0.7")
+_FEWEST_RSA_KEYS = 30
+
+
+def _too_few_rsa_keys(trials: pd.DataFrame) -> str:
+    """The search for primes takes a random time, so the mean of a few keys says little."""
+    if "samples" not in trials:  # The paper made 1,000.
+        return ""
+    is_rsa_keygen = (trials["algorithm"] == "RSA-3072") & (trials["operation"] == "keygen")
+    keys = int(trials[is_rsa_keygen].groupby("host")["samples"].sum().min())
+    if keys >= _FEWEST_RSA_KEYS:
+        return ""
+    return f"it takes {_FEWEST_RSA_KEYS} RSA keys, and the run made {keys}"
+
 
 @claim(
     "Kyber is faster than NTRU and BIKE in every operation, at every level",
@@ -40,6 +57,9 @@ _STANDARDISED = ("ML-KEM", "ML-DSA", "Falcon")
     metric="mean_us",
     scale="ratio",
     at_most=1,
+    section="4.1.3",
+    threshold_from="paper",
+    needs=Needs(algorithms=(*_KYBER, *_NTRU, *_BIKE)),
 )
 def kyber_is_fastest(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Kyber's time to another's."""
@@ -52,8 +72,12 @@ def kyber_is_fastest(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="mean_us",
     scale="ratio",
     at_most=1000,
+    section="5.1",
+    threshold_from="paper",
+    needs=Needs(host="server", algorithms=(*_THREE_KEMS, _DILITHIUM.level_3)),
+    primary=True,
     remark=(
-        "The fastest host of a run stands in for the server of the primitives' paper, and may be no server. "
+        "A run's fastest host stands in for the server of the primitives' paper, and may be a PC. "
         "Falcon has no level 3 today, so only the published figure includes it."
     ),
 )
@@ -75,6 +99,8 @@ def server_under_a_millisecond(cells: pd.DataFrame, metric: str) -> float | pd.S
     metric="mean_us",
     scale="ratio",
     at_most=0.75,
+    section="4.1.3",
+    needs=_THEIR_LIBRARY,
 )
 def falcon_verifies_faster(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Falcon's time to Dilithium's."""
@@ -88,6 +114,9 @@ def falcon_verifies_faster(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="mean_us",
     scale="ratio",
     at_most=1,
+    section="4.1.3",
+    threshold_from="paper",
+    needs=_THEIR_LIBRARY,
 )
 def falcon_signs_slower(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Dilithium's time to Falcon's."""
@@ -101,6 +130,10 @@ def falcon_signs_slower(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="mean_us",
     scale="ratio",
     at_least=1000,
+    section="4.3",
+    threshold_from="paper",
+    needs=Needs(host="server", algorithms=["RSA-3072", _KYBER.level_3]),
+    objection=_too_few_rsa_keys,
 )
 def kyber_keygen_beats_rsa(cells: pd.DataFrame, metric: str) -> float:
     """The ratio of the times, at level 3."""
@@ -115,6 +148,9 @@ def kyber_keygen_beats_rsa(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_least=1.2,
     at_most=1.5,
+    section="4.9 and 5.3",
+    threshold_from="paper",
+    needs=_THEIR_LIBRARY,
     remark=(
         "Abbasi et al. give 20 to 40% for the higher levels in one place and 30 to 50% in another, and we "
         "test the span of both."
@@ -127,11 +163,15 @@ def level_5_costs_little(cells: pd.DataFrame, metric: str) -> float:
 
 
 @claim(
-    "At one level, the algorithms' times differ by up to 12 times",
+    "On a small device, the algorithms' times at one level differ by up to 12 times",
     paper="abbasi2025",
     metric="mean_us",
     scale="ratio",
-    at_most=12,
+    at_least=9,
+    at_most=15,
+    section="Abstract",
+    needs=Needs(host="small"),
+    primary=True,
 )
 def twelvefold_spread(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest ratio of two operations' times."""
@@ -151,6 +191,7 @@ def twelvefold_spread(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     scale="observed",
     at_least=0.25,
     at_most=0.5,
+    section="4.2",
     remark=(
         "Abbasi et al. find Falcon's signatures about 63% smaller at level 3, which Falcon lacks today, so "
         "it is compared with Dilithium at levels 1 and 5."
@@ -170,6 +211,8 @@ def falcon_signatures_are_small(trials: pd.DataFrame, metric: str) -> float:
     metric="memory_kb",
     scale="ratio",
     at_most=1,
+    section="4.4",
+    threshold_from="paper",
     remark=(
         "The published memory is peak RSS. A run's is working memory, since its peak RSS is mostly the "
         "measuring program's code."
@@ -186,6 +229,8 @@ def bike_needs_more_memory(cells: pd.DataFrame, metric: str) -> pd.Series:
     metric="relative_throughput",
     scale="ratio",
     at_least=0.8,
+    section="4.6",
+    needs=Needs(host="server"),
     remark=(
         "An x86 host is taken to have half as many physical cores as logical ones, so it needs four to "
         "decide how threads scale."
@@ -211,6 +256,8 @@ def threads_scale(cells: pd.DataFrame, metric: str) -> float:
     metric="relative_throughput",
     scale="ratio",
     at_most=1.1,
+    section="4.6",
+    needs=Needs(host="server"),
 )
 def batches_gain_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     """The largest throughput over that of single operations."""
@@ -227,6 +274,9 @@ def batches_gain_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
     metric="energy_uj_per_op",
     scale="ratio",
     at_most=1,
+    section="4.7",
+    threshold_from="paper",
+    needs=Needs(host="small", algorithms=_THREE_KEMS),
 )
 def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest ratio of Kyber's energy to another's."""
@@ -234,11 +284,14 @@ def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
 
 
 @claim(
-    "ML-KEM, ML-DSA and Falcon compute fast enough for a handshake",
+    "ML-KEM, ML-DSA and Falcon compute fast enough for a handshake at the edge",
     paper="kudaloor2026",
     metric="mean_us",
     scale="ratio",
     at_most=10000,
+    section="Abstract",
+    needs=Needs(host="small"),
+    primary=True,
     remark=(
         "Kudaloor and Aijaz's paper is known to us only through a summary with no figures, so 10 ms and "
         "five times are our own readings of it."
@@ -262,6 +315,8 @@ def computation_is_acceptable(cells: pd.DataFrame, metric: str) -> float | pd.Se
     metric="ciphertext_or_signature_bytes",
     scale="observed",
     at_least=5,
+    section="Abstract",
+    primary=True,
 )
 def sizes_expand(trials: pd.DataFrame, metric: str) -> float:
     """The smallest ratio to X25519's share or ECDSA P-256's signature."""

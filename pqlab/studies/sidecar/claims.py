@@ -1,6 +1,6 @@
 """Faval et al.'s testable claims, in our own words. Each is judged on their suite only.
 
-A cell's latency here is the mean of its repetitions' medians.
+A cell's latency here is the mean of its repetitions' medians. The primary claims are those of the paper's abstract.
 """
 
 import math
@@ -10,11 +10,16 @@ import pandas as pd
 
 from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE
 from pqlab.studies.sidecar.analysis.latency import describe_medians
-from pqlab.study import claim
+from pqlab.study import Needs, claim
 
 _CELL = [*CELL, "source"]
 """With `source`, the cells tell a claim whether they are a paper's or a run's."""
 _FEWEST_FOR_SPREAD = 5
+
+# The paper's proxies call a REST service for each operation of each request. Ours speak TLS, in which a pooled
+# request does no public-key work at all.
+_THEIR_PROXIES = Needs(implementation="REST wrappers")
+_THE_WRAPPERS_THEMSELVES = Needs(implementation="REST wrappers", essential=True)
 
 
 @claim(
@@ -23,6 +28,10 @@ _FEWEST_FOR_SPREAD = 5
     metric="median_ms",
     at_least=47.5,
     at_most=49.5,
+    section="VII",
+    threshold_from="paper",
+    needs=_THE_WRAPPERS_THEMSELVES,
+    primary=True,
     remark=(
         "Faval et al.'s 48–49 ms agrees with their AMF-to-NRF breakdown, not with their headline medians; "
         "and it measures their REST wrappers, which our sidecar replaces by TLS."
@@ -41,6 +50,9 @@ def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float:
     at_least=47.5,
     at_most=49.5,
     cell=_CELL,
+    section="VII",
+    threshold_from="paper",
+    needs=_THE_WRAPPERS_THEMSELVES,
 )
 def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
     """PQC less TLS sidecar, pooled (ms)."""
@@ -48,15 +60,27 @@ def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
 
 
 @claim(
-    "That overhead is mostly ML-KEM and ML-DSA, so a handshake costs at least half of it",
+    "That overhead is mostly ML-KEM and ML-DSA",
     paper="faval2026",
     metric="median_ms",
-    at_least=24,
+    scale="ratio",
+    at_least=50,
+    section="VII",
+    needs=_THE_WRAPPERS_THEMSELVES,
+    remark=(
+        "Cryptography's share is at most the time that the two proxies add, which includes their calls to the "
+        "wrappers. We take that from Faval et al.'s Figure 13. Their Figure 10 estimates a far longer time, "
+        "which no figure divides between the wrappers and the algorithms."
+    ),
     cell=_CELL,
 )
 def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float:
-    """PQC less TLS sidecar, fresh (ms)."""
-    return _pqc_less_tls_sidecar(cells[cells["connection"] == "fresh"], metric)
+    """The proxies' share (%) of what public-key work adds to a pooled TLS request."""
+    columns = [metric, "client_proxy_ms", "server_proxy_ms"]
+    post_quantum = _papers_sidecar(_with_cryptography(cells))
+    classical = cells[(cells["deployment"] == "tls_sidecar") & (cells["connection"] == "pooled")]
+    added_ms = post_quantum[columns].mean() - classical[columns].mean()
+    return float(100 * (added_ms["client_proxy_ms"] + added_ms["server_proxy_ms"]) / added_ms[metric])
 
 
 @claim(
@@ -66,6 +90,8 @@ def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_most=1,
     cell=_CELL,
+    section="VII",
+    threshold_from="paper",
 )
 def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float:
     """The latency ratio, pooled."""
@@ -80,6 +106,11 @@ def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float:
     scale="observed",
     at_most=0.2,
     cell=_CELL,
+    section="VII",
+    threshold_from="paper",
+    needs=_THEIR_PROXIES,
+    primary=True,
+    checkable=False,
 )
 def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float:
     """The IQR over 5 or more repetitions, pooled (ms)."""
@@ -93,6 +124,11 @@ def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float:
     scale="observed",
     at_most=0.4,
     cell=_CELL,
+    section="VII",
+    threshold_from="paper",
+    needs=_THEIR_PROXIES,
+    primary=True,
+    checkable=False,
 )
 def sidecar_cv(trials: pd.DataFrame, metric: str) -> float:
     """The CV over 5 or more repetitions, pooled (%)."""
@@ -104,6 +140,10 @@ def sidecar_cv(trials: pd.DataFrame, metric: str) -> float:
     paper="faval2026",
     metric="server_proxy_ms",
     at_least=0,
+    section="VII",
+    threshold_from="paper",
+    needs=Needs(algorithms=["ML-DSA-44", "ML-DSA-87"]),
+    primary=True,
     remark=(
         "The claims on the CA, the two proxies, the pairs and the timers are judged on fresh connections, "
         "since a pooled request checks no certificate."
@@ -125,6 +165,9 @@ def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_least=0.8,
     at_most=1.25,
+    section="VII",
+    needs=_THEIR_PROXIES,
+    remark="The paper gives each proxy's wall time, and a run gives its CPU time.",
     cell=_CELL,
 )
 def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float:
@@ -140,6 +183,8 @@ def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float:
     scale="ratio",
     at_most=1.1,
     cell=_CELL,
+    section="VII",
+    needs=_THEIR_PROXIES,
 )
 def pairs_are_alike(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The slowest over fastest pair (in a run, of those with the NRF)."""
@@ -156,8 +201,11 @@ def pairs_are_alike(cells: pd.DataFrame, metric: str) -> pd.Series:
     "A request stays well within the control plane's timers, which run for seconds",
     paper="faval2026",
     metric="median_ms",
+    scale="ratio",
     at_most=200,
     cell=_CELL,
+    section="VII",
+    needs=_THEIR_PROXIES,
 )
 def within_nas_timers(cells: pd.DataFrame, metric: str) -> float:
     """The latency (ms)."""
