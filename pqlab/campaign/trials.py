@@ -16,6 +16,7 @@ from pqlab.study.base import Study
 from pqlab.study.outside_use import outside_use
 from pqlab.study.recording import measure_during
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.tally import take_tallies
 
 _RETRY_WAITS_S = (0.5, 2, 5)
 
@@ -45,10 +46,12 @@ def measure_and_save(
 
 
 def _measure_with_outside_use(study: Study[Any], lab: Lab, trial: PlannedTrial) -> Measurement:
+    before = take_tallies(lab)
     measurement = _measure(study, lab, trial)
+    after = take_tallies(lab)
     # Nothing should work during an idle baseline, whatever the study.
     knows_its_programs = study.starts_all_its_programs or trial.cell == IDLE
-    uses = outside_use(lab, measurement, knows_its_programs=knows_its_programs)
+    uses = outside_use(lab, measurement, before, after, knows_its_programs=knows_its_programs)
     return replace(measurement, outside_use=uses)
 
 

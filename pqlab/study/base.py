@@ -61,8 +61,6 @@ class Study(ABC, Generic[P]):
     compared_columns: ClassVar[Sequence[str]] = ()
     """The columns in which cells differ that are compared, such as the algorithms. Cells that agree in all
     others are measured one after another, so that the machine has little time to change between them."""
-    starts_all_its_programs: ClassVar[bool] = False
-    """Whether pqlab starts every program that works in a trial. Only then is other CPU time a disturbance."""
 
     built_in_testbed: ClassVar[str] = DEFAULT_TESTBED
     """Where it runs if the user names no testbed."""
@@ -92,6 +90,11 @@ class Study(ABC, Generic[P]):
         trials = self.cell_count() * self.parameters.repetitions * self.parameters.replicates
         if trials > MOST_TRIALS:
             raise PqlabError(f"this grid has {trials:,} trials; the limit is {MOST_TRIALS:,}. Split it up.")
+
+    @property
+    def starts_all_its_programs(self) -> bool:
+        """Whether pqlab starts every program that works in a trial. Only then is other CPU time a disturbance."""
+        return False
 
     @abstractmethod
     def measure(self, lab: Lab, trial: PlannedTrial) -> Iterable[Mapping[str, Any]] | Measurement:

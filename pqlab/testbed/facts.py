@@ -10,6 +10,7 @@ from pqlab.testbed.messages import Event, JobSpec
 from pqlab.testbed.power import Meter, power_command
 
 _CLOCK_PROBES = 5
+_STEAL_PROBE_S = 0.5
 
 
 class Algorithm(Record):
@@ -71,6 +72,20 @@ class ClockRead(Event):
     utc_ns: int
 
 
+class ProbeStealJob(JobSpec):
+    """Keep every core busy, and report the steal time meanwhile."""
+
+    job = "probe_steal"
+    duration_s: float
+
+
+class Stolen(Event):
+    """The answer to a `ProbeStealJob`."""
+
+    event = "stolen"
+    percent: float | None
+
+
 @dataclass(frozen=True)
 class Facts:
     """What the agent found out about its host."""
@@ -98,6 +113,13 @@ def gather_facts(host: Host) -> Facts:
         described = job.expect(Described)
         clock_offset_s = _measure_clock_offset_s(job)
     return Facts(described.identity, described.software, described.state, clock_offset_s)
+
+
+def probe_steal_percent(host: Host) -> float | None:
+    """Find the share of the CPU time of `host` that a hypervisor withholds. This loads every core for a moment."""
+    with Crew() as crew:
+        job = crew.start(host, ProbeStealJob(duration_s=_STEAL_PROBE_S))
+        return job.expect(Stolen, _STEAL_PROBE_S).percent
 
 
 def _measure_clock_offset_s(job: Job) -> float:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from pqlab.records import DisturbanceLimits
 from pqlab.testbed.facts import Facts
 from pqlab.testbed.power import PowerPlan
 
 Level = Literal["ok", "note", "warning", "error"]
 
-_BUSY_PERCENT = 15
+_LIMITS = DisturbanceLimits()
 _WARM_C = 70  # A Pi throttles from 80 °C, and a trial adds about 10.
 _LITTLE_DISK_MB = 300
 _NO_DISK_MB = 5
@@ -70,6 +71,18 @@ def check_power(host: str, facts: Facts, plan: PowerPlan) -> Finding:
     return Finding(host, "power", "ok", detail)
 
 
+def check_steal(host: str, steal_percent: float | None) -> Finding:
+    """Check the share of the CPU time of `host` that a hypervisor withheld while every core was busy."""
+    if steal_percent is None:
+        return Finding(host, "steal time", "note", "/proc/stat gives no steal time")
+    detail = f"steal time is {steal_percent:.0f}% with every core busy"
+    if steal_percent <= _LIMITS.steal_percent:
+        return Finding(host, "steal time", "ok", detail)
+    detail += f", so a run here would be disturbed (the limit is {_LIMITS.steal_percent:g}%)"
+    fix = "The hypervisor gives that time to other virtual machines. Measure on a machine that is not shared."
+    return Finding(host, "steal time", "warning", detail, fix)
+
+
 def check_state(host: str, facts: Facts) -> Iterator[Finding]:
     """Check the governor, load, temperature, power supply, disk and clock of `host`."""
     yield _check_governor(host, facts.identity.governor)
@@ -106,8 +119,9 @@ def _check_load(host: str, busy_percent: float | None) -> Finding:
     if busy_percent is None:
         return Finding(host, "load", "note", "/proc/stat gives no CPU use")
     detail = f"the CPU is {busy_percent:.0f}% busy at rest"
-    if busy_percent <= _BUSY_PERCENT:
+    if busy_percent <= _LIMITS.other_cpu_percent:
         return Finding(host, "load", "ok", detail)
+    detail += f", so a run here would be disturbed (the limit is {_LIMITS.other_cpu_percent:g}%)"
     fix = "Stop other programs (see `top`): their CPU time and power count as the measurement's."
     return Finding(host, "load", "warning", detail, fix)
 

@@ -8,11 +8,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from pqlab.errors import PqlabError
-from pqlab.testbed.link import Completed, Link, Process
+from pqlab.testbed.conversation import Conversation
+from pqlab.testbed.link import Completed, Link, TooManySessionsError
 from pqlab.testbed.spec import HostSpec
 from pqlab.toolchain.cargo import agent_binary
+
+Result = TypeVar("Result")
 
 _DEFAULT_WORKDIR = ".cache/pqlab"
 
@@ -85,6 +89,7 @@ class Host:
         self.ssh_addresses: SshAddresses | None = None
         self._access = access
         self._link: Link | None = None
+        self._idle_agents: list[Conversation] = []
         self._strays_gone_at = 0.0
         self._stray_pids: list[int] = []
 
@@ -104,8 +109,7 @@ class Host:
         Raises:
             HostError: The host is lost, or the command ran longer than the testbed's `silence_s` (15 s).
         """
-        with self._named_errors():
-            return self.link.run(*arguments, text=text)
+        return self._in_new_session(lambda: self.link.run(*arguments, text=text))
 
     def connect(self) -> None:
         """Open a new connection, and make the host's `workdir`."""
@@ -141,27 +145,51 @@ class Host:
                     f"If {self.workdir} is mounted noexec, give this host another `workdir`."
                 )
 
-    def spawn(self, command: Sequence[str] = ()) -> Process:
-        """Start the agent, or else a `command` that speaks the agent's protocol."""
-        with self._named_errors():
-            return self.link.spawn(command or [self._agent_path])
+    def take_agent(self) -> Conversation:
+        """Give an agent that stands by for a job, and start one if none is idle. `keep_agent` takes it back."""
+        lost = [agent for agent in self._idle_agents if not agent.is_standing_by]
+        self._dismiss(lost)
+        for agent in lost:
+            if agent.fell_silent and agent.failure:
+                raise agent.failure
+        if self._idle_agents:
+            return self._idle_agents.pop()
+        return self.start_script([self._agent_path, "standby", str(self.silence_s)])
+
+    def keep_agent(self, agent: Conversation) -> None:
+        """Keep an agent for a later job, until the connection closes."""
+        self._idle_agents.append(agent)
+
+    def start_script(self, command: Sequence[str]) -> Conversation:
+        """Start a `command` that speaks the agent's protocol."""
+        process = self._in_new_session(lambda: self.link.spawn(command))
+        return Conversation(process, self.name, self.silence_s)
+
+    def await_exit(self, agent: Conversation) -> None:
+        """Wait briefly for an agent whose input is closed. One that stays is ended at the next connection."""
+        if agent.await_exit():
+            return
+        if agent.pid:
+            self._stray_pids.append(agent.pid)
+        # It ends itself after `silence_s`, unless it is frozen.
+        self._strays_gone_at = time.monotonic() + self.silence_s
 
     def login_options(self) -> list[str]:
         """Give the options with which `ssh` on another host logs in to this one. The address is not among them."""
         with self._named_errors():
             return self._access.login_options()
 
-    def note_stray_agent(self, pid: int | None) -> None:
-        """Remember an agent whose end was not seen. It ends itself after `silence_s`, unless it is frozen."""
-        if pid:
-            self._stray_pids.append(pid)
-        self._strays_gone_at = time.monotonic() + self.silence_s
-
     def close(self) -> None:
-        """Close the connection, if there is one."""
+        """End the idle agents, and close the connection if there is one."""
+        self._dismiss(self._idle_agents)
         if self._link:
             self._link.close()
             self._link = None
+
+    @property
+    def agents_cpu_ns(self) -> int:
+        """The CPU time of the idle agents, with that of all the jobs that they have run."""
+        return sum(agent.cpu_ns for agent in self._idle_agents if agent.is_standing_by)
 
     @property
     def needs_sudo(self) -> bool:
@@ -177,6 +205,25 @@ class Host:
     @property
     def _agent_path(self) -> str:
         return f"{self.workdir}/pqlab-agent-{self.agent_sha256[:16]}"
+
+    def _in_new_session(self, start: Callable[[], Result]) -> Result:
+        """Call `start`. Idle agents count against sshd's `MaxSessions`, so they make way if it is refused."""
+        with self._named_errors():
+            try:
+                return start()
+            except TooManySessionsError:
+                if not self._idle_agents:
+                    raise
+            self._dismiss(self._idle_agents)
+            return start()
+
+    def _dismiss(self, agents: Sequence[Conversation]) -> None:
+        """End some of the idle agents."""
+        self._idle_agents = [agent for agent in self._idle_agents if agent not in agents]
+        for agent in agents:
+            agent.close_input()
+        for agent in agents:
+            self.await_exit(agent)
 
     def _upload(self, binary: Path) -> None:
         partial = f"{self._agent_path}.{secrets.token_hex(4)}.partial"

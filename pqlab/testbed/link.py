@@ -23,6 +23,10 @@ _LAST_STDERR_PATIENCE_S = 0.2
 _SHORTEST_WAIT_FOR_EXIT_S = 0.1
 
 
+class TooManySessionsError(HostError):
+    """sshd refused to start another program on this connection."""
+
+
 class Process(ABC):
     """A running program. `stream` is its standard input and output."""
 

@@ -14,7 +14,7 @@ import paramiko
 
 from pqlab.errors import HostError
 from pqlab.testbed import ssh_trust
-from pqlab.testbed.link import LINK_FAILURES, Link, Process
+from pqlab.testbed.link import LINK_FAILURES, Link, Process, TooManySessionsError
 from pqlab.testbed.ssh_config import Endpoint
 from pqlab.testbed.ssh_transport import OrderlyTransport
 
@@ -41,7 +41,12 @@ class SshLink(Link):
 
     def spawn(self, arguments: Sequence[str]) -> Process:
         with self._watched():
-            channel = self._transport.open_session()
+            try:
+                channel = self._transport.open_session()
+            except paramiko.ChannelException as error:
+                raise TooManySessionsError(
+                    "sshd refused another session. Raise `MaxSessions` in its sshd_config."
+                ) from error
             channel.exec_command(f"exec {shlex.join(arguments)}")
         return _SshProcess(channel)
 

@@ -38,6 +38,11 @@ class Rig:
     def writing(self) -> Writing:
         return Writing(nagle=self.harness.nagle, write_per_record=self.harness.write_per_record)
 
+    @property
+    def has_users_server_beside_clients(self) -> bool:
+        """Whether a server that pqlab did not start uses the CPU of the clients' machine."""
+        return self.users_server is not None and self.users_server.is_on_clients_machine
+
     def server_program(self, host: Host, address: str, tls: TlsSettings) -> ServerProgram | None:
         """Get the program that serves at `address` on `host`, or `None` if the agent does so itself."""
         tool = self.tools.get(host.name)

@@ -9,7 +9,10 @@ import pandas as pd
 from pqlab.algorithms import CATALOGUE
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError
+from pqlab.results import catalogue
+from pqlab.store.reader import runs_folder
 from pqlab.testbed import health, power
+from pqlab.testbed.facts import probe_steal_percent
 from pqlab.testbed.five_g import modem, proof
 from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.health import Finding
@@ -55,7 +58,7 @@ class Checkup(ShownAsTable):
 
 
 def examine(testbed: Testbed) -> Checkup:
-    """Check each host of `testbed`, and then the path between those that answered."""
+    """Check each host of `testbed`, the path between those that answered, and the testbed's newest run."""
     with testbed.open_hosts() as hosts:
         lab = Lab(testbed, hosts)
         findings: list[Finding] = []
@@ -63,7 +66,25 @@ def examine(testbed: Testbed) -> Checkup:
             findings += _examine_host(lab, host)
         if lab.server.name in lab.facts:
             findings += _examine_path(lab)
-    return Checkup(tuple(findings))
+    return Checkup((*findings, *_examine_newest_run(testbed)))
+
+
+def _examine_newest_run(testbed: Testbed) -> list[Finding]:
+    """Warn if the newest run on `testbed` was disturbed. It saw far more of the hosts than these checks do."""
+    runs = [run for run in catalogue.measured_runs(runs_folder()) if run.manifest.testbed == testbed.name]
+    if not runs:
+        return []
+    folder = max(runs, key=lambda run: (run.manifest.started_utc, run.folder)).folder
+    try:
+        statement = catalogue.load_run(folder).disturbance.statement()
+    except PqlabError as error:
+        return [
+            Finding(testbed.name, "newest run", "note", f"cannot tell if {folder} was disturbed: {error}")
+        ]
+    if not statement:
+        return []
+    detail = f"{folder}: {statement.removesuffix('.')}"
+    return [Finding(testbed.name, "newest run", "warning", detail, f"`pqlab show {folder}` says what to do.")]
 
 
 def _failure(host: Host, check: str, error: PqlabError) -> Finding:
@@ -80,6 +101,7 @@ def _examine_host(lab: Lab, host: Host) -> Iterator[Finding]:
         host.deploy()
         check = "agent"
         lab.inspect(host)
+        steal_percent = probe_steal_percent(host)
     except PqlabError as error:
         yield _failure(host, check, error)
         return
@@ -91,6 +113,7 @@ def _examine_host(lab: Lab, host: Host) -> Iterator[Finding]:
         yield health.check_algorithms(host.name, facts, [algorithm.name for algorithm in CATALOGUE])
     yield from _examine_power(lab, host)
     yield from health.check_state(host.name, facts)
+    yield health.check_steal(host.name, steal_percent)
 
 
 def _examine_power(lab: Lab, host: Host) -> Iterator[Finding]:

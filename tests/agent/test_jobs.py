@@ -20,6 +20,7 @@ REQUEST = dict.fromkeys(["route", "caller", "callee", "operation", "method", "pa
 # Each has one of every nested struct.
 JOBS = [
     {"job": "describe", "folder": NOWHERE},
+    {"job": "probe_steal", "duration_s": 0},
     {"job": "issue", "signature": "ECDSA-P-256", "server_name": "a.test"},
     {
         "job": "serve",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pqlab.records import HostIdentity
+from pqlab.records import DisturbanceLimits, HostIdentity
 from pqlab.testbed import health
 from pqlab.testbed.facts import Algorithm, Facts, Software, State
 
@@ -32,6 +32,24 @@ def facts(clock_offset_s=0.01, **state):
 def test_load_disk_clock_and_voltage_have_their_limits(changes, problems):
     findings = health.check_state("pi", facts(**changes))
     assert {finding.check: finding.level for finding in findings if finding.level != "ok"} == problems
+
+
+def test_load_and_steal_time_warn_at_the_limits_at_which_a_run_is_disturbed():
+    limits = DisturbanceLimits()
+
+    def check_load(busy_percent):
+        findings = health.check_state("pi", facts(busy_percent=busy_percent))
+        return next(finding for finding in findings if finding.check == "load")
+
+    assert check_load(limits.other_cpu_percent).level == "ok"
+    assert health.check_steal("pi", limits.steal_percent).level == "ok"
+    assert health.check_steal("pi", None).level == "note"
+    for over in (
+        check_load(limits.other_cpu_percent + 1),
+        health.check_steal("pi", limits.steal_percent + 1),
+    ):
+        assert over.level == "warning"
+        assert "a run here would be disturbed" in over.detail
 
 
 def test_a_missing_algorithm_is_named():

@@ -67,13 +67,22 @@ pub fn cpu_ns_of(pid: u32) -> Option<i64> {
 
 /// The part of `process_cpu_ns` that was spent in the kernel, which samples it at every tick.
 pub fn process_kernel_ns() -> i64 {
+    timeval_ns(usage_of(libc::RUSAGE_SELF).ru_stime)
+}
+
+/// The CPU time of the children that this process has waited for, and of those that they waited for.
+pub fn reaped_children_cpu_ns() -> i64 {
+    let usage = usage_of(libc::RUSAGE_CHILDREN);
+    timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime)
+}
+
+fn usage_of(who: libc::c_int) -> libc::rusage {
     // SAFETY: all zeros is a valid `rusage`, which is valid for writing. rustix has no `getrusage`.
-    let usage = unsafe {
+    unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        libc::getrusage(who, &mut usage);
         usage
-    };
-    timeval_ns(usage.ru_stime)
+    }
 }
 
 /// Cuts this thread's timer slack to 1 ns. Otherwise the kernel may let it sleep 50 µs too long.

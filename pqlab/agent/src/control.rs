@@ -3,6 +3,7 @@
 //! In: the job as one line of JSON, then one command a line; an empty line is a heartbeat.
 //! Out: one JSON event a line; a `table` event is followed by that many bytes of CSV.
 //! The agent ends when its input closes or falls silent, so it never outlives the controller.
+//! The command `end` ends it too, and leaves the input open for the next job; see `standby`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Mutex;
@@ -18,6 +19,8 @@ use serde_json::Value;
 use crate::clock::{self, Seconds};
 use crate::events::Event;
 use crate::{poll, telemetry};
+
+pub const END: &str = "end";
 
 const WAIT_FOR_JOB: Duration = Duration::from_secs(30);
 const HEARTBEATS_PER_SILENCE: u32 = 10;
@@ -36,8 +39,14 @@ struct Envelope<Job> {
 
 /// The agent's heartbeat.
 #[derive(Serialize)]
-struct Alive {
+pub struct Alive {
     pid: u32,
+}
+
+impl Alive {
+    pub fn of_this_process() -> Self {
+        Self { pid: std::process::id() }
+    }
 }
 
 impl Event for Alive {
@@ -75,7 +84,7 @@ impl Control {
         Ok(())
     }
 
-    /// The controller ends a job by closing the input, on which the reading thread exits.
+    /// The controller ends a job with `end` or by closing the input, on which the reading thread exits.
     pub fn wait_for_close(&self) -> Result<()> {
         self.wait_for("")
     }
@@ -86,6 +95,7 @@ fn forward_commands(input: impl BufRead, commands: &Sender<String>) {
     for line in input.lines() {
         match line {
             Ok(heartbeat) if heartbeat.is_empty() => {}
+            Ok(command) if command == END => end_between_messages(),
             Ok(command) => _ = commands.send(command),
             Err(_) => exit(1),
         }
@@ -93,9 +103,21 @@ fn forward_commands(input: impl BufRead, commands: &Sender<String>) {
     exit(0)
 }
 
+/// Ends the process without cutting a message short, since the next job will use the same output.
+fn end_between_messages() {
+    if let Ok(_turn) = OUTPUT.try_lock() {
+        exit(0);
+    }
+    // Another thread waits for the message, so that this one can go on watching for silence.
+    thread::spawn(|| {
+        let _turn = OUTPUT.lock();
+        exit(0)
+    });
+}
+
 fn send_heartbeats(interval: Duration) {
     loop {
-        Alive { pid: std::process::id() }.emit();
+        Alive::of_this_process().emit();
         thread::sleep(interval);
     }
 }
@@ -121,8 +143,8 @@ pub fn exit(status: i32) -> ! {
 }
 
 /// Standard input, on which silence is an error.
-struct Input {
-    patience: Duration,
+pub struct Input {
+    pub patience: Duration,
 }
 
 impl Read for Input {

@@ -1,7 +1,8 @@
 //! The part of pqlab that runs on the measured hosts. It only measures.
 //!
 //! One process does one job, which arrives as a line of JSON on standard input.
-//! `control` describes the conversation. Only the sidecar also runs by itself, from a command line.
+//! `control` describes the conversation, and `standby` the parent that starts such processes.
+//! Only the sidecar also runs by itself, from a command line.
 
 mod algorithms;
 mod clock;
@@ -19,6 +20,9 @@ mod recorder;
 mod relay;
 mod sidecar;
 mod spool;
+mod standby;
+mod steal;
+mod tally;
 mod telemetry;
 mod user_plane;
 
@@ -34,6 +38,7 @@ use control::Control;
 #[serde(tag = "job", rename_all = "snake_case")]
 enum Job {
     Describe(describe::Job),
+    ProbeSteal(steal::Job),
     Issue(crypto::certificates::Job),
     Serve(handshake::server::Job),
     Dial(handshake::client::Job),
@@ -55,6 +60,10 @@ fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1);
     match words.next() {
         Some(word) if word == "sidecar" => sidecar::cli::run(words),
+        Some(word) if word == "standby" => {
+            let silence_s = words.next().unwrap_or_default();
+            exit_code(standby::run(&silence_s.to_string_lossy()))
+        }
         Some(_) => {
             println!(
                 "pqlab-agent {}: started by pqlab, which sends its job on standard input. \
@@ -63,10 +72,14 @@ fn main() -> ExitCode {
             );
             ExitCode::SUCCESS
         }
-        None => match run_job() {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => events::exit_with_error(format!("{error:#}")),
-        },
+        None => exit_code(run_job()),
+    }
+}
+
+fn exit_code(result: Result<()>) -> ExitCode {
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => events::exit_with_error(format!("{error:#}")),
     }
 }
 
@@ -74,6 +87,7 @@ fn run_job() -> Result<()> {
     let (job, control) = Control::open()?;
     match job {
         Job::Describe(job) => describe::run(job, &control),
+        Job::ProbeSteal(job) => steal::run(job),
         Job::Issue(job) => crypto::certificates::run(job),
         Job::Serve(job) => handshake::server::run(job, &control),
         Job::Dial(job) => handshake::client::run(job, &control),

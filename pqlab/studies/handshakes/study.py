@@ -41,6 +41,10 @@ class Handshakes(Study[HandshakeParameters]):
         self._rig = Rig(users_server=UsersServer.described_by(self.parameters))
         self._rehearsal = Rehearsal()
 
+    @property
+    def starts_all_its_programs(self) -> bool:
+        return not self._rig.has_users_server_beside_clients
+
     def cell_count(self) -> int:
         return len(self._suites()) * len(self.parameters.concurrency)
 

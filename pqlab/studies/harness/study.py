@@ -39,6 +39,7 @@ class HarnessStudy(Study[HarnessStudyParameters]):
     Parameters = HarnessStudyParameters
     profiles = PROFILES
     drives_agents = True
+    starts_all_its_programs = True
     schemas = TABLES
     compared_columns = ("harness", "kem", "signature")
     built_in_testbed = NAMESPACES

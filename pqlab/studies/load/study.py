@@ -41,6 +41,10 @@ class LoadStudy(Study[LoadParameters]):
         self._rig = Rig(users_server=UsersServer.described_by(self.parameters))
         self._rehearsal = Rehearsal()
 
+    @property
+    def starts_all_its_programs(self) -> bool:
+        return not self._rig.has_users_server_beside_clients
+
     def cells(self) -> list[Cell]:
         return [{"kem": kem, "signature": signature} for kem, signature in self._suites()]
 

@@ -49,6 +49,7 @@ class Network(Study[NetworkParameters]):
         "full": {"sweeps": SWEEPS, "repetitions": 1},
     }
     drives_agents = True
+    starts_all_its_programs = True
     schemas = schema.TABLES
     compared_columns = ("kem", "signature", *OPTION_FACTORS)
     built_in_testbed = NAMESPACES

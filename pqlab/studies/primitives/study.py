@@ -29,6 +29,7 @@ class Primitives(Study[PrimitiveParameters]):
     Parameters = PrimitiveParameters
     profiles = PROFILES
     drives_agents = True
+    starts_all_its_programs = True
     schemas = TABLES
     compared_columns = ("algorithm",)
     needs_path = False

@@ -71,6 +71,10 @@ class Sidecar(Study[SidecarParameters]):
         self._set_up_s = 0.0
         self._fresh_request_s: dict[_Variant, float] = {}
 
+    @property
+    def starts_all_its_programs(self) -> bool:
+        return isinstance(self._core, SdCore)
+
     def why_unavailable(self, testbed: Testbed) -> str:
         if not self._variants():
             return "a `pqc_sidecar` needs a post-quantum algorithm. Choose one under `kems` or `signatures`."

@@ -110,7 +110,7 @@ def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeate
     def reattach():
         with contextlib.suppress(AssertionError):
             wait_until(
-                lambda: Path("run/unfinished/00002-1").exists() and len(ues.bench.agents()) == 2, "trial 2"
+                lambda: Path("run/unfinished/00002-1").exists() and len(ues.bench.agents()) >= 4, "trial 2"
             )
             ues.detach("ue2")
             ues.attach("ue2", "10.45.0.9")

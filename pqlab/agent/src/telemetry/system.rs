@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 
 use super::vcgencmd::Vcgencmd;
 
@@ -13,10 +14,20 @@ use super::vcgencmd::Vcgencmd;
 const CPU_THERMAL_ZONES: &[&str] = &["cpu-thermal", "cpu_thermal", "x86_pkg_temp", "soc-thermal"];
 const CPU_HWMON_CHIPS: &[&str] = &["coretemp", "k10temp", "zenpower", "cpu_thermal"];
 
+/// /proc counts CPU time in hundredths of a second on every architecture that the agent runs on.
+const NS_PER_TICK: i64 = 10_000_000;
+/// See proc_pid_stat(5).
+const FIELDS_BETWEEN_NAME_AND_CUTIME: usize = 13;
+
 /// The whole machine's CPU time, in the kernel's ticks.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct CpuTicks {
     pub busy: u64,
+    /// The parts of `busy` that went to hardware and to software interrupts. Packets are handled in the latter.
+    pub irq: u64,
+    pub softirq: u64,
+    /// What a hypervisor gave to other virtual machines, although this one had work to do.
+    pub steal: u64,
     pub total: u64,
 }
 
@@ -32,15 +43,25 @@ impl CpuTicks {
         // The guest times that follow are already part of user and nice.
         let &[user, nice, system, idle, iowait, irq, softirq, steal] = ticks.first_chunk()?;
         let busy = user + nice + system + irq + softirq;
-        Some(Self { busy, total: busy + idle + iowait + steal })
+        Some(Self { busy, irq, softirq, steal, total: busy + idle + iowait + steal })
     }
 
     pub fn since(self, earlier: Self) -> Self {
-        Self { busy: self.busy.saturating_sub(earlier.busy), total: self.total.saturating_sub(earlier.total) }
+        Self {
+            busy: self.busy.saturating_sub(earlier.busy),
+            irq: self.irq.saturating_sub(earlier.irq),
+            softirq: self.softirq.saturating_sub(earlier.softirq),
+            steal: self.steal.saturating_sub(earlier.steal),
+            total: self.total.saturating_sub(earlier.total),
+        }
     }
 
     pub fn busy_percent(self) -> Option<f64> {
         (self.total > 0).then(|| 100.0 * self.busy as f64 / self.total as f64)
+    }
+
+    pub fn steal_percent(self) -> Option<f64> {
+        (self.total > 0).then(|| 100.0 * self.steal as f64 / self.total as f64)
     }
 }
 
@@ -143,6 +164,20 @@ pub fn peak_memory_kb(pid: u32) -> Option<u64> {
     kilobytes(&format!("/proc/{pid}/status"), "VmHWM")
 }
 
+/// The CPU time of the children that another process has waited for.
+pub fn reaped_children_cpu_ns_of(pid: u32) -> Option<i64> {
+    Some(reaped_children_ticks(&read_text(format!("/proc/{pid}/stat"))?)? * NS_PER_TICK)
+}
+
+fn reaped_children_ticks(stat: &str) -> Option<i64> {
+    // The name, in brackets, may itself hold spaces and brackets.
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let mut fields = after_name.split_whitespace().skip(FIELDS_BETWEEN_NAME_AND_CUTIME);
+    let user_ticks: i64 = fields.next()?.parse().ok()?;
+    let system_ticks: i64 = fields.next()?.parse().ok()?;
+    Some(user_ticks + system_ticks)
+}
+
 /// One counter from /proc/net/snmp or /proc/net/netstat. A protocol has a line of names, then one of values.
 pub fn protocol_counter(text: &str, protocol: &str, counter: &str) -> Option<u64> {
     let mut lines = text.lines().filter_map(|line| line.strip_prefix(protocol));
@@ -187,7 +222,13 @@ mod tests {
     #[test]
     fn waiting_is_not_busy_and_guests_count_once() {
         let ticks = CpuTicks::parse("cpu  10 1 5 70 8 2 2 2 9 1").unwrap();
-        assert_eq!(ticks, CpuTicks { busy: 20, total: 100 });
+        assert_eq!(ticks, CpuTicks { busy: 20, irq: 2, softirq: 2, steal: 2, total: 100 });
         assert_eq!(ticks.since(ticks).busy_percent(), None);
+    }
+
+    #[test]
+    fn the_childrens_time_is_without_the_parents_own() {
+        let stat = "42 (a) b) S 1 42 42 0 -1 4194560 100 0 0 0 150 25 900 70 20 0 7";
+        assert_eq!(reaped_children_ticks(stat), Some(970));
     }
 }

@@ -17,6 +17,8 @@ use crate::telemetry::system::rise;
 use network::{Counters, Tunnel};
 use programs::{CpuTimes, Program, SOFTWARE_UES};
 
+pub use programs::cpu_ns as programs_cpu_ns;
+
 const TUNNEL_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 /// Like a UE in software, each of these handles every packet in user space.
 const NETWORK_FORWARDERS: [&str; 2] = ["nr-gnb", "open5gs-upfd"];

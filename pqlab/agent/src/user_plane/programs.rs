@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::clock;
 use crate::telemetry::system::{children, read_text};
 
 /// /proc counts CPU time in hundredths of a second on every architecture that the agent runs on.
@@ -29,15 +30,26 @@ pub struct Program {
 }
 
 pub fn running() -> Vec<Program> {
-    let own_stack = network_stack(Path::new("/proc/self"));
-    children(Path::new("/proc"), "").iter().filter_map(|process| describe(process, own_stack)).collect()
+    find(is_five_g)
 }
 
-/// `None` unless that folder of /proc is a 5G program in this network stack.
-fn describe(process: &Path, own_stack: Option<u64>) -> Option<Program> {
+/// The CPU time so far of the 5G programs in this network stack, and of the core's database.
+pub fn cpu_ns() -> i64 {
+    let programs = find(|name| is_five_g(name) || name == "mongod");
+    programs.iter().filter_map(|program| clock::cpu_ns_of(program.pid)).sum()
+}
+
+fn find(is_wanted: fn(&str) -> bool) -> Vec<Program> {
+    let own_stack = network_stack(Path::new("/proc/self"));
+    let processes = children(Path::new("/proc"), "");
+    processes.iter().filter_map(|process| describe(process, own_stack, is_wanted)).collect()
+}
+
+/// `None` unless that folder of /proc is a wanted program in this network stack.
+fn describe(process: &Path, own_stack: Option<u64>, is_wanted: fn(&str) -> bool) -> Option<Program> {
     let pid = process.file_name()?.to_str()?.parse().ok()?;
     let name = read_text(process.join("comm"))?;
-    if !is_five_g(&name) || network_stack(process) != own_stack {
+    if !is_wanted(&name) || network_stack(process) != own_stack {
         return None;
     }
     // A process that has ended has no arguments.
