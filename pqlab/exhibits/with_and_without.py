@@ -75,7 +75,7 @@ def _why_absent(run: Run) -> str:
     if not run.disturbance.blocks:
         return "No block was disturbed."
     if run.disturbance.covers_every_block:
-        return "Every block was disturbed, so there are no results without them."
+        return f"Every {run.disturbance.covered_noun} was disturbed, so there are no results without them."
     return ""
 
 

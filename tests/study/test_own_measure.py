@@ -1,5 +1,7 @@
 """A study whose `measure` yields its own rows."""
 
+import math
+
 import pytest
 from support.projects import make_project
 
@@ -29,7 +31,9 @@ def test_yielded_rows_become_trials_and_cells_with_t_intervals():
     summary = run.table("summary")
     # Each cell's trials are n + 1, n + 2 and n + 3, whose standard error is 1/√3. t is 4.3027 at 2 degrees.
     assert list(summary["size_bytes"]) == [4, 6]
-    assert list(summary["size_bytes_ci_high"]) == pytest.approx([4 + 2.4841, 6 + 2.4841], abs=1e-3)
+    # A positive quantity's interval is taken on its logarithm.
+    highs = [mean * math.exp(2.4841 / mean) for mean in (4, 6)]
+    assert list(summary["size_bytes_ci_high"]) == pytest.approx(highs, abs=1e-3)
     assert summary[["attempted", "completed"]].to_numpy().tolist() == [[6, 3], [6, 3]]
     assert set(run.table("attempts")["host"]) == {"controller"}
 

@@ -85,8 +85,8 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "full": {
         "kems": algorithms.names("kem"),
         "repetitions": 6,
-        "iterations": 200,
-        "time_cap_s": 0.8,
+        "iterations": 1000,
+        "time_cap_s": 0.5,
         "loop_s": 0.1,
         "min_duration_s": 2,
         "load_algorithms": ["all"],

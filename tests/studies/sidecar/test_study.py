@@ -19,7 +19,7 @@ def test_without_a_core_the_study_names_the_command(tmp_path, monkeypatch):
 @pytest.mark.fast
 def test_full_is_the_papers_design():
     full = make_study("sidecar", "full", {})
-    assert full.parameters.repetitions == 30
+    assert full.parameters.repetitions * full.parameters.replicates == 30
     assert full.parameters.requests == 100
     assert full.cell_count() == 10
 
@@ -27,7 +27,8 @@ def test_full_is_the_papers_design():
 @pytest.mark.fast
 def test_quick_has_the_cells_of_the_reference_run(sidecar_run):
     quick = make_study("sidecar", "quick", {})
-    assert quick.requested == sidecar_run.manifest["requested"]
+    of_reference = sidecar_run.manifest["requested"] | {"repetitions": quick.parameters.repetitions}
+    assert quick.requested.items() >= of_reference.items()
     measured = {tuple(trial.cell.items()) for trial in sidecar_run.stored.trials}
     assert {tuple(cell.items()) for cell in quick.cells()} == measured
 

@@ -16,6 +16,8 @@ CELL = ["host", *OPERATION]
 TIME_METRICS = ("mean_us", "median_us", "p95_us", "sd_us")
 FEWEST_SAMPLES = 10
 
+_ENOUGH_SAMPLES = 50  # Over all of a cell's trials, however few each of them has.
+
 
 def describe_samples(timings: pd.DataFrame) -> pd.DataFrame:
     """Reduce the timed calls to a row for each trial, host and operation."""
@@ -98,7 +100,7 @@ def add_energy(loops: pd.DataFrame, host_trials: pd.DataFrame) -> pd.DataFrame:
 
 def time_cap_warnings(summary: pd.DataFrame) -> list[str]:
     """Warn of timings that the time cap left with too few samples."""
-    has_few_samples = summary["samples"] < FEWEST_SAMPLES * summary["trials"]
+    has_few_samples = summary["samples"] < (FEWEST_SAMPLES * summary["trials"]).clip(upper=_ENOUGH_SAMPLES)
     count = int((has_few_samples & (summary["capped_trials"] > 0)).sum())
     if not count:
         return []
