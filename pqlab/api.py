@@ -87,7 +87,9 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
         results = load(place.folder if isinstance(place, Run) else place)
         if not isinstance(results, Run):
             what = "imported" if isinstance(results, Imported) else "a published set"
-            raise PqlabError(f"{results.name} is {what}, and has no trials to pool. Give runs that pqlab measured.")
+            raise PqlabError(
+                f"{results.name} is {what}, and has no trials to pool. Give runs that pqlab measured."
+            )
         measured.append(results)
     pool_runs(measured, user_path(out))
     return catalogue.load_run(user_path(out))

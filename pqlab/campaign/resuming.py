@@ -82,7 +82,9 @@ def require_same(earlier: Mapping[str, Any], now: Mapping[str, Any], folder: Pat
     """Refuse to go on if any entry of `now` differs from that of the earlier manifest."""
     found = differences(earlier, now)[:MOST_NAMED_DIFFERENCES]
     if found:
-        causes = "; ".join(f"{change.setting} was {change.first} and is now {change.second}" for change in found)
+        causes = "; ".join(
+            f"{change.setting} was {change.first} and is now {change.second}" for change in found
+        )
         raise PqlabError(f"cannot go on with {folder}, because {causes}. {_REMEDY}")
 
 

@@ -229,9 +229,11 @@ class Run(Results):
         if self.stored.is_finished:
             return warnings
         if self.stored.saved_count < self.record.planned_trials:
+            remedy = "Repeat its command to resume."
+            if self.record.design is None:
+                remedy = "Only the earlier release that began it can resume it."
             warnings.append(
-                f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. "
-                "Repeat its command to resume."
+                f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. {remedy}"
             )
         else:
             warnings.append(f"{self.name} was stopped just before its end. Repeat its command to finish it.")

@@ -1,9 +1,11 @@
 """The tables that follow from a run folder alone, whatever its study."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pqlab.analysis import energy
 from pqlab.analysis.power import PowerSource
@@ -11,9 +13,13 @@ from pqlab.analysis.spread import flag_outliers
 from pqlab.records import HostRecord, Window
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredRun, StoredTrial
-from pqlab.store.schemas import HOST_TABLES
+from pqlab.store.schemas import HOST_TABLES, TEXT
+from pqlab.store.stored_trial import as_frame
 
 _UTC_COLUMNS = {"start_ns": "start_utc", "time_ns": "time_utc"}
+_SAMPLES = HOST_TABLES["samples"].insert(0, pa.field("host", TEXT))
+# Making a DataFrame costs more than reading a short trial, so several trials share one.
+_TRIALS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ def host_trials(
             "machine": min([during.host, *host.shares_machine_with]),
             "start_utc": pd.Timestamp(window.start_ns + window.utc_shift_ns, tz="UTC"),
             "end_utc": pd.Timestamp(window.end_ns + window.utc_shift_ns, tz="UTC"),
-            **asdict(energy.host_metrics(during.samples, window, sources[during.host])),
+            **vars(energy.host_metrics(during.samples, window, sources[during.host])),
         }
         if "samples" in during.trial.damaged_tables and pd.isna(row["mean_power_mw"]):
             row["power_note"] = "the trial's samples are damaged"
@@ -129,11 +135,23 @@ def aborted_trials(stored: StoredRun) -> pd.DataFrame:
 
 
 def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:
-    schema = HOST_TABLES["samples"]
-    no_samples = schema.empty_table().to_pandas().assign(host="")
-    for trial in stored.trials:
-        samples = trial.read("samples", ["host", *schema.names])
-        if samples is None:
-            samples = no_samples
+    for first in range(0, len(stored.trials), _TRIALS_AT_ONCE):
+        yield from _with_samples(stored.trials[first : first + _TRIALS_AT_ONCE])
+
+
+def _with_samples(trials: Sequence[StoredTrial]) -> Iterator[_HostTrial]:
+    """Give each host's samples in each of these trials. It has none if they are damaged."""
+    tables = []
+    for trial in trials:
+        table = trial.read_arrow("samples", _SAMPLES.names)
+        tables.append(_SAMPLES.empty_table() if table is None else table)
+    samples = as_frame(pa.concat_tables(tables))
+    hosts = samples.pop("host").to_numpy()
+
+    first_row = 0
+    for trial, table in zip(trials, tables, strict=True):
+        trials_hosts = hosts[first_row : first_row + len(table)]
         for host, window in trial.windows.items():
-            yield _HostTrial(trial, host, window, samples[samples["host"].array == host])
+            rows = first_row + np.flatnonzero(trials_hosts == host)
+            yield _HostTrial(trial, host, window, samples.take(rows))
+        first_row += len(table)

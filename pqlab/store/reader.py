@@ -1,5 +1,6 @@
 """Reads a run folder, even while it is being written. What is damaged is named and left out; the rest loads."""
 
+import contextlib
 import copy
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -92,9 +93,10 @@ class _RawTables:
                 return stream.read_all()
             # The writer has finished the run since it was opened here, and has deleted the journal.
             self.files[name] = TableFiles(self._folder, name)
-        if not self.files[name].holds(trial):
-            raise PqlabError(f"{self._folder} was changed or moved after it was loaded. Load it again.")
-        return self.files[name].read(trial, columns)
+        if self.files[name].holds(trial):
+            with contextlib.suppress(OSError):
+                return self.files[name].read(trial, columns)
+        raise PqlabError(f"{self._folder} was changed or moved after it was loaded. Load it again.")
 
 
 def _read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunContents:
@@ -119,10 +121,15 @@ def _read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCo
         lost = [trial.record for trial in trials if name in trial.damaged_tables]
         not_yet_named = [trial.number for trial in lost if not files.reports_damage_to(trial)]
         if not_yet_named:
-            place = f"{layout.TABLES}/{name}" if has_finished else f"{layout.JOURNAL}'s table {name}"
-            damaged.append(f"{place} ({describe_trials(not_yet_named)})")
+            damaged.append(_place_of_lost_rows(folder, name, describe_trials(not_yet_named)))
     saved_count = sum(record.replaces is None for record in records)
     return RunContents(trials, log.aborted(), saved_count, has_finished, damaged, repeated)
+
+
+def _place_of_lost_rows(folder: Path, table: str, trials: str) -> str:
+    if (folder / layout.TABLES).exists() or not (folder / layout.JOURNAL).exists():
+        return f"{layout.TABLES}/{table} ({trials})"
+    return f"{layout.JOURNAL} ({table} of {trials})"
 
 
 def _tables_in_journal(folder: Path, trial: SavedTrial) -> set[str]:

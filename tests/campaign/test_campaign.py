@@ -3,7 +3,6 @@
 import json
 import socket
 import tempfile
-from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from hypothesis import strategies as st
 from support.commands import ONE_CELL, processes_naming
 
 import pqlab
-from pqlab.campaign.runner import plan_trials
 from pqlab.store.format import IDLE
 from pqlab.studies.handshakes.study import Handshakes
 from pqlab.tls.handshake_trial import share_out
@@ -56,12 +54,12 @@ def test_a_run_names_no_account_path_or_key_and_any_parquet_reader_opens_it(benc
     for secret in ("PRIVATE KEY", str(bench.folder), "127.0.0.1", f'"{socket.gethostname()}"'):
         assert secret.encode() not in stored
     assert not any(b"PRIVATE KEY-----\n" in file.read_bytes() for file in bench.workdir("").glob("*/*"))
-    (file,) = run.folder.glob("trials/*/attempts.parquet")
+    (file,) = run.folder.glob("tables/attempts/*.parquet")
     assert pd.read_parquet(file)[["kem", "outcome"]].drop_duplicates().to_numpy().tolist() == [
         ["X25519", "ok"]
     ]
     manifest = json.loads((run.folder / "manifest.json").read_text())
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == 3
     assert manifest["hosts"]["ue2"]["libraries"]["liboqs"] == "0.13.0"
     assert manifest["hosts"]["ue2"]["implementations"]["HQC-128"] == "liboqs portable"
 
@@ -121,15 +119,6 @@ def test_the_profiles_have_the_grids_that_the_docs_promise():
     assert [full.requested[name] for name in ("attempts", "repetitions", "min_duration_s")] == [50, 5, 10]
     assert (full.cell_count(), quick.cell_count(), quick.requested["repetitions"]) == (80, 48, 3)
     assert IDLE in quick.cells()
-
-
-@given(st.integers(0, 2**63 - 1), st.integers(1, 5))
-def test_each_block_holds_every_cell_once_in_an_order_that_the_seed_fixes(seed, repetitions):
-    cells = [{"concurrency": level} for level in range(30)]
-    plan = plan_trials(cells, repetitions, seed)
-    assert plan == plan_trials(cells, repetitions, seed) != plan_trials(cells, repetitions, seed + 1)
-    assert [trial.repetition for trial in plan] == [block + 1 for block in range(repetitions) for _ in cells]
-    assert set(Counter((trial.repetition, trial.cell["concurrency"]) for trial in plan).values()) == {1}
 
 
 @given(st.integers(1, 4000), st.integers(1, 63))

@@ -12,6 +12,7 @@ import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, processes_naming, wait_until
 from support.labs import UNSHARE, require_user_namespaces
 from support.paths import BIN
+from support.run_folders import has_begun, saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
@@ -31,7 +32,7 @@ def in_second_trial(testbed, agents, **options):
         [BIN / "pqlab", *command(testbed)], stderr=subprocess.PIPE, text=True, **options
     ) as controller:
         try:
-            wait_until(lambda: Path("run/unfinished/00002-1").exists() and len(agents()) >= 2, "trial 2 runs")
+            wait_until(lambda: has_begun("run", 2) and len(agents()) >= 2, "trial 2 runs")
             yield controller
         finally:
             controller.kill()
@@ -44,9 +45,8 @@ def finish(controller):
 
 
 def first_trial():
-    return {
-        file.name: (file.read_bytes(), file.stat().st_mtime_ns) for file in Path("run/trials/00001").iterdir()
-    }
+    trial = pqlab.load("run").stored.all_trials[0]
+    return trial.record, trial.measured_tables()
 
 
 def assert_whole(reason):
@@ -177,7 +177,7 @@ def test_resuming_something_else_is_refused_with_the_difference(bench, tmp_path)
         manifest["hosts"]["ue1"][key] = "another"
         file.write_text(json.dumps(manifest))
         assert f"ue1's {key} was another" in refusal()
-    assert len(list(Path("run/trials").iterdir())) == 1
+    assert saved_numbers("run") == [1]
 
 
 def test_ten_megabytes_on_stderr_stall_nothing(bench, tmp_path):
@@ -205,7 +205,7 @@ def test_a_full_disk_stops_the_run_which_resumes_once_there_is_room(bench, small
     # Fills the small disk once the first trial is saved, and after the failure frees it and runs again.
     script = f"""
         mkdir -p {small} && mount -t tmpfs -o size=40m tmpfs {small} || exit
-        "$@" 2>errors & until [ -d runs/run/trials/00001 ] || ! kill -0 $!; do sleep 0.02; done
+        "$@" 2>errors & until grep -qs saved runs/run/trials.jsonl || ! kill -0 $!; do sleep 0.02; done
         cat /dev/zero >{small}/ballast; wait $!; echo $? >status
         rm {small}/ballast; "$@" && cp -r runs/run run
     """

@@ -7,20 +7,16 @@ import pandas as pd
 import pytest
 from support.commands import pqlab_command
 from support.paths import DATA
+from support.run_folders import contents, flip_a_bit
 
 import pqlab
 from pqlab.results.catalogue import newest_runs
+from pqlab.store.reader import is_finished
 
 
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(DATA / "stand-in-pis", tmp_path / "run")
-
-
-def flip_a_bit(file):
-    content = bytearray(file.read_bytes())
-    content[len(content) // 3] ^= 1
-    file.write_bytes(content)
 
 
 def test_a_run_of_format_1_opens_whole(folder):
@@ -33,10 +29,12 @@ def test_a_run_of_format_1_opens_whole(folder):
         == run.table("summary")["attempted"].sum()
         == on_disk
     )
+    assert set(run.table("attempts")["replicate"]) == {1}
     assert all(
         len(run.table(name))
         for name in run.tables
-        if name not in ("aborted", "disturbance", "user_plane", "forwarders")
+        if name
+        not in ("aborted", "disturbance", "noise_floor", "with_and_without", "user_plane", "forwarders")
     )
 
 
@@ -92,7 +90,25 @@ def test_a_copied_trial_does_not_count_twice(folder):
     before = pqlab.load(folder).table("summary")
     for trial in list(folder.glob("trials/*")):
         shutil.copytree(trial, trial.with_name(f"{trial.name} copy"))
-    assert pqlab.load(folder).table("summary").equals(before)
+    shutil.copytree(folder / "trials/00001", folder / "trials/00099")
+    run = pqlab.load(folder)
+    assert run.table("summary").equals(before)
+    assert run.integrity_warnings() == ["trials/00099 in run is a copy of other trials and was left out."]
+
+    shutil.rmtree(folder / "trials/00002")
+    assert not is_finished(folder)
+    assert not pqlab.load(folder).stored.is_finished
+
+
+def test_an_unfinished_run_of_format_2_opens_and_says_why_it_cannot_resume(reference_copy):
+    shutil.rmtree(reference_copy / "trials/00005")
+    before = contents(reference_copy)
+    with pytest.raises(pqlab.PqlabError, match="an earlier release measured it, in format 1 or 2"):
+        pqlab.run("handshakes", testbed="local", out=reference_copy)
+    assert contents(reference_copy) == before
+    run = pqlab.load(reference_copy)
+    assert len(run.stored.trials) == run.record.planned_trials - 1
+    assert "Repeat its command" not in run.integrity_warnings()[0]
 
 
 def test_the_newest_finished_run_is_chosen(folder, tmp_path):

@@ -1,12 +1,12 @@
 """A study that times a command, with the real agent."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 from support.commands import assert_refused, pqlab_command
 from support.projects import SLEEPING, make_project, write_study
+from support.run_folders import unfinish
 
 import pqlab
 from pqlab import PqlabError, report
@@ -98,7 +98,7 @@ def test_a_changed_claim_resumes_and_a_changed_command_does_not():
     source = with_command('[PROGRAM, cell["seconds"]]') + '\n    PROGRAM = "sleep"\n'
     make_project(sleeping=source)
     run = pqlab.run("sleeping", **SHORT | {"repetitions": 1})
-    shutil.rmtree(run.folder / "trials/00002")
+    unfinish(run.folder, trials_kept=1)
 
     write_study("sleeping", source.replace('"sleep"', '"echo"'))
     with pytest.raises(PqlabError, match="the code with which studies/sleeping measures has changed"):

@@ -10,6 +10,7 @@ import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
 from support.labs import UNSHARE, descendants, require_user_namespaces
 from support.paths import BIN
+from support.run_folders import has_begun
 
 import pqlab
 from pqlab.testbed.testbeds import load_testbed
@@ -64,7 +65,7 @@ def test_nothing_is_left_after_kill_9_and_the_run_resumes():
         with subprocess.Popen(
             [BIN / "pqlab", *command], env=environment, stderr=subprocess.DEVNULL
         ) as controller:
-            wait_until(lambda: list(Path("run").glob("unfinished/00002-*")), "the second trial has begun")
+            wait_until(lambda: has_begun("run", 2), "the second trial has begun")
             networks = networks_under(controller.pid)
             controller.kill()
         assert len(networks) == 2

@@ -82,7 +82,7 @@ def test_an_import_overwrites_nothing_and_notices_damage():
     results = imported(LEO_TABLE)
     with pytest.raises(PqlabError, match="overwrites nothing"):
         pqlab.import_results("0.txt", out=results.folder)
-    next(results.folder.glob("trials/*/*.parquet")).write_bytes(b"broken")
+    next(results.folder.glob("tables/*/*.parquet")).write_bytes(b"broken")
     with pytest.raises(PqlabError, match=r"Import 0\.txt again"):
         pqlab.load(results.folder)
 

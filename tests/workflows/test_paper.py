@@ -12,6 +12,7 @@ import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
 from support.labs import UNSHARE, closed_port, require_user_namespaces
 from support.paths import BIN, REFERENCE, REFERENCE_5G
+from support.run_folders import saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
@@ -81,7 +82,9 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
     with subprocess.Popen(
         [BIN / "pqlab", "paper", *arguments], stderr=subprocess.PIPE, text=True, process_group=0
     ) as first:
-        wait_until(lambda: list(Path().glob("data/runs/*/trials/00001")), "a trial is saved", patience_s=180)
+        wait_until(
+            lambda: any(map(saved_numbers, Path().glob("data/runs/*"))), "a trial is saved", patience_s=180
+        )
         os.killpg(first.pid, signal.SIGINT)
         errors = first.communicate(timeout=60)[1]
     assert first.returncode != 0

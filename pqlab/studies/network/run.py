@@ -101,7 +101,9 @@ class NetworkRun(LoopingRun):
         return " and ".join(f"{' or '.join(sorted(names))} on the {role}" for role, names in by_role.items())
 
     def simulated_from_seed(self) -> str:
-        is_random = any(trial.cell.get("loss_percent") or trial.cell.get("jitter_ms") for trial in self.stored.trials)
+        is_random = any(
+            trial.cell.get("loss_percent") or trial.cell.get("jitter_ms") for trial in self.stored.trials
+        )
         # netem takes no seed.
         return "packet losses and delays" if is_random and self.entries.shaper == "relay" else ""
 

@@ -21,7 +21,8 @@ def unfinished_copy(run, is_measured):
     folder = shutil.copytree(run.folder, "unfinished", ignore=shutil.ignore_patterns("[0-9]*"))
     for trial in run.stored.trials:
         if is_measured(trial.cell):
-            shutil.copytree(trial.folder, f"{folder}/trials/{trial.folder.name}")
+            place = f"trials/{trial.number:05}"
+            shutil.copytree(run.folder / place, f"{folder}/{place}")
     return pqlab.load(folder)
 
 

@@ -12,6 +12,7 @@ import pytest
 from support.commands import ONE_CELL, as_options, wait_until
 from support.labs import descendants, require_user_namespaces
 from support.paths import BIN
+from support.run_folders import has_begun
 from support.sensors import write_tree
 
 import pqlab
@@ -66,7 +67,7 @@ def assert_a_kill_leaves_nothing(*options):
         shared_memory = set(Path("/dev/shm").iterdir())
         with subprocess.Popen(command, env=os.environ | {"TMPDIR": temporary}) as controller:
             try:
-                wait_until(Path("run/unfinished").exists, "a trial is under way", 120)
+                wait_until(lambda: has_begun("run", 1), "a trial is under way", 120)
                 started = descendants(controller.pid)
                 names = set()
                 for pid in started:

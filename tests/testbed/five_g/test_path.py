@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL, wait_until
+from support.run_folders import has_begun, saved_numbers
 from support.ues import attached_ues
 
 import pqlab
@@ -109,9 +110,7 @@ def test_an_mtu_that_stalls_large_certificates_is_found(ues):
 def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeated(ues):
     def reattach():
         with contextlib.suppress(AssertionError):
-            wait_until(
-                lambda: Path("run/unfinished/00002-1").exists() and len(ues.bench.agents()) >= 4, "trial 2"
-            )
+            wait_until(lambda: has_begun("run", 2) and len(ues.bench.agents()) >= 4, "trial 2")
             ues.detach("ue2")
             ues.attach("ue2", "10.45.0.9")
 
@@ -125,7 +124,7 @@ def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeate
 
 def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
     def cut():
-        wait_until(Path("run/trials/00001").exists, "trial 1 is saved")
+        wait_until(lambda: saved_numbers("run"), "trial 1 is saved")
         Path(ues.sockets, "ue2").unlink()
 
     threading.Thread(target=cut, daemon=True).start()

@@ -1,0 +1,47 @@
+"""Watching a run folder that is being written, and changing a finished one."""
+
+import json
+from pathlib import Path
+
+from pqlab.store import trial_log
+
+
+def has_begun(folder, number):
+    """Whether this trial has been started, whether or not it has ended since."""
+    return any(event.trial.number == number for event in _trial_events(folder))
+
+
+def saved_numbers(folder):
+    return [trial.number for trial in trial_log.read_log(Path(folder)).saved()]
+
+
+def unfinish(folder, trials_kept):
+    """Make a finished run look as if it had been stopped after this many trials."""
+    kept = [event for event in _trial_events(folder) if event.trial.number <= trials_kept]
+    Path(folder, "trials.copy.jsonl").unlink()
+    Path(folder, "trials.jsonl").write_bytes(b"".join(trial_log.as_line(event) + b"\n" for event in kept))
+
+
+def contents(folder):
+    """Every file's bytes, by its path within the folder."""
+    files = [file for file in Path(folder).rglob("*") if file.is_file()]
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+def flip_a_bit(file, offset=None):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 3 if offset is None else offset] ^= 1
+    file.write_bytes(content)
+
+
+def edit_manifest(folder, edit):
+    """Change both copies of the manifest, with a function that changes a dict in place."""
+    for file in Path(folder).glob("manifest*.json"):
+        manifest = json.loads(file.read_text())
+        edit(manifest)
+        file.write_text(json.dumps(manifest))
+
+
+def _trial_events(folder):
+    events = trial_log.read_log(Path(folder)).events.values()
+    return [event for event in events if not isinstance(event, trial_log.Finished)]
