@@ -117,15 +117,6 @@ def test_estimated_energy_decides_nothing_but_an_imported_log_does(source, verdi
 
 
 @pytest.mark.fast
-@pytest.mark.parametrize(
-    ("covers", "verdict"), [("server", "supported"), ("client and server", "inconclusive")]
-)
-def test_one_machine_decides_no_claim_about_a_network(covers, verdict):
-    trials = trials_with([1.4, 1.5, 1.6], energy_covers=covers)
-    assert judge(ratio_claim(network=True), trials, ["size"]).verdict == verdict
-
-
-@pytest.mark.fast
 def test_a_grid_without_the_cells_says_so():
     only_small = trials_with([1.4, 1.5, 1.6]).query("size == 'small'")
     judged = judge(ratio_claim(), only_small, ["size"])

@@ -5,16 +5,24 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from support.claims import APART, PI, as_if, verdicts_of, with_rows
 from support.commands import assert_refused, pqlab_command
-from support.paths import DATA
+from support.paths import DATA, REFERENCE_5G
 
 import pqlab
+from pqlab import report
 from pqlab.analysis.claims import claims_for
 from pqlab.analysis.verdicts import judge
 from pqlab.tls.analysis.summary import CELL
 
 CLAIMS = {claim.name: claim for claim in claims_for("handshakes")}
 PUBLISHED_CELLS = pqlab.load("hoque2026").trials()
+OF_THE_NETWORK = [
+    "rtt-independent-of-scheme",
+    "retransmissions-grow",
+    "network-is-not-the-limit",
+    "computation-is-the-limit",
+]
 
 
 def judged(name, trials):
@@ -28,7 +36,9 @@ def noisy_copies(noise, blocks=5, seed=1, **labels):
     trials = pd.concat(copies, ignore_index=True)
     for metric in ("latency_ms", "energy_mj_per_conn"):
         trials[metric] = trials[metric] * random.lognormal(0, noise, len(trials))
-    return trials.assign(source="measured", energy_source="measured", path="lan").assign(**labels)
+    return trials.assign(
+        source="measured", energy_source="measured", path="lan", replicate=1, purpose="timing"
+    ).assign(**labels)
 
 
 def test_the_verdicts_on_the_papers_own_tables():
@@ -72,14 +82,6 @@ def test_estimated_energy_decides_nothing_but_an_imported_log_does(reference):
     assert judged("hash-signatures-energy", from_a_log).verdict == "supported"
 
 
-@pytest.mark.fast
-@pytest.mark.parametrize(
-    ("covers", "verdict"), [("server", "supported"), ("client and server", "inconclusive")]
-)
-def test_retransmissions_are_judged_only_between_two_machines(covers, verdict):
-    assert judged("retransmissions-grow", noisy_copies(0, energy_covers=covers)).verdict == verdict
-
-
 def test_noise_alone_does_not_contradict_a_claim_about_a_largest_ratio():
     def verdict(seed):
         trials = noisy_copies(0, seed=seed)
@@ -111,3 +113,80 @@ def test_the_command_gives_two_verdicts_a_claim():
     assert verdicts["no-throttling"]["run_verdict"] == "contradicted"
     assert verdicts["no-throttling"]["published_verdict"] == "not measured"
     assert_refused(pqlab_command("claims", "nowhere"), "there is no run in nowhere")
+
+
+@pytest.fixture(scope="module")
+def over_5g():
+    return pqlab.load(REFERENCE_5G)
+
+
+@pytest.fixture(scope="module")
+def on_loopback(reference):
+    return verdicts_of(reference)
+
+
+@pytest.fixture(scope="module")
+def on_one_machine(over_5g):
+    return verdicts_of(over_5g)
+
+
+@pytest.fixture(scope="module")
+def on_two_servers(over_5g):
+    return verdicts_of(with_rows(as_if(over_5g, "lan", **APART), noisy_copies(0.01)))
+
+
+@pytest.fixture(scope="module")
+def on_pis(over_5g):
+    return verdicts_of(with_rows(as_if(over_5g, **PI, **APART), noisy_copies(0.01)))
+
+
+@pytest.mark.parametrize("name", ["hash-signatures-latency", "lattice-near-classical", *OF_THE_NETWORK])
+def test_only_pis_over_5g_replicate(on_loopback, on_one_machine, on_two_servers, on_pis, name):
+    for verdicts in (on_loopback, on_one_machine, on_two_servers):
+        assert verdicts.loc[name, "run_verdict"] == "not comparable"
+        assert "Raspberry Pis" in verdicts.loc[name, "run_why"]
+        assert np.isfinite(verdicts.loc[name, "run_value"])
+    assert "the 5G path" in on_loopback.loc[name, "run_why"]
+    assert "the 5G path" not in on_one_machine.loc[name, "run_why"]
+    assert on_pis.loc[name, "run_verdict"] == on_pis.loc[name, "published_verdict"]
+
+
+@pytest.mark.parametrize("name", OF_THE_NETWORK)
+def test_whether_a_claim_about_the_network_holds_here_takes_two_machines(
+    on_one_machine, on_two_servers, name
+):
+    assert on_one_machine.loc[name, "here_verdict"] == "not comparable"
+    assert on_two_servers.loc[name, "here_verdict"] in ("holds here too", "differs here")
+
+
+def test_saturation_needs_separate_hosts_and_40_clients(on_loopback, on_one_machine, on_two_servers):
+    name = "throughput-saturates"
+    assert on_loopback.loc[name, "run_why"].startswith("needs separate hosts, C = 20 and C = 40")
+    assert on_one_machine.loc[name, "run_verdict"] == "not comparable"
+    assert on_two_servers.loc[name, "run_verdict"] == "supported"
+
+
+def test_an_algorithm_that_flips_the_verdict_is_named(on_loopback):
+    verdict = on_loopback.loc["signature-outweighs-kem"]
+    assert verdict["run_verdict"] == "not comparable"
+    assert "it flips without HQC-128 (475)" in verdict["run_why"]
+    assert verdict["published_why"] == "it flips without SPHINCS+-SHA2-128f-simple (0.00413)"
+
+
+def test_the_servers_load_is_judged_for_each_signature(on_loopback):
+    why = on_loopback.loc["computation-is-the-limit", "published_why"]
+    assert why.startswith(
+        "holds for SPHINCS+-SHA2-128f-simple (34.8), fails for ECDSA-P-256 (2.83) and Falcon"
+    )
+
+
+def test_pooling_the_loads_is_our_reading_and_is_not_counted(on_loopback):
+    assert "our reading" in on_loopback.loc["energy-follows-latency", "published_why"]
+    of_energy = on_loopback.filter(like="follows-latency", axis="index").reset_index()
+    numbers = report.claims_text(of_energy).numbers
+    assert (len(of_energy), numbers["count"], numbers["published contradicted"]) == (3, "1", "0")
+
+
+def test_no_retransmission_is_no_certainty_of_none():
+    number = judged("retransmissions-grow", noisy_copies(0, retransmissions=0.0)).number
+    assert number.low < 0 == number.value < number.high

@@ -2,26 +2,37 @@
 
 import math
 
+import numpy as np
 import pytest
+from scipy import stats
+from support.claims import verdicts_of
+from support.paths import REFERENCE
 
 import pqlab
 from pqlab.analysis.claims import claims_for
 from pqlab.analysis.verdicts import judge
+from pqlab.report import network
 from pqlab.studies.network.analysis.cells import CELL
+from pqlab.studies.network.analysis.deadlines import with_shares_on_time
 
+CLAIMS = {claim.name: claim for claim in claims_for("network")}
 SMALL = {"handshake_bytes": 900, "loss_percent": 5}
 LARGE = {"handshake_bytes": 9000, "loss_percent": 5, "kem": "ML-KEM-768", "signature": "ML-DSA-65"}
 
 
-def reliability_verdict(trials):
-    claims = {claim.name: claim for claim in claims_for("network")}
-    return judge(claims["size-hurts-reliability"], trials, CELL).verdict
+def reliability_of(make_trials, of_small, of_large):
+    """Judge the claim on three blocks, in each of which the two suites' attempts take these times (ms)."""
+    trials = make_trials([SMALL, LARGE] * 3).assign(
+        trial=range(6), repetition=[1, 1, 2, 2, 3, 3], attempted=len(of_small), delay_ms=15.5, timeout_s=1.25
+    )
+    rows = with_shares_on_time(trials, dict(enumerate([of_small, of_large] * 3)))
+    return judge(CLAIMS["size-hurts-reliability"], rows, CELL)
 
 
 def test_the_verdicts_on_abbasis_own_tables():
     verdicts = pqlab.claims().set_index("id")
     by_hand = {
-        "post-quantum-handshakes-are-slower": (2.2 * 2.4 * 2.8) ** (1 / 3) / 1.8,
+        "post-quantum-handshakes-are-slower": 2.2 / 1.8,
         "hybrids-add-little": (2.5 / 2.2 * 2.7 / 2.4 * 3.2 / 2.8) ** (1 / 3),
         "lattice-kems-add-few-packets": 1,
         "bike-needs-many-packets": 20 / math.sqrt(12 * 13),
@@ -32,17 +43,105 @@ def test_the_verdicts_on_abbasis_own_tables():
     assert set(verdicts.query("paper == 'kudaloor2026'")["published_verdict"]) == {"not measured"}
 
 
-@pytest.mark.parametrize(("large_on_time", "verdict"), [(60, "supported"), (89, "contradicted")])
-def test_the_claim_about_reliability_can_go_either_way(make_trials, large_on_time, verdict):
-    rows = []
-    for block in (1, 2, 3):
-        rows.append(SMALL | {"repetition": block, "on_time_percent": 90})
-        rows.append(LARGE | {"repetition": block, "on_time_percent": large_on_time + 0.1 * block})
-    assert reliability_verdict(make_trials(rows)) == verdict
+@pytest.fixture(scope="module")
+def run():
+    return pqlab.load(REFERENCE.with_name("network"))
+
+
+@pytest.fixture(scope="module")
+def verdicts(run):
+    return verdicts_of(run)
+
+
+def test_reliability_is_judged_on_the_whole_curve_with_binomial_noise(run, verdicts):
+    verdict = verdicts.loc["size-hurts-reliability"]
+    curve = run.table("deadline_curve").query("loss_percent > 0")
+    means = curve.groupby("kem")["on_time_percent"].mean()
+    assert verdict["run_value"] == pytest.approx(means["X25519"] - means["P256-FrodoKEM-640-AES"])
+    assert verdict["run_verdict"] == "inconclusive"
+    binomial_error = np.sqrt(
+        sum(means[kem] * (100 - means[kem]) / 240 for kem in ("X25519", "P256-FrodoKEM-640-AES"))
+    )
+    assert verdict["run_value_ci_high"] - verdict["run_value"] > 1.8 * binomial_error
 
 
 @pytest.mark.fast
-@pytest.mark.parametrize("percent", [0, 100])
-def test_a_deadline_that_all_meet_or_all_miss_decides_no_claim(make_trials, percent):
-    trials = make_trials([SMALL, LARGE] * 2).assign(repetition=[1, 1, 2, 2], on_time_percent=percent)
-    assert reliability_verdict(trials) == "not measured"
+@pytest.mark.parametrize(
+    ("attempts", "late_percent", "late_ms", "verdict", "why"),
+    [
+        (1000, 30, math.inf, "supported", ""),
+        (1000, 1, math.inf, "contradicted", ""),
+        (10, 10, math.inf, "inconclusive", "the interval spans the threshold"),
+        (1000, 20, 90, "inconclusive", "the deadline decides, since the gap is 20 points at 75 ms"),
+    ],
+)
+def test_the_claim_about_reliability_can_go_either_way(
+    make_trials, attempts, late_percent, late_ms, verdict, why
+):
+    late = attempts * late_percent // 100
+    of_small = np.full(attempts, 70.0)
+    of_large = np.repeat([70.0, late_ms], [attempts - late, late])
+    judged = reliability_of(make_trials, of_small, of_large)
+    assert (judged.verdict, judged.why) == (verdict, why)
+
+
+@pytest.mark.fast
+def test_a_link_that_lets_nothing_through_decides_no_claim(make_trials):
+    failures = np.full(100, math.inf)
+    assert reliability_of(make_trials, failures, failures).verdict == "not measured"
+
+
+def test_the_curve_is_the_empirical_distribution_of_all_attempts(run):
+    curve = run.table("deadline_curve").query("loss_percent == 10 and kem == 'X25519'")
+    trials = run.trials().query("loss_percent == 10 and kem == 'X25519'")
+    attempts = run.table("attempts")
+    times_ms = attempts.loc[attempts["trial"].isin(trials["trial"]), "latency_ms"].fillna(1e9)
+    expected = 100 * stats.ecdf(times_ms).cdf.evaluate(curve["deadline_ms"])
+    assert list(curve["deadline_ms"]) == [75, 100, 150, 200, 300, 500, 750, 1000, 1250]
+    assert list(curve["on_time_percent"]) == pytest.approx(list(expected))
+    assert (curve["on_time_percent_ci_low"] < curve["on_time_percent"]).all()
+
+
+def test_the_curves_exhibits_show_each_loss_or_say_that_there_is_none(run):
+    assert [row[0] for row in network.deadline_table(run).rows] == ["3%"] * 3 + ["10%"] * 3
+    assert [axes.get_title() for axes in network.against_deadline(run).figure.axes] == ["3% loss", "10% loss"]
+
+    lossless = run.restricted_to(
+        trial for trial in run.stored.trials[:20] if not trial.cell.get("loss_percent")
+    )
+    assert "no cell with loss" in network.deadline_table(lossless).rows[0][0]
+    assert verdicts_of(lossless).loc["size-hurts-reliability", "run_verdict"] == "not measured"
+
+
+def test_each_kem_is_judged_by_itself(verdicts):
+    verdict = verdicts.loc["post-quantum-handshakes-are-slower"]
+    assert (
+        verdict["run_why"]
+        == "fails for BIKE-L3 (4.95), open for Kyber768 (1.18) and NTRU-HPS-2048-677 (1.38)"
+    )
+    assert verdict["run_value"] == pytest.approx(4.95, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "delay_ms"), [("post-quantum-share-is-small", 10), ("hybrids-add-little", 0)]
+)
+def test_a_claim_about_three_kems_is_not_measured_until_all_have_run(verdicts, make_trials, name, delay_ms):
+    assert verdicts.loc[name, "run_verdict"] == "not measured"
+    assert "BIKE-L3" in verdicts.loc[name, "run_why"]
+
+    kems = ["Kyber768", "NTRU-HPS-2048-677", "BIKE-L3"]
+    rows = []
+    for kem in ["P-256", *kems, *(f"P256-{kem}" for kem in kems)]:
+        rows += [
+            {"kem": kem, "repetition": block, "latency_ms": 40 + len(kem) * block / 1000}
+            for block in (1, 2, 3)
+        ]
+    trials = make_trials(rows).assign(delay_ms=delay_ms)
+    assert judge(CLAIMS[name], trials, CELL).verdict == "supported"
+    assert judge(CLAIMS[name], trials[~trials["kem"].str.contains("BIKE")], CELL).verdict == "not measured"
+
+
+def test_sizes_and_packets_transfer_anywhere(verdicts):
+    names = ["lattice-kems-add-few-packets", "bike-needs-many-packets", "size-costs-bandwidth"]
+    assert set(verdicts.loc[names, "run_verdict"]) == {"supported"}
+    assert not verdicts.loc[names, "provisional"].any()

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from support.claims import PI, as_if, verdicts_of, with_rows
 
 import pqlab
 from pqlab.analysis.claims import claims_for
@@ -56,3 +57,56 @@ def test_a_claim_about_all_schemes_is_not_decided_by_a_few(reference_primitives)
     for claim_id in ("kyber-is-fastest", "twelvefold-spread", "sizes-expand"):
         assert judged(claim_id, few).verdict == "not measured"
         assert judged(claim_id, rows).verdict != "not measured"
+
+
+@pytest.fixture(scope="module")
+def verdicts(reference_primitives):
+    return verdicts_of(reference_primitives)
+
+
+@pytest.fixture(scope="module")
+def on_like_hosts(reference_primitives):
+    return verdicts_of(as_if(reference_primitives, libraries={"liboqs": "0.7.2"}, **PI))
+
+
+def test_up_to_twelve_means_near_twelve_on_a_small_device(verdicts, on_like_hosts):
+    verdict = verdicts.loc["twelvefold-spread"]
+    assert list(verdict[["published_verdict", "run_verdict"]]) == ["contradicted", "not comparable"]
+    assert verdict["run_why"] == "needs a small host"
+    assert on_like_hosts.loc["twelvefold-spread", "run_verdict"] != "not comparable"
+
+
+@pytest.mark.parametrize("name", ["falcon-verifies-faster", "level-5-costs-little"])
+def test_another_library_contradicts_nothing(verdicts, on_like_hosts, name):
+    verdict = verdicts.loc[name]
+    assert list(verdict[["run_verdict", "run_why"]]) == ["not comparable", "needs liboqs 0.7"]
+    assert list(verdict[["here_verdict", "here_why"]]) == ["differs here", "differs in liboqs 0.13.0"]
+    assert on_like_hosts.loc[name, "run_verdict"] == "contradicted"
+
+
+def test_only_a_small_host_decides_whether_computation_is_acceptable(reference_primitives, verdicts):
+    assert verdicts.loc["computation-is-acceptable", "run_why"] == "needs a small host"
+
+    # The server is too slow for the claim, and the Pi beside it is not.
+    rows = reference_primitives.claim_rows()
+    time_us = rows["mean_us"] * 0 + 1000 + rows["repetition"]
+    hosts = [rows.assign(host="client", mean_us=time_us), rows.assign(mean_us=100 * time_us)]
+    run = with_rows(reference_primitives, pd.concat(hosts, ignore_index=True))
+    pi = run.record.hosts["server"].model_copy(update=PI)
+    run.record = run.record.model_copy(update={"hosts": run.record.hosts | {"client": pi}})
+    verdict = verdicts_of(run).loc["computation-is-acceptable"]
+    assert (verdict["run_verdict"], verdict["run_value"]) == ("supported", pytest.approx(1002))
+
+
+def test_rsa_needs_thirty_keys(reference_primitives, verdicts):
+    verdict = verdicts.loc["kyber-keygen-beats-rsa"]
+    assert list(verdict[["published_verdict", "run_verdict"]]) == ["supported", "inconclusive"]
+    assert verdict["run_why"] == "it takes 30 RSA keys, and the run made 3"
+    ten_a_trial = reference_primitives.claim_rows().assign(samples=10)
+    assert judged("kyber-keygen-beats-rsa", ten_a_trial).verdict == "supported"
+
+
+def test_sizes_transfer_anywhere(verdicts):
+    of_sizes = verdicts.loc[["falcon-signatures-are-small", "sizes-expand"]]
+    assert set(of_sizes["run_verdict"]) == {"supported"}
+    assert not of_sizes["provisional"].any()

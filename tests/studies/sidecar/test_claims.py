@@ -1,6 +1,8 @@
 """Faval et al.'s claims."""
 
 import pytest
+from support.claims import as_if, verdicts_of
+from support.paths import REFERENCE
 
 import pqlab
 
@@ -18,3 +20,51 @@ def test_the_claims_on_the_papers_own_figures():
     for name, (verdict, value) in expected.items():
         assert verdicts.loc[name, "published_verdict"] == verdict, name
         assert verdicts.loc[name, "published_value"] == pytest.approx(value), name
+
+
+@pytest.fixture(scope="module")
+def run():
+    return pqlab.load(REFERENCE.with_name("sidecar"))
+
+
+@pytest.fixture(scope="module")
+def verdicts(run):
+    return verdicts_of(run)
+
+
+@pytest.fixture(scope="module")
+def with_wrappers(run):
+    return verdicts_of(as_if(run, libraries={"REST wrappers": "1"}))
+
+
+@pytest.mark.parametrize("name", ["sidecar-overhead", "sidecar-overhead-amf-nrf"])
+def test_the_wrappers_overhead_needs_the_wrappers(verdicts, with_wrappers, name):
+    verdict = verdicts.loc[name]
+    assert verdict["run_verdict"] == verdict["here_verdict"] == "not comparable"
+    assert verdict["run_why"] == "needs REST wrappers"
+    assert abs(verdict["run_value"]) < 1
+    assert with_wrappers.loc[name, "run_verdict"] == "contradicted"
+
+
+def test_cryptography_is_judged_as_a_share_of_a_wrapper_deployment(verdicts, with_wrappers):
+    verdict = verdicts.loc["sidecar-overhead-is-cryptography"]
+    assert verdict["published_value"] == pytest.approx(100 * (7.03 + 6.56 - 3.99 - 1.00) / (54.05 - 10.20))
+    assert verdict["run_verdict"] == "not comparable"
+    assert with_wrappers.loc["sidecar-overhead-is-cryptography", "run_verdict"] == "inconclusive"
+
+
+def test_three_trials_barely_above_zero_do_not_show_that_a_stronger_ca_costs_time(verdicts):
+    verdict = verdicts.loc["ca-level-costs-time"]
+    assert verdict["run_value_simultaneous_low"] < 0 < verdict["run_value_ci_low"]
+    assert verdict["run_verdict"] == "inconclusive"
+    assert "corrected" in verdict["run_why"]
+
+
+@pytest.mark.parametrize("name", ["proxies-are-symmetric", "within-nas-timers"])
+def test_other_proxies_replicate_nothing_but_the_claim_may_hold_here_too(verdicts, with_wrappers, name):
+    assert list(verdicts.loc[name, ["run_verdict", "here_verdict"]]) == ["not comparable", "holds here too"]
+    assert with_wrappers.loc[name, "run_verdict"] == "supported"
+
+
+def test_a_figure_is_no_evidence_for_itself(verdicts):
+    assert verdicts.loc["sidecar-iqr", "published_verdict"] == "not checkable"

@@ -1,0 +1,144 @@
+"""The three questions about a claim, on stored runs: needs, disturbance, replicates, and the words for them."""
+
+import copy
+import json
+
+import pandas as pd
+import pytest
+from support.claims import APART, PI, as_if, verdicts_of, with_rows
+from support.commands import pqlab_command
+from support.paths import DATA, REFERENCE
+from support.projects import EXAMPLE, make_project
+
+import pqlab
+from pqlab import report
+from pqlab.analysis.disturbance import STEAL
+from pqlab.results.disturbance import Disturbance
+from pqlab.workflows.claim_words import claims_as_text
+
+SIDECAR = REFERENCE.with_name("sidecar")
+
+
+@pytest.fixture(scope="module")
+def sidecar():
+    return pqlab.load(SIDECAR)
+
+
+def own_run(options):
+    source = EXAMPLE.replace("at_most=1.1", f"at_most=100, {options}")
+    make_project(ssh_login=source.replace("Grid, claim", "Grid, Needs, claim"))
+    return pqlab.load(DATA / "own-study")
+
+
+def only_verdict(run):
+    (verdict,) = pqlab.claims(run).to_dict("records")
+    return verdict
+
+
+def disturbed(run, blocks):
+    edited = copy.copy(run)
+    signs = {block: [STEAL] if block in blocks else [] for block in (1, 2, 3)}
+    edited.disturbance = Disturbance(run.stored.all_trials, signs)
+    return edited
+
+
+@pytest.mark.fast
+def test_a_users_claim_has_needs_too():
+    run = own_run('needs=Needs(host="pi", algorithms=["mlkem768x25519-sha256"])')
+    verdict = only_verdict(run)
+    assert (verdict["run_verdict"], verdict["run_why"]) == ("not comparable", "needs Raspberry Pis")
+    assert verdict["here_verdict"] == "holds here too"
+    assert report.claims_table(pqlab.claims(run), run).rows[0][-1] == "holds here too (provisional)"
+
+    on_pis = only_verdict(as_if(run, **PI))
+    assert (on_pis["run_verdict"], on_pis["run_value"]) == ("supported", verdict["run_value"])
+
+
+@pytest.mark.fast
+def test_one_machine_answers_neither_question_about_a_network():
+    run = own_run("network=True")
+    verdict = only_verdict(run)
+    assert verdict["run_verdict"] == verdict["here_verdict"] == "not comparable"
+    assert "both ends were one machine" in verdict["run_why"]
+    assert only_verdict(as_if(run, "lan", **APART))["run_verdict"] == "supported"
+
+
+@pytest.mark.fast
+def test_a_verdict_must_hold_without_the_disturbed_blocks_too(sidecar):
+    assert verdicts_of(disturbed(sidecar, {3})).loc["within-nas-timers", "here_verdict"] == "holds here too"
+    symmetric = verdicts_of(disturbed(sidecar, {2, 3})).loc["proxies-are-symmetric"]
+    assert symmetric["here_verdict"] == "inconclusive"
+    assert symmetric["here_why"] == "it is supported with the disturbed blocks, but inconclusive without them"
+    assert symmetric["run_value"] == verdicts_of(sidecar).loc["proxies-are-symmetric", "run_value"]
+
+
+@pytest.mark.fast
+def test_a_wholly_disturbed_run_decides_sizes_but_no_timing(sidecar):
+    make_project(
+        sidecar="""
+        from pqlab.study import claim
+
+        @claim("It is small", metric="tls_bytes_per_request", at_most=1e6)
+        def small(cells, metric):
+            return cells[metric].mean()
+
+        @claim("It is quick", metric="median_ms", at_most=1e6)
+        def quick(cells, metric):
+            return cells[metric].mean()
+        """
+    )
+    verdicts = verdicts_of(disturbed(sidecar, {1, 2, 3}))
+    outcomes = verdicts.loc[["small", "quick"], ["run_verdict", "run_why", "provisional"]]
+    assert outcomes.to_numpy().tolist() == [
+        ["supported", "", False],
+        ["inconclusive", "no block is undisturbed", True],
+    ]
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("replicates", "provisional", "scope"),
+    [(1, True, "within one replicate"), (4, True, "across replicates"), (5, False, "across replicates")],
+)
+def test_timing_is_provisional_below_five_replicates(sidecar, replicates, provisional, scope):
+    rows = sidecar.claim_rows()
+    copies = [
+        rows.assign(replicate=number, median_ms=rows["median_ms"] + number) for number in range(replicates)
+    ]
+    verdicts = pqlab.claims(with_rows(sidecar, pd.concat(copies, ignore_index=True)))
+    verdicts = verdicts[verdicts["id"] == "within-nas-timers"]
+    assert verdicts[["provisional", "interval_scope"]].to_numpy().tolist() == [[provisional, scope]]
+
+    table = report.claims_table(verdicts)
+    assert scope in table.caption
+    for words in (
+        claims_as_text(verdicts),
+        table.rows[0][-1],
+        report.claims_text(verdicts).paragraphs["abstract"],
+    ):
+        assert ("provisional" in words) == provisional
+
+
+@pytest.mark.fast
+def test_the_sentences_keep_the_three_questions_apart(sidecar):
+    paragraphs = report.claims_text(pqlab.claims(sidecar)).paragraphs
+    assert (
+        "own tables, 6 are supported, 2 are contradicted and 2 are not checkable." in paragraphs["abstract"]
+    )
+    assert (
+        "On our runs, 2 are inconclusive, 6 are not comparable and 2 are not measured."
+        in paragraphs["abstract"]
+    )
+    assert "not comparable, 2 hold here too and 1 is inconclusive." in paragraphs["abstract"]
+    assert paragraphs["tables"].startswith("A paper's own tables contradict 2 claims.")
+
+
+def test_the_command_starts_with_the_study_that_has_a_run():
+    rows = json.loads(pqlab_command("claims", SIDECAR, "--format", "json").stdout)
+    assert list(dict.fromkeys(row["study"] for row in rows)) == [
+        "sidecar",
+        "handshakes",
+        "network",
+        "primitives",
+    ]
+    assert all(row["section"] for row in rows)
