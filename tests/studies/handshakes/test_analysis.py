@@ -38,6 +38,29 @@ def test_ratios_to_the_baseline_are_paired_by_block_with_holms_correction():
 
 
 @pytest.mark.fast
+def test_ratios_respect_replicates_and_the_typical_one_resists_a_disturbed_block():
+    log_ratios = np.array([[0.1, 0.2, 3.0], [0.4, 0.5, 0.6], [0.2, 0.3, 0.4]])
+    blocks = pd.DataFrame({"repetition": range(9), "replicate": np.repeat([1, 2, 3], 3)})
+    blocks = blocks.assign(disturbed=blocks["repetition"] == 2, signature="ECDSA-P-256", concurrency=1)
+    of_baseline = blocks.assign(kem="P-256", latency_ms=1.0)
+    of_other = blocks.assign(kem="HQC-128", latency_ms=np.exp(log_ratios.ravel()))
+    trials = pd.concat([of_baseline, of_other]).assign(source="measured")
+
+    (row,) = contrasts.ratios_to_baseline(trials, ("P-256", "ECDSA-P-256")).to_dict("records")
+
+    units = {
+        "ratio": log_ratios.mean(axis=1),
+        "typical_ratio": [0.2, 0.5, 0.3],
+        "undisturbed_ratio": [0.15, 0.5, 0.3],
+    }
+    for name, logs in units.items():
+        expected = np.exp(stats.ttest_1samp(logs, 0).confidence_interval())
+        assert [row[f"{name}_ci_low"], row[f"{name}_ci_high"]] == pytest.approx(expected)
+    assert row["typical_p_holm"] == pytest.approx(stats.ttest_1samp(units["typical_ratio"], 0).pvalue)
+    assert row["interval_scope"] == "across replicates"
+
+
+@pytest.mark.fast
 def test_the_fit_of_anscombes_first_set():
     cells = pd.DataFrame(
         {
