@@ -108,8 +108,8 @@
 
   @tab-setup lists how the set-ups differ in hardware, path, TLS stack and harness. The original used
   independent BoringSSL clients, and does not say how its server took their connections; @sec-harness asks how
-  much that can matter. Our trials can outlast their nominal number of attempts, so retransmissions are
-  scaled back to that number.
+  much that can matter. Our trials differ in their number of attempts, so retransmissions are
+  scaled to the fixed number that @tab-network gives.
 
   The versions of the algorithms matter too. The original's "SLH-DSA" is SPHINCS+-SHA2-128f-simple, the
   submission behind that standard, and we call it by that name. Falcon-512 is likewise the submission, not

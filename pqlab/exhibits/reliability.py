@@ -22,8 +22,8 @@ def cautions_text(runs: Mapping[str, Run]) -> Text:
             sentences.append(capitalised(statement.replace("the run", _runs_in_words([label]), 1)))
     unrecorded = [label for label, run in runs.items() if not run.disturbance.is_recorded]
     if unrecorded:
-        subject = "the runs" if 1 < len(unrecorded) == len(runs) else _runs_in_words(unrecorded)
-        sentences.append(f"Signs of disturbance were not recorded for {subject}, so it cannot be ruled out.")
+        subject = "any run" if 1 < len(unrecorded) == len(runs) else _runs_in_words(unrecorded)
+        sentences.append(f"Disturbance was not recorded for {subject}, so it cannot be ruled out.")
     if not sentences:
         sentences.append("No run showed a sign of disturbance.")
     return Text(CAUTIONS, {"first page": paragraph(*sentences, _few_replicates(runs))})
@@ -57,8 +57,8 @@ def _few_replicates(runs: Mapping[str, Run]) -> str:
         subject = "every run" if 1 < len(labels) == len(runs) else _runs_in_words(labels)
         clauses.append(f"{counted(count, 'replicate')} in {subject}")
     text = (
-        f"Timings from fewer than {FEWEST_FOR_VERDICT} replicates (fresh starts) are provisional, and we have "
-        f"only {'; '.join(clauses)}."
+        f"We have only {', and '.join(clauses)}. Timings from fewer than {FEWEST_FOR_VERDICT} replicates, "
+        "which are fresh starts, are provisional."
     )
     if 1 in labels_by_count:
         text += " An interval within one replicate does not say how much a rerun would differ."
@@ -88,7 +88,7 @@ def _metric_in_words(metric: str) -> str:
 def _disturbance(run: Run) -> str:
     disturbance = run.disturbance
     if not disturbance.is_recorded:
-        return ""
+        return ""  # The first page says so.
     if not disturbance.blocks:
         return "No block of this run was disturbed."
     disturbed = counted(len(disturbance.blocks), "disturbed block")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pqlab.analysis.estimates import UNKNOWN_SCOPE
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import is_estimated
 from pqlab.display import text_table
@@ -86,7 +87,7 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
     if empty_columns:
         notes.append(f"no value, or {NOT_MEASURED}: {', '.join(empty_columns)}")
     if any(is_interval_end(name) and whole[name].notna().any() for name in whole):
-        notes.append(intervals_note(whole))
+        notes.append(_intervals_note(whole))
     if len(whole) > len(shown):
         notes.append(
             f"these are the first {len(shown):,} of {len(whole):,} rows; --format csv gives them all"
@@ -94,12 +95,12 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
     return _Readable(columns, notes)
 
 
-def intervals_note(table: pd.DataFrame) -> str:
+def _intervals_note(table: pd.DataFrame) -> str:
     """Explain the brackets, and say what the intervals hold for if that is the same in every row."""
     scopes = set(table[_SCOPE].dropna()) if _SCOPE in table else set()
-    if len(scopes) != 1:
+    if len(scopes) != 1 or UNKNOWN_SCOPE in scopes:
         return _INTERVALS_NOTE
-    return f"{_INTERVALS_NOTE}, which holds {scopes.pop()}"
+    return f"{_INTERVALS_NOTE} {scopes.pop()}"
 
 
 def _heading(name: str, frame: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from pqlab.analysis.energy_pass import is_energy_window
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis, method_of_means
@@ -80,9 +81,10 @@ def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:
 def basis_of(results: Results, metrics: Sequence[str] = ("latency_ms",)) -> Basis:
     """Count the trials behind the intervals of `metrics`. A trial may lack one, such as its energy."""
     trials = results.trials()
-    measured = [metric for metric in metrics if metric in trials]
+    measured = [metric for metric in metrics if metric in trials and trials[metric].notna().any()]
     counts = trials.groupby(list(results.cell_columns), dropna=False)[measured].count()
-    return Basis.of(results, counts.to_numpy().ravel())
+    are_windows = bool(measured) and measured == _of_energy_pass(results, measured)
+    return Basis.of(results, counts.to_numpy().ravel(), "energy window" if are_windows else "trial")
 
 
 def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
@@ -97,7 +99,16 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
         return ""
     if not metrics:
         return basis_of(results).sentence(f"{marks} {INTERVALS_OF_MEANS}")
-    return basis_of(results, metrics).sentence(f"{marks} {method_of_means(results)}")
+    if all(source_of(results, metric) == NOT_MEASURED for metric in metrics):
+        return ""
+    intervals = f"{marks} {method_of_means(results)}"
+    of_energy = _of_energy_pass(results, metrics)
+    of_timing = [metric for metric in metrics if metric not in of_energy]
+    if not of_energy or not of_timing:
+        return basis_of(results, metrics).sentence(intervals)
+    windows = basis_of(results, of_energy)
+    outcome = f", and hold {windows.scope}" if windows.most > 1 else ", whose one window gives no interval"
+    return f"{basis_of(results, of_timing).sentence(intervals)} Power and energy come from the energy pass{outcome}."
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:
@@ -138,6 +149,13 @@ def caption(results: Results, what: str, metrics: Sequence[str] = (), marks: str
         power_note(results, metrics),
         intervals_note(results, metrics, marks),
     )
+
+
+def _of_energy_pass(results: Results, metrics: Sequence[str]) -> list[str]:
+    """List those `metrics` that have values, and have them from the windows of an energy pass."""
+    trials = results.trials()
+    windows = trials[is_energy_window(trials)]
+    return [metric for metric in metrics if metric in windows and windows[metric].notna().any()]
 
 
 def _describe_power_sources(run: LoopingRun, hosts: list[str]) -> list[str]:

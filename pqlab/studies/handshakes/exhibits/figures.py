@@ -22,6 +22,8 @@ from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name
 from pqlab.tls.exhibits.suites import label_suites, suites_of
 
 _BARS = "Bars are"
+_BARS_SHOWN_UP_TO = 2
+"""A multiple of the largest value."""
 _PANELS_A_ROW = 4
 _PALE_FROM = 0.55
 """From this point of the heatmap's colour scale, black text is easier to read than white."""
@@ -103,9 +105,22 @@ def against_concurrency(results: HandshakeResults, metric: str) -> Figure:
         for unused in panels[len(signatures) :]:
             unused.set_visible(False)
         style.fit_scale(panels[0], "y", summary[metric])
+        if _cut_long_bars(panels[0], summary, metric):
+            caption += " A bar that reaches the top goes on beyond it."
         panels[0].set_ylabel(labels.heading(results, metric, "\n"))
         style.add_legend(figure, summary["kem"])
     return Figure(key, caption, figure)
+
+
+def _cut_long_bars(axes: Axes, cells: pd.DataFrame, metric: str) -> bool:
+    """Keep one very wide interval from flattening every line. Returns whether a bar leaves the axis."""
+    bottom, top = axes.get_ylim()
+    highest_top = _BARS_SHOWN_UP_TO * cells[metric].max()
+    if 0 < highest_top < top:
+        # The margin below zero shrinks with the axis.
+        axes.set_ylim(bottom * highest_top / top if cells[metric].min() >= 0 else bottom, highest_top)
+        top = highest_top
+    return bool((cells.get(f"{metric}_ci_high", cells[metric]) > top).any())
 
 
 @exhibit

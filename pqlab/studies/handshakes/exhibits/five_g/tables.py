@@ -17,6 +17,9 @@ from pqlab.tls.analysis.summary import CELL, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.five_g import NOT_5G
 
+_INTERVALS_OF_PARTS = (
+    "Intervals are Welch's 95% intervals (for a program's part, t intervals on the log scale)"
+)
 _LATENCY_HEADINGS = {"latency_ms": "Mean", "latency_median_ms": "Median", "latency_p99_ms": "p99"}
 
 
@@ -74,7 +77,7 @@ def added_time_table(
         common.missing_parts_note(cells),
         run.provenance(),
         f"Subtracted is a run over {host_words.describe_path(lan.record)}.",
-        common.basis_of_difference(run, lan).sentence("Intervals are Welch's 95% intervals"),
+        common.basis_of_difference(run, lan).sentence(_INTERVALS_OF_PARTS),
     )
     return with_footnotes(Table(key, caption, columns, rows, cells))
 

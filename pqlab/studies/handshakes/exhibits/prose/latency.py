@@ -11,7 +11,7 @@ from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.exhibits.prose.sentences import range_over_suites, shares_of_variance
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import counted, estimate, number, paragraph, suite_name
+from pqlab.text.formatting import counted, estimate, listed, number, paragraph, suite_name
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.exhibits.suites import suites_of
@@ -33,8 +33,8 @@ def latency_text(run: HandshakeRun) -> Text:
     if levels.nunique() > 1:
         ranges.append(range_over_suites(numbers, "highest load", heaviest, "latency_ms", "mean latency"))
     rate = range_over_suites(numbers, "rate", heaviest, "handshakes_per_s", "the rate of handshakes")
-    typical = _typical_ratios(numbers, run)
-    basis = labels.basis_of(run)
+    extremes = _extreme_ratios(run)
+    typical = _typical_ratios(numbers, run, extremes)
     paragraphs = {
         "abstract": paragraph(typical, ranges[0]),
         "typical": paragraph(typical, _noise_floor(numbers, run)),
@@ -43,34 +43,61 @@ def latency_text(run: HandshakeRun) -> Text:
         "factors": shares_of_variance(numbers, "run", run),
         "saturation": f"{rate} {_saturation(numbers, run)}",
     }
-    return Text("latency", basis.added_to_each(paragraphs), numbers, paper_only=["abstract"])
+    paragraphs = labels.basis_of(run).added_to_each(paragraphs)
+    paragraphs["typical"] = paragraph(paragraphs["typical"], _undisturbed_ratios(numbers, run, extremes))
+    return Text("latency", paragraphs, numbers, paper_only=["abstract"])
 
 
 def _latency_ratios(run: HandshakeRun) -> pd.DataFrame:
     return run.table("ratios").query("metric == 'latency_ms'").dropna(subset="typical_ratio")
 
 
-def _typical_ratios(numbers: Numbers, run: HandshakeRun) -> str:
-    """Give the lowest and the highest ratio to the baseline at the lightest load. Empty if there is none."""
-    baseline = find_baseline(run.trials(), run.chosen_baseline)
-    if baseline is None or _latency_ratios(run).empty:
-        return ""
+def _extreme_ratios(run: HandshakeRun) -> dict[str, Mapping[str, Any]]:
+    """Find the `least` and the `most` ratio at the lightest load. A lone one is the `least`, and there may be none."""
+    if find_baseline(run.trials(), run.chosen_baseline) is None:
+        return {}
     ratios = _latency_ratios(run)
-    level = ratios["concurrency"].min()
-    ranked = ratios[ratios["concurrency"] == level].sort_values("typical_ratio").to_dict("records")
+    lightest = ratios[ratios["concurrency"] == ratios["concurrency"].min()]
+    ranked = lightest.sort_values("typical_ratio").to_dict("records")
+    extremes: dict[str, Mapping[str, Any]] = {}
+    if ranked:
+        extremes["least"] = ranked[0]
+    if len(ranked) > 1:
+        extremes["most"] = ranked[-1]
+    return extremes
 
-    def describe(name: str, cell: Mapping[str, Any]) -> str:
+
+def _typical_ratios(numbers: Numbers, run: HandshakeRun, extremes: Mapping[str, Mapping[str, Any]]) -> str:
+    baseline = find_baseline(run.trials(), run.chosen_baseline)
+    if baseline is None or not extremes:
+        return ""
+    ends = []
+    for name, cell in extremes.items():
         ratio = numbers.note(f"{name} typical ratio", estimate(cell, "typical_ratio"))
         suite = numbers.note(f"{name} typical ratio suite", suite_name(cell["kem"], cell["signature"]))
-        return f"{ratio} ({suite})"
-
-    span = f"was {describe('least', ranked[0])}"
-    if len(ranked) > 1:
-        span = f"ranged from {describe('least', ranked[0])} to {describe('most', ranked[-1])}"
+        ends.append(f"{ratio} ({suite})")
+    verb = "ranged from" if len(ends) > 1 else "was"
     return (
-        f"With {counted(level, 'client')}, the typical ratio of latency to that of {suite_name(*baseline)} in the "
-        f"same block {span}."
+        f"With {counted(extremes['least']['concurrency'], 'client')}, the typical ratio of latency to that of "
+        f"{suite_name(*baseline)} in the same block {verb} {' to '.join(ends)}."
     )
+
+
+def _undisturbed_ratios(
+    numbers: Numbers, run: HandshakeRun, extremes: Mapping[str, Mapping[str, Any]]
+) -> str:
+    """Give the same suites' ratios without the disturbed blocks. Empty unless some were, and some were not."""
+    if not run.disturbance.blocks or run.omits_disturbed:
+        return ""
+    clauses = []
+    for name, cell in extremes.items():
+        if pd.notna(cell["undisturbed_ratio"]):
+            ratio = numbers.note(f"{name} undisturbed ratio", estimate(cell, "undisturbed_ratio"))
+            clauses.append(f"{ratio} for {suite_name(cell['kem'], cell['signature'])}")
+    if not clauses:
+        return ""
+    text = f"Without the disturbed blocks, the typical ratio was {listed(clauses)}."
+    return labels.basis_of(run.without_disturbed()).added_to(text)
 
 
 def _noise_floor(numbers: Numbers, run: HandshakeRun) -> str:

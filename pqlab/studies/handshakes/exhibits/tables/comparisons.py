@@ -9,6 +9,7 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError, choose
 from pqlab.results.base import Results
 from pqlab.results.comparison import Comparison
+from pqlab.results.run import Run
 from pqlab.studies.handshakes.exhibits import keys
 from pqlab.studies.handshakes.exhibits.tables.common import (
     grouped,
@@ -53,7 +54,8 @@ def anova_table(*sets: HandshakeResults) -> Table:
         rows += _under_title(name, _anova_rows(anova[anova["metric"] == "latency_ms"]))
     what = (
         "Analysis of variance of log latency. η² is a term's share of the variance, and ω² that share less its "
-        "bias. A run's unit is the trial; a published table has one value a cell, and so main effects only."
+        "bias. A factor is tested across replicates if a run has several, and otherwise over the trials of its "
+        "one replicate. A published table has one value a cell, and so main effects only."
     )
     columns = ungrouped("Data", "Term", "df", "F", "p", "η² (%)", "ω² (%)")
     return Table("anova", with_sources(what, sets), columns, rows, pd.concat(frames), text_columns=2)
@@ -165,9 +167,10 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
     if any(side.is_published for side in sides):
         what += " A published figure counts as exact."
     for side in sides:
-        if not side.is_published:
-            basis = labels.basis_of(side, [metric])
-            what += " " + basis.sentence(f"Those of “{name_among(side, sides)}” hold")
+        if isinstance(side, Run):
+            what += " " + labels.basis_of(side, [metric]).sentence(
+                f"Those of “{name_among(side, sides)}” hold"
+            )
     return with_footnotes(Table(key, with_sources(what, sides, [metric]), columns, rows, comparison.ratios))
 
 
