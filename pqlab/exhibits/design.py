@@ -46,14 +46,15 @@ class _DesignRow:
 def describe_blocks(run: Run) -> str:
     """Give a run's plan as a phrase, such as "5 replicates of 9 blocks each"."""
     design = run.record.design
-    if design is None:
-        return f"one replicate of {counted(run.record.parameters['repetitions'], 'block')}"
-    blocks = counted(design.timing_blocks, "block")
-    if design.energy_block_trials:
+    blocks = counted(run.record.parameters["repetitions"], "block")
+    if design and design.energy_block_trials:
         blocks = f"{counted(design.timing_blocks, 'timing block')} and {counted(design.energy_blocks, 'energy block')}"
-    if design.replicates == 1:
+    if run.pools_unequal_replicates:
+        blocks = f"at least {blocks}"
+    replicates = design.replicates if design else run.replicate_count
+    if replicates <= 1:
         return f"one replicate of {blocks}"
-    return f"{design.replicates} replicates of {blocks} each"
+    return f"{replicates} replicates of {blocks} each"
 
 
 def design_table(runs: Mapping[str, Run]) -> Table:
@@ -65,6 +66,8 @@ def design_table(runs: Mapping[str, Run]) -> Table:
         caption += (
             f" A run with {MISSING} recorded no signs of disturbance, which does not mean that it had none."
         )
+    if any(run.pools_unequal_replicates for run in runs.values()):
+        caption += " For a pool of runs, the blocks are the fewest that any of its replicates has."
     return Table("run-designs", caption, _COLUMNS, rows, pd.DataFrame(designs))
 
 

@@ -3,6 +3,7 @@
 import copy
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -298,6 +299,15 @@ class Run(Results):
         return len({trial.replicate for trial in self.stored.trials})
 
     @property
+    def pools_unequal_replicates(self) -> bool:
+        """Whether this is a pool in which some replicates have more blocks than its manifest plans."""
+        pooled = [
+            trial for trial in self.stored.all_trials if trial.replicate <= len(self.record.pooled_from)
+        ]
+        trial_counts = Counter(trial.replicate for trial in pooled if trial.replaces is None)
+        return len(set(trial_counts.values())) > 1
+
+    @property
     def size(self) -> precision.RunSize:
         """How many blocks and replicates the run has, and the command that adds more."""
         repetitions = self.record.parameters["repetitions"]
@@ -386,6 +396,8 @@ class Run(Results):
         rows = {"replicates": str(self.replicate_count), "trials": count}
         if self.record.pooled_from:
             rows["pooled from"] = ", ".join(dict.fromkeys(origin.run for origin in self.record.pooled_from))
+        if self.pools_unequal_replicates:
+            rows["repetitions"] = f"{self.record.parameters['repetitions']} or more"
         if self.omits_disturbed:
             rows["left out"] = self._disturbed_blocks_in_words()
         return rows | {"started": f"{minute} UTC"}

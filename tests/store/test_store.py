@@ -38,6 +38,25 @@ def test_a_run_of_format_1_opens_whole(folder):
     )
 
 
+@pytest.mark.fast
+def test_a_run_of_format_3_opens_whole():
+    run = pqlab.load(DATA / "two-replicates")
+    assert (run.manifest["format_version"], run.integrity_warnings()) == (3, [])
+    assert run.setup()["trials"] == "16 of 16, idle baselines included, and 8 added for disturbed ones"
+    blocks = {(trial.replicate, trial.repetition, trial.replaces) for trial in run.stored.all_trials}
+    assert blocks == {(1, 1, None), (1, 2, None), (1, 3, 1), (2, 4, None), (2, 5, None), (2, 6, 4)}
+    assert [len(run.table(name)) for name in ("attempts", "connections", "samples")] == [36, 36, 12]
+    assert list(run.control_trials()["completed"]) == [3] * 6
+
+    first = run.table("attempts").iloc[0]
+    columns = ["trial", "kem", "connection_id", "start_ns", "latency_ms"]
+    assert list(first[columns]) == [2, "X25519MLKEM768", 4906674092986013048, 2616888500009, 1.0248]
+    summary = run.table("summary")
+    assert list(summary["latency_ms"]) == pytest.approx([2.5608889, 4.2572667])
+    assert summary[["replicates", "disturbed_trials"]].to_numpy().tolist() == [[2, 6], [2, 6]]
+    assert run.table("disturbance")["other_cpu_percent"][0] == pytest.approx(93.2, abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("name", "trials_lost", "missing"),
     [

@@ -17,6 +17,8 @@ from support.paths import ROOT
 import pqlab
 from pqlab import PqlabError
 from pqlab.report import primitives
+from pqlab.store.reader import StoredRun
+from pqlab.store.writer import RunWriter
 from pqlab.workflows.importing import MOST_BYTES
 
 
@@ -85,6 +87,20 @@ def test_an_import_overwrites_nothing_and_notices_damage():
     next(results.folder.glob("tables/*/*.parquet")).write_bytes(b"broken")
     with pytest.raises(PqlabError, match=r"Import 0\.txt again"):
         pqlab.load(results.folder)
+
+
+@pytest.mark.fast
+def test_an_import_that_was_stopped_before_its_end_is_finished_by_repeating_it(monkeypatch):
+    def interrupt(_writer):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(RunWriter, "finish", interrupt)
+        imported(LEO_TABLE)
+    results = pqlab.import_results("0.txt", out="run 0")
+    assert not (results.folder / "journal").exists()
+    assert StoredRun(results.folder).repeated == []
+    assert results.table("summary").equals(pqlab.import_results("0.txt", out="whole").table("summary"))
 
 
 def test_the_two_kinds_of_import_are_not_mixed():
