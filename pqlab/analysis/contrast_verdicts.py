@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 
 from pqlab.analysis import estimates
 from pqlab.analysis.estimates import Effect, Sample
@@ -17,6 +18,7 @@ EQUIVALENT = "equivalent"
 INCONCLUSIVE = "inconclusive"
 
 _ROUNDING_ERROR = 1e-12
+_SHARE_ENDINGS = ("_percent", "_rate", "_share")
 
 
 @dataclass(frozen=True)
@@ -44,21 +46,47 @@ class _Tests:
     """Why nothing could be tested."""
 
 
-def judge(rows: Sequence[Pairs], metric: str, margin_percent: float) -> list[Judgement]:
+@dataclass(frozen=True)
+class _Row:
+    """One row's pairs, and how they are to be tested."""
+
+    pairs: Pairs
+    is_on_ratios: bool
+    is_exact: bool
+    """Whether each side is a constant, such as a size, which neither chance nor a disturbance has moved."""
+
+    @classmethod
+    def of(cls, pairs: Pairs, metric: str) -> "_Row":
+        # A share of a few attempts can be 100% in every block by chance.
+        is_exact = (
+            len(pairs) >= FEWEST_REPETITIONS
+            and not metric.endswith(_SHARE_ENDINGS)
+            and max(np.ptp(pairs.a), np.ptp(pairs.b)) <= _ROUNDING_ERROR
+        )
+        return cls(pairs, pairs.have_ratio(metric), bool(is_exact))
+
+    @property
+    def may_be_disturbed(self) -> bool:
+        return self.pairs.has_disturbed and not self.is_exact
+
+    def undisturbed(self) -> "_Row":
+        return replace(self, pairs=self.pairs.undisturbed()) if self.may_be_disturbed else self
+
+
+def judge(all_pairs: Sequence[Pairs], metric: str, margin_percent: float) -> list[Judgement]:
     """Judge each row. If blocks were disturbed, a verdict must be the same with them and without."""
-    on_ratios = [pairs.have_ratio(metric) for pairs in rows]
-    with_all = _judge_together(rows, on_ratios, margin_percent)
-    if not any(pairs.has_disturbed for pairs in rows):
+    rows = [_Row.of(pairs, metric) for pairs in all_pairs]
+    with_all = _judge_together(rows, margin_percent)
+    if not any(row.may_be_disturbed for row in rows):
         return with_all
-    undisturbed_rows = [pairs.undisturbed() if pairs.has_disturbed else pairs for pairs in rows]
-    without_disturbed = _judge_together(undisturbed_rows, on_ratios, margin_percent)
+    without_disturbed = _judge_together([row.undisturbed() for row in rows], margin_percent)
     return list(map(_unless_it_needs_disturbed_blocks, rows, with_all, without_disturbed))
 
 
-def _unless_it_needs_disturbed_blocks(pairs: Pairs, with_all: Judgement, without: Judgement) -> Judgement:
-    if with_all.verdict == INCONCLUSIVE or not pairs.has_disturbed:
+def _unless_it_needs_disturbed_blocks(row: _Row, with_all: Judgement, without: Judgement) -> Judgement:
+    if with_all.verdict == INCONCLUSIVE or not row.may_be_disturbed:
         return with_all
-    if math.isnan(pairs.undisturbed_difference().low):
+    if math.isnan(row.pairs.undisturbed_difference().low):
         reason = f"{with_all.verdict} with every block, but too few are undisturbed to confirm it"
     elif without.verdict != with_all.verdict:
         reason = f"{with_all.verdict} with every block, but {without.verdict} without the disturbed ones"
@@ -67,13 +95,8 @@ def _unless_it_needs_disturbed_blocks(pairs: Pairs, with_all: Judgement, without
     return replace(with_all, verdict=INCONCLUSIVE, reason=reason)
 
 
-def _judge_together(
-    rows: Sequence[Pairs], on_ratios: Sequence[bool], margin_percent: float
-) -> list[Judgement]:
-    all_tests = [
-        _test(pairs, margin_percent / 100, on_ratios=has_ratio)
-        for pairs, has_ratio in zip(rows, on_ratios, strict=True)
-    ]
+def _judge_together(rows: Sequence[_Row], margin_percent: float) -> list[Judgement]:
+    all_tests = [_test(row, margin_percent / 100) for row in rows]
     p_adjusted = holm([tests.p_value for tests in all_tests])
     p_equivalence = holm([tests.p_equivalence for tests in all_tests])
     return [
@@ -98,13 +121,14 @@ def _decide(tests: _Tests, p_adjusted: float, p_equivalence: float, margin_perce
     )
 
 
-def _test(pairs: Pairs, margin: float, *, on_ratios: bool) -> _Tests:
+def _test(row: _Row, margin: float) -> _Tests:
+    pairs = row.pairs
     if len(pairs) == 0:
         return _Tests(obstacle="no block has a value for both sides")
     if not pairs.a.any() and not pairs.b.any():
         return _Tests(obstacle="both sides are zero in every block, so a margin in percent means nothing")
-    paired = pairs.log_ratios() if on_ratios else pairs.differences()
-    effect = _tested_effect(paired)
+    paired = pairs.log_ratios() if row.is_on_ratios else pairs.differences()
+    effect = _tested_effect(paired, is_exact=row.is_exact)
     if math.isnan(effect.p_value):
         return _Tests(obstacle="there are too few blocks for a test")
 
@@ -116,28 +140,28 @@ def _test(pairs: Pairs, margin: float, *, on_ratios: bool) -> _Tests:
         direction = LOWER
 
     # Schuirmann's two one-sided tests. Either side may exceed the other by the margin.
-    if on_ratios:
+    if row.is_on_ratios:
         over_upper_limit = paired.values - math.log1p(margin)
         under_lower_limit = -paired.values - math.log1p(margin)
     else:
         over_upper_limit = paired.values - margin * np.abs(pairs.b)
         under_lower_limit = -paired.values - margin * np.abs(pairs.a)
     p_equivalence = max(
-        _p_of_being_negative(Sample(over_upper_limit, paired.replicates)),
-        _p_of_being_negative(Sample(under_lower_limit, paired.replicates)),
+        _p_of_being_negative(Sample(over_upper_limit, paired.replicates), is_exact=row.is_exact),
+        _p_of_being_negative(Sample(under_lower_limit, paired.replicates), is_exact=row.is_exact),
     )
     return _Tests(effect.p_value, p_equivalence, direction)
 
 
-def _p_of_being_negative(sample: Sample) -> float:
+def _p_of_being_negative(sample: Sample, *, is_exact: bool) -> float:
     """The p value of a one-sided test, whose alternative is that the typical value is below zero."""
-    effect = _tested_effect(sample)
+    effect = _tested_effect(sample, is_exact=is_exact)
     if math.isnan(effect.p_value):
         return 1.0
     return effect.p_value / 2 if effect.estimate.value < 0 else 1 - effect.p_value / 2
 
 
-def _tested_effect(sample: Sample) -> Effect:
+def _tested_effect(sample: Sample, *, is_exact: bool) -> Effect:
     """The typical effect, with a p value also for counts and sizes, which hardly vary between blocks."""
     lower_quartile, upper_quartile = np.percentile(sample.values, [25, 75])
     if upper_quartile - lower_quartile > _ROUNDING_ERROR:
@@ -146,7 +170,12 @@ def _tested_effect(sample: Sample) -> Effect:
             return typical
     # When most blocks tie, their median says nothing of the others.
     mean = estimates.mean_effect(sample)
-    if math.isnan(mean.p_value) and len(sample.values) >= FEWEST_REPETITIONS:
-        is_zero = abs(mean.estimate.value) <= _ROUNDING_ERROR
-        return Effect(mean.estimate, 1.0 if is_zero else 0.0)
-    return mean
+    if not math.isnan(mean.p_value) or len(sample.values) < 2:
+        return mean
+    signs = np.sign(sample.values[np.abs(sample.values) > _ROUNDING_ERROR])
+    if len(signs) == 0:
+        return Effect(mean.estimate, 1.0)
+    if is_exact:
+        return Effect(mean.estimate, 0.0)
+    # Without any spread there is no t test, but there is still the sign test.
+    return Effect(mean.estimate, float(stats.binomtest(int((signs > 0).sum()), len(signs)).pvalue))

@@ -38,6 +38,8 @@ def describe(ratios: pd.DataFrame, a: Run, b: Run, unlike_aspects: Sequence[str]
         sentences.append(
             "Rows of one run rise and fall together, so one change in the machine can move many."
         )
+        if later.size.repetitions < earlier.size.repetitions:
+            sentences.append("The later run has fewer blocks, so a stall moves its figures more.")
     return paragraph(*sentences, _why_provisional(earlier), no_rerun)
 
 

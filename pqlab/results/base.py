@@ -15,6 +15,7 @@ from pqlab.errors import PqlabError, choose
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.results.side_by_side import Rerun, Side, side_by_side
 from pqlab.results.tables import TableDefinition
+from pqlab.text.formatting import is_interval_end
 
 TableMakers = dict[str, Callable[[], pd.DataFrame]]
 
@@ -129,7 +130,7 @@ class Results(ShownAsTable):
         metrics = [metric for metric in self.comparison_rules.metrics if metric in trials]
         if not self.comparison_rules.metrics:
             measured = attempts.metrics_of(trials, self.cell_columns)
-            metrics = [metric for metric in measured if not attempts.is_detail(str(metric))]
+            metrics = [metric for metric in measured if _is_main_metric(str(metric))]
         return sorted(metrics, key=lambda metric: metric != self.lead_metric)
 
     def labelled(self, table: pd.DataFrame, *labels: str) -> pd.DataFrame:
@@ -205,6 +206,10 @@ class Results(ShownAsTable):
         # Files and text leave the index out, and with it the keys of a `groupby`.
         has_named_index = any(name is not None for name in made.index.names)
         return made.reset_index() if has_named_index else made
+
+
+def _is_main_metric(column: str) -> bool:
+    return not attempts.is_detail(column) and not is_interval_end(column)
 
 
 def refuse_standard_name(definition: TableDefinition, standard_names: Iterable[str]) -> None:

@@ -61,11 +61,18 @@ def side_by_side(
             of_b = Sample.from_rows(cell_b.rows, metric)
             if len(of_a.values) == 0 or len(of_b.values) == 0:
                 continue
+            mean_of_a = estimates.mean_of(cell_a.rows, metric)
+            mean_of_b = estimates.mean_of(cell_b.rows, metric)
+            ratio = _ratio_of_means(of_a, of_b, exact=(a.is_exact, b.is_exact))
+            if (
+                mean_of_a.low <= 0 or mean_of_b.low <= 0
+            ):  # A mean that may be zero leaves the ratio unbounded.
+                ratio = Estimate(ratio.value)
             figures = {
                 "metric": metric,
-                **estimates.mean_of(cell_a.rows, metric).columns("a"),
-                **estimates.mean_of(cell_b.rows, metric).columns("b"),
-                **_ratio_of_means(of_a, of_b, exact=(a.is_exact, b.is_exact)).columns("ratio"),
+                **mean_of_a.columns("a"),
+                **mean_of_b.columns("b"),
+                **ratio.columns("ratio"),
                 **_origin("a", cell_a, metric, rules.origin_columns),
                 **_origin("b", cell_b, metric, rules.origin_columns),
                 "interval_scope": _scope((a, of_a), (b, of_b)),

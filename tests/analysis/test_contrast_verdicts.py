@@ -102,6 +102,16 @@ def test_constants_zeros_negative_values_and_too_few_blocks(a, b, verdict, reaso
     assert bool(judgement.reason) == (verdict == "inconclusive")
 
 
+def test_a_share_that_is_the_same_in_a_few_blocks_may_be_so_by_chance():
+    assert judged(pairs_of([100] * 3, [100] * 3), "on_time_percent").verdict == "inconclusive"
+    assert judged(pairs_of([100] * 9, [100] * 9), "on_time_percent").verdict == "equivalent"
+    assert judged(pairs_of([100] * 3, [50] * 3), "on_time_percent").p_value == pytest.approx(2 / 2**3)
+
+
+def test_a_size_that_never_varies_is_judged_however_disturbed_the_run():
+    assert judged(pairs_of([900] * 3, [700] * 3, disturbed=range(3)), "bytes_sent").verdict == "higher"
+
+
 def test_a_verdict_must_hold_with_and_without_the_disturbed_blocks():
     a = np.concatenate([WOBBLE[:4], 2 * np.tile(WOBBLE, 3)])
     b = np.ones(len(a))

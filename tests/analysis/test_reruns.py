@@ -39,9 +39,7 @@ def test_a_constant_agrees_only_with_itself_and_one_trial_predicts_nothing():
 @pytest.mark.parametrize(
     ("later_replicates", "later_blocks", "stall_share"), [(5, 9, 0.1), (1, 9, 0), (5, 3, 0)]
 )
-def test_five_replicates_predict_a_like_rerun_despite_stalls_and_a_smaller_one_without(
-    later_replicates, later_blocks, stall_share
-):
+def test_five_replicates_predict_a_rerun(later_replicates, later_blocks, stall_share):
     rng = np.random.default_rng(1)
     ratios_agree = []
     means_agree = []

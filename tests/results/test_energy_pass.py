@@ -52,6 +52,19 @@ def test_idle_windows_enclose_the_energy_windows_and_timing_blocks_have_none(run
     assert ((of_pass["end_utc"] - of_pass["start_utc"]).dt.total_seconds() >= WINDOW_S).all()
 
 
+def test_ratios_contrasts_and_comparisons_take_each_metric_from_its_own_pass(run):
+    sides = {"a": "ML-KEM-512+ECDSA", "b": "X25519+ECDSA"}
+    ratios = run.table("ratios").set_index("metric")
+    compared = pqlab.compare(run, run).ratios.query("kem == 'ML-KEM-512'").set_index("metric")
+    for metric, purpose in (("latency_ms", "timing"), ("energy_mj_per_conn", "energy")):
+        trials = of_purpose(run, purpose).query("kem == 'ML-KEM-512'")
+        (row,) = pqlab.contrast(run, **sides, metric=metric).to_dict("records")
+        assert (row["blocks"], row["source"]) == (len(trials), "measured")
+        assert [row["a_mean"], compared.loc[metric, "a"]] == pytest.approx([trials[metric].mean()] * 2)
+        assert row["ratio"] == pytest.approx(ratios.loc[metric, "typical_ratio"])
+    assert list(run.table("noise_floor")["blocks"]) == [of_purpose(run, "timing")["repetition"].nunique()]
+
+
 def test_a_lead_in_comes_before_each_energy_window(run):
     windows = run.table("hosts").query("host == 'ue1'")
     pauses_s = (windows["start_utc"] - windows["end_utc"].shift()).dt.total_seconds()
