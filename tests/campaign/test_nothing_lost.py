@@ -27,12 +27,12 @@ def command(testbed, out="run", **changes):
 
 @contextlib.contextmanager
 def in_second_trial(testbed, agents, **options):
-    """The controller, once one trial is saved and both agents are busy with the next."""
+    """The controller, once one trial is saved and each host has a parent and a job at work on the next."""
     with subprocess.Popen(
         [BIN / "pqlab", *command(testbed)], stderr=subprocess.PIPE, text=True, **options
     ) as controller:
         try:
-            wait_until(lambda: has_begun("run", 2) and len(agents()) >= 2, "trial 2 runs")
+            wait_until(lambda: has_begun("run", 2) and len(agents()) >= 4, "trial 2 runs")
             yield controller
         finally:
             controller.kill()
