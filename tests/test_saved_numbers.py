@@ -7,7 +7,8 @@ exception fails the test, and so does a result, since no digest is saved for it.
 import json
 
 import pytest
-from support.saved_numbers import ACROSS_RUNS, DIGESTS, PUBLISHED_SETS, REFERENCE_RUNS, digests_of
+from support.intervals import assert_sound_intervals
+from support.saved_numbers import ACROSS_RUNS, DIGESTS, PUBLISHED_SETS, REFERENCE_RUNS, digests_of, opened
 
 
 @pytest.mark.parametrize("name", [*REFERENCE_RUNS, *PUBLISHED_SETS, ACROSS_RUNS])
@@ -16,3 +17,8 @@ def test_every_table_and_exhibit_is_as_it_was_saved(name):
     assert digests_of(name) == saved, (
         "If the change is meant, run `make notebooks`. tests/support/saved_numbers.py says how to see it in full."
     )
+
+
+@pytest.mark.parametrize("name", REFERENCE_RUNS)
+def test_every_interval_has_its_scope_and_no_positive_one_reaches_zero(name):
+    assert_sound_intervals(opened(name), "within one replicate")

@@ -1,12 +1,16 @@
 """The energy of one completed attempt, in all and above the idle power of the same block."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pqlab.analysis import energy_pass
+from pqlab.analysis.columns import Columns, numbers
+from pqlab.analysis.intervals import present
 from pqlab.analysis.power import NOT_MEASURED, PowerSource, machine_cpu_percent, was_throttled
 from pqlab.records import Window
 
@@ -48,18 +52,19 @@ class HostMetrics:
     throttled: bool | None
 
 
-def host_metrics(samples: pd.DataFrame, window: Window, source: PowerSource) -> HostMetrics:
+def host_metrics(samples: Columns, window: Window, source: PowerSource) -> HostMetrics:
     power = source.during(samples, window)
-    first, last = samples["time_ns"].searchsorted([window.start_ns, window.end_ns + 1])
-    inside = samples.iloc[first:last]
+    first, last = np.searchsorted(samples["time_ns"], [window.start_ns, window.end_ns + 1])
+    temperatures_c = present(numbers(samples, "temperature_c")[first:last])
+    frequencies_mhz = present(numbers(samples, "frequency_mhz")[first:last])
     return HostMetrics(
         mean_power_mw=power.mean_mw,
         peak_power_mw=power.peak_mw,
         power_source=source.label,
         power_note=power.missing_because,
         cpu_percent=machine_cpu_percent(window),
-        peak_temp_c=inside["temperature_c"].max(),
-        mean_frequency_mhz=inside["frequency_mhz"].mean(),
+        peak_temp_c=max(temperatures_c, default=math.nan),
+        mean_frequency_mhz=frequencies_mhz.mean() if len(frequencies_mhz) else math.nan,
         throttled=was_throttled(samples, window.start_ns, window.end_ns),
     )
 

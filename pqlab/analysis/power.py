@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pqlab.analysis.columns import Columns, numbers
 from pqlab.records import HostRecord, LinearPowerModel, PowerRecord, Window
 
 FEWEST_READINGS = 5
@@ -56,12 +57,12 @@ class PowerSource:
     how_to_lengthen: str = _RAISE_MIN_DURATION
     """The remedy for a window that is too short."""
 
-    def readings(self, samples: pd.DataFrame, window: Window) -> pd.DataFrame:
+    def readings(self, samples: Columns, window: Window) -> pd.DataFrame:
         """List the power readings, as `from_ns`, `time_ns` and `power_mw` on the host's monotonic clock."""
         if self.traces:
             return self._logged_readings(window)
         if self.model:
-            from_ns = samples["time_ns"].shift()
+            from_ns = pd.Series(samples["time_ns"]).shift()
             power_mw = self._modelled_mw(samples["cpu_percent"])
         else:
             from_ns = samples["power_from_ns"].astype(float)
@@ -70,7 +71,7 @@ class PowerSource:
                 power_mw = BOARD_GAIN * power_mw + BOARD_OFFSET_MW
         return pd.DataFrame({"from_ns": from_ns, "time_ns": samples["time_ns"], "power_mw": power_mw})
 
-    def during(self, samples: pd.DataFrame, window: Window) -> Power:
+    def during(self, samples: Columns, window: Window) -> Power:
         """Find the mean and the peak power during the window."""
         if self.label == NOT_MEASURED:
             return Power(missing_because=self.method)
@@ -82,12 +83,13 @@ class PowerSource:
             return power
         if self.traces:
             return Power(missing_because="the imported log has too few readings of this trial, or none")
-        if samples.empty:
+        time_ns = np.asarray(samples["time_ns"])
+        if len(time_ns) == 0:
             return Power(
                 missing_because=f"nothing was sampled; switch `telemetry` on, or {self.how_to_lengthen}"
             )
-        is_inside = samples["time_ns"].between(window.start_ns, window.end_ns)
-        errors = samples.loc[is_inside, "power_error"].dropna()
+        is_inside = (time_ns >= window.start_ns) & (time_ns <= window.end_ns)
+        errors = pd.Series(samples["power_error"])[is_inside].dropna()
         if len(errors):
             return Power(missing_because=f"the sensor failed ({errors.iloc[0]})")
         return power
@@ -105,15 +107,15 @@ class PowerSource:
         readings[["from_ns", "time_ns"]] -= window.utc_shift_ns
         return readings
 
-    def _modelled_power(self, samples: pd.DataFrame, window: Window) -> Power:
+    def _modelled_power(self, samples: Columns, window: Window) -> Power:
         # The window's own counters are exact, where samples would leave out its edges.
         mean_percent = machine_cpu_percent(window)
         if math.isnan(mean_percent):
             return Power(missing_because=f"the window is too short to read CPU use; {self.how_to_lengthen}")
         # A sample's CPU use covers the time since the sample before it.
-        time_ns = samples["time_ns"].to_numpy()
+        time_ns = np.asarray(samples["time_ns"])
         is_inside = (time_ns[:-1] >= window.start_ns) & (time_ns[1:] <= window.end_ns)
-        peak_percent = max(samples["cpu_percent"].to_numpy()[1:][is_inside], default=math.nan)
+        peak_percent = max(numbers(samples, "cpu_percent")[1:][is_inside], default=math.nan)
         return Power(self._modelled_mw(mean_percent), self._modelled_mw(peak_percent))
 
     def _modelled_mw(self, cpu_percent: Any) -> Any:
@@ -185,10 +187,10 @@ def machine_cpu_percent(window: Window) -> float:
     return 100 * window.machine_busy_ticks / window.machine_total_ticks
 
 
-def was_throttled(samples: pd.DataFrame, start_ns: int, end_ns: int) -> bool | None:
+def was_throttled(samples: Columns, start_ns: int, end_ns: int) -> bool | None:
     """Whether the firmware reported under-voltage or a lowered clock. `None` if it reported nothing."""
-    time_ns = samples["time_ns"].to_numpy()
-    flags = samples["throttle_flags"].to_numpy(float)
+    time_ns = np.asarray(samples["time_ns"])
+    flags = numbers(samples, "throttle_flags")
     is_known = ~np.isnan(flags)
     inside = flags[is_known & (time_ns >= start_ns) & (time_ns <= end_ns)].astype(int)
     if len(inside) == 0:

@@ -1,11 +1,10 @@
 """The tables that follow from a run folder alone, whatever its study."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from pqlab.analysis import energy
 from pqlab.analysis.power import PowerSource
@@ -13,13 +12,10 @@ from pqlab.analysis.spread import flag_outliers
 from pqlab.records import HostRecord, Window
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredRun, StoredTrial
-from pqlab.store.schemas import HOST_TABLES, TEXT
-from pqlab.store.stored_trial import as_frame
+from pqlab.store.schemas import HOST_TABLES
+from pqlab.store.stored_trial import Arrays, as_arrays
 
 _UTC_COLUMNS = {"start_ns": "start_utc", "time_ns": "time_utc"}
-_SAMPLES = HOST_TABLES["samples"].insert(0, pa.field("host", TEXT))
-# Making a DataFrame costs more than reading a short trial, so several trials share one.
-_TRIALS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ class _HostTrial:
     trial: StoredTrial
     host: str
     window: Window
-    samples: pd.DataFrame
+    samples: Arrays
 
 
 def raw_rows(stored: StoredRun, table: str) -> pd.DataFrame:
@@ -135,23 +131,13 @@ def aborted_trials(stored: StoredRun) -> pd.DataFrame:
 
 
 def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:
-    for first in range(0, len(stored.trials), _TRIALS_AT_ONCE):
-        yield from _with_samples(stored.trials[first : first + _TRIALS_AT_ONCE])
-
-
-def _with_samples(trials: Sequence[StoredTrial]) -> Iterator[_HostTrial]:
-    """Give each host's samples in each of these trials. It has none if they are damaged."""
-    tables = []
-    for trial in trials:
-        table = trial.read_arrow("samples", _SAMPLES.names)
-        tables.append(_SAMPLES.empty_table() if table is None else table)
-    samples = as_frame(pa.concat_tables(tables))
-    hosts = samples.pop("host").to_numpy()
-
-    first_row = 0
-    for trial, table in zip(trials, tables, strict=True):
-        trials_hosts = hosts[first_row : first_row + len(table)]
+    schema = HOST_TABLES["samples"]
+    no_samples = as_arrays(schema.empty_table()) | {"host": np.array([], dtype=object)}
+    for trial in stored.trials:
+        samples = trial.read_arrays("samples", ["host", *schema.names])
+        if samples is None:
+            samples = no_samples
         for host, window in trial.windows.items():
-            rows = first_row + np.flatnonzero(trials_hosts == host)
-            yield _HostTrial(trial, host, window, samples.take(rows))
-        first_row += len(table)
+            is_of_host = samples["host"] == host
+            of_host = {name: values[is_of_host] for name, values in samples.items()}
+            yield _HostTrial(trial, host, window, of_host)

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pqlab.records import OutsideUse, Window
 from pqlab.store import format as layout
 from pqlab.store.format import AbortedTrial, Cell, Purpose, SavedTrial
 from pqlab.store.schemas import TEXT, Schemas
+
+Arrays = dict[str, NDArray[Any]]
 
 # As floats, which a column with gaps would become, ids and nanoseconds lose digits.
 _EXACT_COLUMNS = {"connection_id", "power_from_ns"}
@@ -80,6 +83,11 @@ class StoredTrial:
         table = self.read_arrow(name, columns)
         return None if table is None else as_frame(table)
 
+    def read_arrays(self, name: str, columns: Sequence[str]) -> Arrays | None:
+        """Like `read`, but give an array for each column, which is far quicker for a short trial."""
+        table = self.read_arrow(name, columns)
+        return None if table is None else as_arrays(table)
+
     def read_arrow(self, name: str, columns: Sequence[str] | None = None) -> pa.Table | None:
         """Like `read`, but give an Arrow table."""
         if name in self.damaged_tables:
@@ -119,6 +127,17 @@ def as_frame(table: pa.Table) -> pd.DataFrame:
     for exact in _EXACT_COLUMNS & set(table.column_names):
         frame[exact] = table[exact].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return frame
+
+
+def as_arrays(table: pa.Table) -> Arrays:
+    """Convert raw rows to an array for each column. Integers become floats if any of them is missing."""
+    arrays = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        # `to_numpy` does not keep the missing values of a dictionary column.
+        is_encoded = pa.types.is_dictionary(column.type)
+        plain = column.cast(column.type.value_type) if is_encoded else column
+        arrays[name] = plain.to_numpy()
+    return arrays
 
 
 def _completed(stored: pa.Table, schema: pa.Schema, labels: Cell, columns: Sequence[str] | None) -> pa.Table:

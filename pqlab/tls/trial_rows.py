@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.analysis.columns import Columns
 from pqlab.store.format import IDLE
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredTrial
@@ -38,11 +39,11 @@ def in_grid_order(rows: pd.DataFrame, manifest: MeasuredManifest, keys: list[str
     return rows.sort_values(keys, key=sort_key, ignore_index=True, kind="stable")
 
 
-def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[str, Any], pd.DataFrame]:
+def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[str, Any], Columns]:
     """Compute the row of a closed-loop trial, and return it with the trial's attempts, which must be readable."""
-    attempts = trial.read("attempts", handshake_trials.ATTEMPT_COLUMNS)
+    attempts = trial.read_arrays("attempts", handshake_trials.ATTEMPT_COLUMNS)
     assert attempts is not None
-    connections = trial.read("connections", handshake_trials.CONNECTION_COLUMNS)
+    connections = trial.read_arrays("connections", handshake_trials.CONNECTION_COLUMNS)
     clients = [name for name in manifest.hosts_in_role("client") if name in trial.windows]
     window_s = handshake_trials.duration_s(trial.windows, clients)
     concurrency = trial.cell["concurrency"]
@@ -50,7 +51,7 @@ def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[s
     row = trial.labels | {"purpose": trial.purpose} | handshake_trials.client_metrics(attempts, window_s)
     # Only the agent's server records its connections. Another server's are unknown, not zero.
     server_keeps_rows = harness_of(manifest).server_stack == "agent"
-    rows_are_missing = connections is not None and connections.empty and row["completed"] > 0
+    rows_are_missing = connections is not None and len(connections["outcome"]) == 0 and row["completed"] > 0
     if connections is None or rows_are_missing or not server_keeps_rows:
         row |= dict.fromkeys(handshake_trials.SERVER_METRICS, math.nan)
     else:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from pqlab.analysis.columns import is_completed, numbers
 from pqlab.analysis.estimates import mean_of, scope_of, signed_mean_of
 
 PARTS = (
@@ -27,25 +30,30 @@ def split_latencies(attempts: pd.DataFrame, connections: pd.DataFrame) -> pd.Dat
 
     A part that an end did not measure is missing, and its time counts in `rest_ms`.
     """
-    client = attempts[(attempts["outcome"] == "ok") & attempts["latency_ms"].notna()]
-    accepted = connections[connections["outcome"] == "ok"].dropna(subset="connection_id")
-    # The server's row of the same connection, for each of the client's rows.
-    server = accepted.set_index("connection_id").reindex(client["connection_id"]).set_axis(client.index)
-    parts = pd.DataFrame(
-        {
-            "startup_ms": client["startup_ms"],
-            "connect_ms": client["connect_ms"],
-            "key_exchange_ms": client["key_exchange_ms"] + server["key_exchange_ms"],
-            "sign_ms": client["sign_ms"] + server["sign_ms"],
-            "verify_ms": client["verify_ms"],
-            # As in NTP: the client's wait, less the part of it that passed at the server.
-            "round_trips_ms": client["awaited_ms"] - server["answer_ms"],
-            "server_wait_ms": server["stalled_ms"],
-            "client_wait_ms": client["stalled_ms"],
-        },
-        dtype=float,
-    )
-    return parts.assign(rest_ms=client["latency_ms"] - parts.sum(axis=1), latency_ms=client["latency_ms"])
+    client_rows = np.flatnonzero(is_completed(attempts) & ~np.isnan(numbers(attempts, "latency_ms")))
+    server_rows = _rows_of_same_connection(attempts, connections)[client_rows]
+
+    def client(name: str) -> NDArray[np.float64]:
+        return numbers(attempts, name)[client_rows]
+
+    def server(name: str) -> NDArray[np.float64]:
+        # The row -1 stands for a connection that the server lacks, and so picks the NaN.
+        return np.append(numbers(connections, name), np.nan)[server_rows]
+
+    parts = {
+        "startup_ms": client("startup_ms"),
+        "connect_ms": client("connect_ms"),
+        "key_exchange_ms": client("key_exchange_ms") + server("key_exchange_ms"),
+        "sign_ms": client("sign_ms") + server("sign_ms"),
+        "verify_ms": client("verify_ms"),
+        # As in NTP: the client's wait, less the part of it that passed at the server.
+        "round_trips_ms": client("awaited_ms") - server("answer_ms"),
+        "server_wait_ms": server("stalled_ms"),
+        "client_wait_ms": client("stalled_ms"),
+    }
+    latencies_ms = client("latency_ms")
+    parts["rest_ms"] = latencies_ms - np.nansum(list(parts.values()), axis=0)
+    return pd.DataFrame(parts | {"latency_ms": latencies_ms}, index=attempts.index[client_rows])
 
 
 def mean_parts(attempts: pd.DataFrame, connections: pd.DataFrame) -> dict[str, float]:
@@ -55,10 +63,12 @@ def mean_parts(attempts: pd.DataFrame, connections: pd.DataFrame) -> dict[str, f
     which others have is left out.
     """
     parts = split_latencies(attempts, connections)
-    measured_columns = parts.columns[parts.notna().any()]
-    complete = parts.dropna(subset=measured_columns)
-    means = {str(name): mean for name, mean in complete.mean().items()}
-    return {"handshakes": len(complete), **means}
+    times_ms = parts.to_numpy()
+    is_known = ~np.isnan(times_ms)
+    is_measured = is_known.any(axis=0)
+    complete = times_ms[is_known[:, is_measured].all(axis=1)]
+    means = complete.mean(axis=0) if len(complete) else np.full(len(parts.columns), np.nan)
+    return {"handshakes": len(complete), **dict(zip(parts.columns, means, strict=True))}
 
 
 def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFrame:
@@ -78,3 +88,11 @@ def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFra
         row["rest_percent"] = 100 * row["rest_ms"] / row["latency_ms"]
         rows.append(row | scope_of(of_cell))
     return pd.DataFrame(rows)
+
+
+def _rows_of_same_connection(attempts: pd.DataFrame, connections: pd.DataFrame) -> NDArray[np.intp]:
+    """Find each attempt's row among the server's completed connections, or -1 if it has none."""
+    ids = connections["connection_id"]
+    accepted_rows = np.flatnonzero(is_completed(connections) & ids.notna().to_numpy())
+    positions = pd.Index(ids.array[accepted_rows]).get_indexer(attempts["connection_id"].array)
+    return np.append(accepted_rows, -1)[positions]

@@ -1,12 +1,12 @@
 """The metrics of one trial, from its attempts, its connections and its hosts' windows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from pqlab.analysis.columns import Columns, is_completed, numbers
 from pqlab.analysis.intervals import present
 from pqlab.analysis.spread import describe_latencies, flag_outliers
 from pqlab.records import HostRecord, Window
@@ -26,12 +26,14 @@ def duration_s(windows: Windows, clients: list[str]) -> float:
     return max(windows[name].length_ns for name in clients) / 1e9
 
 
-def client_metrics(attempts: pd.DataFrame, window_s: float) -> dict[str, float]:
+def client_metrics(attempts: Columns, window_s: float) -> dict[str, float]:
     """Reduce the clients' attempts. As in Hoque's tables, a metric covers completed handshakes only."""
-    completed = _completed(attempts)
+    completed = _completed(
+        attempts, ("latency_ms", "elapsed_ms", "connect_ms", "bytes_sent", "bytes_received")
+    )
     latencies_ms = completed["latency_ms"]
     return {
-        "attempted": len(attempts),
+        "attempted": len(attempts["outcome"]),
         "completed": len(latencies_ms),
         "duration_s": window_s,
         "handshakes_per_s": len(latencies_ms) / window_s,
@@ -44,7 +46,7 @@ def client_metrics(attempts: pd.DataFrame, window_s: float) -> dict[str, float]:
     }
 
 
-def server_metrics(connections: pd.DataFrame, window_s: float, nominal_share: float) -> dict[str, float]:
+def server_metrics(connections: Columns, window_s: float, nominal_share: float) -> dict[str, float]:
     """Reduce the server's connections to `SERVER_METRICS`.
 
     Args:
@@ -53,13 +55,14 @@ def server_metrics(connections: pd.DataFrame, window_s: float, nominal_share: fl
         nominal_share: The nominal attempts × `concurrency` ÷ the attempts really made. It scales the
             retransmissions, so that their count does not depend on the trial's length.
     """
-    completed = _completed(connections)
+    completed = _completed(connections, ("bytes_sent", "bytes_received", "rtt_ms", "min_rtt_ms"))
+    retransmissions = present(connections["retransmissions"])
     tls_bytes = completed["bytes_sent"].sum() + completed["bytes_received"].sum()
     return {
         "throughput_kb_s": tls_bytes / 1e3 / window_s,
         "rtt_ms": _mean(completed["rtt_ms"]),
         "min_rtt_ms": _mean(completed["min_rtt_ms"]),
-        "retransmissions": connections["retransmissions"].sum(min_count=1) * nominal_share,
+        "retransmissions": retransmissions.sum() * nominal_share if len(retransmissions) else math.nan,
     }
 
 
@@ -94,7 +97,7 @@ def listen_overflows(windows: Windows, server: str) -> float:
     return float(window.listen_overflows)
 
 
-def latency_quantiles(attempts: pd.DataFrame) -> list[dict[str, float]]:
+def latency_quantiles(attempts: Columns) -> list[dict[str, float]]:
     """Make a row for each of `QUANTILES` of a trial's latencies."""
     latencies_ms = present(attempts["latency_ms"])
     if not len(latencies_ms):
@@ -103,10 +106,10 @@ def latency_quantiles(attempts: pd.DataFrame) -> list[dict[str, float]]:
     return [{"quantile": level, "latency_ms": value} for level, value in zip(QUANTILES, values, strict=True)]
 
 
-def _completed(rows: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
-    """Get each column of the completed rows as an array. On a small trial, pandas would take most of the time."""
-    is_ok = np.asarray(rows["outcome"].array == "ok")
-    return {name: column.to_numpy(float)[is_ok] for name, column in rows.items() if name != "outcome"}
+def _completed(rows: Columns, names: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    """Get these columns of the completed rows."""
+    is_ok = is_completed(rows)
+    return {name: numbers(rows, name)[is_ok] for name in names}
 
 
 def _mean(values: NDArray[np.float64]) -> float:

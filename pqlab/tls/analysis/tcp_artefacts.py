@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from pqlab.analysis.columns import Columns, is_completed, numbers
 from pqlab.analysis.intervals import present
 
 # Linux delays an ACK by at least 40 ms, and its timers are up to two ticks late.
@@ -36,7 +37,7 @@ def has_delayed_ack_mode(durations_ms: ArrayLike, explained_ms: float) -> bool:
 
 
 def shows_delayed_acks(
-    trial: Mapping[str, Any], attempts: pd.DataFrame, connections: pd.DataFrame | None, concurrency: int
+    trial: Mapping[str, Any], attempts: Columns, connections: Columns | None, concurrency: int
 ) -> bool:
     """Whether a trial's handshakes waited for delayed ACKs. `trial` is its row, with each side's CPU time."""
     min_rtts_ms = present(attempts["min_rtt_ms"])
@@ -44,12 +45,12 @@ def shows_delayed_acks(
     cpu_ms = np.nansum([trial["server_cpu_ms_per_conn"], trial["client_cpu_ms_per_conn"]])
     explained_ms = concurrency * (cpu_ms + rtt_ms)
 
-    if has_delayed_ack_mode(attempts["latency_ms"] - 2 * rtt_ms, explained_ms):
+    if has_delayed_ack_mode(numbers(attempts, "latency_ms") - 2 * rtt_ms, explained_ms):
         return True
     if connections is None:
         return False
     # If it is the client's Finished that is held back, only the server sees the wait.
-    at_server_ms = connections.loc[connections["outcome"] == "ok", "elapsed_ms"]
+    at_server_ms = numbers(connections, "elapsed_ms")[is_completed(connections)]
     return has_delayed_ack_mode(at_server_ms - rtt_ms, explained_ms)
 
 

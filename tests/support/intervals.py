@@ -1,0 +1,48 @@
+"""Checks that every table's intervals must pass, and runs to make them on."""
+
+import dataclasses
+import re
+
+import pqlab
+from pqlab.records import OutsideUse
+from support.paths import REFERENCE
+
+# Written apart from `estimates.may_be_negative`, so that a mistake in that rule shows.
+_SIGNED = re.compile(
+    r"added_.*|.*_above_idle_.*|.*_temp_c|rest_ms|share_percent|exponent|slope|intercept|pearson_r|spearman_rho"
+)
+
+
+def assert_sound_intervals(run, scope):
+    """Assert that each table says what its intervals hold for, and keeps positive quantities above zero."""
+    checked = 0
+    for name in run.tables:
+        if name in run.stored.schemas or name == "power":  # Raw rows have no intervals, and are slow to read.
+            continue
+        table = run.table(name)
+        if "trial" in table or "repetition" in table:
+            assert "replicate" in table, name
+        metrics = [column.removesuffix("_ci_low") for column in table if column.endswith("_ci_low")]
+        if not metrics or table.empty:
+            continue
+        expected_scope = "over cells" if name.startswith("correlation") else scope
+        assert set(table["interval_scope"]) == {expected_scope}, name
+        for metric in filter(lambda metric: not _SIGNED.fullmatch(metric), metrics):
+            # A count that was zero in every trial is no positive quantity.
+            lows = table.loc[table[metric] != 0, f"{metric}_ci_low"].dropna()
+            assert (lows > 0).all(), (name, metric)
+            checked += len(lows)
+    assert checked
+
+
+def relabelled_reference(name, disturbed_blocks):
+    """Open a reference run as if each of its blocks were a replicate, and the given ones were disturbed."""
+    run = pqlab.load(REFERENCE.parent / name)
+    trials = []
+    for trial in run.stored.all_trials:
+        steal_ms = 500 if trial.repetition in disturbed_blocks else 0
+        uses = dict.fromkeys(trial.windows, OutsideUse(capacity_ms=1000, steal_ms=steal_ms))
+        record = trial.record.model_copy(update={"replicate": trial.repetition, "outside_use": uses})
+        trials.append(dataclasses.replace(trial, record=record))
+    run.stored.all_trials = trials
+    return run.restricted_to(trials)
