@@ -157,7 +157,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     smallest_first = tested[np.argsort(adjusted[tested])]
     multipliers = np.arange(len(tested), 0, -1)
     adjusted[smallest_first] = np.maximum.accumulate(adjusted[smallest_first] * multipliers)
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
 
 
 def beside(labels: Labels, figures: Mapping[str, Any]) -> dict[str, Any]:

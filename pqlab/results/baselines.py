@@ -1,7 +1,7 @@
 """Choosing the cells that others are divided by."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -37,11 +37,11 @@ def first_in_both(candidates: Iterable[Labels | None], a: pd.DataFrame, b: pd.Da
     return None
 
 
-def of_controls(stored: StoredRun) -> Labels:
+def of_controls(stored: StoredRun, cell_columns: Sequence[str]) -> Labels:
     """Work out a run's baseline from its control cells: the values that they share, in columns that vary."""
     controls = pd.DataFrame([trial.cell for trial in stored.all_trials if trial.purpose == "control"])
     cells = pd.DataFrame([trial.cell for trial in stored.all_trials])
-    shared = [name for name in controls if controls[name].nunique() == 1]
+    shared = [name for name in cell_columns if name in controls and controls[name].nunique() == 1]
     return {name: controls[name].iloc[0] for name in shared if cells[name].nunique() > 1}
 
 

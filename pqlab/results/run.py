@@ -434,7 +434,7 @@ class Run(Results):
         if not isinstance(other, Run):
             return None
         candidates = [self.chosen_baseline, other.chosen_baseline, *self.comparison_rules.baselines]
-        candidates.append(baselines.of_controls(self.stored))
+        candidates.append(baselines.of_controls(self.stored, self.cell_columns))
         baseline = baselines.first_in_both(candidates, self.trials(), other.trials())
         if "repetition" not in self.trials() or "repetition" not in other.trials():
             baseline = None

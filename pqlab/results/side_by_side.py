@@ -114,7 +114,7 @@ def _stated_value(column: str, cell_a: CellTrials, cell_b: CellTrials) -> Any:
 
 def _headings(rules: ComparisonRules, cell_a: CellTrials, cell_b: CellTrials) -> dict[str, Any]:
     """The words for a cell's conditions, from whichever side has them."""
-    headings = {}
+    headings: dict[str, Any] = {}
     for cell in (cell_b, cell_a):
         names = [name for name in rules.headings if name in cell.rows and name not in cell.labels]
         headings |= {name: cell.rows[name].iloc[0] for name in names}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.studies.handshakes.analysis.contrasts import BASELINES
 from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
+from pqlab.tls.grid import BASELINES
 
 COMPARED_METRICS = (
     *PUBLISHED_METRICS,

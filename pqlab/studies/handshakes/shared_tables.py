@@ -8,6 +8,7 @@ from pqlab.studies.handshakes.analysis.correlation import fit_energy_to_latency
 from pqlab.studies.handshakes.analysis.saturation import find_saturation
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.study import table
+from pqlab.tls.grid import BASELINES
 
 
 @table
@@ -21,7 +22,7 @@ def ratios(results: HandshakeResults) -> pd.DataFrame:
     """Each suite's costs as multiples of the baseline's, which is a classical suite unless one was chosen."""
     baseline = contrasts.find_baseline(results.trials(), results.chosen_baseline)
     if baseline is None:
-        suites = " or ".join(" + ".join(suite) for suite in contrasts.BASELINES)
+        suites = " or ".join(" + ".join(suite) for suite in BASELINES)
         raise PqlabError(
             f"{results.name} has no classical baseline to divide by. Measure {suites} too, or choose another "
             "with `--baseline KEM+SIGNATURE`."

@@ -9,6 +9,7 @@ from pqlab.studies.load.schema import TABLES
 from pqlab.tls import harness_words, run_setup
 from pqlab.tls.analysis import tcp_artefacts
 from pqlab.tls.analysis.summary import SUITE, suite_labels
+from pqlab.tls.grid import BASELINES
 from pqlab.tls.run import TlsRun
 
 
@@ -23,7 +24,7 @@ class LoadRun(TlsRun):
     label_columns = (*TlsRun.label_columns, "arrivals")
     comparison_rules = ComparisonRules(
         metrics=("highest_per_s", "handshakes_per_s"),
-        baselines=suite_labels(("P-256", "ECDSA-P-256"), ("X25519", "ECDSA-P-256")),
+        baselines=suite_labels(*BASELINES),
     )
     raw_tables = ("attempts", "connections")
     samples_power = False
