@@ -33,7 +33,7 @@ class Size:
 
 
 HOQUES_DESIGN = Size(attempts=120_000, replicates=1, repetitions=2, most_s=5)
-FULL_PROFILE = Size(attempts=20_000_000, replicates=5, repetitions=8, most_s=60)
+FULL_PROFILE = Size(attempts=20_000_000, replicates=5, repetitions=9, most_s=60)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def test_loopback_measures_over_ssh_and_leaves_nothing_behind(tmp_path, monkeypa
     output = capsys.readouterr()
     assert output.out == ""
     assert "expected to take" in output.err
-    assert "left, trial 10/10" in output.err
+    assert "left, trial 14/14" in output.err  # Each block has four cells, two controls and an idle baseline.
 
 
 def test_a_run_names_no_account_path_or_key_and_any_parquet_reader_opens_it(bench):
@@ -116,8 +116,9 @@ def test_nothing_is_overwritten():
 def test_the_profiles_have_the_grids_that_the_docs_promise():
     full, quick = (Handshakes(profile, {}) for profile in ("full", "quick"))
     assert full.requested["concurrency"] == [1, 4, 10, 20, 40]
-    assert [full.requested[name] for name in ("attempts", "repetitions", "min_duration_s")] == [50, 5, 10]
-    assert (full.cell_count(), quick.cell_count(), quick.requested["repetitions"]) == (80, 48, 3)
+    assert [full.requested[name] for name in ("attempts", "repetitions", "min_duration_s")] == [5, 9, 0.25]
+    assert (full.cell_count(), quick.cell_count(), quick.requested["repetitions"]) == (80, 48, 9)
+    assert (full.requested["replicates"], quick.requested["replicates"]) == (5, 1)
     assert IDLE in quick.cells()
 
 

@@ -57,7 +57,8 @@ def test_the_doctor_passes_it_and_calls_its_path_emulated():
 
 
 def test_nothing_is_left_after_kill_9_and_the_run_resumes():
-    settings = as_options(ONE_CELL | {"delay_ms": 100, "attempts": 1, "repetitions": 4, "telemetry": False})
+    blocks = {"repetitions": 4, "replacement_blocks": 0}
+    settings = as_options(ONE_CELL | blocks | {"delay_ms": 100, "attempts": 1, "telemetry": False})
     command = ["run", "network", "--out", "run", *settings]
     # A short path, since sshd's folder goes into it.
     with tempfile.TemporaryDirectory() as temporary:
