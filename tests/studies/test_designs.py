@@ -12,7 +12,7 @@ BLOCKS = {
     "network": (4, 1),
     "primitives": (6, 6),
     "sidecar": (4, 6),
-    "harness": (6, 9),
+    "harness": (4, 9),
     "load": (4, 1),
 }
 

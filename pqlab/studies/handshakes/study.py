@@ -50,8 +50,11 @@ class Handshakes(Study[HandshakeParameters]):
 
     def cells(self) -> list[Cell]:
         grid = self._cells_of(self._suites())
-        needs_baselines = self.parameters.telemetry and not self.parameters.energy_window_s
-        return with_baselines(grid) if needs_baselines else grid
+        if self.parameters.energy_window_s or not self.parameters.telemetry:
+            return grid
+        if asks_for_long_trials(self.parameters.min_duration_s):
+            return with_baselines(grid)
+        return [*grid, IDLE]  # A block of short trials is over before idle power can drift.
 
     def energy_cells(self) -> list[Cell]:
         return self._cells_of(self._suites()) if self.parameters.energy_window_s else []
@@ -107,7 +110,14 @@ class Handshakes(Study[HandshakeParameters]):
         return handshake_trial.measure_alive(lab, load, self._rehearsal.credentials[load.signature])
 
     def _implied_settings(self, parameters: HandshakeParameters) -> Mapping[str, Any]:
-        return LONG_TRIALS[self.profile] if asks_for_long_trials(parameters.min_duration_s) else {}
+        if asks_for_long_trials(parameters.min_duration_s):
+            return LONG_TRIALS[self.profile]
+        harness = parameters.harness()
+        if harness.client_stack == harness.server_stack == "agent":
+            return {}
+        return {
+            "warmup_attempts": 1
+        }  # Another program's first handshake may take far longer than the agent's.
 
     def _may_read_power(self, lab: Lab) -> bool:
         """Whether a sensor is sampled, or the run is of the kind into which a meter's log is imported later."""

@@ -22,14 +22,19 @@ def test_cells_run_through_kems_then_signatures_then_loads():
     assert baseline == IDLE
 
 
-@pytest.mark.parametrize(
-    ("profile", "cells", "baselines", "blocks"), [("quick", 48, 3, 9), ("full", 80, 4, 9)]
-)
-def test_without_an_energy_pass_there_is_a_baseline_for_every_twenty_cells(profile, cells, baselines, blocks):
-    study = Handshakes(profile, {"energy_window_s": 0})
+@pytest.mark.parametrize(("profile", "cells", "baselines"), [("quick", 48, 3), ("full", 80, 4)])
+def test_long_trials_have_a_baseline_for_every_twenty_cells_and_short_ones_one_a_block(
+    profile, cells, baselines
+):
+    study = Handshakes(profile, {"min_duration_s": 2})
     assert study.cell_count() == cells
     assert study.cells().count(IDLE) == baselines
-    assert study.parameters.repetitions == blocks
+    assert Handshakes(profile, {"energy_window_s": 0}).cells().count(IDLE) == 1
+
+
+def test_another_stack_gets_a_warm_up_in_the_quick_profile():
+    assert Handshakes("quick", {}).parameters.warmup_attempts == 0
+    assert Handshakes("quick", {"server_stack": "openssl"}).parameters.warmup_attempts == 1
 
 
 def test_there_is_no_baseline_without_telemetry():
