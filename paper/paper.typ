@@ -83,8 +83,8 @@ clustered attempts @korn1998. The published tables come without samples, and we 
 // The widths of a table's columns, by their number: our own claims, those with needs, and a paper's.
 #let claim-widths = (
   "5": (1.5fr, 1.35fr, auto, 1.2fr, auto),
-  "6": (1.5fr, 1.35fr, auto, 1.2fr, auto, 1fr),
-  "8": (1.5fr, 1.15fr, 0.5fr, 1.1fr, auto, 1.5fr, 0.75fr, 1fr),
+  "6": (1.5fr, 1.35fr, auto, 1.2fr, 0.7fr, 1fr),
+  "8": (1.6fr, 1.2fr, 0.6fr, 1.3fr, 0.55fr, 1.9fr, 0.85fr, 1.1fr),
 )
 #for key in claims {
   numbers(key, widths: claim-widths.at(str(json("/tables/" + key + ".json").headings.len())))

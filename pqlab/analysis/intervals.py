@@ -201,27 +201,6 @@ def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tup
     return Estimate(ratio, interval.low, interval.high)
 
 
-def jackknife_of_largest(whole: ArrayLike, leaving_one_out: ArrayLike) -> Estimate:
-    """Estimate the largest of one or more smooth statistics, with a jackknife interval.
-
-    Noise lifts the largest estimate, so the lower end holds for all of them at once (Bonferroni).
-    The upper end needs no correction, since it fails only if that of the truly largest one does.
-
-    Args:
-        whole: The value of each statistic on all the data.
-        leaving_one_out: A row for each block of trials, with the statistics' values without that block.
-    """
-    values = np.asarray(whole, dtype=float)
-    replicates = np.asarray(leaving_one_out, dtype=float)
-    if len(replicates) < 2 or not np.isfinite(replicates).all():
-        return Estimate(float(values.max()))
-    freedom = len(replicates) - 1
-    standard_errors = np.sqrt(freedom * replicates.var(axis=0))
-    lows = values - t_critical(freedom, comparisons=len(values)) * standard_errors
-    highs = values + t_critical(freedom) * standard_errors
-    return Estimate(float(values.max()), float(lows.max()), float(highs.max()))
-
-
 def welch_freedom(variances_of_means: NDArray[np.float64], sizes: Sequence[int]) -> float:
     """Find the Welch–Satterthwaite degrees of freedom of a sum of independent means.
 

@@ -175,10 +175,10 @@ def _describe_parts(evidence: Evidence) -> str:
     """Such as "holds for A (1.2), fails for B (4.9)". It is empty unless each of several numbers is judged."""
     if not evidence.claim.each or len(evidence.values) < 2 or not evidence.noises:
         return ""
-    parts: dict[str, list[str]] = {"holds": [], "fails": [], "open": []}
+    parts: dict[str, list[str]] = {"holds": [], "fails": [], "undecided": []}
     for (name, value), test in zip(evidence.values.items(), evidence.tests_of_each(), strict=True):
         outcome = "holds" if test.holds else "fails"
-        parts["open" if test.p_value > _SIGNIFICANCE else outcome].append(f"{name} ({_rounded(value)})")
+        parts["undecided" if test.p_value > _SIGNIFICANCE else outcome].append(f"{name} ({_rounded(value)})")
     return ", ".join(f"{outcome} for {' and '.join(names)}" for outcome, names in parts.items() if names)
 
 

@@ -200,8 +200,8 @@ def _provisional_sentence(numbers: Numbers, verdicts: pd.DataFrame) -> str:
     if not count:
         return ""
     return (
-        f"Our runs decide {counted(len(decided), 'claim')} either way, and {count} of those verdicts "
-        f"{'is' if count == 1 else 'are'} provisional for want of replicates."
+        f"With {counted(len(decided), 'claim')} found to hold or to fail on our hosts, {count} "
+        f"{'verdict is' if count == 1 else 'verdicts are'} provisional for want of replicates."
     )
 
 
@@ -241,7 +241,10 @@ def _differences_here(not_comparable: pd.DataFrame) -> str:
     sentences = []
     for row in not_comparable[not_comparable["here_verdict"] == DIFFERS_HERE].to_dict("records"):
         figures = f"{row['number']}: {claim_words.run_number(row)}, against {row['threshold']}"
-        sentences.append(f"“{row['claim']}” {claim_words.here_words(row)}; {figures}.")
+        verdict = claim_words.with_reason(
+            row["here_verdict"], row["here_why"], provisional=row["provisional"]
+        )
+        sentences.append(f"“{row['claim']}” {verdict}; {figures}.")
     if not sentences:
         return ""
     return paragraph(*sentences, "Those runs lacked what the claims need, so they contradict no paper.")

@@ -42,24 +42,25 @@ def run_number(row: Row) -> str:
 
 def run_words(row: Row) -> str:
     """Say whether the claim replicates on like hardware, and why."""
-    return _with_reason(row["run_verdict"], row["run_why"], provisional=row["provisional"])
+    return with_reason(row["run_verdict"], row["run_why"], provisional=row["provisional"])
 
 
 def here_words(row: Row) -> str:
     """Say whether the claim holds here too, without the reasons that `run_words` gives."""
     already_given = row["run_why"].split(CLAUSE_SEPARATOR)
     clauses = [clause for clause in row["here_why"].split(CLAUSE_SEPARATOR) if clause not in already_given]
-    return _with_reason(row["here_verdict"], CLAUSE_SEPARATOR.join(clauses), provisional=row["provisional"])
+    return with_reason(row["here_verdict"], CLAUSE_SEPARATOR.join(clauses), provisional=row["provisional"])
 
 
 def published_words(row: Row) -> str:
     """Say whether the paper's tables agree with its text, and why."""
     if row["published_verdict"] == NOT_MEASURED:
         return NOT_MEASURED
-    return _with_reason(row["published_verdict"], row["published_why"], provisional=False)
+    return with_reason(row["published_verdict"], row["published_why"], provisional=False)
 
 
-def _with_reason(verdict: str, why: str, *, provisional: bool) -> str:
+def with_reason(verdict: str, why: str, *, provisional: bool) -> str:
+    """Write a verdict with its reason. One that decides the claim says if it is provisional."""
     mark = " (provisional)" if provisional and verdict in DECIDED else ""
     if why.startswith("differs in "):  # It says what the verdict says, and more.
         return f"{why}{mark}"

@@ -138,7 +138,8 @@ def _on_its_hosts(claim: Claim, conditions: Conditions) -> Claim:
     def on_those_hosts(cells: pd.DataFrame, metric: str) -> Any:
         return claim.function(cells[cells["host"].isin(hosts)], metric)
 
-    return replace(claim, function=on_those_hosts)
+    cell = list(dict.fromkeys([*claim.cell, "host"])) if claim.cell else None
+    return replace(claim, function=on_those_hosts, cell=cell)
 
 
 def _undisturbed_rows_of(run: Run) -> pd.DataFrame | None:

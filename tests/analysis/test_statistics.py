@@ -95,25 +95,6 @@ def test_a_difference_has_welchs_interval():
 
 
 @pytest.mark.fast
-def test_the_jackknife_of_a_mean_is_its_t_interval():
-    values = np.array([3.0, 1, 4, 1, 5])
-    partial = [[np.delete(values, index).mean()] for index in range(5)]
-    assert intervals.jackknife_of_largest([values.mean()], partial) == pytest.approx(
-        intervals.t_interval(values)
-    )
-
-
-def test_the_interval_of_the_largest_of_many_equal_means_covers_it():
-    random = np.random.default_rng(4)
-    estimates = []
-    for blocks in random.normal(1.2, 0.08, (SIMULATIONS, 5, 40)):
-        partial = (blocks.sum(axis=0) - blocks) / 4
-        estimates.append(intervals.jackknife_of_largest(blocks.mean(axis=0), partial))
-    assert np.mean([estimate.value for estimate in estimates]) > 1.26, "noise lifts the largest"
-    assert coverage(estimates, 1.2) >= 0.95
-
-
-@pytest.mark.fast
 def test_the_spread_of_one_to_a_hundred():
     described = spread.describe_latencies(np.arange(1, 101))
     assert list(described.values()) == pytest.approx(

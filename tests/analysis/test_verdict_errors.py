@@ -98,6 +98,17 @@ def test_a_claim_on_its_threshold_is_seldom_decided_either_way(fields, truths):
     assert decided.count(False) <= 50
 
 
+def test_the_interval_of_the_largest_of_many_equal_means_covers_it():
+    of_largest = mean_claim(at_most=1)
+    intervals = []
+    for blocks in np.random.default_rng(4).normal(1.2, 0.08, (500, 5, 40)):
+        found = jackknife.standard_errors([(blocks.sum(axis=0) - blocks) / 4])
+        noise = Noise(TRANSFORMS["linear"], found.errors, found.errors, found.freedom)
+        intervals.append(Evidence(of_largest, pd.Series(blocks.mean(axis=0)), [noise]).interval())
+    assert np.mean([interval.value for interval in intervals]) > 1.26, "noise lifts the largest"
+    assert np.mean([interval.low <= 1.2 <= interval.high for interval in intervals]) >= 0.95
+
+
 def test_the_interval_across_replicates_is_the_t_interval_of_their_means():
     trials = shifted_replicates(np.random.default_rng(3), 1)
     expected = stats.ttest_1samp(trials.groupby("replicate")["latency_ms"].mean(), 1.01)

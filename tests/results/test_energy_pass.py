@@ -13,6 +13,8 @@ from support.sensors import stand_in_pi
 import pqlab
 from pqlab import report
 from pqlab.analysis import energy
+from pqlab.analysis.verdicts import judge
+from pqlab.study import claim
 
 WINDOW_S = 0.8
 SETTINGS = {
@@ -63,6 +65,19 @@ def test_ratios_contrasts_and_comparisons_take_each_metric_from_its_own_pass(run
         assert [row["a_mean"], compared.loc[metric, "a"]] == pytest.approx([trials[metric].mean()] * 2)
         assert row["ratio"] == pytest.approx(ratios.loc[metric, "typical_ratio"])
     assert list(run.table("noise_floor")["blocks"]) == [of_purpose(run, "timing")["repetition"].nunique()]
+
+
+def test_a_claim_takes_its_interval_from_the_blocks_of_its_own_pass(run):
+    for metric, purpose in (("latency_ms", "timing"), ("energy_mj_per_conn", "energy")):
+
+        @claim("It is finite", metric=metric, scale="ratio", at_most=1e9)
+        def mean(cells, metric):
+            return cells[metric].mean()
+
+        (stated,) = mean.pqlab_definitions
+        number = judge(stated, run.claim_rows(), run.cell_columns).number
+        assert number.low < number.value < number.high
+        assert number == pytest.approx(judge(stated, of_purpose(run, purpose), run.cell_columns).number)
 
 
 def test_a_lead_in_comes_before_each_energy_window(run):

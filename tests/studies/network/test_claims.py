@@ -117,7 +117,7 @@ def test_each_kem_is_judged_by_itself(verdicts):
     verdict = verdicts.loc["post-quantum-handshakes-are-slower"]
     assert (
         verdict["run_why"]
-        == "fails for BIKE-L3 (4.95), open for Kyber768 (1.18) and NTRU-HPS-2048-677 (1.38)"
+        == "fails for BIKE-L3 (4.95), undecided for Kyber768 (1.18) and NTRU-HPS-2048-677 (1.38)"
     )
     assert verdict["run_value"] == pytest.approx(4.95, abs=0.01)
 

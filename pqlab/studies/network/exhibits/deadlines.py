@@ -73,7 +73,7 @@ def deadline_table(run: NetworkRun) -> Table:
     step = math.ceil(len(deadlines_ms) / _MOST_DEADLINE_COLUMNS)
     shown_ms = sorted(deadlines_ms[::-step])  # Counted from the timeout, so that it is always shown.
     columns = [("", "Loss"), ("", "Handshake")]
-    columns += [("Done within this many ms (%)", f"{deadline_ms:,g}") for deadline_ms in shown_ms]
+    columns += [("% done within (ms)", f"{deadline_ms:,g}") for deadline_ms in shown_ms]
 
     rows = []
     for (loss, _, _), of_cell in curve.groupby(["loss_percent", *SUITE], sort=False):
