@@ -46,14 +46,13 @@ class Estimate(NamedTuple):
 
 
 @cache
-def t_critical(degrees_of_freedom: float, comparisons: int = 1) -> float:
+def t_critical(degrees_of_freedom: float) -> float:
     """Find by how many standard errors a t interval reaches to each side.
 
     Args:
         degrees_of_freedom: Those of the standard error.
-        comparisons: How many intervals must hold at once, for Bonferroni's correction.
     """
-    return float(stats.t.isf(_TAIL / comparisons, degrees_of_freedom))
+    return float(stats.t.isf(_TAIL, degrees_of_freedom))
 
 
 def around(value: float, standard_error: float, degrees_of_freedom: float) -> Estimate:

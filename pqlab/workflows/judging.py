@@ -106,7 +106,8 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
     if run.disturbance.blocks and not run.omits_disturbed:
         undisturbed_rows = _undisturbed_rows_of(run)
         undisturbed = [None] * len(claims) if undisturbed_rows is None else judge(undisturbed_rows)
-        judged = list(map(_checked_for_disturbance, claims, judged, undisturbed))
+        check = functools.partial(_checked_for_disturbance, block_noun=run.disturbance.covered_noun)
+        judged = list(map(check, claims, judged, undisturbed))
     return [_against_needs(claim, verdict, conditions) for claim, verdict in zip(claims, judged, strict=True)]
 
 
@@ -151,12 +152,14 @@ def _undisturbed_rows_of(run: Run) -> pd.DataFrame | None:
         return None
 
 
-def _checked_for_disturbance(claim: Claim, verdict: Verdict, undisturbed: Verdict | None) -> Verdict:
+def _checked_for_disturbance(
+    claim: Claim, verdict: Verdict, undisturbed: Verdict | None, block_noun: str
+) -> Verdict:
     """Let a verdict on timing stand only if the undisturbed blocks alone give it too."""
     if not claim.is_timing or not verdict.is_decided:
         return verdict
     if undisturbed is None:
-        return verdict.undecided("no block is undisturbed")
+        return verdict.undecided(f"no {block_noun} is undisturbed")
     if undisturbed.verdict != verdict.verdict:
         why = f"it is {verdict.verdict} with the disturbed blocks, but {undisturbed.verdict} without them"
         return verdict.undecided(why)
