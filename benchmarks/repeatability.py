@@ -19,7 +19,8 @@ from benchmarks.common import PQLAB
 from benchmarks.result import Result
 from pqlab.results.run import Run
 
-_REPLICATES = 5
+# The blocks are shorter and more numerous than those of `quick`, whose trials must last long enough for energy.
+_SETTINGS = {"concurrency": 1, "replicates": 5, "repetitions": 30, "min_duration_s": 0.04, "telemetry": False}
 _APART_S = 3600
 _QUICK_STUDY_S = 74
 """What three trials of 0.3 s a cell took on the machine of docs/benchmarks.md. Shorter trials must not cost more."""
@@ -104,7 +105,7 @@ def _orchestration(folder: Path) -> Result:
 
 def _measure(folder: Path, name: str, condition: _Condition, seed: int) -> Run:
     place = _place(folder, name, condition)
-    settings = ["--set", "concurrency=1", "--set", f"replicates={_REPLICATES}", "--set", f"seed={seed}"]
+    settings = [f"--set={name}={value}" for name, value in (_SETTINGS | {"seed": seed}).items()]
     with _hog() if condition.has_hog else contextlib.nullcontext():
         subprocess.run(
             [PQLAB, "run", "handshakes", "--out", place, *settings], check=True, capture_output=True
@@ -130,6 +131,8 @@ def _precision(run: Run, condition: _Condition) -> Iterator[Result]:
     detail = (
         f"of {len(ratios)} ratios, from {half_widths.min():.1f}% to {half_widths.max():.1f}%; {disturbed}"
     )
+    signs = run.table("disturbance")[["steal_percent", "other_cpu_percent"]].mean()
+    detail += f"; steal {signs['steal_percent']:.1f}%, other programs {signs['other_cpu_percent']:.1f}%"
     measure = f"Median half-width of the latency ratios, {condition.name}"
     yield Result(measure, half_widths.median(), "%", detail, at_most=condition.widest_percent)
 
