@@ -53,7 +53,9 @@ def measured(monkeypatch, out, slowdown=1, replicates=1):
     monkeypatch.setenv("SLOWDOWN", str(slowdown))
     run = pqlab.run("packing", testbed="local", out=out, repetitions=3, replicates=replicates)
     # The numbers are made up, so whatever else this machine was doing has no part in them.
-    run.disturbance = Disturbance(run.stored.all_trials, {})
+    run.disturbance = Disturbance(
+        run.stored.all_trials, {trial.repetition: [] for trial in run.stored.trials}
+    )
     return run
 
 

@@ -20,7 +20,10 @@ class PrimitiveResults(Results):
     lead_metric = "mean_us"
     key_columns: ClassVar[Sequence[str]] = ("step",)
     comparison_rules = ComparisonRules(
-        metrics=("mean_us",), origin_columns=("host", "implementation"), is_in_order=True
+        metrics=("mean_us",),
+        variant_columns=("implementation",),
+        origin_columns=("host", "implementation"),
+        is_in_order=True,
     )
 
     def headline(self) -> pd.DataFrame:
