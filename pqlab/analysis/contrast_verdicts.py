@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from pqlab.analysis import estimates
+from pqlab.analysis.disturbance import FEWEST_TO_CONFIRM, UNCONFIRMED
 from pqlab.analysis.estimates import Effect, Sample
 from pqlab.analysis.pairing import SIGNIFICANCE_LEVEL, Pairs, holm
 from pqlab.analysis.precision import FEWEST_REPETITIONS
@@ -27,7 +28,7 @@ class Judgement:
 
     verdict: str
     reason: str
-    """Why the verdict is inconclusive. Empty for any other."""
+    """Why the verdict is inconclusive, or `UNCONFIRMED`. Otherwise it is empty."""
     p_value: float
     p_adjusted: float
     p_equivalence: float
@@ -86,12 +87,12 @@ def judge(all_pairs: Sequence[Pairs], metric: str, margin_percent: float) -> lis
 def _unless_it_needs_disturbed_blocks(row: _Row, with_all: Judgement, without: Judgement) -> Judgement:
     if with_all.verdict == INCONCLUSIVE or not row.may_be_disturbed:
         return with_all
-    if math.isnan(row.pairs.undisturbed_difference().low):
-        reason = f"{with_all.verdict} with every block, but too few are undisturbed to confirm it"
-    elif without.verdict != with_all.verdict:
-        reason = f"{with_all.verdict} with every block, but {without.verdict} without the disturbed ones"
-    else:
+    has_no_interval = math.isnan(row.pairs.undisturbed_difference().low)
+    if has_no_interval or len(row.pairs.undisturbed()) < FEWEST_TO_CONFIRM:
+        return replace(with_all, reason=UNCONFIRMED)
+    if without.verdict == with_all.verdict:
         return with_all
+    reason = f"{with_all.verdict} with every block, but {without.verdict} without the disturbed ones"
     return replace(with_all, verdict=INCONCLUSIVE, reason=reason)
 
 

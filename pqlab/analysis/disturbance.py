@@ -13,6 +13,10 @@ STEAL = "steal time"
 OTHER_PROGRAMS = "other programs"
 THROTTLING = "throttling"
 
+FEWEST_TO_CONFIRM = 3
+"""With fewer undisturbed blocks than this, a verdict cannot be checked without the others, and is provisional."""
+UNCONFIRMED = "too few blocks are undisturbed to confirm it"
+
 # The kernel reports CPU time in ticks of 10 ms, so each window's figure may be off by a tick at both ends.
 _ROUNDING_MS = 20
 

@@ -44,6 +44,8 @@ class Verdict:
     """The number with an interval that holds for all the primary claims at once (Bonferroni)."""
     replicates: int = 0
     """How many replicates measured the claim's metric."""
+    is_unconfirmed: bool = False
+    """Whether so many blocks were disturbed that the verdict could not be checked without them."""
 
     @property
     def is_decided(self) -> bool:

@@ -33,7 +33,8 @@ def run_campaign(study: Study[Any], testbed: Testbed, folder: Path) -> None:
 
 def pauses_early(study: Study[Any]) -> bool:
     """Whether `PAUSE_AFTER_REPLICATE` will leave the study's run unfinished."""
-    return _last_replicate(study) < study.parameters.replicates
+    replicates: int = study.parameters.replicates
+    return _last_replicate(study) < replicates
 
 
 def require_available(study: Study[Any], testbed: Testbed) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pqlab.analysis import attempts, contrast_verdicts, estimates, pairing
 from pqlab.analysis.contrast_verdicts import INCONCLUSIVE, Judgement
+from pqlab.analysis.disturbance import UNCONFIRMED
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import CellTrials, Labels, Pairs
 from pqlab.analysis.summary import is_estimated, source_column
@@ -166,13 +167,14 @@ def _estimates(pairs: Pairs, metric: str) -> dict[str, Any]:
 
 
 def _verdict(judgement: Judgement, pairs: Pairs) -> dict[str, Any]:
+    has_few_replicates = pairs.replicate_count < estimates.FEWEST_FOR_VERDICT
     return {
         "p_value": judgement.p_value,
         "p_adjusted": judgement.p_adjusted,
         "p_equivalence": judgement.p_equivalence,
         "verdict": judgement.verdict,
         "reason": judgement.reason,
-        "provisional": pairs.replicate_count < estimates.FEWEST_FOR_VERDICT,
+        "provisional": has_few_replicates or judgement.reason == UNCONFIRMED,
         "interval_scope": estimates.scope(pairs.replicate_count),
         "replicates": pairs.replicate_count,
         "blocks": len(pairs),

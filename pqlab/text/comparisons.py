@@ -93,13 +93,14 @@ def _contrast_notes(contrast: pd.DataFrame, more_replicates: str) -> list[str]:
         notes.append(
             "Where a value is zero or may be negative there is no ratio, and the difference decides."
         )
-    provisional = contrast[contrast["provisional"] & (contrast["blocks"] > 0)]
-    if len(provisional):
+    replicates = contrast.loc[contrast["blocks"] > 0, "replicates"].min()
+    if replicates < FEWEST_FOR_VERDICT:
         notes.append(
             f"Verdicts from fewer than {FEWEST_FOR_VERDICT} replicates are provisional, and here there "
-            f"{'is' if provisional['replicates'].min() == 1 else 'are'} {provisional['replicates'].min()}. "
-            f"To have enough, {more_replicates}."
+            f"{'is' if replicates == 1 else 'are'} {replicates}. To have enough, {more_replicates}."
         )
+    elif contrast["provisional"].any():
+        notes.append("A verdict that the undisturbed blocks cannot confirm is provisional.")
     return notes
 
 

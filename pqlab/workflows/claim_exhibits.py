@@ -201,7 +201,8 @@ def _provisional_sentence(numbers: Numbers, verdicts: pd.DataFrame) -> str:
         return ""
     return (
         f"With {counted(len(decided), 'claim')} found to hold or to fail on our hosts, {count} "
-        f"{'verdict is' if count == 1 else 'verdicts are'} provisional for want of replicates."
+        f"{'verdict is' if count == 1 else 'verdicts are'} provisional, for want of replicates or of "
+        "undisturbed blocks."
     )
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from pqlab.analysis import estimates, verdicts
 from pqlab.analysis.claims import Claim, claims_for
+from pqlab.analysis.disturbance import FEWEST_TO_CONFIRM, UNCONFIRMED
 from pqlab.analysis.needs import Conditions
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.verdicts import (
@@ -105,8 +106,8 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
     judged = judge(rows)
     if run.disturbance.blocks and not run.omits_disturbed:
         undisturbed_rows = _undisturbed_rows_of(run)
-        undisturbed = [None] * len(claims) if undisturbed_rows is None else judge(undisturbed_rows)
-        check = functools.partial(_checked_for_disturbance, block_noun=run.disturbance.covered_noun)
+        undisturbed = judged if undisturbed_rows is None else judge(undisturbed_rows)
+        check = functools.partial(_checked_for_disturbance, undisturbed_rows=undisturbed_rows)
         judged = list(map(check, claims, judged, undisturbed))
     return [_against_needs(claim, verdict, conditions) for claim, verdict in zip(claims, judged, strict=True)]
 
@@ -153,17 +154,26 @@ def _undisturbed_rows_of(run: Run) -> pd.DataFrame | None:
 
 
 def _checked_for_disturbance(
-    claim: Claim, verdict: Verdict, undisturbed: Verdict | None, block_noun: str
+    claim: Claim, verdict: Verdict, undisturbed: Verdict, undisturbed_rows: pd.DataFrame | None
 ) -> Verdict:
-    """Let a verdict on timing stand only if the undisturbed blocks alone give it too."""
+    """Withdraw a verdict on timing that the undisturbed blocks alone do not give, if they are enough to tell."""
     if not claim.is_timing or not verdict.is_decided:
         return verdict
-    if undisturbed is None:
-        return verdict.undecided(f"no {block_noun} is undisturbed")
+    if undisturbed_rows is None or not _can_confirm(claim, verdict, undisturbed_rows):
+        return replace(verdict, why=UNCONFIRMED, is_unconfirmed=True)
     if undisturbed.verdict != verdict.verdict:
         why = f"it is {verdict.verdict} with the disturbed blocks, but {undisturbed.verdict} without them"
         return verdict.undecided(why)
     return verdict
+
+
+def _can_confirm(claim: Claim, verdict: Verdict, undisturbed_rows: pd.DataFrame) -> bool:
+    if claim.metric not in undisturbed_rows:
+        return False
+    rows = undisturbed_rows.dropna(subset=claim.metric)
+    # Blocks of one replicate say nothing of a verdict across several.
+    has_the_same_scope = estimates.count_replicates(rows) > 1 or verdict.replicates == 1
+    return has_the_same_scope and rows["repetition"].nunique() >= FEWEST_TO_CONFIRM
 
 
 def _means_nothing(claim: Claim, conditions: Conditions) -> bool:
@@ -211,7 +221,7 @@ def _row(claim: Claim, on_published: Verdict, on_run: _RunVerdicts) -> dict[str,
         "study": claim.study,
         "here_verdict": on_run.here.verdict,
         "here_why": _reason(on_run.here),
-        "provisional": claim.is_timing and has_few_replicates,
+        "provisional": claim.is_timing and (has_few_replicates or run.is_unconfirmed),
         "interval_scope": "" if math.isnan(run.number.low) else estimates.scope(run.replicates),
         "section": claim.section,
         "threshold_from": claim.threshold_from,

@@ -119,14 +119,15 @@ def test_a_verdict_must_hold_with_and_without_the_disturbed_blocks():
     only_when_disturbed = judged(pairs_of(a, b, disturbed=range(4, len(a))))
     assert only_when_disturbed.verdict == "inconclusive"
     assert only_when_disturbed.reason == "higher with every block, but equivalent without the disturbed ones"
-    assert "too few are undisturbed" in judged(pairs_of(a, b, disturbed=range(len(a)))).reason
+    unchecked = judged(pairs_of(a, b, disturbed=range(2, len(a))))
+    assert (unchecked.verdict, unchecked.reason) == ("higher", "too few blocks are undisturbed to confirm it")
 
 
 def test_undisturbed_blocks_of_one_replicate_confirm_nothing_across_several():
     pairs = pairs_of(2 * np.tile(WOBBLE, 2), np.ones(18), np.repeat([1, 2], 9), disturbed=range(9))
     assert pairs.undisturbed_ratio().value == pytest.approx(2, rel=0.01)
     assert math.isnan(pairs.undisturbed_ratio().low)
-    assert "too few are undisturbed" in judged(pairs).reason
+    assert "too few blocks are undisturbed" in judged(pairs).reason
 
 
 @pytest.mark.parametrize(("replicates", "blocks"), [(1, 3), (1, 9), (5, 9)])

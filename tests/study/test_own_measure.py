@@ -3,7 +3,6 @@
 import math
 
 import pytest
-from support.claims import as_if_quiet
 from support.projects import make_project
 
 import pqlab
@@ -59,7 +58,7 @@ def test_a_study_without_a_grid_has_one_cell():
     make_project(single=source)
     run = pqlab.run("single", testbed="local", out="run")
     assert list(run.table("summary")["latency_ms"]) == pytest.approx([10.02])
-    assert list(pqlab.claims(as_if_quiet(run))["run_verdict"]) == ["supported"]
+    assert list(pqlab.claims(run)["run_verdict"]) == ["supported"]
     assert len(report.summary_table(run).rows) == len(report.summary_figure(run).figure.axes) == 1
 
 
@@ -143,6 +142,6 @@ def test_a_claim_that_needs_a_cell_in_which_everything_failed_is_inconclusive():
             return cells.set_index("outcome_wanted")[metric]["ok"]
     """
     make_project(halves=source)
-    verdicts = pqlab.claims(as_if_quiet(pqlab.run("halves", testbed="local", out="run")))
+    verdicts = pqlab.claims(pqlab.run("halves", testbed="local", out="run"))
     assert list(verdicts["run_verdict"]) == ["inconclusive", "supported"]
     assert verdicts["run_why"][0] == "every attempt failed in a cell that it needs"

@@ -3,7 +3,6 @@
 import copy
 
 import pqlab
-from pqlab.results.disturbance import Disturbance
 
 PI = {"cpu": "Raspberry Pi 5 Model B Rev 1.0", "architecture": "aarch64", "cores": 4}
 APART = {"shares_machine_with": ()}
@@ -15,15 +14,6 @@ def as_if(run, path=None, **host_fields):
     hosts = {name: host.model_copy(update=host_fields) for name, host in run.record.hosts.items()}
     edited = copy.copy(run)
     edited.record = run.record.model_copy(update={"hosts": hosts, "path": path or run.record.path})
-    return edited
-
-
-def as_if_quiet(run):
-    """The same run with no block flagged, since other tests may have disturbed it."""
-    edited = copy.copy(run)
-    edited.disturbance = Disturbance(
-        run.stored.all_trials, {block: [] for block in run.disturbance.signs_by_block}
-    )
     return edited
 
 

@@ -65,15 +65,35 @@ def test_one_machine_answers_neither_question_about_a_network():
 
 @pytest.mark.fast
 def test_a_verdict_must_hold_without_the_disturbed_blocks_too(sidecar):
-    assert verdicts_of(disturbed(sidecar, {3})).loc["within-nas-timers", "here_verdict"] == "holds here too"
-    symmetric = verdicts_of(disturbed(sidecar, {2, 3})).loc["proxies-are-symmetric"]
-    assert symmetric["here_verdict"] == "inconclusive"
-    assert symmetric["here_why"] == "it is supported with the disturbed blocks, but inconclusive without them"
-    assert symmetric["run_value"] == verdicts_of(sidecar).loc["proxies-are-symmetric", "run_value"]
+    make_project(
+        sidecar="""
+        from pqlab.study import claim
+
+        @claim("It is slow", metric="median_ms", at_least=2)
+        def slow(cells, metric):
+            return cells[metric].mean()
+        """
+    )
+    one_block = sidecar.claim_rows().query("repetition == 1")
+
+    def verdict_if_undisturbed_blocks_take(quiet_ms):
+        blocks = []
+        for number in range(1, 21):
+            latency_ms = (quiet_ms if number <= 3 else 10) + number / 100
+            blocks.append(one_block.assign(repetition=number, median_ms=latency_ms))
+        run = with_rows(disturbed(sidecar, {3}), pd.concat(blocks, ignore_index=True))
+        run.without_disturbed = lambda: with_rows(sidecar, pd.concat(blocks[:3], ignore_index=True))
+        return verdicts_of(run).loc["slow"]
+
+    assert verdict_if_undisturbed_blocks_take(5)["run_verdict"] == "supported"
+    only_when_disturbed = verdict_if_undisturbed_blocks_take(1)
+    assert only_when_disturbed["run_verdict"] == "inconclusive"
+    assert only_when_disturbed["run_why"].endswith("with the disturbed blocks, but contradicted without them")
+    assert only_when_disturbed["run_value"] == pytest.approx(8.755)
 
 
 @pytest.mark.fast
-def test_a_wholly_disturbed_run_decides_sizes_but_no_timing(sidecar):
+def test_a_wholly_disturbed_run_decides_timing_only_provisionally(sidecar):
     make_project(
         sidecar="""
         from pqlab.study import claim
@@ -91,7 +111,7 @@ def test_a_wholly_disturbed_run_decides_sizes_but_no_timing(sidecar):
     outcomes = verdicts.loc[["small", "quick"], ["run_verdict", "run_why", "provisional"]]
     assert outcomes.to_numpy().tolist() == [
         ["supported", "", False],
-        ["inconclusive", "no block is undisturbed", True],
+        ["supported", "too few blocks are undisturbed to confirm it", True],
     ]
 
 
