@@ -1,13 +1,16 @@
 """A user's own work, from `pqlab new` to the PDF."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pypdf
+import pytest
 from support.commands import assert_refused, pqlab_command
 from support.paths import DATA
 from support.projects import SLEEPING, write_study
 
+from pqlab.results.disturbance import Disturbance
 from pqlab.workflows.paper.pipeline import build_paper
 from pqlab.workflows.paper.request import Request, check_request
 
@@ -75,6 +78,21 @@ def test_a_run_gets_a_section_without_its_studys_file_and_an_import_is_passed_ov
     text = built_text("--from", "data/runs")
     assert "SSH logins" in text
     assert "Only the exit status was checked" in text
+
+
+@pytest.mark.parametrize("asks_for_cautions", [True, False])
+def test_the_first_page_says_that_a_users_run_was_disturbed(monkeypatch, asks_for_cautions):
+    enter_new_project(monkeypatch)
+    shutil.copytree(DATA / "own-study", "data/runs/ssh")
+    if not asks_for_cautions:  # As in the projects that earlier releases made.
+        source = Path("paper/paper.typ")
+        source.write_text(re.sub(r"  cautions: .*\n", "", source.read_text()))
+    signs = {1: [], 2: ["steal time"], 3: []}
+    monkeypatch.setattr(Disturbance, "of", lambda trials, _limits: Disturbance(trials, signs))
+    pdf = build_paper(Path("paper/build"), Request(named=set(), source=Path("data/runs")))
+    first_page = "".join(pypdf.PdfReader(pdf).pages[0].extract_text().replace("\xad", "").split())
+    assert "The ssh_login run was disturbed by steal time in 1 of its 3 blocks".replace(" ", "") in first_page
+    assert "Undisturbed blocks" in text_of(pdf)
 
 
 def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is_measured(monkeypatch):

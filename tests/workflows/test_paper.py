@@ -55,6 +55,8 @@ def test_stored_runs_become_the_paper_without_any_network():
     assert f"of {attempted} handshakes" in text
     assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
     assert "This study was not measured" not in text
+    assert "±" not in text
+    assert "Disturbance was not recorded for any run" in (out / "numbers.tex").read_text()
     assert not re.search(r"\b(nan|None|inf)\b", text)
     for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png"))):
         assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)
