@@ -49,7 +49,7 @@ class Basis:
         if self.replicates is None:
             return f"over {self.trials}"
         if self.replicates > 1:
-            return f"across {self.replicates} replicates, over {self.trials} in all"
+            return f"across {self.replicates} replicates, over {self.trials} a cell"
         return f"{WITHIN_ONE_REPLICATE}, over {self.trials}"
 
     def sentence(self, intervals: str) -> str:

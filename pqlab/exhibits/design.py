@@ -63,9 +63,7 @@ def design_table(runs: Mapping[str, Run]) -> Table:
     rows = [[_cell(value) for value in design.values()] for design in designs]
     caption = _CAPTION
     if not all(run.disturbance.is_recorded for run in runs.values()):
-        caption += (
-            f" A run with {MISSING} recorded no signs of disturbance, which does not mean that it had none."
-        )
+        caption += " A dash means that the run did not record whether it was disturbed."
     if any(run.pools_unequal_replicates for run in runs.values()):
         caption += " For a pool of runs, the blocks are the fewest that any of its replicates has."
     return Table("run-designs", caption, _COLUMNS, rows, pd.DataFrame(designs))

@@ -74,7 +74,7 @@ def _noise_floor(numbers: Numbers, run: Run) -> str:
     where = f" in the noisiest of {len(known)} such cells" if len(known) > 1 else ""
     text = (
         f"Each block measured the baseline twice. Its ratio to itself in {_metric_in_words(noisiest['metric'])}, "
-        f"the noise floor, was {ratio}{where}. A ratio that is as near to 1 may be chance."
+        f"the noise floor, was {ratio}{where}. Any other ratio as near to 1 may be chance."
     )
     return Basis.of(run, [noisiest["blocks"]], "block").added_to(text)
 

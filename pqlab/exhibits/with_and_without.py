@@ -13,7 +13,6 @@ from pqlab.text.formatting import (
     counted,
     estimate,
     formatted_column,
-    metric_words,
     number,
     paragraph,
 )
@@ -60,18 +59,17 @@ def with_and_without_table(run: Run) -> Table:
         figures += [estimate(cell, "undisturbed"), number(cell["undisturbed_trials"], 1)]
         rows.append([*names.loc[index], *figures, _change(cell["change_percent"])])
 
-    words = metric_words(cells["metric"].iloc[0])
-    what = f"Means are of “{words.name}”" + (f", in {words.unit}." if words.unit else ".")
+    what = f"The figures are those of {cells['metric'].iloc[0]} in the run's summary."
     if len(shown) < len(cells):
         what += f" These are the {len(shown)} of {counted(len(cells), 'cell')} that change most."
     caption = paragraph(title, statement, what, run.provenance(), _intervals(run, cells))
-    columns = [("", capitalised(name.replace("_", " "))) for name in names]
+    columns = [("", "KEM" if name == "kem" else capitalised(name.replace("_", " "))) for name in names]
     return Table(key, caption, [*columns, *_FIGURE_COLUMNS], rows, cells, text_columns=len(columns))
 
 
 def _why_absent(run: Run) -> str:
     if not run.disturbance.is_recorded:
-        return "The run recorded no signs of disturbance."
+        return "The run did not record whether it was disturbed."
     if not run.disturbance.blocks:
         return "No block was disturbed."
     if run.disturbance.covers_every_block:

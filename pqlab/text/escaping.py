@@ -37,6 +37,8 @@ _LATEX_SYMBOLS = {
     "‡": r"$\ddagger$",
     "°": r"$^\circ$",
     "²": "$^2$",
+    "…": r"\ldots{}",
+    "√": r"$\surd$",
     "∞": r"$\infty$",
     "→": r"$\rightarrow$",
     "ρ": r"$\rho$",

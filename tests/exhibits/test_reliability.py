@@ -54,7 +54,7 @@ def replicated(tmp_path_factory):
     ("basis", "sentence"),
     [
         (Basis(1, 3, 3), "Bars are so within one replicate, over 3 trials."),
-        (Basis(5, 40, 45), "Bars are so across 5 replicates, over 40 to 45 trials in all."),
+        (Basis(5, 40, 45), "Bars are so across 5 replicates, over 40 to 45 trials a cell."),
         (Basis(None, 4, 4, "run"), "Bars are so over 4 runs."),
         (Basis(1, 1, 1, "search"), "No cell has a second search, so there are no intervals."),
     ],
@@ -109,7 +109,7 @@ def test_a_quiet_run_of_five_replicates_gets_no_caution():
 def test_a_run_that_recorded_no_disturbance_is_not_called_undisturbed(reference):
     assert design_table({"old": reference}).rows == [["old", "1", "3", "0", "0", "0", "–", "–", "–", "0"]]
     assert not any(report.reliability_text(reference).paragraphs.values())
-    assert "recorded no signs" in report.with_and_without_table(reference).rows[0][0]
+    assert "did not record" in report.with_and_without_table(reference).rows[0][0]
 
 
 @pytest.mark.fast
@@ -141,7 +141,7 @@ def test_the_ratios_lead_and_end_with_the_noise_floor(replicated):
         ["HQC-128 + ECDSA-P-256", ratio],
         ["Noise floor: P-256 + ECDSA-P-256", floor],
     ]
-    assert "across 2 replicates, over 6 trials in all" in table.caption
+    assert "across 2 replicates, over 6 trials a cell" in table.caption
     abstract = report.latency_text(run).paragraphs["abstract"]
     assert abstract.index(ratio) < abstract.index("mean latency")
     assert floor in report.reliability_text(run).paragraphs["noise floor"]
@@ -152,7 +152,7 @@ def test_the_lead_ratio_is_also_given_without_a_disturbed_block(replicated):
     others = run.without_disturbed().table("ratios").query("metric == 'latency_ms'").iloc[0]
     text = report.latency_text(run)
     assert text.numbers["least undisturbed ratio"] == estimate(others, "typical_ratio")
-    assert text.paragraphs["typical"].endswith("across 2 replicates, over 5 trials in all.")
+    assert text.paragraphs["typical"].endswith("across 2 replicates, over 5 trials a cell.")
 
 
 def test_the_method_follows_the_design_and_counts_energy_windows_apart(replicated):
@@ -161,8 +161,8 @@ def test_the_method_follows_the_design_and_counts_energy_windows_apart(replicate
     assert re.search(r"2 replicates of 3 timing blocks and \d energy blocks? each", design)
     windows = run.table("summary")["energy_trials"].max()
     caption = report.end_to_end_table(run).caption
-    assert "across 2 replicates, over 6 trials in all." in caption
-    assert f"over {windows} energy windows in all" in caption
+    assert "across 2 replicates, over 6 trials a cell." in caption
+    assert f"over {windows} energy windows a cell" in caption
 
 
 def test_advice_that_names_the_command_to_extend_a_run_holds_no_path(replicated, monkeypatch):

@@ -81,7 +81,7 @@ def test_sentences_and_tables_own_up_to_failed_handshakes(reference, monkeypatch
     )
     monkeypatch.setattr(run, "trials", lambda: trials)
     assert (
-        "attempts that failed, with no value for 4 suites." in report.latency_text(run).paragraphs["abstract"]
+        "attempts that failed, with no value for 4 suites;" in report.latency_text(run).paragraphs["abstract"]
     )
     assert "‡" in report.spread_table(run).caption
 
