@@ -117,7 +117,7 @@ def test_a_users_study_gets_its_results_with_and_without_a_disturbed_block():
     run = with_signs(DATA / "own-study", {2: [STEAL]})
     table = report.with_and_without_table(run)
     kex, of_all, trials, undisturbed, undisturbed_trials, _ = table.rows[0]
-    kept = run.trials().query("kex == @kex and repetition != 2")["latency_ms"]
+    kept = run.trials().query(f"kex == '{kex}' and repetition != 2")["latency_ms"]
     assert of_all == report.summary_table(run).rows[0][2]
     assert float(undisturbed.split()[0]) == pytest.approx(kept.mean(), abs=0.5)
     assert (trials, undisturbed_trials) == ("3", "2")

@@ -19,7 +19,7 @@ from pqlab.studies.handshakes.run import HandshakeRun
 def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
     """Save the exhibits of the first page and the method. Returns, by study, those for its own section."""
     paper = Paper(staging)
-    labelled_runs = {}
+    labelled_runs: dict[str, Run] = {}
     for_sections = {}
     for study, folder in folders.items():
         run = catalogue.load_run(folder)

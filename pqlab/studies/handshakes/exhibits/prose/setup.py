@@ -68,7 +68,7 @@ def _plan(run: HandshakeRun) -> str:
     attempts = counted(parameters["attempts"], "attempt")
     return (
         f"The plan was {suites} at C = {listed(parameters['concurrency'])}, in {describe_blocks(run)}. "
-        f"They were shuffled with {seeds}. After {warmup} each, the clients went on until each "
+        f"Blocks were shuffled with {seeds}. After {warmup} each, the clients went on until each "
         f"had made {attempts} and {parameters['min_duration_s']:g} s had passed, with a timeout of "
         f"{parameters['timeout_s']:g} s."
     )
