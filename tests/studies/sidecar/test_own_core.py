@@ -34,7 +34,7 @@ def test_the_users_core_gets_tokens_and_is_left_as_it_was(core_file, bench, tmp_
         testbed = core_file(nrf, "core-vm", oauth=True, version="4.2", restart=f"echo >> '{restarts}'")
         run = pqlab.run("sidecar", testbed=testbed, out="run", cas="ML-DSA-44", repetitions=1, requests=21)
     assert nrf.profiles == {}
-    assert restarts.read_text().count("\n") == 4 + 2  # The trials and the rehearsals.
+    assert restarts.read_text().count("\n") == 4 + 1 + 2  # The cells, the control, the rehearsals.
 
     summary = run.table("summary")
     # The stand-in has no HTTPS, so `native` is left out.
