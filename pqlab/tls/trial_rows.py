@@ -48,7 +48,8 @@ def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[s
     window_s = handshake_trials.duration_s(trial.windows, clients)
     concurrency = trial.cell["concurrency"]
 
-    row = trial.labels | {"purpose": trial.purpose} | handshake_trials.client_metrics(attempts, window_s)
+    row: dict[str, Any] = trial.labels | {"purpose": trial.purpose}
+    row |= handshake_trials.client_metrics(attempts, window_s)
     # Only the agent's server records its connections. Another server's are unknown, not zero.
     server_keeps_rows = harness_of(manifest).server_stack == "agent"
     rows_are_missing = connections is not None and len(connections["outcome"]) == 0 and row["completed"] > 0
