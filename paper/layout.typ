@@ -50,6 +50,8 @@
     column += span
   }
   let wraps = widths != none and widths.len() == count
+  // With widths, Typst breaks the lines itself.
+  let cells = data.rows.flatten().map(cell => if wraps { cell.replace("\n", " ") } else { cell })
   let body(lines) = {
     set text(size: 7.5pt, hyphenate: false, number-width: "tabular")
     set par(justify: false, leading: 0.35em)
@@ -62,7 +64,7 @@
       table.hline(stroke: 0.7pt),
       table.header(..above, ..rules, ..data.headings),
       table.hline(stroke: 0.4pt),
-      ..data.rows.flatten().map(cell => with-interval(cell, lines)),
+      ..cells.map(cell => with-interval(cell, lines)),
       table.hline(stroke: 0.7pt),
     )
   }

@@ -73,7 +73,7 @@ class Table(Exhibit):
             "caption": self.caption,
             "groups": self.groups,
             "headings": self.headings,
-            "rows": [[str(cell) for cell in row] for row in self.rows],
+            "rows": [[self._for_typst(str(cell)) for cell in row] for row in self.rows],
             "text_columns": self.text_columns,
         }
         return {
@@ -95,6 +95,9 @@ class Table(Exhibit):
             "\\end{adjustbox}\n"
             "\\end{table*}\n"
         )
+
+    def _for_typst(self, cell: str) -> str:
+        return cell
 
     def _latex_alignment(self) -> str:
         alignment = ""

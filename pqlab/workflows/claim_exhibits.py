@@ -1,5 +1,6 @@
 """The verdicts on the claims, as tables and as sentences."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -45,6 +46,18 @@ _PREDICATES = {
     NOT_MEASURED: ("is not measured", "are not measured"),
 }
 _YEAR_DIGITS = 4
+_LINE_CHARACTERS = 26
+
+
+class _ClaimsTable(Table):
+    """A table whose long cells come broken into lines.
+
+    The paper of a project from an earlier release has no widths for this many columns. It shrinks the table to
+    fit the page instead, which would make unbroken cells too small to read.
+    """
+
+    def _for_typst(self, cell: str) -> str:
+        return textwrap.fill(cell, _LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
 
 
 def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
@@ -92,7 +105,7 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
         is_about_energy = any(source_column(metric) != "source" for metric in metrics)
         if isinstance(run, Run) and is_own_study and is_about_energy:
             caption = " ".join([caption, *power_sentences(run)])
-    return Table("claims", caption, columns, rows, verdicts, text_columns=len(columns))
+    return _ClaimsTable("claims", caption, columns, rows, verdicts, text_columns=len(columns))
 
 
 def claims_tables(verdicts: pd.DataFrame, runs: Mapping[str, Results]) -> list[Table]:
