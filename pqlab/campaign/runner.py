@@ -17,6 +17,7 @@ from pqlab.store.manifest import Design
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.study.base import Study
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.tally import Tallier
 from pqlab.testbed.testbeds import Testbed
 from pqlab.text.formatting import listed
 
@@ -99,12 +100,13 @@ class Campaign:
                 self._announce(study, lab, schedule, contents)
                 self._has_started = True
 
+            tallier = Tallier(lab)
             while blocks := schedule.next_blocks(replicate):
                 _explain_replacement(blocks[0], schedule)
                 trials = schedule.missing_trials(blocks, contents)
                 expected_s = [_expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
                 for trial in with_progress(self._label(blocks[0]), trials, expected_s):
-                    schedule.note_saved(measure_and_save(study, lab, setup, self._writer, trial))
+                    schedule.note_saved(measure_and_save(study, lab, setup, self._writer, trial, tallier))
 
     def _check_and_record(self, study: Study[Any], lab: Lab, setup: dict[str, Any]) -> Schedule:
         """Check the hosts and rehearse. Only then is a manifest written, so a refusal leaves the folder as it was."""

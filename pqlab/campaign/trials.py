@@ -16,13 +16,18 @@ from pqlab.study.base import Study
 from pqlab.study.outside_use import outside_use
 from pqlab.study.recording import measure_during
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.tally import take_tallies
+from pqlab.testbed.tally import Tallier
 
 _RETRY_WAITS_S = (0.5, 2, 5)
 
 
 def measure_and_save(
-    study: Study[Any], lab: Lab, setup: dict[str, Any], writer: RunWriter, trial: PlannedTrial
+    study: Study[Any],
+    lab: Lab,
+    setup: dict[str, Any],
+    writer: RunWriter,
+    trial: PlannedTrial,
+    tallier: Tallier,
 ) -> SavedTrial:
     """Save one trial. If a host is lost, reconnect, check that `setup` still holds, and repeat the trial."""
     waits_s = list(_RETRY_WAITS_S)
@@ -34,7 +39,7 @@ def measure_and_save(
                 require_same(setup, describe_setup(study, lab), writer.folder)
             time.sleep(study.parameters.cooldown_s)
             with writer.attempt(trial) as staged:
-                return staged.save(_measure_with_outside_use(study, lab, trial))
+                return staged.save(_measure_with_outside_use(study, lab, trial, tallier))
         except HostError as error:
             if not waits_s:
                 raise HostError(
@@ -45,10 +50,12 @@ def measure_and_save(
             is_retry = True
 
 
-def _measure_with_outside_use(study: Study[Any], lab: Lab, trial: PlannedTrial) -> Measurement:
-    before = take_tallies(lab)
+def _measure_with_outside_use(
+    study: Study[Any], lab: Lab, trial: PlannedTrial, tallier: Tallier
+) -> Measurement:
+    before = tallier.before_trial()
     measurement = _measure(study, lab, trial)
-    after = take_tallies(lab)
+    after = tallier.after_trial()
     # Nothing should work during an idle baseline, whatever the study.
     knows_its_programs = study.starts_all_its_programs or trial.cell == IDLE
     uses = outside_use(lab, measurement, before, after, knows_its_programs=knows_its_programs)

@@ -40,7 +40,7 @@ def outside_use(
             steal_ms = (last.machine.steal - first.machine.steal) * _MS_PER_TICK
             if knows_its_programs and not _may_run_unknown_ran(lab, host):
                 testbed_ns = after.testbed_cpu_ns[host.name] - before.testbed_cpu_ns[host.name]
-                other_cpu_ms = _programs_ms(first.machine, last.machine) - testbed_ns / 1e6
+                other_cpu_ms = _programs_ms(lab, first.machine, last.machine) - testbed_ns / 1e6
         cores = lab.facts[host.name].identity.cores or 1
         uses[host.name] = OutsideUse(
             capacity_ms=cores * (last.time_ns - first.time_ns) / 1e6,
@@ -51,10 +51,20 @@ def outside_use(
     return uses
 
 
-def _programs_ms(first: CpuTicks, last: CpuTicks) -> float:
-    """The CPU time of all programs on a machine. Interrupts are the kernel's work, mostly on the trial's packets."""
-    interrupts = (last.irq - first.irq) + (last.softirq - first.softirq)
-    return (last.busy - first.busy - interrupts) * _MS_PER_TICK
+def _programs_ms(lab: Lab, first: CpuTicks, last: CpuTicks) -> float:
+    """The CPU time of all programs on a machine, without the kernel's work on packets that is charged to none."""
+    ticks = last.busy - first.busy
+    # Only a kernel that times interrupts apart from programs (CONFIG_IRQ_TIME_ACCOUNTING) counts any `irq`.
+    # Another charges them to the program that they interrupt, which within one machine is the packet's sender.
+    interrupts_are_the_senders = last.irq == 0 and _is_one_machine(lab)
+    if not interrupts_are_the_senders:
+        ticks -= (last.irq - first.irq) + (last.softirq - first.softirq)
+    return ticks * _MS_PER_TICK
+
+
+def _is_one_machine(lab: Lab) -> bool:
+    server = lab.facts[lab.server.name]
+    return all(server.shares_machine_with(facts) for facts in lab.facts.values())
 
 
 def _may_run_unknown_ran(lab: Lab, host: Host) -> bool:

@@ -1,6 +1,6 @@
 """Recording the hosts during a trial, and fetching the rows that their agents spooled."""
 
-import io
+import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -17,22 +17,34 @@ from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Done, Fetched, IdleJob, Ready, Started
 
 _FETCH_PATIENCE_S = 3600  # A dead link is noticed long before, by its silence.
+# A smaller table is parsed sooner than Arrow's threads wake.
+_LEAST_BYTES_FOR_THREADS = 1 << 20
 
 
-def collect(lab: Lab, windows: Mapping[Job, Window], schemas: Schemas) -> Measurement:
-    """Finish a trial, once every job has closed its window. `schemas` are the study's raw tables."""
+def collect(
+    lab: Lab, windows: Mapping[Job, Window], schemas: Schemas, *, ends_jobs: bool = False
+) -> Measurement:
+    """Finish a trial, once every job has closed its window. The other arguments are those of `fetch_tables`."""
     measured = {job.host.name: window for job, window in windows.items() if job.host in lab.hosts}
-    return Measurement(measured, fetch_tables(list(windows), schemas))
+    return Measurement(measured, fetch_tables(list(windows), schemas, ends_jobs=ends_jobs))
 
 
-def fetch_tables(jobs: Sequence[Job], schemas: Schemas) -> dict[str, pa.Table]:
-    """Fetch each table that the jobs spooled, with every host's rows in it."""
+def fetch_tables(jobs: Sequence[Job], schemas: Schemas, *, ends_jobs: bool = False) -> dict[str, pa.Table]:
+    """Fetch each table that the jobs spooled, with every host's rows in it.
+
+    Args:
+        jobs: Jobs that have closed their windows.
+        schemas: The study's raw tables.
+        ends_jobs: Whether the jobs have nothing more to do. Their processes then exit while the rows are parsed.
+    """
     known = {**HOST_TABLES, **schemas}
     for job in jobs:
         job.send("fetch")
     parts: dict[str, list[pa.Table]] = {}
     for job in jobs:
         job.expect(Fetched, _FETCH_PATIENCE_S)
+        if ends_jobs:
+            job.conversation.end_job()
         while job.tables:
             name, text = job.tables.popitem()  # Each table's text is freed once it is parsed.
             rows = parse_rows(text, known[name])
@@ -45,11 +57,17 @@ def fetch_tables(jobs: Sequence[Job], schemas: Schemas) -> dict[str, pa.Table]:
 def parse_rows(text: bytes, schema: pa.Schema) -> pa.Table:
     """Parse a table that an agent sent as CSV."""
     if not text:
-        return schema.empty_table()
-    options = pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
-    table = pyarrow.csv.read_csv(io.BytesIO(text), convert_options=options)
+        return _empty_table(schema)
+    reading = pyarrow.csv.ReadOptions(use_threads=len(text) >= _LEAST_BYTES_FOR_THREADS)
+    converting = pyarrow.csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True)
+    table = pyarrow.csv.read_csv(pa.BufferReader(text), read_options=reading, convert_options=converting)
     assert table.schema == schema, f"the agent's columns are {table.column_names}, not {schema.names}"
     return table
+
+
+@functools.cache
+def _empty_table(schema: pa.Schema) -> pa.Table:
+    return schema.empty_table()
 
 
 def measure_idle(lab: Lab, duration_s: float, settle_s: float) -> Measurement:

@@ -91,6 +91,7 @@ class Conversation:
         self._silence_s = silence_s
         self._hearer: Hearer | None = None
         self._is_busy = False
+        self._was_told_to_end = False
         self._is_closing = False
         self._changed = threading.Condition()
         self._sending = threading.Lock()
@@ -112,6 +113,7 @@ class Conversation:
         with self._changed:
             self._hearer = hearer
             self._is_busy = True
+            self._was_told_to_end = False
             failure = self.failure
         if failure:
             hearer.hear_failure(failure)
@@ -130,7 +132,8 @@ class Conversation:
 
     def end_job(self) -> None:
         """Tell the job's process to exit, and leave the agent that started it up."""
-        if self._is_busy:
+        if self._is_busy and not self._was_told_to_end:
+            self._was_told_to_end = True
             self.send("end")
 
     def await_standby(self) -> None:

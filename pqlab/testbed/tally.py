@@ -14,6 +14,7 @@ from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Event
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_LONGEST_REUSE_S = 0.05
 
 
 class CpuTicks(Record):
@@ -46,6 +47,29 @@ class Tallies:
     by_host: dict[str, Tally]
     testbed_cpu_ns: dict[str, int]
     """By host, the CPU time of all that belongs to the testbed on its machine."""
+
+
+class Tallier:
+    """Takes the tallies around a lab's trials.
+
+    A trial that follows another at once begins with that one's last tallies. This saves a round trip to every
+    host, and the errors of rounding to ticks then cancel over a block.
+    """
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._latest: Tallies | None = None
+        self._taken_at = 0.0
+
+    def before_trial(self) -> Tallies:
+        if self._latest and time.monotonic() - self._taken_at <= _LONGEST_REUSE_S:
+            return self._latest
+        return take_tallies(self._lab)
+
+    def after_trial(self) -> Tallies:
+        self._latest = take_tallies(self._lab)
+        self._taken_at = time.monotonic()
+        return self._latest
 
 
 def take_tallies(lab: Lab) -> Tallies:

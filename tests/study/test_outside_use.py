@@ -19,7 +19,7 @@ import pqlab
 from pqlab.store.format import Measurement
 from pqlab.study.outside_use import outside_use
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.tally import take_tallies
+from pqlab.testbed.tally import CpuTicks, Tallier, Tallies, Tally, take_tallies
 from pqlab.testbed.testbeds import load_testbed
 from pqlab.tls.handshake_trial import Load, issue_credentials, measure_handshakes
 from pqlab.tls.harness import Harness
@@ -154,3 +154,31 @@ def test_other_programs_are_unknown_where_the_study_starts_its_own(lab):
     use = outside_use(lab, Measurement({}, {}), *tallies, knows_its_programs=False)["server"]
     assert use.other_cpu_ms is None
     assert use.steal_ms is not None
+
+
+def test_a_pause_between_trials_belongs_to_neither(lab):
+    tallier = Tallier(lab)
+    ended = tallier.after_trial()
+    time.sleep(0.2)
+    begun = tallier.before_trial()
+    assert begun.by_host["client"].time_ns - ended.by_host["client"].time_ns >= 0.2e9
+
+
+@pytest.mark.parametrize(
+    ("last", "testbed_ms"),
+    [
+        # 100 ms on packets, which this kernel charges to the agents that sent them.
+        (CpuTicks(busy=100, irq=0, softirq=10, steal=0), 700),
+        # This one charges interrupts to no program.
+        (CpuTicks(busy=100, irq=2, softirq=8, steal=0), 600),
+    ],
+)
+def test_the_kernels_work_on_packets_is_left_out_exactly_once(lab, last, testbed_ms):
+    def tallies(machine, time_ns, testbed_ns):
+        tally = Tally(time_ns=time_ns, machine=machine, parent_cpu_ns=0, five_g_cpu_ns=0, throttle_flags=None)
+        return Tallies(dict.fromkeys(lab.facts, tally), dict.fromkeys(lab.facts, testbed_ns))
+
+    before = tallies(CpuTicks(busy=0, irq=0, softirq=0, steal=0), 0, 0)
+    after = tallies(last, 10**9, testbed_ms * 10**6)
+    use = outside_use(lab, Measurement({}, {}), before, after, knows_its_programs=True)["client"]
+    assert use.other_cpu_ms == pytest.approx(300)

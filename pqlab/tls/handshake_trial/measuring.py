@@ -71,7 +71,7 @@ def measure_handshakes(
         link_tables = shaping.stop() if shaping else {}
         timers.stop()
 
-        measurement = collect(lab, windows, TABLES)
+        measurement = collect(lab, windows, TABLES, ends_jobs=True)
         measurement.tables.update(timers.fetch())
     measurement.tables.update(link_tables)
     if lab.network:
