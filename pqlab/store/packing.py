@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, say
 from pqlab.store import format as layout
 from pqlab.store import journal, table_files
 from pqlab.store.format import Extent, SavedTrial
@@ -18,6 +18,8 @@ from pqlab.store.table_files import FileIndex, IndexedTrial, RowGroup, TableFile
 _ROWS_THAT_FILL_A_GROUP = 50_000
 _MOST_TRIALS_IN_A_GROUP = 16
 _FEWEST_GROUPS = 32
+# Packing this much takes a few seconds.
+_BYTES_WORTH_A_MESSAGE = 50_000_000
 
 # A dictionary of these columns' values would be as large as the column.
 _NEARLY_UNIQUE = {"start_ns", "time_ns", "connection_id", "connect_ms", "latency_ms", "elapsed_ms"}
@@ -38,13 +40,16 @@ def pack_journal(folder: Path, trials: Sequence[SavedTrial]) -> None:
 
     Rows that a Parquet file already has are passed over, so this can be repeated after a crash at any point.
     """
+    journal_file = folder / layout.JOURNAL
+    if journal_file.exists() and journal_file.stat().st_size > _BYTES_WORTH_A_MESSAGE:
+        say("every trial is saved; writing the raw tables as Parquet files")
     names = {name for trial in trials for name in trial.tables}
     for name in sorted(names):
         packed = TableFiles(folder, name)
         _pack_table(
             folder, name, [trial for trial in trials if name in trial.tables and not packed.holds(trial)]
         )
-    (folder / layout.JOURNAL).unlink(missing_ok=True)
+    journal_file.unlink(missing_ok=True)
 
 
 def _pack_table(folder: Path, name: str, trials: Sequence[SavedTrial]) -> None:

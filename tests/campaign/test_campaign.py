@@ -119,7 +119,9 @@ def test_the_profiles_have_the_grids_that_the_docs_promise():
     assert [full.requested[name] for name in ("attempts", "repetitions", "min_duration_s")] == [5, 9, 0.25]
     assert (full.cell_count(), quick.cell_count(), quick.requested["repetitions"]) == (80, 48, 9)
     assert (full.requested["replicates"], quick.requested["replicates"]) == (5, 1)
-    assert IDLE in quick.cells()
+    # Idle power is measured in the energy pass, or in every block of a run that has no such pass.
+    assert IDLE not in quick.cells()
+    assert IDLE in Handshakes("quick", {"energy_window_s": 0}).cells()
 
 
 @given(st.integers(1, 4000), st.integers(1, 63))
