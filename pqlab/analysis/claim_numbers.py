@@ -12,7 +12,8 @@ from scipy import stats
 from pqlab import project_code
 from pqlab.analysis import counting_noise, jackknife
 from pqlab.analysis.claims import Claim
-from pqlab.analysis.evidence import TAIL, TRANSFORMS, Evidence, Noise, Numbers
+from pqlab.analysis.evidence import TRANSFORMS, Evidence, Noise, Numbers
+from pqlab.analysis.intervals import TAIL
 from pqlab.analysis.jackknife import LeftOut
 from pqlab.analysis.summary import is_estimated, source_column
 
@@ -94,7 +95,7 @@ class ClaimTrials:
         transform = TRANSFORMS[claim.scale]
         strata = []
         for stratum in jackknife.strata_of(self.rows, claim.metric):
-            without_one = [_same_numbers(claim, self._cells(claim, left_out), values) for left_out in stratum]
+            without_one = [_recomputed(claim, self._cells(claim, left_out), values) for left_out in stratum]
             strata.append(transform.forward(np.array(without_one)))
         found = jackknife.standard_errors(strata)
         if found is None:
@@ -109,7 +110,10 @@ class ClaimTrials:
         return noise
 
     def _is_positive(self, claim: Claim, values: pd.Series) -> bool:
-        """Whether no positive readings could bring the numbers to zero. That holds for a mean, but no difference."""
+        """Whether the numbers stay above zero for any positive readings, as a mean does and a difference does not.
+
+        It tries the extremes: all the readings tiny, and each cell's reading huge in turn.
+        """
         cells = self._cells(claim)
         readings = cells[claim.metric].astype(float)
         if (self.rows[claim.metric] < 0).any():
@@ -117,13 +121,14 @@ class ClaimTrials:
         extremes = [readings * _TINY]
         extremes += [readings.mask(readings.index == cell, _HUGE) for cell in readings.dropna().index]
         for extreme in extremes:
-            if not (_same_numbers(claim, cells.assign(**{claim.metric: extreme}), values) > 0).all():
+            if not (_recomputed(claim, cells.assign(**{claim.metric: extreme}), values) > 0).all():
                 return False
         return True
 
     def _counting_noise(self, claim: Claim, values: pd.Series) -> Noise | None:
-        """Move each cell's rate to its limits, and add up in squares how far the numbers move with it.
+        """Find the noise that the numbers have from counting alone. `None` if the metric is no rate or count.
 
+        Each cell's rate is moved to its limits in turn, and the numbers' moves are added up in squares.
         For the difference of two rates that is Newcombe's method (Statistics in Medicine 17, 1998).
         """
         cells = self._cells(claim)
@@ -141,7 +146,7 @@ class ClaimTrials:
             moves = [np.zeros(len(values))]
             for limit in limits.loc[cell]:
                 moved = cells.assign(**{claim.metric: readings.mask(readings.index == cell, limit)})
-                moves.append(transform.forward(_same_numbers(claim, moved, values)) - centres)
+                moves.append(transform.forward(_recomputed(claim, moved, values)) - centres)
             squares_below += np.nanmin(moves, axis=0) ** 2
             squares_above += np.nanmax(moves, axis=0) ** 2
         z_critical = stats.norm.isf(TAIL)
@@ -176,13 +181,13 @@ def _statistic(claim: Claim, rows: pd.DataFrame) -> pd.Series:
 
 
 def _statistic_or_nothing(claim: Claim, cells: pd.DataFrame) -> pd.Series:
-    """Leaving trials out may leave out a cell that the claim looks up."""
+    """Compute a claim's numbers, or none if a cell that it looks up was left out."""
     try:
         return _statistic(claim, cells)
     except (LookupError, ValueError):
         return pd.Series(dtype=float)
 
 
-def _same_numbers(claim: Claim, cells: pd.DataFrame, values: pd.Series) -> Numbers:
+def _recomputed(claim: Claim, cells: pd.DataFrame, values: pd.Series) -> Numbers:
     """Compute each of `values` again from other cells. One that they do not give is NaN."""
     return np.asarray(_statistic_or_nothing(claim, cells).reindex(values.index), dtype=float)

@@ -18,7 +18,7 @@ Scale = Literal["linear", "ratio", "correlation", "observed"]
 
 Decorated = TypeVar("Decorated", bound=Statistic)
 
-# Sizes, counts of packets and the state of a board are much the same from one start to the next. Their rates are not.
+# Sizes, counts of packets and the state of a board hardly change between starts, unless they are per second.
 _NOT_TIMING = re.compile(r"(^|_)(bytes|packets|segments|kb|temp_c|throttled)(_|$)")
 _PER_SECOND = re.compile(r"_m?s$")
 

@@ -32,7 +32,7 @@ class Judgement:
     p_value: float
     p_adjusted: float
     p_equivalence: float
-    """That of the two one-sided tests, adjusted for the rows."""
+    """The p value of the two one-sided tests of equivalence, adjusted for the number of rows."""
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,14 @@ def judge(all_pairs: Sequence[Pairs], metric: str, margin_percent: float) -> lis
     if not any(row.may_be_disturbed for row in rows):
         return with_all
     without_disturbed = _judge_together([row.undisturbed() for row in rows], margin_percent)
-    return list(map(_unless_it_needs_disturbed_blocks, rows, with_all, without_disturbed))
+    return [
+        _checked_for_disturbance(row, of_all, of_undisturbed)
+        for row, of_all, of_undisturbed in zip(rows, with_all, without_disturbed, strict=True)
+    ]
 
 
-def _unless_it_needs_disturbed_blocks(row: _Row, with_all: Judgement, without: Judgement) -> Judgement:
+def _checked_for_disturbance(row: _Row, with_all: Judgement, without: Judgement) -> Judgement:
+    """Withdraw a verdict that the undisturbed blocks alone do not give, if they are enough to tell."""
     if with_all.verdict == INCONCLUSIVE or not row.may_be_disturbed:
         return with_all
     has_no_interval = math.isnan(row.pairs.undisturbed_difference().low)

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pqlab.analysis.intervals import CONFIDENCE
+from pqlab.analysis.intervals import TAIL
 
-_TAIL = (1 - CONFIDENCE) / 2
 _EVENT_COUNTS = ("retransmissions", "listen_overflows", "dropped")
 _OUTCOME = re.compile(r"on_time|completed|completion|success|failed|failures?|errors?|timeouts?")
-_WHOLES = {"_percent": 100, "_rate": 1, "_share": 1}
+_FULL_SCALE_BY_ENDING = {"_percent": 100, "_rate": 1, "_share": 1}
 
 
 def limits_of_cells(trials: pd.DataFrame, cells: pd.DataFrame, metric: str) -> pd.DataFrame | None:
@@ -21,13 +20,13 @@ def limits_of_cells(trials: pd.DataFrame, cells: pd.DataFrame, metric: str) -> p
 
     Args:
         trials: A row for each trial.
-        cells: A row of means for each cell, with the number of its trials that have the metric in `trials`.
+        cells: A row of means for each cell. Its column `trials` counts the cell's trials that have the metric.
         metric: The column.
     """
     if metric in _EVENT_COUNTS:
         events = cells[metric] * cells["trials"]
-        low = np.where(events > 0, stats.gamma.ppf(_TAIL, events), 0)
-        high = stats.gamma.isf(_TAIL, events + 1)
+        low = np.where(events > 0, stats.gamma.ppf(TAIL, events), 0)
+        high = stats.gamma.isf(TAIL, events + 1)
         return pd.DataFrame({"low": low, "high": high}).div(cells["trials"], axis="index")
 
     whole = _value_of_all_attempts(trials, cells, metric)
@@ -36,8 +35,8 @@ def limits_of_cells(trials: pd.DataFrame, cells: pd.DataFrame, metric: str) -> p
     attempts = cells["attempted"] * cells["trials"]
     hits = attempts * cells[metric] / whole
     misses = attempts - hits
-    low = np.where(hits > 0, stats.beta.ppf(_TAIL, hits, misses + 1), 0)
-    high = np.where(misses > 0, stats.beta.isf(_TAIL, hits + 1, misses), 1)
+    low = np.where(hits > 0, stats.beta.ppf(TAIL, hits, misses + 1), 0)
+    high = np.where(misses > 0, stats.beta.isf(TAIL, hits + 1, misses), 1)
     return pd.DataFrame({"low": low, "high": high}).mul(whole, axis="index")
 
 
@@ -49,7 +48,7 @@ def _value_of_all_attempts(
         return None
     if _OUTCOME.fullmatch(metric):
         return cells["attempted"]
-    for ending, whole in _WHOLES.items():
+    for ending, whole in _FULL_SCALE_BY_ENDING.items():
         if not metric.endswith(ending):
             continue
         shares = trials[metric].astype(float) / whole

@@ -259,7 +259,7 @@ def _mean_of(rows: pd.DataFrame, metric: str, mean: Callable[[Sample], Estimate]
 
 
 def _lacks_other_replicates(sample: Sample, rows: pd.DataFrame) -> bool:
-    """Whether only one of the rows' replicates has values. Their interval would not hold for the rows' scope."""
+    """Whether only one of several replicates has values, so that no interval would hold across replicates."""
     return sample.replicate_count == 1 and len(sample.values) < len(rows) and count_replicates(rows) > 1
 
 

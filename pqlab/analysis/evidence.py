@@ -11,16 +11,14 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from pqlab.analysis.claims import Claim, Scale
-from pqlab.analysis.intervals import CONFIDENCE, Estimate
+from pqlab.analysis.intervals import TAIL, Estimate
 
 Numbers = NDArray[np.float64]
-
-TAIL = (1 - CONFIDENCE) / 2
 
 
 @dataclass(frozen=True)
 class Transform:
-    """To the scale on which an interval is symmetric, and back."""
+    """A pair of functions: to the scale on which an interval is symmetric, and back."""
 
     forward: Callable[[Any], Any]
     back: Callable[[Any], Any]
@@ -44,7 +42,7 @@ TRANSFORMS: dict[Scale, Transform] = {
 
 @dataclass(frozen=True)
 class Noise:
-    """One account of how uncertain some numbers are: their standard errors to each side, on a transformed scale."""
+    """The standard errors of some numbers by one method, to each side and on a transformed scale."""
 
     transform: Transform
     errors_below: Numbers
@@ -65,7 +63,7 @@ class Noise:
         return np.asarray(self.transform.back(self.transform.forward(values) + reach))
 
     def t_statistics(self, values: Numbers, limit: float, *, is_upper: bool) -> Numbers:
-        """Count by how many standard errors each value keeps a limit. The count is negative if it breaks it."""
+        """Find each value's distance from a limit in standard errors. It is negative on the forbidden side."""
         if math.isinf(limit):
             return np.full(len(values), math.inf)
         distances = np.abs(self.transform.forward(values) - self.transform.forward(limit))
@@ -97,10 +95,13 @@ class Test:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A claim's numbers. Of several accounts of their noise the widest counts, and without any there is no test.
+    """A claim's numbers, with their noise by one or more methods.
 
-    Either the largest number decides, or each must lie in the claim's range. To show that all of several numbers
-    keep a limit needs no correction. To show that any one of them passes it does, and gets Bonferroni's.
+    The method that gives the widest interval counts. With no `noises` there is neither an interval nor a test.
+
+    Either the largest number decides, or each must lie in the claim's range. Showing that all the numbers lie on
+    one side of a limit needs no correction. Showing that at least one does gets Bonferroni's, since each number
+    is another chance of a false finding.
     """
 
     claim: Claim
@@ -147,7 +148,7 @@ class Evidence:
         return [Test.of(holds, fails) for holds, fails in zip(p_holds, p_fails, strict=True)]
 
     def _deciding_position(self) -> int:
-        """That of the largest number, or with `each` that of the number which is worst for the claim."""
+        """The position of the largest number or, with `each`, of the number that is worst for the claim."""
         values = self.values.to_numpy()
         if not self.claim.each:
             return int(values.argmax())

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 CONFIDENCE = 0.95
+TAIL = (1 - CONFIDENCE) / 2
+"""The chance that the truth lies beyond one given end of an interval."""
 FEWEST_FOR_BOOTSTRAP = 20
 """With three trials a bootstrap's "95%" interval covers the truth about 75% of the time."""
 
 _RESAMPLES = 4999
-_TAIL = (1 - CONFIDENCE) / 2
 
 
 class Estimate(NamedTuple):
@@ -52,7 +53,7 @@ def t_critical(degrees_of_freedom: float) -> float:
     Args:
         degrees_of_freedom: Those of the standard error.
     """
-    return float(stats.t.isf(_TAIL, degrees_of_freedom))
+    return float(stats.t.isf(TAIL, degrees_of_freedom))
 
 
 def around(value: float, standard_error: float, degrees_of_freedom: float) -> Estimate:
@@ -137,8 +138,8 @@ def clustered_proportion(successes: ArrayLike, totals: ArrayLike) -> Estimate:
 
     effective_hits = share * effective_size
     effective_misses = (1 - share) * effective_size
-    low = stats.beta.ppf(_TAIL, effective_hits, effective_misses + 1) if effective_hits else 0
-    high = stats.beta.isf(_TAIL, effective_hits + 1, effective_misses) if effective_misses else 1
+    low = stats.beta.ppf(TAIL, effective_hits, effective_misses + 1) if effective_hits else 0
+    high = stats.beta.isf(TAIL, effective_hits + 1, effective_misses) if effective_misses else 1
     return Estimate(share, float(low), float(high))
 
 

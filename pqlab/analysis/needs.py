@@ -145,7 +145,7 @@ def classes_of(host: HostIdentity) -> frozenset[str]:
 
 
 def _find_library(wanted: str, host: HostConditions) -> str:
-    """Find the host's library that starts with `wanted`. "liboqs 0.1" is no start of "liboqs 0.13.0"."""
+    """Find the host's library that starts with `wanted`. "liboqs 0.1" does not match "liboqs 0.13.0"."""
     start = re.compile(re.escape(" ".join(wanted.split())) + r"($|[ .])", re.IGNORECASE)
     return next((library for library in host.libraries if start.match(library)), "")
 

@@ -41,7 +41,7 @@ class Pairs:
     b: NDArray[np.float64]
     replicates: NDArray[np.int64]
     is_undisturbed: NDArray[np.bool_]
-    """False for a disturbed block, and for one that recorded no signs of disturbance."""
+    """False for a disturbed block, and for one whose disturbance is unknown, as in formats 1 and 2."""
     disturbed_count: int = 0
 
     @classmethod
@@ -72,7 +72,7 @@ class Pairs:
         return self.disturbed_count > 0
 
     def have_ratio(self, metric: str) -> bool:
-        """Whether a ratio is true to every pair, which it is not if a value is zero or may be negative."""
+        """Whether every pair has a meaningful ratio: all values are above zero, and the metric has no sign."""
         are_positive = (self.a > 0).all() and (self.b > 0).all()
         return bool(are_positive) and not estimates.may_be_negative(metric)
 
@@ -103,7 +103,7 @@ class Pairs:
         return self._of_undisturbed(estimates.typical_effect(self.undisturbed().differences()))
 
     def _of_undisturbed(self, effect: Effect) -> Estimate:
-        """If the undisturbed blocks all lie in one of several replicates, no interval holds across those."""
+        """Drop the interval if only one of several replicates has undisturbed blocks: it would hold within that."""
         if self.undisturbed().replicate_count == 1 and self.replicate_count > 1:
             return Estimate(effect.estimate.value)
         return effect.estimate
@@ -128,7 +128,7 @@ def match_cells(
 ) -> list[tuple[CellTrials, CellTrials]]:
     """Find each cell's counterparts on the other side: those that are equal in `conditions`.
 
-    Of several, a cell gets the ones that are most like it in `variant_columns`.
+    A cell that has several counterparts keeps those that equal it in the most `variant_columns`.
     """
     counterparts: dict[tuple[Any, ...], list[CellTrials]] = {}
     for cell in cells_of_b:

@@ -13,7 +13,7 @@ NOISY_MARGIN = 0.2
 """An interval that reaches over 20% above its value cannot tell close cells apart."""
 
 _MOST_UNITS = 1000
-_SHARE_OF_CELLS_TO_MEND = 90
+_PERCENT_OF_CELLS_TO_MEND = 90
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class RunSize:
         parameter = "replicates" if self.replicates > 1 else "repetitions"
         units = self.replicates if self.replicates > 1 else self.repetitions
         needed = [units_needed(margin, max(units, 2), target) for margin in margins]
-        total = math.ceil(np.percentile(needed, _SHARE_OF_CELLS_TO_MEND))
+        total = math.ceil(np.percentile(needed, _PERCENT_OF_CELLS_TO_MEND))
         return self.remedy(parameter, total)
 
 

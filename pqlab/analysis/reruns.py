@@ -63,7 +63,7 @@ def predict_typical_ratio(earlier: Sample, later: Sample) -> Prediction:
 
 
 def is_within_chance(disagreeing: int, judged: int) -> bool:
-    """Whether so many of `judged` independent rows may well lie outside their 95% intervals by chance."""
+    """Whether chance explains that `disagreeing` of `judged` independent rows lie outside their 95% intervals."""
     return bool(stats.binom.sf(disagreeing - 1, judged, SIGNIFICANCE_LEVEL) >= SIGNIFICANCE_LEVEL)
 
 

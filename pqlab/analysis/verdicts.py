@@ -12,7 +12,8 @@ from pqlab.analysis.claim_numbers import ClaimTrials
 from pqlab.analysis.claims import Claim, MissingCellsError
 from pqlab.analysis.estimates import count_replicates
 from pqlab.analysis.evidence import Evidence
-from pqlab.analysis.intervals import CONFIDENCE, Estimate
+from pqlab.analysis.intervals import Estimate
+from pqlab.analysis.pairing import SIGNIFICANCE_LEVEL, holm
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import is_estimated
 from pqlab.errors import nearest_name
@@ -25,7 +26,6 @@ NOT_CHECKABLE = "not checkable"
 HOLDS_HERE = "holds here too"
 DIFFERS_HERE = "differs here"
 
-_SIGNIFICANCE = 1 - CONFIDENCE
 _SIMILAR_ENOUGH_FOR_A_TYPO = 0.75
 
 
@@ -72,25 +72,24 @@ def judge_together(
 ) -> list[Verdict]:
     """Judge a study's claims as `judge` does, and correct the primary ones for being several.
 
-    The built-in primary claims are one family, and a project's are another. A family's size is fixed before
-    anything is measured, so a claim that the trials cannot test still counts. So do those named in
-    `untestable`, which get their number but no p value.
+    A family is a set of claims that are corrected together. The built-in primary claims are one, and a project's
+    are another. A family's size is fixed before anything is measured, so a claim that the trials cannot test
+    still counts. So do those named in `untestable`, which get their number but no p value.
     """
     shared = ClaimTrials(trials, cell_columns)
-    families: dict[bool, list[Claim]] = {True: [], False: []}
-    for claim in claims:
-        if claim.primary and claim.scale != "observed":
-            families[claim.is_built_in].append(claim)
+    primary = [claim for claim in claims if claim.primary and claim.scale != "observed"]
+    built_in_family = [claim for claim in primary if claim.is_built_in]
+    project_family = [claim for claim in primary if not claim.is_built_in]
 
     verdicts = {}
     for claim in claims:
-        family = families[claim.is_built_in]
+        family = built_in_family if claim.is_built_in else project_family
         family_size = len(family) if claim in family else 1
         with project_code.errors_located(), np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             verdicts[claim.name] = _without_reading(claim, trials) or _judge_one(claim, shared, family_size)
         if claim.name in untestable:
             verdicts[claim.name] = replace(verdicts[claim.name], detail="", p_value=math.nan)
-    for family in families.values():
+    for family in (built_in_family, project_family):
         verdicts |= _holm_corrected({claim.name: verdicts[claim.name] for claim in family})
     return list(verdicts.values())
 
@@ -150,7 +149,7 @@ def _against_threshold(evidence: Evidence) -> Verdict:
     if not evidence.noises:
         return Verdict(INCONCLUSIVE, why="too few repetitions")
     test = evidence.test()
-    if test.p_value > _SIGNIFICANCE:
+    if test.p_value > SIGNIFICANCE_LEVEL:
         return Verdict(INCONCLUSIVE, why="the interval spans the threshold", p_value=test.p_value)
     return Verdict(SUPPORTED if test.holds else CONTRADICTED, p_value=test.p_value)
 
@@ -159,15 +158,14 @@ def _holm_corrected(family: dict[str, Verdict]) -> dict[str, Verdict]:
     p_values = np.array([verdict.p_value for verdict in family.values()])
     if len(family) < 2 or np.isnan(p_values).all():
         return family
-    from statsmodels.stats.multitest import multipletests  # Slow to import, and seldom needed.
-
-    adjusted = multipletests(np.nan_to_num(p_values, nan=1), method="holm")[1]
+    # A claim without a test still counts towards the family's size.
+    adjusted = holm(np.nan_to_num(p_values, nan=1))
     corrected = {}
     for (name, verdict), p_value in zip(family.items(), adjusted, strict=True):
         if math.isnan(verdict.p_value):
             continue
         corrected[name] = replace(verdict, p_value=float(p_value))
-        if verdict.is_decided and p_value > _SIGNIFICANCE:
+        if verdict.is_decided and p_value > SIGNIFICANCE_LEVEL:
             why = f"too near the threshold once corrected for {len(family)} primary claims"
             corrected[name] = corrected[name].undecided(why)
     return corrected
@@ -180,7 +178,9 @@ def _describe_parts(evidence: Evidence) -> str:
     parts: dict[str, list[str]] = {"holds": [], "fails": [], "undecided": []}
     for (name, value), test in zip(evidence.values.items(), evidence.tests_of_each(), strict=True):
         outcome = "holds" if test.holds else "fails"
-        parts["undecided" if test.p_value > _SIGNIFICANCE else outcome].append(f"{name} ({_rounded(value)})")
+        if test.p_value > SIGNIFICANCE_LEVEL:
+            outcome = "undecided"
+        parts[outcome].append(f"{name} ({_rounded(value)})")
     return ", ".join(f"{outcome} for {' and '.join(names)}" for outcome, names in parts.items() if names)
 
 

@@ -32,9 +32,8 @@ def describe(ratios: pd.DataFrame, a: Run, b: Run, unlike_aspects: Sequence[str]
             f"The paired ratios to {ratios['baseline'].iloc[0]}, which are what should repeat, agree in "
             f"{_tally(ratios['typical_ratio_agrees'])}."
         )
-    if not all(
-        _is_within_chance(ratios[name]) for name in ("agrees", "typical_ratio_agrees") if name in ratios
-    ):
+    judgements = [ratios[name] for name in ("agrees", "typical_ratio_agrees") if name in ratios]
+    if not all(_is_within_chance(agrees) for agrees in judgements):
         sentences.append(
             "Rows of one run rise and fall together, so one change in the machine can move many."
         )

@@ -111,9 +111,7 @@ class Results(ShownAsTable):
     def ratios_to(self, other: "Results") -> pd.DataFrame:
         """Divide these figures by those of other results of the same study, for `pqlab.compare`."""
         # A paper's table may be opened by a class that knows less of the study than a run's does.
-        describer = max(
-            self, other, key=lambda side: (bool(side.comparison_rules.metrics), not side.is_published)
-        )
+        describer = max(self, other, key=_knowledge_of_study)
         own_trials = self.comparable(self.trials())
         other_trials = other.comparable(other.trials())
         metrics = describer.compared_metrics(describer.trials())
@@ -164,7 +162,7 @@ class Results(ShownAsTable):
         )
 
     def _as_rerun(self, other: "Results") -> Rerun | None:
-        """How to judge the later of the two against the earlier. Only measured runs can be."""
+        """How to judge the later of the two against the earlier. `None` unless both are measured runs."""
         return None
 
     def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -206,6 +204,11 @@ class Results(ShownAsTable):
         # Files and text leave the index out, and with it the keys of a `groupby`.
         has_named_index = any(name is not None for name in made.index.names)
         return made.reset_index() if has_named_index else made
+
+
+def _knowledge_of_study(results: Results) -> tuple[bool, bool]:
+    """Rank results: first those whose class names the metrics to compare, and then those that are not published."""
+    return bool(results.comparison_rules.metrics), not results.is_published
 
 
 def _is_main_metric(column: str) -> bool:

@@ -17,7 +17,7 @@ class ComparisonRules:
     offers_baseline_choice: bool = False
     """Whether a table divides by a baseline suite, which the user may then choose."""
     variant_columns: Sequence[str] = ()
-    """Columns that may change along with the one that is compared, as a deployment brings its algorithms."""
+    """Columns that change together, such as a sidecar's deployment and the algorithms that it uses."""
     origin_columns: Sequence[str] = ()
     """Columns that say where a cell was measured. `compare` sets each origin beside each of the other side."""
     headings: Sequence[str] = ()

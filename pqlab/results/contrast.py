@@ -35,9 +35,7 @@ def make_contrast(
     is_against_itself = side_a == side_b
     trials_of_a = _control_trials(run, side_a) if is_against_itself else trials
 
-    variant_columns = [name for name in run.comparison_rules.variant_columns if name not in side_a]
-    if not side_a.keys() & set(run.comparison_rules.variant_columns):
-        variant_columns = []
+    variant_columns = _variant_columns(run, side_a)
     conditions = [name for name in cell_columns if name not in (*side_a, *variant_columns)]
     matches = pairing.match_cells(
         _cells_on(run, side_a, trials_of_a, cell_columns),
@@ -105,6 +103,17 @@ def _cell_columns(run: Run, trials: pd.DataFrame) -> list[str]:
             f"{run.name} has a single cell, so there is nothing to contrast. Give the study a grid."
         )
     return cell_columns
+
+
+def _variant_columns(run: Run, side: Labels) -> list[str]:
+    """List the columns in which the two sides may differ although the user did not name them.
+
+    A study's variant columns change together, so naming one of them frees the others.
+    """
+    columns = run.comparison_rules.variant_columns
+    if not any(name in side for name in columns):
+        return []
+    return [name for name in columns if name not in side]
 
 
 def _chosen_metric(run: Run, trials: pd.DataFrame, typed: str | None) -> str:

@@ -60,7 +60,7 @@ class Disturbance:
 
     @property
     def covered_noun(self) -> str:
-        """What `covers_every_block` speaks of."""
+        """The word for the blocks that were all disturbed: "timing block" if some energy block was not."""
         return "block" if len(self.blocks) == len(self.signs_by_block) else "timing block"
 
     def table(self) -> pd.DataFrame:

@@ -85,8 +85,8 @@ class NoiseFloor:
         return [
             f"the baseline differs from itself in {len(differing)} of {counted(len(self.table), 'cell')}, by a "
             f"ratio of up to {_ratio_in_words(_farthest_from_one(differing))}. Chance does that in one run of "
-            "twenty; otherwise the intervals are too narrow. Trust no ratio that is as near to 1, and measure "
-            "more replicates. See the table `noise_floor`."
+            "twenty; otherwise the intervals are too narrow. Trust no ratio that is closer to 1 than that, and "
+            "measure more replicates. See the table `noise_floor`."
         ]
 
 

@@ -30,13 +30,13 @@ class Side:
 
     @property
     def cell_columns(self) -> list[str]:
-        """Those of the study's that this side has. A paper's table may lack some."""
+        """The study's cell columns that this side has. A paper's table may lack some."""
         return list(self.cells[0].labels) if self.cells else []
 
 
 @dataclass(frozen=True)
 class Rerun:
-    """What judging one measured run against another needs."""
+    """Which of two measured runs came first, and the baseline that both divide their cells by."""
 
     earlier: Literal["a", "b"]
     baseline: Labels | None = None
@@ -64,9 +64,8 @@ def side_by_side(
             mean_of_a = estimates.mean_of(cell_a.rows, metric)
             mean_of_b = estimates.mean_of(cell_b.rows, metric)
             ratio = _ratio_of_means(of_a, of_b, exact=(a.is_exact, b.is_exact))
-            if (
-                mean_of_a.low <= 0 or mean_of_b.low <= 0
-            ):  # A mean that may be zero leaves the ratio unbounded.
+            # A mean that may be zero leaves the ratio unbounded.
+            if mean_of_a.low <= 0 or mean_of_b.low <= 0:
                 ratio = Estimate(ratio.value)
             figures = {
                 "metric": metric,

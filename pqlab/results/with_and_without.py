@@ -22,8 +22,8 @@ def side_by_side(
         lead_metric: The summary's column to show. If it has none of that name, its first metric is shown.
     """
     keys = [name for name in cell_columns if name in of_all]
-    has_a_row_a_cell = not of_all.duplicated(keys).any() if keys else len(of_all) <= 1
-    if not has_a_row_a_cell:
+    has_one_row_per_cell = not of_all.duplicated(keys).any() if keys else len(of_all) <= 1
+    if not has_one_row_per_cell:
         raise PqlabError(
             "the table `with_and_without` needs a `summary` with one row for each cell. Set the summary beside "
             "that of `pqlab show --without-disturbed` instead."

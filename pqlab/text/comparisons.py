@@ -29,7 +29,7 @@ def contrast_as_text(contrast: pd.DataFrame, headings: Sequence[str], more_repli
     conditions = list(contrast.columns[: contrast.columns.get_loc("a")])
     variants = [name for name in conditions if name.startswith(("a_", "b_"))]
     fixed_variants = [name for name in variants if contrast[name].nunique() == 1]
-    keys = _telling_columns(contrast, [name for name in conditions if name not in fixed_variants], headings)
+    keys = _naming_columns(contrast, [name for name in conditions if name not in fixed_variants], headings)
     shown = _shown_estimates(contrast)
     reasons = list(dict.fromkeys(filter(None, contrast["reason"])))
 
@@ -59,7 +59,7 @@ def ratios_as_text(ratios: pd.DataFrame, origin_columns: Sequence[str], headings
         origin_columns: The columns that say where each side was measured, such as `host`.
         headings: The columns that put a cell's conditions in words, if the study has any.
     """
-    keys = _telling_columns(ratios, list(ratios.columns[: ratios.columns.get_loc("metric")]), headings)
+    keys = _naming_columns(ratios, list(ratios.columns[: ratios.columns.get_loc("metric")]), headings)
     for column in origin_columns:
         keys += [f"a_{column}", f"b_{column}"]
     panels = []
@@ -134,7 +134,7 @@ def _prediction(cell: Mapping[str, Any], prefix: str) -> list[str]:
     return [span, "yes" if agrees else "no"]
 
 
-def _telling_columns(table: pd.DataFrame, columns: Sequence[str], headings: Sequence[str]) -> list[str]:
+def _naming_columns(table: pd.DataFrame, columns: Sequence[str], headings: Sequence[str]) -> list[str]:
     """Choose the columns that name a row. Beside headings, a column is shown only if it tells more rows apart."""
     shown = [name for name in headings if name in table]
     if not shown:

@@ -69,11 +69,11 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
     """
     papers = list(dict.fromkeys(_citation(paper) for paper in verdicts["paper"] if paper))
     has_several_origins = verdicts["paper"].nunique() > 1
-    asks_of_here = bool(papers) or NOT_COMPARABLE in set(verdicts["run_verdict"])
+    has_here_column = bool(papers) or NOT_COMPARABLE in set(verdicts["run_verdict"])
     columns = [("", "Claim"), ("", "Deciding number"), ("", "Holds if")]
     if papers:
         columns += [("On the paper's tables", "Agrees with its text?"), ("On the paper's tables", "Number")]
-    if asks_of_here:
+    if has_here_column:
         columns += [
             ("On this run", heading)
             for heading in ("Replicates on like hardware?", "Number", "Holds here too?")
@@ -93,7 +93,7 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
         if papers:
             row += [claim_words.published_words(verdict), number(verdict["published_value"])]
         row += [claim_words.run_words(verdict), claim_words.run_number(verdict)]
-        if asks_of_here:
+        if has_here_column:
             row.append(claim_words.here_words(verdict))
         rows.append(row)
 

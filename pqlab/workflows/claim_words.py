@@ -14,7 +14,10 @@ from pqlab.workflows.judging import CLAUSE_SEPARATOR
 Row = Mapping[str, Any]
 
 DECIDED = (SUPPORTED, CONTRADICTED, HOLDS_HERE, DIFFERS_HERE)
-PROVISIONAL_NOTE = f"A verdict on timing from fewer than {FEWEST_FOR_VERDICT} replicates is provisional."
+PROVISIONAL_NOTE = (
+    f"A verdict on timing from fewer than {FEWEST_FOR_VERDICT} replicates is provisional, as is one with too "
+    "few undisturbed blocks to check it."
+)
 
 _QUESTIONS = (
     "published: do the paper's tables agree with its text?",

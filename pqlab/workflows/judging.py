@@ -100,15 +100,16 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
     conditions = conditions_of(run.record, rows, run.cell_columns)
     claims = [_on_its_hosts(claim, conditions) for claim in claims]
     untestable = {claim.name for claim in claims if _means_nothing(claim, conditions)}
-    judge = functools.partial(
-        verdicts.judge_together, claims, cell_columns=run.cell_columns, untestable=untestable
-    )
-    judged = judge(rows)
+    judged = verdicts.judge_together(claims, rows, run.cell_columns, untestable)
     if run.disturbance.blocks and not run.omits_disturbed:
         undisturbed_rows = _undisturbed_rows_of(run)
-        undisturbed = judged if undisturbed_rows is None else judge(undisturbed_rows)
-        check = functools.partial(_checked_for_disturbance, undisturbed_rows=undisturbed_rows)
-        judged = list(map(check, claims, judged, undisturbed))
+        undisturbed = judged
+        if undisturbed_rows is not None:
+            undisturbed = verdicts.judge_together(claims, undisturbed_rows, run.cell_columns, untestable)
+        judged = [
+            _checked_for_disturbance(claim, of_all, of_undisturbed, undisturbed_rows)
+            for claim, of_all, of_undisturbed in zip(claims, judged, undisturbed, strict=True)
+        ]
     return [_against_needs(claim, verdict, conditions) for claim, verdict in zip(claims, judged, strict=True)]
 
 
@@ -131,7 +132,7 @@ def _rows_of(run: Run) -> pd.DataFrame:
 
 
 def _on_its_hosts(claim: Claim, conditions: Conditions) -> Claim:
-    """Hide from a claim about one class of host what the run's other hosts measured."""
+    """If a claim is about one class of host, give its function only those hosts' cells."""
     hosts = conditions.hosts_for(claim.needs)
     if len(hosts) == len(conditions.hosts):
         return claim
@@ -184,6 +185,7 @@ def _means_nothing(claim: Claim, conditions: Conditions) -> bool:
 
 
 def _against_needs(claim: Claim, verdict: Verdict, conditions: Conditions) -> _RunVerdicts:
+    """Answer both questions about a run from one verdict, given what the run lacks of the claim's needs."""
     here = replace(verdict, verdict=_HERE_VERDICTS.get(verdict.verdict, verdict.verdict))
     unmet = conditions.unmet(claim.needs)
     if verdict.verdict == NOT_MEASURED or not str(unmet):
