@@ -49,17 +49,24 @@ def summarise_cell(trials: pd.DataFrame, metrics: Sequence[str], interval: Inter
     for metric in metrics:
         row |= interval(trials, metric).columns(metric)
     row |= estimates.share_of(timed, "completed", "attempted").columns("completion_rate")
-    return row | design_columns(trials)
+    return row | _replicate_columns(trials) | _disturbance_columns(timed)
 
 
 def design_columns(trials: pd.DataFrame) -> dict[str, Any]:
     """Count one cell's replicates and disturbed trials, and say what its intervals hold for."""
+    return _replicate_columns(trials) | _disturbance_columns(trials)
+
+
+def _replicate_columns(trials: pd.DataFrame) -> dict[str, Any]:
     replicates = estimates.count_replicates(trials)
-    columns: dict[str, Any] = {"replicates": replicates, "interval_scope": estimates.scope(replicates)}
-    if "disturbed" in trials:
-        disturbed = trials["disturbed"].dropna()
-        columns["disturbed_trials"] = float(disturbed.sum()) if len(disturbed) else math.nan
-    return columns
+    return {"replicates": replicates, "interval_scope": estimates.scope(replicates)}
+
+
+def _disturbance_columns(trials: pd.DataFrame) -> dict[str, Any]:
+    if "disturbed" not in trials:
+        return {}
+    disturbed = trials["disturbed"].dropna()
+    return {"disturbed_trials": float(disturbed.sum()) if len(disturbed) else math.nan}
 
 
 def failure_warnings(trials: pd.DataFrame) -> list[str]:

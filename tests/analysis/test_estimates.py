@@ -11,6 +11,7 @@ from scipy import stats
 
 from pqlab.analysis import estimates
 from pqlab.analysis.estimates import Sample
+from pqlab.analysis.summary import summarise_cell
 
 pytestmark = pytest.mark.fast
 
@@ -121,3 +122,11 @@ def test_no_interval_of_a_positive_quantity_reaches_zero(values, replicates):
 def test_a_difference_may_reach_below_zero():
     trials = pd.DataFrame({"energy_above_idle_mj_per_conn": [0.1, 0.2, 3]})
     assert estimates.mean_of(trials, "energy_above_idle_mj_per_conn").low < 0
+
+
+def test_a_summary_counts_disturbed_trials_among_those_that_it_counts_as_trials():
+    trials = pd.DataFrame(
+        {"purpose": ["timing", "timing", "energy", "energy"], "disturbed": [False, True, True, True]}
+    )
+    row = summarise_cell(trials.assign(attempted=1, completed=1), [], estimates.mean_of)
+    assert (row["trials"], row["disturbed_trials"]) == (2, 1)
