@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from pqlab.analysis import estimates, intervals, spread, summary
+from pqlab.analysis import estimates, intervals, precision, spread
 from pqlab.analysis.estimates import Sample
 
 SIMULATIONS = 2000
@@ -123,9 +123,9 @@ def test_an_interval_holds_its_mean_and_scales_with_its_unit(values, factor):
 @pytest.mark.fast
 def test_noise_and_too_few_repetitions_are_warned_of_with_a_remedy():
     cells = pd.DataFrame({"trials": [2, 3, 3], "latency_ms": 10.0, "latency_ms_ci_high": [30, 11, 15]})
-    few, noisy = summary.precision_warnings(cells)
+    few, noisy = precision.precision_warnings(cells, precision.RunSize(3))
     assert "1 of 3 cells have fewer than 3 trials" in few
-    # A spread of 20.1% gives ±21.1% with six trials and ±18.6% with seven.
+    # A spread of 16.3% reaches 22.5% above the mean with five trials, and 18.7% with six.
     assert "1 of 3 cells are noisy" in noisy
-    assert "repetitions=7" in noisy
-    assert summary.precision_warnings(cells[1:2]) == []
+    assert "repetitions=6" in noisy
+    assert precision.precision_warnings(cells[1:2], precision.RunSize(3)) == []

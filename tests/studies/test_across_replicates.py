@@ -97,7 +97,7 @@ def test_what_a_suite_adds_over_a_link(blocks):
     classical = blocks.assign(**NETWORK, latency_ms=blocks["repetition"])
     pure = classical.assign(kem="ML-KEM-768", latency_ms=classical["latency_ms"] + blocks["shift"])
     assert_interval(
-        effects.post_quantum_share(pd.concat([classical, pure])), "added_ms", 1 - MARGIN, 1 + MARGIN
+        effects.post_quantum_share(pd.concat([classical, pure], ignore_index=True)), "added_ms", 1 - MARGIN, 1 + MARGIN
     )
 
 
@@ -139,7 +139,7 @@ def test_the_overhead_of_a_sidecar(blocks):
 def test_the_anova_tests_factors_as_a_repeated_measures_design_does(blocks_each):
     from statsmodels.stats.anova import AnovaRM
 
-    levels = {"replicate": range(5), "kem": "abc", "signature": "xy", "concurrency": [1, 4]}
+    levels = {"replicate": range(5), "kem": list("abc"), "signature": list("xy"), "concurrency": [1, 4]}
     random = np.random.default_rng(1)
     means = pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
     means["response"] = random.normal(size=len(means)) + means["replicate"]
