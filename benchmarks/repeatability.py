@@ -94,7 +94,7 @@ def second_results(folder: Path) -> Iterator[Result]:
 
 
 def _orchestration(folder: Path) -> Result:
-    """Without a warm-up, all the time between two timed windows is orchestration."""
+    """Time the gaps between timed windows. The run has no warm-up, so they are all orchestration."""
     settings = {"concurrency": 1, "repetitions": 5, "warmup_attempts": 0, "replacement_blocks": 0}
     run = pqlab.run("handshakes", out=folder, **settings)  # type: ignore[arg-type]
     windows = [trial.windows[run.clients[0]] for trial in run.stored.all_trials]
@@ -105,7 +105,7 @@ def _orchestration(folder: Path) -> Result:
 
 def _measure(folder: Path, name: str, condition: _Condition, seed: int) -> Run:
     place = _place(folder, name, condition)
-    settings = [f"--set={name}={value}" for name, value in (_SETTINGS | {"seed": seed}).items()]
+    settings = [f"--set={key}={value}" for key, value in (_SETTINGS | {"seed": seed}).items()]
     with _hog() if condition.has_hog else contextlib.nullcontext():
         subprocess.run(
             [PQLAB, "run", "handshakes", "--out", place, *settings], check=True, capture_output=True

@@ -1,4 +1,4 @@
-"""How two manifests' set-ups differ. Trials belong to one run only if they do not."""
+"""How two manifests' set-ups differ. Trials may join one run only if their set-ups are the same."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def _differences(place: str, first: Any, second: Any) -> Iterator[Difference]:
         if first != second:
             yield Difference(place, _in_words(first), _in_words(second))
         return
-    for key in dict.fromkeys([*second, *first]):
+    for key in second | first:
         if key not in _FREE_TO_CHANGE:
             inner_place = key if place in _SELF_EXPLAINING else f"{place}'s {key}"
             yield from _differences(inner_place, first.get(key), second.get(key))

@@ -93,7 +93,7 @@ def _extended(stored: StoredManifest, study: Study[Any], saved: list[SavedTrial]
 
 
 def _named_testbed(record: MeasuredManifest, folder: Path) -> Testbed:
-    """A run stores only the name of its testbed's file, so a file of that name may describe other hosts."""
+    """Load the run's testbed if it is built in. Of a file, the run has only the name, which others may share."""
     if record.testbed in BUILT_IN_NAMES:
         return load_testbed(record.testbed)
     raise PqlabError(
@@ -102,5 +102,6 @@ def _named_testbed(record: MeasuredManifest, folder: Path) -> Testbed:
 
 
 def _over_the_same_path(testbed: Testbed, record: MeasuredManifest) -> Testbed:
+    """Bypass a 5G testbed's tunnels if the run did, with `--path lan`."""
     was_without_tunnels = testbed.spec.path == "5g" and record.path not in ("5g", "none")
     return testbed.over("lan") if was_without_tunnels else testbed

@@ -10,7 +10,7 @@ from pqlab import project_code
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import require_same, unfinished_manifest
 from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
-from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, explain_labels, first_entries
+from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
 from pqlab.campaign.trials import measure_and_save
 from pqlab.errors import PqlabError, say
 from pqlab.store.manifest import Design
@@ -39,6 +39,7 @@ def pauses_early(study: Study[Any]) -> bool:
 
 
 def require_available(study: Study[Any], testbed: Testbed) -> None:
+    """Refuse a study that cannot run on `testbed`, and give the study's reason."""
     obstacle = study.why_unavailable(testbed)
     if obstacle:
         raise PqlabError(obstacle)
@@ -118,7 +119,7 @@ class Campaign:
         study.rehearse(lab)
 
         if self._manifest is None:
-            self._manifest = setup | first_entries(study, lab, warnings)
+            self._manifest = setup | entries_of_new_run(study, lab, warnings)
             self._writer.write_manifest(self._manifest)
         elif self._is_extension and not self._has_started:
             self._writer.write_manifest(self._manifest)
@@ -164,6 +165,7 @@ class Campaign:
 
 
 def _last_replicate(study: Study[Any]) -> int:
+    """The replicate after which this command stops: the run's last, unless it is told to pause earlier."""
     replicates: int = study.parameters.replicates
     return min(int(os.environ.get(PAUSE_AFTER_REPLICATE, replicates)), replicates)
 
@@ -172,9 +174,8 @@ def _explain_replacement(block: Block, schedule: Schedule) -> None:
     if block.replaces is None or block.saved:
         return
     signs = schedule.signs_in(block.replicate, block.replaces)
-    say(
-        f"block {block.replaces} was disturbed by {listed(signs)}. It is kept, and block {block.number} is added"
-    )
+    cause = f"block {block.replaces} was disturbed by {listed(signs)}"
+    say(f"{cause}. It is kept, and block {block.number} is added")
 
 
 def _mean_expected_s(study: Study[Any], lab: Lab, contents: BlockContents, kind: Pass) -> float:

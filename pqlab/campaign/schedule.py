@@ -53,6 +53,7 @@ class BlockContents:
         return self.shuffled(kind, random.Random(0))
 
     def _shuffled_in_groups(self, slots: list[Slot], shuffler: random.Random) -> list[Slot]:
+        """Group the slots that differ only in `compared_columns`. Shuffle the groups, and then each group."""
         groups: dict[object, list[Slot]] = {}
         for place, slot in enumerate(slots):
             conditions = tuple(
@@ -150,6 +151,7 @@ class Schedule:
         return signs_of_disturbance(uses, self._design.limits)
 
     def _missing_slots(self, block: Block, contents: BlockContents) -> list[Slot]:
+        """List the slots that have no saved trial. They are counted, since a block may have several idle ones."""
         shuffler = random.Random(f"{self._seed} {block.number}")
         saved = Counter(Slot(trial.cell, trial.purpose).key for trial in block.saved)
         missing = []
@@ -164,6 +166,7 @@ class Schedule:
         return [block for block in self._blocks.get(replicate, {}).values() if block.kind == kind]
 
     def _planned(self, replicate: int, kind: Pass) -> list[Block]:
+        """List the blocks that were begun, without the replacements."""
         return [block for block in self._begun(replicate, kind) if block.replaces is None]
 
     def _unfinished(self, replicate: int, kind: Pass) -> list[Block]:
@@ -178,6 +181,7 @@ class Schedule:
         return [Block(number, replicate, kind) for number in range(first_number, first_number + count)]
 
     def _next_to_replace(self, replicate: int, kind: Pass) -> Block | None:
+        """Find the first disturbed block that has no replacement yet, if the replicate may still add one."""
         blocks = self._blocks.get(replicate, {}).values()
         replaced = {block.replaces for block in blocks if block.replaces is not None}
         if len(replaced) >= self._design.replacement_blocks:
@@ -192,7 +196,7 @@ class Schedule:
 
 
 def _with_idle_between(windows: list[Slot]) -> list[Slot]:
-    """Put an idle window first, after every fourth window, and last, so that each lies between two."""
+    """Put an idle window first, after every fourth window, and last, so that idle ones surround all others."""
     if not windows:
         return []
     idle = Slot(IDLE, "energy")

@@ -70,8 +70,8 @@ def contents_of(study: Study[Any]) -> BlockContents:
     )
 
 
-def first_entries(study: Study[Any], lab: Lab, warnings: list[health.Finding]) -> dict[str, Any]:
-    """Make the manifest's entries that describe the start of a run, and that later starts are not compared by."""
+def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Finding]) -> dict[str, Any]:
+    """Make the manifest's entries that only a new run writes. Later replicates are not checked against them."""
     controller = {"python": platform.python_version()}
     for package in ("pqlab", "paramiko", "pyarrow"):
         controller[package] = version(package)

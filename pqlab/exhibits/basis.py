@@ -1,4 +1,4 @@
-"""What an exhibit's intervals rest on and hold for, in the words of every caption and paragraph."""
+"""The phrases with which captions and paragraphs say how many trials and replicates lie behind an interval."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,8 +11,6 @@ from pqlab.results.base import Results
 from pqlab.results.run import Run
 from pqlab.text.formatting import counted
 
-T_INTERVALS = "95% t intervals"
-"""Those of a difference, which may have either sign."""
 INTERVALS_OF_MEANS = "95% t intervals (on the log scale for positive quantities)"
 
 _BOOTSTRAP_INTERVALS = "95% bootstrap intervals (log-scale t intervals where trials or replicates are few)"

@@ -28,6 +28,6 @@ def _as_sentences(warning: str) -> str:
 
 
 def _without_folder(run: Run, warning: str) -> str:
-    """A text is published, and must not depend on where its run and its testbed file were kept."""
+    """Take the paths out of a warning's `pqlab extend` command, since the text will be published."""
     command = run.size.extend_command
     return warning.replace(command, "pqlab extend RUN") if command else warning

@@ -95,5 +95,7 @@ def _disturbance(run: Run) -> str:
     if run.omits_disturbed:
         return f"These results leave out the run's {disturbed}."
     if disturbance.covers_every_block:
-        return f"Every {disturbance.covered_noun} of this run was disturbed, so it has no undisturbed results."
+        return (
+            f"Every {disturbance.covered_noun} of this run was disturbed, so it has no undisturbed results."
+        )
     return f"These results include the run's {disturbed}. A table also gives the main result without."

@@ -38,21 +38,20 @@ def with_and_without_table(run: Run) -> Table:
     """
     key = f"{run.study}-with-and-without"
     title = f"The {run.study} run with and without its disturbed blocks."
-    statement = capitalised(run.disturbance.statement())
+    opening = paragraph(title, capitalised(run.disturbance.statement()))
     reason = _why_absent(run)
     if reason:
-        return Table.absent(key, paragraph(title, statement), reason)
+        return Table.absent(key, opening, reason)
     try:
         cells = run.table("with_and_without").dropna(subset="all_blocks")
     except PqlabError:
-        return Table.absent(
-            key, paragraph(title, statement), "The summary has no single figure for each cell."
-        )
+        return Table.absent(key, opening, "The summary has no single figure for each cell.")
     if cells.empty:
-        return Table.absent(key, paragraph(title, statement), "No cell has a result.")
+        return Table.absent(key, opening, "No cell has a result.")
 
     names = _cell_names(run, cells)
-    shown = cells.loc[cells["change_percent"].abs().fillna(0).nlargest(_MOST_ROWS).index].sort_index()
+    largest_changes = cells["change_percent"].abs().fillna(0).nlargest(_MOST_ROWS)
+    shown = cells.loc[largest_changes.index].sort_index()
     rows = []
     for index, cell in shown.iterrows():
         figures = [estimate(cell, "all_blocks"), number(cell["trials"], 1)]
@@ -62,7 +61,7 @@ def with_and_without_table(run: Run) -> Table:
     what = f"The figures are those of {cells['metric'].iloc[0]} in the run's summary."
     if len(shown) < len(cells):
         what += f" These are the {len(shown)} of {counted(len(cells), 'cell')} that change most."
-    caption = paragraph(title, statement, what, run.provenance(), _intervals(run, cells))
+    caption = paragraph(opening, what, run.provenance(), _intervals(run, cells))
     columns = [("", "KEM" if name == "kem" else capitalised(name.replace("_", " "))) for name in names]
     return Table(key, caption, [*columns, *_FIGURE_COLUMNS], rows, cells, text_columns=len(columns))
 
@@ -78,7 +77,7 @@ def _why_absent(run: Run) -> str:
 
 
 def _cell_names(run: Run, cells: pd.DataFrame) -> pd.DataFrame:
-    """Write the columns that tell the cells apart. A study with very many has headings that sum them up."""
+    """Write the columns that tell the cells apart. A study with many has summary columns, its `headings`."""
     keys = [name for name in run.cell_columns if name in cells]
     described = cells[keys]
     rules = run.comparison_rules
@@ -87,19 +86,17 @@ def _cell_names(run: Run, cells: pd.DataFrame) -> pd.DataFrame:
         described = described.merge(summary, on=keys, how="left").set_index(cells.index)
         names = [*rules.baselines[0], *rules.headings]
         for key in keys:
-            if key not in names and _count_distinct(described, [*names, key]) > _count_distinct(
-                described, names
-            ):
+            if key not in names and _tells_more_apart(described, key, names):
                 names.append(key)
         keys = names
     varying = [name for name in keys if described[name].nunique(dropna=False) > 1] or keys
-    return pd.DataFrame(
-        {name: formatted_column(described, name, exact=True) for name in varying}, cells.index
-    )
+    texts = {name: formatted_column(described, name, exact=True) for name in varying}
+    return pd.DataFrame(texts, cells.index)
 
 
-def _count_distinct(rows: pd.DataFrame, columns: list[str]) -> int:
-    return len(rows.drop_duplicates(columns))
+def _tells_more_apart(rows: pd.DataFrame, column: str, others: list[str]) -> bool:
+    """Whether `column` differs between any rows that agree in the `others`."""
+    return len(rows.drop_duplicates([*others, column])) > len(rows.drop_duplicates(others))
 
 
 def _change(percent: float) -> str:

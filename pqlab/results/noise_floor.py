@@ -97,4 +97,4 @@ def _farthest_from_one(rows: pd.DataFrame) -> pd.Series:
 
 
 def _ratio_in_words(row: pd.Series) -> str:
-    return estimate(row, "ratio", ends=True, decimals=_DECIMALS)
+    return estimate(row, "ratio", decimals=_DECIMALS)

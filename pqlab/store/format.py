@@ -45,7 +45,7 @@ Purpose = Literal["timing", "control", "energy"]
 
 @dataclass(frozen=True)
 class PlannedTrial:
-    """One repetition of one cell."""
+    """A trial that is to be measured: one cell in one block."""
 
     number: int
     """Its place in the order of measuring, from 1."""
@@ -83,9 +83,8 @@ class StartedTrial(Record):
         """The columns that each of its raw rows begins with."""
         place = {"replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
         labels = self.cell | place
-        labels.setdefault(
-            "purpose", self.purpose
-        )  # In an older run, it may be a parameter of a user's study.
+        # In an older run, `purpose` may be a parameter of a user's study, which then keeps the column.
+        labels.setdefault("purpose", self.purpose)
         return labels
 
 
@@ -120,6 +119,7 @@ def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:
 
 
 def constant_column(value: Any, rows: int) -> pa.Array:
+    """Make a column that has `value` in every row. Text is dictionary-encoded."""
     if isinstance(value, str):
         return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value], pa.string()))
     return pa.repeat(value, rows)
@@ -159,7 +159,7 @@ def partial_of(file: Path) -> Path:
 
 
 def stage(file: Path, content: bytes) -> None:
-    """Write what `publish` will make the content of `file`."""
+    """Write `content` to the partial file of `file`, and wait until it is on the disk. `publish` renames it."""
     partial_of(file).write_bytes(content)
     sync(partial_of(file))
 

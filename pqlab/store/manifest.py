@@ -114,7 +114,7 @@ class MeasuredManifest(_Manifest):
 
     @property
     def recency(self) -> tuple[str, int]:
-        """Sorts runs from the oldest to the newest. A pool comes after every run that it holds."""
+        """A key that sorts runs from the oldest to the newest. A pool comes after every run that it holds."""
         starts_utc = [self.started_utc, *(origin.started_utc for origin in self.pooled_from)]
         return max(starts_utc), len(self.pooled_from)
 

@@ -46,9 +46,8 @@ def pack_journal(folder: Path, trials: Sequence[SavedTrial]) -> None:
     names = {name for trial in trials for name in trial.tables}
     for name in sorted(names):
         packed = TableFiles(folder, name)
-        _pack_table(
-            folder, name, [trial for trial in trials if name in trial.tables and not packed.holds(trial)]
-        )
+        unpacked = [trial for trial in trials if name in trial.tables and not packed.holds(trial)]
+        _pack_table(folder, name, unpacked)
     journal_file.unlink(missing_ok=True)
 
 
@@ -143,6 +142,7 @@ def _indexed(entry: _Entry, table: pa.Table) -> IndexedTrial:
 def _united_schema(trials: Sequence[SavedTrial], schemas: Sequence[pa.Schema]) -> pa.Schema:
     """Find the columns of a file that holds all these trials: their labels, and then what any of them gave."""
     label_types: dict[str, set[pa.DataType]] = {}
+    # This first pass only puts every cell's columns before the other labels.
     for trial in trials:
         for name in trial.cell:
             label_types.setdefault(name, set())
@@ -152,8 +152,9 @@ def _united_schema(trials: Sequence[SavedTrial], schemas: Sequence[pa.Schema]) -
 
     types = {}
     for name, given in label_types.items():
-        # A reader takes a trial's labels from the log, so these may be rounded.
-        types[name] = {pa.float64()} if given - {pa.null()} == {pa.int64(), pa.float64()} else given
+        # As floats, large integers are rounded. That does no harm, since pqlab reads the labels from the log.
+        mixes_integers_and_floats = given - {pa.null()} == {pa.int64(), pa.float64()}
+        types[name] = {pa.float64()} if mixes_integers_and_floats else given
     for schema in schemas:
         for field in schema:
             types.setdefault(field.name, set()).add(field.type)

@@ -53,7 +53,7 @@ class StoredRun:
         return list(self._aborted)
 
     def trial_identities(self) -> set[tuple[str, int]]:
-        """Give each trial's start by the controller's clock and by a host's. It keeps both if copied or pooled."""
+        """Identify each trial by its start on the controller's clock and on a host's, which copies of it share."""
         identities = set()
         for trial in self.trials:
             identities |= {(trial.started_utc, window.start_ns) for window in trial.windows.values()}

@@ -23,9 +23,8 @@ INDEX_KEY = "pqlab.index"
 
 _MAGIC = b"PAR1"
 _INTEGER_BYTES = 4
-_TRAILER_BYTES = _INTEGER_BYTES + len(
-    _MAGIC
-)  # A Parquet file ends in its footer's length and the magic number.
+# A Parquet file ends in its footer's length and the magic number.
+_TRAILER_BYTES = _INTEGER_BYTES + len(_MAGIC)
 
 
 class IndexedTrial(Record):
@@ -73,7 +72,7 @@ class _Place:
 
 
 @dataclass
-class _RowGroupInHand:
+class _CachedRowGroup:
     """The columns that have been read of one row group."""
 
     file: Path
@@ -92,7 +91,7 @@ class TableFiles:
         self._places: dict[tuple[int, int], _Place] = {}
         """By the trial's number and its checksum in the log."""
         self._in_damaged_row_groups: set[int] = set()
-        self._in_hand: _RowGroupInHand | None = None
+        self._cached: _CachedRowGroup | None = None
         for file in files_of(folder, name):
             self._add_file(file)
 
@@ -105,16 +104,16 @@ class TableFiles:
         return trial.number in self._in_damaged_row_groups
 
     def read(self, trial: SavedTrial, columns: Sequence[str] | None) -> pa.Table:
-        """Read a trial's rows as it gave them, or those of `columns` that it has."""
+        """Read a trial's rows with the types that it saved. Any of `columns` that it lacks is left out."""
         place = self._places[self._key(trial)]
         types = place.column_types
         names = list(types) if columns is None else [name for name in columns if name in types]
         # A table without any column would not know its length.
         names = names or list(types)[:1]
-        in_hand = self._read_row_group(place, names)
+        cached = self._read_row_group(place, names)
         arrays = []
         for name in names:
-            array = in_hand[name].slice(place.first_row, place.rows)
+            array = cached[name].slice(place.first_row, place.rows)
             arrays.append(array if array.type == types[name] else _restored(array, types[name]))
         return pa.Table.from_arrays(arrays, names=names)
 
@@ -122,16 +121,16 @@ class TableFiles:
         return trial.number, trial.tables[self._name].crc32
 
     def _read_row_group(self, place: _Place, names: list[str]) -> dict[str, pa.ChunkedArray]:
-        in_hand = self._in_hand
-        if in_hand is None or in_hand.number != place.row_group or in_hand.file != place.file:
-            in_hand = _RowGroupInHand(place.file, place.row_group)
-            self._in_hand = in_hand
-        missing = [name for name in names if name not in in_hand.columns]
+        cached = self._cached
+        if cached is None or cached.number != place.row_group or cached.file != place.file:
+            cached = _CachedRowGroup(place.file, place.row_group)
+            self._cached = cached
+        missing = [name for name in names if name not in cached.columns]
         if missing:
             with pq.ParquetFile(place.file, metadata=place.metadata, pre_buffer=False) as parquet:
                 table = parquet.read_row_group(place.row_group, missing, use_threads=False)
-            in_hand.columns.update(zip(table.column_names, table.columns, strict=True))
-        return in_hand.columns
+            cached.columns.update(zip(table.column_names, table.columns, strict=True))
+        return cached.columns
 
     def _add_file(self, file: Path) -> None:
         shown = str(file.relative_to(self._folder))
@@ -141,7 +140,7 @@ class TableFiles:
         if footer is None:
             self.damaged.append(shown)
             return
-        if self._are_all_placed(footer.index):
+        if self._has_every_trial_of(footer.index):
             self.repeated.append(shown)
             return
         if not copied_bytes:
@@ -153,7 +152,7 @@ class TableFiles:
             self.damaged.append(f"{shown} ({describe_trials(lost)})")
             self._in_damaged_row_groups.update(lost)
 
-    def _are_all_placed(self, index: FileIndex) -> bool:
+    def _has_every_trial_of(self, index: FileIndex) -> bool:
         for group in index.row_groups:
             if any((trial.number, trial.journal_crc32) not in self._places for trial in group.trials):
                 return False
@@ -169,9 +168,8 @@ class TableFiles:
                 continue
             first_row = 0
             for trial in group.trials:
-                place = _Place(
-                    file, footer.metadata, number, first_row, trial.rows, column_types[trial.columns]
-                )
+                types = column_types[trial.columns]
+                place = _Place(file, footer.metadata, number, first_row, trial.rows, types)
                 self._places.setdefault((trial.number, trial.journal_crc32), place)
                 first_row += trial.rows
         return lost
@@ -226,7 +224,7 @@ def _decode_schema(text: str) -> dict[str, pa.DataType]:
 
 
 def _restored(array: pa.ChunkedArray, given_type: pa.DataType) -> pa.ChunkedArray | pa.Array:
-    """Give a column the type that its trial gave it, where other trials gave it another."""
+    """Cast a column back to the type that its trial saved. The file's type differs if trials disagreed."""
     return pa.nulls(len(array)) if pa.types.is_null(given_type) else array.cast(given_type)
 
 

@@ -61,9 +61,8 @@ def read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCon
             trials.append(_checked_trial(path, record, schemas))
             damaged += [str(place / f"{name}.parquet") for name in sorted(trials[-1].damaged_tables)]
     saved_count = len(paths) - len(repeated)
-    return RunContents(
-        trials, _aborted(folder), saved_count, saved_count >= planned_trials, damaged, repeated
-    )
+    has_finished = saved_count >= planned_trials
+    return RunContents(trials, _aborted(folder), saved_count, has_finished, damaged, repeated)
 
 
 def is_finished(folder: Path, planned_trials: int) -> bool:

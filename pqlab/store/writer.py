@@ -50,6 +50,7 @@ class RunWriter:
 
     def write_manifest(self, entries: Mapping[str, Any]) -> None:
         """Add the format's version to `entries`, and the time unless they have it. Then write both copies."""
+        # The version is the first key. It is set afterwards, since a pool's `entries` may have an older one.
         content = {"format_version": None, "started_utc": now_utc(), **entries}
         content["format_version"] = layout.FORMAT_VERSION
         parse_manifest(content)
@@ -101,7 +102,7 @@ class TrialWriter:
 
     def __init__(self, folder: Path, started: StartedTrial) -> None:
         self._folder = folder
-        # A saved or an aborted trial has further fields, which would not be true of this one.
+        # An adopted trial is a `SavedTrial` or an `AbortedTrial`. This drops the fields that those add.
         self._started = StartedTrial.model_validate(dict(started))
         self._start_id = secrets.token_hex(8)
 

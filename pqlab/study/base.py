@@ -59,8 +59,8 @@ class Study(ABC, Generic[P]):
     """A sentence for the default captions, on what pqlab did not check."""
 
     compared_columns: ClassVar[Sequence[str]] = ()
-    """The columns in which cells differ that are compared, such as the algorithms. Cells that agree in all
-    others are measured one after another, so that the machine has little time to change between them."""
+    """The columns whose values are compared with each other, such as the algorithms. Cells that agree in all
+    other columns are measured one after another, so that the machine has little time to change between them."""
 
     built_in_testbed: ClassVar[str] = DEFAULT_TESTBED
     """Where it runs if the user names no testbed."""
@@ -159,7 +159,7 @@ class Study(ABC, Generic[P]):
         return 1.0
 
     def expected_energy_s(self, lab: Lab, cell: Cell) -> float:
-        """Estimate the same for a window of the energy pass."""
+        """Estimate how many seconds one window of the energy pass will take, for the progress bar."""
         return self.expected_s(lab, cell)
 
     def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:

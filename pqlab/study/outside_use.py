@@ -84,5 +84,6 @@ def _was_throttled(host: Host, measurement: Measurement, first: Tally, last: Tal
     if samples is not None:
         flags += samples.filter(pc.field("host") == host.name)["throttle_flags"].to_pylist()
     flags.append(last.throttle_flags)
+    # Only the readings' order matters, so their positions stand in for times.
     in_order = pd.DataFrame({"time_ns": range(len(flags)), "throttle_flags": pd.Series(flags, dtype=float)})
     return was_throttled(in_order, 0, len(flags))

@@ -58,16 +58,16 @@ class _TableFollows(Event):
     size: int = pydantic.Field(alias="bytes")
 
 
-class Hearer(Protocol):
-    """Whoever is told what a conversation brings. Its methods are called on the conversation's own thread."""
+class Recipient(Protocol):
+    """The job that gets a conversation's events. Its methods are called on the conversation's own thread."""
 
-    def hear_event(self, name: str, fields: Fields) -> None:
+    def receive_event(self, name: str, fields: Fields) -> None:
         """Take an event."""
 
-    def hear_table(self, name: str, csv: bytes) -> None:
+    def receive_table(self, name: str, csv: bytes) -> None:
         """Take a table."""
 
-    def hear_failure(self, failure: PqlabError) -> None:
+    def receive_failure(self, failure: PqlabError) -> None:
         """Take the reason that nothing more will come."""
 
 
@@ -89,7 +89,7 @@ class Conversation:
         self._process = process
         self._host_name = host_name
         self._silence_s = silence_s
-        self._hearer: Hearer | None = None
+        self._recipient: Recipient | None = None
         self._is_busy = False
         self._was_told_to_end = False
         self._is_closing = False
@@ -108,18 +108,18 @@ class Conversation:
         """Whether it can take another job."""
         return not self._is_busy and not self._is_closing and self.failure is None
 
-    def begin(self, hearer: Hearer, opening: str) -> None:
-        """Send the `opening` lines of a job, and pass all that comes of it to `hearer`."""
+    def begin(self, recipient: Recipient, opening: str) -> None:
+        """Send the `opening` lines of a job, and pass all that comes of it to `recipient`."""
         with self._changed:
-            self._hearer = hearer
+            self._recipient = recipient
             self._is_busy = True
             self._was_told_to_end = False
             failure = self.failure
         if failure:
-            hearer.hear_failure(failure)
+            recipient.receive_failure(failure)
             return
         self.send(opening)
-        # Not before now, since a script would take an early heartbeat for its job.
+        # The listener sends heartbeats. Started any earlier, one might reach a script in place of its job.
         if self._listener.ident is None:
             self._listener.start()
 
@@ -137,7 +137,7 @@ class Conversation:
             self.send("end")
 
     def await_standby(self) -> None:
-        """Wait until the job's process has gone or the agent has failed. A silent agent fails within this time."""
+        """Wait until the job's process has gone or the agent has failed, as it does after `silence_s` of silence."""
         with self._changed:
             self._changed.wait_for(lambda: not self._is_busy or self.failure, 3 * self._silence_s)
 
@@ -156,8 +156,8 @@ class Conversation:
         failure = self._read_until_failure()
         with self._changed:
             self.failure = failure
-            if self._hearer:
-                self._hearer.hear_failure(failure)
+            if self._recipient:
+                self._recipient.receive_failure(failure)
             self._changed.notify_all()
 
     def _read_until_failure(self) -> PqlabError:
@@ -195,16 +195,16 @@ class Conversation:
                 self.pid = self.pid or _Alive.model_validate(fields).pid
             case _StandingBy.event:
                 self._note_standby(_StandingBy.model_validate(fields))
-            case _TableFollows.event if self._hearer:
+            case _TableFollows.event if self._recipient:
                 table = _TableFollows.model_validate(fields)
-                self._hearer.hear_table(table.name, self._read_bytes(table.size))
-            case name if self._hearer:
-                self._hearer.hear_event(name, fields)
+                self._recipient.receive_table(table.name, self._read_bytes(table.size))
+            case name if self._recipient:
+                self._recipient.receive_event(name, fields)
 
     def _note_standby(self, standing_by: _StandingBy) -> None:
         with self._changed:
             self.cpu_ns = standing_by.cpu_ns
-            self._hearer = None
+            self._recipient = None
             self._is_busy = False
             self._changed.notify_all()
 

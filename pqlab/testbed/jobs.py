@@ -60,7 +60,7 @@ class Crew:
                 conversation.await_standby()
         finally:
             self._hand_back_or_close(reusable)
-        # A frozen agent is ended only when its host is connected anew, which this error brings about.
+        # This error makes the campaign reconnect, and only a new connection ends a frozen agent.
         for conversation in reusable:
             if conversation.fell_silent and conversation.failure:
                 raise conversation.failure
@@ -112,15 +112,15 @@ class Job:
         """
         return event.model_validate(self._next_event(event.event, within_s))
 
-    def hear_event(self, name: str, fields: Fields) -> None:
+    def receive_event(self, name: str, fields: Fields) -> None:
         with self._crew.changed:
             self._events[name].append(fields)
             self._crew.changed.notify_all()
 
-    def hear_table(self, name: str, csv: bytes) -> None:
+    def receive_table(self, name: str, csv: bytes) -> None:
         self.tables[name] = csv
 
-    def hear_failure(self, failure: PqlabError) -> None:
+    def receive_failure(self, failure: PqlabError) -> None:
         with self._crew.changed:
             if self._crew.failure is None:
                 self._crew.failure = failure

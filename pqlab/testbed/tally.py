@@ -92,7 +92,7 @@ def take_tallies(lab: Lab) -> Tallies:
 
 
 def _command_for(lab: Lab, host: Host, hosts: Sequence[Host]) -> str:
-    """Hosts that share a network stack see the same 5G programs, so only the first of them counts those."""
+    """Choose the tally command. Of hosts that share a network stack, only the first counts its 5G programs."""
     if lab.network is None:
         return "tally"
     facts = lab.facts[host.name]
@@ -101,7 +101,10 @@ def _command_for(lab: Lab, host: Host, hosts: Sequence[Host]) -> str:
 
 
 def _own_cpu_ns(host: Host, tally: Tally) -> int:
-    """When an agent ends, its time passes from the first of these terms to its parent's, so the sum never falls."""
+    """Add up the CPU time of a host's agents, its 5G programs and its sshd.
+
+    The time of an agent that ends moves to its parent's counter, so the sum never falls.
+    """
     cpu_ns = host.agents_cpu_ns + tally.five_g_cpu_ns
     if not host.spec.is_local:  # Otherwise the parent is the controller, which is counted once for all.
         cpu_ns += tally.parent_cpu_ns
@@ -116,7 +119,7 @@ def _controller_cpu_ns() -> int:
 
 @functools.cache
 def _controller_boot_id() -> str:
-    """Empty on a controller that does not run Linux, and so is none of the hosts."""
+    """Read this machine's boot id. It is empty off Linux, where the controller cannot be one of the hosts."""
     try:
         return _BOOT_ID.read_text().strip()
     except OSError:

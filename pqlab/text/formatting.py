@@ -17,8 +17,8 @@ _SIGNIFICANT_DIGITS = 3
 _MOST_DECIMALS = 6
 _EXPONENT_BELOW = 1e-4
 _SMALLEST_P_VALUE = 0.001
-_DIGITS_BEFORE_RESIDUE = 12
-# An upper end this many times its value is written to its own digits, and a large one with an exponent.
+_DIGITS_BEFORE_RESIDUE = 12  # Later digits of a float may be the error of its arithmetic.
+# An upper end over this many times the value gets fewer decimals than the value, or else an exponent.
 _FAR_ABOVE = 10
 _FAR_EXPONENT_FROM = 1e6
 # What a difference and a ratio are when there is no effect.
@@ -103,7 +103,8 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
         decimals = _decimals(magnitude, _SIGNIFICANT_DIGITS)
 
     low_text = _interval_end(low, decimals, ROUND_FLOOR)
-    if low < 0 or not high > _FAR_ABOVE * value > 0:
+    reaches_far_above = low >= 0 and value > 0 and high > _FAR_ABOVE * value
+    if not reaches_far_above:
         high_text = _interval_end(high, decimals, ROUND_CEILING)
     elif high < _FAR_EXPONENT_FROM:
         high_text = _interval_end(high, min(decimals, _decimals(high, _SIGNIFICANT_DIGITS)), ROUND_CEILING)

@@ -17,7 +17,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
         "concurrency": [1, 4, 10],
         "repetitions": 9,
         "attempts": 2,
-        "warmup_attempts": 0,  # With the slow suites, one for each client would take an eighth of the run.
+        "warmup_attempts": 0,  # The slow suites' warm-ups would take an eighth of the run.
         "min_duration_s": 0.1,
         "energy_window_s": 2,
     },

@@ -90,7 +90,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
 
     def _host_trials(self) -> pd.DataFrame:
         rows = super()._host_trials()
-        # A short trial may hold no whole sample of the model's. It is then one reading, which is its own peak.
+        # With a power model, a short trial may have a mean but no whole sample. The mean is then its peak too.
         return rows.fillna({"peak_power_mw": rows["mean_power_mw"]})
 
     def _open(self, folder: Path | None) -> "HandshakeRun | None":

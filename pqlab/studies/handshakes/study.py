@@ -76,9 +76,8 @@ class Handshakes(Study[HandshakeParameters]):
             self.parameters = self.parameters.model_copy(update={"energy_window_s": 0})
 
     def describe(self, lab: Lab) -> Mapping[str, Any]:
-        nominal = (
-            self.parameters.attempts if "attempts" in self.chosen else LONG_TRIALS[self.profile]["attempts"]
-        )
+        of_long_trials = LONG_TRIALS[self.profile]["attempts"]
+        nominal = self.parameters.attempts if "attempts" in self.chosen else of_long_trials
         return self._rig.setup(lab, self.algorithms()) | AttemptEntries(nominal_attempts=nominal).model_dump()
 
     def rehearse(self, lab: Lab) -> None:
@@ -115,12 +114,11 @@ class Handshakes(Study[HandshakeParameters]):
         harness = parameters.harness()
         if harness.client_stack == harness.server_stack == "agent":
             return {}
-        return {
-            "warmup_attempts": 1
-        }  # Another program's first handshake may take far longer than the agent's.
+        # Another program's first handshake may take far longer than the agent's.
+        return {"warmup_attempts": 1}
 
     def _may_read_power(self, lab: Lab) -> bool:
-        """Whether a sensor is sampled, or the run is of the kind into which a meter's log is imported later."""
+        """Whether a sensor is sampled, or a meter's log may be imported later, as into a `full` run of own hosts."""
         if lab.has_sensor and self.parameters.telemetry:
             return True
         return self.profile == "full" and not lab.testbed.built_in

@@ -128,7 +128,7 @@ def published_shape(cells: pd.DataFrame) -> dict[str, float | str]:
 
 
 def _mean_at(trials: pd.DataFrame, clients: int, metric: str) -> Estimate:
-    """Estimate a metric at one load. The other loads are blanked and not dropped, so their replicates count."""
+    """Estimate a metric at one load. Other loads' rows stay, empty, so that every replicate is still counted."""
     if metric not in trials:  # A paper gives no CPU use of its clients.
         return Estimate()
     at_load = trials[metric].where(trials["concurrency"] == clients)

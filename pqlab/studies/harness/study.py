@@ -104,9 +104,8 @@ class HarnessStudy(Study[HarnessStudyParameters]):
                 **asdict(rig.harness), added_round_trip_ms=self._added_ms(harness), tools=tuple(versions)
             )
         shaper = self._shaper.name if self._shaper else None
-        nominal = (
-            self.parameters.attempts if "attempts" in self.chosen else LONG_TRIALS[self.profile]["attempts"]
-        )
+        of_long_trials = LONG_TRIALS[self.profile]["attempts"]
+        nominal = self.parameters.attempts if "attempts" in self.chosen else of_long_trials
         entries = HarnessEntries(shaper=shaper, harnesses=tried).model_dump()
         return entries | AttemptEntries(nominal_attempts=nominal).model_dump()
 

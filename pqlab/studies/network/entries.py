@@ -14,7 +14,7 @@ class NetworkEntries(Record):
     tunnel_mtu: int | None = None
     """On a 5G path, the smallest MTU of its tunnels in bytes. No cell's `mtu` is larger."""
     cubic_refused_by: tuple[str, ...] = ()
-    """The hosts because of which each host's own congestion control took the place of the default, CUBIC."""
+    """The hosts that do not allow CUBIC. If there are any, every host used its own congestion control."""
 
 
 def cubic_warnings(refusing_hosts: Sequence[str]) -> list[str]:

@@ -104,7 +104,7 @@ class Sidecar(Study[SidecarParameters]):
         return cells
 
     def control_cells(self) -> list[Cell]:
-        """List one cell of the first variant, since each trial starts a core. A pooled one is the quicker."""
+        """List the first variant's pooled cell, or else its fresh one. Each trial starts a core, so one must do."""
         variants = self._variants()
         if len(variants) <= 1:
             return []

@@ -28,9 +28,8 @@ def duration_s(windows: Windows, clients: list[str]) -> float:
 
 def client_metrics(attempts: Columns, window_s: float) -> dict[str, float]:
     """Reduce the clients' attempts. As in Hoque's tables, a metric covers completed handshakes only."""
-    completed = _completed(
-        attempts, ("latency_ms", "elapsed_ms", "connect_ms", "bytes_sent", "bytes_received")
-    )
+    columns = ("latency_ms", "elapsed_ms", "connect_ms", "bytes_sent", "bytes_received")
+    completed = _completed(attempts, columns)
     latencies_ms = completed["latency_ms"]
     return {
         "attempted": len(attempts["outcome"]),

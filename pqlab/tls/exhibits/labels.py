@@ -107,8 +107,9 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
     if not of_energy or not of_timing:
         return basis_of(results, metrics).sentence(intervals)
     windows = basis_of(results, of_energy)
-    outcome = f", and hold {windows.scope}" if windows.most > 1 else ", whose one window gives no interval"
-    return f"{basis_of(results, of_timing).sentence(intervals)} Power and energy come from the energy pass{outcome}."
+    ending = f", and hold {windows.scope}" if windows.most > 1 else ", whose one window gives no interval"
+    on_timing = basis_of(results, of_timing).sentence(intervals)
+    return f"{on_timing} Power and energy come from the energy pass{ending}."
 
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:

@@ -141,8 +141,9 @@ def _shade(axes: Axes, bands: list[_Band]) -> None:
 
 
 def _number_trials(axes: Axes, bands: list[_Band]) -> None:
-    are_long = max(band.trial for band in bands) >= 100  # Such numbers would run into each other.
-    look = {"ha": "center", "size": 6, "rotation": 90 if are_long else 0}
+    # Side by side, numbers of three digits would run into each other.
+    has_long_numbers = max(band.trial for band in bands) >= 100
+    look = {"ha": "center", "size": 6, "rotation": 90 if has_long_numbers else 0}
     for band in bands:
         middle_s = (band.start_s + band.end_s) / 2
         axes.text(middle_s, 1.02, str(band.trial), look, transform=axes.get_xaxis_transform())

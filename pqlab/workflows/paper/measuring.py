@@ -72,12 +72,12 @@ def lan_twin_of(run: Path) -> Path | None:
 
 
 def _is_optional(study: str, request: Request) -> bool:
-    """The example of `pqlab new` needs more than some hosts have, and must not cost them their paper."""
+    """Whether the paper goes on if the study fails. Some hosts cannot run the example study of `pqlab new`."""
     return study not in discovery.built_in_names() and not request.named and len(request.measuring) > 1
 
 
 def _plan(measuring: Measuring) -> _Plan:
-    """Notebooks run in another folder, so the paths that they are given are absolute."""
+    """Choose a study's notebooks and run folders. The paths are absolute, since notebooks run elsewhere."""
     study = measuring.study
     hosts = measuring.hosts
     parameters = {"testbed": measuring.place, "profile": study.profile}

@@ -89,7 +89,7 @@ def compile_pdf(folder: Path) -> None:
 
 
 def _add_cautions_to_abstract(texts: Path) -> None:
-    """A project's older `paper.typ` does not ask for the cautions, but ends its abstract with the claims' text."""
+    """Append the cautions to the claims' abstract, for a project whose older `paper.typ` does not print them."""
     cautions = json.loads((texts / f"{CAUTIONS}.json").read_text(encoding="utf-8"))
     claims_file = texts / "claims.json"
     if not claims_file.exists():

@@ -11,8 +11,19 @@ from pqlab.text.formatting import listed
 
 # These say when and how a run was started, and not what its trials measured.
 _ENTRIES_OF_THE_START = {
-    *("format_version", "started_utc", "planned_trials", "testbed", "profile", "requested", "chosen", "seed"),
-    *("clock_offsets_s", "findings", "controller", "description", "pooled_from"),
+    "format_version",
+    "started_utc",
+    "planned_trials",
+    "testbed",
+    "profile",
+    "requested",
+    "chosen",
+    "seed",
+    "clock_offsets_s",
+    "findings",
+    "controller",
+    "description",
+    "pooled_from",
 }
 _PARAMETERS_THAT_MAY_DIFFER = {"seed", "repetitions", "replicates", "replacement_blocks"}
 _COUNTS_OF_BLOCKS = {"replicates", "timing_blocks", "energy_blocks", "replacement_blocks"}
@@ -51,6 +62,7 @@ def _require_alike(first: Run, second: Run) -> None:
             "study. Pool runs of one study."
         )
     first_setup = _setup_of(first)
+    # `differences` goes through the second's keys, so those that only the first has are added as `None`.
     second_setup = dict.fromkeys(first_setup) | _setup_of(second)
     causes = []
     if (first.record.design is None) != (second.record.design is None):

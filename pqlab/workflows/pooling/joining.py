@@ -77,7 +77,7 @@ def _copy_trials(run: Run, writer: RunWriter, offsets: _Offsets) -> None:
 def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:
     """Make the pool's manifest, as plain JSON."""
     origins = [origin for run in runs for origin in _origins_of(run)]
-    # With the fewest blocks as its plan, an extension by replicates finds nothing lacking in the earlier ones.
+    # The pool takes the plan with the fewest blocks. `pqlab extend` then finds every pooled replicate complete.
     smallest = min(runs, key=_planned_blocks)
     findings = dict.fromkeys(finding for run in runs for finding in run.record.findings)
     total = {"replicates": len(origins)}

@@ -14,11 +14,18 @@ from pqlab.tls.grid import BASELINES
 RATIO_METRICS = ("latency_ms", "handshakes_per_s", "server_cpu_ms_per_conn", "energy_mj_per_conn")
 
 _RATIO_COLUMNS = (
-    *(*CELL, "metric"),
-    *(*Estimate().columns("ratio"), "p_value", "p_holm"),
-    *(*Estimate().columns("typical_ratio"), "typical_p_value", "typical_p_holm"),
+    *CELL,
+    "metric",
+    *Estimate().columns("ratio"),
+    "p_value",
+    "p_holm",
+    *Estimate().columns("typical_ratio"),
+    "typical_p_value",
+    "typical_p_holm",
     *Estimate().columns("undisturbed_ratio"),
-    *("ratio_method", "interval_scope", "source"),
+    "ratio_method",
+    "interval_scope",
+    "source",
 )
 
 

@@ -49,7 +49,7 @@ def _saturation_of_suite(trials: pd.DataFrame) -> dict[str, Any]:
 
 
 def _mean_over_blocks(trials: pd.DataFrame, metric: str) -> Estimate:
-    """The loads of one block share its conditions, so they give one value together."""
+    """Average within each block first, since its loads share its conditions and are not independent."""
     block = [name for name in ("replicate", "repetition") if name in trials]
     return mean_of(trials.groupby(block, as_index=False)[metric].mean(), metric)
 

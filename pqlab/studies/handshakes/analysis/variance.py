@@ -18,8 +18,16 @@ from pqlab.analysis import estimates
 FACTORS = ("signature", "kem", "concurrency")
 
 _COLUMNS = (
-    *("term", "df", "sum_sq", "f", "p_value"),
-    *("eta_squared", "partial_eta_squared", "omega_squared", "error_df", "p_value_scope"),
+    "term",
+    "df",
+    "sum_sq",
+    "f",
+    "p_value",
+    "eta_squared",
+    "partial_eta_squared",
+    "omega_squared",
+    "error_df",
+    "p_value_scope",
 )
 _SMALLEST_SINGULAR_VALUE = 1e-9
 

@@ -23,7 +23,7 @@ from pqlab.tls.exhibits.suites import label_suites, suites_of
 
 _BARS = "Bars are"
 _BARS_SHOWN_UP_TO = 2
-"""A multiple of the largest value."""
+"""The axis ends at this multiple of the largest value, however far an interval reaches."""
 _PANELS_A_ROW = 4
 _PALE_FROM = 0.55
 """From this point of the heatmap's colour scale, black text is easier to read than white."""

@@ -82,7 +82,7 @@ def with_shares_on_time(trials: pd.DataFrame, times_ms: TimesByTrial) -> pd.Data
 
 
 def size_gaps(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
-    """Find by how many points the largest suite is on time less often than the smallest, on average under loss.
+    """Subtract the largest suite's share on time (%) from the smallest's, and average over the levels of loss.
 
     Args:
         rows: Trials from `with_shares_on_time`, or the means of their cells.

@@ -73,11 +73,8 @@ def hoques_set_up_table(
     assumptions = published.setup().get("assumptions")
     if assumptions:
         sentences.append(f"To match the rows, {assumptions}.")
-    sentences.append(
-        _basis(bssl).sentence(
-            "Intervals are 95% t intervals (log-scale for a latency, Welch's for a difference)"
-        )
-    )
+    intervals = "Intervals are 95% t intervals (log-scale for a latency, Welch's for a difference)"
+    sentences.append(_basis(bssl).sentence(intervals))
     return with_footnotes(Table(_KEY, " ".join(sentences), columns, rows, cells))
 
 

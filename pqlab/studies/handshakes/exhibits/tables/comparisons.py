@@ -168,9 +168,8 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
         what += " A published figure counts as exact."
     for side in sides:
         if isinstance(side, Run):
-            what += " " + labels.basis_of(side, [metric]).sentence(
-                f"Those of “{name_among(side, sides)}” hold"
-            )
+            basis = labels.basis_of(side, [metric])
+            what += " " + basis.sentence(f"Those of “{name_among(side, sides)}” hold")
     return with_footnotes(Table(key, with_sources(what, sides, [metric]), columns, rows, comparison.ratios))
 
 
