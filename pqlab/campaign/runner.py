@@ -117,6 +117,8 @@ class Campaign:
         if not self._has_started:
             explain_labels(lab)
         study.rehearse(lab)
+        if self._schedule:
+            self._schedule.require_same_sizes(contents_of(study))
 
         if self._manifest is None:
             self._manifest = setup | entries_of_new_run(study, lab, warnings)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pqlab.analysis.disturbance import signs_of_disturbance
+from pqlab.errors import PqlabError
 from pqlab.store.format import IDLE, Cell, PlannedTrial, Purpose, SavedTrial
 from pqlab.store.manifest import Design
 
@@ -128,6 +129,16 @@ class Schedule:
                 )
                 trials.append(trial)
         return trials
+
+    def require_same_sizes(self, contents: BlockContents) -> None:
+        """Refuse cells that do not fill the run's blocks exactly. A smaller block would never be finished."""
+        for kind in PASSES:
+            size = len(contents.slots(kind))
+            if size != self._block_size(kind):
+                raise PqlabError(
+                    f"the run's {kind} blocks have {self._block_size(kind)} trials, but the study now gives "
+                    f"{size}. A study must give the same cells at every start. Measure into a new folder."
+                )
 
     def count_missing(self, replicate: int, kind: Pass) -> int:
         """Count the trials that a pass still lacks. Replacements are not among them."""

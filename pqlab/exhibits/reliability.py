@@ -98,4 +98,4 @@ def _disturbance(run: Run) -> str:
         return (
             f"Every {disturbance.covered_noun} of this run was disturbed, so it has no undisturbed results."
         )
-    return f"These results include the run's {disturbed}. A table also gives the main result without."
+    return f"These results include the run's {disturbed}. A table also gives the main result without them."

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pqlab.analysis.disturbance import signs_of_disturbance
 from pqlab.campaign.schedule import BlockContents, Schedule
+from pqlab.errors import PqlabError
 from pqlab.records import DisturbanceLimits, OutsideUse
 from pqlab.store.format import IDLE, SavedTrial
 from pqlab.store.manifest import Design
@@ -124,3 +125,10 @@ def test_more_repetitions_go_to_every_replicate_under_new_block_numbers():
 def test_a_block_is_disturbed_if_a_sign_is_over_its_limit_on_any_host(use, trials, signs):
     block = [{"client": QUIET, "server": use}] * trials
     assert signs_of_disturbance(block, DisturbanceLimits()) == signs
+
+
+def test_cells_that_would_never_fill_a_block_are_refused():
+    schedule = Schedule(design_of(CONTENTS), seed=1, saved=[])
+    schedule.require_same_sizes(CONTENTS)
+    with pytest.raises(PqlabError, match="timing blocks have 13 trials, but the study now gives 10"):
+        schedule.require_same_sizes(BlockContents(cells=GRID))

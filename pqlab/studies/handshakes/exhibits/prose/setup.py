@@ -64,11 +64,13 @@ def _plan(run: HandshakeRun) -> str:
     parameters = run.record.parameters
     suites = counted(len(parameters["kems"]) * len(parameters["signatures"]), "suite")
     seeds = f"seeds {listed(run.record.seeds)}" if len(run.record.seeds) > 1 else f"seed {parameters['seed']}"
-    warmup = counted(parameters["warmup_attempts"], "uncounted attempt")
+    warmup = "With no warm-up"
+    if parameters["warmup_attempts"]:
+        warmup = f"After {counted(parameters['warmup_attempts'], 'uncounted attempt')} each"
     attempts = counted(parameters["attempts"], "attempt")
     return (
         f"The plan was {suites} at C = {listed(parameters['concurrency'])}, in {describe_blocks(run)}. "
-        f"Blocks were shuffled with {seeds}. After {warmup} each, the clients went on until each "
+        f"Blocks were shuffled with {seeds}. {warmup}, the clients went on until each "
         f"had made {attempts} and {parameters['min_duration_s']:g} s had passed, with a timeout of "
         f"{parameters['timeout_s']:g} s."
     )
