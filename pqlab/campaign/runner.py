@@ -80,12 +80,12 @@ class Campaign:
             for replicate in range(1, _last_replicate(self._study) + 1):
                 if self._schedule is None or self._schedule.next_blocks(replicate):
                     self._measure_replicate(replicate)
+            if not pauses_early(self._study):
+                self._writer.finish()
         except KeyboardInterrupt:
             if self._has_started:
                 say("interrupted. The finished trials are saved: repeat the command to resume.")
             raise
-        if not pauses_early(self._study):
-            self._writer.finish()
 
     def _measure_replicate(self, replicate: int) -> None:
         # A new study object issues new keys, and opening the hosts again gives new connections and processes.

@@ -24,7 +24,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "full": {
         "concurrency": [1, 4, 10, 20, 40],
         "repetitions": 9,
-        "attempts": 5,
+        "attempts": 10,
         "warmup_attempts": 1,
         "min_duration_s": 0.25,
         "energy_window_s": 10,
