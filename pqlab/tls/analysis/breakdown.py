@@ -95,4 +95,5 @@ def _rows_of_same_connection(attempts: pd.DataFrame, connections: pd.DataFrame) 
     ids = connections["connection_id"]
     accepted_rows = np.flatnonzero(is_completed(connections) & ids.notna().to_numpy())
     positions = pd.Index(ids.array[accepted_rows]).get_indexer(attempts["connection_id"].array)
-    return np.append(accepted_rows, -1)[positions]
+    rows: NDArray[np.intp] = np.append(accepted_rows, -1)[positions]
+    return rows
