@@ -90,7 +90,9 @@ class HandshakeRun(HandshakeResults, LoopingRun):
 
     def _host_trials(self) -> pd.DataFrame:
         rows = super()._host_trials()
-        # With a power model, a short trial may have a mean but no whole sample. The mean is then its peak too.
+        if self.record.design is None:  # An earlier release's run keeps the figures that it gave.
+            return rows
+        # A power model's readings cover 0.1 s each. A trial of that length is one reading, and so its own peak.
         return rows.fillna({"peak_power_mw": rows["mean_power_mw"]})
 
     def _open(self, folder: Path | None) -> "HandshakeRun | None":
