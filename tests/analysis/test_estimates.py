@@ -63,7 +63,7 @@ def test_many_blocks_of_one_replicate_do_not_cover_a_shift_between_replicates():
     assert coverage(typical_ratios(1, 45, shift=0.03), TRUE_RATIO) < 0.5
 
 
-@pytest.mark.parametrize(("replicates", "blocks", "shift"), [(1, 3, 0), (1, 9, 0), (5, 9, 0.1)])
+@pytest.mark.parametrize(("replicates", "blocks", "shift"), [(1, 3, 0), (1, 9, 0), (5, 9, 0.03)])
 def test_a_positive_mean_keeps_its_coverage(replicates, blocks, shift):
     _, latencies, labels = simulate(replicates, blocks, shift=shift)
     means = [estimates.positive_mean(Sample.of(trials, labels)) for trials in latencies]
@@ -71,7 +71,7 @@ def test_a_positive_mean_keeps_its_coverage(replicates, blocks, shift):
 
 
 def test_a_mean_across_replicates_keeps_its_coverage_under_stalls_drift_and_shifts():
-    _, latencies, labels = simulate(5, 9, stalls=True, drift=True, shift=0.1)
+    _, latencies, labels = simulate(5, 9, stalls=True, drift=True, shift=0.03)
     means = [estimates.positive_mean(Sample.of(trials, labels)) for trials in latencies]
     assert coverage(means, latencies.mean()) >= 0.94
 

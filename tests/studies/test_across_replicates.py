@@ -97,7 +97,10 @@ def test_what_a_suite_adds_over_a_link(blocks):
     classical = blocks.assign(**NETWORK, latency_ms=blocks["repetition"])
     pure = classical.assign(kem="ML-KEM-768", latency_ms=classical["latency_ms"] + blocks["shift"])
     assert_interval(
-        effects.post_quantum_share(pd.concat([classical, pure], ignore_index=True)), "added_ms", 1 - MARGIN, 1 + MARGIN
+        effects.post_quantum_share(pd.concat([classical, pure], ignore_index=True)),
+        "added_ms",
+        1 - MARGIN,
+        1 + MARGIN,
     )
 
 

@@ -26,7 +26,9 @@ PACKAGES = (
 _FOR_PQLAB_ONLY = {
     *("check_table_names", "energy_labels", "interval_warnings", "labelled", "labels", "main_run"),
     *("no_trial_yet", "progress", "raw_rows", "usable_trials", "file", "files"),
-    *("baseline_s", "measure_baseline", "placed_on"),
+    *("baseline_s", "measure_baseline", "placed_on", "comparable", "compared_metrics", "control_trials"),
+    *("disturbance_warnings", "forget_tables", "restricted_to", "simulated_from_seed", "timing_trials"),
+    *("with_omission", "without_disturbed"),
 }
 
 
@@ -48,9 +50,13 @@ def _names():
             continue
         yield f"{name}{_signature(public)}"
         if inspect.isclass(public):
-            for method_name, method in inspect.getmembers(public, inspect.isroutine):
+            for method_name, method in inspect.getmembers(public, _is_method):
                 if not method_name.startswith("_") and method_name not in _FOR_PQLAB_ONLY:
                     yield f"{name}.{method_name}{_signature(method)}"
+
+
+def _is_method(member):
+    return inspect.isroutine(member) and callable(member)  # A `cached_property` passes for a routine.
 
 
 def _signature(function):
