@@ -163,8 +163,7 @@ def _checked_for_disturbance(
     if undisturbed_rows is None or not _can_confirm(claim, verdict, undisturbed_rows):
         return replace(verdict, why=UNCONFIRMED, is_unconfirmed=True)
     if undisturbed.verdict != verdict.verdict:
-        why = f"it is {verdict.verdict} with the disturbed blocks, but {undisturbed.verdict} without them"
-        return verdict.undecided(why)
+        return verdict.undecided("the undisturbed blocks alone give another verdict")
     return verdict
 
 

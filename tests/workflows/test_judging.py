@@ -88,7 +88,7 @@ def test_a_verdict_must_hold_without_the_disturbed_blocks_too(sidecar):
     assert verdict_if_undisturbed_blocks_take(5)["run_verdict"] == "supported"
     only_when_disturbed = verdict_if_undisturbed_blocks_take(1)
     assert only_when_disturbed["run_verdict"] == "inconclusive"
-    assert only_when_disturbed["run_why"].endswith("with the disturbed blocks, but contradicted without them")
+    assert only_when_disturbed["run_why"] == "the undisturbed blocks alone give another verdict"
     assert only_when_disturbed["run_value"] == pytest.approx(8.755)
 
 

@@ -108,7 +108,7 @@ def test_a_grid_without_the_cells_says_so():
 
 
 def test_the_command_gives_two_verdicts_a_claim():
-    result = pqlab_command("claims", DATA, "--format", "json")
+    result = pqlab_command("claims", DATA / "stand-in-pis", "--format", "json")
     verdicts = {row["id"]: row for row in json.loads(result.stdout)}
     assert verdicts["no-throttling"]["run_verdict"] == "contradicted"
     assert verdicts["no-throttling"]["published_verdict"] == "not measured"

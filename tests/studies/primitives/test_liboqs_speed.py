@@ -39,7 +39,7 @@ def test_several_runs_are_repetitions_and_their_digest_is_not():
     digest = run({"1. keypair": 100, "2. keypair": 110, "3. keypair": 120})
     keygen = imported("".join(runs) + digest).table("summary").iloc[0]
     assert (keygen.operation, keygen.kind, keygen.trials, keygen.mean_us) == ("keygen", "signature", 3, 110)
-    assert keygen.mean_us_ci_high == pytest.approx(110 + 4.303 * 10 / math.sqrt(3), abs=0.01)
+    assert keygen.mean_us_ci_high == pytest.approx(110 * math.exp(4.303 * 10 / math.sqrt(3) / 110), abs=0.01)
     assert math.isnan(keygen.mean_cycles)
 
 
