@@ -149,9 +149,11 @@ def _agreement(first: Run, second: Run, condition: _Condition) -> Result:
     overlaps = (both["low_first"] <= both["high_second"]) & (both["low_second"] <= both["high_first"])
     is_inside = both["ratio_second"].between(both["low_first"], both["high_first"])
     change_percent = 100 * (both["ratio_second"] / both["ratio_first"] - 1).abs()
+    compared = pqlab.compare(second, first).ratios.query("metric == 'latency_ms'")
     detail = (
-        f"{overlaps.sum()} of {len(both)} intervals overlap, and {is_inside.sum()} second ratios lie inside the "
-        f"first interval; the median change is {change_percent.median():.1f}%"
+        f"{overlaps.sum()} of {len(both)} intervals overlap; {compared['typical_ratio_agrees'].sum()} second ratios "
+        f"lie in the prediction interval, and {is_inside.sum()} in the first interval; the median change is "
+        f"{change_percent.median():.1f}%"
     )
     measure = f"Ratios that agree an hour later, {condition.name}"
     return Result(measure, 100 * overlaps.mean(), "%", detail, at_least=90)

@@ -127,6 +127,8 @@ def show(
     is_summary = table == "summary"
     is_for_reading = output_format in ("text", "latex")
     frame = results.headline() if is_summary and is_for_reading else results.table(table)
+    if is_for_reading and "typical_ratio" in frame:
+        frame = _with_typical_ratio_first(frame)
     _print(frame, output_format, results)
     if output_format == "text" and table in ("summary", "ratios", "noise_floor"):
         _state_noise_floor(results, with_warnings=not is_summary)
@@ -371,6 +373,12 @@ def core() -> None:
         core.install()
     except conda.InstallError as error:
         raise PqlabError(str(error)) from error
+
+
+def _with_typical_ratio_first(ratios: "pd.DataFrame") -> "pd.DataFrame":
+    """Lead with the estimate that resists stalls. Files keep the order of columns that programs may rely on."""
+    typical = [name for name in ratios if str(name).startswith("typical_")]
+    return ratios[[*typical, *ratios.columns.drop(typical)]]
 
 
 def _testbed(name_or_file: str | None) -> "LoadedTestbed | None":
