@@ -132,7 +132,9 @@ def _draw_lines(axes: Axes, readings: pd.DataFrame, column: str, colours: dict[s
         background = {"color": "white"}
         axes.text(0.5, 0.5, NOT_MEASURED, transform=axes.transAxes, ha="center", va="center", bbox=background)
     for (_, host), line in readings.groupby(["trial", "host"], observed=True):
-        axes.plot(line["elapsed_s"], line[column], color=colours[host], lw=0.8, marker=".", ms=1.5)
+        # A short trial has a single reading, which no line makes visible.
+        marker_size = 1.5 if line[column].count() > 1 else 5
+        axes.plot(line["elapsed_s"], line[column], color=colours[host], lw=0.8, marker=".", ms=marker_size)
 
 
 def _shade(axes: Axes, bands: list[_Band]) -> None:
