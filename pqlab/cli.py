@@ -258,8 +258,9 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
         print(ratios_as_text(comparison.ratios, rules.origin_columns, rules.headings))
     else:
         _print(comparison.ratios, output_format, comparison.a)
-    if comparison.agreement():
-        print(f"\n{comparison.agreement()}", file=stream)
+    agreement = comparison.agreement()
+    if agreement:
+        print(f"\n{agreement}", file=stream)
     for side in (comparison.a, comparison.b):
         _warn_about(side, f"in {side.name}, ")
 

@@ -79,10 +79,14 @@ class StartedTrial(Record):
     started_utc: str
 
     @property
+    def labels(self) -> Cell:
+        """The columns that tell this trial from the others: its cell, replicate, repetition and number."""
+        return {**self.cell, "replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
+
+    @property
     def row_labels(self) -> Cell:
         """The columns that each of its raw rows begins with."""
-        place = {"replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
-        labels = self.cell | place
+        labels = self.labels
         # In an older run, `purpose` may be a parameter of a user's study, which then keeps the column.
         labels.setdefault("purpose", self.purpose)
         return labels

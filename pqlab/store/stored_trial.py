@@ -75,8 +75,7 @@ class StoredTrial:
 
     @property
     def labels(self) -> Cell:
-        """The columns that tell this trial from the others: its cell, replicate, repetition and number."""
-        return {**self.cell, "replicate": self.replicate, "repetition": self.repetition, "trial": self.number}
+        return self.record.labels
 
     def read(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame | None:
         """Read a raw table, or only its `columns`. The result is `None` if the table is damaged."""

@@ -12,7 +12,7 @@ from pqlab.study.base import settle_s, with_baselines
 from pqlab.study.recording import measure_idle
 from pqlab.testbed.lab import Lab
 from pqlab.tls import handshake_trial, schema
-from pqlab.tls.entries import AttemptEntries
+from pqlab.tls.entries import attempt_entries
 from pqlab.tls.grid import asks_for_long_trials, control_suite, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal
 from pqlab.tls.rig import Rig, UsersServer, assemble
@@ -76,9 +76,8 @@ class Handshakes(Study[HandshakeParameters]):
             self.parameters = self.parameters.model_copy(update={"energy_window_s": 0})
 
     def describe(self, lab: Lab) -> Mapping[str, Any]:
-        of_long_trials = LONG_TRIALS[self.profile]["attempts"]
-        nominal = self.parameters.attempts if "attempts" in self.chosen else of_long_trials
-        return self._rig.setup(lab, self.algorithms()) | AttemptEntries(nominal_attempts=nominal).model_dump()
+        entries = self._rig.setup(lab, self.algorithms())
+        return entries | attempt_entries(self.parameters.attempts, self.chosen, LONG_TRIALS[self.profile])
 
     def rehearse(self, lab: Lab) -> None:
         parameters = self.parameters

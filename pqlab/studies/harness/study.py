@@ -21,7 +21,7 @@ from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.shapers import Shaper, choose_shaper
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, NAMESPACES, Testbed, load_testbed
-from pqlab.tls.entries import AttemptEntries
+from pqlab.tls.entries import attempt_entries
 from pqlab.tls.grid import asks_for_long_trials, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal, measure_alive
 from pqlab.tls.options import TlsOptions
@@ -104,10 +104,8 @@ class HarnessStudy(Study[HarnessStudyParameters]):
                 **asdict(rig.harness), added_round_trip_ms=self._added_ms(harness), tools=tuple(versions)
             )
         shaper = self._shaper.name if self._shaper else None
-        of_long_trials = LONG_TRIALS[self.profile]["attempts"]
-        nominal = self.parameters.attempts if "attempts" in self.chosen else of_long_trials
         entries = HarnessEntries(shaper=shaper, harnesses=tried).model_dump()
-        return entries | AttemptEntries(nominal_attempts=nominal).model_dump()
+        return entries | attempt_entries(self.parameters.attempts, self.chosen, LONG_TRIALS[self.profile])
 
     def rehearse(self, lab: Lab) -> None:
         for harness, rig in self._rigs.items():
