@@ -16,6 +16,7 @@ from pqlab.results.base import Results
 from pqlab.results.contrast import make_contrast
 from pqlab.results.imported import Imported
 from pqlab.results.run import Run
+from pqlab.store.meter_log import LogOptions
 from pqlab.study.finding import make_study
 from pqlab.testbed.control import Status, control
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, unless_named
@@ -260,8 +261,16 @@ def import_trace(
     timezone: str | None = None,
     start: str | None = None,
     volts: float | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
+    power_column: str | None = None,
+    power_unit: str | None = None,
+    channel: str | int | None = None,
+    align: bool = False,
 ) -> Run:
     """Attach an external power meter's log to one host of a run, which then takes its energy from it.
+
+    It prints how it understood the log, and checks the log's clock against the run's busy and idle windows.
 
     Args:
         file: The log.
@@ -271,11 +280,25 @@ def import_trace(
         timezone: The zone of times that name none. By default it is this machine's.
         start: When a log with relative times began.
         volts: The supply's voltage, for a log that has only current.
+        time_column: The heading of the times, if several columns could hold them.
+        time_unit: Their unit, such as "ms", if the log does not give it.
+        power_column: The heading of the power, or of the current, if several columns could hold it.
+        power_unit: Its unit, such as "mW" or "mA", if the log does not give it.
+        channel: The channel that supplied the host, if the log has several.
+        align: Whether to move the log to where it best fits the run's busy and idle windows.
     """
     folder = user_path(into)
-    meter_import.attach(
-        user_path(file), folder, host, offset_s=offset_s, timezone=timezone, start=start, volts=volts
+    options = LogOptions(
+        timezone=timezone,
+        start=start,
+        volts=volts,
+        time_column=time_column,
+        time_unit=time_unit,
+        power_column=power_column,
+        power_unit=power_unit,
+        channel=None if channel is None else str(channel),
     )
+    meter_import.attach(user_path(file), folder, host, options, offset_s=offset_s, align=align)
     return catalogue.load_run(folder)
 
 

@@ -207,25 +207,48 @@ def import_file(
     volts: Annotated[
         float | None, typer.Option(help="The supply's voltage, for a log of current only.")
     ] = None,
+    time_column: Annotated[str | None, typer.Option(help="The heading of a log's times.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="Their unit, such as s or ms.")] = None,
+    power_column: Annotated[
+        str | None, typer.Option(help="The heading of a log's power, or of its current.")
+    ] = None,
+    power_unit: Annotated[str | None, typer.Option(help="Its unit, such as W, mW or mA.")] = None,
+    channel: Annotated[str | None, typer.Option(help="The channel that supplied the host.")] = None,
+    align: Annotated[
+        bool, typer.Option("--align", help="Move the log to where it fits the run's busy and idle windows.")
+    ] = False,
 ) -> None:
     """Keep other results as a new run (--out), or attach a meter's log to a run (--into, --host).
 
     --out reads liboqs's speed_kem and speed_sig, `openssl speed`, PQC-LEO's speed tables, and a table of
     handshake figures with the columns of data/published/hoque2026_handshakes.csv.
     """
-    is_for_log = any(option is not None for option in (into, timezone, start, volts)) or offset_s != 0
+    log_options = (into, timezone, start, volts, time_column, time_unit, power_column, power_unit, channel)
+    is_for_log = any(option is not None for option in log_options) or offset_s != 0 or align
     if out and not is_for_log:
         results = pqlab.import_results(file, out=out, host=host, origin=origin)
         _warn_about(results)
         print(out)
     elif into and host and out is None and origin is None:
         pqlab.import_trace(
-            file, into=into, host=host, offset_s=offset_s, timezone=timezone, start=start, volts=volts
+            file,
+            into=into,
+            host=host,
+            offset_s=offset_s,
+            timezone=timezone,
+            start=start,
+            volts=volts,
+            time_column=time_column,
+            time_unit=time_unit,
+            power_column=power_column,
+            power_unit=power_unit,
+            channel=channel,
+            align=align,
         )
     else:
         raise PqlabError(
             "give either --out RUN for results (with --host and --origin if you like), or --into RUN and --host NAME "
-            "for a meter's log (with --offset-s, --timezone, --start and --volts if it needs them)."
+            "for a meter's log (with the options that say how to read it, if it needs any)."
         )
 
 

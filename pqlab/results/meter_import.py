@@ -9,29 +9,19 @@ from pqlab.analysis import power
 from pqlab.errors import PqlabError, choose, say, warn
 from pqlab.store.format import IDLE
 from pqlab.store.manifest import MeasuredManifest, is_run
-from pqlab.store.meter_log import read_meter_log
-from pqlab.store.meter_times import TimeOptions
+from pqlab.store.meter_log import LogOptions, read_meter_log
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import TraceOrigin, add_trace
 
 _LARGEST_OFFSET_S = 2e9
 
 
-def attach(
-    file: Path,
-    folder: Path,
-    host: str,
-    *,
-    offset_s: float,
-    timezone: str | None,
-    start: str | None,
-    volts: float | None,
-) -> None:
+def attach(file: Path, folder: Path, host: str, options: LogOptions, *, offset_s: float, align: bool) -> None:
     """Read the log in `file`, and store it as the power of `host` in the run in `folder`."""
     if not is_run(folder):
         raise PqlabError(f"{folder} is no run. Give --into a folder that holds manifest.json.")
     is_offset_valid = abs(offset_s) < _LARGEST_OFFSET_S
-    are_volts_valid = volts is None or 0 < volts < math.inf
+    are_volts_valid = options.volts is None or 0 < options.volts < math.inf
     if not (is_offset_valid and are_volts_valid):
         raise PqlabError("--offset-s must be a number of seconds, and --volts a number above zero.")
     run = StoredRun(folder)
@@ -43,7 +33,9 @@ def attach(
     windows = _utc_windows(run, host, run.manifest.record.has_energy_pass)
     span_ns = (int(windows["start_ns"].min()), int(windows["end_ns"].max()))
 
-    trace, remark = read_meter_log(file, TimeOptions(span_ns, timezone, start), volts)
+    log = read_meter_log(file, options, span_ns)
+    trace = log.trace
+    remark = log.time_source
     trace["utc_ns"] += round(offset_s * 1e9)
     windows["power_mw"] = [
         power.trace_power(trace, window.start_ns, window.end_ns).mean_mw for window in windows.itertuples()
@@ -54,7 +46,10 @@ def attach(
         raise PqlabError(f"{file} covers no trial of {host}: {_why_uncovered(trace, *span_ns, lengthen)}")
 
     add_trace(
-        folder, host, trace, TraceOrigin(file=file.name, offset_s=offset_s, timezone=timezone, volts=volts)
+        folder,
+        host,
+        trace,
+        TraceOrigin(file=file.name, offset_s=offset_s, timezone=options.timezone, volts=options.volts),
     )
     say(
         f"imported {len(trace):,} readings for {host}; they cover {covered} of its {len(windows)} trials. {remark}"

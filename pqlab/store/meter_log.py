@@ -62,25 +62,54 @@ class _Readings:
     """Whether the headings named the unit. If not, it was assumed."""
 
 
-def read_meter_log(file: Path, times: TimeOptions, volts: float | None = None) -> tuple[pd.DataFrame, str]:
-    """Read a log as sorted `utc_ns` and `power_mw`, with a remark on anything assumed about its times.
+@dataclass(frozen=True)
+class LogOptions:
+    """What the user says of a log, where the log itself does not."""
+
+    timezone: str | None = None
+    start: str | None = None
+    volts: float | None = None
+    time_column: str | None = None
+    time_unit: str | None = None
+    power_column: str | None = None
+    power_unit: str | None = None
+    channel: str | None = None
+
+
+@dataclass(frozen=True)
+class MeterLog:
+    """A log's readings, and how they were understood."""
+
+    trace: pd.DataFrame
+    """`utc_ns` and `power_mw`, in order of time and with no time twice."""
+    time_source: str
+    """The column and its unit, in words that follow "time: "."""
+    power_source: str
+    """The columns and their units, in words that follow "power: "."""
+    warnings: tuple[str, ...] = ()
+
+
+def read_meter_log(file: Path, options: LogOptions, run_span_ns: tuple[int, int]) -> MeterLog:
+    """Read a log as power against UTC.
 
     Args:
         file: The log.
-        times: How to read its times.
-        volts: The supply's voltage, in volts, for a log that has only a current.
+        options: What the user says of it.
+        run_span_ns: The run's first and last instant, in UTC.
     """
+    times = TimeOptions(run_span_ns, options.timezone, options.start)
     sheet = read_sheet(file, _is_header, _EXPECTED)
     if sheet.cells.empty:
         raise PqlabError(f"{file} has a header but no readings.")
-    power_mw = 1e3 * _power_w(sheet, volts)
+    power_mw = 1e3 * _power_w(sheet, options.volts)
     log_times = read_times(sheet, _time_columns(sheet.header), times)
     trace = pd.DataFrame({"utc_ns": log_times.utc_ns, "power_mw": power_mw})
     trace = trace.dropna().astype({"utc_ns": "int64"})
     if trace.empty:
         raise PqlabError(f"{file} has no line with both a time and a power.")
     # Some loggers step back in time, or stamp several readings with one second.
-    return trace.groupby("utc_ns", as_index=False)["power_mw"].mean(), log_times.remark
+    trace = trace.groupby("utc_ns", as_index=False)["power_mw"].mean()
+    return MeterLog(trace, log_times.remark, "")
 
 
 def _is_header(header: list[str]) -> bool:

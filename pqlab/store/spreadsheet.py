@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pqlab.errors import PqlabError
+from pqlab.user_files import read_user_file
 
 MOST_BYTES = 500_000_000
 SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -18,7 +19,6 @@ SEPARATORS = ("\t", ";", ",", "|", " ")
 _MOST_TITLE_LINES = 100
 _MOST_HEADER_CHARACTERS = 10_000
 _MOST_QUOTED_CHARACTERS = 60
-_CHARACTERS_CHECKED_FOR_TEXT = 1000
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "inf", "-inf")
 _OTHER_MARK = {".": ",", ",": "."}
 # A number such as 1,234, whose mark may be a decimal mark or may group thousands.
@@ -116,25 +116,6 @@ def _evident_mark(text: pd.Series) -> str | None:
     return _OTHER_MARK[last_mark] if groups_thousands else last_mark
 
 
-def read_text(file: Path, most_bytes: int, if_larger: str) -> str:
-    """Read a user's file as UTF-8, and refuse one that is too large or is no text.
-
-    Args:
-        file: The file.
-        most_bytes: Its largest allowed size, in bytes.
-        if_larger: The remedy for a file that is too large, as a sentence.
-    """
-    try:
-        if file.stat().st_size > most_bytes:
-            raise PqlabError(f"{file} is larger than {most_bytes // 10**6} MB. {if_larger}")
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
-    if "\0" in text[:_CHARACTERS_CHECKED_FOR_TEXT]:
-        raise PqlabError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.")
-    return text
-
-
 def read_sheet(file: Path, is_header: Callable[[list[str]], bool], expected: str) -> Sheet:
     """Read the table in a file, and refuse a file that has none.
 
@@ -143,7 +124,7 @@ def read_sheet(file: Path, is_header: Callable[[list[str]], bool], expected: str
         is_header: Tells whether a line's fields are the table's headings.
         expected: Describes those headings, in words that follow "found no header line with".
     """
-    text = read_text(file, MOST_BYTES, "Cut it to the time of the run.")
+    text = read_user_file(file, MOST_BYTES, "Cut it to the time of the run.").text
     sheet = find_sheet(file, text, is_header)
     if sheet is None:
         raise PqlabError(f"{file}: found no header line with {expected}")

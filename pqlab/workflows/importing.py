@@ -1,6 +1,5 @@
 """`pqlab import --out`: keeps another tool's results, or another paper's table, as a run of its own."""
 
-import hashlib
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,6 @@ from pqlab.store.format import Measurement, PlannedTrial
 from pqlab.store.imports import NOT_STATED, Reading
 from pqlab.store.manifest import ImportedManifest, ImportRecord, is_run, read_manifest
 from pqlab.store.reader import is_finished
-from pqlab.store.spreadsheet import read_text
 from pqlab.store.writer import open_writer
 from pqlab.studies.handshakes import schema as handshakes_schema
 from pqlab.studies.handshakes.imported import HANDSHAKE_METRICS
@@ -20,6 +18,7 @@ from pqlab.studies.primitives import schema as primitives_schema
 from pqlab.studies.primitives.readers.liboqs_speed import read_leo, read_liboqs
 from pqlab.studies.primitives.readers.openssl_speed import read_openssl
 from pqlab.text.formatting import counted
+from pqlab.user_files import UserFile, printable_name, read_user_file
 
 MOST_BYTES = 1_000_000
 
@@ -29,10 +28,13 @@ _FIGURE_COLUMNS = ["mean_us", "mean_cycles", "value"]
 
 def import_file(file: Path, folder: Path, host: str | None, origin: str | None) -> None:
     """Read `file` in whichever format it has, and store its figures in the new run `folder`."""
-    reading = _read(file)
+    content = read_user_file(
+        file, MOST_BYTES, "A benchmark's summary is far smaller; for a meter's log, give --into."
+    )
+    reading = _read(content)
     record = ImportRecord(
-        file=file.name,
-        sha256=hashlib.sha256(file.read_bytes()).hexdigest(),
+        file=printable_name(file),
+        sha256=content.sha256,
         format=reading.format,
         origin=origin or "",
         host=host or "",
@@ -60,10 +62,9 @@ def import_file(file: Path, folder: Path, host: str | None, origin: str | None) 
     say(f"read {file} as {reading.format}: {counted(len(_figures_of(reading)), 'figure')}")
 
 
-def _read(file: Path) -> Reading:
-    text = read_text(
-        file, MOST_BYTES, "A benchmark's summary is far smaller; for a meter's log, give --into."
-    )
+def _read(content: UserFile) -> Reading:
+    file = content.path
+    text = content.text
     reading = (
         read_leo(file, text)
         or read_liboqs(file, text)
