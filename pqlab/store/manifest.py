@@ -147,11 +147,20 @@ class MeasuredManifest(_Manifest):
         return bool(self.hosts[self.server].shares_machine_with)
 
 
-class ImportRecord(Record):
-    """The file that an imported run was read from."""
+class ImportedFile(Record):
+    """One of the files that an imported run was read from."""
 
     file: str
     sha256: str
+
+
+class ImportRecord(Record):
+    """What an imported run was read from. `file` and `sha256` are those of the first file."""
+
+    file: str
+    sha256: str
+    files: tuple[ImportedFile, ...] = ()
+    """Every file, in the order given. An import from before pqlab took several has none."""
     format: str
     """In words that follow "imported from"."""
     origin: str = ""
