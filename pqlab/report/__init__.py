@@ -5,6 +5,7 @@ Each is defined in its study's folder, or in `pqlab.exhibits` or `pqlab.workflow
 
 from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
 from pqlab.exhibits.definition import own_exhibits
+from pqlab.exhibits.meter_log import meter_log_figure
 from pqlab.exhibits.paper import Paper
 from pqlab.exhibits.reliability import reliability_text
 from pqlab.exhibits.with_and_without import with_and_without_table
@@ -68,6 +69,7 @@ __all__ = [
     "latency_distributions",
     "latency_energy",
     "latency_text",
+    "meter_log_figure",
     "network_table",
     "own_exhibits",
     "paths_table",

@@ -22,6 +22,7 @@ from pqlab.results import baselines, host_words, stored_tables, with_and_without
 from pqlab.results.base import Results, TableMakers, design_headline, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
+from pqlab.results.meter_windows import clock_warnings
 from pqlab.results.noise_floor import NoiseFloor
 from pqlab.results.side_by_side import Rerun
 from pqlab.results.tables import TableDefinition
@@ -92,12 +93,13 @@ class Run(Results):
         self._with_disturbed: Run | None = None
         self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
 
-        logs = read_traces(folder) if traces else Traces()
-        self.damaged = self.stored.damaged + logs.damaged_files
+        self.traces = read_traces(folder) if traces else Traces()
+        self.damaged = self.stored.damaged + self.traces.damaged_files
         how_to_lengthen = power.how_to_lengthen(self.record.parameters)
         self.power_sources: dict[str, power.PowerSource] = {}
         for name, host in self.record.hosts.items():
-            source = power.choose_source(host, logs.by_host.get(name, ()), calibrate)
+            logs = [trace.readings for trace in self.traces.of_host(name)]
+            source = power.choose_source(host, logs, calibrate)
             self.power_sources[name] = replace(source, how_to_lengthen=how_to_lengthen)
 
     @classmethod
@@ -216,8 +218,8 @@ class Run(Results):
         return cells
 
     def integrity_warnings(self) -> list[str]:
-        """List the damaged files, and say if the run is unfinished."""
-        warnings = []
+        """List the damaged files and the meter logs whose clocks disagree, and say if the run is unfinished."""
+        warnings = clock_warnings(self.stored, self.traces)
         for file in self.damaged:
             if file == MANIFEST_COPY:
                 warnings.append(

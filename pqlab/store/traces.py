@@ -20,6 +20,11 @@ class TraceOrigin(Record):
     offset_s: float = 0
     timezone: str | None = None
     volts: float | None = None
+    time_source: str = ""
+    """The column that the times were taken from, and how they were read."""
+    power_source: str = ""
+    fitting_offset_s: float | None = None
+    """The offset that fits the run's busy and idle windows, if `offset_s` does not."""
 
 
 class _TraceRecord(TraceOrigin):
@@ -29,12 +34,30 @@ class _TraceRecord(TraceOrigin):
 
 
 @dataclass(frozen=True)
+class Trace:
+    """One imported log."""
+
+    host: str
+    origin: TraceOrigin
+    readings: pd.DataFrame
+    """`utc_ns` on the host's clock, in order, and `power_mw`."""
+
+    def is_same_log_as(self, other: "Trace") -> bool:
+        """Whether both were read from one log, though perhaps with another offset or zone."""
+        has_same_name = (self.host, self.origin.file) == (other.host, other.origin.file)
+        return has_same_name and self.readings["power_mw"].equals(other.readings["power_mw"])
+
+
+@dataclass(frozen=True)
 class Traces:
     """The logs that were imported into a run."""
 
-    by_host: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
-    """Each host's traces, newest first."""
+    newest_first: list[Trace] = field(default_factory=list)
+    """A log that was imported again is here once, as it was imported last."""
     damaged_files: list[str] = field(default_factory=list)
+
+    def of_host(self, host: str) -> list[Trace]:
+        return [trace for trace in self.newest_first if trace.host == host]
 
 
 def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin) -> None:
@@ -66,10 +89,13 @@ def read_traces(folder: Path) -> Traces:
             traces.damaged_files.append(str(record_file.relative_to(folder)))
             continue
         table_file = record_file.with_suffix(".parquet")
-        if layout.is_intact(table_file, record.crc32):
-            traces.by_host.setdefault(record.host, []).append(pd.read_parquet(table_file))
-        else:
+        if not layout.is_intact(table_file, record.crc32):
             traces.damaged_files.append(str(table_file.relative_to(folder)))
+            continue
+        trace = Trace(record.host, record, pd.read_parquet(table_file))
+        # With a wrong offset, a log may cover trials that it rightly does not.
+        if not any(trace.is_same_log_as(newer) for newer in traces.newest_first):
+            traces.newest_first.append(trace)
     return traces
 
 

@@ -16,7 +16,9 @@ def energy_pass(rng, cells=48, window_s=2.0):
         start_s = now_s + lead_in_s + rng.uniform(0.02, 0.1)
         now_s = start_s + window_s
         times_s = {"work_from_ns": start_s - lead_in_s, "start_ns": start_s, "end_ns": now_s}
-        rows.append({name: START_NS + round(1e9 * value) for name, value in times_s.items()} | {"idle": is_idle})
+        rows.append(
+            {name: START_NS + round(1e9 * value) for name, value in times_s.items()} | {"idle": is_idle}
+        )
     return pd.DataFrame(rows)
 
 
