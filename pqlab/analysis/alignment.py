@@ -138,7 +138,11 @@ def find_alignment(trace: pd.DataFrame, windows: pd.DataFrame) -> Alignment:
     pattern = _pattern_on_grid(windows, step_ns)
     ranks = log.ranked()
     rank_scores = _scores(ranks, pattern, fewest_steps)
-    if rank_scores.empty:
+    stated_lag = round((run_start_ns - log_start_ns) / step_ns)
+    lies_within_the_run = run_start_ns <= log_start_ns <= run_start_ns + run_length_ns - log_length_ns
+    # Such a log may be right where it is, and no other place could be shown to fit it better.
+    has_no_score_where_it_is = lies_within_the_run and stated_lag not in rank_scores.index
+    if rank_scores.empty or has_no_score_where_it_is:
         return too_few
     rough_lag = int(rank_scores.idxmax())
     if not _shows_pattern(rank_scores[rough_lag], _readings_in_windows(ranks, pattern, rough_lag)):

@@ -72,6 +72,14 @@ def test_a_single_rise_in_power_is_no_pattern():
     assert "two idle windows" in find_alignment(trace, windows).unknown_because
 
 
+def test_a_short_log_that_spans_no_idle_window_is_not_moved_to_where_it_would():
+    rng = np.random.default_rng(6)
+    windows = energy_pass(rng, cells=16).assign(idle=lambda rows: rows.index.isin([1, 2]))
+    trace = meter_trace(rng, windows, noise_w=0, busy_w=(2, 2), margin_s=0).iloc[300:400].copy()
+    trace["power_mw"] = np.where(trace.index.isin(range(325, 375)), 4000, 5000)  # Two lighter trials.
+    assert not find_alignment(trace, windows).fits
+
+
 def test_a_run_without_idle_windows_has_no_pattern():
     rng = np.random.default_rng(5)
     windows = energy_pass(rng)
