@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from pqlab.printable import one_line, printable
+
 if TYPE_CHECKING:  # Not loaded until something is shown, so that a mistake is refused at once.
     import pandas as pd
 
@@ -40,16 +42,16 @@ def html_table(
 def _html_groups(groups: Sequence[tuple[str, int]]) -> str:
     if not groups:
         return ""
-    cells = [
-        f'<th colspan="{span}" style="text-align: center">{html.escape(name)}</th>' for name, span in groups
-    ]
+    cells = []
+    for name, span in groups:
+        cells.append(f'<th colspan="{span}" style="text-align: center">{html.escape(printable(name))}</th>')
     return f"<tr>{''.join(cells)}</tr>\n"
 
 
 def _html_row(tag: str, contents: Sequence[object], text_columns: int) -> str:
     cells = []
     for column, content in enumerate(contents):
-        text = html.escape(str(content), quote=False)
+        text = html.escape(printable(content), quote=False)
         if column < text_columns:
             cells.append(f'<{tag} style="text-align: left">{text}</{tag}>')
         else:
@@ -60,13 +62,13 @@ def _html_row(tag: str, contents: Sequence[object], text_columns: int) -> str:
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Write a table as plain text, with its columns lined up.
+    """Write a table as plain text, with its columns lined up and one line for each row.
 
     Args:
         header: Each column's heading.
         rows: The cells.
     """
-    table = [list(map(str, row)) for row in (header, *rows)]
+    table = [list(map(one_line, row)) for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = []
     for row in table:

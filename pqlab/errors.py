@@ -6,9 +6,14 @@ from collections.abc import Iterable
 
 from tqdm import tqdm
 
+from pqlab.printable import printable
+
 
 class PqlabError(Exception):
     """Something the user can put right. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # It may quote a line of someone else's file.
 
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through pqlab's own code.
@@ -25,7 +30,7 @@ class NoTrialYetError(PqlabError):
 
 def say(message: str) -> None:
     """Write to standard error without breaking a progress bar."""
-    tqdm.write(f"pqlab: {message}", file=sys.stderr)
+    tqdm.write(f"pqlab: {printable(message)}", file=sys.stderr)
 
 
 def warn(message: str) -> None:

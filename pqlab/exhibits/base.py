@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from pqlab.exhibits.keys import safe_key
 from pqlab.folders import disk_errors
+from pqlab.printable import printable
 from pqlab.typed_input import user_path
 
 
@@ -34,9 +36,10 @@ class Exhibit(ABC):
 
     def file(self, folder: Path, extension: str) -> Path:
         """Name the file with this extension that `save` writes."""
-        return folder / self.kind / f"{self.key}.{extension}"
+        return folder / self.kind / f"{safe_key(self.key)}.{extension}"
 
 
 def html_paragraph(text: str) -> str:
+    escaped = html.escape(printable(text))
     # These classes keep MathJax from reading a name with two dollar signs as a formula.
-    return f'<p class="tex2jax_ignore mathjax_ignore" style="max-width: 60em">{html.escape(text)}</p>'
+    return f'<p class="tex2jax_ignore mathjax_ignore" style="max-width: 60em">{escaped}</p>'

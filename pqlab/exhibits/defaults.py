@@ -13,9 +13,11 @@ from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.figure import Figure
+from pqlab.exhibits.keys import safe_key
 from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
+from pqlab.printable import one_line
 from pqlab.results import host_words
 from pqlab.results.run import Run
 from pqlab.text.formatting import (
@@ -98,7 +100,7 @@ def summary_figure(run: Run, metric: str | None = None) -> Figure:
     _require_own_study(run)
     cells = run.table("summary")
     metrics = _metrics(cells)
-    key = f"{run.study}-means" if metric is None else f"{run.study}-means-{metric}"
+    key = f"{run.study}-means" if metric is None else safe_key(f"{run.study}-means-{metric}")
     if not metrics or not set(run.cell_columns) <= set(cells):
         return Figure.absent(key, run.provenance(), "The summary has no metric with an interval.")
     if len(cells) > _MOST_PLOTTED_CELLS:
@@ -117,7 +119,7 @@ def summary_figure(run: Run, metric: str | None = None) -> Figure:
         axes.errorbar(cells[metric], positions, xerr=bars, ls="", marker="o", color=style.PALETTE[5])
         axes.set_yticks(positions, _cell_names(run, cells))
         axes.set_ylim(len(cells) - 0.5, -0.5)
-        axes.set_xlabel(_full_name(run, metric))
+        axes.set_xlabel(one_line(_full_name(run, metric)))
         style.fit_scale(axes, "x", cells[metric])
     what = f"{metric_words(metric).name} in each cell. A dot is the mean, and each grey tick is one trial."
     return Figure(key, _caption(run, what, [metric], "Bars are"), figure)
@@ -185,7 +187,7 @@ def _cell_names(run: Run, cells: pd.DataFrame) -> list[str]:
         if pd.api.types.is_numeric_dtype(cells[column]):
             values = [f"{column} = {value}" for value in values]
         parts_by_column.append(values)
-    return [", ".join(parts) for parts in zip(*parts_by_column, strict=True)]
+    return [one_line(", ".join(parts)) for parts in zip(*parts_by_column, strict=True)]
 
 
 def _values_of_trials(run: Run, cell: pd.Series, metric: str) -> list[float]:

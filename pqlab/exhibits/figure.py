@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 
 from pqlab.exhibits import style
 from pqlab.exhibits.base import Exhibit, html_paragraph
+from pqlab.printable import printable
 
 
 @dataclass(repr=False)
@@ -43,14 +44,16 @@ class Figure(Exhibit):
         return {
             "pdf": self.render("pdf"),
             "png": self.render("png", dpi=300),
-            "json": json.dumps({"caption": self.caption}, ensure_ascii=False).encode(),
+            "json": json.dumps({"caption": printable(self.caption)}, ensure_ascii=False).encode(),
         }
 
     def render(self, file_format: str, dpi: int = 130) -> bytes:
         """Draw the figure as `pdf` or `png`. The same figure always gives the same bytes."""
         stream = io.BytesIO()
         undated = {"CreationDate": None} if file_format == "pdf" else {"Software": None}
-        with style.applied():
+        # A figure that was made outside pqlab's style needs formulas for the ticks of a logarithmic axis.
+        has_formulas = any(axes.xaxis.label.get_parse_math() for axes in self.figure.axes)
+        with style.applied(), matplotlib.rc_context({"text.parse_math": has_formulas}):
             self.figure.savefig(stream, format=file_format, dpi=dpi, metadata=undated)
         self.figure.set_layout_engine("none")  # It is laid out now, which is half the work of each rendering.
         return stream.getvalue()

@@ -10,6 +10,8 @@ import pandas as pd
 
 from pqlab.display import html_table, text_table
 from pqlab.exhibits.base import Exhibit, html_paragraph
+from pqlab.exhibits.keys import safe_key
+from pqlab.printable import printable
 from pqlab.text import escaping
 from pqlab.text.formatting import formatted_column, is_interval_end
 
@@ -70,10 +72,10 @@ class Table(Exhibit):
     def files(self) -> dict[str, bytes]:
         """Make the content of its files, by their extension: JSON for Typst, CSV and LaTeX."""
         for_typst = {
-            "caption": self.caption,
-            "groups": self.groups,
-            "headings": self.headings,
-            "rows": [[self._for_typst(str(cell)) for cell in row] for row in self.rows],
+            "caption": printable(self.caption),
+            "groups": [(printable(name), span) for name, span in self.groups],
+            "headings": [printable(heading) for heading in self.headings],
+            "rows": [[self._for_typst(printable(cell)) for cell in row] for row in self.rows],
             "text_columns": self.text_columns,
         }
         return {
@@ -85,11 +87,11 @@ class Table(Exhibit):
     def to_latex(self) -> str:
         """Make a LaTeX float, which needs the packages booktabs and adjustbox."""
         tabular = escaping.booktabs(self.headings, self.rows, self._latex_alignment(), self.groups)
-        return (
+        return escaping.with_definitions(
             "\\begin{table*}\n"
             "\\centering\n"
             f"\\caption{{{escaping.latex(self.caption)}}}\n"
-            f"\\label{{tab:{self.key}}}\n"
+            f"\\label{{tab:{safe_key(self.key)}}}\n"
             "\\begin{adjustbox}{max width=\\linewidth}\n"
             f"{tabular}"
             "\\end{adjustbox}\n"
@@ -115,13 +117,14 @@ class Table(Exhibit):
         return f'{html_paragraph(self.caption)}<div style="overflow-x: auto">{table}</div>'
 
     def __repr__(self) -> str:
+        caption = printable(self.caption)
         if not self.groups:
-            return f"{self.caption}\n\n{text_table(self.headings, self.rows)}"
+            return f"{caption}\n\n{text_table(self.headings, self.rows)}"
         above = []
         for name, span in self.groups:
             above.append(name)
             above.extend("" for _ in range(span - 1))
-        return f"{self.caption}\n\n{text_table(above, [self.headings, *self.rows])}"
+        return f"{caption}\n\n{text_table(above, [self.headings, *self.rows])}"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(f"<Table {self.key}>")  # A saved notebook has the HTML, and needs no second copy.

@@ -2,14 +2,18 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pqlab.exhibits.base import Exhibit, html_paragraph
+from pqlab.exhibits.keys import macro_names
+from pqlab.printable import printable
 from pqlab.text import escaping
 
-_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_MACRO_DEFINITION = re.compile(r"^\\newcommand\{\\pq[A-Za-z]*", re.MULTILINE)
+"""The start of a line that `Text` writes, up to the end of the macro's name."""
 
 
 class Numbers(dict[str, str]):
@@ -40,15 +44,16 @@ class Text(Exhibit):
 
     def files(self) -> dict[str, bytes]:
         """Make the content of its files, by their extension: JSON for Typst, and LaTeX macros."""
-        texts = {f"{self.key} {name}": text for name, text in self.numbers.items()}
-        texts |= {f"{self.key} {name} text": text for name, text in self.paragraphs.items()}
-        names = _macro_names(list(texts))
-        macros = [
-            f"\\newcommand{{\\pq{names[words]}}}{{{escaping.latex(text)}}}\n" for words, text in texts.items()
-        ]
+        phrases = [f"{self.key} {name}" for name in self.numbers]
+        phrases += [f"{self.key} {name} text" for name in self.paragraphs]
+        texts = [*self.numbers.values(), *self.paragraphs.values()]
+        macros = []
+        for name, text in zip(macro_names(phrases), texts, strict=True):
+            macros.append(f"\\newcommand{{\\pq{name}}}{{{escaping.latex(text)}}}\n")
+        for_typst = {name: printable(text) for name, text in self.paragraphs.items()}
         return {
-            "json": json.dumps(self.paragraphs, ensure_ascii=False, indent=1).encode(),
-            "tex": "".join(macros).encode(),
+            "json": json.dumps(for_typst, ensure_ascii=False, indent=1).encode(),
+            "tex": escaping.with_definitions("".join(macros)).encode(),
         }
 
     def _shown(self) -> list[str]:
@@ -58,21 +63,26 @@ class Text(Exhibit):
         return "\n".join(map(html_paragraph, self._shown()))
 
     def __repr__(self) -> str:
-        return "\n\n".join(self._shown())
+        return printable("\n\n".join(self._shown()))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(f"<Text {self.key}>")
 
 
-def _macro_names(phrases: list[str]) -> dict[str, str]:
-    """LaTeX allows only letters in a name. Digits are left out, unless only they tell two phrases apart."""
-    plain_names = [_letters_of(phrase) for phrase in phrases]
-    names = {}
-    for phrase, name in zip(phrases, plain_names, strict=True):
-        spelt_out = re.sub("[0-9]", lambda digit: f" {_DIGITS[int(digit[0])]} ", phrase)
-        names[phrase] = name if plain_names.count(name) == 1 else _letters_of(spelt_out)
-    return names
+def joined_macros(latex_by_key: Mapping[str, str]) -> str:
+    """Join the LaTeX of several texts, so that no macro is defined twice.
 
-
-def _letters_of(phrase: str) -> str:
-    return re.sub("[^A-Za-z]", "", phrase.title())
+    The studies `kex1` and `kex2` both define `pqKexAboutCells`. Each such name gets its text's key as an ending,
+    as in `pqKexAboutCellsOfKexOneAbout`.
+    """
+    counts = Counter(_MACRO_DEFINITION.findall("".join(latex_by_key.values())))
+    endings = macro_names(list(latex_by_key))
+    lines = []
+    for latex, ending in zip(latex_by_key.values(), endings, strict=True):
+        for line in latex.splitlines(keepends=True):
+            definition = _MACRO_DEFINITION.match(line)
+            if definition and counts[definition[0]] > 1:
+                lines.append(f"{definition[0]}Of{ending}{line[definition.end() :]}")
+            else:
+                lines.append(line)
+    return "".join(lines)

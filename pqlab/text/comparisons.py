@@ -7,6 +7,7 @@ import pandas as pd
 
 from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
 from pqlab.display import text_table
+from pqlab.printable import one_line
 from pqlab.text.formatting import MISSING, as_typed, counted, estimate, number, p_value
 
 _INTERVALS_NOTE = "[ ] gives a 95% interval"
@@ -42,13 +43,12 @@ def contrast_as_text(contrast: pd.DataFrame, headings: Sequence[str], more_repli
         rows.append([*_labels(row, keys), *estimates, p_value(row["p_adjusted"]), verdict])
 
     origin = _with_method(first["source"], first.get("energy_method"))
-    lines = [f"{first['metric']}, {origin}: a is {first['a']}, and b is {first['b']}"]
-    lines.append(text_table([*keys, *shown.values(), "adjusted p", "verdict"], rows))
-    lines.append("")
-    lines += [f"({place}) {reason}" for place, reason in enumerate(reasons, 1)]
-    lines += [f"{name}: {first[name]}" for name in (*fixed_variants, "energy_covers") if first.get(name)]
-    lines += _contrast_notes(contrast, more_replicates)
-    return "\n".join(lines)
+    title = f"{first['metric']}, {origin}: a is {first['a']}, and b is {first['b']}"
+    table = text_table([*keys, *shown.values(), "adjusted p", "verdict"], rows)
+    notes = [f"({place}) {reason}" for place, reason in enumerate(reasons, 1)]
+    notes += [f"{name}: {first[name]}" for name in (*fixed_variants, "energy_covers") if first.get(name)]
+    notes += _contrast_notes(contrast, more_replicates)
+    return "\n".join([one_line(title), table, "", *map(one_line, notes)])
 
 
 def ratios_as_text(ratios: pd.DataFrame, origin_columns: Sequence[str], headings: Sequence[str]) -> str:
@@ -65,11 +65,12 @@ def ratios_as_text(ratios: pd.DataFrame, origin_columns: Sequence[str], headings
     panels = []
     for metric, cells in ratios.groupby("metric", sort=False):
         origins = [f"{side} is {_origin_of(cells, side)}" for side in ("a", "b")]
-        panels.append(f"{metric}: {'; '.join(origins)}\n{_panel_of_means(cells, keys)}")
+        title = f"{metric}: {'; '.join(origins)}"
+        panels.append(f"{one_line(title)}\n{_panel_of_means(cells, keys)}")
         if "typical_ratio_agrees" in cells and cells["typical_ratio_agrees"].notna().any():
             divided = cells[cells["typical_ratio_agrees"].notna()]
             title = f"{metric} ÷ that of {divided['baseline'].iloc[0]} in the same block"
-            panels.append(f"{title}\n{_panel_of_typical_ratios(divided, keys)}")
+            panels.append(f"{one_line(title)}\n{_panel_of_typical_ratios(divided, keys)}")
     return "\n\n".join([*panels, _intervals_note(ratios)])
 
 

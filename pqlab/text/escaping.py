@@ -1,9 +1,12 @@
 """Writing LaTeX and CSV so that a user's text is never taken for a command or a formula."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
+
+from pqlab.printable import one_line
 
 _LATEX_SPECIALS = {
     "&": r"\&",
@@ -19,7 +22,10 @@ _LATEX_SPECIALS = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "\n": " ",
+    # LaTeX would curl these, and babel makes a command of the first for German and other languages.
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "\ufffd": "?",  # It stands for a byte that was not UTF-8, and stops LuaLaTeX.
     # At the start of a row, these would be read as part of the `\\` before them.
     "[": "{[}",
     "]": "{]}",
@@ -48,16 +54,47 @@ _LATEX_SYMBOLS = {
 }
 _TO_LATEX = str.maketrans(_LATEX_SPECIALS | _LATEX_SYMBOLS)
 
-_START_OF_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# The middle of `--`, `''` or `,,`, which a font would join into a dash or a quotation mark.
+_MIDDLE_OF_A_LIGATURE = re.compile(r"(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")
+# All but Latin-1 and curly quotes, and the six of Latin-1 that pdfLaTeX's default fonts lack.
+_RARE_CHARACTER = re.compile(r"[^\x00-\xff\u2018\u2019“”\u2014]|[«»ÐÞðþ]")
+_RARE_CHARACTER_MACRO = r"\pqcharacter"
+# XeLaTeX and LuaLaTeX take any character. pdfLaTeX stops at one that it does not know, so it gets the code point.
+_RARE_CHARACTER_DEFINITION = (
+    r"\providecommand{\pqcharacter}[2]{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{#1}\endcsname"
+    r"{\ifnum\pdfstrcmp{\encodingdefault}{OT1}=0 \fontencoding{T1}\selectfont\fi#1}\else{[U+#2]}\fi\fi}%"
+)
+
+# Excel also takes the full-width signs, where it is set up for an East Asian language.
+_START_OF_A_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
 def latex(text: object) -> str:
     """Escape LaTeX's special characters, and spell out the symbols that pqlab's tables use.
 
+    Pass the whole document or fragment through `with_definitions` afterwards.
+
     Args:
         text: Any text, or a value to be written as text.
     """
-    return str(text).translate(_TO_LATEX)
+    composed = unicodedata.normalize("NFC", one_line(text))  # macOS writes ü as u and an accent.
+    pieces = [piece.translate(_TO_LATEX) for piece in _MIDDLE_OF_A_LIGATURE.split(composed)]
+    return _RARE_CHARACTER.sub(_rare_character, "{}".join(pieces))
+
+
+def _rare_character(found: re.Match[str]) -> str:
+    return f"{_RARE_CHARACTER_MACRO}{{{found[0]}}}{{{ord(found[0]):04X}}}"
+
+
+def with_definitions(source: str) -> str:
+    """Define the macro that `latex` writes for a rare character, if the source uses it.
+
+    Args:
+        source: LaTeX that is to be a file of its own.
+    """
+    if _RARE_CHARACTER_MACRO not in source:
+        return source
+    return f"{_RARE_CHARACTER_DEFINITION}\n{source}"
 
 
 def booktabs(
@@ -115,18 +152,15 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
         frame: The table. Its numbers are written as they are, and its index is left out.
         header: Whether the first line names the columns.
     """
-    safe = frame.rename(columns=_guard_formula)
-    for name in safe.select_dtypes(exclude=["number", "bool", "datetimetz"]):
-        formulas = [cell for cell in safe[name].dropna().unique() if _is_formula(cell)]
-        if formulas:
-            guarded = {formula: _guard_formula(formula) for formula in formulas}
-            safe[name] = safe[name].astype(object).replace(guarded)
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
-
-
-def _is_formula(cell: object) -> bool:
-    return isinstance(cell, str) and _START_OF_A_FORMULA.match(cell) is not None
+    safe = frame.set_axis(range(frame.shape[1]), axis="columns")  # Two columns may have one heading.
+    for position in safe.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]):
+        cells = safe[position].tolist()
+        safe[position] = pd.array([_guard_formula(cell) for cell in cells], dtype=object)
+    headings = [_guard_formula(str(name)) for name in frame.columns]
+    return str(safe.to_csv(index=False, header=headings if header else False, lineterminator="\n"))
 
 
 def _guard_formula(cell: object) -> object:
-    return f"'{cell}" if _is_formula(cell) else cell
+    if isinstance(cell, str) and _START_OF_A_FORMULA.match(cell):
+        return f"'{cell}"
+    return cell

@@ -7,6 +7,7 @@ from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TYPE_CHECKING, Any
 
 from pqlab import algorithms
+from pqlab.printable import one_line
 
 if TYPE_CHECKING:  # Refusals use this module's words, and must not wait for pandas to load.
     import pandas as pd
@@ -187,7 +188,7 @@ def short_name(name: str, kind: algorithms.Kind) -> str:
         kind: `kem` or `signature`.
     """
     algorithm = algorithms.lookup(name, kind)
-    return algorithm.label if algorithm else name
+    return algorithm.label if algorithm else one_line(name)
 
 
 def suite_name(kem: str, signature: str) -> str:

@@ -9,6 +9,7 @@ from pqlab.analysis.estimates import UNKNOWN_SCOPE
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import is_estimated
 from pqlab.display import text_table
+from pqlab.printable import one_line
 from pqlab.text import escaping
 from pqlab.text.formatting import formatted_column, is_interval_end
 
@@ -57,11 +58,12 @@ def render(
             panels.append(escaping.booktabs(headings, rows, alignment="l" * len(headings)))
         else:
             panels.append(text_table(headings, rows))
+    notes = [one_line(note) for note in readable.notes]
     if output_format == "latex":
-        yield from (f"% {' '.join(note.split())}\n" for note in readable.notes)
-        yield "\n".join(panels)
+        yield from (f"% {note}\n" for note in notes)
+        yield escaping.with_definitions("\n".join(panels))
     else:
-        yield "\n\n".join([*panels, "\n".join(readable.notes)]).rstrip() + "\n"
+        yield "\n\n".join([*panels, "\n".join(notes)]).rstrip() + "\n"
 
 
 def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -> _Readable:

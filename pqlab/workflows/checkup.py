@@ -9,6 +9,7 @@ import pandas as pd
 from pqlab.algorithms import CATALOGUE
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError
+from pqlab.printable import printable
 from pqlab.results import catalogue
 from pqlab.store.reader import runs_folder
 from pqlab.testbed import health, power
@@ -54,7 +55,7 @@ class Checkup(ShownAsTable):
             lines.append(lead + finding.detail)
             if finding.fix:
                 lines.append(textwrap.indent(finding.fix, " " * len(lead)))
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 def examine(testbed: Testbed) -> Checkup:

@@ -8,6 +8,7 @@ import pandas as pd
 from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.verdicts import CONTRADICTED, DIFFERS_HERE, HOLDS_HERE, NOT_COMPARABLE, SUPPORTED
+from pqlab.printable import one_line
 from pqlab.text.formatting import estimate, number
 from pqlab.workflows.judging import CLAUSE_SEPARATOR
 
@@ -29,7 +30,7 @@ _THRESHOLD_ORIGINS = {"paper": "the paper's threshold", "ours": "our threshold"}
 
 def claims_as_text(verdicts: pd.DataFrame) -> str:
     """Write each claim with its threshold, its needs and its verdicts."""
-    paragraphs = ["\n".join(_lines_of(row)) for row in verdicts.to_dict("records")]
+    paragraphs = ["\n".join(map(one_line, _lines_of(row))) for row in verdicts.to_dict("records")]
     legend = list(_QUESTIONS)
     if verdicts["provisional"].any():
         legend.append(PROVISIONAL_NOTE)

@@ -14,6 +14,7 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
 from pqlab.exhibits import style
 from pqlab.exhibits.figure import Figure
+from pqlab.printable import printable
 from pqlab.results import catalogue
 from pqlab.results.base import Results
 from pqlab.text.formatting import counted, suite_name
@@ -78,7 +79,7 @@ class _Explorer:
     def _show(self, png: bytes, text: str) -> None:
         self.picture.value = png
         self.picture.layout.display = None if png else "none"
-        self.caption.value = html.escape(text)
+        self.caption.value = html.escape(printable(text))
 
     def _chosen_figure(self) -> Figure:
         sets = [self._load(place) for place in self.runs.value]

@@ -9,6 +9,7 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis, method_of_means
 from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
+from pqlab.exhibits.keys import safe_key
 from pqlab.results import host_words
 from pqlab.results.base import Results
 from pqlab.text.formatting import capitalised, counted, listed, paragraph
@@ -19,7 +20,7 @@ from pqlab.tls.run import LoopingRun
 
 def keyed(results: Results, name: str) -> str:
     """Name an exhibit's files. Those of a published set carry its name, so that they never replace a run's."""
-    return f"{name}-{results.name}" if results.is_published else name
+    return safe_key(f"{name}-{results.name}") if results.is_published else name
 
 
 def source_of(results: Results, metric: str) -> str:

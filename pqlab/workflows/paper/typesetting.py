@@ -13,6 +13,7 @@ import typst
 from pqlab.errors import PqlabError
 from pqlab.exhibits.paper import BUILD_LOG
 from pqlab.exhibits.reliability import CAUTIONS
+from pqlab.exhibits.text import joined_macros
 from pqlab.folders import disk_errors, exclusive
 from pqlab.resources import locate
 from pqlab.workflows.paper.contents import Section
@@ -70,8 +71,8 @@ def typeset(folder: Path, sections: list[Section]) -> None:
     references = sorted(str(file.relative_to(source)) for file in source.rglob("*.bib"))
     contents = {"studies": [asdict(section) for section in sections], "references": references}
     (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
-    macros = [file.read_bytes() for file in sorted(folder.glob("text/*.tex"))]
-    (folder / "numbers.tex").write_bytes(b"".join(macros))
+    macros = {file.stem: file.read_text(encoding="utf-8") for file in sorted(folder.glob("text/*.tex"))}
+    (folder / "numbers.tex").write_text(joined_macros(macros), encoding="utf-8")
     compile_pdf(folder)
 
 
