@@ -1,6 +1,9 @@
-"""A run's hosts and path in words, for overviews and captions."""
+"""A run's hosts, path and sources of power in words, for overviews, labels and captions."""
 
-from pqlab.analysis.power import NOT_MEASURED, PowerSource
+from collections.abc import Mapping
+
+from pqlab.analysis import energy
+from pqlab.analysis.power import NOT_MEASURED, SHARED, PowerSource
 from pqlab.records import HostIdentity
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.store.manifest import MeasuredManifest
@@ -63,3 +66,25 @@ def describe_power(source: PowerSource) -> str:
     if source.label == NOT_MEASURED:
         return f"{NOT_MEASURED}: {source.method}"
     return f"{source.label} from {source.method}"
+
+
+def energy_labels(manifest: MeasuredManifest, sources: Mapping[str, PowerSource]) -> dict[str, str]:
+    """Make the columns that give each side's source of energy, its method, and what it covers."""
+    labels = {}
+    for role, prefix in energy.PREFIXES.items():
+        of_role = [sources[name] for name in manifest.hosts_in_role(role)]
+        # A trial that involves a client without a source has no energy, so that client labels nothing.
+        known = [source for source in of_role if source.label != NOT_MEASURED] or of_role
+        labels[f"{prefix}energy_source"] = " and ".join(sorted({source.label for source in known}))
+        labels[f"{prefix}energy_method"] = "; ".join(sorted({source.method for source in known}))
+        labels[f"{prefix}energy_covers"] = _energy_covers(manifest, role)
+    return labels
+
+
+def _energy_covers(manifest: MeasuredManifest, role: str) -> str:
+    if manifest.ends_share_a_machine:
+        return SHARED
+    five_g = FiveGPath.of(manifest)
+    if five_g and any(five_g.runs_nr_ue(name, role) for name in manifest.hosts_in_role(role)):
+        return f"{role} with nr-ue"
+    return role

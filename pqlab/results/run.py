@@ -15,10 +15,9 @@ import pandas as pd
 
 from pqlab import discovery
 from pqlab.analysis import attempts, energy, energy_pass, estimates, power, precision, summary
-from pqlab.analysis.intervals import FEWEST_FOR_BOOTSTRAP
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.records import DisturbanceLimits
-from pqlab.results import baselines, host_words, stored_tables, with_and_without
+from pqlab.results import baselines, default_tables, host_words, integrity, stored_tables, with_and_without
 from pqlab.results.base import Results, TableMakers, design_headline, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
@@ -26,7 +25,7 @@ from pqlab.results.meter_windows import clock_warnings
 from pqlab.results.noise_floor import NoiseFloor
 from pqlab.results.side_by_side import Rerun
 from pqlab.results.tables import TableDefinition
-from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
+from pqlab.store.format import IDLE
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.schemas import Schemas
@@ -181,25 +180,11 @@ class Run(Results):
 
     def default_trials(self) -> pd.DataFrame:
         """Make the default table `trials`, for a study that replaces it with one that has more columns."""
-        rows = []
-        for trial in self.usable_trials("attempts"):
-            row = trial.labels | attempts.reduce_trial(trial.read("attempts"), self.cell_columns)
-            # The clients do the work. The server's window is longer by the controller's two messages.
-            timed = [name for name in self.clients if name in trial.windows] or list(trial.windows)
-            row["duration_s"] = max(trial.windows[name].length_ns for name in timed) / 1e9
-            if self.record.has_energy_pass:
-                row["purpose"] = trial.purpose
-            rows.append(row)
-        if not rows:
+        trials = list(self.usable_trials("attempts"))
+        if not trials:
             raise self.no_trial_yet()
-        reduced = pd.DataFrame(rows)
-        trials = energy.add_energy(reduced, self.table("hosts"), attempts.ATTEMPT)
-        if self.record.has_energy_pass:
-            timing_metrics = attempts.metrics_of(reduced, self.cell_columns)
-            trials = energy.keep_passes_apart(trials, timing_metrics, attempts.ATTEMPT)
-        return trials[[*self.cell_columns, *trials.columns.drop(list(self.cell_columns))]].assign(
-            **self.labels()
-        )
+        rows = default_tables.trial_rows(trials, self.table("hosts"), self.record, self.cell_columns)
+        return rows.assign(**self.labels())
 
     def default_summary(self) -> pd.DataFrame:
         """Make the default table `summary`: each numeric column of `trials`, with its mean and interval."""
@@ -220,27 +205,11 @@ class Run(Results):
     def integrity_warnings(self) -> list[str]:
         """List the damaged files and the meter logs whose clocks disagree, and say if the run is unfinished."""
         warnings = clock_warnings(self.stored, self.traces)
-        for file in self.damaged:
-            if file == MANIFEST_COPY:
-                warnings.append(
-                    f"{MANIFEST} in {self.name} differs from its copy, so one is damaged. Compare the two."
-                )
-            else:
-                warnings.append(f"{file} in {self.name} is damaged and was left out.")
-        for place in self.stored.repeated:
-            warnings.append(f"{place} in {self.name} is a copy of other trials and was left out.")
-        if self.stored.is_finished:
-            return warnings
-        if self.stored.saved_count < self.record.planned_trials:
-            remedy = "Repeat its command to resume."
-            if self.record.design is None:
-                remedy = "Only the earlier release that began it can resume it."
-            warnings.append(
-                f"{self.name} has only {self.stored.saved_count} of its {self.record.planned_trials} trials. {remedy}"
-            )
-        else:
-            warnings.append(f"{self.name} was stopped just before its end. Repeat its command to finish it.")
-        return warnings
+        return (
+            warnings
+            + integrity.damage_warnings(self.stored, self.traces)
+            + integrity.progress_warnings(self.stored)
+        )
 
     def without_disturbed(self) -> Self:
         """Get the same run without its disturbed blocks."""
@@ -350,22 +319,7 @@ class Run(Results):
             return []
         if not self.offers_bootstrap:
             return ["this study has t intervals only. Leave out `intervals`."]
-        cells = self.table("summary")
-        if "trials" not in cells:
-            return []
-        if self.replicate_count > 1:
-            fewest = self.replicate_count
-            noun = parameter = "replicates"
-        else:
-            fewest = cells["trials"].min()
-            noun = "trials"
-            parameter = "repetitions"
-        if fewest >= FEWEST_FOR_BOOTSTRAP:
-            return []
-        return [
-            f"the bootstrap is too narrow with fewer than {FEWEST_FOR_BOOTSTRAP} {noun}, "
-            f"so such cells keep their t intervals. Raise `{parameter}`."
-        ]
+        return default_tables.bootstrap_warnings(self.table("summary"), self.replicate_count)
 
     def timing_trials(self) -> list[StoredTrial]:
         """List the stored trials without the windows of the energy pass."""
@@ -387,15 +341,11 @@ class Run(Results):
 
     def progress(self) -> dict[str, str]:
         """Make the last rows of `setup`: how many trials there are, and when they began."""
-        planned = [trial for trial in self.stored.all_trials if trial.replaces is None]
-        count = f"{len(planned)} of {self.record.planned_trials}"
-        if any(trial.cell == IDLE for trial in self.stored.trials):
-            count += ", idle baselines included"
-        replacements = len(self.stored.all_trials) - len(planned)
-        if replacements:
-            count += f", and {replacements} added for disturbed ones"
         minute = self.record.started_utc[:16].replace("T", " ")
-        rows = {"replicates": str(self.replicate_count), "trials": count}
+        rows = {
+            "replicates": str(self.replicate_count),
+            "trials": integrity.describe_trial_count(self.stored),
+        }
         if self.record.pooled_from:
             rows["pooled from"] = ", ".join(dict.fromkeys(origin.run for origin in self.record.pooled_from))
         if self.pools_unequal_replicates:
@@ -410,27 +360,11 @@ class Run(Results):
 
     def energy_labels(self) -> dict[str, str]:
         """Make the columns that give each side's source of energy, its method, and what it covers."""
-        labels = {}
-        for role, prefix in energy.PREFIXES.items():
-            hosts = self.record.hosts_in_role(role)
-            sources = [self.power_sources[name] for name in hosts]
-            # A trial that involves a client without a source has no energy, so that client labels nothing.
-            known = [source for source in sources if source.label != power.NOT_MEASURED] or sources
-            labels[f"{prefix}energy_source"] = " and ".join(sorted({source.label for source in known}))
-            labels[f"{prefix}energy_method"] = "; ".join(sorted({source.method for source in known}))
-            labels[f"{prefix}energy_covers"] = self._energy_covers(role, hosts)
-        return labels
+        return host_words.energy_labels(self.record, self.power_sources)
 
     def no_trial_yet(self) -> PqlabError:
         """Make the error for a table that needs at least one trial."""
         return NoTrialYetError(f"{self.name} has no finished trial yet. Repeat its command to resume it.")
-
-    def _energy_covers(self, role: str, hosts: list[str]) -> str:
-        if self.record.ends_share_a_machine:
-            return power.SHARED
-        if self.five_g and any(self.five_g.runs_nr_ue(name, role) for name in hosts):
-            return f"{role} with nr-ue"
-        return role
 
     def _as_rerun(self, other: Results) -> Rerun | None:
         if not isinstance(other, Run):
