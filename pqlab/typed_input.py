@@ -1,5 +1,7 @@
 """Parsing and checking what users type: testbed files, `--set` values and notebook parameters."""
 
+import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -11,14 +13,25 @@ import yaml
 from pydantic_core import ErrorDetails
 
 from pqlab.errors import PqlabError, unknown_name
+from pqlab.user_files import read_user_bytes
 
 MOST_YAML_BYTES = 64 * 1024
 MOST_YAML_VALUES = 10_000
 MOST_YAML_DEPTH = 20
+MOST_SETTINGS = 100
+MOST_LISTED_VALUES = 100_000
 
 _MOST_QUOTED_CHARACTERS = 60
+_CHARACTERS_PER_VALUE = 100  # A long text counts as several values, since aliases may repeat it.
+_FAST_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+_IS_IT_RIGHT = "Is it the right one?"
 # A run of white space that is followed by `KEY=`.
 _BETWEEN_SETTINGS = re.compile(r"(?<!\s)\s+(?=[\w-]+\s*=)")
+
+
+def read_yaml_file(file: Path) -> Any:
+    """Read a user's YAML file, as `parse_yaml` does its text."""
+    return parse_yaml(read_user_bytes(file, MOST_YAML_BYTES, _IS_IT_RIGHT), str(file))
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -29,7 +42,8 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         origin: Where it came from, such as a file's name, for error messages.
     """
     if len(text) > MOST_YAML_BYTES:
-        raise PqlabError(f"{origin} is larger than {MOST_YAML_BYTES // 1024} KB. Is it the right one?")
+        raise PqlabError(f"{origin} is larger than {MOST_YAML_BYTES // 1024} KB. {_IS_IT_RIGHT}")
+    _refuse_large_tree(text, origin)
     try:
         root = yaml.compose(text, Loader=yaml.SafeLoader)
         return None if root is None else _NodeReader(origin).read(root, depth=0)
@@ -44,6 +58,22 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         raise _too_large(origin) from None
 
 
+def _refuse_large_tree(text: str | bytes, origin: str) -> None:
+    """Count values and levels with libyaml. PyYAML's own parser has better messages, but would take seconds."""
+    values = 0
+    depth = 0
+    with contextlib.suppress(yaml.YAMLError, UnicodeError):
+        for event in yaml.parse(text, Loader=_FAST_LOADER):
+            if isinstance(event, yaml.NodeEvent):
+                values += 1
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            if values > MOST_YAML_VALUES or depth > MOST_YAML_DEPTH:
+                raise _too_large(origin)
+
+
 class _NodeReader:
     """Turns YAML nodes into plain values. It counts them, since a few aliases can stand for billions."""
 
@@ -51,10 +81,15 @@ class _NodeReader:
         self._origin = origin
         self._values_read = 0
 
-    def read(self, node: yaml.Node, depth: int) -> Any:
+    def _count(self, node: yaml.Node, depth: int) -> None:
         self._values_read += 1
+        if isinstance(node, yaml.ScalarNode):
+            self._values_read += len(node.value) // _CHARACTERS_PER_VALUE
         if self._values_read > MOST_YAML_VALUES or depth > MOST_YAML_DEPTH:
             raise _too_large(self._origin)
+
+    def read(self, node: yaml.Node, depth: int) -> Any:
+        self._count(node, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self.read(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
@@ -65,12 +100,15 @@ class _NodeReader:
         merged: dict[str, Any] = {}  # From `<<: *anchor`. The mapping's own keys outrank these.
         own: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key = str(key_node.value)
+            line = key_node.start_mark.line + 1
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise PqlabError(f"{self._origin}, line {line}: a key must be a name. Put it in quotes.")
+            self._count(key_node, depth)
+            key = key_node.value
             value = self.read(value_node, depth + 1)
             if key_node.tag.endswith(":merge") and isinstance(value, dict):
                 merged |= value
             elif key in own:
-                line = key_node.start_mark.line + 1
                 raise PqlabError(f"{self._origin}, line {line}: '{key}' appears twice. Keep one.")
             else:
                 own[key] = value
@@ -90,17 +128,24 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
     Args:
         texts: Each holds one pair, or several with spaces between them.
     """
-    settings: dict[str, Any] = {}
+    pairs = []
     for text in texts:
-        for pair in _BETWEEN_SETTINGS.split(text.strip()):
-            key, _, value = pair.partition("=")
-            key = key.strip()
-            value = value.strip()
-            if not key or not value:
-                raise PqlabError(f"'{pair}' is not a setting. Write KEY=VALUE, such as concurrency=[1,4].")
-            if key in settings:
-                raise PqlabError(f"'{key}' is set twice. For several values write {key}=[a,b].")
-            settings[key] = parse_yaml(value, f"the value of '{key}'")
+        pairs += _BETWEEN_SETTINGS.split(text.strip())
+    if len(pairs) > MOST_SETTINGS or sum(map(len, pairs)) > MOST_YAML_BYTES:
+        raise PqlabError(
+            f"there are more than {MOST_SETTINGS} settings, or more than {MOST_YAML_BYTES // 1024} KB of them. "
+            "Set less."
+        )
+    settings: dict[str, Any] = {}
+    for pair in pairs:
+        key, _, value = pair.partition("=")
+        key = key.strip()
+        value = value.strip()
+        if not key or not value:
+            raise PqlabError(f"'{pair}' is not a setting. Write KEY=VALUE, such as concurrency=[1,4].")
+        if key in settings:
+            raise PqlabError(f"'{key}' is set twice. For several values write {key}=[a,b].")
+        settings[key] = parse_yaml(value, f"the value of '{key}'")
     return settings
 
 
@@ -114,7 +159,10 @@ def as_list(value: Any) -> list[Any]:
         without_brackets = value.strip().removeprefix("[").removesuffix("]")
         return [part.strip(" '\"") for part in without_brackets.split(",") if part.strip()]
     if isinstance(value, Iterable) and not isinstance(value, Mapping):
-        return list(value)
+        values = list(itertools.islice(value, MOST_LISTED_VALUES + 1))  # It may have no end.
+        if len(values) > MOST_LISTED_VALUES:
+            raise PqlabError(f"a list has more than {MOST_LISTED_VALUES:,} values. Shorten it.")
+        return values
     return [value]
 
 

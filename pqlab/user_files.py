@@ -2,12 +2,16 @@
 
 import hashlib
 import io
+import os
+import select
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.errors import PqlabError
 
 _CHARACTERS_CHECKED_FOR_TEXT = 1000
+_WAIT_FOR_A_WRITER_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,57 @@ def read_user_file(file: Path, most_bytes: int, if_larger: str) -> UserFile:
         most_bytes: Its largest allowed size, in bytes.
         if_larger: The remedy for a file that is too large, as a sentence.
     """
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(most_bytes + 1)
-    except OSError as error:
-        raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
-    if len(content) > most_bytes:
-        raise PqlabError(f"{file} is larger than {most_bytes // 10**6} MB. {if_larger}")
+    content = read_user_bytes(file, most_bytes, if_larger)
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
     if "\0" in text[:_CHARACTERS_CHECKED_FOR_TEXT]:
         raise PqlabError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.")
     return UserFile(file, text, hashlib.sha256(content).hexdigest())
+
+
+def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
+    """Read a user's file or pipe, and refuse one that is too large. The arguments are those of `read_user_file`."""
+    refuse_oversized(file, most_bytes, if_larger)
+    try:
+        # Opening a named pipe in the usual way would wait for a writer for ever.
+        with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as stream:
+            is_pipe = stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)
+            if is_pipe:
+                select.select([stream], [], [], _WAIT_FOR_A_WRITER_S)
+            os.set_blocking(stream.fileno(), True)
+            content = stream.read(most_bytes + 1)
+    except OSError as error:
+        raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
+    if is_pipe and not content:
+        raise PqlabError(f"{file} is a pipe that nothing writes to. Start its writer first, or give a file.")
+    if len(content) > most_bytes:
+        raise _too_large(file, most_bytes, if_larger)
+    return content
+
+
+def refuse_oversized(file: Path, most_bytes: int, if_larger: str) -> None:
+    """Refuse a file by its size, without reading it. The arguments are those of `read_user_file`."""
+    if os.path.isfile(file) and file.stat().st_size > most_bytes:  # noqa: PTH113 (`Path`'s may raise)
+        raise _too_large(file, most_bytes, if_larger)
+
+
+def require_bounded_file(file: Path, most_bytes: int, if_larger: str) -> None:
+    """Check a file that a library or a program will read whole. The arguments are those of `read_user_file`.
+
+    A pipe or a device is refused, since its size cannot be known. A missing file is left to its reader.
+    """
+    try:
+        mode = file.stat().st_mode
+    except OSError:
+        return
+    is_stream = not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    if is_stream and not file.samefile(os.devnull):
+        raise PqlabError(f"{file} is a pipe or a device. Put an ordinary file in its place.")
+    refuse_oversized(file, most_bytes, if_larger)
+
+
+def _too_large(file: Path, most_bytes: int, remedy: str) -> PqlabError:
+    limit = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1024} KB"
+    return PqlabError(f"{file} is larger than {limit}. {remedy}")
 
 
 def printable_name(file: Path) -> str:

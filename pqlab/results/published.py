@@ -4,6 +4,7 @@ import pandas as pd
 
 from pqlab.analysis.claims import claims_for
 from pqlab.results.base import Results, TableMakers
+from pqlab.results.tables import TableDefinition
 from pqlab.store.imports import NOT_STATED
 from pqlab.store.published import PublishedSet
 
@@ -43,6 +44,10 @@ class Published(Results):
 
     def provenance(self) -> str:
         return f"Published by {self.published.authors}, without intervals."
+
+    def _definitions(self) -> list[TableDefinition]:
+        """A built-in study's tables know the layout of one paper's files, which is not that of a project's."""
+        return super()._definitions() if self.published.is_shipped else []
 
     def _standard_tables(self) -> TableMakers:
         return {"summary": self._as_printed}

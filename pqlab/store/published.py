@@ -1,14 +1,26 @@
 """The papers' own tables, with what each paper says about them."""
 
+import io
+import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, warn
 from pqlab.resources import FOLDERS, project_folder, shipped
-from pqlab.store.spreadsheet import read_sheet
-from pqlab.typed_input import TypedModel, fold_key, parse_yaml
+from pqlab.store.spreadsheet import Sheet, find_sheet
+from pqlab.typed_input import TypedModel, fold_key, read_yaml_file
+from pqlab.user_files import read_user_file
+
+MOST_BYTES = 1_000_000
+MOST_LINES = 10_000
+MOST_COLUMNS = 200
+
+_IF_LARGER = "Give the paper's table, with a row for each cell."
+_NO_VALUE = ("n/a", "na", "all")
+_LABEL_OF_A_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?|sum|average|mean|overall", re.IGNORECASE)
 
 
 class PublishedSet(TypedModel):
@@ -30,21 +42,18 @@ class PublishedSet(TypedModel):
         """Read one of the paper's tables; by default, the main one."""
         path = self.folder / (file or self.table)
         try:
-            return pd.read_csv(path, encoding="utf-8-sig")
-        except (OSError, ValueError) as error:
+            return pd.read_csv(io.StringIO(_text_of(path)))
+        except ValueError as error:
             raise PqlabError(f"cannot read {path} as a CSV table: {error}") from error
 
     def read_as_typed(self, metrics: Collection[str]) -> pd.DataFrame:
         """Read the main table however a spreadsheet saved it: with any separator, title or decimal mark.
 
-        Its header is the first line that names one of `metrics`. Those columns must hold numbers.
+        Its header is the first line that names one of `metrics`. Those columns must hold numbers. A row such as
+        "Total" is no cell, and is left out with a warning.
         """
 
-        def is_header(fields: list[str]) -> bool:
-            return len(fields) > 1 and (not metrics or any(fold_key(field) in metrics for field in fields))
-
-        expected = f"a column {' or '.join(sorted(metrics))}. Use the names of the study's `trials` table."
-        sheet = read_sheet(self.folder / self.table, is_header, expected if metrics else "two columns.")
+        sheet = _without_totals(_find_table(self.folder / self.table, metrics))
         names = [fold_key(heading) for heading in sheet.header]
         columns = {}
         for position, name in enumerate(names):
@@ -65,13 +74,54 @@ class PublishedSet(TypedModel):
         return self.folder == shipped("published")
 
 
+def _text_of(file: Path) -> str:
+    text = read_user_file(file, MOST_BYTES, _IF_LARGER).text
+    if text.count("\n") > MOST_LINES:
+        raise PqlabError(f"{file} has more than {MOST_LINES:,} lines. {_IF_LARGER}")
+    return text
+
+
+def _find_table(file: Path, metrics: Collection[str]) -> Sheet:
+    def is_header(fields: list[str]) -> bool:
+        is_found = len(fields) > 1 and (not metrics or any(fold_key(field) in metrics for field in fields))
+        if is_found and len(fields) > MOST_COLUMNS:  # Checked here, before every row is padded to this width.
+            raise PqlabError(f"{file} has more than {MOST_COLUMNS} columns. Keep those that the study has.")
+        return is_found
+
+    sheet = find_sheet(file, _text_of(file), is_header)
+    if sheet is not None:
+        return sheet
+    if not metrics:
+        raise PqlabError(f"{file}: found no header line with two columns.")
+    raise PqlabError(
+        f"{file}: found no header line with a column {' or '.join(sorted(metrics))}. "
+        "Use the names of the study's `trials` table."
+    )
+
+
+def _without_totals(sheet: Sheet) -> Sheet:
+    """Leave out each row whose only words are a label such as "Total" or "Average"."""
+    lines_of_totals = []
+    for line, *cells in sheet.cells.itertuples():
+        words = [
+            cell.removesuffix(":") for cell in cells if cell[:1].isalpha() and cell.lower() not in _NO_VALUE
+        ]
+        if len(words) == 1 and _LABEL_OF_A_TOTAL.fullmatch(words[0]):
+            lines_of_totals.append(line)
+            warn(
+                f"{sheet.file}, line {line}: the row '{words[0]}' is left out, since it sums up the others. "
+                "If it is a cell, give it another name."
+            )
+    return replace(sheet, cells=sheet.cells.drop(index=lines_of_totals))
+
+
 def published_names() -> list[str]:
     return sorted(_description_files())
 
 
 def read_published(name: str) -> PublishedSet:
     file = _description_files()[name]
-    described = parse_yaml(file.read_bytes(), file.name)
+    described = read_yaml_file(file)
     if isinstance(described, dict):
         described |= {"name": name, "folder": file.parent}
     return PublishedSet.check(described, file.name)

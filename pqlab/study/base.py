@@ -28,6 +28,7 @@ SHORTEST_WITH_SENSOR_S = 2.0
 _DEFAULT_REPETITIONS = {"quick": 3, "full": 5}
 _DEFAULT_REPLICATES = {"quick": 1, "full": 5}
 _CELLS_PER_BASELINE = 20
+_MOST_COMBINATIONS = 1_000_000  # More than `MOST_TRIALS`, since a study's own `cells` may leave most out.
 _SHORTEST_BASELINE_S = 0.3
 _SETTLE_WITH_SENSOR_S = 0.5
 
@@ -109,7 +110,12 @@ class Study(ABC, Generic[P]):
     def cells(self) -> list[Cell]:
         """List one block of trials: every point of the grid, and the idle baselines that go with them."""
         names = self.Parameters.grid_names()
-        combinations = itertools.product(*(getattr(self.parameters, name) for name in names))
+        grids = [getattr(self.parameters, name) for name in names]
+        if math.prod(map(len, grids)) > _MOST_COMBINATIONS:
+            raise PqlabError(
+                f"these grids have more than {_MOST_COMBINATIONS:,} combinations. Split them up."
+            )
+        combinations = itertools.product(*grids)
         return with_baselines([dict(zip(names, values, strict=True)) for values in combinations])
 
     def control_cells(self) -> list[Cell]:
@@ -123,7 +129,10 @@ class Study(ABC, Generic[P]):
     def cell_count(self) -> int:
         """Count the cells without listing them, so that an oversized grid fails quickly."""
         if type(self).cells is not Study.cells:
-            return len(list(self.cells()))
+            count = sum(1 for _ in itertools.islice(self.cells(), MOST_TRIALS + 1))  # It may have no end.
+            if count > MOST_TRIALS:
+                raise PqlabError(f"this grid has too many trials; the limit is {MOST_TRIALS:,}. Split it up.")
+            return count
         return math.prod(len(getattr(self.parameters, name)) for name in self.Parameters.grid_names())
 
     def algorithms(self) -> list[str]:

@@ -3,11 +3,13 @@
 import ast
 import hashlib
 import inspect
+from collections import defaultdict
 from pathlib import Path
 
 from pqlab import project_code
 
 _LABELS = {"title", "caveat"}
+_ANY_NAME = "*"  # As in `from helper import *`.
 
 
 def code_sha256(study: type) -> str | None:
@@ -18,19 +20,26 @@ def code_sha256(study: type) -> str | None:
     """
     if not _is_project_code(study):
         return None
-    unused = []
+    statements = []
     for file in _source_files(study):
-        unused += _statements(file)
-
+        statements += _statements(file)
     # Names are matched without regard to their file, which may include too much but never too little.
-    needed_names = {study.__name__}
-    used = []
-    while newly_used := [statement for statement in unused if _may_define(statement, needed_names)]:
-        for statement in newly_used:
-            unused.remove(statement)
-            used.append(ast.unparse(statement))
-            needed_names |= _names_in(statement)
-    return hashlib.sha256("\n".join(used).encode()).hexdigest()
+    positions_by_name = defaultdict(list)
+    for position, statement in enumerate(statements):
+        for name in _may_define(statement):
+            positions_by_name[name].append(position)
+
+    used: dict[int, str] = {}
+    needed_names = {study.__name__, _ANY_NAME}
+    while needed_names:
+        positions = set()
+        for name in needed_names:
+            positions.update(positions_by_name.pop(name, []))
+        needed_names = set()
+        for position in sorted(positions.difference(used)):
+            used[position] = ast.unparse(statements[position])
+            needed_names |= _names_in(statements[position])
+    return hashlib.sha256("\n".join(used.values()).encode()).hexdigest()
 
 
 def _source_files(study: type) -> list[Path]:
@@ -41,7 +50,7 @@ def _source_files(study: type) -> list[Path]:
     own_folder = study.__module__.split(".")[1]
     for pattern in (f"{own_folder}/**/*.py", "_*.py", "_*/**/*.py"):
         files.update(folder.glob(pattern))
-    return sorted(files)
+    return sorted(filter(Path.is_file, files))
 
 
 def _statements(file: Path) -> list[ast.stmt]:
@@ -67,16 +76,16 @@ def _is_only_words(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _may_define(statement: ast.stmt, names: set[str]) -> bool:
+def _may_define(statement: ast.stmt) -> set[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return statement.name in names
+        return {statement.name}
     if isinstance(statement, ast.Import | ast.ImportFrom):
         (alias,) = statement.names
-        return alias.name == "*" or (alias.asname or alias.name.partition(".")[0]) in names
+        return {alias.asname or alias.name.partition(".")[0]}
     if isinstance(statement, ast.Assign):
-        return any(_names_in(target) & names for target in statement.targets)
+        return set().union(*map(_names_in, statement.targets))
     # Anything else, such as `OPTIONS.append(...)` or an `if`, may change whatever it mentions.
-    return bool(_names_in(statement) & names)
+    return _names_in(statement)
 
 
 def _names_in(tree: ast.AST) -> set[str]:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from pqlab.errors import PqlabError
 from pqlab.testbed.sbi_spec import SbiSpec
-from pqlab.typed_input import MOST_YAML_BYTES, TypedModel, as_list, one_of, parse_yaml, user_path
+from pqlab.typed_input import TypedModel, as_list, one_of, read_yaml_file, user_path
 
 MOST_HOSTS = 64
 MEASURING_ROLES = ("server", "client")
@@ -21,6 +21,7 @@ RANS = ("emulated", "simulated", "real")
 _NO_MODEMS = r"lo|(wg|tun|tap|br|virbr|docker)\d+|(tailscale|zt|wl|veth|br-).*"
 _NO_SLICE_DIFFERENTIATOR = "ffffff"
 _LONGEST_SUBNET_PREFIX = 24
+_MOST_DESTINATION_CHARACTERS = 1000
 _MONGODB_URI = r"mongodb://([^@/?#\[\]\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w-]*(\?[^@#\s]*)?)?"
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", "2>&1")
@@ -112,7 +113,7 @@ class HostSpec(TypedModel):
     """One entry under `hosts`. docs/testbeds.md explains each key."""
 
     role: Annotated[str, one_of("role", "client", "server", "core", "gnb")]
-    ssh: str = Field(min_length=1)
+    ssh: str = Field(min_length=1, max_length=_MOST_DESTINATION_CHARACTERS)
     address: str | None = None
     port: int = Field(default=0, ge=0, le=65535)
     workdir: str | None = None
@@ -266,12 +267,7 @@ class TestbedSpec(TypedModel):
 
 def read_testbed_file(file: Path) -> TestbedSpec:
     """Read and check a testbed `file`."""
-    try:
-        with file.open("rb") as stream:
-            text = stream.read(MOST_YAML_BYTES + 1)
-    except OSError as error:
-        raise PqlabError(f"cannot read the testbed file {file}: {error.strerror}.") from error
-    typed = parse_yaml(text, str(file)) or {}
+    typed = read_yaml_file(file) or {}
     spec = TestbedSpec.check(typed, str(file))
     if len(spec.hosts) == 1:  # Only a core with an `sbi` section may stand alone.
         spec = spec.on_the_core_host()

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.errors import PqlabError
+from pqlab.testbed import ssh_files
 from pqlab.testbed.programs import find_program
 from pqlab.typed_input import user_path
 
 INSTALL_OPENSSH = "Install OpenSSH's client, or run `make env`."
 _MOST_HOPS = 8
+_PATIENCE_S = 60  # A config's `Match exec` may probe a network.
 _SSH_PORT = 22
 _DESTINATION = re.compile(
     r"""
@@ -149,7 +151,11 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
     if depth > _MOST_HOPS:
         raise PqlabError(f"the ProxyJump settings for '{destination}' go round in a circle. Correct them.")
     options = _flags({"-F": config_file, "-J": jumps, "-l": typed.user, "-p": typed.port})
+    ssh_files.check_config(Path(config_file) if config_file else Path.home() / ".ssh" / "config")
     settings = _ask_ssh(options, typed.host)
+    known_hosts_files = settings.known_hosts_files()
+    identity_files = tuple(settings.expand_path(file) for file in settings.every("identityfile"))
+    ssh_files.check_key_files(known_hosts_files, identity_files)
 
     jump = None
     all_jumps = settings.optional("proxyjump")
@@ -162,8 +168,8 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
         hostname=settings.first("hostname"),
         port=int(settings.first("port")),
         user=settings.first("user"),
-        known_hosts_files=settings.known_hosts_files(),
-        identity_files=tuple(settings.expand_path(file) for file in settings.every("identityfile")),
+        known_hosts_files=known_hosts_files,
+        identity_files=identity_files,
         identities_only=settings.optional("identitiesonly") == "yes",
         agent_socket=settings.agent_socket(),
         host_key_alias=settings.optional("hostkeyalias"),
@@ -190,9 +196,19 @@ def _ask_ssh(options: list[str], host: str) -> _Settings:
         options = ["-F", str(own_config) if own_config.exists() else "none", *options]
     # The user's own ssh comes first: their config is written for it.
     ssh = shutil.which("ssh") or find_program("ssh", INSTALL_OPENSSH)
-    result = subprocess.run(
-        [ssh, "-G", *options, host], capture_output=True, text=True, stdin=subprocess.DEVNULL
-    )
+    command = [ssh, "-G", *options, host]
+    try:
+        result = subprocess.run(
+            command,
+            capture_output=True,
+            errors="surrogateescape",
+            stdin=subprocess.DEVNULL,
+            timeout=_PATIENCE_S,
+        )
+    except subprocess.TimeoutExpired:
+        raise PqlabError(
+            f"`ssh -G {host}` did not end in {_PATIENCE_S} s. Check the Include and Match lines of your SSH config."
+        ) from None
     if result.returncode != 0:
         raise PqlabError(f"ssh rejects the settings for '{host}': {result.stderr.strip()}")
     values: dict[str, list[str]] = {}

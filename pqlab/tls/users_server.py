@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pqlab.errors import PqlabError
 from pqlab.tls.harness_settings import HarnessParameters, split_address
+from pqlab.user_files import read_user_bytes
 
 _LARGEST_CA_BYTES = 1 << 20
 
@@ -37,12 +38,9 @@ class UsersServer:
 def _read_ca(file: Path) -> str:
     """Read only the certificates, so that a private key in the same file is never sent to the clients."""
     try:
-        with file.open("rb") as stream:
-            content = stream.read(_LARGEST_CA_BYTES + 1)
-    except OSError as error:
-        raise PqlabError(f"server_ca: cannot read {file}: {error.strerror}.") from error
-    if len(content) > _LARGEST_CA_BYTES:
-        raise PqlabError(f"server_ca: {file} is larger than 1 MB. Give the certificate of the server's CA.")
+        content = read_user_bytes(file, _LARGEST_CA_BYTES, "Give the certificate of the server's CA.")
+    except PqlabError as error:
+        raise PqlabError(f"server_ca: {error}") from error
 
     certificates = []
     for after_header in content.decode(errors="replace").split(ssl.PEM_HEADER)[1:]:

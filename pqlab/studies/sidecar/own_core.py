@@ -13,7 +13,8 @@ from pqlab.testbed.jobs import Crew
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.sbi_spec import SOFTWARE, SbiSpec
 
-_MOST_FILE_BYTES = 16 * 1024
+_MOST_FILE_BYTES = {"ca": 1024 * 1024, "token_file": 16 * 1024}
+_HEAD_UNLESS_A_PIPE = 'if [ -p "$1" ]; then echo it is a pipe >&2; exit 1; fi; head -c "$2" -- "$1"'
 _BYTE_ORDER_MARK = "\ufeff"
 _UNKNOWN_SIGNATURE = "the core's own"
 
@@ -94,7 +95,13 @@ class OwnCore(Core):
 
     def _read_file(self, key: str, file: str) -> str:
         """Read a small file on the core's host. `key` is the entry under `sbi` that names it."""
-        ran = self._host.run("head", "-c", str(_MOST_FILE_BYTES), "--", from_home(file))
+        most_bytes = _MOST_FILE_BYTES[key]
+        ran = self._host.run("sh", "-c", _HEAD_UNLESS_A_PIPE, "sh", from_home(file), str(most_bytes + 1))
         if ran.status != 0:
             raise PqlabError(f"{self._host.name}: cannot read the `{key}` {file} ({ran.stderr}). Correct it.")
+        if len(ran.output.encode()) > most_bytes:
+            limit = f"{most_bytes // 1024:,} KB"
+            raise PqlabError(
+                f"{self._host.name}: the `{key}` {file} is larger than {limit}. Is it the right one?"
+            )
         return ran.output.removeprefix(_BYTE_ORDER_MARK)

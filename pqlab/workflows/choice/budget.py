@@ -24,7 +24,7 @@ class _TypedLink(TypedModel):
     burst_packets: _Amount = 0
     rate_kbit_s: _Amount = 0
     uplink_kbit_s: _Amount = 0
-    mtu: int = Field(default=1500, ge=160)
+    mtu: int = Field(default=1500, ge=160, le=65_535)
 
 
 def _expand_preset(typed: Any) -> Any:
@@ -45,7 +45,7 @@ class Budget(TypedModel):
     energy_of: Annotated[str, one_of("side", "client", "server")] = "client"
     """The side whose energy counts."""
     handshake_bytes: _Limit = None
-    clients: int = Field(default=1, ge=1)
+    clients: int = Field(default=1, ge=1, le=1_000_000)
     """How many clients connect at once."""
     handshakes_per_s: _Limit = None
     """The least rate that those clients must make together."""

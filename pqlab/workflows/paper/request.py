@@ -8,14 +8,19 @@ from typing import Any
 from pqlab import discovery
 from pqlab.errors import PqlabError, say, unknown_name, warn
 from pqlab.project_code import ProjectCodeError
+from pqlab.resources import locate
+from pqlab.store.manifest import is_run
 from pqlab.study.base import Study
 from pqlab.study.finding import find_study, make_study
 from pqlab.testbed.five_g import installation, one_machine
 from pqlab.testbed.testbeds import NAMESPACES, Testbed, load_testbed, unless_named
 from pqlab.typed_input import as_list, fold_key, user_path
+from pqlab.user_files import require_bounded_file
 from pqlab.workflows.definitions import check_definitions
 
 MAIN_STUDY = "handshakes"
+PAPER_SOURCES = ("*.typ", "*.bib", "sections/*.typ", "sections/*.bib")
+MOST_SOURCE_BYTES = 100_000_000
 
 _HOW_TO_GET_5G = (
     "for figures over 5G, install Open5GS and UERANSIM as docs/five-g.md says, and repeat this command."
@@ -54,11 +59,13 @@ def check_request(
 ) -> Request:
     """Check the options of `pqlab paper`, and decide which studies run on which hosts."""
     typed_names = as_list((studies or "").replace(" ", ","))
+    _check_own_files()
     if source:
         if testbed or profile or settings:
             raise PqlabError(
                 "FROM builds from stored runs and measures nothing. Leave out TESTBED, PROFILE and SET."
             )
+        _require_a_run(source)
         return Request({_stored_study(name, source) for name in typed_names}, source)
 
     request = Request({discovery.find_name(name) for name in typed_names})
@@ -98,6 +105,24 @@ def check_request(
     for name, obstacle in request.obstacles.items():
         warn(f"the {name} study is not measured, because {obstacle}")
     return request
+
+
+def _check_own_files() -> None:
+    """Refuse an endless or huge notebook or source of the paper now, and not after hours of measuring."""
+    files = list(locate("notebooks").glob("[0-9]*.ipynb"))
+    for pattern in PAPER_SOURCES:
+        files += locate("paper").glob(pattern)
+    for file in files:
+        require_bounded_file(file, MOST_SOURCE_BYTES, "Make it smaller, or move it out of that folder.")
+
+
+def _require_a_run(source: Path) -> None:
+    """Look for any run, which is quick. Choosing among them needs the statistics' libraries."""
+    folder = user_path(source)
+    if not any(map(is_run, [folder, *folder.glob("*/")])):
+        raise PqlabError(
+            f"there is no run in {source}. Give a folder of runs, such as data/reference or data/runs."
+        )
 
 
 def _stored_study(typed_name: str, source: Path) -> str:

@@ -17,11 +17,11 @@ from pqlab.exhibits.text import joined_macros
 from pqlab.folders import disk_errors, exclusive
 from pqlab.resources import locate
 from pqlab.workflows.paper.contents import Section
+from pqlab.workflows.paper.request import PAPER_SOURCES
 
 _MARKER = ".pqlab-build"
 _STAGING = ".pqlab-unfinished"
 _GENERATED = ("tables", "figures", "text", "notebooks", "source", "numbers.tex", "paper.pdf")
-_SOURCES = ("*.typ", "*.bib", "sections/*.typ", "sections/*.bib")
 
 
 @contextlib.contextmanager
@@ -111,7 +111,7 @@ def _replace(old: Path, new: Path) -> None:
 def _copy_sources(destination: Path) -> None:
     source = locate("paper")
     (destination / "sections").mkdir(parents=True)
-    for pattern in _SOURCES:
+    for pattern in PAPER_SOURCES:
         for file in source.glob(pattern):
             shutil.copyfile(file, destination / file.relative_to(source))
 

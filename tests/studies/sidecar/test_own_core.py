@@ -1,6 +1,7 @@
 """The sidecar study on the user's own core, for which a stand-in NRF serves."""
 
 import json
+import os
 
 import pytest
 from support.nrf import StandInNrf
@@ -81,6 +82,13 @@ def test_a_token_file_is_sent_with_every_request(core_file, tmp_path):
         run = pqlab.run("sidecar", testbed=testbed, out="run", requests=3, **ONE_TRIAL)
     assert set(nrf.authorizations) == {"Bearer mine"}
     assert any("kept running" in warning for warning in run.warnings())
+
+
+@pytest.mark.parametrize(("name", "says"), [("/dev/zero", "larger than 16 KB"), ("pipe", "it is a pipe")])
+def test_an_endless_token_file_is_refused(core_file, tmp_path, name, says):
+    os.mkfifo(tmp_path / "pipe")
+    with StandInNrf() as nrf, pytest.raises(PqlabError, match=says):
+        pqlab.run("sidecar", testbed=core_file(nrf, token_file=str(tmp_path / name)), out="run", **ONE_TRIAL)
 
 
 def test_a_token_file_with_other_words_is_refused(core_file, tmp_path):
