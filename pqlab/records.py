@@ -15,6 +15,11 @@ class ClockAnchor(Record):
     monotonic_ns: int
     utc_ns: int
 
+    @property
+    def utc_shift_ns(self) -> int:
+        """What to add to a time on the host's monotonic clock to get UTC."""
+        return self.utc_ns - self.monotonic_ns
+
 
 class Window(Record):
     """The timed part of a trial on one host, and what the host used during it."""
@@ -40,7 +45,7 @@ class Window(Record):
     @property
     def utc_shift_ns(self) -> int:
         """What to add to a time on the host's monotonic clock to get UTC."""
-        return self.anchor.utc_ns - self.anchor.monotonic_ns
+        return self.anchor.utc_shift_ns
 
 
 class OutsideUse(Record):
@@ -53,6 +58,8 @@ class OutsideUse(Record):
     other_cpu_ms: float | None = None
     """The CPU time of programs that are no part of the testbed. Rounding to ticks can make it negative."""
     throttled: bool | None = None
+    paused: bool = False
+    """Whether a pause fell into the trial, which was kept because it had been repeated too often."""
 
 
 class DisturbanceLimits(Record):

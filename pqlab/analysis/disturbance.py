@@ -1,7 +1,7 @@
 """Whether something outside the measurement disturbed a block of trials.
 
-Only outside signs count: steal time, other programs' CPU time and throttling. A result never does, since
-flagging slow trials would bias what remains.
+Only outside signs count: steal time, other programs' CPU time, throttling and pauses. A result never
+does, since flagging slow trials would bias what remains.
 """
 
 import math
@@ -12,6 +12,7 @@ from pqlab.records import DisturbanceLimits, OutsideUse
 STEAL = "steal time"
 OTHER_PROGRAMS = "other programs"
 THROTTLING = "throttling"
+PAUSES = "pauses"
 
 FEWEST_TO_CONFIRM = 3
 """With fewer undisturbed blocks than this, a verdict cannot be checked without the others, and is provisional."""
@@ -42,6 +43,8 @@ def signs_of_disturbance(block: Iterable[Mapping[str, OutsideUse]], limits: Dist
         signs.append(OTHER_PROGRAMS)
     if any(_was_throttled(uses) for uses in by_host.values()):
         signs.append(THROTTLING)
+    if any(_was_paused(uses) for uses in by_host.values()):
+        signs.append(PAUSES)
     return signs
 
 
@@ -55,3 +58,7 @@ def _is_over(uses: Sequence[OutsideUse], field: str, limit_percent: float) -> bo
 
 def _was_throttled(uses: Sequence[OutsideUse]) -> bool:
     return any(use.throttled for use in uses)
+
+
+def _was_paused(uses: Sequence[OutsideUse]) -> bool:
+    return any(use.paused for use in uses)

@@ -3,21 +3,23 @@
 import contextlib
 import os
 import statistics
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pqlab import project_code
+from pqlab.campaign.pauses import PauseWatch, watching_for_pauses
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import require_same, unfinished_manifest
 from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
 from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
-from pqlab.campaign.trials import measure_and_save
-from pqlab.errors import PqlabError, say
+from pqlab.campaign.trials import RETRY_WAITS_AFTER_PAUSE_S, TrialRunner
+from pqlab.errors import HostError, PqlabError, say
 from pqlab.store.manifest import Design
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.study.base import Study
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.tally import Tallier
 from pqlab.testbed.testbeds import Testbed
 from pqlab.text.formatting import listed
 
@@ -43,6 +45,16 @@ def require_available(study: Study[Any], testbed: Testbed) -> None:
     obstacle = study.why_unavailable(testbed)
     if obstacle:
         raise PqlabError(obstacle)
+
+
+@dataclass(frozen=True)
+class _StartedReplicate:
+    """A replicate whose hosts have passed their checks and the rehearsal."""
+
+    study: Study[Any]
+    lab: Lab
+    setup: dict[str, Any]
+    schedule: Schedule
 
 
 class Campaign:
@@ -77,9 +89,10 @@ class Campaign:
 
     def run(self) -> None:
         try:
-            for replicate in range(1, _last_replicate(self._study) + 1):
-                if self._schedule is None or self._schedule.next_blocks(replicate):
-                    self._measure_replicate(replicate)
+            with watching_for_pauses() as watch:
+                for replicate in range(1, _last_replicate(self._study) + 1):
+                    if self._schedule is None or self._schedule.next_blocks(replicate):
+                        self._measure_replicate(replicate, watch)
             if not pauses_early(self._study):
                 self._writer.finish()
         except KeyboardInterrupt:
@@ -87,27 +100,52 @@ class Campaign:
                 say("interrupted. The finished trials are saved: repeat the command to resume.")
             raise
 
-    def _measure_replicate(self, replicate: int) -> None:
+    def _measure_replicate(self, replicate: int, watch: PauseWatch) -> None:
+        """Start a replicate and measure it. If a pause may be why it fails to start, start it again."""
+        waits_s = list(RETRY_WAITS_AFTER_PAUSE_S)
+        while True:
+            mark = watch.mark()
+            with contextlib.ExitStack() as opened:
+                try:
+                    started = self._start_replicate(opened)
+                except Exception as error:
+                    may_be_offline = isinstance(error, HostError) and watch.has_just_resumed()
+                    if not waits_s or not (may_be_offline or watch.pause_since(mark)):
+                        raise
+                else:
+                    self._measure_blocks(replicate, started, watch)
+                    return
+            say("setting the hosts up failed after a pause, so it is repeated")
+            time.sleep(waits_s.pop(0))
+
+    def _start_replicate(self, opened: contextlib.ExitStack) -> _StartedReplicate:
+        """Connect, check the hosts and rehearse. `opened` gets all that must be closed afterwards."""
         # A new study object issues new keys, and opening the hosts again gives new connections and processes.
         study = type(self._study)(self._study.profile, self._study.chosen)
-        with self._testbed.open_hosts() as hosts, contextlib.closing(study):
-            lab = Lab(self._testbed, hosts, needs_path=study.needs_path)
-            lab.prepare()
-            study.adapt(lab)
-            setup = describe_setup(study, lab)
-            schedule = self._check_and_record(study, lab, setup)
-            contents = contents_of(study)
-            if not self._has_started:
-                self._announce(study, lab, schedule, contents)
-                self._has_started = True
+        hosts = opened.enter_context(self._testbed.open_hosts())
+        opened.callback(study.close)
+        lab = Lab(self._testbed, hosts, needs_path=study.needs_path)
+        lab.prepare()
+        study.adapt(lab)
+        setup = describe_setup(study, lab)
+        return _StartedReplicate(study, lab, setup, self._check_and_record(study, lab, setup))
 
-            tallier = Tallier(lab)
-            while blocks := schedule.next_blocks(replicate):
-                _explain_replacement(blocks[0], schedule)
-                trials = schedule.missing_trials(blocks, contents)
-                expected_s = [_expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
-                for trial in with_progress(self._label(blocks[0]), trials, expected_s):
-                    schedule.note_saved(measure_and_save(study, lab, setup, self._writer, trial, tallier))
+    def _measure_blocks(self, replicate: int, started: _StartedReplicate, watch: PauseWatch) -> None:
+        study = started.study
+        lab = started.lab
+        schedule = started.schedule
+        contents = contents_of(study)
+        if not self._has_started:
+            self._announce(study, lab, schedule, contents)
+            self._has_started = True
+
+        runner = TrialRunner(study, lab, started.setup, self._writer, watch)
+        while blocks := schedule.next_blocks(replicate):
+            _explain_replacement(blocks[0], schedule)
+            trials = schedule.missing_trials(blocks, contents)
+            expected_s = [_expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
+            for trial in with_progress(self._label(blocks[0]), trials, expected_s):
+                schedule.note_saved(runner.measure_and_save(trial))
 
     def _check_and_record(self, study: Study[Any], lab: Lab, setup: dict[str, Any]) -> Schedule:
         """Check the hosts and rehearse. Only then is a manifest written, so a refusal leaves the folder as it was."""

@@ -19,6 +19,7 @@ _REMEDIES = {
     disturbance.STEAL: "Measure on a machine that is not shared.",
     disturbance.OTHER_PROGRAMS: "Stop other programs on the hosts.",
     disturbance.THROTTLING: "Improve the cooling or the power supply.",
+    disturbance.PAUSES: "Keep the controller running and awake, and let nothing set the hosts' clocks.",
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.records import Record
+from pqlab.records import ClockAnchor, Record
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew
 from pqlab.testbed.lab import Lab
@@ -32,6 +32,7 @@ class Tally(Event):
     """What one host's agent counted; see `agent/src/tally.rs`."""
 
     event = "tally"
+    anchor: ClockAnchor
     time_ns: int
     machine: CpuTicks | None
     parent_cpu_ns: int

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pqlab.analysis import energy
 from pqlab.analysis.attempts import metrics_of
 from pqlab.errors import PqlabError
 from pqlab.results.five_g_path import ran_of
+from pqlab.results.own_windows import OwnWindows
 from pqlab.results.run import Run
 from pqlab.store.reader import StoredTrial
 from pqlab.tls import schema, trial_rows
@@ -25,6 +27,16 @@ class TlsRun(Run):
     schemas = schema.TABLES
     key_columns: ClassVar[Sequence[str]] = ("kem", "signature", "concurrency", "handshake", "harness")
     label_columns: ClassVar[Sequence[str]] = ("handshake", "harness")
+
+    def __init__(
+        self, folder: Path, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
+    ) -> None:
+        super().__init__(folder, intervals, calibrate, traces)
+        self._own_windows = OwnWindows.of(self.stored)
+        self.stored = self._own_windows.stored
+
+    def disturbance_warnings(self) -> list[str]:
+        return super().disturbance_warnings() + self._own_windows.warnings(is_5g=bool(self.five_g))
 
     @cached_property
     def harness(self) -> Harness:

@@ -175,7 +175,8 @@ def test_a_pause_between_trials_belongs_to_neither(lab):
 )
 def test_the_kernels_work_on_packets_is_left_out_exactly_once(lab, last, testbed_ms):
     def tallies(machine, time_ns, testbed_ns):
-        tally = Tally(time_ns=time_ns, machine=machine, parent_cpu_ns=0, five_g_cpu_ns=0, throttle_flags=None)
+        counters = {"machine": machine, "parent_cpu_ns": 0, "five_g_cpu_ns": 0, "throttle_flags": None}
+        tally = Tally(anchor={"monotonic_ns": 0, "utc_ns": 0}, time_ns=time_ns, **counters)
         return Tallies(dict.fromkeys(lab.facts, tally), dict.fromkeys(lab.facts, testbed_ns))
 
     before = tallies(CpuTicks(busy=0, irq=0, softirq=0, steal=0), 0, 0)

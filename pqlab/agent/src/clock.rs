@@ -7,6 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 pub const NS_PER_S: i64 = 1_000_000_000;
+const ANCHOR_READINGS: usize = 3;
 
 /// A duration that a job gives in seconds.
 #[derive(Clone, Copy, Deserialize)]
@@ -29,11 +30,18 @@ pub struct Anchor {
 }
 
 impl Anchor {
+    /// Takes the quickest of a few readings, since the process may be held up between its two clocks.
     pub fn now() -> Self {
+        let readings = (0..ANCHOR_READINGS).map(|_| Self::read_with_duration_ns());
+        let (anchor, _) = readings.min_by_key(|(_, duration_ns)| *duration_ns).expect("there are readings");
+        anchor
+    }
+
+    fn read_with_duration_ns() -> (Self, i64) {
         let before_ns = monotonic_ns();
         let utc_ns = utc_ns();
         let after_ns = monotonic_ns();
-        Self { monotonic_ns: before_ns.midpoint(after_ns), utc_ns }
+        (Self { monotonic_ns: before_ns.midpoint(after_ns), utc_ns }, after_ns - before_ns)
     }
 }
 

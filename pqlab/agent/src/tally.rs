@@ -5,13 +5,16 @@
 use rustix::process::getppid;
 use serde::Serialize;
 
+use crate::clock::{self, Anchor};
 use crate::events::Event;
 use crate::telemetry::system::{self, Board, CpuTicks};
-use crate::{clock, user_plane};
+use crate::user_plane;
 
 #[derive(Serialize)]
 pub struct Tally {
     time_ns: i64,
+    /// If two tallies disagree on it, the host slept or its clock was set between them.
+    anchor: Anchor,
     machine: Option<CpuTicks>,
     /// The CPU time of the process that started the agent, which is sshd, and of its commands that have ended.
     parent_cpu_ns: i64,
@@ -31,6 +34,7 @@ impl Tally {
             throttle_flags: board.throttle_flags(),
             five_g_cpu_ns: if with_five_g { user_plane::programs_cpu_ns() } else { 0 },
             time_ns: clock::monotonic_ns(),
+            anchor: Anchor::now(),
             machine: CpuTicks::read(),
             parent_cpu_ns: parent_cpu_ns().unwrap_or(0),
         }
