@@ -71,7 +71,20 @@ class Comparison(ShownAsTable):
 def compare(a: Results, b: Results) -> Comparison:
     if a.study != b.study:
         raise PqlabError(f"{a.name} holds {a.study} and {b.name} holds {b.study}. Compare two of one study.")
-    return Comparison(a, b, a.ratios_to(b), _differences(a, b))
+    ratios = a.ratios_to(b)
+    namesakes = _namesakes(a, b)
+    if namesakes:
+        ratios = ratios[~ratios["algorithm"].isin(namesakes)].reset_index(drop=True)
+    return Comparison(a, b, ratios, _differences(a, b))
+
+
+def _namesakes(a: Results, b: Results) -> dict[str, tuple[str, str]]:
+    """Find the names that stand for one algorithm in `a` and for another in `b`, with the sizes that show it."""
+    if not (isinstance(a, Imported) and isinstance(b, Imported)):
+        return {}
+    of_a = a.stated_sizes()
+    of_b = b.stated_sizes()
+    return {name: (of_a[name], of_b[name]) for name in of_a if name in of_b and of_a[name] != of_b[name]}
 
 
 def _differences(a: Results, b: Results) -> pd.DataFrame:
@@ -90,6 +103,8 @@ def _differences(a: Results, b: Results) -> pd.DataFrame:
             rows.append(
                 (aspect, setup_of_a.get(aspect, _if_absent(a)), setup_of_b.get(aspect, _if_absent(b)))
             )
+    for name, sizes in _namesakes(a, b).items():
+        rows.append((f"sizes of {name}, which is therefore not compared", *sizes))
     if isinstance(a, Imported) or isinstance(b, Imported):
         rows.append(("origin", a.provenance(), b.provenance()))
     differing = [(aspect, of_a, of_b) for aspect, of_a, of_b in rows if of_a != of_b]

@@ -63,6 +63,10 @@ class Imported(Results):
     def named_algorithms(self) -> list[tuple[str, algorithms.Kind]]:
         """List each algorithm's name in the file, with its kind."""
 
+    def stated_sizes(self) -> dict[str, str]:
+        """Give in words the stated sizes of each algorithm that the catalogue lacks, and so cannot vouch for."""
+        return {}
+
     def raw_rows(self, table: str) -> pd.DataFrame:
         """Read one of the stored tables, with its text as plain strings."""
         schema = self.schemas[table]

@@ -15,8 +15,7 @@ from pqlab.studies.handshakes import schema as handshakes_schema
 from pqlab.studies.handshakes.imported import HANDSHAKE_METRICS
 from pqlab.studies.handshakes.table_reader import read_handshakes
 from pqlab.studies.primitives import schema as primitives_schema
-from pqlab.studies.primitives.readers.liboqs_speed import read_leo, read_liboqs
-from pqlab.studies.primitives.readers.openssl_speed import read_openssl
+from pqlab.studies.primitives.readers import join_readings, read_speeds
 from pqlab.text.formatting import counted
 from pqlab.user_files import UserFile, printable_name, read_user_file
 
@@ -65,12 +64,7 @@ def import_file(file: Path, folder: Path, host: str | None, origin: str | None) 
 def _read(content: UserFile) -> Reading:
     file = content.path
     text = content.text
-    reading = (
-        read_leo(file, text)
-        or read_liboqs(file, text)
-        or read_handshakes(file, text, HANDSHAKE_METRICS)
-        or read_openssl(file, text)
-    )
+    reading = read_handshakes(file, text, HANDSHAKE_METRICS) or read_speeds(file, text)
     if reading is None:
         raise PqlabError(
             f"{file} is not the output of speed_kem, speed_sig or `openssl speed`, nor a table headed Algorithm, "
@@ -81,7 +75,7 @@ def _read(content: UserFile) -> Reading:
         raise PqlabError(
             f"{file} is headed like {reading.format}, but holds no figure. Check that it is the whole file."
         )
-    return reading
+    return join_readings([reading]) if reading.study == "primitives" else reading
 
 
 def _figures_of(reading: Reading) -> pd.DataFrame:

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import strategies
 
 import pqlab
+from support.paths import ROOT
 
+SPEED_FILES = ROOT / "tests/data/speed-files"
 LIBOQS_PREAMBLE = """Configuration info
 ==================
 Target platform:  x86_64-Linux-6.1

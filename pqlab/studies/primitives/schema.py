@@ -48,6 +48,18 @@ TABLES = {
     ),
 }
 
+IMPORTED_CELL = ["host", "algorithm", "operation", "implementation", "kind"]
+"""One import may hold several builds on one host, and a KEM and a signature of one name."""
+SUMMARY_NUMBERS = [
+    *("mean_us_ci_low", "mean_us_ci_high", "sd_us_ci_low", "sd_us_ci_high"),
+    *("median_us", "median_us_ci_low", "median_us_ci_high", "p95_us", "p95_us_ci_low", "p95_us_ci_high"),
+    *("trials", "replicates", "capped_trials", "throttled_trials", "disturbed_trials", "outliers"),
+]
+SUMMARY_LABELS = ["interval_scope", "machine"]
+"""With `SUMMARY_NUMBERS`, the columns of an import that only pqlab's own summary of a run fills."""
+
+_SIZES = dict.fromkeys(("public_key_bytes", "secret_key_bytes", "ciphertext_or_signature_bytes"), pa.int32())
+
 IMPORTED_TABLES = {
     "imported_timings": pa.schema(
         {
@@ -62,15 +74,12 @@ IMPORTED_TABLES = {
             "sd_us": pa.float64(),
             "mean_cycles": pa.float64(),
             "sd_cycles": pa.float64(),
+            **_SIZES,
+            **dict.fromkeys(SUMMARY_NUMBERS, pa.float64()),
+            **dict.fromkeys(SUMMARY_LABELS, TEXT),
         }
     ),
-    "imported_sizes": pa.schema(
-        {
-            "algorithm": TEXT,
-            "public_key_bytes": pa.int32(),
-            "secret_key_bytes": pa.int32(),
-            "ciphertext_or_signature_bytes": pa.int32(),
-        }
-    ),
+    # Only earlier releases wrote this table. It does not say which timings its sizes belong to.
+    "imported_sizes": pa.schema({"algorithm": TEXT, **_SIZES}),
 }
 """What `pqlab import` keeps of another tool's output."""

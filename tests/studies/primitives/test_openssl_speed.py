@@ -3,6 +3,9 @@
 import pytest
 from support.imports import (
     OPENSSL_SPEED,
+    SPEED_FILES,
+    SPEED_KEM,
+    WAYS_TO_SAVE_A_TABLE,
     WAYS_TO_SAVE_OUTPUT,
     assert_import_refused,
     assert_same_figures,
@@ -12,6 +15,7 @@ from support.imports import (
 pytestmark = pytest.mark.fast
 
 SHEET_HEADING = "version: 3.6.5;;;;;;;\n;keygen;encaps;decaps;keygens/s;encaps/s;decaps/s;\n"
+LEO_KEMS = (SPEED_FILES / "pqc-leo-tls-speed.csv").read_text()
 
 
 def test_times_come_from_the_more_precise_column():
@@ -37,7 +41,33 @@ def test_output_saved_by_a_spreadsheet_gives_the_same(way):
     assert_same_figures(OPENSSL_SPEED, WAYS_TO_SAVE_OUTPUT[way](OPENSSL_SPEED))
 
 
+def test_leos_table_of_kems_is_in_seconds():
+    summary = imported(LEO_KEMS).table().set_index(["algorithm", "operation"])
+    assert summary.loc["ML-KEM-512", "mean_us"].to_dict() == {"keygen": 50, "encaps": 40, "decaps": 80}
+
+
+def test_leos_table_of_signatures_has_oqs_providers_names():
+    summary = imported(
+        "Algorithm,Keygen,Signs,Verify,Keygen/s,sign/s,verify/s\nfalcon512,0.008,0.00025,5e-05,125.0,4000.0,20000.0"
+    ).table()
+    means_us = summary.set_index(["algorithm", "operation"]).loc["Falcon-512", "mean_us"]
+    assert means_us.to_dict() == {"keygen": 8000, "sign": 250, "verify": 50}
+
+
+@pytest.mark.parametrize("way", [way for way in WAYS_TO_SAVE_A_TABLE if way != "grouped digits"])
+def test_leos_table_saved_by_a_spreadsheet_gives_the_same(way):
+    assert_same_figures(LEO_KEMS, WAYS_TO_SAVE_A_TABLE[way](LEO_KEMS))
+
+
+def test_oqs_providers_code_and_openssls_own_are_not_averaged():
+    summary = imported(LEO_KEMS + "mlkem512,0.000025,0.000020,0.000040,40000.0,50000.0,25000.0\n").table()
+    keygen = summary.query("algorithm == 'ML-KEM-512' and operation == 'keygen'").set_index("implementation")
+    assert keygen["mean_us"].to_dict() == {"OpenSSL": 50, "OpenSSL, oqs-provider": 25}
+
+
 DOUBTFUL = {
+    "a time is in seconds": LEO_KEMS.replace("0.000050", "0.05"),
+    "both liboqs and": OPENSSL_SPEED + SPEED_KEM,
     "without -multi": "Forked child 0\n" + OPENSSL_SPEED,
     "without -mr": "+F9:12:100.0:200.0:300.0\n",
     "standard output": OPENSSL_SPEED.splitlines()[0],

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pqlab.algorithms import Kind, lookup
 from pqlab.errors import PqlabError
-from pqlab.store.imports import catalogue_name, fold_heading
+from pqlab.store.imports import fold_heading
 from pqlab.store.spreadsheet import Sheet
 
 OUR_OPERATIONS = {
@@ -59,15 +59,13 @@ def read_numbers(sheet: Sheet) -> pd.DataFrame:
 
 
 def as_timings(rows: pd.DataFrame) -> pd.DataFrame:
-    """Give algorithms and operations pqlab's names, add each algorithm's kind, and put all times in µs."""
+    """Give operations pqlab's names, add each algorithm's kind, and put all times in µs."""
     rows = rows.assign(operation=[OUR_OPERATIONS.get(name.casefold(), name) for name in rows["operation"]])
     kinds: dict[str, Kind] = {}
     for name, operations in rows.groupby("algorithm")["operation"]:
         kinds[name] = _kind_of(name, set(operations))
-    our_names = {name: catalogue_name(name, kind) for name, kind in kinds.items()}
     return rows.assign(
         kind=rows["algorithm"].map(kinds),
-        algorithm=rows["algorithm"].map(our_names),
         mean_us=rows["mean_us"].fillna(rows["mean_ns"] / 1e3),
         sd_us=rows["sd_us"].fillna(rows["sd_ns"] / 1e3),
     )

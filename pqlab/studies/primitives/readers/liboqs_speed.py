@@ -2,32 +2,33 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pqlab.algorithms import Kind, lookup
+from pqlab.algorithms import lookup
 from pqlab.errors import PqlabError
-from pqlab.store.imports import NOT_STATED, Reading, catalogue_name, fold_heading
+from pqlab.store.imports import NOT_STATED, Reading, fold_heading
 from pqlab.store.spreadsheet import SEPARATORS, Sheet, find_sheet, split_fields
 from pqlab.studies.primitives.readers.liboqs_columns import (
-    NUMBERS,
     OUR_OPERATIONS,
     as_timings,
     is_header,
     position_of,
     read_numbers,
 )
+from pqlab.studies.primitives.readers.origin import Origin, describe_build, plain_words
 
 _LONGEST_LINE = 1000
 _NEW_RUN = re.compile(r"\W*configuration info", re.IGNORECASE)
 _SETTING = re.compile(
-    r"\W*(?P<name>target platform|oqs version|cpu exts active|cpu exts compile-time):"
-    r"[\s;,\"]*(?P<value>[^;,\"(]*)",
+    r"\W*(?P<name>target platform|compiler|compile options|oqs version|git commit|openssl enabled|aes|sha-[23]|"
+    r"oqs build flags|cpu exts active|cpu exts compile-time):(?P<value>.*)",
     re.IGNORECASE,
 )
+_START = re.compile(r"\W*started at(?P<time>.*)", re.IGNORECASE)
 _SIZE = re.compile(r"(?<!shared )(public key|secret key|ciphertext|signature) bytes:\W{0,9}(\d{1,9})")
 _SIZE_COLUMNS = {
     "public key": "public_key_bytes",
@@ -43,7 +44,7 @@ def read_leo(file: Path, text: str) -> Reading | None:
     sheet = find_sheet(file, text, _is_leo_header)
     if sheet is None:
         return None
-    rows = read_numbers(sheet).assign(host=NOT_STATED, implementation="liboqs")
+    rows = read_numbers(sheet).assign(**asdict(Origin("liboqs", is_second_hand=True)))
     for name in ("algorithm", "operation"):
         rows[name] = sheet.cells[position_of(name, sheet.header)]
         is_blank = rows[name] == ""
@@ -61,11 +62,7 @@ def read_liboqs(file: Path, text: str) -> Reading | None:
         parser.read_line(number, line[:_LONGEST_LINE])
     if parser.layout is None:
         return None
-    tables = {"imported_timings": as_timings(_without_digest(parser.timings()))}
-    if parser.sizes:
-        rows = [{"algorithm": algorithm, **sizes} for algorithm, sizes in parser.sizes.items()]
-        tables["imported_sizes"] = pd.DataFrame(rows)
-    return Reading("primitives", "liboqs's speed test", tables)
+    return Reading("primitives", "liboqs's speed test", {"imported_timings": as_timings(parser.timings())})
 
 
 @dataclass(frozen=True)
@@ -84,21 +81,26 @@ class _Parser:
         # What the lines so far say about the next timing.
         self.layout: _Layout | None = None
         self._settings: dict[str, str] = {}
+        self._started = ""
         self._algorithm = ""
+        # An algorithm's sizes follow its timings, whose labels wait here for them.
+        self._awaiting_sizes: list[dict[str, Any]] = []
         # What has been found. A timing's fields and labels are kept under the number of its line.
         self._fields: dict[_Layout, dict[int, list[str]]] = defaultdict(dict)
         self._labels: dict[int, dict[str, Any]] = {}
-        self.sizes: dict[str, dict[str, int]] = {}
 
     def read_line(self, number: int, line: str) -> None:
         if "|" in line:
             line = line.strip('\t ;,"')  # A spreadsheet holds such a line in one cell.
         setting = _SETTING.match(line)
+        start = _START.match(line)
         sizes = dict(_SIZE.findall(line.casefold()))
         if _NEW_RUN.match(line):
             self._settings = {}
         elif setting:
-            self._settings[setting["name"].casefold()] = setting["value"].strip()
+            self._note_setting(setting["name"].casefold(), setting["value"])
+        elif start:
+            self._started = plain_words(start["time"])
         elif sizes:
             self._note_sizes(sizes)
         elif "iterations" in line.casefold():
@@ -118,20 +120,28 @@ class _Parser:
             numbers.append(read_numbers(Sheet(self._file, list(layout.header), cells, layout.separator)))
         return pd.DataFrame.from_dict(self._labels, orient="index").join(pd.concat(numbers))
 
+    def _note_setting(self, name: str, value: str) -> None:
+        if name in self._settings:  # Another run's settings have begun without their title.
+            self._settings = {}
+        self._settings[name] = value
+
     def _note_header(self, line: str) -> None:
         for separator in SEPARATORS:
             fields = split_fields(line, separator)
             if is_header(fields):
                 self.layout = _Layout(tuple(fields), separator)
-                self._algorithm = ""
+                self._begin_algorithm("")
                 return
 
+    def _begin_algorithm(self, name: str) -> None:
+        self._algorithm = name
+        self._awaiting_sizes = []
+
     def _note_sizes(self, sizes: dict[str, str]) -> None:
-        if not self._algorithm:
-            return
-        kind: Kind = "signature" if "signature" in sizes else "kem"
-        algorithm = catalogue_name(self._algorithm, kind)
-        self.sizes[algorithm] = {_SIZE_COLUMNS[part]: int(size) for part, size in sizes.items()}
+        for labels in self._awaiting_sizes:
+            labels.update({_SIZE_COLUMNS[part]: int(size) for part, size in sizes.items()})
+        # The sizes end an algorithm's lines, so any timing that follows is another's.
+        self._begin_algorithm("")
 
     def _read_row(self, number: int, line: str, layout: _Layout) -> None:
         fields = split_fields(line, layout.separator)
@@ -146,15 +156,12 @@ class _Parser:
         if operation.casefold() in OUR_OPERATIONS or starts_with_a_number:
             self._check_timing(number, fields, layout)
             self._fields[layout][number] = fields[: len(layout.header)]
-            self._labels[number] = {
-                "host": self._settings.get("target platform") or NOT_STATED,
-                "implementation": self._implementation(),
-                "algorithm": self._algorithm,
-                "operation": operation,
-                "is_numbered": operation != name,
-            }
+            # People append a digest of their runs to the output, and number its lines.
+            origin = self._origin(is_second_hand=operation != name)
+            self._labels[number] = {**asdict(origin), "algorithm": self._algorithm, "operation": operation}
+            self._awaiting_sizes.append(self._labels[number])
         elif _names_an_algorithm(name, values, layout):
-            self._algorithm = name
+            self._begin_algorithm(name)
 
     def _check_timing(self, number: int, fields: list[str], layout: _Layout) -> None:
         place = f"{self._file}, line {number}"
@@ -166,16 +173,32 @@ class _Parser:
         if not self._algorithm:
             raise PqlabError(f"{place}: no algorithm is named above it. Restore that line.")
 
+    def _origin(self, *, is_second_hand: bool) -> Origin:
+        platform = self._stated("target platform")
+        return Origin(
+            implementation=self._implementation(),
+            host=platform or NOT_STATED,
+            platform=platform,
+            build=describe_build(self._settings),
+            started="" if is_second_hand else self._started,
+            is_second_hand=is_second_hand,
+        )
+
     def _implementation(self) -> str:
         words = ["liboqs"]
-        if self._settings.get("oqs version"):
-            words.append(self._settings["oqs version"])
+        if self._stated("oqs version"):
+            words.append(self._stated("oqs version"))
         # The output lists the extensions that the CPU has, and not which algorithms used them.
-        if self._settings.get("cpu exts active"):
-            words.append(f"on a CPU with {self._settings['cpu exts active']}")
-        if self._settings.get("cpu exts compile-time"):
-            words.append(f"built for {self._settings['cpu exts compile-time']}")
+        if self._stated("cpu exts active"):
+            words.append(f"on a CPU with {self._stated('cpu exts active')}")
+        if self._stated("cpu exts compile-time"):
+            words.append(f"built for {self._stated('cpu exts compile-time')}")
         return " ".join(words)
+
+    def _stated(self, name: str) -> str:
+        """Get a setting's value, without any remark in brackets. It is empty if the run does not state it."""
+        value = self._settings.get(name, "").partition("(")[0]
+        return " ".join(re.sub('[;,"]', " ", value).split())
 
 
 def _is_leo_header(fields: list[str]) -> bool:
@@ -190,10 +213,3 @@ def _names_an_algorithm(name: str, values: list[str], layout: _Layout) -> bool:
     if layout.separator == "|" and not values:
         return bool(lookup(name, "kem") or lookup(name, "signature"))
     return True
-
-
-def _without_digest(rows: pd.DataFrame) -> pd.DataFrame:
-    """Drop each numbered line that repeats a timing. People append such a digest of their runs to the output."""
-    originals_first = rows.sort_values("is_numbered", kind="stable")
-    is_repeat = originals_first.duplicated(["algorithm", "operation", *NUMBERS]).reindex(rows.index)
-    return rows[~(rows["is_numbered"] & is_repeat)]

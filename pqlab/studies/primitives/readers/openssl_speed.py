@@ -8,7 +8,7 @@ A table's heading names each operation twice: first over its time, and then over
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,10 @@ import pandas as pd
 
 from pqlab.algorithms import Kind
 from pqlab.errors import PqlabError
-from pqlab.store.imports import NOT_STATED, Reading, catalogue_name
+from pqlab.store.imports import Reading
+from pqlab.studies.primitives.readers.openssl_figures import CPU_TIME, are_consistent, mean_us
+from pqlab.studies.primitives.readers.openssl_names import subject_of
+from pqlab.studies.primitives.readers.origin import Origin, describe_build, plain_words
 
 _OUR_OPERATIONS = {
     "keygen": "keygen",
@@ -32,6 +35,8 @@ _OUR_OPERATIONS = {
 _LONGEST_LINE = 1000
 
 _VERSION = re.compile(r"\W*(?:version:|openssl)\W+(\d+\.\d+[\w.+-]*)", re.IGNORECASE)
+_SETTING = re.compile(r"\W*(?P<name>built on|options|compiler|cpuinfo):(?P<value>.*)", re.IGNORECASE)
+_ELAPSED = re.compile("measure elapsed time", re.IGNORECASE)
 _PROGRESS = re.compile(r"Doing .* for \d+s")
 _ENDS_A_TABLE = re.compile(r"\W*(doing|the 'numbers'|type)\b", re.IGNORECASE)
 _FROM_MULTI = re.compile(r"\W*(forked child|got: \+)", re.IGNORECASE)
@@ -43,17 +48,9 @@ _WITHOUT_UNIT = re.compile(r"[\d.,]+")
 _FIGURE = re.compile(r"(?P<digits>\d{1,12}(?:[.,](?P<decimals>\d{1,12}))?)s?", re.IGNORECASE)
 _NO_FIGURE = re.compile(r"(-?(inf|nan)s?)?", re.IGNORECASE)
 
-_MODULUS_TEST = re.compile(r"(?P<scheme>rsa|dsa) (?P<bits>\d+) bits", re.IGNORECASE)
-_RSA = re.compile(r"rsa(?P<bits>\d+)", re.IGNORECASE)
-_CURVE = re.compile(r"\d+ bits? (?P<scheme>ecdsa|ecdh|eddsa) \((?P<curve>.+)\)", re.IGNORECASE)
-_NIST_CURVE = re.compile(r"nist(?P<letter>[pbk])(?P<bits>.*)", re.IGNORECASE)
-
-# OpenSSL prints a time with four decimals or more, and a rate with one.
+# OpenSSL prints a time with four decimals or more.
 _FEWEST_TIME_DECIMALS = 4
-_RATE_STEP = 0.1
 _TOLERANCE = 0.02
-
-_CPU_TIME = "OpenSSL's times are the process's user CPU time, not elapsed time, unless it ran with -elapsed."
 
 
 @dataclass(frozen=True)
@@ -78,30 +75,38 @@ class _Figure:
     decimals: int
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """What a row timed."""
+@dataclass
+class _Run:
+    """One start of the program: what it says of itself above its tables, and the rows of those."""
 
-    algorithm: str
-    kind: Kind
-    test: str = ""
-    """Which test this is, where OpenSSL has two of the same operation."""
+    library: str = "OpenSSL"
+    settings: dict[str, str] = field(default_factory=dict)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+
+
+def has_openssl_table(text: str) -> bool:
+    """Whether any line is the heading of one of the tables that `read_openssl` reads."""
+    return any(_as_heading(line) for line in _lines(text))
 
 
 def read_openssl(file: Path, text: str) -> Reading | None:
     """Read the output of `openssl speed`. The result is `None` if `text`, the content of `file`, is not that."""
-    lines = [line[:_LONGEST_LINE] for line in text.split("\n")]
+    lines = _lines(text)
     _refuse_unusable_options(file, lines)
-    rows = _read_tables(file, lines)
-    if rows:
-        notes = () if "measure elapsed time" in text.casefold() else (_CPU_TIME,)
-        return Reading("primitives", "`openssl speed`", {"imported_timings": pd.DataFrame(rows)}, notes)
+    runs = [run for run in _read_runs(file, lines) if run.rows]
+    if runs:
+        notes = () if all("clock" in run.settings for run in runs) else (CPU_TIME,)
+        return Reading("primitives", "`openssl speed`", {"imported_timings": _as_timings(runs)}, notes)
     if any(_PROGRESS.match(line) or _VERSION.match(line) for line in lines):
         raise PqlabError(
             f"{file} has none of the public-key tables with which `openssl speed` ends. Save its standard "
             "output, as in `openssl speed ML-KEM-768 ML-DSA-65 > speed.txt`."
         )
     return None
+
+
+def _lines(text: str) -> list[str]:
+    return [line[:_LONGEST_LINE] for line in text.split("\n")]
 
 
 def _refuse_unusable_options(file: Path, lines: list[str]) -> None:
@@ -116,23 +121,42 @@ def _refuse_unusable_options(file: Path, lines: list[str]) -> None:
         )
 
 
-def _read_tables(file: Path, lines: list[str]) -> list[dict[str, Any]]:
-    rows = []
-    library = "OpenSSL"
+def _read_runs(file: Path, lines: list[str]) -> list[_Run]:
+    runs = [_Run()]
     heading = None
+    settings_of_next_run: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         version = _VERSION.match(line)
+        setting = _SETTING.match(line)
         new_heading = _as_heading(line)
-        if version:
-            library = f"OpenSSL {version[1]}"
+        if _ELAPSED.search(line):  # OpenSSL says this before it measures, and gives its version afterwards.
+            settings_of_next_run = {"clock": "elapsed"}
+        elif version:
+            runs.append(_Run(f"OpenSSL {version[1]}", settings_of_next_run))
+            settings_of_next_run = {}
             heading = None
+        elif setting:
+            if runs[-1].rows:  # Another run's settings have begun without its version.
+                runs.append(_Run())
+            runs[-1].settings[setting["name"].casefold()] = setting["value"]
         elif new_heading:
             heading = new_heading
         elif _ENDS_A_TABLE.match(line):
             heading = None
         elif heading:
-            rows += _read_row(f"{file}, line {number}", line, heading, library)
-    return rows
+            runs[-1].rows += _read_row(f"{file}, line {number}", line, heading, runs[-1])
+    return runs
+
+
+def _as_timings(runs: list[_Run]) -> pd.DataFrame:
+    """Make one table of the runs' rows, with the `block` by which copies are found."""
+    rows = []
+    for number, run in enumerate(runs):
+        rows += [{**row, "run": number} for row in run.rows]
+    timings = pd.DataFrame(rows)
+    # A run times an operation once. So where it seems to do so again, a line or a table was pasted in.
+    occurrence = timings.groupby(["run", "implementation", "algorithm", "kind", "operation"]).cumcount()
+    return timings.assign(block=timings.groupby(["run", occurrence]).ngroup())
 
 
 def _as_heading(line: str) -> _Heading | None:
@@ -150,7 +174,7 @@ def _as_heading(line: str) -> _Heading | None:
     return None
 
 
-def _read_row(place: str, line: str, heading: _Heading, library: str) -> list[dict[str, Any]]:
+def _read_row(place: str, line: str, heading: _Heading, run: _Run) -> list[dict[str, Any]]:
     """Make a row for each operation of one line. A line without times is passed over."""
     words = _words(line)
     if not any(_TIME.fullmatch(word) for word in words):
@@ -169,13 +193,14 @@ def _read_row(place: str, line: str, heading: _Heading, library: str) -> list[di
             f"{place}: expected a name, {count} times and {count} rates. Correct or delete that line."
         )
 
-    subject = _identify(label, heading.operations)
-    labels = {
-        "host": NOT_STATED,
-        "implementation": f"{library}, {subject.test}" if subject.test else library,
-        "algorithm": subject.algorithm,
-        "kind": subject.kind,
-    }
+    kind: Kind = "signature" if "sign" in heading.operations else "kem"
+    subject = subject_of(label, kind)
+    origin = Origin(
+        implementation=subject.timed_by(run.library),
+        platform=plain_words(run.settings.get("cpuinfo", "")),
+        build=describe_build(run.settings),
+    )
+    labels = {**asdict(origin), "algorithm": subject.algorithm, "kind": kind}
     times = figures[:count]
     rates = figures[count:]
     rows = []
@@ -215,48 +240,13 @@ def _read_figures(cells: list[str], count: int) -> list[_Figure] | None:
 
 
 def _mean_us(place: str, time: _Figure, rate: _Figure) -> float:
-    """Take the time of a call from whichever of the two figures was printed more precisely."""
-    if math.isnan(rate.value):  # OpenSSL prints `inf` if no CPU time passed.
-        return math.nan
-    if rate.value == 0:  # A call took so long that its rate was rounded away.
-        return 1e6 * time.value if time.value > 0 else math.nan
-
     # A spreadsheet drops trailing zeros, so a time may be more precise than it looks.
     time_step_s = 10.0 ** -max(time.decimals, _FEWEST_TIME_DECIMALS)
-    # The time is 1 ÷ rate, so the rate's last printed digit changes it by this much.
-    rate_step_s = _RATE_STEP / rate.value**2
-    allowed_gap_s = time_step_s + rate_step_s + _TOLERANCE / rate.value
-    if abs(time.value - 1 / rate.value) > allowed_gap_s:
+    if not are_consistent(time.value, rate.value, time_step_s, _TOLERANCE):
         raise PqlabError(
             f"{place}: '{time.text}' and '{rate.text}' a second disagree. Check their decimal marks."
         )
-    if time_step_s < rate_step_s and time.value > 0:
-        return 1e6 * time.value
-    return 1e6 / rate.value
-
-
-def _identify(label: str, operations: list[str]) -> _Subject:
-    """Read a row's label, such as "rsa 3072 bits", "rsa3072", "384 bits ecdsa (nistp384)" or "ML-KEM-768"."""
-    kind: Kind = "signature" if "sign" in operations else "kem"
-    modulus_test = _MODULUS_TEST.fullmatch(label)
-    if modulus_test:
-        scheme = modulus_test["scheme"].upper()
-        return _Subject(f"{scheme}-{modulus_test['bits']}", kind, test=f"{scheme} test")
-    rsa = _RSA.fullmatch(label)
-    if rsa:
-        suffix = "-KEM" if kind == "kem" else ""
-        return _Subject(f"RSA-{rsa['bits']}{suffix}", kind)
-    on_curve = _CURVE.fullmatch(label)
-    if on_curve:
-        prefix = "ECDSA-" if on_curve["scheme"].casefold() == "ecdsa" else ""
-        label = prefix + _curve_name(on_curve["curve"])
-    return _Subject(catalogue_name(label, kind), kind)
-
-
-def _curve_name(printed: str) -> str:
-    """Give a curve NIST's name, such as P-384 for OpenSSL's nistp384."""
-    nist = _NIST_CURVE.fullmatch(printed)
-    return f"{nist['letter'].upper()}-{nist['bits']}" if nist else printed
+    return mean_us(time.value, rate.value, time_step_s)
 
 
 def _cells(line: str) -> list[str]:

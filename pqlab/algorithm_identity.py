@@ -1,0 +1,190 @@
+"""Whether an algorithm that another tool names is the catalogue's, judged by name, tool version and sizes.
+
+liboqs has kept names while the algorithms behind them changed. The facts here are from its release notes, and from
+the sizes in the headers of its releases up to 0.16.0.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pqlab.algorithms import Algorithm, Kind, lookup
+
+Verdict = Literal["same", "different", "unsure", "unknown"]
+"""`unsure` if nothing tells which version of a scheme this is, and `unknown` if the catalogue lacks the name."""
+
+_Release = tuple[int, int, int]
+
+_LIBOQS_VERSION = re.compile(r"liboqs (\d{1,9})\.(\d{1,9})\.(\d{1,9})(-dev)?", re.IGNORECASE)
+_OPENSSL_WITHOUT_POST_QUANTUM = re.compile(r"OpenSSL (1\.|3\.[0-4]\.)")
+# OpenSSL 3.5 and later have these built in. oqs-provider writes mlkem768 and mldsa65.
+_OPENSSLS_OWN_NAME = re.compile(r"ML-(KEM|DSA)-\d+", re.IGNORECASE)
+# These names were first given to the final ML-KEM. oqs-provider's x25519_mlkem768 held the draft.
+_STANDARD_HYBRIDS = ("x25519mlkem768", "secp256r1mlkem768")
+# The `e` of eFrodoKEM-640-AES, or of oqs-provider's efrodo640aes and p256_efrodo640aes.
+_EPHEMERAL = re.compile(r"(?<![a-z])e(?=frodo)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The sizes that tell versions of a scheme apart. A secret key has several encodings, so it tells nothing."""
+
+    public_key_bytes: int
+    output_bytes: int
+    """Of a ciphertext, or of the longest signature."""
+
+    def __str__(self) -> str:
+        return f"{self.public_key_bytes} and {self.output_bytes} bytes"
+
+
+@dataclass(frozen=True)
+class Listed:
+    """An algorithm as a tool's output lists it."""
+
+    name: str
+    kind: Kind
+    sizes: Sizes | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a listed algorithm is, and the name under which tables show it."""
+
+    name: str
+    """The catalogue's name if the verdict is `same` or `unsure`, and otherwise one that the catalogue lacks."""
+    verdict: Verdict
+    reason: str = ""
+    """What shows that it is `different`, as a clause."""
+
+
+@dataclass(frozen=True)
+class _Namesake:
+    """Another version of one of the catalogue's schemes, which liboqs has had under the same names."""
+
+    scheme: str
+    label: str
+    changed_in: _Release
+    """The release of liboqs that replaced the one version with the other."""
+    sizes: Mapping[str, Sizes] = field(default_factory=dict)
+    """For each parameter set whose sizes are not the catalogue's."""
+    is_newer: bool = False
+    """Whether it came after the catalogue's version."""
+
+
+_SALTED_FRODO = _Namesake(
+    "FrodoKEM",
+    "salted",
+    (0, 16, 0),
+    {
+        "FrodoKEM-640-AES": Sizes(9616, 9752),
+        "FrodoKEM-976-AES": Sizes(15632, 15792),
+        "FrodoKEM-1344-AES": Sizes(21520, 21696),
+    },
+    is_newer=True,
+)
+_NAMESAKES = (
+    _Namesake("Kyber", "round 2", (0, 5, 0), {"Kyber512": Sizes(800, 736)}),
+    _Namesake("NTRU", "round 2", (0, 5, 0)),
+    _Namesake(
+        "Dilithium", "round 2", (0, 5, 0), {"Dilithium2": Sizes(1184, 2044), "Dilithium3": Sizes(1472, 2701)}
+    ),
+    _Namesake("BIKE", "round 3", (0, 8, 0)),
+    _Namesake(
+        "Falcon", "before 2021", (0, 8, 0), {"Falcon-512": Sizes(897, 690), "Falcon-1024": Sizes(1793, 1330)}
+    ),
+    _Namesake(
+        "HQC",
+        "round 3",
+        (0, 10, 0),
+        {"HQC-128": Sizes(2249, 4481), "HQC-192": Sizes(4522, 9026), "HQC-256": Sizes(7245, 14469)},
+    ),
+    _Namesake("ML-KEM", "draft", (0, 11, 0)),
+    _Namesake("ML-DSA", "draft", (0, 12, 0)),
+    _SALTED_FRODO,
+)
+# liboqs 0.8 and 0.9 give Falcon's padded length as that of its longest signature.
+_MISSTATED_SIZES = {"Falcon-512": Sizes(897, 666), "Falcon-1024": Sizes(1793, 1280)}
+
+
+def identify(algorithms: Sequence[Listed], tool: str) -> list[Identity]:
+    """Identify the algorithms that one build of a tool lists. Sizes decide before the tool's version does.
+
+    Args:
+        algorithms: All that the build lists, since one name can show what another means.
+        tool: Begins with the tool's name and, if that is known, its version, as "liboqs 0.9.2" does.
+    """
+    has_both_frodos = any(_EPHEMERAL.search(listed.name) for listed in algorithms)
+    return [_identify(listed, tool, has_both_frodos) for listed in algorithms]
+
+
+def _identify(listed: Listed, tool: str, has_both_frodos: bool) -> Identity:
+    # Since FrodoKEM has meant the salted scheme, the catalogue's has been called ephemeral.
+    plain_name = _EPHEMERAL.sub("", listed.name)
+    algorithm = lookup(plain_name, listed.kind)
+    if algorithm is None:
+        return Identity(listed.name, "unknown")
+
+    is_ephemeral = plain_name != listed.name
+    namesake = None if is_ephemeral else _namesake_of(algorithm)
+    if listed.sizes and not _has_sizes(algorithm, listed.sizes):
+        return _by_other_sizes(algorithm, listed.sizes, namesake)
+    if namesake is None or _is_name_of_the_standard(listed.name, tool):
+        return Identity(algorithm.name, "same")
+    if listed.sizes and algorithm.name in namesake.sizes:
+        return Identity(algorithm.name, "same")
+    if namesake is _SALTED_FRODO and has_both_frodos:
+        return _different(algorithm, namesake.label, "the catalogue's is listed beside it as eFrodoKEM")
+    return _by_version(algorithm, namesake, tool)
+
+
+def _namesake_of(algorithm: Algorithm) -> _Namesake | None:
+    """A hybrid changes with its post-quantum part."""
+    name = algorithm.parts[-1] if algorithm.parts else algorithm.name
+    return next((namesake for namesake in _NAMESAKES if name.startswith(namesake.scheme)), None)
+
+
+def _has_sizes(algorithm: Algorithm, sizes: Sizes) -> bool:
+    in_catalogue = Sizes(algorithm.public_key_bytes, algorithm.output_bytes)
+    return sizes in (in_catalogue, _MISSTATED_SIZES.get(algorithm.name))
+
+
+def _is_name_of_the_standard(name: str, tool: str) -> bool:
+    """Whether a name has never stood for a draft in this tool."""
+    if name.casefold() in _STANDARD_HYBRIDS:
+        return True
+    has_own_code = tool.startswith("OpenSSL") and not _OPENSSL_WITHOUT_POST_QUANTUM.match(tool)
+    return has_own_code and bool(_OPENSSLS_OWN_NAME.fullmatch(name))
+
+
+def _by_other_sizes(algorithm: Algorithm, sizes: Sizes, namesake: _Namesake | None) -> Identity:
+    output = "ciphertext" if algorithm.kind == "kem" else "signature"
+    reason = (
+        f"the sizes of its public key and {output} are {sizes}, "
+        f"not {algorithm.public_key_bytes} and {algorithm.output_bytes}"
+    )
+    if namesake and namesake.sizes.get(algorithm.name) == sizes:
+        return _different(algorithm, namesake.label, reason)
+    return _different(algorithm, str(sizes), reason)
+
+
+def _by_version(algorithm: Algorithm, namesake: _Namesake, tool: str) -> Identity:
+    version = _LIBOQS_VERSION.match(tool)
+    if version is None:
+        return Identity(algorithm.name, "unsure")
+
+    release = (int(version[1]), int(version[2]), int(version[3]))
+    major, minor, patch = namesake.changed_in
+    # A development build between two releases may be from before the change or from after it.
+    is_development_build = bool(version[4])
+    if is_development_build and (major, minor - 1, 0) < release <= namesake.changed_in:
+        return Identity(algorithm.name, "unsure")
+
+    is_after_change = release >= namesake.changed_in
+    if is_after_change == namesake.is_newer:
+        return _different(algorithm, namesake.label, f"liboqs changed it in {major}.{minor}.{patch}")
+    return Identity(algorithm.name, "same")
+
+
+def _different(algorithm: Algorithm, label: str, reason: str) -> Identity:
+    return Identity(f"{algorithm.name} ({label})", "different", reason)

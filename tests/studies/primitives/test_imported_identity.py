@@ -1,0 +1,139 @@
+"""An imported algorithm is known by its name, its tool's version and its sizes together."""
+
+import pytest
+from support.imports import LEO_TABLE, LIBOQS_PREAMBLE, SPEED_FILES, imported, speed_run
+from support.paths import ROOT
+
+import pqlab
+from pqlab.algorithm_identity import Listed, Sizes, identify
+from pqlab.report import primitives
+
+pytestmark = pytest.mark.fast
+
+MAYO_SIZES = "public key bytes: {}, secret key bytes: 24, signature bytes: {}"
+OLDER_MAYO = speed_run("MAYO-1", {"keypair": 100}, sizes=MAYO_SIZES.format(1168, 321))
+NEWER_MAYO = speed_run("MAYO-1", {"keypair": 200}, sizes=MAYO_SIZES.format(1420, 454))
+
+
+@pytest.fixture(scope="module")
+def measured():
+    return pqlab.load(ROOT / "data/reference/primitives")
+
+
+def imported_file(name):
+    return imported((SPEED_FILES / name).read_text())
+
+
+def keygen_us(results):
+    return results.table().query("operation == 'keygen'").set_index("algorithm")["mean_us"].to_dict()
+
+
+def compared_us(measured, results):
+    ratios = pqlab.compare(measured, results).ratios
+    return list(zip(ratios["algorithm"], ratios["b"], strict=True))
+
+
+def test_the_catalogues_frodo_is_the_ephemeral_one_and_the_salted_stays_apart(measured):
+    results = imported_file("liboqs-salted-frodo.txt")
+    assert compared_us(measured, results) == [("FrodoKEM-640-AES", mean_us) for mean_us in (1000, 1250, 1200)]
+    assert keygen_us(results) == {"FrodoKEM-640-AES": 1000, "FrodoKEM-640-AES (salted)": 1200}
+    assert results.trials()["listed_as"].iloc[0] == "eFrodoKEM-640-AES"
+    [warning] = results.warnings()
+    assert "9752" in warning
+
+
+def test_an_older_hqc_is_not_compared_and_both_sets_of_sizes_are_kept(measured):
+    results = imported_file("liboqs-older-hqc.txt")
+    assert compared_us(measured, results) == [("HQC-128", mean_us) for mean_us in (1500, 3000, 5000)]
+    sizes = results.table("sizes").set_index("algorithm")["ciphertext_or_signature_bytes"]
+    assert sizes.to_dict() == {"HQC-128": 4433, "HQC-128 (round 3)": 4481}
+    [warning] = results.warnings()
+    assert "HQC-128 of liboqs 0.9.2" in warning
+    assert "4481" in warning
+    printed = primitives.sizes_table(results).to_latex()
+    assert "HQC-128 (round 3)" in printed
+    assert "4,481" in printed
+
+
+def test_pure_slh_dsa_is_the_catalogues_and_a_pre_hash_variant_is_not(measured):
+    text = (SPEED_FILES / "liboqs-slh-dsa.txt").read_text()
+    results = imported(text + text.replace("PURE", "SHA2_256_PREHASH"))
+    assert compared_us(measured, results) == [
+        ("SLH-DSA-SHA2-128f", mean_us) for mean_us in (2000, 50_000, 3000)
+    ]
+    assert set(keygen_us(results)) == {"SLH-DSA-SHA2-128f", "SLH_DSA_SHA2_256_PREHASH_SHA2_128F"}
+    assert list(results.table("standards")["agrees"]) == [True]
+
+
+def test_sizes_tell_versions_apart_within_one_build():
+    sizes = "public key bytes: 2249, ciphertext bytes: {}, secret key bytes: 2305"
+    older = speed_run("HQC-128", {"keygen": 60}, sizes=sizes.format(4481))
+    newer = speed_run("HQC-128", {"keygen": 1500}, sizes=sizes.format(4433))
+    assert keygen_us(imported(LIBOQS_PREAMBLE + older + newer)) == {"HQC-128": 1500, "HQC-128 (round 3)": 60}
+
+
+def test_a_name_that_the_catalogue_lacks_is_also_told_apart_by_its_sizes():
+    assert keygen_us(imported(OLDER_MAYO + NEWER_MAYO)) == {
+        "MAYO-1 (1168 and 321 bytes)": 100,
+        "MAYO-1 (1420 and 454 bytes)": 200,
+    }
+
+
+def test_two_imports_are_compared_only_where_their_sizes_agree():
+    older = imported(OLDER_MAYO)
+    assert list(pqlab.compare(older, imported(OLDER_MAYO)).ratios["ratio"]) == [1]
+    comparison = pqlab.compare(older, imported(NEWER_MAYO))
+    assert comparison.ratios.empty
+    assert "1420 and 454 bytes" in list(comparison.differences["b"])
+
+
+def test_a_table_that_states_no_version_says_so():
+    assert "which version of Kyber512 was timed" in imported(LEO_TABLE).warnings()[-1]
+
+
+def test_an_earlier_releases_import_opens_and_its_algorithms_are_told_apart():
+    results = pqlab.load(ROOT / "tests/data/earlier-import")
+    assert keygen_us(results) == {
+        "HQC-128": 1500,
+        "HQC-128 (round 3)": 60,
+        "FrodoKEM-640-AES": 1000,
+        "FrodoKEM-640-AES (salted)": 1200,
+        "SLH-DSA-SHA2-128f": 2000,
+    }
+    assert sorted(results.table("sizes")["ciphertext_or_signature_bytes"]) == [4433, 9720, 9752, 17088]
+
+
+@pytest.mark.parametrize(
+    ("listed", "tool", "name", "verdict"),
+    [
+        (Listed("HQC-128", "kem"), "liboqs 0.9.2", "HQC-128 (round 3)", "different"),
+        (Listed("HQC-128", "kem"), "liboqs 0.10.0", "HQC-128", "same"),
+        (Listed("HQC-128", "kem"), "liboqs 0.10.0-dev", "HQC-128", "unsure"),
+        (Listed("HQC-128", "kem", Sizes(2249, 4433)), "liboqs 0.10.0-dev", "HQC-128", "same"),
+        (Listed("HQC-128", "kem", Sizes(2241, 4433)), "liboqs", "HQC-128 (2241 and 4433 bytes)", "different"),
+        (Listed("HQC-1", "kem"), "liboqs 0.16.0", "HQC-1", "unknown"),
+        (Listed("FrodoKEM-976-AES", "kem"), "liboqs 0.15.0", "FrodoKEM-976-AES", "same"),
+        (Listed("FrodoKEM-976-AES", "kem"), "liboqs 0.16.0", "FrodoKEM-976-AES (salted)", "different"),
+        (Listed("ML-KEM-512", "kem", Sizes(800, 768)), "liboqs 0.10.1", "ML-KEM-512 (draft)", "different"),
+        (Listed("ML-KEM-512-ipd", "kem"), "liboqs 0.10.1", "ML-KEM-512-ipd", "unknown"),
+        (Listed("ML-DSA-44", "signature"), "liboqs 0.11.0", "ML-DSA-44 (draft)", "different"),
+        (Listed("DILITHIUM_2", "signature"), "liboqs 0.4.0", "Dilithium2 (round 2)", "different"),
+        (Listed("Falcon-512", "signature", Sizes(897, 666)), "liboqs 0.9.2", "Falcon-512", "same"),
+        (Listed("Falcon-padded-512", "signature"), "liboqs 0.13.0", "Falcon-padded-512", "unknown"),
+        (Listed("ML-DSA-65", "signature"), "OpenSSL 3.5.1", "ML-DSA-65", "same"),
+        (Listed("ECP-256", "kem"), "OpenSSL 3.5.1", "P-256", "same"),
+        (Listed("X25519MLKEM768", "kem"), "OpenSSL 3.2.1", "X25519MLKEM768", "same"),
+        (Listed("x25519_mlkem768", "kem"), "OpenSSL 3.2.1", "X25519MLKEM768", "unsure"),
+        (Listed("mldsa65", "signature"), "OpenSSL 3.2.1, oqs-provider", "ML-DSA-65", "unsure"),
+        (Listed("slhdsasha2128f", "signature"), "OpenSSL 3.4.0, oqs-provider", "SLH-DSA-SHA2-128f", "same"),
+        (Listed("p256_efrodo640aes", "kem"), "OpenSSL 3.6.0", "P256-FrodoKEM-640-AES", "same"),
+    ],
+)
+def test_the_names_that_the_tools_print(listed, tool, name, verdict):
+    [identity] = identify([listed], tool)
+    assert (identity.name, identity.verdict) == (name, verdict)
+
+
+def test_frodo_beside_an_ephemeral_one_is_salted_whatever_the_tool():
+    identities = identify([Listed("frodo640aes", "kem"), Listed("efrodo640aes", "kem")], "OpenSSL")
+    assert [identity.name for identity in identities] == ["FrodoKEM-640-AES (salted)", "FrodoKEM-640-AES"]
