@@ -1,6 +1,8 @@
 """The functions that notebooks and the command line call."""
 
+import os
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,12 @@ from pqlab import discovery
 from pqlab.campaign.extending import extend_run
 from pqlab.campaign.resuming import choose_folder
 from pqlab.campaign.runner import pauses_early, run_campaign
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, choose, warn
 from pqlab.results import baselines, catalogue, comparison, meter_import
 from pqlab.results.base import Results
 from pqlab.results.contrast import make_contrast
 from pqlab.results.imported import Imported
-from pqlab.results.run import Run
+from pqlab.results.run import INTERVAL_KINDS, Run
 from pqlab.store.meter_log import LogOptions
 from pqlab.study.finding import make_study
 from pqlab.testbed.control import Status, control
@@ -99,26 +101,34 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
 def load(
     run: Place | Results,
     *,
-    intervals: str = "t",
+    intervals: str | None = None,
     calibrate: bool | None = None,
-    traces: bool = True,
+    traces: bool | None = None,
     without_disturbed: bool = False,
     baseline: str | None = None,
 ) -> Results:
     """Open a run, an import or a published set. Its `table(name)` gives each of its `tables`.
 
     Args:
-        run: A run's folder, or a published set's name such as "hoque2026".
-        intervals: `t`, or `bootstrap` for the bootstrap in cells that have enough trials.
+        run: A run's folder, or a published set's name such as "hoque2026". It may also be a run that is open
+            already, which then keeps each option that is not given.
+        intervals: `t`, the default, or `bootstrap` for the bootstrap in cells that have enough trials.
         calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
-        traces: Whether to use the meter logs that were imported into the run.
+        traces: Whether to use the meter logs that were imported into the run. By default they are used.
         without_disturbed: Whether to leave out the blocks that were disturbed.
         baseline: The suite that ratios divide by, as "KEM+SIGNATURE". By default it is a classical one.
     """
-    if isinstance(run, Results):
+    options: dict[str, Any] = {"intervals": intervals, "calibrate": calibrate, "traces": traces}
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(run, Run) and given:
+        results: Results = catalogue.reopen(run, given)
+    elif isinstance(run, Results):
         results = run
     else:
-        results = catalogue.load_results(run, intervals=intervals, calibrate=calibrate, traces=traces)
+        results = catalogue.load_results(run, **given)
+    is_other_interval = choose("kind of interval", intervals or "t", INTERVAL_KINDS) != "t"
+    if is_other_interval and not isinstance(results, Run):
+        warn(f"`intervals` has no effect on {results.name}, since pqlab did not measure it.")
     if baseline is not None:
         results = baselines.with_baseline(results, baseline)
     if without_disturbed and isinstance(results, Run):
@@ -197,7 +207,8 @@ def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Re
     """Open one measured run of each study, and return them by study.
 
     Args:
-        runs: A run, several runs, or a folder of runs. From a folder, each study's newest run is taken.
+        runs: A run, several runs, or a folder of runs. From a folder, each study's newest run is taken. From a
+            list, each study's last is taken, with a warning that names any other.
     """
     if isinstance(runs, Run):
         return {runs.study: runs}
@@ -208,7 +219,10 @@ def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Re
         return {study: load(folder) for study, folder in catalogue.newest_runs(user_path(runs)).items()}
     by_study: dict[str, Results] = {}
     for place in runs.values() if isinstance(runs, Mapping) else runs:
-        by_study |= load_runs(place)
+        for study, results in load_runs(place).items():
+            if study in by_study:
+                _warn_if_replaced(by_study[study], results)
+            by_study[study] = results
     return by_study
 
 
@@ -239,16 +253,19 @@ def choose_suites(run: Place | Results, example: str | None = None, **budget: An
     return choose_from(load(run), checked)
 
 
-def import_results(file: Place, *, out: Place, host: str | None = None, origin: str | None = None) -> Results:
+def import_results(
+    file: Place | Iterable[Place], *, out: Place, host: str | None = None, origin: str | None = None
+) -> Results:
     """Keep another tool's results, or a paper's handshake table, as a run whose figures are labelled `imported`.
 
     Args:
-        file: The tool's output, or the table.
+        file: The tool's output or the table, or several such files of one study.
         out: The new run's folder.
         host: The machine that the figures came from.
         origin: Their source, such as a citation.
     """
-    importing.import_file(user_path(file), user_path(out), host, origin)
+    typed = [file] if isinstance(file, str | os.PathLike) else islice(file, importing.MOST_FILES + 1)
+    importing.import_files([user_path(name) for name in typed], user_path(out), host, origin)
     return load(user_path(out))
 
 
@@ -287,6 +304,8 @@ def import_trace(
         channel: The channel that supplied the host, if the log has several.
         align: Whether to move the log to where it best fits the run's busy and idle windows.
     """
+    if not isinstance(file, str | os.PathLike):
+        raise PqlabError("import_trace takes one log, since each has its own clock. Call it once for each.")
     folder = user_path(into)
     options = LogOptions(
         timezone=timezone,
@@ -300,6 +319,16 @@ def import_trace(
     )
     meter_import.attach(user_path(file), folder, host, options, offset_s=offset_s, align=align)
     return catalogue.load_run(folder)
+
+
+def _warn_if_replaced(earlier: Results, later: Results) -> None:
+    assert isinstance(earlier, Run)
+    assert isinstance(later, Run)
+    if not earlier.folder.samefile(later.folder):
+        warn(
+            f"{earlier.folder} is left out, since {later.folder} is also a {later.study} run and only one of each "
+            "study is used. To use both, join them with `pqlab pool`, or open each with `pqlab.load`."
+        )
 
 
 def _loaded(testbed: Place | Testbed) -> Testbed:

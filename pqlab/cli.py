@@ -189,7 +189,10 @@ def control_testbed(
 @app.command("import")
 def import_file(
     file: Annotated[
-        Path, typer.Argument(help="Another tool's results, a paper's table, or a power meter's log.")
+        list[Path],
+        typer.Argument(
+            help="One or more files of another tool's results or a paper's tables, or one meter's log."
+        ),
     ],
     out: Annotated[Path | None, typer.Option(help="For results or a table: the new run's folder.")] = None,
     into: Annotated[
@@ -220,8 +223,8 @@ def import_file(
 ) -> None:
     """Keep other results as a new run (--out), or attach a meter's log to a run (--into, --host).
 
-    --out reads liboqs's speed_kem and speed_sig, `openssl speed`, PQC-LEO's speed tables, and a table of
-    handshake figures with the columns of data/published/hoque2026_handshakes.csv.
+    --out reads liboqs's speed_kem and speed_sig, `openssl speed`, PQC-LEO's speed and handshake tables, a table
+    of handshake figures headed kem, signature and concurrency, and what `pqlab show --format csv` prints.
     """
     log_options = (into, timezone, start, volts, time_column, time_unit, power_column, power_unit, channel)
     is_for_log = any(option is not None for option in log_options) or offset_s != 0 or align
@@ -230,8 +233,13 @@ def import_file(
         _warn_about(results)
         print(out)
     elif into and host and out is None and origin is None:
+        if len(file) > 1:
+            raise PqlabError(
+                "--into takes one log at a time, since each has its own clock. Repeat the command for each; a "
+                "host's logs are used together."
+            )
         pqlab.import_trace(
-            file,
+            file[0],
             into=into,
             host=host,
             offset_s=offset_s,

@@ -87,4 +87,9 @@ def _too_large(file: Path, most_bytes: int, remedy: str) -> PqlabError:
 
 def printable_name(file: Path) -> str:
     """Give a file's name as text that can be stored, even if the name is not UTF-8."""
-    return file.name.encode(errors="surrogateescape").decode(errors="replace")
+    return storable(file.name)
+
+
+def storable(typed: str) -> str:
+    """Replace the bytes of a name or an argument that are not UTF-8, since a manifest cannot hold them."""
+    return typed.encode(errors="surrogateescape").decode(errors="replace")

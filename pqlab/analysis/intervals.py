@@ -176,6 +176,20 @@ def clustered_quantile(trials: Sequence[ArrayLike], level: float) -> Estimate:
     return Estimate(quantile, quantile_at(share.low), high)
 
 
+def ratio_of_estimates(a: Estimate, b: Estimate) -> Estimate:
+    """Divide two independent estimates of which only the intervals are known.
+
+    This is the method of variance estimates recovery on the log scale (Zou and Donner, Statistics in Medicine
+    27, 2008). The ratio has no interval unless both estimates have one above zero.
+    """
+    ratio = a.value / b.value if b.value else math.nan
+    if not (a.low > 0 and b.low > 0):
+        return Estimate(ratio)
+    below = math.hypot(math.log(a.value / a.low), math.log(b.high / b.value))
+    above = math.hypot(math.log(a.high / a.value), math.log(b.value / b.low))
+    return Estimate(ratio, ratio / math.exp(below), ratio * math.exp(above))
+
+
 def unpaired_ratio(numerators: ArrayLike, denominators: ArrayLike, *, exact: tuple[bool, bool]) -> Estimate:
     """Estimate the ratio of two means, with Welch's interval on its logarithm by the delta method.
 

@@ -1,7 +1,8 @@
 """Finding and opening results by the names that users give."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from pqlab import discovery, project_code
 from pqlab.errors import PqlabError, unknown_name, warn
@@ -61,6 +62,13 @@ def load_run(
     for warning in run.integrity_warnings():
         warn(warning)
     return run
+
+
+def reopen(run: Run, changed_options: Mapping[str, Any]) -> Run:
+    """Open a run again with other options of `load_run`. It keeps the rest, its baseline and its omissions."""
+    reopened = load_run(run.folder, **{**run.opened_with, **changed_options})
+    reopened.chosen_baseline = run.chosen_baseline
+    return reopened.without_disturbed() if run.omits_disturbed else reopened
 
 
 def run_class(study: str) -> type[Run]:

@@ -13,8 +13,10 @@ from pqlab.results.base import Results
 from pqlab.store.manifest import ImportedManifest
 from pqlab.store.reader import StoredRun
 from pqlab.store.schemas import Schemas
+from pqlab.text.formatting import abridged
 
 _MOST_NAMED = 8
+_MOST_NAMED_FILES = 3
 
 
 class Imported(Results):
@@ -32,13 +34,15 @@ class Imported(Results):
         assert isinstance(stored.manifest.record, ImportedManifest)
         self.record = stored.manifest.record
         self.manifest = stored.manifest.content
+        imported = self.record.imported
+        files = abridged([source.file for source in imported.files] or [imported.file], _MOST_NAMED_FILES)
         if not stored.trials or stored.trials[0].damaged_tables:
-            raise PqlabError(f"{folder} is damaged or unfinished. Import {self.record.imported.file} again.")
+            raise PqlabError(f"{folder} is damaged or unfinished. Import {files} again.")
         self._trial = stored.trials[0]
         self.folder = folder
         self.name = folder.resolve().name
         self.study = self.record.comparable_study
-        self.origin = ", ".join(filter(None, (self.record.imported.origin, self.record.imported.file)))
+        self.origin = ", ".join(filter(None, (imported.origin, files)))
 
     def provenance(self) -> str:
         imported = self.record.imported
@@ -50,9 +54,7 @@ class Imported(Results):
         named = dict.fromkeys(self.named_algorithms())
         unknown = [name for name, kind in named if not algorithms.lookup(name, kind)]
         if unknown:
-            names = ", ".join(unknown[:_MOST_NAMED])
-            if len(unknown) > _MOST_NAMED:
-                names += f" and {len(unknown) - _MOST_NAMED} more"
+            names = abridged(unknown, _MOST_NAMED)
             warnings.append(
                 f"the catalogue lacks {names}. Each is kept under its own name, and matches no measured "
                 "algorithm; `pqlab algorithms` lists the names that would."

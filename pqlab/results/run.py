@@ -32,6 +32,8 @@ from pqlab.store.schemas import Schemas
 from pqlab.store.traces import Traces, read_traces
 from pqlab.text.formatting import as_typed, counted
 
+INTERVAL_KINDS = ("t", "bootstrap")
+
 _SAMPLED_TABLES = ("samples", "rails")
 _DERIVED_TABLES = ("hosts", "power", "disturbance", "with_and_without", "aborted")
 
@@ -90,7 +92,8 @@ class Run(Results):
         self.five_g = FiveGPath.of(self.record)
         self.omits_disturbed = False
         self._with_disturbed: Run | None = None
-        self.intervals = choose("kind of interval", intervals, ("t", "bootstrap"))
+        self.intervals = choose("kind of interval", intervals, INTERVAL_KINDS)
+        self.opened_with: dict[str, Any] = {"intervals": intervals, "calibrate": calibrate, "traces": traces}
 
         self.traces = read_traces(folder) if traces else Traces()
         self.damaged = self.stored.damaged + self.traces.damaged_files

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pqlab.analysis import estimates, pairing, reruns
 from pqlab.analysis.estimates import Sample
-from pqlab.analysis.intervals import Estimate, unpaired_ratio
+from pqlab.analysis.intervals import Estimate, ratio_of_estimates, unpaired_ratio
 from pqlab.analysis.pairing import CellTrials, Labels, Pairs
 from pqlab.analysis.summary import is_estimated, source_column
 from pqlab.results.comparison_rules import ComparisonRules
@@ -26,7 +26,7 @@ class Side:
 
     cells: Sequence[CellTrials]
     is_exact: bool
-    """Whether its figures are printed ones, which count as exact since their uncertainty is unknown."""
+    """Whether its figures are printed ones, which count as exact unless they come with an interval."""
 
     @property
     def cell_columns(self) -> list[str]:
@@ -61,9 +61,13 @@ def side_by_side(
             of_b = Sample.from_rows(cell_b.rows, metric)
             if len(of_a.values) == 0 or len(of_b.values) == 0:
                 continue
-            mean_of_a = estimates.mean_of(cell_a.rows, metric)
-            mean_of_b = estimates.mean_of(cell_b.rows, metric)
+            mean_of_a = _mean(a, cell_a, metric)
+            mean_of_b = _mean(b, cell_b, metric)
             ratio = _ratio_of_means(of_a, of_b, exact=(a.is_exact, b.is_exact))
+            scope = _scope((a, of_a), (b, of_b))
+            if _states_interval(a, cell_a, metric) or _states_interval(b, cell_b, metric):
+                ratio = ratio_of_estimates(_with_ends(a, mean_of_a), _with_ends(b, mean_of_b))
+                scope = estimates.UNKNOWN_SCOPE
             # A mean that may be zero leaves the ratio unbounded.
             if mean_of_a.low <= 0 or mean_of_b.low <= 0:
                 ratio = Estimate(ratio.value)
@@ -74,7 +78,7 @@ def side_by_side(
                 **ratio.columns("ratio"),
                 **_origin("a", cell_a, metric, rules.origin_columns),
                 **_origin("b", cell_b, metric, rules.origin_columns),
-                "interval_scope": _scope((a, of_a), (b, of_b)),
+                "interval_scope": scope,
             }
             if rerun:
                 is_judged = _is_rerun_of(cell_a, cell_b, metric, rules.origin_columns)
@@ -118,6 +122,25 @@ def _headings(rules: ComparisonRules, cell_a: CellTrials, cell_b: CellTrials) ->
         names = [name for name in rules.headings if name in cell.rows and name not in cell.labels]
         headings |= {name: cell.rows[name].iloc[0] for name in names}
     return headings
+
+
+def _states_interval(side: Side, cell: CellTrials, metric: str) -> bool:
+    """Whether a printed figure comes with an interval, as those of an imported summary do."""
+    low = f"{metric}_ci_low"
+    return side.is_exact and len(cell.rows) == 1 and low in cell.rows and bool(cell.rows[low].notna().all())
+
+
+def _mean(side: Side, cell: CellTrials, metric: str) -> Estimate:
+    if _states_interval(side, cell, metric):
+        return Estimate(*(float(cell.rows[name].iloc[0]) for name in Estimate().columns(metric)))
+    return estimates.mean_of(cell.rows, metric)
+
+
+def _with_ends(side: Side, mean: Estimate) -> Estimate:
+    """Give an exact figure an interval of no width."""
+    if side.is_exact and np.isnan(mean.low):
+        return Estimate(mean.value, mean.value, mean.value)
+    return mean
 
 
 def _ratio_of_means(a: Sample, b: Sample, exact: tuple[bool, bool]) -> Estimate:

@@ -1,7 +1,7 @@
 """Writing numbers, names and lists as text for tables and sentences."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TYPE_CHECKING, Any
@@ -222,6 +222,17 @@ def listed(items: Iterable[object]) -> str:
     """
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def abridged(items: Sequence[str], most: int) -> str:
+    """Join items as "a, b and 7 more".
+
+    Args:
+        items: At least one item.
+        most: How many of them to name.
+    """
+    named = ", ".join(items[:most])
+    return named if len(items) <= most else f"{named} and {len(items) - most:,} more"
 
 
 def capitalised(sentence: str) -> str:

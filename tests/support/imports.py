@@ -75,6 +75,14 @@ def imported(text, **options):
     return pqlab.import_results(file, out=Path.cwd() / f"run {number}", **options)
 
 
+def imported_together(texts, **options):
+    """Write each text to the file that is its key, and import them all into the folder `together`."""
+    for name, text in texts.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    return pqlab.import_results(list(texts), out="together", **options)
+
+
 def assert_import_refused(text, says):
     """The error must match `says`, and no run may be left behind."""
     with pytest.raises(pqlab.PqlabError, match=says):

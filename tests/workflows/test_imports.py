@@ -1,5 +1,10 @@
 """`pqlab import --out`, whatever the file's format. Each reader's own tests are with its study."""
 
+import hashlib
+import json
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies
 from support.commands import assert_refused, pqlab_command
@@ -11,6 +16,7 @@ from support.imports import (
     assert_import_refused,
     damaged,
     imported,
+    imported_together,
 )
 from support.paths import ROOT
 
@@ -19,7 +25,7 @@ from pqlab import PqlabError
 from pqlab.report import primitives
 from pqlab.store.reader import StoredRun
 from pqlab.store.writer import RunWriter
-from pqlab.workflows.importing import MOST_BYTES
+from pqlab.workflows.importing import MOST_BYTES, MOST_FILES
 
 
 @pytest.mark.fast
@@ -105,3 +111,77 @@ def test_an_import_that_was_stopped_before_its_end_is_finished_by_repeating_it(m
 
 def test_the_two_kinds_of_import_are_not_mixed():
     assert_refused(pqlab_command("import", "x.csv", "--out", "a", "--into", "b"), "--out RUN", "--into RUN")
+
+
+def test_the_command_takes_several_files_and_a_pipe_and_records_what_it_read():
+    Path("more.csv").write_text("kem,signature,concurrency,latency_ms\nP-256,ECDSA,1,7\n")
+    importing = pqlab_command("import", "/dev/stdin", "more.csv", "--out", "run", input=HANDSHAKE_TABLE)
+    assert "read 2 files" in importing.stderr
+    results = pqlab.load("run")
+    assert list(results.table("summary")["latency_ms"]) == [1245, 2.5, 7]
+    record = results.manifest["imported"]
+    assert record["sha256"] == hashlib.sha256(HANDSHAKE_TABLE.encode()).hexdigest()
+    assert record["files"] == [
+        {"file": "stdin", "sha256": record["sha256"]},
+        {"file": "more.csv", "sha256": hashlib.sha256(Path("more.csv").read_bytes()).hexdigest()},
+    ]
+    assert "Imported from stdin, more.csv" in results.provenance()
+
+
+def test_several_logs_are_attached_one_at_a_time():
+    assert_refused(
+        pqlab_command("import", "a", "b", "--into", "run", "--host", "server"), "one log at a time"
+    )
+    with pytest.raises(PqlabError, match="takes one log"):
+        pqlab.import_trace(["a", "b"], into="run", host="server")
+
+
+@pytest.mark.fast
+def test_files_of_two_studies_are_refused():
+    with pytest.raises(PqlabError, match="a holds primitives and b holds handshakes"):
+        imported_together({"a": SPEED_KEM, "b": HANDSHAKE_TABLE})
+    assert not Path("together").exists()
+
+
+@pytest.mark.fast
+def test_a_copy_of_a_file_is_no_repetition(capsys):
+    results = imported_together({"a": SPEED_KEM, "copy of a": SPEED_KEM})
+    assert set(results.table("summary")["trials"]) == {1}
+    assert "copy of a was left out, since it repeats a" in capsys.readouterr().err
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        ("/dev/zero", "larger than 1 MB"),
+        ([], "from 1 to 1,000 files"),
+        (["a"] * (MOST_FILES + 1), "from 1 to 1,000 files"),
+        (["large"] * 21, "20 MB in all"),
+    ],
+)
+def test_an_endless_or_oversized_input_is_refused(files, says):
+    Path("large").write_text("x" * MOST_BYTES)
+    with pytest.raises(PqlabError, match=says):
+        pqlab.import_results(files, out="run")
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("text", [HANDSHAKE_TABLE, SPEED_KEM], ids=["handshakes", "primitives"])
+def test_names_that_are_not_utf_8_are_imported_and_shown(text):
+    name = os.fsdecode(b"M\xfcller")
+    Path(f"{name}.csv").write_text(text)
+    options = {"errors": "surrogateescape", "env": os.environ | {"PYTHONIOENCODING": "utf-8:strict"}}
+    arguments = ["--out", name, "--host", name, "--origin", name]
+    assert pqlab_command("import", f"{name}.csv", *arguments, **options).stdout == f"{name}\n"
+    record = json.loads(Path(name, "manifest.json").read_text())["imported"]
+    assert (record["file"], record["host"], record["origin"]) == ("M�ller.csv", "M�ller", "M�ller")
+    shown = pqlab_command("compare", name, name, **options)
+    assert shown.returncode == 0, shown.stderr
+
+
+def test_claims_with_only_an_import_present_give_the_published_verdicts():
+    Path("table.csv").write_text(HANDSHAKE_TABLE)
+    pqlab.import_results("table.csv", out="data/runs/theirs")
+    verdicts = json.loads(pqlab_command("claims", "--format", "json").stdout)
+    assert {verdict["published_verdict"] for verdict in verdicts} >= {"supported"}

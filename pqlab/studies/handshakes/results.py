@@ -10,12 +10,9 @@ from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
 from pqlab.tls.grid import BASELINES
 
-COMPARED_METRICS = (
-    *PUBLISHED_METRICS,
-    "handshakes_per_s",
-    "server_cpu_ms_per_conn",
-    "energy_above_idle_mj_per_conn",
-)
+BASIC_METRICS = (*PUBLISHED_METRICS, "handshakes_per_s")
+"""The metrics that every summary has a column for, even if it is empty."""
+COMPARED_METRICS = (*BASIC_METRICS, "server_cpu_ms_per_conn", "energy_above_idle_mj_per_conn")
 _HEADLINE = (
     *CELL,
     "attempted",

@@ -12,8 +12,11 @@ from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
 from pqlab.exhibits.keys import safe_key
 from pqlab.results import host_words
 from pqlab.results.base import Results
+from pqlab.results.imported import Imported
+from pqlab.results.published import Published
 from pqlab.text.formatting import capitalised, counted, listed, paragraph
 from pqlab.tls.analysis.summary import is_of_suite
+from pqlab.tls.exhibits import stated
 from pqlab.tls.exhibits.quantities import quantity_name, quantity_unit
 from pqlab.tls.run import LoopingRun
 
@@ -48,7 +51,7 @@ def heading(results: Results, metric: str, separator: str = " ") -> str:
 
 def flags(results: Results, suite: tuple[str, str], level: int | None = None) -> str:
     """Get the footnote marks of a suite at the concurrency `level`, or at any concurrency by default."""
-    if results.is_published:
+    if isinstance(results, Published):
         return ""
     summary = results.table("summary")
     is_wanted = is_of_suite(summary, suite)
@@ -58,7 +61,7 @@ def flags(results: Results, suite: tuple[str, str], level: int | None = None) ->
     cells = summary.filter(["throttled_trials", "attempted", "completed", "dropped_packets"])[is_wanted]
 
     marks = ""
-    if cells["throttled_trials"].sum() > 0:
+    if "throttled_trials" in cells and cells["throttled_trials"].sum() > 0:
         marks += THROTTLED
     if (cells["completed"] < cells["attempted"]).any():
         marks += FAILED
@@ -92,10 +95,12 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
     """Make a caption's sentence on the kind of interval, and on what it holds for.
 
     Args:
-        results: Only a run of looping clients gets a sentence.
+        results: Only a run of looping clients, or an import that has intervals, gets a sentence.
         metrics: The columns of the summary that are shown. With none, the exhibit has its own t intervals.
         marks: The start of the sentence, such as "Bars are". If it is empty, so is the sentence.
     """
+    if isinstance(results, Imported) and marks:
+        return stated.intervals_note(results.trials(), metrics, marks)
     if not isinstance(results, LoopingRun) or not marks:
         return ""
     if not metrics:
@@ -115,6 +120,8 @@ def intervals_note(results: Results, metrics: Sequence[str], marks: str) -> str:
 
 def power_note(results: Results, metrics: Iterable[str]) -> str:
     """Make a caption's sentences on the sensor or the model behind those `metrics` that are power or energy."""
+    if isinstance(results, Imported):
+        return stated.power_note(results.trials(), metrics)
     if not isinstance(results, LoopingRun):
         return ""
     source_columns = {source_column(metric) for metric in metrics}
@@ -176,4 +183,6 @@ def _has_drops(cells: pd.DataFrame) -> bool:
 
 
 def _ends_share_a_machine(results: Results) -> bool:
+    if isinstance(results, Imported):
+        return stated.ends_share_a_machine(results.trials())
     return isinstance(results, LoopingRun) and results.record.ends_share_a_machine

@@ -1,7 +1,8 @@
 """What the handshake study's tables share: their CSV columns, footnotes, order of rows and names of sets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from pqlab.analysis.summary import source_column
 from pqlab.exhibits import footnotes
 from pqlab.results.base import Results
 from pqlab.study import Table
+from pqlab.text.formatting import as_printed, estimate
 from pqlab.tls.analysis.summary import CELL
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.suites import suites_of
@@ -30,6 +32,13 @@ def with_provenance(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFra
         prefix = source.removesuffix("_source")
         wanted += [f"{prefix}_method", f"{prefix}_covers", f"{prefix}_trials"]
     return summary[[name for name in wanted if name in summary]]
+
+
+def figure_text(results: Results, cell: Mapping[str, Any], column: str) -> str:
+    """Write a cell's figure with its interval. A printed figure that has none keeps its digits."""
+    if results.is_published and pd.isna(cell.get(f"{column}_ci_low")):
+        return as_printed(cell.get(column))
+    return estimate(cell, column)
 
 
 def with_footnotes(table: Table) -> Table:

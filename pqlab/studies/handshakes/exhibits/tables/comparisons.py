@@ -1,7 +1,6 @@
 """Tables that set several runs or published sets side by side."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from pqlab.results.comparison import Comparison
 from pqlab.results.run import Run
 from pqlab.studies.handshakes.exhibits import keys
 from pqlab.studies.handshakes.exhibits.tables.common import (
+    figure_text,
     grouped,
     in_summary_order,
     name_among,
@@ -21,7 +21,7 @@ from pqlab.studies.handshakes.exhibits.tables.common import (
 )
 from pqlab.studies.handshakes.results import COMPARED_METRICS, HandshakeResults
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import MISSING, as_printed, estimate, number, p_value, suite_name
+from pqlab.text.formatting import MISSING, estimate, number, p_value, suite_name
 from pqlab.tls.analysis.summary import CELL, extreme_levels
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name, quantity_unit
@@ -159,12 +159,15 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
         row = [suite_name(*suite)]
         for level in levels:
             cell = cells.get((*suite, level), {})
-            row.append(_side_value(comparison.a, cell, "a") + labels.flags(comparison.a, suite, level))
-            row.append(_side_value(comparison.b, cell, "b") + labels.flags(comparison.b, suite, level))
+            row.append(figure_text(comparison.a, cell, "a") + labels.flags(comparison.a, suite, level))
+            row.append(figure_text(comparison.b, cell, "b") + labels.flags(comparison.b, suite, level))
             row.append(estimate(cell, "ratio"))
         rows.append(row)
     what += ", and the ratio of the first to the second, with 95% t intervals on the log scale."
-    if any(side.is_published for side in sides):
+    printed = [side for side in sides if side.is_published]
+    if any(f"{metric}_ci_low" in side.trials() for side in printed):
+        what += " An imported figure has the interval of its import, which the ratio's allows for."
+    if any(f"{metric}_ci_low" not in side.trials() for side in printed):
         what += " A published figure counts as exact."
     for side in sides:
         if isinstance(side, Run):
@@ -175,8 +178,5 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
 
 def _side_heading(side: Results, sides: Sequence[Results], metric: str) -> str:
     name = name_among(side, sides)
-    return name if side.is_published else f"{name}, {labels.source_of(side, metric)}"
-
-
-def _side_value(side: Results, cell: Mapping[str, Any], column: str) -> str:
-    return as_printed(cell.get(column)) if side.is_published else estimate(cell, column)
+    source = labels.source_of(side, metric)
+    return name if side.is_published and source in ("published", "imported") else f"{name}, {source}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import choose
 from pqlab.studies.handshakes.exhibits.tables.common import (
+    figure_text,
     grouped,
     ungrouped,
     with_footnotes,
@@ -12,7 +13,7 @@ from pqlab.studies.handshakes.exhibits.tables.common import (
 )
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import MISSING, as_printed, estimate, suite_name
+from pqlab.text.formatting import MISSING, suite_name
 from pqlab.tls.analysis.summary import CELL
 from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.exhibits import labels
@@ -86,11 +87,9 @@ def _grid_table(results: HandshakeResults, name: str, what: str, metrics: Sequen
         cell = cells.get((*suite, level))
         if cell is None:
             return MISSING
-        if results.is_published:
-            return as_printed(cell[metric])
         if metric == metrics[0]:  # A cell's marks are shown only once in its row.
-            return estimate(cell, metric) + labels.flags(results, suite, level)
-        return estimate(cell, metric)
+            return figure_text(results, cell, metric) + labels.flags(results, suite, level)
+        return figure_text(results, cell, metric)
 
     columns = ungrouped("Suite")
     rows = {suite: [suite_name(*suite)] for suite in suites_of(summary)}
