@@ -4,6 +4,7 @@ Each command imports what it needs, so that `--help` does not wait for pandas.
 """
 
 import contextlib
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -453,6 +454,8 @@ def _warn_about(results: "Results", lead: str = "") -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # A folder's name need not be UTF-8.
     try:
         with project_code.errors_located():
             app()

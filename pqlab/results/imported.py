@@ -14,6 +14,7 @@ from pqlab.store.manifest import ImportedManifest
 from pqlab.store.reader import StoredRun
 from pqlab.store.schemas import Schemas
 from pqlab.text.formatting import abridged
+from pqlab.user_files import printable_name
 
 _MOST_NAMED = 8
 _MOST_NAMED_FILES = 3
@@ -40,7 +41,7 @@ class Imported(Results):
             raise PqlabError(f"{folder} is damaged or unfinished. Import {files} again.")
         self._trial = stored.trials[0]
         self.folder = folder
-        self.name = folder.resolve().name
+        self.name = printable_name(folder.resolve())
         self.study = self.record.comparable_study
         self.origin = ", ".join(filter(None, (imported.origin, files)))
 

@@ -31,6 +31,7 @@ from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.schemas import Schemas
 from pqlab.store.traces import Traces, read_traces
 from pqlab.text.formatting import as_typed, counted
+from pqlab.user_files import printable_name
 
 INTERVAL_KINDS = ("t", "bootstrap")
 
@@ -84,7 +85,7 @@ class Run(Results):
         self.record = self.stored.manifest.record
         self.manifest = self.stored.manifest.content
         self.folder = folder
-        self.name = folder.resolve().name
+        self.name = printable_name(folder.resolve())
         self.study = self.record.study
         self.cell_columns = self.cell_columns or self.record.description.cell_columns
         self.server = self.record.server

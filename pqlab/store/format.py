@@ -9,17 +9,19 @@ traces/                              meter logs imported later
 Formats 1 and 2 have a folder for each trial instead (`trial_folders.py`).
 """
 
+import contextlib
 import json
 import os
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pqlab.records import OutsideUse, Record, Window
 
@@ -127,6 +129,13 @@ def constant_column(value: Any, rows: int) -> pa.Array:
     if isinstance(value, str):
         return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value], pa.string()))
     return pa.repeat(value, rows)
+
+
+@contextlib.contextmanager
+def open_parquet(file: Path, metadata: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file. Arrow is given the path as bytes, since it refuses text that is not UTF-8."""
+    with pa.OSFile(os.fsencode(file)) as source:
+        yield pq.ParquetFile(source, metadata=metadata, pre_buffer=False)
 
 
 def checksum(file: Path, offset: int = 0, length: int = sys.maxsize) -> int:

@@ -127,7 +127,7 @@ class TableFiles:
             self._cached = cached
         missing = [name for name in names if name not in cached.columns]
         if missing:
-            with pq.ParquetFile(place.file, metadata=place.metadata, pre_buffer=False) as parquet:
+            with layout.open_parquet(place.file, place.metadata) as parquet:
                 table = parquet.read_row_group(place.row_group, missing, use_threads=False)
             cached.columns.update(zip(table.column_names, table.columns, strict=True))
         return cached.columns

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pydantic
 
-from pqlab.store.format import AbortedTrial, SavedTrial, is_intact
+from pqlab.store.format import AbortedTrial, SavedTrial, is_intact, open_parquet
 from pqlab.store.manifest import read_json_object
 from pqlab.store.schemas import Schemas
 from pqlab.store.stored_trial import RunContents, StoredTrial
@@ -37,7 +36,7 @@ class _TrialFolder:
     path: Path
 
     def read(self, trial: SavedTrial, name: str, columns: Sequence[str] | None) -> pa.Table:
-        with pq.ParquetFile(self.path / f"{name}.parquet", pre_buffer=False) as parquet:
+        with open_parquet(self.path / f"{name}.parquet") as parquet:
             if columns is None:
                 labels = (*trial.cell, "repetition", "trial")
                 columns = [column for column in parquet.schema.names if column not in labels]
