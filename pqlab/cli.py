@@ -443,6 +443,8 @@ def _state_noise_floor(results: "Results", *, with_warnings: bool) -> None:
     if not isinstance(results, Run):
         return
     print(results.noise_floor.statement())
+    if results.chosen_baseline and not results.noise_floor.table.empty:
+        print("The noise floor is that of the run's own baseline, which --baseline does not change.")
     if with_warnings:
         for warning in results.noise_floor.warnings():
             warn(warning)

@@ -72,8 +72,9 @@ def _noise_floor(numbers: Numbers, run: Run) -> str:
     noisiest = run.noise_floor.noisiest()
     ratio = numbers.note("noise floor", estimate(noisiest, "ratio"))
     where = f" in the noisiest of {len(known)} such cells" if len(known) > 1 else ""
+    baseline = "the run's own baseline" if run.chosen_baseline else "the baseline"
     text = (
-        f"Each block measured the baseline twice. Its ratio to itself in {_metric_in_words(noisiest['metric'])}, "
+        f"Each block measured {baseline} twice. Its ratio to itself in {_metric_in_words(noisiest['metric'])}, "
         f"the noise floor, was {ratio}{where}. Any other ratio as near to 1 may be chance."
     )
     return Basis.of(run, [noisiest["blocks"]], "block").added_to(text)

@@ -171,3 +171,9 @@ def test_advice_that_names_the_command_to_extend_a_run_holds_no_path(replicated,
     paragraphs = report.setup_text(run).paragraphs
     assert paragraphs["advice"].endswith("It is noisy. So run pqlab extend RUN --set replicates=5.")
     assert paragraphs["limits"].endswith("It is noisy.")
+
+
+def test_a_chosen_baseline_is_not_given_the_noise_floor_of_another(replicated):
+    chosen = pqlab.load(replicated, baseline="hqc128+ecdsa-p256")
+    assert "the run's own baseline twice" in report.reliability_text(chosen).paragraphs["noise floor"]
+    assert "the baseline twice" in report.reliability_text(pqlab.load(replicated)).paragraphs["noise floor"]
