@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from pqlab.analysis.estimates import UNKNOWN_SCOPE
-from pqlab.analysis.power import NOT_MEASURED
+from pqlab.analysis.power import NOT_MEASURED, SHARED
 from pqlab.analysis.summary import source_column
-from pqlab.results.host_words import SHARED
 from pqlab.text.formatting import listed
 
 _ROLES = {"energy_source": "the server", "client_energy_source": "the client"}
