@@ -268,11 +268,15 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
     For two measured runs, it also says whether the later one agrees with the earlier.
     """
     from pqlab.results.base import Results
+    from pqlab.results.imported import Imported
     from pqlab.text.comparisons import ratios_as_text
 
     output_format = _checked(output_format)
     comparison = pqlab.compare(a, b)
     if comparison.ratios.empty:
+        for side in (comparison.a, comparison.b):
+            if isinstance(side, Imported):  # Its warnings say which of its algorithms match nothing, and why.
+                _warn_about(side, f"in {side.name}, ")
         shared = _WHAT_IS_COMPARED.get(comparison.a.study, "cell in common")
         raise PqlabError(f"{a} and {b} have no {shared}. Measure at least one cell in both.")
 

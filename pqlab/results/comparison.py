@@ -12,6 +12,7 @@ from pqlab.results.base import Results
 from pqlab.results.imported import Imported
 from pqlab.results.run import Run
 from pqlab.store.imports import NOT_STATED
+from pqlab.text.formatting import listed
 
 # The entries of `Results.setup` that could change a result, in the order in which they are shown.
 _ASPECTS = (
@@ -75,6 +76,11 @@ def compare(a: Results, b: Results) -> Comparison:
     namesakes = _namesakes(a, b)
     if namesakes:
         ratios = ratios[~ratios["algorithm"].isin(namesakes)].reset_index(drop=True)
+        if ratios.empty:
+            raise PqlabError(
+                f"{a.name} and {b.name} share only {listed(namesakes)}, whose sizes show different versions. "
+                "Time one version on both sides."
+            )
     return Comparison(a, b, ratios, _differences(a, b))
 
 

@@ -50,6 +50,11 @@ class ImportedPrimitives(PrimitiveResults, Imported):
         sizes = sizes_in_words(rows)
         return dict(zip(rows.loc[sizes.index, "algorithm"], sizes, strict=True))
 
+    @property
+    def has_stated_intervals(self) -> bool:
+        """Whether any rows are those of pqlab's own summary, which does not say how it found its intervals."""
+        return bool(self.timings["trials"].notna().any())
+
     @cached_property
     def timings(self) -> pd.DataFrame:
         """The stored rows, each under the name of the algorithm that it really timed."""

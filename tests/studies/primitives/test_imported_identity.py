@@ -1,10 +1,11 @@
 """An imported algorithm is known by its name, its tool's version and its sizes together."""
 
 import pytest
-from support.imports import LEO_TABLE, LIBOQS_PREAMBLE, SPEED_FILES, imported, speed_run
+from support.imports import LEO_TABLE, LIBOQS_PREAMBLE, SPEED_FILES, SPEED_KEM, imported, speed_run
 from support.paths import ROOT
 
 import pqlab
+from pqlab import cli
 from pqlab.algorithm_identity import Listed, Sizes, identify
 from pqlab.report import primitives
 
@@ -82,9 +83,26 @@ def test_a_name_that_the_catalogue_lacks_is_also_told_apart_by_its_sizes():
 def test_two_imports_are_compared_only_where_their_sizes_agree():
     older = imported(OLDER_MAYO)
     assert list(pqlab.compare(older, imported(OLDER_MAYO)).ratios["ratio"]) == [1]
-    comparison = pqlab.compare(older, imported(NEWER_MAYO))
-    assert comparison.ratios.empty
+    with pytest.raises(pqlab.PqlabError, match="share only MAYO-1, whose sizes"):
+        pqlab.compare(older, imported(NEWER_MAYO))
+    comparison = pqlab.compare(imported(OLDER_MAYO + SPEED_KEM), imported(NEWER_MAYO + SPEED_KEM))
+    assert set(comparison.ratios["algorithm"]) == {"ML-KEM-512"}
     assert "1420 and 454 bytes" in list(comparison.differences["b"])
+
+
+def test_a_comparison_with_nothing_in_common_says_why(capsys):
+    older = imported(LIBOQS_PREAMBLE.replace("0.13.0", "0.9.2") + speed_run("HQC-128", {"keygen": 60}))
+    newer = imported(LIBOQS_PREAMBLE + speed_run("HQC-128", {"keygen": 1500}))
+    capsys.readouterr()
+    with pytest.raises(pqlab.PqlabError, match="no algorithm in common"):
+        cli.compare(str(older.folder), str(newer.folder))
+    assert "kept apart as 'HQC-128 (round 3)'" in capsys.readouterr().err
+
+
+def test_a_table_of_handshakes_tells_the_two_frodos_apart_too():
+    table = "kem,signature,concurrency,latency_ms\nfrodo640aes,mldsa44,1,5.5\nefrodo640aes,mldsa44,1,4.5\n"
+    latencies_ms = imported(table).table().set_index("kem")["latency_ms"]
+    assert latencies_ms.to_dict() == {"FrodoKEM-640-AES": 4.5, "FrodoKEM-640-AES (salted)": 5.5}
 
 
 def test_a_table_that_states_no_version_says_so():

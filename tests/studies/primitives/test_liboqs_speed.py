@@ -107,6 +107,7 @@ DOUBTFUL = {
     "line 3: .* not a number": LEO_TABLE.replace("150.375", "#DIV/0!"),
     "does not follow a mean": LEO_TABLE.replace("Time (us): mean,pop. stdev", "pop. stdev,Time (us): mean"),
     "line 14: .* cut off": SPEED_KEM[: SPEED_KEM.index("16.625")],
+    "line 12: no headings": SPEED_KEM.replace("Operation", "0peration") + SPEED_KEM,
     "no algorithm is named": SPEED_KEM.replace("ML-KEM-512 | | | | | | \n", ""),
 }
 

@@ -2,6 +2,7 @@
 
 import pytest
 from support.imports import (
+    HANDSHAKE_TABLE,
     OPENSSL_SPEED,
     SPEED_FILES,
     SPEED_KEM,
@@ -65,8 +66,17 @@ def test_oqs_providers_code_and_openssls_own_are_not_averaged():
     assert keygen["mean_us"].to_dict() == {"OpenSSL": 50, "OpenSSL, oqs-provider": 25}
 
 
+def test_a_remark_below_leos_table_is_no_algorithm():
+    assert_same_figures(LEO_KEMS, LEO_KEMS + "Measured twice\n")
+
+
+def test_a_title_that_names_openssl_does_not_make_a_table_its_output():
+    assert imported("OpenSSL 3.5.1 on a Pi\n" + HANDSHAKE_TABLE).study == "handshakes"
+
+
 DOUBTFUL = {
     "a time is in seconds": LEO_KEMS.replace("0.000050", "0.05"),
+    "holds no figure": LEO_KEMS.splitlines()[0],
     "both liboqs and": OPENSSL_SPEED + SPEED_KEM,
     "without -multi": "Forked child 0\n" + OPENSSL_SPEED,
     "without -mr": "+F9:12:100.0:200.0:300.0\n",

@@ -33,7 +33,9 @@ def test_it_is_compared_and_tabulated_like_any_import(measured):
     cells = measured.table().query("algorithm == 'ML-KEM-512'")
     results = imported(cells.to_csv(index=False))
     assert list(pqlab.compare(measured, results).ratios["ratio"]) == pytest.approx([1, 1, 1])
-    assert "not measured by pqlab" in primitives.operations_table(results, 1).caption
+    caption = primitives.operations_table(results, 1).caption
+    assert "not measured by pqlab" in caption
+    assert "95% t intervals" not in caption, "the file does not say how its intervals were found"
 
 
 def test_repeated_lines_count_once_and_two_runs_in_a_file_are_refused(measured):
@@ -46,4 +48,4 @@ def test_repeated_lines_count_once_and_two_runs_in_a_file_are_refused(measured):
 def test_estimated_energy_and_published_figures_never_become_imported_timings(measured):
     assert_import_refused(measured.table("energy").to_csv(index=False), says="not a run's whole summary")
     published = measured.table().assign(source="published")
-    assert_import_refused(published.to_csv(index=False), says="did not measure")
+    assert_import_refused(published.to_csv(index=False), says="is not 'measured'")

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from pqlab.algorithm_identity import Listed, identify
 from pqlab.algorithms import Kind
 from pqlab.errors import PqlabError
-from pqlab.store.imports import catalogue_name, fold_heading
+from pqlab.store.imports import fold_heading
 from pqlab.store.spreadsheet import Sheet
 
 
@@ -32,7 +33,9 @@ def algorithm_names(sheet: Sheet, column: int, kind: Kind) -> pd.Series:
         raise PqlabError(
             f"{sheet.file}, line {is_blank.idxmax()}: the {kind} is empty. Name it on every line."
         )
-    return typed.map({name: catalogue_name(name, kind) for name in set(typed)})
+    names = list(typed.unique())
+    identities = identify([Listed(name, kind) for name in names], tool="")
+    return typed.map({name: identity.name for name, identity in zip(names, identities, strict=True)})
 
 
 def amounts(sheet: Sheet, column: int, decimal: str | None) -> pd.Series:

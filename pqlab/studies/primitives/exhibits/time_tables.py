@@ -8,6 +8,7 @@ from pqlab.results.comparison import Comparison
 from pqlab.studies.primitives.analysis.trials import CELL, OPERATION
 from pqlab.studies.primitives.exhibits import selection, words
 from pqlab.studies.primitives.exhibits.selection import Row, RowLookup, RunOrImport
+from pqlab.studies.primitives.imported import ImportedPrimitives
 from pqlab.studies.primitives.published import DEVICE
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, estimate, number
@@ -127,7 +128,7 @@ def comparison_table(comparison: Comparison) -> Table:
 
 def _origin(side: Results) -> str:
     """Say where one side of a comparison came from, and what its intervals are."""
-    if side.is_published:
+    if side.is_published or (isinstance(side, ImportedPrimitives) and side.has_stated_intervals):
         return side.provenance()
     basis = words.basis_of(side, side.table("summary"))
     return f"{side.provenance()} {basis.sentence(f'Intervals are {INTERVALS_OF_MEANS}')}"

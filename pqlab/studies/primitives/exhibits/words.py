@@ -10,6 +10,7 @@ from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.results import host_words
 from pqlab.results.base import Results
 from pqlab.studies.primitives.exhibits.selection import Row, RunOrImport
+from pqlab.studies.primitives.imported import ImportedPrimitives
 from pqlab.studies.primitives.published import SERVER
 from pqlab.studies.primitives.run import PrimitiveRun
 from pqlab.text.formatting import MISSING, estimate
@@ -75,6 +76,8 @@ def caption_with_intervals(
     results: RunOrImport, what: str, cells: pd.DataFrame, shown_as: str = "Intervals"
 ) -> str:
     """As `caption`, and also say what the intervals of `cells` are. A figure shows them as "Bars"."""
+    if isinstance(results, ImportedPrimitives) and results.has_stated_intervals:
+        return f"{caption(results, what)} {shown_as} are 95% intervals."
     intervals = basis_of(results, cells).sentence(f"{shown_as} are {method_of_means(results)}")
     return f"{caption(results, what)} {intervals}"
 

@@ -4,7 +4,7 @@ Algorithm,Keygen,encaps,decaps,Keygen/s,Encaps/s,Decaps/s
 Algorithm,Keygen,Signs,Verify,Keygen/s,sign/s,verify/s
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
@@ -42,6 +42,8 @@ def read_leo_openssl(file: Path, text: str) -> Reading | None:
     if sheet is None or kind is None:
         return None
 
+    # A line with a single cell is a remark.
+    sheet = replace(sheet, cells=sheet.cells[(sheet.cells != "").sum(axis="columns") > 1])
     names = sheet.cells[_position_of("algorithm", sheet)]
     _check_names(file, names)
     subjects = [subject_of(name, kind) for name in names]

@@ -36,6 +36,7 @@ _SIZE_COLUMNS = {
     "ciphertext": "ciphertext_or_signature_bytes",
     "signature": "ciphertext_or_signature_bytes",
 }
+_TIMING = re.compile(r"\W*(keygen|keypair|encaps|decaps|sign|verify)[\s|;,\"]+\d", re.IGNORECASE)
 _LINE_NUMBERING = re.compile(r"^\d+\. *")
 
 
@@ -85,6 +86,7 @@ class _Parser:
         self._algorithm = ""
         # An algorithm's sizes follow its timings, whose labels wait here for them.
         self._awaiting_sizes: list[dict[str, Any]] = []
+        self._first_line_without_headings: int | None = None
         # What has been found. A timing's fields and labels are kept under the number of its line.
         self._fields: dict[_Layout, dict[int, list[str]]] = defaultdict(dict)
         self._labels: dict[int, dict[str, Any]] = {}
@@ -107,9 +109,16 @@ class _Parser:
             self._note_header(line)
         elif self.layout:
             self._read_row(number, line, self.layout)
+        elif _TIMING.match(line) and not self._first_line_without_headings:
+            self._first_line_without_headings = number
 
     def timings(self) -> pd.DataFrame:
         """Make a row of labels and numbers for each timing that was found."""
+        if self._first_line_without_headings:
+            raise PqlabError(
+                f"{self._file}, line {self._first_line_without_headings}: no headings stand above this timing. "
+                "Restore the line that begins with 'Operation'."
+            )
         if not self._fields:
             raise PqlabError(
                 f"{self._file} has liboqs's headings, but no timing beneath them. Run the speed test to its end."

@@ -97,7 +97,9 @@ def read_openssl(file: Path, text: str) -> Reading | None:
     if runs:
         notes = () if all("clock" in run.settings for run in runs) else (CPU_TIME,)
         return Reading("primitives", "`openssl speed`", {"imported_timings": _as_timings(runs)}, notes)
-    if any(_PROGRESS.match(line) or _VERSION.match(line) for line in lines):
+    # A version alone may be the title of some other table.
+    has_preamble = any(map(_VERSION.match, lines)) and any(map(_SETTING.match, lines))
+    if has_preamble or any(map(_PROGRESS.match, lines)):
         raise PqlabError(
             f"{file} has none of the public-key tables with which `openssl speed` ends. Save its standard "
             "output, as in `openssl speed ML-KEM-768 ML-DSA-65 > speed.txt`."

@@ -59,7 +59,7 @@ def _is_own_header(fields: list[str]) -> bool:
 def _check_labels(sheet: Sheet, positions: dict[str, int]) -> None:
     is_not_measured = sheet.cells[positions["source"]].str.casefold() != "measured"
     if is_not_measured.any():
-        problem = "shows that pqlab did not measure this. Import the file that it came from."
+        problem = "is not 'measured'. Delete that line, or import the file that its figures came from."
         raise sheet.complain(positions["source"], is_not_measured, problem)
     is_no_kind = ~sheet.cells[positions["kind"]].str.casefold().isin(OPERATIONS_OF_KIND)
     if is_no_kind.any():
