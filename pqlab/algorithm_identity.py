@@ -22,6 +22,8 @@ _OPENSSL_WITHOUT_POST_QUANTUM = re.compile(r"OpenSSL (1\.|3\.[0-4]\.)")
 _OPENSSLS_OWN_NAME = re.compile(r"ML-(KEM|DSA)-\d+", re.IGNORECASE)
 # These names were first given to the final ML-KEM. oqs-provider's x25519_mlkem768 held the draft.
 _STANDARD_HYBRIDS = ("x25519mlkem768", "secp256r1mlkem768")
+# What `openssl speed` and liboqs print for some of the catalogue's algorithms, in lower case.
+_TOOLS_NAMES = {"ecp-256": "P-256", "ecp-384": "P-384", "slh_dsa_pure_sha2_128f": "SLH-DSA-SHA2-128f"}
 # The `e` of eFrodoKEM-640-AES, or of oqs-provider's efrodo640aes and p256_efrodo640aes.
 _EPHEMERAL = re.compile(r"(?<![a-z])e(?=frodo)", re.IGNORECASE)
 
@@ -121,7 +123,7 @@ def identify(algorithms: Sequence[Listed], tool: str) -> list[Identity]:
 def _identify(listed: Listed, tool: str, has_both_frodos: bool) -> Identity:
     # Since FrodoKEM has meant the salted scheme, the catalogue's has been called ephemeral.
     plain_name = _EPHEMERAL.sub("", listed.name)
-    algorithm = lookup(plain_name, listed.kind)
+    algorithm = lookup(_TOOLS_NAMES.get(plain_name.casefold(), plain_name), listed.kind)
     if algorithm is None:
         return Identity(listed.name, "unknown")
 

@@ -95,13 +95,11 @@ _signature = partial(_entry, "signature")
 
 # Name, family, NIST level, codepoint and its owner, bytes of a public key and of a ciphertext, other spellings.
 _PURE_KEMS = (
-    _kem(
-        "P-256", "classical", None, 0x0017, _IANA, 65, 65, "secp256r1", "prime256v1", "ECDH-P-256", "ECP-256"
-    ),
+    _kem("P-256", "classical", None, 0x0017, _IANA, 65, 65, "secp256r1", "prime256v1", "ECDH-P-256"),
     _kem("X25519", "classical", None, 0x001D, _IANA, 32, 32, "curve25519"),
     _kem("ML-KEM-512", "lattice", 1, 0x0200, _IANA, 800, 768),
     _kem("HQC-128", "code", 1, 0x0244, _OQS, 2249, 4433),
-    _kem("P-384", "classical", None, 0x0018, _IANA, 97, 97, "secp384r1", "ECDH-P-384", "ECP-384"),
+    _kem("P-384", "classical", None, 0x0018, _IANA, 97, 97, "secp384r1", "ECDH-P-384"),
     _kem("ML-KEM-768", "lattice", 3, 0x0201, _IANA, 1184, 1088),
     _kem("ML-KEM-1024", "lattice", 5, 0x0202, _IANA, 1568, 1568),
     _kem("Kyber512", "lattice", 1, 0x023A, _OQS, 800, 768, "CRYSTALS-Kyber512"),
@@ -179,7 +177,7 @@ CATALOGUE = (
     _signature("ML-DSA-65", "lattice", 3, 0x0905, _IANA, 1952, 3309),
     _signature("ML-DSA-87", "lattice", 5, 0x0906, _IANA, 2592, 4627),
     _signature("Falcon-1024", "lattice", 5, 0xFEDA, _OQS, 1793, 1462),
-    _signature("SLH-DSA-SHA2-128f", "hash", 1, 0x0912, _IANA, 32, 17088, "SLH_DSA_PURE_SHA2_128F"),
+    _signature("SLH-DSA-SHA2-128f", "hash", 1, 0x0912, _IANA, 32, 17088),
     _signature("Dilithium2", "lattice", 2, 0xFEA0, _OQS, 1312, 2420, "CRYSTALS-Dilithium2"),
     _signature("Dilithium3", "lattice", 3, 0xFEA3, _OQS, 1952, 3293, "CRYSTALS-Dilithium3"),
     _signature("Dilithium5", "lattice", 5, 0xFEA5, _OQS, 2592, 4595, "CRYSTALS-Dilithium5"),
