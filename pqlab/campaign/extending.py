@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pqlab import project_code
-from pqlab.campaign.resuming import require_current_design, require_same_study
+from pqlab.campaign.resuming import require_current_design, require_own_trials, require_same_study
 from pqlab.campaign.runner import Campaign, require_available
 from pqlab.campaign.schedule import Schedule
 from pqlab.errors import PqlabError
@@ -27,6 +27,7 @@ def extend_run(folder: Path, testbed: Testbed | None, settings: Mapping[str, Any
     with project_code.errors_located(), open_writer(folder) as writer:
         stored = read_manifest(folder)
         require_current_design(stored, folder)
+        require_own_trials(folder)
         record = stored.record
         assert isinstance(record, MeasuredManifest)
 

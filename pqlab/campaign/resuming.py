@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, warn
 from pqlab.store import reader
 from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, read_manifest
 from pqlab.store.writer import RunWriter
@@ -53,6 +53,7 @@ def unfinished_manifest(writer: RunWriter, study: Study[Any]) -> dict[str, Any] 
         )
     require_current_design(manifest, folder)
     require_same_study(manifest.content, study, folder)
+    require_own_trials(folder)
     return manifest.content
 
 
@@ -65,6 +66,16 @@ def require_current_design(manifest: StoredManifest, folder: Path) -> None:
             f"cannot go on with {folder}, because an earlier release measured it, in format 1 or 2, with another "
             "agent and another order of trials. The trials that it has still open. Measure into a new folder, or "
             "finish it with the release that began it."
+        )
+
+
+def require_own_trials(folder: Path) -> None:
+    """Refuse to go on with a run that holds parts of another, which would take the place of its own trials."""
+    foreign = reader.StoredRun(folder).foreign
+    if foreign:
+        raise PqlabError(
+            f"cannot go on with {folder}, because {foreign[0]} comes from another run. Remove that, and repeat the "
+            "command."
         )
 
 
@@ -94,8 +105,10 @@ def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path 
     for folder in sorted(folders, reverse=True):
         try:
             manifest = read_manifest(folder).record
-        except PqlabError:
-            continue  # An unreadable run is no reason not to measure.
+        except PqlabError as error:
+            # An unreadable run is no reason not to measure, but it may be the one that the user meant to resume.
+            warn(str(error))
+            continue
         is_same_command = (
             isinstance(manifest, MeasuredManifest)
             and manifest.study == study.name

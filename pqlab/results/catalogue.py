@@ -133,6 +133,8 @@ def _open_import(folder: Path, manifest: ImportedManifest) -> Imported:
     if imported_class is None:
         raise PqlabError(f"{folder} holds an import that this pqlab cannot read. Update it.")
     opened: Imported = imported_class(folder)
+    for warning in opened.integrity_warnings():
+        warn(warning)
     return opened
 
 

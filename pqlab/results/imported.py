@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError
+from pqlab.results import integrity
 from pqlab.results.base import Results
 from pqlab.store.manifest import ImportedManifest
 from pqlab.store.reader import StoredRun
 from pqlab.store.schemas import Schemas
+from pqlab.store.traces import Traces
 from pqlab.text.formatting import abridged
 from pqlab.user_files import printable_name
 
@@ -37,13 +39,19 @@ class Imported(Results):
         self.manifest = stored.manifest.content
         imported = self.record.imported
         files = abridged([source.file for source in imported.files] or [imported.file], _MOST_NAMED_FILES)
+        self._damage_warnings = integrity.damage_warnings(stored, Traces())
         if not stored.trials or stored.trials[0].damaged_tables:
-            raise PqlabError(f"{folder} is damaged or unfinished. Import {files} again.")
+            causes = self._damage_warnings or [f"{folder} is damaged or unfinished."]
+            raise PqlabError(f"{causes[0]} Import {files} again.")
         self._trial = stored.trials[0]
         self.folder = folder
         self.name = printable_name(folder.resolve())
         self.study = self.record.comparable_study
         self.origin = ", ".join(filter(None, (imported.origin, files)))
+
+    def integrity_warnings(self) -> list[str]:
+        """List the files that are damaged or were left out. The figures are whole without them."""
+        return list(self._damage_warnings)
 
     def provenance(self) -> str:
         imported = self.record.imported

@@ -1,6 +1,6 @@
 """Whether a run is whole, in words: its damaged files, what was left out, and the trials that it lacks."""
 
-from pqlab.store.format import IDLE, MANIFEST, MANIFEST_COPY
+from pqlab.store.format import IDLE, MANIFEST
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import Traces
@@ -10,28 +10,53 @@ def damage_warnings(stored: StoredRun, traces: Traces) -> list[str]:
     """Name each file that is damaged, and each that was left out."""
     name = stored.folder.resolve().name
     warnings = []
-    for file in stored.damaged + traces.damaged_files:
-        if file == MANIFEST_COPY:
-            warnings.append(
-                f"{MANIFEST} in {name} differs from its copy, so one is damaged. Compare the two."
-            )
-        else:
-            warnings.append(f"{file} in {name} is damaged and was left out.")
+    for place in stored.damaged + traces.left_out.damaged:
+        warnings.append(f"{place} in {name} is damaged and was left out.")
     for place in stored.repeated:
         warnings.append(f"{place} in {name} is a copy of other trials and was left out.")
+    for place in traces.left_out.repeated:
+        warnings.append(f"{place} in {name} is a copy of an earlier import and was left out.")
+    for place in stored.foreign + traces.left_out.foreign:
+        warnings.append(f"{place} in {name} comes from another run and was left out.")
+    for place in stored.stray + traces.left_out.stray:
+        warnings.append(f"{place} in {name} was copied or renamed by another program, and was left out.")
+    return warnings + doubts(stored)
+
+
+def doubts(stored: StoredRun) -> list[str]:
+    """Warn of times which suggest that two runs were mixed, but which a lab can also produce by itself."""
+    name = stored.folder.resolve().name
+    warnings = []
+    for place in stored.out_of_order:
+        warnings.append(
+            f"{place} in {name} began before the trial ahead of it. Unless the controller's clock was set back, "
+            "some trials are another run's; then restore the run from a backup."
+        )
+    if stored.starts_apart_from_manifest:
+        warnings.append(
+            f"{MANIFEST} in {name} was not written when the first trial began. Unless the run was stopped just "
+            "then, one of them is another run's; then restore the run from a backup."
+        )
+    if stored.ends_apart:
+        warnings.append(
+            f"{stored.place_of(stored.all_trials[-1])} in {name} began long after the other trials. Unless the run "
+            "was paused just then, it is another run's; then remove it."
+        )
     return warnings
 
 
 def progress_warnings(stored: StoredRun) -> list[str]:
     """Warn if a run is unfinished, and say how to finish it."""
-    if stored.is_finished:
-        return []
     name = stored.folder.resolve().name
     record = stored.manifest.record
+    if stored.is_finished and stored.saved_count >= record.planned_trials:
+        return []
     if stored.saved_count >= record.planned_trials:
         return [f"{name} was stopped just before its end. Repeat its command to finish it."]
     remedy = "Repeat its command to resume."
-    if isinstance(record, MeasuredManifest) and record.design is None:
+    if stored.is_finished:
+        remedy = f"The others are lost, or its {MANIFEST} is wrong. Restore it from a backup."
+    elif isinstance(record, MeasuredManifest) and record.design is None:
         remedy = "Only the earlier release that began it can resume it."
     return [f"{name} has only {stored.saved_count} of its {record.planned_trials} trials. {remedy}"]
 

@@ -69,7 +69,7 @@ def attach(file: Path, folder: Path, host: str, options: LogOptions, *, offset_s
     for warning in log.warnings:
         warn(warning)
     if powers_mw.isna().any():
-        _warn_of_trials_without_power(folder, host, energy_windows[powers_mw.isna()])
+        _warn_of_trials_without_power(run, host, energy_windows[powers_mw.isna()])
     if not alignment.fits:
         _warn_unless_busier_than_idle(powers_mw, energy_windows["idle"])
 
@@ -157,15 +157,15 @@ def _what_was_understood(log: MeterLog, host: str, windows: pd.DataFrame, clock:
     return "\n  ".join(lines)
 
 
-def _warn_of_trials_without_power(folder: Path, host: str, uncovered: pd.DataFrame) -> None:
+def _warn_of_trials_without_power(run: StoredRun, host: str, uncovered: pd.DataFrame) -> None:
     """Warn of the windows that this log does not cover, unless earlier ones do."""
-    for trace in read_traces(folder).of_host(host):
+    for trace in read_traces(run).of_host(host):
         uncovered = uncovered[window_powers_mw(trace.readings, uncovered).isna()]
     if not uncovered.empty:
         warn(
             f"a host has one source of power throughout, so {host} now has none in "
             f"{counted(len(uncovered), 'trial')} that no log covers. To undo this import, delete the newest two "
-            f"files in {folder}/traces."
+            f"files in {run.folder}/traces."
         )
 
 

@@ -96,8 +96,8 @@ class Run(Results):
         self.intervals = choose("kind of interval", intervals, INTERVAL_KINDS)
         self.opened_with: dict[str, Any] = {"intervals": intervals, "calibrate": calibrate, "traces": traces}
 
-        self.traces = read_traces(folder) if traces else Traces()
-        self.damaged = self.stored.damaged + self.traces.damaged_files
+        self.traces = read_traces(self.stored) if traces else Traces()
+        self.damaged = self.stored.damaged + self.traces.left_out.damaged
         how_to_lengthen = power.how_to_lengthen(self.record.parameters)
         self.power_sources: dict[str, power.PowerSource] = {}
         for name, host in self.record.hosts.items():

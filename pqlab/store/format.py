@@ -33,6 +33,8 @@ TRIAL_LOG_COPY = "trials.copy.jsonl"
 JOURNAL = "journal"
 TABLES = "tables"
 TRACES = "traces"
+SEAL = "record_crc32"
+"""The key under which a JSON file has the checksum of its other entries."""
 
 _CHUNK_BYTES = 1 << 20
 
@@ -187,6 +189,17 @@ def write_whole(file: Path, content: bytes) -> None:
     """Write a file whole or not at all, even if the power fails."""
     stage(file, content)
     publish(file)
+
+
+def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Give plain JSON a checksum of itself, since one changed digit leaves JSON valid."""
+    content = {key: value for key, value in record.items() if key != SEAL}
+    return content | {SEAL: zlib.crc32(json.dumps(content, sort_keys=True).encode())}
+
+
+def has_broken_seal(content: Mapping[str, Any]) -> bool:
+    """Whether plain JSON was changed after `sealed`. What an earlier release wrote may have no seal to break."""
+    return SEAL in content and content != sealed(content)
 
 
 def as_json(content: Any) -> bytes:

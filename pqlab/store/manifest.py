@@ -9,11 +9,12 @@ import pydantic
 
 from pqlab.errors import PqlabError
 from pqlab.records import DisturbanceLimits, FiveGRecord, HostRecord, NetworkHostRecord, Record
-from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY, partial_of
+from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY, has_broken_seal, partial_of
 
 Entries = TypeVar("Entries", bound=Record)
 
 _IMPORTED_PREFIX = "imported-"
+_MOST_NAMED_ENTRIES = 3
 
 
 class StudyDescription(Record):
@@ -69,6 +70,10 @@ class _Manifest(Record):
     started_utc: str
     study: str = pydantic.Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
     planned_trials: int
+    pqlab_run_id: str | None = None
+    """A random name, which every line of the run's log repeats. Runs of earlier releases have none."""
+    record_crc32: int | None = None
+    """The checksum of the other entries. Runs of earlier releases have none."""
 
 
 class MeasuredManifest(_Manifest):
@@ -195,7 +200,7 @@ class StoredManifest:
     content: dict[str, Any]
     """The same as plain JSON, exactly as it is stored."""
     damaged_files: list[str]
-    """Those of the two files that cannot be read, or that disagree with `content`."""
+    """Those of the two files that are missing or damaged."""
 
 
 def is_run(folder: Path) -> bool:
@@ -203,24 +208,29 @@ def is_run(folder: Path) -> bool:
 
 
 def read_manifest(folder: Path) -> StoredManifest:
-    """Read `manifest.json`, or its copy if that is more complete or the only intact one."""
+    """Read `manifest.json`, or its copy if only that is intact. Two that seem intact must agree."""
     copy_file = folder / MANIFEST_COPY
     if is_copy_pending(folder):
         copy_file = folder / MANIFEST
     contents = {MANIFEST: read_json_object(folder / MANIFEST), MANIFEST_COPY: read_json_object(copy_file)}
+    records = {name: _intact_record(content) for name, content in contents.items()}
+    intact = {name: record for name, record in records.items() if record}
     for content in contents.values():
-        _refuse_later_format(folder, content)
-
-    original, copy = contents.values()
-    original_has_every_key = _key_paths(original) >= _key_paths(copy)
-    for content in (original, copy) if original_has_every_key else (copy, original):
-        try:
-            record = parse_manifest(content)
-        except pydantic.ValidationError:
-            continue
-        damaged_files = [name for name, other in contents.items() if other != content]
-        return StoredManifest(record, content, damaged_files)
-    raise PqlabError(f"{folder / MANIFEST} is damaged, and so is its copy. Restore one from a backup.")
+        # Beside an intact file, a version under a broken seal is damage like any other.
+        if not (intact and has_broken_seal(content)):
+            _refuse_later_format(folder, content)
+    if not intact:
+        raise PqlabError(
+            f"{folder / MANIFEST} is damaged or was edited, and so is its copy. Restore one from a backup."
+        )
+    if len(intact) == len(contents) and contents[MANIFEST] != contents[MANIFEST_COPY]:
+        entries = _differing_entries(contents[MANIFEST], contents[MANIFEST_COPY])
+        raise PqlabError(
+            f"{folder / MANIFEST} and {MANIFEST_COPY} differ in {', '.join(entries[:_MOST_NAMED_ENTRIES])}, so "
+            "one was edited or is another run's. Copy the right one over the other."
+        )
+    name, record = next(iter(intact.items()))
+    return StoredManifest(record, contents[name], [name for name in contents if name not in intact])
 
 
 def is_copy_pending(folder: Path) -> bool:
@@ -240,23 +250,35 @@ def read_json_object(file: Path) -> dict[str, Any]:
     """Read a JSON object. It is empty if the file is missing or holds anything else."""
     try:
         content = json.loads(file.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
+
+
+def _intact_record(content: dict[str, Any]) -> Manifest | None:
+    if has_broken_seal(content):
+        return None
+    try:
+        return parse_manifest(content)
+    except pydantic.ValidationError:
+        return None
 
 
 def _refuse_later_format(folder: Path, content: dict[str, Any]) -> None:
     version = content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise PqlabError(
-            f"{folder} has format version {version}, and this pqlab reads up to {FORMAT_VERSION}. Update pqlab."
+            f"{folder} has format version {version} in its manifest, and this pqlab reads up to {FORMAT_VERSION}. "
+            "Update pqlab."
         )
 
 
-def _key_paths(content: dict[str, Any]) -> set[str]:
-    """Every key at any depth, such as "hosts.server.cpu"."""
-    paths = set(content)
-    for key, value in content.items():
-        if isinstance(value, dict):
-            paths |= {f"{key}.{inner}" for inner in _key_paths(value)}
-    return paths
+def _differing_entries(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
+    """Name the entries, at any depth, in which two JSON objects differ, such as "hosts.server.cpu"."""
+    entries = []
+    for key in first | second:
+        if isinstance(first.get(key), dict) and isinstance(second.get(key), dict):
+            entries += [f"{key}.{inner}" for inner in _differing_entries(first[key], second[key])]
+        elif key not in first or key not in second or first[key] != second[key]:
+            entries.append(key)
+    return entries

@@ -8,14 +8,18 @@ from pathlib import Path
 import pyarrow as pa
 
 from pqlab.errors import PqlabError
+from pqlab.store import belonging, journal, table_files, trial_folders, trial_log
 from pqlab.store import format as layout
-from pqlab.store import journal, trial_folders, trial_log
 from pqlab.store.format import AbortedTrial, SavedTrial
-from pqlab.store.manifest import MeasuredManifest, read_manifest
+from pqlab.store.manifest import Manifest, MeasuredManifest, read_manifest
 from pqlab.store.schemas import HOST_TABLES, Schemas, from_words
-from pqlab.store.stored_trial import RunContents
+from pqlab.store.stored_trial import RunContents, describe_numbers
 from pqlab.store.stored_trial import StoredTrial as StoredTrial
-from pqlab.store.table_files import TableFiles, describe_trials
+from pqlab.store.table_files import TableFiles
+
+_OWN_FILES = {layout.MANIFEST, layout.MANIFEST_COPY, layout.TRIAL_LOG, layout.TRIAL_LOG_COPY}
+# File managers and sync tools put their marks before the suffix, as in "trials (conflicted copy).jsonl".
+_LOOKALIKES = ("manifest*.json", "trials*.jsonl")
 
 
 class StoredRun:
@@ -29,16 +33,26 @@ class StoredRun:
         self.schemas: Schemas = {**HOST_TABLES, **self.study_schemas}
 
         record = self.manifest.record
-        if record.format_version <= trial_folders.LAST_FORMAT:
-            contents = trial_folders.read_contents(folder, record.planned_trials, self.schemas)
-        else:
-            contents = _read_contents(folder, record.planned_trials, self.schemas)
+        contents = self._read_contents()
+        membership = belonging.find_membership(record, contents.trials)
         self._aborted = contents.aborted
-        self.damaged = self.manifest.damaged_files + contents.damaged
-        self.repeated = contents.repeated
-        self.saved_count = contents.saved_count
+        self.all_trials = membership.own
+        self.saved_count = contents.unreadable_count + sum(
+            trial.replaces is None for trial in self.all_trials
+        )
+        """How many of the planned trials were saved. Those of replacement blocks are not counted."""
+        self._require_manifest_fits(contents.trials)
         self.is_finished = contents.is_finished
-        self.all_trials = contents.trials
+
+        left_out = contents.left_out
+        self.damaged = self.manifest.damaged_files + left_out.damaged
+        self.repeated = left_out.repeated
+        self.foreign = left_out.foreign + [self.place_of(trial) for trial in membership.foreign]
+        self.stray = left_out.stray + _stray_files(folder)
+        self.out_of_order = [self.place_of(trial) for trial in membership.out_of_order]
+        starts = [*self._aborted, *(trial.record for trial in self.all_trials)]
+        self.starts_apart_from_manifest = belonging.starts_apart(record, starts)
+        self.ends_apart = self._has_trial_folders and belonging.ends_apart(self.all_trials, self._aborted)
         self.trials = [trial for trial in self.all_trials if trial.purpose != "control"]
         """The trials that the tables are made from. Control trials serve only the noise floor."""
 
@@ -59,6 +73,43 @@ class StoredRun:
             identities |= {(trial.started_utc, window.start_ns) for window in trial.windows.values()}
         return identities
 
+    def place_of(self, trial: StoredTrial) -> str:
+        """Name the file or folder that has a trial's record."""
+        if self._has_trial_folders:
+            return trial_folders.place_of(trial.number)
+        return f"{layout.TRIAL_LOG} (trial {trial.number})"
+
+    @property
+    def _has_trial_folders(self) -> bool:
+        return self.manifest.record.format_version <= trial_folders.LAST_FORMAT
+
+    def _read_contents(self) -> RunContents:
+        record = self.manifest.record
+        has_folders = (self.folder / trial_folders.TRIALS).is_dir()
+        has_log = (self.folder / layout.TRIAL_LOG).is_file()
+        if has_folders != has_log and has_folders != self._has_trial_folders:
+            raise self._misfit(f"it says format {record.format_version}, and they are in another")
+        if self._has_trial_folders:
+            return trial_folders.read_contents(self.folder, record.planned_trials, self.schemas)
+        return _read_log_and_tables(self.folder, record, self.schemas)
+
+    def _require_manifest_fits(self, found_trials: Sequence[StoredTrial]) -> None:
+        record = self.manifest.record
+        if found_trials and not self.all_trials:
+            raise self._misfit("they ran on other hosts")
+        if belonging.was_written_after(record, found_trials):
+            raise self._misfit("it was written after they were measured")
+        if self.saved_count > record.planned_trials:
+            raise self._misfit(
+                f"it plans {record.planned_trials}, and {layout.TRIAL_LOG} has {self.saved_count}"
+            )
+
+    def _misfit(self, cause: str) -> PqlabError:
+        return PqlabError(
+            f"{self.folder / layout.MANIFEST} does not describe the trials beside it: {cause}. Restore the run "
+            "from a backup."
+        )
+
     def _recorded_schemas(self) -> Schemas:
         record = self.manifest.record
         if not isinstance(record, MeasuredManifest):
@@ -76,7 +127,7 @@ def is_finished(folder: Path) -> bool:
     record = read_manifest(folder).record
     if record.format_version <= trial_folders.LAST_FORMAT:
         return trial_folders.is_finished(folder, record.planned_trials)
-    return trial_log.says_finished(folder, record.planned_trials)
+    return trial_log.says_finished(folder, record)
 
 
 class _RawTables:
@@ -99,11 +150,11 @@ class _RawTables:
         raise PqlabError(f"{self._folder} was changed or moved after it was loaded. Load it again.")
 
 
-def _read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunContents:
+def _read_log_and_tables(folder: Path, manifest: Manifest, schemas: Schemas) -> RunContents:
     # A writer moves rows from the journal to Parquet files and then says that it has finished. Looking in this
     # order misses nothing, whatever it does meanwhile.
-    has_finished = trial_log.says_finished(folder, planned_trials)
-    log = trial_log.read_log(folder)
+    has_finished = trial_log.says_finished(folder, manifest)
+    log = trial_log.read_log(folder, manifest)
     records = log.saved()
     in_journal = [_tables_in_journal(folder, record) for record in records]
     source = _RawTables(folder, sorted({name for record in records for name in record.tables}))
@@ -113,17 +164,24 @@ def _read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCo
         intact = frozenset(journalled | {name for name in record.tables if source.files[name].holds(record)})
         trials.append(StoredTrial(record, intact, frozenset(record.tables) - intact, schemas, source))
 
-    damaged = list(log.damaged)
-    repeated = list(log.repeated)
+    left_out = log.left_out
     for name, files in source.files.items():
-        damaged += files.damaged
-        repeated += files.repeated
+        left_out.add(files.left_out)
+        left_out.foreign += files.files_without(records)
         lost = [trial.record for trial in trials if name in trial.damaged_tables]
         not_yet_named = [trial.number for trial in lost if not files.reports_damage_to(trial)]
         if not_yet_named:
-            damaged.append(_place_of_lost_rows(folder, name, describe_trials(not_yet_named)))
-    saved_count = sum(record.replaces is None for record in records)
-    return RunContents(trials, log.aborted(), saved_count, has_finished, damaged, repeated)
+            left_out.damaged.append(
+                _place_of_lost_rows(folder, name, describe_numbers("trial", not_yet_named))
+            )
+    return RunContents(trials, log.aborted(), 0, has_finished, left_out)
+
+
+def _stray_files(folder: Path) -> list[str]:
+    files = []
+    for pattern in _LOOKALIKES:
+        files += [file for file in sorted(folder.glob(pattern)) if file.name not in _OWN_FILES]
+    return [str(file.relative_to(folder)) for file in files + table_files.stray_files(folder)]
 
 
 def _place_of_lost_rows(folder: Path, table: str, trials: str) -> str:

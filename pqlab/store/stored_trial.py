@@ -1,7 +1,7 @@
 """A saved trial as a reader sees it, whatever the format of its run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import pandas as pd
@@ -105,19 +105,46 @@ class StoredTrial:
         return {name: self.source.read(self.record, name, None) for name in sorted(self.intact_tables)}
 
 
+@dataclass
+class LeftOut:
+    """The files of a run that are not used, each with the part of it in brackets if the rest is."""
+
+    damaged: list[str] = field(default_factory=list)
+    repeated: list[str] = field(default_factory=list)
+    """Copies of what the run already has."""
+    foreign: list[str] = field(default_factory=list)
+    """What was measured in another run."""
+    stray: list[str] = field(default_factory=list)
+    """What has a name that pqlab would not give it, such as "001 copy.parquet"."""
+
+    def add(self, other: "LeftOut") -> None:
+        self.damaged += other.damaged
+        self.repeated += other.repeated
+        self.foreign += other.foreign
+        self.stray += other.stray
+
+
 @dataclass(frozen=True)
 class RunContents:
     """What a reader found in a run folder, apart from the manifest."""
 
     trials: list[StoredTrial]
     aborted: list[AbortedTrial]
-    saved_count: int
-    """How many of the planned trials were saved. Those of replacement blocks are not counted."""
+    unreadable_count: int
+    """How many of the planned trials are known to have been saved, although their records are damaged."""
     is_finished: bool
-    damaged: list[str]
-    """Each damaged file, with the part of it in brackets if the rest is intact."""
-    repeated: list[str]
-    """Each file or line that was left out because it is a copy of another."""
+    left_out: LeftOut
+
+
+def describe_numbers(noun: str, numbers: Sequence[int]) -> str:
+    """Name things by their numbers, such as "trial 7", "trials 7 to 9" or "2 trials from 7 to 9"."""
+    first = min(numbers)
+    last = max(numbers)
+    if first == last:
+        return f"{noun} {first}"
+    if len(numbers) == last - first + 1:
+        return f"{noun}s {first} to {last}"
+    return f"{len(numbers)} {noun}s from {first} to {last}"
 
 
 def as_frame(table: pa.Table) -> pd.DataFrame:

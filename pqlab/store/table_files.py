@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from pqlab.records import Record
 from pqlab.store import format as layout
 from pqlab.store.format import Extent, SavedTrial
+from pqlab.store.stored_trial import LeftOut, describe_numbers
 
 INDEX_KEY = "pqlab.index"
 """The key of the index in a file's metadata."""
@@ -43,6 +44,9 @@ class RowGroup(Record):
 
     extent: Extent
     trials: tuple[IndexedTrial, ...]
+
+    def is_intact_in(self, file: Path) -> bool:
+        return layout.is_intact(file, self.extent.crc32, self.extent.offset, self.extent.length)
 
 
 class FileIndex(Record):
@@ -84,8 +88,7 @@ class TableFiles:
     """The Parquet files of one raw table, checked against their checksums. One row group is kept in memory."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.damaged: list[str] = []
-        self.repeated: list[str] = []
+        self.left_out = LeftOut()
         self._folder = folder
         self._name = name
         self._places: dict[tuple[int, int], _Place] = {}
@@ -100,8 +103,15 @@ class TableFiles:
         return self._key(trial) in self._places
 
     def reports_damage_to(self, trial: SavedTrial) -> bool:
-        """Whether `damaged` names the row group of this trial."""
+        """Whether `left_out` names the row group of this trial."""
         return trial.number in self._in_damaged_row_groups
+
+    def files_without(self, trials: Sequence[SavedTrial]) -> list[str]:
+        """Name the files whose intact rows belong to none of `trials`."""
+        keys = [self._key(trial) for trial in trials if self._name in trial.tables]
+        used = {self._places[key].file for key in keys if key in self._places}
+        unused = {place.file for place in self._places.values()} - used
+        return [str(file.relative_to(self._folder)) for file in sorted(unused)]
 
     def read(self, trial: SavedTrial, columns: Sequence[str] | None) -> pa.Table:
         """Read a trial's rows with the types that it saved. Any of `columns` that it lacks is left out."""
@@ -136,20 +146,23 @@ class TableFiles:
         shown = str(file.relative_to(self._folder))
         own_bytes = read_footer_bytes(file)
         copied_bytes = _read_footer_copy(file)
+        if own_bytes != copied_bytes and _is_copy_of_another_footer(file, own_bytes, copied_bytes):
+            copied_bytes = b""
         footer = _parse_footer(copied_bytes or own_bytes)
+        damaged = self.left_out.damaged
         if footer is None:
-            self.damaged.append(shown)
+            damaged.append(shown)
             return
         if self._has_every_trial_of(footer.index):
-            self.repeated.append(shown)
+            self.left_out.repeated.append(shown)
             return
         if not copied_bytes:
-            self.damaged.append(str(footer_copy_of(file).relative_to(self._folder)))
+            damaged.append(str(footer_copy_of(file).relative_to(self._folder)))
         elif own_bytes != copied_bytes:
-            self.damaged.append(f"{shown} (its footer)")
+            damaged.append(f"{shown} (its footer)")
         lost = self._add_row_groups(file, footer)
         if lost:
-            self.damaged.append(f"{shown} ({describe_trials(lost)})")
+            damaged.append(f"{shown} ({describe_numbers('trial', lost)})")
             self._in_damaged_row_groups.update(lost)
 
     def _has_every_trial_of(self, index: FileIndex) -> bool:
@@ -163,7 +176,7 @@ class TableFiles:
         column_types = [_decode_schema(text) for text in footer.index.schemas]
         lost = []
         for number, group in enumerate(footer.index.row_groups):
-            if not layout.is_intact(file, group.extent.crc32, group.extent.offset, group.extent.length):
+            if not group.is_intact_in(file):
                 lost += [trial.number for trial in group.trials]
                 continue
             first_row = 0
@@ -179,6 +192,12 @@ def files_of(folder: Path, name: str) -> list[Path]:
     """List a table's files in the order of their numbers. A file manager's "001 copy" is not among them."""
     files = (folder / layout.TABLES / name).glob("*.parquet")
     return sorted((file for file in files if file.stem.isdecimal()), key=lambda file: int(file.stem))
+
+
+def stray_files(folder: Path) -> list[Path]:
+    """List the Parquet files that pqlab passes over, although another reader of their folder would not."""
+    files = folder.glob(f"{layout.TABLES}/*/[!._]*.parquet*")
+    return sorted(file for file in files if not (file.stem.isdecimal() and file.suffix == ".parquet"))
 
 
 def footer_copy_of(file: Path) -> Path:
@@ -207,17 +226,6 @@ def encode_schema(schema: pa.Schema) -> str:
     return base64.b64encode(schema.serialize()).decode()
 
 
-def describe_trials(numbers: Sequence[int]) -> str:
-    """Name trials by their numbers, such as "trial 7", "trials 7 to 9" or "2 trials from 7 to 9"."""
-    first = min(numbers)
-    last = max(numbers)
-    if first == last:
-        return f"trial {first}"
-    if len(numbers) == last - first + 1:
-        return f"trials {first} to {last}"
-    return f"{len(numbers)} trials from {first} to {last}"
-
-
 def _decode_schema(text: str) -> dict[str, pa.DataType]:
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
     return dict(zip(schema.names, schema.types, strict=True))
@@ -236,6 +244,16 @@ def _read_footer_copy(file: Path) -> bytes:
         return b""
     footer_bytes = content[:-_INTEGER_BYTES]
     return footer_bytes if content == with_checksum(footer_bytes) else b""
+
+
+def _is_copy_of_another_footer(file: Path, own_bytes: bytes, copied_bytes: bytes) -> bool:
+    """Whether a file's own footer describes all its rows, and the copy describes none of them."""
+    own = _parse_footer(own_bytes)
+    copied = _parse_footer(copied_bytes)
+    if own is None or copied is None:
+        return False
+    fits_own = all(group.is_intact_in(file) for group in own.index.row_groups)
+    return fits_own and not any(group.is_intact_in(file) for group in copied.index.row_groups)
 
 
 def _parse_footer(footer_bytes: bytes) -> _Footer | None:

@@ -10,6 +10,8 @@ from pqlab.folders import disk_errors, exclusive
 from pqlab.records import Record
 from pqlab.store import format as layout
 from pqlab.store.manifest import read_json_object
+from pqlab.store.reader import StoredRun
+from pqlab.store.stored_trial import LeftOut
 from pqlab.store.writer import now_utc
 
 
@@ -54,7 +56,7 @@ class Traces:
 
     newest_first: list[Trace] = field(default_factory=list)
     """A log that was imported again is here once, as it was imported last."""
-    damaged_files: list[str] = field(default_factory=list)
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     def of_host(self, host: str) -> list[Trace]:
         return [trace for trace in self.newest_first if trace.host == host]
@@ -64,11 +66,18 @@ def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin)
     """Store a trace, which has `utc_ns` on the host's clock, and `power_mw`. No existing file changes."""
     with exclusive(folder), disk_errors(folder):
         file = _new_table_file(folder)
-        trace.to_parquet(file, index=False, compression="zstd")
-        layout.sync(file)
-        # Written last, since a trace counts only once it has this record.
-        record = _TraceRecord(**dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(file))
-        layout.write_whole(file.with_suffix(".json"), layout.as_json(record.model_dump()))
+        partial = layout.partial_of(file)
+        trace.to_parquet(partial, index=False, compression="zstd")
+        layout.sync(partial)
+        record = _TraceRecord(
+            **dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(partial)
+        )
+        # The record is published last, since a trace counts only once it has one. Until then, its partial file
+        # tells a reader that the record was not lost.
+        record_file = file.with_suffix(".json")
+        layout.stage(record_file, layout.as_json(layout.sealed(record.model_dump())))
+        layout.publish(file)
+        layout.publish(record_file)
 
 
 def copy_traces(source: Path, destination: Path) -> None:
@@ -80,32 +89,81 @@ def copy_traces(source: Path, destination: Path) -> None:
             layout.write_whole(file.with_suffix(".json"), record_file.read_bytes())
 
 
-def read_traces(folder: Path) -> Traces:
+def read_traces(run: StoredRun) -> Traces:
+    """Read the logs that were imported into a run, and name those that cannot be used."""
     traces = Traces()
-    for record_file in reversed(_record_files(folder)):
-        try:
-            record = _TraceRecord.model_validate(read_json_object(record_file))
-        except pydantic.ValidationError:
-            traces.damaged_files.append(str(record_file.relative_to(folder)))
-            continue
+    left_out = traces.left_out
+    records: list[_TraceRecord] = []
+    oldest_first = []
+    for record_file in _record_files(run.folder):
         table_file = record_file.with_suffix(".parquet")
-        if not layout.is_intact(table_file, record.crc32):
-            traces.damaged_files.append(str(table_file.relative_to(folder)))
-            continue
-        trace = Trace(record.host, record, pd.read_parquet(table_file))
+        record = _read_record(record_file)
+        if record is None:
+            left_out.damaged.append(_place_of(record_file))
+        elif record in records:
+            # As the newest, a copy of an old import would outrank the one that corrected it.
+            left_out.repeated.append(_place_of(record_file))
+        elif not layout.is_intact(table_file, record.crc32):
+            left_out.damaged.append(_place_of(table_file))
+        else:
+            records.append(record)
+            trace = Trace(record.host, record, pd.read_parquet(table_file))
+            if _overlaps_a_trial(trace, run):
+                oldest_first.append(trace)
+            else:
+                left_out.foreign.append(_place_of(record_file))
+    for trace in reversed(oldest_first):
         # With a wrong offset, a log may cover trials that it rightly does not.
         if not any(trace.is_same_log_as(newer) for newer in traces.newest_first):
             traces.newest_first.append(trace)
+    left_out.add(_files_without_a_record(run.folder))
     return traces
 
 
+def _read_record(file: Path) -> _TraceRecord | None:
+    content = read_json_object(file)
+    if layout.has_broken_seal(content):
+        return None
+    try:
+        return _TraceRecord.model_validate(content)
+    except pydantic.ValidationError:
+        return None
+
+
+def _overlaps_a_trial(trace: Trace, run: StoredRun) -> bool:
+    """An import refuses a log that covers no trial of its host, so such a trace was copied from another run."""
+    times_ns = trace.readings["utc_ns"]
+    first_ns = int(times_ns.iloc[0])
+    last_ns = int(times_ns.iloc[-1])
+    windows = [trial.windows[trace.host] for trial in run.all_trials if trace.host in trial.windows]
+    return any(
+        first_ns < window.end_ns + window.utc_shift_ns and window.start_ns + window.utc_shift_ns < last_ns
+        for window in windows
+    )
+
+
+def _files_without_a_record(folder: Path) -> LeftOut:
+    left_out = LeftOut()
+    for file in sorted(folder.glob(f"{layout.TRACES}/[0-9]*")):
+        record_file = file.with_suffix(".json")
+        if not file.stem.isdecimal():
+            left_out.stray.append(_place_of(file))
+        elif not record_file.exists() and not layout.partial_of(record_file).exists():
+            left_out.damaged.append(f"{_place_of(record_file)} (which is missing)")
+    return left_out
+
+
+def _place_of(file: Path) -> str:
+    return f"{layout.TRACES}/{file.name}"
+
+
 def _record_files(folder: Path) -> list[Path]:
-    """List the traces' records, oldest first."""
-    return sorted(folder.glob(f"{layout.TRACES}/[0-9]*.json"))
+    """List the traces' records, oldest first. A file manager's "001 copy" is not among them."""
+    return sorted(file for file in folder.glob(f"{layout.TRACES}/*.json") if file.stem.isdecimal())
 
 
 def _new_table_file(folder: Path) -> Path:
     traces = folder / layout.TRACES
     traces.mkdir(exist_ok=True)
-    numbers = [int(file.stem) for file in traces.glob("[0-9][0-9][0-9].*")]
+    numbers = [int(file.stem) for file in traces.iterdir() if file.stem.isdecimal()]
     return traces / f"{max(numbers, default=0) + 1:03}.parquet"

@@ -4,24 +4,24 @@ trials/00001/          trial.json and a Parquet file for each table
 unfinished/00002-1/    the trial.json of an aborted trial
 """
 
-import json
-import zlib
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pydantic
 
-from pqlab.store.format import AbortedTrial, SavedTrial, is_intact, open_parquet
+from pqlab.store.format import AbortedTrial, SavedTrial, is_intact, open_parquet, sealed
 from pqlab.store.manifest import read_json_object
 from pqlab.store.schemas import Schemas
-from pqlab.store.stored_trial import RunContents, StoredTrial
+from pqlab.store.stored_trial import LeftOut, RunContents, StoredTrial
 
 LAST_FORMAT = 2
+TRIALS = "trials"
 
 _TRIAL_RECORD = "trial.json"
+_START_OF_A_TRIAL = re.compile(r"\d+-\d+")
 
 
 class _TrialRecord(SavedTrial):
@@ -46,41 +46,52 @@ class _TrialFolder:
 def read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunContents:
     """Read every trial's record, and check its files."""
     trials = []
-    damaged = []
-    repeated = []
-    paths = _trial_folders(folder)
+    left_out = LeftOut()
+    unreadable_count = 0
+    paths = sorted(folder.glob(f"{TRIALS}/[!.]*/"))
     for path in paths:
-        place = path.relative_to(folder)
+        place = str(path.relative_to(folder))
         record = _read_sealed_record(path / _TRIAL_RECORD)
-        if record is None:
-            damaged.append(str(place / _TRIAL_RECORD))
-        elif path.name != f"{record.number:05}":
-            repeated.append(str(place))
+        if record is None and _is_planned(path, planned_trials):
+            left_out.damaged.append(f"{place}/{_TRIAL_RECORD}")
+            unreadable_count += 1
+        elif record is None:
+            left_out.stray.append(place)
+        elif place != place_of(record.number):
+            is_copy = record == _read_sealed_record(folder / place_of(record.number) / _TRIAL_RECORD)
+            (left_out.repeated if is_copy else left_out.stray).append(place)
+        elif record.number > planned_trials:
+            left_out.foreign.append(place)
         else:
             trials.append(_checked_trial(path, record, schemas))
-            damaged += [str(place / f"{name}.parquet") for name in sorted(trials[-1].damaged_tables)]
-    saved_count = len(paths) - len(repeated)
-    has_finished = saved_count >= planned_trials
-    return RunContents(trials, _aborted(folder), saved_count, has_finished, damaged, repeated)
+            left_out.damaged += [f"{place}/{name}.parquet" for name in sorted(trials[-1].damaged_tables)]
+    left_out.damaged += _gaps(folder, max((trial.number for trial in trials), default=0))
+    return RunContents(
+        trials, _aborted(folder), unreadable_count, is_finished(folder, planned_trials), left_out
+    )
 
 
 def is_finished(folder: Path, planned_trials: int) -> bool:
     """Whether each planned trial has its folder."""
-    names = {path.name for path in _trial_folders(folder)}
-    return len(names) >= planned_trials and all(
-        f"{number:05}" in names for number in range(1, planned_trials + 1)
-    )
+    return all((folder / place_of(number)).is_dir() for number in range(1, planned_trials + 1))
 
 
-def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Add the checksum that a `trial.json` has of itself."""
-    content = {key: value for key, value in record.items() if key != "record_crc32"}
-    return content | {"record_crc32": zlib.crc32(json.dumps(content, sort_keys=True).encode())}
+def place_of(number: int) -> str:
+    """Name a trial's folder within the run."""
+    return f"{TRIALS}/{number:05}"
 
 
-def _trial_folders(folder: Path) -> list[Path]:
-    # Digits only, so that a file manager's "00003 copy" does not count twice.
-    return sorted(path for path in folder.glob("trials/*/") if path.name.isdigit())
+def _is_planned(path: Path, planned_trials: int) -> bool:
+    if not path.name.isdecimal():
+        return False
+    number = int(path.name)
+    return path.name == f"{number:05}" and 1 <= number <= planned_trials
+
+
+def _gaps(folder: Path, last_number: int) -> list[str]:
+    """Name the folders that are gone. Trials were saved in the order of their numbers."""
+    places = map(place_of, range(1, last_number))
+    return [f"{place} (which is missing)" for place in places if not (folder / place).is_dir()]
 
 
 def _read_sealed_record(file: Path) -> _TrialRecord | None:
@@ -101,6 +112,8 @@ def _checked_trial(path: Path, record: _TrialRecord, schemas: Schemas) -> Stored
 def _aborted(folder: Path) -> list[AbortedTrial]:
     aborted = []
     for file in sorted(folder.glob(f"unfinished/*/{_TRIAL_RECORD}")):
+        if not _START_OF_A_TRIAL.fullmatch(file.parent.name):
+            continue  # Such as a file manager's "00001-1 copy".
         try:
             aborted.append(AbortedTrial.model_validate(read_json_object(file)))
         except pydantic.ValidationError:

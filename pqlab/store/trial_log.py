@@ -14,9 +14,12 @@ from typing import Annotated, Literal
 
 import pydantic
 
+from pqlab.errors import PqlabError
 from pqlab.records import Record
 from pqlab.store import format as layout
 from pqlab.store.format import AbortedTrial, SavedTrial, StartedTrial
+from pqlab.store.manifest import Manifest
+from pqlab.store.stored_trial import LeftOut, describe_numbers
 
 _FILES = (layout.TRIAL_LOG, layout.TRIAL_LOG_COPY)
 _BEFORE_CHECKSUM = b',"line_crc32":'
@@ -24,7 +27,12 @@ _FINISHED_PREFIX = b'{"event":"finished"'
 _NO_OUTCOME = "the controller was killed, or is still measuring it"
 
 
-class Begun(Record):
+class _Line(Record):
+    run_id: str | None = None
+    """The manifest's `pqlab_run_id`, if it has one."""
+
+
+class Begun(_Line):
     """A trial has begun. It counts as aborted until a later line with its `start_id` says otherwise."""
 
     event: Literal["begun"] = "begun"
@@ -33,7 +41,7 @@ class Begun(Record):
     trial: StartedTrial
 
 
-class Aborted(Record):
+class Aborted(_Line):
     """A trial has ended in an error or an interruption."""
 
     event: Literal["aborted"] = "aborted"
@@ -41,7 +49,7 @@ class Aborted(Record):
     trial: AbortedTrial
 
 
-class Saved(Record):
+class Saved(_Line):
     """A trial's tables are on the disk."""
 
     event: Literal["saved"] = "saved"
@@ -49,7 +57,7 @@ class Saved(Record):
     trial: SavedTrial
 
 
-class Finished(Record):
+class Finished(_Line):
     """The run has all its trials, and its tables are Parquet files."""
 
     event: Literal["finished"] = "finished"
@@ -65,20 +73,16 @@ _EVENT: pydantic.TypeAdapter[Event] = pydantic.TypeAdapter(
 
 @dataclass
 class TrialLog:
-    """The intact lines of a run's log and of its copy, each line once."""
+    """A run's own intact lines, from its log and from the copy, each line once."""
 
     events: dict[bytes, Event] = field(default_factory=dict)
     """By the line that holds it."""
-    damaged: list[str] = field(default_factory=list)
-    repeated: list[str] = field(default_factory=list)
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     def saved(self) -> list[SavedTrial]:
-        """List the saved trials in the order of their numbers, each number once."""
-        trials: dict[int, SavedTrial] = {}
-        for event in self.events.values():
-            if isinstance(event, Saved):
-                trials.setdefault(event.trial.number, event.trial)
-        return [trials[number] for number in sorted(trials)]
+        """List the saved trials in the order of their numbers."""
+        trials = [event.trial for event in self.events.values() if isinstance(event, Saved)]
+        return sorted(trials, key=lambda trial: trial.number)
 
     def aborted(self) -> list[AbortedTrial]:
         """List the starts that did not end in a saved trial."""
@@ -95,27 +99,78 @@ class TrialLog:
         return sorted(trials.values(), key=lambda trial: (trial.number, trial.started_utc))
 
 
-def read_log(folder: Path) -> TrialLog:
+class _LogReader:
+    """Gathers the lines of both files into one `TrialLog`."""
+
+    def __init__(self, folder: Path, run_id: str | None) -> None:
+        self.log = TrialLog()
+        self._folder = folder
+        self._run_id = run_id
+        self._places_of_trials: dict[int, str] = {}
+
+    def add_file(self, file_name: str, lines: list[bytes]) -> None:
+        left_out = self.log.left_out
+        seen = set()
+        foreign_line_numbers = []
+        for line_number, line in enumerate(lines, 1):
+            if not line:
+                continue
+            place = f"{file_name} (line {line_number})"
+            event = self.log.events.get(line) or _parse(line)
+            if event is None:
+                left_out.damaged.append(place)
+            elif event.run_id != self._run_id:
+                foreign_line_numbers.append(line_number)
+            elif line not in self.log.events:
+                self._add_event(line, event, place)
+            elif line in seen and isinstance(event, Saved):
+                left_out.repeated.append(place)
+            seen.add(line)
+        if foreign_line_numbers:
+            left_out.foreign.append(f"{file_name} ({describe_numbers('line', foreign_line_numbers)})")
+
+    def _add_event(self, line: bytes, event: Event, place: str) -> None:
+        if isinstance(event, Saved):
+            number = event.trial.number
+            if number in self._places_of_trials:
+                raise PqlabError(
+                    f"{self._places_of_trials[number]} and {place} in {self._folder} each have a different "
+                    f"trial {number}, so one is another run's. Remove what was added, or restore the file from a "
+                    "backup."
+                )
+            self._places_of_trials[number] = place
+        self.log.events[line] = event
+
+
+def read_log(folder: Path, manifest: Manifest) -> TrialLog:
     """Read a run's log, and fill its gaps from the copy."""
     # The copy is read first, because a writer may be adding lines, and the log must have all that the copy has.
     copy_lines = _read_lines(folder / layout.TRIAL_LOG_COPY)
     lines = _read_lines(folder / layout.TRIAL_LOG)
-    log = TrialLog()
-    _add_lines(log, layout.TRIAL_LOG, lines)
-    is_damage_named = bool(log.damaged)
+    reader = _LogReader(folder, manifest.pqlab_run_id)
+    log = reader.log
+    reader.add_file(layout.TRIAL_LOG, lines)
+    is_damage_named = bool(log.left_out.damaged or log.left_out.foreign)
     saved_count = len(log.saved())
-    _add_lines(log, layout.TRIAL_LOG_COPY, copy_lines)
+    reader.add_file(layout.TRIAL_LOG_COPY, copy_lines)
     if len(log.saved()) > saved_count and not is_damage_named:
-        log.damaged.append(f"{layout.TRIAL_LOG} (some lines are missing)")
+        log.left_out.damaged.append(f"{layout.TRIAL_LOG} (some lines are missing)")
+    if log.left_out.foreign and not log.events:
+        raise PqlabError(
+            f"{folder / layout.MANIFEST} and {layout.TRIAL_LOG} belong to different runs. Restore the wrong one "
+            "from a backup."
+        )
     return log
 
 
-def says_finished(folder: Path, planned_trials: int) -> bool:
-    """Whether a run of this many planned trials was finished. No trial's line is parsed."""
+def says_finished(folder: Path, manifest: Manifest) -> bool:
+    """Whether the run was finished with the trials that its manifest plans. No trial's line is parsed."""
     for name in _FILES:
         for line in _read_lines(folder / name):
             event = _parse(line) if line.startswith(_FINISHED_PREFIX) else None
-            if isinstance(event, Finished) and event.planned_trials >= planned_trials:
+            if not isinstance(event, Finished):
+                continue
+            if event.run_id == manifest.pqlab_run_id and event.planned_trials >= manifest.planned_trials:
                 return True
     return False
 
@@ -127,9 +182,9 @@ def add_event(folder: Path, event: Event) -> None:
     layout.append(file, _joined([as_line(event)]), durably=not isinstance(event, Begun))
 
 
-def mark_finished(folder: Path, log: TrialLog, planned_trials: int) -> None:
+def mark_finished(folder: Path, log: TrialLog, manifest: Manifest) -> None:
     """Write the copy, and the line that says that the run is finished."""
-    finished = Finished(planned_trials=planned_trials)
+    finished = Finished(run_id=manifest.pqlab_run_id, planned_trials=manifest.planned_trials)
     lines = dict.fromkeys([*log.events, as_line(finished)])
     layout.write_whole(folder / layout.TRIAL_LOG_COPY, _joined(lines))
     add_event(folder, finished)
@@ -137,7 +192,9 @@ def mark_finished(folder: Path, log: TrialLog, planned_trials: int) -> None:
 
 def as_line(event: Event) -> bytes:
     """Write an event as JSON that ends in its own checksum, since one changed digit leaves JSON valid."""
-    content = json.dumps(event.model_dump(), separators=(",", ":")).encode()
+    # The kind of event comes first, so that `says_finished` finds its line without parsing the others.
+    entries = {"event": event.event, **event.model_dump()}
+    content = json.dumps(entries, separators=(",", ":")).encode()
     return _sealed(content.removesuffix(b"}"))
 
 
@@ -172,23 +229,6 @@ def _read_lines(file: Path) -> list[bytes]:
     # Git may have changed the line ends.
     lines = [line.removesuffix(b"\r") for line in content.split(b"\n")]
     return lines if _is_sealed(lines[-1]) else lines[:-1]
-
-
-def _add_lines(log: TrialLog, file_name: str, lines: list[bytes]) -> None:
-    saved_numbers = set()
-    for line_number, line in enumerate(lines, 1):
-        if not line:
-            continue
-        event = log.events.get(line) or _parse(line)
-        if event is None:
-            log.damaged.append(f"{file_name} (line {line_number})")
-            continue
-        if isinstance(event, Saved):
-            if event.trial.number in saved_numbers:
-                log.repeated.append(f"{file_name} (line {line_number})")
-                continue
-            saved_numbers.add(event.trial.number)
-        log.events[line] = event
 
 
 def _mend_last_line(file: Path) -> None:

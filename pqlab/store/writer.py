@@ -1,6 +1,7 @@
 """Writes a run: one writer at a time, each trial whole or not at all, no trial ever replaced."""
 
 import contextlib
+import json
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from pqlab.folders import disk_errors, exclusive
 from pqlab.store import format as layout
 from pqlab.store import journal, trial_log
 from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial
-from pqlab.store.manifest import is_copy_pending, parse_manifest, read_manifest
+from pqlab.store.manifest import Manifest, is_copy_pending, is_run, parse_manifest, read_manifest
 from pqlab.store.packing import pack_journal
 
 
@@ -44,16 +45,28 @@ class RunWriter:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._manifest: Manifest | None = None
+
+    @property
+    def manifest(self) -> Manifest:
+        """The manifest that the folder holds."""
+        if self._manifest is None:
+            self._manifest = read_manifest(self.folder).record
+        return self._manifest
 
     def is_empty(self) -> bool:
         return all(entry.name.endswith(".partial") for entry in self.folder.iterdir())
 
     def write_manifest(self, entries: Mapping[str, Any]) -> None:
-        """Add the format's version to `entries`, and the time unless they have it. Then write both copies."""
+        """Write both copies, adding the format's version, the run's id, a checksum and, if need be, the time."""
         # The version is the first key. It is set afterwards, since a pool's `entries` may have an older one.
         content = {"format_version": None, "started_utc": now_utc(), **entries}
         content["format_version"] = layout.FORMAT_VERSION
-        parse_manifest(content)
+        # A run keeps the id that its lines have, even if that is none.
+        content["pqlab_run_id"] = self.manifest.pqlab_run_id if is_run(self.folder) else secrets.token_hex(8)
+        # The checksum is of what a reader gets, in which every key is text.
+        content = layout.sealed(json.loads(layout.as_json(content)))
+        record = parse_manifest(content)
         files = [self.folder / layout.MANIFEST, self.folder / layout.MANIFEST_COPY]
         with disk_errors(self.folder):
             # Both are written before either is renamed, so that a crash in between is not taken for damage.
@@ -61,16 +74,17 @@ class RunWriter:
                 layout.stage(file, layout.as_json(content))
             for file in files:
                 layout.publish(file)
+        self._manifest = record
 
     def saved_trials(self) -> list[SavedTrial]:
         """List the records of the trials that the folder holds."""
-        return trial_log.read_log(self.folder).saved()
+        return trial_log.read_log(self.folder, self.manifest).saved()
 
     @contextlib.contextmanager
     def attempt(self, trial: PlannedTrial) -> Iterator["TrialWriter"]:
         """Begin a trial. It counts as aborted until it is saved, so a `kill -9` leaves a true record."""
         started = StartedTrial(**asdict(trial), started_utc=now_utc())
-        staged = TrialWriter(self.folder, started)
+        staged = self._trial_writer(started)
         staged.begin()
         try:
             yield staged
@@ -81,38 +95,43 @@ class RunWriter:
 
     def adopt(self, trial: StartedTrial, measurement: Measurement) -> None:
         """Save a trial that was measured in another run, with the time at which it began there."""
-        TrialWriter(self.folder, trial).save(measurement)
+        self._trial_writer(trial).save(measurement)
 
     def adopt_aborted(self, trial: AbortedTrial) -> None:
         """Record a trial that was aborted in another run."""
         with disk_errors(self.folder):
-            TrialWriter(self.folder, trial).abort(trial.reason)
+            self._trial_writer(trial).abort(trial.reason)
 
     def finish(self) -> None:
         """Turn the journal into Parquet files, and mark the run as finished. It can be repeated after a crash."""
-        log = trial_log.read_log(self.folder)
-        planned_trials = read_manifest(self.folder).record.planned_trials
+        log = trial_log.read_log(self.folder, self.manifest)
         with disk_errors(self.folder):
             pack_journal(self.folder, log.saved())
-            trial_log.mark_finished(self.folder, log, planned_trials)
+            trial_log.mark_finished(self.folder, log, self.manifest)
+
+    def _trial_writer(self, started: StartedTrial) -> "TrialWriter":
+        return TrialWriter(self.folder, self.manifest.pqlab_run_id, started)
 
 
 class TrialWriter:
     """Records one start of a trial, and how it ended."""
 
-    def __init__(self, folder: Path, started: StartedTrial) -> None:
+    def __init__(self, folder: Path, run_id: str | None, started: StartedTrial) -> None:
         self._folder = folder
+        self._run_id = run_id
         # An adopted trial is a `SavedTrial` or an `AbortedTrial`. This drops the fields that those add.
         self._started = StartedTrial.model_validate(dict(started))
         self._start_id = secrets.token_hex(8)
 
     def begin(self) -> None:
+        begun = trial_log.Begun(run_id=self._run_id, start_id=self._start_id, trial=self._started)
         with disk_errors(self._folder):
-            trial_log.add_event(self._folder, trial_log.Begun(start_id=self._start_id, trial=self._started))
+            trial_log.add_event(self._folder, begun)
 
     def abort(self, reason: str) -> None:
         aborted = AbortedTrial(**dict(self._started), reason=reason)
-        trial_log.add_event(self._folder, trial_log.Aborted(start_id=self._start_id, trial=aborted))
+        event = trial_log.Aborted(run_id=self._run_id, start_id=self._start_id, trial=aborted)
+        trial_log.add_event(self._folder, event)
 
     def save(self, measurement: Measurement) -> SavedTrial:
         """Put the tables on the disk, and only then the line in the log that makes the trial count."""
@@ -123,5 +142,6 @@ class TrialWriter:
                 outside_use=measurement.outside_use,
                 tables=journal.add_tables(self._folder, measurement.tables),
             )
-            trial_log.add_event(self._folder, trial_log.Saved(start_id=self._start_id, trial=saved))
+            event = trial_log.Saved(run_id=self._run_id, start_id=self._start_id, trial=saved)
+            trial_log.add_event(self._folder, event)
         return saved

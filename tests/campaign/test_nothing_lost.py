@@ -1,7 +1,6 @@
 """Each failure really happens to a running campaign, which then ends in bounded time and resumes."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, processes_naming, wait_until
 from support.labs import UNSHARE, require_user_namespaces
 from support.paths import BIN
-from support.run_folders import has_begun, saved_numbers
+from support.run_folders import edit_manifest, has_begun, saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
@@ -170,12 +169,10 @@ def test_resuming_something_else_is_refused_with_the_difference(bench, tmp_path)
     assert "ue2's governor was performance and is now powersave" in refusal()
     write_tree(tmp_path / "pi" / "sys", dict.fromkeys(governor, "performance"))
 
-    file = Path("run/manifest.json")
-    original = file.read_text()
+    original = pqlab.load("run").manifest["hosts"]
     for key in ("agent_sha256", "machine_id"):
-        manifest = json.loads(original)
-        manifest["hosts"]["ue1"][key] = "another"
-        file.write_text(json.dumps(manifest))
+        hosts = original | {"ue1": original["ue1"] | {key: "another"}}
+        edit_manifest("run", lambda manifest, hosts=hosts: manifest.update(hosts=hosts))
         assert f"ue1's {key} was another" in refusal()
     assert saved_numbers("run") == [1]
 

@@ -11,7 +11,7 @@ from support.commands import ONE_CELL
 from support.paths import BIN, DATA, REFERENCE, ROOT
 
 from pqlab.discovery import built_in_names
-from pqlab.store.trial_folders import sealed
+from pqlab.store.format import sealed
 from pqlab.study.finding import find_study
 
 NOTEBOOKS = ROOT / "notebooks"

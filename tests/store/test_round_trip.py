@@ -98,7 +98,7 @@ def test_what_is_stored_is_read_back(named_table, cell, host, is_finished):
 def stored(trials):
     """Save each pair of a cell and its rows, and read the rows from the journal and from the Parquet file."""
     with open_writer(Path("run")) as writer:
-        writer.write_manifest(MANIFEST)
+        writer.write_manifest(MANIFEST | {"planned_trials": len(trials)})
         for number, (cell, columns) in enumerate(trials, 1):
             with writer.attempt(PlannedTrial(number, number, cell, replicate=2)) as staged:
                 staged.save(Measurement({}, {"attempts": labelled(pa.table(columns), {"host": "ue1"})}))

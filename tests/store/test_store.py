@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support.commands import pqlab_command
 from support.paths import DATA
-from support.run_folders import contents, flip_a_bit
+from support.run_folders import contents, edit_manifest, flip_a_bit
 
 import pqlab
 from pqlab.results.catalogue import newest_runs
@@ -91,9 +91,7 @@ def test_damage_that_leaves_the_json_valid_is_noticed(folder):
     whole = pqlab.load(folder).trials()
     record = folder / "trials" / f"{whole['trial'][0]:05}" / "trial.json"
     record.write_text(record.read_text().replace('"end_ns": ', '"end_ns": 1', 1))
-    (folder / "manifest.json").write_text(
-        (folder / "manifest.json").read_text().replace("usable_cores", "usable_corez")
-    )
+    (folder / "manifest.json").write_text((folder / "manifest.json").read_text().replace('"role"', '"rule"'))
     run = pqlab.load(folder)
     assert run.damaged == ["manifest.json", str(record.relative_to(folder))]
     assert list(run.trials()["handshakes_per_s"]) == list(whole["handshakes_per_s"][1:])
@@ -112,7 +110,10 @@ def test_a_copied_trial_does_not_count_twice(folder):
     shutil.copytree(folder / "trials/00001", folder / "trials/00099")
     run = pqlab.load(folder)
     assert run.table("summary").equals(before)
-    assert run.integrity_warnings() == ["trials/00099 in run is a copy of other trials and was left out."]
+    warnings = run.integrity_warnings()
+    assert (len(warnings), run.setup()["trials"]) == (19, "18 of 18, idle baselines included")
+    assert warnings[0] == "trials/00001 copy in run is a copy of other trials and was left out."
+    assert warnings[-1] == "trials/00099 in run is a copy of other trials and was left out."
 
     shutil.rmtree(folder / "trials/00002")
     assert not is_finished(folder)
@@ -132,8 +133,8 @@ def test_an_unfinished_run_of_format_2_opens_and_says_why_it_cannot_resume(refer
 
 def test_the_newest_finished_run_is_chosen(folder, tmp_path):
     for name, started in (("b", "2090"), ("a", "2091"), ("unfinished", "2092")):
-        manifest = shutil.copytree(folder, tmp_path / name) / "manifest.json"
-        manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"started_utc": started}))
+        copy = shutil.copytree(folder, tmp_path / name)
+        edit_manifest(copy, lambda manifest, started=started: manifest.update(started_utc=started))
     shutil.rmtree(tmp_path / "unfinished/trials/00001")
     assert newest_runs(tmp_path) == {"handshakes": tmp_path / "a"}
 

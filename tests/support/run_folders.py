@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 from pqlab.store import trial_log
+from pqlab.store.format import sealed
+from pqlab.store.manifest import is_run, read_manifest
 
 
 def has_begun(folder, number):
@@ -12,7 +14,7 @@ def has_begun(folder, number):
 
 
 def saved_numbers(folder):
-    return [trial.number for trial in trial_log.read_log(Path(folder)).saved()]
+    return [trial.number for trial in _log(folder).saved()]
 
 
 def unfinish(folder, trials_kept):
@@ -35,13 +37,21 @@ def flip_a_bit(file, offset=None):
 
 
 def edit_manifest(folder, edit):
-    """Change both copies of the manifest, with a function that changes a dict in place."""
+    """Change both copies of the manifest as if pqlab had written them so. `edit` changes a dict in place."""
     for file in Path(folder).glob("manifest*.json"):
         manifest = json.loads(file.read_text())
         edit(manifest)
-        file.write_text(json.dumps(manifest))
+        file.write_text(json.dumps(sealed(manifest)))
+
+
+def _log(folder):
+    """It is empty until the run has its manifest."""
+    folder = Path(folder)
+    return (
+        trial_log.read_log(folder, read_manifest(folder).record) if is_run(folder) else trial_log.TrialLog()
+    )
 
 
 def _trial_events(folder):
-    events = trial_log.read_log(Path(folder)).events.values()
+    events = _log(folder).events.values()
     return [event for event in events if not isinstance(event, trial_log.Finished)]

@@ -16,10 +16,9 @@ from pqlab import report
 from pqlab.errors import PqlabError
 from pqlab.exhibits.design import describe_blocks
 from pqlab.results.catalogue import newest_runs
-from pqlab.store.format import AbortedTrial, Measurement
+from pqlab.store.format import AbortedTrial, Measurement, sealed
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import TraceOrigin, add_trace
-from pqlab.store.trial_folders import sealed
 from pqlab.store.writer import RunWriter, open_writer
 
 SOURCE = DATA / "two-replicates"
@@ -54,6 +53,7 @@ def old_run_as_if_repeated(source, name):
     for file in folder.glob("trials/*/trial.json"):
         record = json.loads(file.read_text())
         file.write_text(json.dumps(sealed(record | {"started_utc": f"2090{record['started_utc'][4:]}"})))
+    edit_manifest(folder, lambda manifest: manifest.update(started_utc=f"2090{manifest['started_utc'][4:]}"))
     return folder
 
 
@@ -134,7 +134,7 @@ def test_aborted_trials_and_meter_logs_come_along(a, capsys):
     lost = AbortedTrial(number=3, repetition=1, cell={}, started_utc="2090", reason="the link was lost")
     b = as_if_repeated("b", 2090, aborted=[lost])
     for power_mw in (1000.0, 2000.0):
-        add_trace(b, "server", pd.DataFrame({"utc_ns": [1, 2], "power_mw": power_mw}), TraceOrigin())
+        add_trace(b, "server", pd.DataFrame({"utc_ns": [1, 2**62], "power_mw": power_mw}), TraceOrigin())
     pool = pqlab.pool([a, b], out="pool")
     (aborted,) = pool.table("aborted")[["trial", "repetition", "replicate", "reason"]].to_numpy().tolist()
     assert aborted == [TRIALS + 3, BLOCKS + 1, 3, "the link was lost"]

@@ -24,6 +24,8 @@ _ENTRIES_OF_THE_START = {
     "controller",
     "description",
     "pooled_from",
+    "pqlab_run_id",
+    "record_crc32",
 }
 _PARAMETERS_THAT_MAY_DIFFER = {"seed", "repetitions", "replicates", "replacement_blocks"}
 _COUNTS_OF_BLOCKS = {"replicates", "timing_blocks", "energy_blocks", "replacement_blocks"}
@@ -52,6 +54,16 @@ def _require_whole(run: Run) -> None:
         raise PqlabError(
             f"{run.damaged[0]} in {run.folder} is damaged, and a pool would hide that. Restore it from a backup, "
             "or leave the run out."
+        )
+    foreign = run.stored.foreign + run.traces.left_out.foreign
+    if foreign:
+        raise PqlabError(
+            f"{foreign[0]} in {run.folder} comes from another run. Remove it, or leave the run out."
+        )
+    if run.stored.saved_count < run.record.planned_trials:
+        raise PqlabError(
+            f"{run.folder} has lost some of its trials, and a pool would hide that. Restore it from a backup, or "
+            "leave the run out."
         )
 
 
