@@ -6,6 +6,16 @@ from pqlab.store.reader import StoredRun
 from pqlab.store.traces import Traces
 
 
+def require_usable_manifest(stored: StoredRun) -> None:
+    """Refuse a measured run whose manifest lacks what every study's tables need."""
+    record = stored.manifest.record
+    assert isinstance(record, MeasuredManifest)
+    if not record.hosts_in_role("server"):
+        raise stored.misfit("it names no server")
+    if not isinstance(record.parameters.get("repetitions"), int):
+        raise stored.misfit("it has no number of `repetitions`")
+
+
 def damage_warnings(stored: StoredRun, traces: Traces) -> list[str]:
     """Name each file that is damaged, and each that was left out."""
     name = stored.folder.resolve().name

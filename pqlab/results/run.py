@@ -81,6 +81,7 @@ class Run(Results):
     ) -> None:
         super().__init__()
         self.stored = StoredRun(folder, self.schemas)
+        integrity.require_usable_manifest(self.stored)
         assert isinstance(self.stored.manifest.record, MeasuredManifest)
         self.record = self.stored.manifest.record
         self.manifest = self.stored.manifest.content

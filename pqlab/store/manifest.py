@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import pydantic
 
@@ -110,6 +110,15 @@ class MeasuredManifest(_Manifest):
     """Of a project's own study, a hash of the code that measured."""
     pooled_from: tuple[ReplicateOrigin, ...] = ()
     """Of a pool, the origin of its first replicate, its second and so on. An extension's replicates have none."""
+
+    @pydantic.model_validator(mode="after")
+    def _require_requested_parameters(self) -> Self:
+        """Without a checksum, `requested` vouches for `parameters`: no built-in study changes one's type."""
+        if self.record_crc32 is None and self.code_sha256 is None:
+            for name, value in self.requested.items():
+                if value is not None and _json_type(self.parameters.get(name)) != _json_type(value):
+                    raise ValueError(f"the parameter {name} is not of the type that was requested")
+        return self
 
     @property
     def seeds(self) -> list[int]:
@@ -253,6 +262,10 @@ def read_json_object(file: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
+
+
+def _json_type(value: Any) -> type:
+    return float if type(value) is int else type(value)
 
 
 def _intact_record(content: dict[str, Any]) -> Manifest | None:

@@ -79,6 +79,13 @@ class StoredRun:
             return trial_folders.place_of(trial.number)
         return f"{layout.TRIAL_LOG} (trial {trial.number})"
 
+    def misfit(self, cause: str) -> PqlabError:
+        """Make the error for a manifest that contradicts the rest of its run."""
+        return PqlabError(
+            f"{self.folder / layout.MANIFEST} does not describe the trials beside it: {cause}. Restore the run "
+            "from a backup."
+        )
+
     @property
     def _has_trial_folders(self) -> bool:
         return self.manifest.record.format_version <= trial_folders.LAST_FORMAT
@@ -88,7 +95,7 @@ class StoredRun:
         has_folders = (self.folder / trial_folders.TRIALS).is_dir()
         has_log = (self.folder / layout.TRIAL_LOG).is_file()
         if has_folders != has_log and has_folders != self._has_trial_folders:
-            raise self._misfit(f"it says format {record.format_version}, and they are in another")
+            raise self.misfit(f"it says format {record.format_version}, and they are in another")
         if self._has_trial_folders:
             return trial_folders.read_contents(self.folder, record.planned_trials, self.schemas)
         return _read_log_and_tables(self.folder, record, self.schemas)
@@ -96,25 +103,22 @@ class StoredRun:
     def _require_manifest_fits(self, found_trials: Sequence[StoredTrial]) -> None:
         record = self.manifest.record
         if found_trials and not self.all_trials:
-            raise self._misfit("they ran on other hosts")
+            raise self.misfit("they ran on other hosts")
         if belonging.was_written_after(record, found_trials):
-            raise self._misfit("it was written after they were measured")
+            raise self.misfit("it was written after they were measured")
         if self.saved_count > record.planned_trials:
-            raise self._misfit(
+            raise self.misfit(
                 f"it plans {record.planned_trials}, and {layout.TRIAL_LOG} has {self.saved_count}"
             )
-
-    def _misfit(self, cause: str) -> PqlabError:
-        return PqlabError(
-            f"{self.folder / layout.MANIFEST} does not describe the trials beside it: {cause}. Restore the run "
-            "from a backup."
-        )
 
     def _recorded_schemas(self) -> Schemas:
         record = self.manifest.record
         if not isinstance(record, MeasuredManifest):
             return {}
-        return {name: from_words(columns) for name, columns in record.description.schemas.items()}
+        try:
+            return {name: from_words(columns) for name, columns in record.description.schemas.items()}
+        except ValueError:
+            raise self.misfit("it gives a column an unknown type") from None
 
 
 def runs_folder() -> Path:
