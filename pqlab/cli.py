@@ -461,7 +461,8 @@ def _warn_about(results: "Results", lead: str = "") -> None:
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="surrogateescape")  # A folder's name need not be UTF-8.
+        # A saved table is UTF-8 in any locale, as `import` expects. A folder's name need not be.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         with project_code.errors_located():
             app()

@@ -171,7 +171,7 @@ def test_an_endless_or_oversized_input_is_refused(files, says):
 def test_names_that_are_not_utf_8_are_imported_and_shown(text):
     name = os.fsdecode(b"M\xfcller")
     Path(f"{name}.csv").write_text(text)
-    options = {"errors": "surrogateescape", "env": os.environ | {"PYTHONIOENCODING": "utf-8:strict"}}
+    options = {"errors": "surrogateescape", "env": os.environ | {"PYTHONIOENCODING": "ascii:strict"}}
     arguments = ["--out", name, "--host", name, "--origin", name]
     assert pqlab_command("import", f"{name}.csv", *arguments, **options).stdout == f"{name}\n"
     record = json.loads(Path(name, "manifest.json").read_text())["imported"]

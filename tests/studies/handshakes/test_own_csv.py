@@ -92,6 +92,11 @@ def test_a_cell_without_energy_does_not_unlabel_the_others():
     assert "mJ/conn, estimated" in str(report.end_to_end_table(results).columns)
 
 
+def test_a_column_that_the_user_added_to_a_summary_is_left_out():
+    results = imported("kem,signature,concurrency,latency_ms,source,path,Remarks\nX25519,ECDSA,1,2,measured,lan,ok\n")
+    assert results.warnings() == ["These columns were left out, since pqlab has no such figure: Remarks."]
+
+
 def test_a_comparison_allows_for_the_stated_intervals():
     heading = "kem,signature,latency_ms,latency_ms_ci_low,latency_ms_ci_high\n"
     a = imported(heading + "X25519,ECDSA,8,4,16\n")

@@ -55,6 +55,7 @@ def read(file: Path, text: str) -> Reading | None:
     positions = find_columns(sheet, _KEPT)
     is_pqlabs = _is_pqlabs(sheet)
     if is_pqlabs:
+        positions |= find_columns(sheet, _REPLACED)
         _refuse_other_tables(sheet, positions)
     if positions.keys().isdisjoint(FIGURES):
         raise PqlabError(
@@ -65,7 +66,7 @@ def read(file: Path, text: str) -> Reading | None:
     cells = _cells(sheet, positions)
     labels = _labels(sheet).assign(file=str(file), line=cells.index)
     refuse_several_setups(labels)
-    notes = [] if is_pqlabs else _notes(sheet, positions)
+    notes = _notes(sheet, positions)
     if cells.duplicated().any():
         notes.append("A line that repeats another was read once.")
         cells = cells.drop_duplicates()
@@ -114,13 +115,15 @@ def _is_pqlabs(sheet: Sheet) -> bool:
 
 def _refuse_other_tables(sheet: Sheet, positions: dict[str, int]) -> None:
     """In pqlab's other tables and studies, a column such as `latency_ms` means something else."""
-    foreign = _other_headings(sheet, positions | find_columns(sheet, _REPLACED))
+    foreign = _other_headings(sheet, positions)
+    if "kem" in sheet.header:  # pqlab's headings are still in lower case, so any other is the user's own.
+        foreign = [heading for heading in foreign if heading.islower()]
     if not foreign and "concurrency" in positions:
         return
     reason = f"it has {abridged(foreign, _MOST_QUOTED_HEADINGS)}" if foreign else "it lacks concurrency"
     raise PqlabError(
         f"{sheet.file} is headed like one of pqlab's tables, but is not the summary of a handshakes run: {reason}. "
-        "Import what `pqlab show RUN --format csv` prints. For another study's results, copy the run's folder."
+        "Import it as `pqlab show RUN --format csv` prints it. For another study's results, copy the run's folder."
     )
 
 
