@@ -2,8 +2,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -15,6 +13,7 @@ use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::arguments::{Action, Arguments, IssueOptions, ProxyOptions};
+use super::log::{self, say};
 use super::proxy::{self, Route, Side, Sidecar};
 use super::refusal::Refusal;
 use super::{enrol, identity, metrics};
@@ -37,16 +36,19 @@ pub fn run(words: impl Iterator<Item = OsString>) -> ExitCode {
             return if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
+    // A file that reaches `ulimit -f` is then like a full disk: the write fails, and the process goes on.
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let ended = match arguments.action {
         Action::Issue(options) => issue(options),
         Action::Client { options, peer } => run_proxy(options, Side::Client { peer }),
         Action::Server { options, allow } => run_proxy(options, Side::Server { allow }),
     };
-    if let Err(error) = ended {
+    if let Err(error) = &ended {
         say(format!("{error:#}"));
-        return ExitCode::FAILURE;
     }
-    ExitCode::SUCCESS
+    log::flush();
+    if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn issue(options: IssueOptions) -> Result<()> {
@@ -116,9 +118,4 @@ fn report_failure(caller: SocketAddr, refusal: &Refusal) {
         NEXT_NS.store(now_ns + NS_BETWEEN_MESSAGES, Relaxed);
         say(format!("connection from {caller} failed ({}): {}", refusal.reason.label(), refusal.detail));
     }
-}
-
-/// Prints to standard error. Unlike `eprintln!`, this does not end the sidecar if nobody reads that any more.
-fn say(message: impl Display) {
-    _ = writeln!(io::stderr(), "pqlab sidecar: {message}");
 }

@@ -1,17 +1,15 @@
 //! A CA and a certificate for each function: as a job, in memory, or from the command line, as files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Serialize};
 
+use super::new_files::{self, NewFile};
 use super::proxy::dns_name;
 use crate::algorithms::Signature;
 use crate::crypto::certificates::{ALWAYS, Authority};
@@ -51,45 +49,23 @@ struct Identity {
     key_pem: String,
 }
 
-struct NewFile {
-    path: PathBuf,
-    text: String,
-    mode: u32,
-}
-
 pub fn run(job: Job) -> Result<()> {
     enrol(job)?.emit();
     Ok(())
 }
 
-/// Writes `ca.pem`, and `NAME.pem` and `NAME.key` for each name. Nothing is ever replaced.
+/// Writes `ca.pem`, and `NAME.pem` and `NAME.key` for each name: all, or none. Nothing is replaced.
 pub fn write_files(job: Job, folder: &Path) -> Result<()> {
     ensure!(!job.names.contains_key("ca"), "the name 'ca' is the CA's own; choose another");
     let Enrolled { ca_pem, identities } = enrol(job)?;
-    let mut files = vec![NewFile { path: folder.join(CA_FILE), text: ca_pem, mode: PUBLIC_MODE }];
+    let mut files = Vec::new();
     for (name, Identity { certificate_pem, key_pem }) in identities {
-        files.push(NewFile {
-            path: folder.join(format!("{name}.pem")),
-            text: certificate_pem,
-            mode: PUBLIC_MODE,
-        });
-        files.push(NewFile { path: folder.join(format!("{name}.key")), text: key_pem, mode: PRIVATE_MODE });
+        files.push(NewFile { name: format!("{name}.pem"), text: certificate_pem, mode: PUBLIC_MODE });
+        files.push(NewFile { name: format!("{name}.key"), text: key_pem, mode: PRIVATE_MODE });
     }
-    for NewFile { path, .. } in &files {
-        ensure!(!path.exists(), "{} exists, and is never overwritten; choose a new folder", path.display());
-    }
-    fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    for file in &files {
-        file.write().with_context(|| format!("cannot write {}", file.path.display()))?;
-    }
-    Ok(())
-}
-
-impl NewFile {
-    fn write(&self) -> io::Result<()> {
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(self.mode).open(&self.path)?;
-        file.write_all(self.text.as_bytes())
-    }
+    // It comes last, so that no sidecar can start from a folder that lacks any other file.
+    files.push(NewFile { name: CA_FILE.into(), text: ca_pem, mode: PUBLIC_MODE });
+    new_files::write_all(&files, folder)
 }
 
 /// Makes a CA, and a certificate for each name. The CA's key is dropped here, so nobody can add a name later.
