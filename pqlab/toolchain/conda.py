@@ -11,7 +11,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 _RATTLER = "py-rattler==0.30.0"
@@ -97,11 +96,15 @@ def _install_with_tool(tool: str, prefix: Path, specs: list[str]) -> None:
 
 def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
     """Install py-rattler into a throwaway venv, and run this file there."""
-    with tempfile.TemporaryDirectory(prefix="pqlab-rattler-") as venv:
-        python = f"{venv}/bin/python"
-        subprocess.run([sys.executable, "-m", "venv", venv], check=True, stdout=sys.stderr)
+    # The name is always the same, so that the next try clears what a kill has left.
+    venv = prefix.with_name(f"{prefix.name}.installer")
+    python = venv / "bin" / "python"
+    try:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True, stdout=sys.stderr)
         subprocess.run([python, "-m", "pip", "install", "--quiet", _RATTLER], check=True)
         subprocess.run([python, "-I", __file__, str(prefix), *specs], check=True)
+    finally:
+        shutil.rmtree(venv, ignore_errors=True)
 
 
 async def _solve_and_install(prefix: str, specs: list[str]) -> None:
