@@ -1,9 +1,9 @@
 """Puts into the wheel what is not Python: the agent, liboqs, the notebooks, the paper and the data."""
 
+import contextlib
 import platform
 import sys
 import sysconfig
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ class Bundle(BuildHookInterface):
     """The build hook that hatchling calls before and after it makes the wheel."""
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="pqlab-wheel-")
+        self._opened = contextlib.ExitStack()
         if version == "editable":  # `make env` builds in place.
             return
         if (sys.platform, platform.machine()) != ("linux", "x86_64"):
@@ -24,14 +24,17 @@ class Bundle(BuildHookInterface):
                 "pqlab: the controller must be x86-64 Linux. Install pqlab there, and reach a Pi over SSH."
             )
         sys.path.insert(0, self.root)  # pqlab is not installed yet, so the helpers import it from here.
-        included = _compiled_files(Path(self._scratch.name)) | _resource_files()
+        from pqlab.temporary import temporary_folder
+
+        scratch = self._opened.enter_context(temporary_folder("wheel"))
+        included = _compiled_files(scratch) | _resource_files()
         build_data["force_include"] |= {str(file): place for file, place in included.items()}
         build_data["shared_data"] = {"pqlab/kernel.json": "share/jupyter/kernels/pqlab/kernel.json"}
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
-        self._scratch.cleanup()
+        self._opened.close()
 
 
 def _compiled_files(scratch: Path) -> dict[Path, str]:

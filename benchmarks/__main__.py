@@ -2,11 +2,10 @@
 
 import os
 import sys
-import tempfile
-from pathlib import Path
 
 from benchmarks import engine, five_g, harness, primitives, repeatability, scale, sidecar, versus_openssl
 from pqlab.errors import PqlabError, choose
+from pqlab.temporary import temporary_folder
 
 BENCHMARKS = {
     "repeat": repeatability.first_results,
@@ -41,11 +40,11 @@ def main(typed_names: list[str]) -> None:
         names = ["repeat", *(name for name in names if name != "repeat")]
     print(f"{os.process_cpu_count()} cores; keep the machine otherwise idle.\n")
     missed = 0
-    with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as kept_folder:
+    with temporary_folder("bench") as kept_folder:
         for name in names or BENCHMARKS:
-            with tempfile.TemporaryDirectory(prefix="pqlab-bench-") as own_folder:
+            with temporary_folder("bench") as own_folder:
                 folder = kept_folder if name in ("repeat", "again") else own_folder
-                for result in BENCHMARKS[name](Path(folder)):
+                for result in BENCHMARKS[name](folder):
                     print(result, flush=True)
                     if result.is_missed:
                         missed += 1

@@ -8,6 +8,7 @@ The public interface is the `__all__` of this package, of `pqlab.study`, and of 
 
 from typing import TYPE_CHECKING, Any
 
+from pqlab import temporary
 from pqlab.errors import PqlabError
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ __all__ = [
     "testbed_status",
     "testbed_up",
 ]
+
+# Every command and every use from Python passes here.
+temporary.sweep()
 
 
 def __getattr__(name: str) -> Any:

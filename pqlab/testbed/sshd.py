@@ -8,13 +8,13 @@ import shlex
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pqlab.errors import PqlabError
+from pqlab.temporary import require_room, temporary_errors, temporary_folder
 from pqlab.testbed.host import Access
 from pqlab.testbed.programs import find_program
 from pqlab.testbed.ssh_config import Endpoint
@@ -33,7 +33,7 @@ _NSS_WRAPPER = Path(sys.prefix).resolve() / "lib" / "libnss_wrapper.so"
 
 # Runs a command until its own input closes, which happens however the controller ends.
 _KEEP_RUNNING = '"$@" </dev/null & read -r _; kill $!; wait'
-# Does the same, and then removes the folder $1.
+# Does the same, and then removes the folder $1, so that its keys need not wait for the next sweep.
 _KEEP_THEN_REMOVE = f'folder=$1; shift; {_KEEP_RUNNING}; rm -rf -- "$folder"'
 
 
@@ -181,8 +181,8 @@ def _temporary_folder() -> Iterator[_Folder]:
     reason = why_no_sshd()
     if reason:
         raise PqlabError(reason)
-    with tempfile.TemporaryDirectory(prefix="pqlab-sshd-", ignore_cleanup_errors=True) as name:
-        yield _Folder(outside=Path(name), inside=Path(name))
+    with temporary_folder("sshd") as folder:
+        yield _Folder(outside=folder, inside=folder)
 
 
 @contextlib.contextmanager
@@ -214,19 +214,26 @@ def _free_port() -> int:
 
 def _lay_out(folder: _Folder, port: int, environment: Mapping[str, str], id_of_root: int) -> Endpoint:
     """Write every file that the sshd needs. If the controller is root, the sshd's own id is `id_of_root`."""
-    if _is_root():
-        _write_own_accounts(folder, id_of_root)
-    _provide_ssh(folder, id_of_root)
-    _write_config(folder, environment)
-    return _write_keys(folder.outside, port)
+    with temporary_errors(folder.outside):
+        if _is_root():
+            _write_own_accounts(folder, id_of_root)
+        _provide_ssh(folder, id_of_root)
+        _write_config(folder, environment)
+        return _write_keys(folder.outside, port)
+
+
+def _make_key(file: Path) -> None:
+    keygen = find_program("ssh-keygen", _USE_LOCAL)
+    command = [keygen, "-q", "-t", "ed25519", "-N", "", "-C", "pqlab", "-f", str(file)]
+    made = subprocess.run(command, capture_output=True, text=True)
+    if made.returncode != 0:
+        require_room(file.parent)
+        raise PqlabError(f"ssh-keygen could not make a key ({' '.join(made.stderr.split())}). {_USE_LOCAL}")
 
 
 def _write_keys(folder: Path, port: int) -> Endpoint:
-    keygen = find_program("ssh-keygen", _USE_LOCAL)
-    for key in ("host_key", "user_key"):
-        subprocess.run(
-            [keygen, "-q", "-t", "ed25519", "-N", "", "-C", "pqlab", "-f", folder / key], check=True
-        )
+    _make_key(folder / "host_key")
+    _make_key(folder / "user_key")
     host_key = (folder / "host_key.pub").read_text()
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port},{_HOST_KEY_ALIAS} {host_key}")
     return Endpoint(
@@ -298,6 +305,7 @@ def _await_listening(folder: _Folder) -> None:
     deadline = time.monotonic() + _START_PATIENCE_S
     while "Server listening" not in folder.log.read_text():
         if time.monotonic() > deadline:
+            require_room(folder.outside)
             said = " ".join(folder.log.read_text().split())
             raise PqlabError(f"sshd did not start ({said}). {_USE_LOCAL}")
         time.sleep(_POLL_S)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
+from pqlab.temporary import temporary_folder
 from pqlab.testbed import namespaces, ssh_config
 from pqlab.testbed.five_g import one_machine
 from pqlab.testbed.host import Access, Host
@@ -131,7 +131,7 @@ class Testbed(ShownAsTable):
         self, name: str, spec: HostSpec, stack: namespaces.Stack | None, opened: contextlib.ExitStack
     ) -> Host:
         if spec.is_local:
-            workdir = opened.enter_context(tempfile.TemporaryDirectory(prefix="pqlab-local-"))
+            workdir = str(opened.enter_context(temporary_folder("local")))
             access = self._access_as_declared(spec)
         else:
             environment = inherited_environment()

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from pqlab.errors import PqlabError, warn
 from pqlab.liboqs import has_mechanism, liboqs_python, open_mechanism
+from pqlab.temporary import require_room, temporary_errors
 from pqlab.testbed.programs import find_program
 
 _IN_OPENSSL = ("ML-KEM-", "ML-DSA-", "SLH-DSA-")
@@ -157,10 +158,13 @@ class Openssl(Peer):
     def _run(self, arguments: str) -> bool:
         """Run `openssl` in the scratch folder, and say whether it succeeded."""
         finished = subprocess.run([_openssl(), *arguments.split()], cwd=self._folder, capture_output=True)
+        # On a full disk OpenSSL may write nothing and still succeed, which would be recorded as a disagreement.
+        require_room(self._folder)
         return finished.returncode == 0
 
     def _write(self, name: str, content: bytes) -> None:
-        (self._folder / name).write_bytes(content)
+        with temporary_errors(self._folder):
+            (self._folder / name).write_bytes(content)
 
     def _read(self, name: str) -> bytes:
         return (self._folder / name).read_bytes()

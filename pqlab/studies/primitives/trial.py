@@ -1,9 +1,7 @@
 """One host's turn in a trial, and the merging of several turns into one measurement."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -25,6 +23,7 @@ from pqlab.studies.primitives.peers import PEERS, Peer
 from pqlab.studies.primitives.python_timing import time_operations
 from pqlab.studies.primitives.schema import TABLES
 from pqlab.study.recording import collect
+from pqlab.temporary import temporary_folder
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
@@ -74,10 +73,10 @@ def cross_check(lab: Lab, host: Host, algorithms: Sequence[str]) -> Measurement:
     once_for_each_peer = tuple(algorithm for algorithm, _ in pairs)
     spec = CrossCheckJob(algorithms=once_for_each_peer, recording=lab.recording(host, telemetry=False))
     rows = []
-    with Crew() as crew, tempfile.TemporaryDirectory(prefix="pqlab-peer-") as scratch:
+    with Crew() as crew, temporary_folder("peer") as scratch:
         job = crew.start(host, spec)
         for algorithm, peer_class in pairs:
-            peer = peer_class(algorithm, Path(scratch))
+            peer = peer_class(algorithm, scratch)
             names = {"algorithm": algorithm, "peer": peer.name, "peer_version": peer.version()}
             rows.append(names | asdict(_exchange(job, peer)))
         recorded = collect(lab, {job: job.expect(Done)}, TABLES)

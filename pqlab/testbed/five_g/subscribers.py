@@ -3,7 +3,6 @@
 import contextlib
 import select
 import socket
-import tempfile
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,6 +11,7 @@ from urllib.parse import quote, urlsplit
 import paramiko
 
 from pqlab.errors import PqlabError
+from pqlab.temporary import temporary_folder, temporary_folder_in
 from pqlab.testbed.five_g.configs import Subscriber, open5gs_slice
 from pqlab.testbed.host import Host
 from pqlab.testbed.link import LINK_FAILURES, READ_BYTES
@@ -103,11 +103,8 @@ def _identity(subscriber: Subscriber) -> Document:
 @contextlib.contextmanager
 def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
     """Forward a Unix socket to `target`, and give its path. Unlike a local port, no other user can reach it."""
-    parent = core.sandbox.private_folder if core.sandbox else None
-    with (
-        tempfile.TemporaryDirectory(prefix="pqlab-", dir=parent) as folder,
-        socket.socket(socket.AF_UNIX) as listener,
-    ):
+    place = temporary_folder_in(core.sandbox.private_folder, "db") if core.sandbox else temporary_folder("db")
+    with place as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{folder}/db.sock")
         listener.listen()
 

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +21,7 @@ from pqlab.campaign.progress import PLAIN_PROGRESS
 from pqlab.errors import HostError, NoTrialYetError, PqlabError, say
 from pqlab.project_code import ProjectCodeError
 from pqlab.resources import locate, shipped
+from pqlab.temporary import temporary_folder
 
 # By name, since an exception leaves a notebook's kernel as text.
 _OWN_ERRORS = {error.__name__: error for error in (PqlabError, HostError, NoTrialYetError, ProjectCodeError)}
@@ -72,7 +72,7 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
     executed.parent.mkdir(exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.ERROR)
     variables = {PLAIN_PROGRESS: "terminal" if sys.stderr.isatty() else "log", **step.environment}
-    with tempfile.TemporaryDirectory(prefix="pqlab-kernel-") as sockets, _environment_with(variables):
+    with temporary_folder("kernel") as sockets, _environment_with(variables):
         # Unix sockets, so that a build from stored runs opens no network connection at all.
         kernel = {"transport": "ipc", "ip": f"{sockets}/k", "connection_file": f"{sockets}/kernel.json"}
         try:
