@@ -14,6 +14,7 @@ import typer
 import pqlab
 from pqlab import discovery, project_code
 from pqlab.errors import NoTrialYetError, PqlabError, choose, say, warn
+from pqlab.workflows.system_errors import system_errors_explained
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -464,11 +465,7 @@ def main() -> None:
         # A saved table is UTF-8 in any locale, as `import` expects. A folder's name need not be.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        with project_code.errors_located():
+        with system_errors_explained(), project_code.errors_located():
             app()
     except PqlabError as error:
         sys.exit(f"pqlab: {error}")
-    except OSError as error:
-        sys.exit(
-            f"pqlab: {error.filename or 'a file'}: {error.strerror or error}. Check its place and permissions."
-        )

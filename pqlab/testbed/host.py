@@ -27,6 +27,8 @@ _ENTER_WORKDIR = (
 # Moves the upload $1 to $2, and clears the folder $3 of uploads that a lost connection cut short.
 _INSTALL = """chmod 700 "$1" && mv -f "$1" "$2"
 find "$3" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
+# Removes the failed upload $1. First it writes a little more, so that the host names the cause: SFTP does not.
+_DISCARD = 'head -c 1000000 /dev/zero >> "$1"; rm -f "$1"'
 # Ends the process $1, but only if that id still belongs to the agent $2.
 _END_STRAY = 'if [ "/proc/$1/exe" -ef "$2" ]; then kill -KILL "$1"; fi'
 
@@ -230,7 +232,12 @@ class Host:
         try:
             self.link.upload(binary, partial)
         except OSError as error:
-            self.link.run("rm", "-f", partial)
+            cause = self.link.run("sh", "-c", _DISCARD, "sh", partial).stderr
+            if cause:
+                raise PqlabError(
+                    f"cannot upload the agent to {self.workdir} ({cause}). Free some space there, "
+                    "or set another `workdir`; for a built-in testbed, set TMPDIR."
+                ) from error
             raise PqlabError(
                 f"cannot upload the agent to {self.workdir}: {error}. Check that the disk has room, "
                 "that sshd offers SFTP and that the login shell prints nothing; or set another `workdir`."
