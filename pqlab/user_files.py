@@ -34,9 +34,14 @@ def read_user_file(file: Path, most_bytes: int, if_larger: str) -> UserFile:
     """
     content = read_user_bytes(file, most_bytes, if_larger)
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+    refuse_unless_text(file, text)
+    return UserFile(file, text, hashlib.sha256(content).hexdigest())
+
+
+def refuse_unless_text(file: Path, text: str) -> None:
+    """Refuse a file that is binary or UTF-16, given what was read of it as UTF-8."""
     if "\0" in text[:_CHARACTERS_CHECKED_FOR_TEXT]:
         raise PqlabError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.")
-    return UserFile(file, text, hashlib.sha256(content).hexdigest())
 
 
 def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:

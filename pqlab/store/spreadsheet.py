@@ -1,7 +1,6 @@
 """Reading a table as a logger or a spreadsheet saved it: with any separator, title lines or decimal commas."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,18 +8,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pqlab.errors import PqlabError
-from pqlab.user_files import read_user_file
 
-MOST_BYTES = 500_000_000
 SEPARATORS = ("\t", ";", ",", "|", " ")
+MOST_TITLE_LINES = 100
+BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "inf", "-inf")
+"""What stands for a missing value, in lower case."""
 
-_MOST_TITLE_LINES = 100
 _MOST_HEADER_CHARACTERS = 10_000
 _MOST_QUOTED_CHARACTERS = 60
-_BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "inf", "-inf")
+_NO_NUMBER = "is not a number. Correct or delete that line."
 _OTHER_MARK = {".": ",", ",": "."}
+_PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+# Unlike a date or a version, such as 3.6.5.
+_NUMBER_WITH_ONE_MARK = r"-?\d+[.,]\d+"
 # A number such as 1,234, whose mark may be a decimal mark or may group thousands.
 _AMBIGUOUS_NUMBER = r"-?[1-9]\d{0,2}[.,]\d{3}"
 # Spaces and apostrophes in a number can only group its digits.
@@ -58,23 +62,14 @@ class Sheet:
                 1,234 is a fraction or over a thousand, the column is refused.
             decimal: The decimal mark of the rest of the sheet, for a column that does not show its own.
         """
-        text = self._number_text(column)
-        decimal = _evident_mark(text) or decimal or self._assumed_mark(column, text, may_pass_1000)
-        grouping = _OTHER_MARK[decimal]
-        # Such as 1,234,567.8, where the grouping mark stands before every three digits.
-        grouped_number = rf"-?[1-9]\d{{0,2}}(?:\{grouping}\d{{3}})+(?:\{decimal}\d*)?"
-        is_grouped = text.str.fullmatch(grouped_number)
-        has_stray_mark = text.str.contains(grouping, regex=False) & ~is_grouped
-        if has_stray_mark.any():
-            problem = f"does not use '{decimal}' for decimals like the rest. Correct it."
-            raise self.complain(column, has_stray_mark, problem)
-
-        is_blank = text.str.casefold().isin(_BLANKS)
-        plain = text.str.replace(grouping, "").str.replace(decimal, ".")
-        values = pd.to_numeric(plain.mask(is_blank), errors="coerce").astype(float)
-        is_unreadable = ~np.isfinite(values) & ~is_blank
-        if is_unreadable.any():
-            raise self.complain(column, is_unreadable, "is not a number. Correct or delete that line.")
+        text = self.cells[column]
+        # Nearly every long log is of this kind, and is read several times faster for this.
+        is_plain = decimal == "." and text.str.fullmatch(_PLAIN_NUMBER).all()
+        if not is_plain:
+            text = self._plain_numbers(column, may_pass_1000, decimal)
+        values = text.astype("float64[pyarrow]").astype(float)
+        if np.isinf(values).any():
+            raise self.complain(column, np.isinf(values), _NO_NUMBER)
         return values
 
     def decimal_mark(self, columns: Iterable[int]) -> str | None:
@@ -87,6 +82,25 @@ class Sheet:
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
+    def _plain_numbers(self, column: int, may_pass_1000: bool, decimal: str | None) -> pd.Series:
+        """Write a column's numbers with a decimal point and no grouping. A blank cell is missing."""
+        text = self._number_text(column)
+        decimal = _evident_mark(text) or decimal or self._assumed_mark(column, text, may_pass_1000)
+        grouping = _OTHER_MARK[decimal]
+        # Such as 1,234,567.8, where the grouping mark stands before every three digits.
+        grouped_number = rf"-?[1-9]\d{{0,2}}(?:\{grouping}\d{{3}})+(?:\{decimal}\d*)?"
+        has_stray_mark = ~text[text.str.contains(grouping, regex=False)].str.fullmatch(grouped_number)
+        if has_stray_mark.any():
+            problem = f"does not use '{decimal}' for decimals like the rest. Correct it."
+            raise self.complain(column, has_stray_mark, problem)
+
+        plain = text.str.replace(grouping, "").str.replace(decimal, ".")
+        is_number = plain.str.fullmatch(_PLAIN_NUMBER)
+        is_unreadable = ~text[~is_number].str.lower().isin(BLANKS)
+        if is_unreadable.any():
+            raise self.complain(column, is_unreadable, _NO_NUMBER)
+        return plain.where(is_number)
+
     def _number_text(self, column: int) -> pd.Series:
         """Get a column's text without spaces or apostrophes, and with plain minus signs."""
         return self.cells[column].str.replace(_GROUPING_CHARACTERS, "", regex=True).str.replace("−", "-")
@@ -97,12 +111,24 @@ class Sheet:
         if not is_ambiguous.any():
             return "."
         mark = "," if "," in text[is_ambiguous].iloc[0] else "."
-        # A point groups thousands only where the decimal mark is a comma, and such files use semicolons.
-        may_group_thousands = mark == "," or self.separator == ";"
-        if may_pass_1000 and may_group_thousands:
-            problem = "may be thousands or a fraction. Save without digit grouping."
-            raise self.complain(column, is_ambiguous, problem)
-        return mark
+        # A point groups thousands only where the decimal mark is a comma. Such files have semicolons or tabs.
+        may_group_thousands = mark == "," or self.separator in (";", "\t")
+        if not (may_pass_1000 and may_group_thousands):
+            return mark
+        # Tabs are used with either mark, so most such tables would be refused if their other cells did not count.
+        if self.separator == "\t":
+            other_cells_mark = self._mark_of_all_cells()
+            if other_cells_mark:
+                return other_cells_mark
+        problem = "may be thousands or a fraction. Save without digit grouping, and with commas between the columns."
+        raise self.complain(column, is_ambiguous, problem)
+
+    def _mark_of_all_cells(self) -> str | None:
+        """Find the decimal mark, if all the numbers that leave no doubt about theirs have the same."""
+        cells = self.cells.stack()
+        numbers = cells[cells.str.fullmatch(_NUMBER_WITH_ONE_MARK) & ~cells.str.fullmatch(_AMBIGUOUS_NUMBER)]
+        marks = numbers.str.replace(r"[-\d]", "", regex=True).unique()
+        return marks[0] if len(marks) == 1 else None
 
 
 def _evident_mark(text: pd.Series) -> str | None:
@@ -114,21 +140,6 @@ def _evident_mark(text: pd.Series) -> str | None:
     last_mark: str = re.findall("[.,]", number)[-1]
     groups_thousands = number.count(last_mark) > 1
     return _OTHER_MARK[last_mark] if groups_thousands else last_mark
-
-
-def read_sheet(file: Path, is_header: Callable[[list[str]], bool], expected: str) -> Sheet:
-    """Read the table in a file, and refuse a file that has none.
-
-    Args:
-        file: The file.
-        is_header: Tells whether a line's fields are the table's headings.
-        expected: Describes those headings, in words that follow "found no header line with".
-    """
-    text = read_user_file(file, MOST_BYTES, "Cut it to the time of the run.").text
-    sheet = find_sheet(file, text, is_header)
-    if sheet is None:
-        raise PqlabError(f"{file}: found no header line with {expected}")
-    return sheet
 
 
 @dataclass(frozen=True)
@@ -152,8 +163,53 @@ def find_sheet(file: Path, text: str, is_header: Callable[[list[str]], bool]) ->
     header = _find_header(text, is_header)
     if header is None:
         return None
-    cells = _read_cells(file, _after_line(text, header.line_number), header)
-    return Sheet(file, header.headings, cells, header.separator)
+    lines = numbered_lines(text).iloc[header.line_number :]
+    return split_lines(file, lines, header.headings, header.separator)
+
+
+def numbered_lines(text: str, first_number: int = 1) -> pd.Series:
+    """Split a text into lines, which are indexed by their numbers."""
+    lines = pc.split_pattern(pa.array([text.removesuffix("\n")], pa.large_string()), "\n").flatten()
+    return pd.Series(lines, index=pd.RangeIndex(first_number, first_number + len(lines)), dtype="str")
+
+
+def split_lines(file: Path, lines: pd.Series, headings: list[str], separator: str) -> Sheet:
+    """Split the lines below a header into cells. Blank lines, comments and repeated headers are left out.
+
+    Args:
+        file: The file that the lines came from, for error messages.
+        lines: The lines, indexed by their numbers.
+        headings: The header's fields.
+        separator: One of `SEPARATORS`.
+    """
+    lines = lines.str.strip(" ")
+    lines = lines[(lines != "") & ~lines.str.startswith("#")]
+    line_numbers, rows = _split_rows(file, lines, separator)
+    fields = pc.utf8_trim_whitespace(rows.flatten())
+    bounds = rows.offsets.to_numpy()
+    field_counts = np.diff(bounds)
+
+    row_of_field = pc.list_parent_indices(rows).to_numpy()
+    position_of_field = np.arange(len(fields)) - bounds[row_of_field]
+    is_filled = pc.binary_length(fields).to_numpy() > 0
+    overfull_rows = row_of_field[is_filled & (position_of_field >= len(headings))]
+    if len(overfull_rows):
+        row = overfull_rows[0]
+        raise PqlabError(
+            f"{file}, line {line_numbers[row]}: {field_counts[row]} values under {len(headings)} headings. "
+            "If a value holds the separator, save the file with another one."
+        )
+
+    columns = {}
+    for position in range(len(headings)):
+        places = pa.array(bounds[:-1] + position, mask=field_counts <= position)
+        columns[position] = pd.Series(fields.take(places).fill_null(""), index=line_numbers, dtype="str")
+    cells = pd.DataFrame(columns)
+    is_blank = cells.eq("").all(axis=1)
+    is_comment = cells[0].str.startswith("#")
+    # Logs that were joined together repeat their header.
+    repeats_header = cells.eq(headings).all(axis=1)
+    return Sheet(file, headings, cells[~(is_blank | is_comment | repeats_header)], separator)
 
 
 def split_fields(line: str, separator: str) -> list[str]:
@@ -170,17 +226,11 @@ def split_fields(line: str, separator: str) -> list[str]:
     return [field.strip() for field in next(reader, [])]
 
 
-def _after_line(text: str, line_number: int) -> str:
-    """Get the text below a line, without splitting all of a large file into lines."""
-    parts = text.split("\n", maxsplit=line_number)
-    return parts[line_number] if len(parts) > line_number else ""
-
-
 def _find_header(text: str, is_header: Callable[[list[str]], bool]) -> _Header | None:
-    opening_count = 2 * _MOST_TITLE_LINES  # Even the last possible header is then followed by its readings.
+    opening_count = 2 * MOST_TITLE_LINES  # Even the last possible header is then followed by its readings.
     opening = text.split("\n", opening_count)[:opening_count]
     candidates = []
-    for line_number, line in enumerate(opening[:_MOST_TITLE_LINES], 1):
+    for line_number, line in enumerate(opening[:MOST_TITLE_LINES], 1):
         for separator in SEPARATORS:
             headings = split_fields(line, separator)
             if is_header(headings):
@@ -202,34 +252,25 @@ def _starts_with_data(lines: list[str], separator: str) -> bool:
     return False
 
 
-def _read_cells(file: Path, body: str, header: _Header) -> pd.DataFrame:
-    rows = _read_rows(file, body, header)
-    cells = pd.DataFrame(list(rows.values()), index=list(rows))
-    cells = cells.reindex(columns=range(len(header.headings))).fillna("").astype(str)
-    cells = cells.apply(lambda column: column.str.strip())
-    # Logs that were joined together repeat their header.
-    repeats_header = cells.eq(header.headings).all(axis=1)
-    return cells[~repeats_header]
-
-
-def _read_rows(file: Path, body: str, header: _Header) -> dict[int, list[str]]:
-    """Split the lines below the header, and give them by line number. Blank lines and comments are left out."""
-    width = len(header.headings)
-    lines = (line.strip(" \n") for line in io.StringIO(body))
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    rows = {}
+def _split_rows(file: Path, lines: pd.Series, separator: str) -> tuple[pd.Index, pa.ListArray]:
+    """Split lines into fields, and give each row's line number. A quoted field may span lines."""
+    if not lines.str.contains('"', regex=False).any():
+        if separator == " ":
+            lines = lines.str.replace(" +", " ", regex=True)
+        return lines.index, pc.split_pattern(_as_arrow(lines), separator)
+    reader = csv.reader(lines.tolist(), delimiter=separator, skipinitialspace=True)
+    rows = []
+    positions = []
     try:
         for row in reader:
-            line_number = header.line_number + reader.line_num
-            if any(field.strip() for field in row[width:]):
-                raise PqlabError(
-                    f"{file}, line {line_number}: {len(row)} values under {width} headings. "
-                    "If a value holds the separator, save the file with another one."
-                )
-            is_blank = not "".join(row).strip()
-            if not is_blank and not row[0].startswith("#"):
-                rows[line_number] = row[:width]
+            rows.append(row)
+            positions.append(reader.line_num - 1)
     except csv.Error as error:
-        line_number = header.line_number + reader.line_num
+        line_number = lines.index[reader.line_num - 1]
         raise PqlabError(f"{file}, line {line_number}: {error}. Check its quotes.") from error
-    return rows
+    return lines.index[positions], pa.array(rows, pa.list_(pa.string()))
+
+
+def _as_arrow(text: pd.Series) -> pa.Array:
+    array = pa.array(text, pa.large_string())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

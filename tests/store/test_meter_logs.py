@@ -9,17 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.commands import assert_refused, pqlab_command
+from support.meter_logs import START, UNIX, read_log, refusal_of
 from support.paths import DATA
 
 import pqlab
-from pqlab.store.meter_log import read_meter_log
-from pqlab.store.meter_times import TimeOptions
 
-START = pd.Timestamp("2026-03-04T12:00:00Z")
-UNIX = START.value // 10**9
-OPTIONS = TimeOptions(
-    (START.value, START.value + 10**10), timezone="Europe/Berlin", start="2026-03-04T13:00:00"
-)
+OPTIONS = {"timezone": "Europe/Berlin", "start": "2026-03-04T13:00:00", "volts": 5}
 
 # Each holds 2.5 W at noon UTC and 5 W half a second later.
 FORMATS = {
@@ -40,12 +35,26 @@ FORMATS = {
     "titles in the same words": f"Power vs time\nStart time,2026,Range,5 A\ntime,power\n{UNIX},2.5\n{UNIX}.5,5\n",
     "with zones": "utc,Power (W)\n2026-03-04T12:00:00Z,2.5\n2026-03-04T14:00:00.5+02:00,5\n",
     "joined, with gaps": f"time,power\n{UNIX},2.5\n{UNIX}.2,NaN\ntime,power\n{UNIX}.5,5\n{UNIX}.7",
+    "no units, from a start": "time,voltage,current\n0,5,0.5\n0.5,5,1\n",
+    "units in a row": f"time,voltage,current\ns,V,mA\n{UNIX},5,500\n{UNIX}.5,5,1000\n",
+    "units in the values": f"time,value\n{UNIX},2500 mW\n{UNIX}.5,5W\n",
+    "units in a column": f"time,reading,unit\n{UNIX},500,mA\n{UNIX}.5,1,A\n",
+    "joined words": "timeMs,busVoltage_V,shuntVoltage_mV,current_mA\n0,5,50,500\n500,5,100,1000\n",
+    "monsoon's header in whole milliseconds": "Time(ms),USB(mA),USB Voltage(V)\n0,500,5\n500,1000,5\n",
+    "serial monitor": "13:00:00.000 -> Current: 500 mA  Power: 2500 mW\n13:00:00.500 -> Current: 1000 mA  Power: 5000 mW\n",  # noqa: E501
+    "json lines": f'{{"time": {UNIX}.0, "power_w": 2.5}}\n{{"time": {UNIX}.5, "power_w": 5}}\n',
+    "a data frame's index": ",power_W\n2026-03-04 12:00:00+00:00,2.5\n2026-03-04 12:00:00.500000+00:00,5\n",
+    "date's own spelling": "time;power (W)\nWed Mar  4 13:00:00 CET 2026;2.5\nWed Mar  4 13:00:00.5 CET 2026;5\n",
+    "milliseconds after a colon": "time,power (W)\n2026-03-04 13:00:00:000,2.5\n2026-03-04 13:00:00:500,5\n",
+    "minutes and seconds": "time,power (W)\n59:59.5,2.5\n60:00.0,5\n",
+    "a duration past a day": 'elapsed,power (W)\n23:59:59.5,2.5\n"1 day, 0:00:00",5\n',
+    "newest first": f"time,power (W)\n{UNIX}.5,5\n{UNIX},2.5\n",
+    "each reading's duration": "time (s),read time (ms),power (W)\n0,12,2.5\n0.5,11,5\n",
 }
 
 
-def read(text, options=OPTIONS, volts=5):
-    Path("log.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_meter_log(Path("log.csv"), options, volts)[0]
+def read(text):
+    return read_log(text, **OPTIONS).trace
 
 
 @pytest.mark.fast
@@ -62,7 +71,7 @@ def test_every_format_gives_the_same_trace(name):
 )
 def test_the_runs_date_decides_between_day_and_month_only_if_both_are_numbers(date, month):
     april_3 = pd.Timestamp("2026-04-03T13:00:00Z").value
-    trace = read(f"time;power\n{date} 13:00:00;2\n", TimeOptions((april_3, april_3), timezone="UTC"))
+    trace = read_log(f"time;power\n{date} 13:00:00;2\n", (april_3, april_3), timezone="UTC").trace
     assert pd.Timestamp(trace["utc_ns"][0]).month_name() == month
 
 
@@ -70,7 +79,9 @@ def test_the_runs_date_decides_between_day_and_month_only_if_both_are_numbers(da
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ('"Timestamp","Value"\n0,0.5\n', "Name the columns with their units"),
+        ('"Timestamp","Value"\n0,0.5\n', "--power-column"),
+        ("0,0.5\n1,0.6\n", "Name the columns with their units"),
+        ("", "is empty"),
         (f"time,current (A)\n{UNIX},1\n", "--volts"),
         ("time,power\n0,1\n", "--start"),
         (f"time,power\n{UNIX},2\n{UNIX},two\n", "line 3: 'two' under 'power' is not a number"),
@@ -80,21 +91,23 @@ def test_the_runs_date_decides_between_day_and_month_only_if_both_are_numbers(da
         (f"time,power\n{UNIX},2500\n", "unit in its heading"),
         (f"time,usb power (W),main power (W)\n{UNIX},1,2\n", "could each be"),
         (f"time,power\n{UNIX},-2\n", "wired backwards"),
-        ("time,power\n13:00:00,2\n", "not both a date and a time"),
+        ("time,power\n2026-03-04 13:00:00,2\n13:00:01,2\n", "line 3"),
+        ("time,power\n2026-03-04 13:00:00Z,2\n2026-03-04 13:00:01,2\n", "line 3"),
+        ("time,power\n2026-03-04 13:00:00,2\n2026-03-04 25:00:00,2\n", "line 3"),
+        (f"time,power (W)\n{UNIX},2\n{UNIX}.5,2 A\n", "line 3: '2 A'"),
+        (f"time,power (W)\n{UNIX},2\n{UNIX}.5,9.9E37\n", "line 3: the power is 9.9e+37 W"),
         ("time,power\n2026-03-04 13:00:00,2\nlater:,2\n", "line 3"),
         (f"time,voltage,current (mA)\n{UNIX},5100,600\n", "unit in its heading"),
         (f"time,power\n{UNIX},2\n{UNIX},-999\n{UNIX},2000\n", "line 3: the power is negative"),
         (f"time,power\n{UNIX},2\n{UNIX}{UNIX},2\n{UNIX},2\n", "line 3"),
-        ("time,power\n13/04/2026 13:00,2\n04/13/2026 13:01,2\n", "line 3: '04/13/2026 13:01'"),
+        ("time,power\n13/04/2026 13:00,2\n04/13/2026 13:01,2\n", "line 3: '04/13/2026'"),
         ("time,power\n", "no readings"),
         ("time,power\n1,2\n".encode("utf-16"), "UTF-8"),
         (f"time,current (µA)\n{UNIX},2\n".encode("latin-1"), "unreadable"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(text, says):
-    with pytest.raises(pqlab.PqlabError) as refusal:
-        read(text, TimeOptions(OPTIONS.run_span_ns), volts=None)
-    assert says in str(refusal.value)
+    assert says in refusal_of(text)
 
 
 @given(

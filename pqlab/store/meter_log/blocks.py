@@ -1,0 +1,56 @@
+"""Reading a log's lines a block at a time, so that a long log is never in memory as text."""
+
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+import pandas as pd
+
+from pqlab.errors import PqlabError
+from pqlab.store.spreadsheet import numbered_lines
+from pqlab.user_files import read_user_bytes, refuse_oversized, refuse_unless_text
+
+MOST_BYTES = 500_000_000
+MOST_PIPED_BYTES = 100_000_000
+"""A pipe shows its size only by being read, and this much is read in a moment."""
+BLOCK_CHARACTERS = 2_000_000
+
+_MOST_LINE_CHARACTERS = 100_000
+
+
+def read_blocks(file: Path) -> Iterator[pd.Series]:
+    """Give a file's lines in blocks, indexed by line number. There is at least one block."""
+    try:
+        with io.TextIOWrapper(_open(file), encoding="utf-8-sig", errors="replace") as stream:
+            text = _read_whole_lines(file, stream)
+            if not text:
+                raise PqlabError(f"{file} is empty.")
+            first_line_number = 1
+            while text:
+                lines = numbered_lines(text, first_line_number)
+                yield lines
+                first_line_number += len(lines)
+                text = _read_whole_lines(file, stream)
+    except OSError as error:
+        raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
+
+
+def _open(file: Path) -> BinaryIO:
+    if os.path.isfile(file):  # noqa: PTH113 (`Path`'s may raise)
+        refuse_oversized(file, MOST_BYTES, "Cut it to the time of the run.")
+        return file.open("rb")
+    remedy = f"Save the log as an ordinary file, which may have {MOST_BYTES // 10**6} MB."
+    return io.BytesIO(read_user_bytes(file, MOST_PIPED_BYTES, remedy))
+
+
+def _read_whole_lines(file: Path, stream: TextIO) -> str:
+    text = stream.read(BLOCK_CHARACTERS)
+    refuse_unless_text(file, text)
+    end_of_line = stream.readline(_MOST_LINE_CHARACTERS)
+    if len(end_of_line) == _MOST_LINE_CHARACTERS:
+        raise PqlabError(
+            f"{file} has a line of over {_MOST_LINE_CHARACTERS:,} characters. A log has one reading a line."
+        )
+    return text + end_of_line
