@@ -23,7 +23,7 @@ def describe_path(manifest: MeasuredManifest) -> str:
     if five_g:
         return five_g.describe(ends_share_a_machine=manifest.ends_share_a_machine)
     # Clients that reach the server in different ways give a path such as "lan+loopback".
-    return " and ".join(_PATHS[path] for path in manifest.path.split("+"))
+    return " and ".join(_PATHS.get(path, path) for path in manifest.path.split("+"))
 
 
 def describe_machine(host: HostIdentity) -> str:

@@ -154,6 +154,11 @@ def test_manifests_that_contradict_the_trials_are_refused(entries, says):
         pqlab.load(folder)
 
 
+def test_a_path_that_pqlab_does_not_know_is_shown_as_it_is_written(old):
+    edit_manifest(old, lambda manifest: manifest.update(path="wifi"))
+    assert pqlab.load(old).setup()["path"] == "wifi"
+
+
 def test_another_runs_lines_neither_count_nor_finish_a_run_and_stop_its_resuming():
     folder = measure(Path("run"), 3, stop_after=1)
     shutil.copy(measure(Path("other"), 3) / "trials.copy.jsonl", folder)
