@@ -93,7 +93,9 @@ def test_a_cell_without_energy_does_not_unlabel_the_others():
 
 
 def test_a_column_that_the_user_added_to_a_summary_is_left_out():
-    results = imported("kem,signature,concurrency,latency_ms,source,path,Remarks\nX25519,ECDSA,1,2,measured,lan,ok\n")
+    results = imported(
+        "kem,signature,concurrency,latency_ms,source,path,Remarks\nX25519,ECDSA,1,2,measured,lan,ok\n"
+    )
     assert results.warnings() == ["These columns were left out, since pqlab has no such figure: Remarks."]
 
 
