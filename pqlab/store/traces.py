@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pydantic
 
 from pqlab.folders import disk_errors, exclusive
@@ -67,7 +69,8 @@ def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin)
     with exclusive(folder), disk_errors(folder):
         file = _new_table_file(folder)
         partial = layout.partial_of(file)
-        trace.to_parquet(partial, index=False, compression="zstd")
+        with partial.open("wb") as sink:  # Arrow refuses a path that is not UTF-8.
+            pq.write_table(pa.Table.from_pandas(trace, preserve_index=False), sink, compression="zstd")
         layout.sync(partial)
         record = _TraceRecord(
             **dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(partial)
@@ -107,7 +110,8 @@ def read_traces(run: StoredRun) -> Traces:
             left_out.damaged.append(_place_of(table_file))
         else:
             records.append(record)
-            trace = Trace(record.host, record, pd.read_parquet(table_file))
+            with layout.open_parquet(table_file) as parquet:
+                trace = Trace(record.host, record, parquet.read().to_pandas())
             if _overlaps_a_trial(trace, run):
                 oldest_first.append(trace)
             else:

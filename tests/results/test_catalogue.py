@@ -38,14 +38,15 @@ def test_a_meters_log_cannot_go_into_an_import():
         pqlab.import_trace("log.csv", into="theirs", host="server")
 
 
-def test_a_tilde_is_the_home_folder_for_a_meters_log():
-    run = pqlab.load(shutil.copytree(DATA / "stand-in-pis", Path.home() / "run"))
+@pytest.mark.parametrize("name", ["run", "not UTF-8 \udcfc"], ids=ascii)
+def test_a_tilde_is_the_home_folder_for_a_meters_log(name):
+    run = pqlab.load(shutil.copytree(DATA / "stand-in-pis", Path.home() / name))
     windows = run.table("hosts")
     first_s = windows["start_utc"].min().timestamp() - 1
     count = int(20 * (windows["end_utc"].max().timestamp() + 1 - first_s))
     lines = [f"{first_s + step / 20:.3f},7\n" for step in range(count)]
     (Path.home() / "meter.csv").write_text("unix time,power (W)\n" + "".join(lines))
-    with_log = pqlab.import_trace("~/meter.csv", into="~/run", host=run.server)
+    with_log = pqlab.import_trace("~/meter.csv", into=f"~/{name}", host=run.server)
     assert "imported" not in set(pqlab.load(with_log, traces=False).trials()["energy_source"])
     assert with_log.trials()["server_mean_power_mw"].tolist() == pytest.approx([7000] * len(run.trials()))
 
