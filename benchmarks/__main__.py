@@ -3,7 +3,17 @@
 import os
 import sys
 
-from benchmarks import engine, five_g, harness, primitives, repeatability, scale, sidecar, versus_openssl
+from benchmarks import (
+    engine,
+    five_g,
+    harness,
+    meter_log,
+    primitives,
+    repeatability,
+    scale,
+    sidecar,
+    versus_openssl,
+)
 from pqlab.errors import PqlabError, choose
 from pqlab.temporary import temporary_folder
 
@@ -18,6 +28,7 @@ BENCHMARKS = {
     "paper": harness.paper,
     "5g": five_g.start_and_capture,
     "scale": scale.summarising,
+    "meter": meter_log.importing,
     "primitives": primitives.accuracy,
     "sidecar": sidecar.added_latency,
     "connections": sidecar.many_connections,

@@ -295,7 +295,7 @@ def import_trace(
         host: The host whose supply the meter measured.
         offset_s: Seconds to add to the log's times.
         timezone: The zone of times that name none. By default it is this machine's.
-        start: When a log with relative times began.
+        start: The moment of the first reading, for times that count from a start.
         volts: The supply's voltage, for a log that has only current.
         time_column: The heading of the times, if several columns could hold them.
         time_unit: Their unit, such as "ms", if the log does not give it.

@@ -208,7 +208,9 @@ def import_file(
     timezone: Annotated[
         str | None, typer.Option(help="For times without a zone. [default: this machine's]")
     ] = None,
-    start: Annotated[str | None, typer.Option(help="When a log with relative times began.")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="The moment of the first reading, for times that count from a start.")
+    ] = None,
     volts: Annotated[
         float | None, typer.Option(help="The supply's voltage, for a log of current only.")
     ] = None,
