@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,10 @@ class Sheet:
     cells: pd.DataFrame
     """Indexed by line number, with columns numbered like `header`."""
     separator: str
+
+    def only_lines(self, lines: pd.Index | pd.Series) -> "Sheet":
+        """Keep some of the lines, given as their numbers or as a mask."""
+        return replace(self, cells=self.cells.loc[lines])
 
     def complain(self, column: int, bad: pd.Series, problem: str) -> PqlabError:
         """Make an error that quotes the first bad cell of a column, with its line.

@@ -257,6 +257,12 @@ def test_start_is_the_moment_of_the_first_reading():
     assert "first time is 1 s, not 0" in from_uptime.warnings[0]
 
 
+def test_start_stays_at_the_first_line_if_that_is_left_out():
+    assert seconds_of(read_log("time (s),power (W)\n0,NaN\n1,2\n2,2\n", start=NOON)) == [1, 2]
+    in_turn = "time (s),channel,power (W)\n0,1.0,2\n1,2.0,3\n2,1.0,2\n3,2.0,3\n"
+    assert seconds_of(read_log(in_turn, start=NOON, channel="2")) == [1, 3]
+
+
 def test_a_counter_that_restarts_is_refused():
     assert "line 4: the time goes back by 1 s" in refusal_of(
         "time (s),power (W)\n0,2\n1,2\n0,2\n", start=NOON

@@ -48,6 +48,7 @@ FORMATS = {
     "milliseconds after a colon": "time,power (W)\n2026-03-04 13:00:00:000,2.5\n2026-03-04 13:00:00:500,5\n",
     "minutes and seconds": "time,power (W)\n59:59.5,2.5\n60:00.0,5\n",
     "a duration past a day": 'elapsed,power (W)\n23:59:59.5,2.5\n"1 day, 0:00:00",5\n',
+    "a prefix apart from its unit": f"time,U_V,current (m A)\n{UNIX},5,500\n{UNIX}.5,5,1000\n",
     "newest first": f"time,power (W)\n{UNIX}.5,5\n{UNIX},2.5\n",
     "each reading's duration": "time (s),read time (ms),power (W)\n0,12,2.5\n0.5,11,5\n",
 }

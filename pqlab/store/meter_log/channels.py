@@ -150,5 +150,5 @@ def _takes_turns(values: pd.Series) -> bool:
 
 
 def _plain(channel: str) -> str:
-    """Spell `CH1` and `Channel 1` as `1`."""
-    return re.sub(r"^ch(?:annel)?[ _]*(?=\d)", "", channel.strip().casefold())
+    """Spell `CH1`, `Channel 1` and `1.0` as `1`."""
+    return re.sub(r"^ch(?:annel)?[ _]*(?=\d)|(?<=\d)\.0$", "", channel.strip().casefold())

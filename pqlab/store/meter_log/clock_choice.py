@@ -125,20 +125,17 @@ class ClockChoice:
     def _first_times_ns(self, column: Column, lines: pd.Index) -> NDArray[np.int64]:
         """Read some lines of an absolute clock, as UTC if it names no zone."""
         clock = self._clock_of(column)
-        times_ns: NDArray[np.int64] = clock.read(self._lines(lines)).to_numpy(copy=True)
+        times_ns: NDArray[np.int64] = clock.read(self.sheet.only_lines(lines)).to_numpy(copy=True)
         clock.place(
             Context(self.context.file, LogOptions(timezone="UTC"), self.context.run_span_ns), times_ns
         )
         return times_ns
 
-    def _lines(self, lines: pd.Index) -> Sheet:
-        return replace(self.sheet, cells=self.sheet.cells.loc[lines])
-
     def _numbers(self, column: Column) -> pd.Series:
         """Read a column's first numbers as they stand, or in seconds if each has a unit behind it."""
         if not column.unit_in_values:
             column = replace(column, unit=UNITS["s"])
-        return NumberReader(column, self.decimal).read(self._lines(column.examples.index))
+        return NumberReader(column, self.decimal).read(self.sheet.only_lines(column.examples.index))
 
     def _rises(self, column: Column) -> bool:
         """Whether a column counts up, unlike one of each reading's duration or of its milliseconds."""

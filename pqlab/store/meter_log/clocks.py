@@ -73,10 +73,9 @@ class Counter(Clock):
     counts_from_zero = True
 
     def anchor(self, context: Context, times_ns: NDArray[np.int64], first_count_ns: int) -> None:
-        """Move the sorted times, in place, so that the first is at --start."""
-        times_ns -= times_ns[0]
-        start_ns = _read_start(context, length_ns=int(times_ns[-1]))
-        times_ns += start_ns
+        """Move the sorted times, in place, so that the count of the log's first reading is at --start."""
+        times_ns -= first_count_ns
+        times_ns += _read_start(context, length_ns=int(times_ns[-1]))
         if self.counts_from_zero and abs(first_count_ns) >= _LEAST_NOTED_FIRST_COUNT_NS:
             first_s = f"{first_count_ns / 1e9:.3f}".rstrip("0").rstrip(".")
             context.warnings.append(

@@ -30,6 +30,8 @@ def heading_words(heading: str) -> list[str]:
     """Split a heading into lower-case words, such as `time` and `ms` from `Time(ms)` or `timeMs`."""
     text = re.sub(_JOINED_NAMES, r" \1 ", heading.casefold())
     text = re.sub(r"(milli|micro|nano|kilo)[-_ ](?=watt|amp|volt|sec)", r"\1", text)
+    # As in `m W`, but not in `U_V`, which is a voltage in volts.
+    text = re.sub(r"(?<![^\W_])(m|μ|n|k|u(?!.v))[-_ ]([wavs])(?![^\W_])", r"\1\2", text)
     # An undecodable µ stays part of its word, or microamps would be read as amps.
     return re.findall(rf"(?:[^\W_]|{UNDECODABLE})+", text)
 
