@@ -262,17 +262,21 @@ def _split_rows(file: Path, lines: pd.Series, separator: str) -> tuple[pd.Index,
         if separator == " ":
             lines = lines.str.replace(" +", " ", regex=True)
         return lines.index, pc.split_pattern(_as_arrow(lines), separator)
-    reader = csv.reader(lines.tolist(), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((lines + "\n").tolist(), delimiter=separator, skipinitialspace=True)
     rows = []
-    positions = []
+    starts = [0]
     try:
         for row in reader:
             rows.append(row)
-            positions.append(reader.line_num - 1)
+            starts.append(reader.line_num)
     except csv.Error as error:
-        line_number = lines.index[reader.line_num - 1]
-        raise PqlabError(f"{file}, line {line_number}: {error}. Check its quotes.") from error
-    return lines.index[positions], pa.array(rows, pa.list_(pa.string()))
+        raise PqlabError(f"{file}, line {lines.index[starts[-1]]}: {error}. Check its quotes.") from error
+    line_numbers = lines.index[starts[:-1]]
+    if rows[-1][-1].endswith("\n"):
+        raise PqlabError(
+            f"{file}, line {line_numbers[-1]}: a quote is never closed. Correct or delete that line."
+        )
+    return line_numbers, pa.array(rows, pa.list_(pa.string()))
 
 
 def _as_arrow(text: pd.Series) -> pa.Array:

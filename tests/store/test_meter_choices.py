@@ -195,6 +195,7 @@ def test_a_unit_that_is_not_stated_stands_only_where_no_other_can_and_is_warned_
     assert "was read as s" in log.warnings[1]
 
     assert "250 W or 250 mW" in refusal_of(f"time,power\n{UNIX},250\n")
+    assert "--time-unit" in refusal_of("time (ticks),power (W)\n0,2\n1,2\n", start=NOON)
     every_millisecond = lines_of("time,power (W)", *(f"{ms},2" for ms in range(5000)))
     assert "1 s or 1 ms apart" in refusal_of(every_millisecond, start=NOON)
 
@@ -209,6 +210,16 @@ def test_power_is_checked_against_volts_times_amps():
     assert "a mean of 5 W, but 'I (mA)' in mA times 'U (V)' in V gives 9.2 W" in mains.warnings[0]
 
     assert "gives 2.5 W" in read_log(f"time,voltage,current,P (W)\n{UNIX},5,500,4\n").warnings[0]
+
+
+def test_a_fault_in_the_current_stops_only_the_check():
+    log = read_log(f"time,U (V),I (mA),P (W)\n{UNIX},5,ovf,2.5\n{UNIX + 1},5,500,2.5\n{UNIX + 2},5,500,2.5\n")
+    assert watts_of(log) == [2.5] * 3
+    assert "not checked against volts × amps. log.csv, line 2: 'ovf'" in log.warnings[0]
+
+
+def test_a_zones_short_name_is_understood_if_it_is_this_machines(in_berlin):
+    assert seconds_of(read_log("time (CET),power (W)\n2026-03-04 13:00:00,2\n")) == [0]
 
 
 def test_times_without_a_zone_are_this_machines_and_that_is_said(in_berlin):

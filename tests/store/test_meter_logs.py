@@ -49,6 +49,7 @@ FORMATS = {
     "minutes and seconds": "time,power (W)\n59:59.5,2.5\n60:00.0,5\n",
     "a duration past a day": 'elapsed,power (W)\n23:59:59.5,2.5\n"1 day, 0:00:00",5\n',
     "a prefix apart from its unit": f"time,U_V,current (m A)\n{UNIX},5,500\n{UNIX}.5,5,1000\n",
+    "a time after a unit": "value,time\n2.5 W,13:00:00\n5 W,13:00:00.5\n",
     "newest first": f"time,power (W)\n{UNIX}.5,5\n{UNIX},2.5\n",
     "each reading's duration": "time (s),read time (ms),power (W)\n0,12,2.5\n0.5,11,5\n",
 }
@@ -83,6 +84,10 @@ def test_the_runs_date_decides_between_day_and_month_only_if_both_are_numbers(da
         ('"Timestamp","Value"\n0,0.5\n', "--power-column"),
         ("0,0.5\n1,0.6\n", "Name the columns with their units"),
         ("", "is empty"),
+        (f"time,Power (dBm)\n{UNIX},20\n", "no unit that it knows for 'Power (dBm)'"),
+        (f"time,power_cW\n{UNIX},25\n", "no unit that it knows for 'power_cW'"),
+        ("time (IST),power (W)\n2026-03-04 13:00:00,2\n", "--timezone"),
+        (f'time,power (W),note\n{UNIX},2,"fan on\n{UNIX}.5,2,\n', "line 2: a quote is never closed"),
         (f"time,current (A)\n{UNIX},1\n", "--volts"),
         ("time,power\n0,1\n", "--start"),
         (f"time,power\n{UNIX},2\n{UNIX},two\n", "line 3: 'two' under 'power' is not a number"),

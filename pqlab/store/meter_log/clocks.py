@@ -1,6 +1,7 @@
 """The kinds of clock that a log may have: Unix time, a counter from its start, and a wall clock."""
 
 import re
+import time
 from abc import ABC, abstractmethod
 from array import array
 from datetime import tzinfo
@@ -13,6 +14,7 @@ from pqlab.errors import PqlabError
 from pqlab.store.meter_log import dates, timestamps, zones
 from pqlab.store.meter_log.columns import Column, NumberReader
 from pqlab.store.meter_log.context import Context
+from pqlab.store.meter_log.headings import is_bare
 from pqlab.store.meter_log.units import SECOND_NS, Unit
 from pqlab.store.spreadsheet import Sheet
 
@@ -25,6 +27,7 @@ _LEAST_NOTED_FIRST_COUNT_NS = 1_000_000
 _LONGEST_USUAL_STEP_S = 2
 _LEAST_SHARE_OF_THE_RUN = 0.1
 _MOST_DATES = 10_000
+_SHORT_ZONE_NAME = r"[(\[]([A-Z]{2,3}T)[)\]]"
 _UNLIKE_THE_OTHERS = "is no time like the others. Correct or delete that line."
 
 
@@ -108,10 +111,11 @@ class NumberCounter(Counter):
         step_s = length_ns / max(1, len(times_ns) - 1) / 1e9
         run_first_ns, run_last_ns = context.run_span_ns
         is_brief_in_ms = length_ns / 1000 < _LEAST_SHARE_OF_THE_RUN * (run_last_ns - run_first_ns)
-        if step_s > _LONGEST_USUAL_STEP_S or not is_brief_in_ms:
+        must_be_seconds = is_bare(self.column.heading) and step_s <= _LONGEST_USUAL_STEP_S and is_brief_in_ms
+        if not must_be_seconds:
             raise context.refusal(
-                f"nothing states the unit of '{self.column.heading}': the readings may be {step_s:.4g} s or "
-                f"{step_s:.4g} ms apart. Say which with --time-unit."
+                f"pqlab finds no unit that it knows for '{self.column.heading}': the readings may be "
+                f"{step_s:.4g} s or {step_s:.4g} ms apart. Say which with --time-unit."
             )
         context.time_notes.append(f"'{self.column.heading}' in s, which the log does not state")
         context.warnings.append(
@@ -214,7 +218,7 @@ class WallClock(Clock):
             if zone is None:
                 raise sheet.complain(self.column.position, written_zones == name, _UNLIKE_THE_OTHERS)
             offsets_ns.append(int(zone.utcoffset(None).total_seconds()) * SECOND_NS)
-        return np.array(offsets_ns, dtype=np.int64)[zone_of_row]
+        return np.array(offsets_ns, dtype=np.int64).take(np.asarray(zone_of_row))
 
     def _choose_zone(self, context: Context, span_ns: tuple[int, int]) -> tzinfo:
         if zones.fixed_zone(self._first_zone):
@@ -225,9 +229,11 @@ class WallClock(Clock):
             context.time_notes.append(f"in {self._heading_zone}, as the heading says")
             zones.remark_on_unused_zone(context, f"'{self.column.heading}' names its zone")
             return self._heading_zone
-        if self._first_zone and context.options.timezone is None:
+        in_heading = re.search(_SHORT_ZONE_NAME, self.column.heading)
+        short_name = in_heading[1] if in_heading else self._first_zone
+        if short_name and short_name not in time.tzname and context.options.timezone is None:
             raise context.refusal(
-                f"its times are in '{self._first_zone}', and such short names are not unique. "
+                f"its times are in '{short_name}', and such short names are not unique. "
                 "Give the zone with --timezone, such as Europe/Berlin or +02:00."
             )
 

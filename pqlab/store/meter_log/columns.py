@@ -58,14 +58,15 @@ class Column:
         if unit is None:
             return self
         origin = f", as {option} says"
-        if self.unit not in (None, unit):
+        if self.unit is not None and self.unit != unit:
             origin += f", not the header's {self.unit.symbol}"
         return replace(self, quantity=unit.quantity, unit=unit, unit_origin=origin, is_unit_typed=True)
 
     def describe(self) -> str:
         """Name the column and its unit."""
-        if self.unit_in_values:
-            return f"'{self.heading}' in {self.unit_in_values.symbol}, as its values say"
+        in_values = self.unit_in_values
+        if in_values is not None:
+            return f"'{self.heading}' in {in_values.symbol}, as its values say"
         if self.unit is None:
             return f"'{self.heading}'"
         return f"'{self.heading}' in {self.unit.symbol}{self.unit_origin}"

@@ -49,6 +49,13 @@ def names_its_quantity(heading: str) -> bool:
     return _by_name(heading_words(heading)) is not None
 
 
+def is_bare(heading: str) -> bool:
+    """Whether a heading has no place for a unit that pqlab does not know, as `Power (dBm)` and `power_cW` have."""
+    words = heading_words(heading)
+    ends_in_a_name = bool(words) and words[-1] in {*_NAMES, *_LETTERS, "start"}
+    return ends_in_a_name and not re.search(_BRACKETED, heading)
+
+
 def heading_unit(heading: str, quantity: Quantity) -> Unit | None:
     """Find the one unit of a quantity that a heading gives, wherever it stands."""
     words = heading_words(heading)

@@ -16,7 +16,9 @@ from pqlab.store.spreadsheet import MOST_TITLE_LINES, SEPARATORS, Sheet, split_f
 _SOURCES_OF_POWER = {Quantity.POWER, Quantity.CURRENT}
 _BEGINS_LIKE_A_NUMBER = r"[-+.]?\d"
 _LABEL_END = r'"?\s*[:=]'
-_LABEL = rf'[\s{{"]*([A-Za-z][^:="]*?){_LABEL_END}'
+# In a table's line such as `2.5 W,12:00:01`, the colon ends no label.
+_UP_TO_A_TIME_OF_DAY = r"[^:=]*[^\w:=]\d[-\dT]*:\d\d"
+_LABEL = rf'(?!{_UP_TO_A_TIME_OF_DAY})[\s{{"]*([A-Za-z][^:="]*?){_LABEL_END}'
 _SPACES_BEFORE_A_LABEL = r" +([A-Za-z]\w*(?: ?[(\[][^)\]]*[)\]])? *[:=])"
 # Such as `[12:00:01.5]`, or `12:00:01.5 ->` from Arduino's serial monitor.
 _LEADING_TIME = r"^\[?(\d[-+\d:./TZ ]*[\dZ])(?:\]|:| ->)?[ \t,;|]+([A-Za-z])"

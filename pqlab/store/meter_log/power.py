@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pqlab.errors import PqlabError
 from pqlab.store.meter_log.columns import Column, NumberReader, as_quantity, named_column, show_each
 from pqlab.store.meter_log.context import Context
-from pqlab.store.meter_log.headings import UNDECODABLE, heading_unit, names_its_quantity, qualifiers
+from pqlab.store.meter_log.headings import UNDECODABLE, heading_unit, is_bare, names_its_quantity, qualifiers
 from pqlab.store.meter_log.units import Quantity, Unit, typed_unit, units_of
 from pqlab.store.spreadsheet import Sheet
 
@@ -49,11 +49,7 @@ class PowerReader:
             return self._volts_times_amps(sheet)
         power = self._readers[self.source.position].read(sheet)
         if self._current:
-            product = self._volts_times_amps(sheet)
-            has_both = power.notna() & product.notna()
-            self._power_sum += power[has_both].sum()
-            self._product_sum += product[has_both].abs().sum()
-            self._checked_lines += has_both.sum()
+            self._add_to_check(sheet, power)
         return power
 
     def convert_to_mw(self, values: NDArray[np.float64], lines: NDArray[np.int32]) -> None:
@@ -90,6 +86,19 @@ class PowerReader:
             context.power_notes.append("not checked, for want of exactly one current and one voltage")
         return None
 
+    def _add_to_check(self, sheet: Sheet, power: pd.Series) -> None:
+        try:
+            product = self._volts_times_amps(sheet)
+        except PqlabError as error:  # The power itself is sound.
+            self._context.warnings.append(f"the power was not checked against volts × amps. {error}")
+            self._current = None
+            self._product_sum = 0
+            return
+        has_both = power.notna() & product.notna()
+        self._power_sum += power[has_both].sum()
+        self._product_sum += product[has_both].abs().sum()
+        self._checked_lines += has_both.sum()
+
     def _volts_times_amps(self, sheet: Sheet) -> pd.Series:
         assert self._current is not None
         amps = self._readers[self._current.position].read(sheet)
@@ -116,7 +125,8 @@ class PowerReader:
         if not without_unit:
             return
         median = np.median(values)
-        if abs(median) / 1000 >= _LEAST_HOST_W:
+        are_bare = all(is_bare(column.heading) for column in without_unit)
+        if not are_bare or abs(median) / 1000 >= _LEAST_HOST_W:
             raise self._refuse_for_want_of_units(without_unit, values)
         self._context.warnings.append(
             f"the log states no unit for {_headings(without_unit)}. In SI units its median is {median:.4g} W, and that "
@@ -132,7 +142,7 @@ class PowerReader:
     def _refuse_for_want_of_units(self, columns: list[Column], values: NDArray[np.float64]) -> PqlabError:
         median = np.median(values)
         return self._context.refusal(
-            f"nothing states the unit of {_headings(columns)}: the median power may be {median:,.6g} W or "
+            f"pqlab finds no unit that it knows for {_headings(columns)}: the median power may be {median:,.6g} W or "
             f"{median:,.6g} mW. To say which, {_unit_remedy(columns)}."
         )
 

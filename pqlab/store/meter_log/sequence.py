@@ -42,7 +42,7 @@ def resolution_ns(times_ns: NDArray[np.int64]) -> int:
     """Find what the last digit of some times stands for: a minute, a second, or a decimal place of one."""
     steps_ns = np.diff(times_ns[:_STEPS_COMPARED])
     places_ns = [MINUTE_NS, *(10**power for power in range(9, -1, -1))]
-    return next(place_ns for place_ns in places_ns if not (steps_ns % place_ns).any())
+    return int(next(place_ns for place_ns in places_ns if not (steps_ns % place_ns).any()))
 
 
 def put_in_order(context: Context, readings: Readings, *, is_counter: bool) -> None:
