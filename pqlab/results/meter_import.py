@@ -32,6 +32,9 @@ def attach(file: Path, folder: Path, host: str, options: LogOptions, *, offset_s
         raise PqlabError(f"{folder} has no finished {kind} on {host}. Resume the run first.")
 
     log = read_meter_log(file, options, _span_ns(windows))
+    # First, since they may explain why the log covers no trial.
+    for warning in log.warnings:
+        warn(warning)
     trace = log.trace
     trace["utc_ns"] += round(offset_s * 1e9)
     alignment = find_alignment(trace, windows)
@@ -66,8 +69,6 @@ def attach(file: Path, folder: Path, host: str, options: LogOptions, *, offset_s
     )
     add_trace(folder, host, trace, origin)
     say(_what_was_understood(log, host, energy_windows.assign(power_mw=powers_mw), clock))
-    for warning in log.warnings:
-        warn(warning)
     if powers_mw.isna().any():
         _warn_of_trials_without_power(run, host, energy_windows[powers_mw.isna()])
     if not alignment.fits:

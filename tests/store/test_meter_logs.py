@@ -183,3 +183,11 @@ def test_a_log_of_part_of_a_run_says_what_it_displaces(run, capsys):
     trials = pqlab.import_trace("meter.csv", into="run", host=run.server).trials()
     assert "To undo this import" in capsys.readouterr().err
     assert "the imported log has too few readings" in trials["energy_note"].iloc[-1]
+
+
+@pytest.mark.fast
+def test_a_log_that_covers_no_trial_still_says_what_was_doubtful(run, capsys):
+    Path("meter.csv").write_text("time,power (W)\n0,2\n0.5,2\n")
+    with pytest.raises(pqlab.PqlabError, match="covers no trial"):
+        pqlab.import_trace("meter.csv", into="run", host=run.server, start="2020-01-01T00:00Z")
+    assert "was read as s" in capsys.readouterr().err
