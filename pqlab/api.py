@@ -126,8 +126,8 @@ def load(
         results = run
     else:
         results = catalogue.load_results(run, **given)
-    is_other_interval = choose("kind of interval", intervals or "t", INTERVAL_KINDS) != "t"
-    if is_other_interval and not isinstance(results, Run):
+    interval_kind = choose("kind of interval", intervals or "t", INTERVAL_KINDS)
+    if interval_kind != "t" and not isinstance(results, Run):
         warn(f"`intervals` has no effect on {results.name}, since pqlab did not measure it.")
     if baseline is not None:
         results = baselines.with_baseline(results, baseline)
@@ -264,8 +264,10 @@ def import_results(
         host: The machine that the figures came from.
         origin: Their source, such as a citation.
     """
-    typed = [file] if isinstance(file, str | os.PathLike) else islice(file, importing.MOST_FILES + 1)
-    importing.import_files([user_path(name) for name in typed], user_path(out), host, origin)
+    names = [file] if isinstance(file, str | os.PathLike) else file
+    # One name past the limit is enough for a refusal, so a huge or endless iterable is not read to its end.
+    paths = [user_path(name) for name in islice(names, importing.MOST_FILES + 1)]
+    importing.import_files(paths, user_path(out), host, origin)
     return load(user_path(out))
 
 

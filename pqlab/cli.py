@@ -464,7 +464,7 @@ def _warn_about(results: "Results", lead: str = "") -> None:
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A saved table is UTF-8 in any locale, as `import` expects. A folder's name need not be.
+        # Print UTF-8 in any locale, since `import` expects it. A folder's name that is not UTF-8 keeps its bytes.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         with system_errors_explained(), project_code.errors_located():

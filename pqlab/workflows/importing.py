@@ -16,7 +16,7 @@ from pqlab.store.writer import open_writer
 from pqlab.studies.handshakes import schema as handshakes_schema
 from pqlab.studies.handshakes.readers import join_handshakes, read_handshakes
 from pqlab.studies.primitives import schema as primitives_schema
-from pqlab.studies.primitives.readers import join_readings, read_speeds
+from pqlab.studies.primitives.readers import join_speeds, read_speeds
 from pqlab.text.formatting import counted
 from pqlab.user_files import UserFile, printable_name, read_user_file, storable
 
@@ -25,7 +25,7 @@ MOST_FILES = 1000
 MOST_BYTES_IN_ALL = 20 * MOST_BYTES
 
 _SCHEMAS = {**handshakes_schema.IMPORTED_TABLES, **primitives_schema.IMPORTED_TABLES}
-_JOINERS = {"handshakes": join_handshakes, "primitives": join_readings}
+_JOINERS = {"handshakes": join_handshakes, "primitives": join_speeds}
 _FIGURE_COLUMNS = ["mean_us", "mean_cycles", "value"]
 
 

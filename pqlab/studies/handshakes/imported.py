@@ -33,7 +33,7 @@ class ImportedHandshakes(HandshakeResults, Imported):
     def trials(self) -> pd.DataFrame:
         cells = self.table("summary")
         # As in a run's trials, a source is that of the whole table, even in a cell that has no energy.
-        sources = {name: _source_of_any(cells[name]) for name in ENERGY_SOURCES}
+        sources = {name: _first_stated_source(cells[name]) for name in ENERGY_SOURCES}
         return cells.assign(repetition=1, **sources)
 
     def setup(self) -> dict[str, str]:
@@ -64,23 +64,26 @@ def summary(results: ImportedHandshakes) -> pd.DataFrame:
     """The files' figures and labels, in the order of their rows and under a measured summary's column names."""
     rows = results.raw_rows("imported_handshakes")
     figures = _figures(rows.dropna(subset="value"))
-    labels = results.raw_rows("imported_handshake_labels").pivot(index=CELL, columns="label", values="text")
     cells = rows[CELL].drop_duplicates().join(figures, on=CELL).reset_index(drop=True)
+    labels = _labels(results.raw_rows("imported_handshake_labels"), cells)
+    return cells.join(labels.assign(origin_note=results.origin))
 
-    default_labels = dict(_DEFAULT_LABELS)
-    if any(name.endswith("_ci_low") for name in figures):
-        default_labels["interval_scope"] = UNKNOWN_SCOPE
-    stated_labels = labels.reindex(pd.MultiIndex.from_frame(cells[CELL])).reset_index(drop=True)
-    all_labels = stated_labels.reindex(columns=list(dict.fromkeys([*default_labels, *stated_labels])))
-    all_labels = all_labels.astype(object).fillna(default_labels).fillna("").astype(str)
-    return cells.join(all_labels.assign(origin_note=results.origin))
+
+def _labels(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """Make a row of labels for each of `cells`. A label that the stored `rows` lack gets its default."""
+    defaults = dict(_DEFAULT_LABELS)
+    if any(name.endswith("_ci_low") for name in cells):
+        defaults["interval_scope"] = UNKNOWN_SCOPE
+    by_cell = rows.pivot(index=CELL, columns="label", values="text")
+    stated = by_cell.reindex(pd.MultiIndex.from_frame(cells[CELL])).reset_index(drop=True)
+    names = list(dict.fromkeys([*defaults, *stated]))
+    return stated.reindex(columns=names).astype(object).fillna(defaults).fillna("").astype(str)
 
 
 def _figures(rows: pd.DataFrame) -> pd.DataFrame:
     """Make a row for each cell, with a column for each metric and for each end of its intervals."""
-    of_metric = {
-        metric: part.set_index(CELL) for metric, part in _means_of_repetitions(rows).groupby("metric")
-    }
+    means = _means_of_repetitions(rows)
+    of_metric = {metric: part.set_index(CELL) for metric, part in means.groupby("metric")}
     columns = {}
     for metric in dict.fromkeys([*_ALWAYS_IN_SUMMARY, *FIGURES, *COUNTS]):
         if metric in of_metric:
@@ -91,7 +94,7 @@ def _figures(rows: pd.DataFrame) -> pd.DataFrame:
         elif metric in _ALWAYS_IN_SUMMARY:
             columns[metric] = float("nan")
     figures = pd.DataFrame(columns)
-    return figures.copy()  # The copy joins the columns' blocks, which are slow to use apart.
+    return figures.copy()  # pandas is slow with a table built column by column, until it is copied.
 
 
 def _means_of_repetitions(rows: pd.DataFrame) -> pd.DataFrame:
@@ -108,5 +111,5 @@ def _means_of_repetitions(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(means)
 
 
-def _source_of_any(sources: pd.Series) -> str:
+def _first_stated_source(sources: pd.Series) -> str:
     return next((source for source in sources if source != NOT_MEASURED), NOT_MEASURED)

@@ -1,4 +1,4 @@
-"""Naming the algorithms of an import by what they are, and saying where that is not what their names suggest."""
+"""Which algorithm each row of an import timed. liboqs has used some names for several versions of a scheme."""
 
 from typing import Any
 
@@ -28,17 +28,21 @@ def with_identities(rows: pd.DataFrame) -> pd.DataFrame:
         verdict=[identity.verdict for identity in in_order],
         reason=[identity.reason for identity in in_order],
     )
-    return _with_unknown_namesakes_apart(identified)
+    return _with_sizes_in_ambiguous_names(identified)
 
 
 def sizes_in_words(rows: pd.DataFrame) -> pd.Series:
     """Write the sizes that tell an algorithm's versions apart, for each row that states them."""
-    stated = {label: _sizes_of(row) for label, row in rows.to_dict("index").items()}
-    return pd.Series({label: str(sizes) for label, sizes in stated.items() if sizes}, dtype=str)
+    words = {}
+    for index, row in rows.to_dict("index").items():
+        sizes = _sizes_of(row)
+        if sizes:
+            words[index] = str(sizes)
+    return pd.Series(words, dtype=str)
 
 
 def identity_warnings(rows: pd.DataFrame) -> list[str]:
-    """Warn of each name that stands for another algorithm than the catalogue's, and of those that may."""
+    """Warn of each algorithm that is not the catalogue's version, and of those whose version is not known."""
     warnings = []
     different = rows[rows["verdict"] == "different"].drop_duplicates("algorithm")
     for row in different.to_dict("records"):
@@ -65,7 +69,7 @@ def _sizes_of(row: dict[str, Any]) -> Sizes | None:
     return Sizes(int(row["public_key_bytes"]), int(row["ciphertext_or_signature_bytes"]))
 
 
-def _with_unknown_namesakes_apart(rows: pd.DataFrame) -> pd.DataFrame:
+def _with_sizes_in_ambiguous_names(rows: pd.DataFrame) -> pd.DataFrame:
     """Where a name that the catalogue lacks comes with several sizes, add the sizes to it."""
     sizes = sizes_in_words(rows[rows["verdict"] == "unknown"]).reindex(rows.index)
     has_several = sizes.groupby(rows["algorithm"]).transform("nunique") > 1

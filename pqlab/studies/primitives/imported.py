@@ -17,7 +17,7 @@ from pqlab.studies.primitives.schema import IMPORTED_CELL, IMPORTED_TABLES, SUMM
 from pqlab.study import table
 from pqlab.text.formatting import counted
 
-_WIDEST_SPREAD = 1.5
+_SUSPECT_RATIO = 1.5
 
 
 class ImportedPrimitives(PrimitiveResults, Imported):
@@ -29,6 +29,7 @@ class ImportedPrimitives(PrimitiveResults, Imported):
 
     def setup(self) -> dict[str, str]:
         rows = self.trials()
+        # A pqlab summary states its number of trials. Any other file has a row for each repetition.
         repetitions = self.timings["trials"].fillna(self.timings["repetition"])
         return {
             "hosts": "; ".join(rows["host"].unique()),
@@ -105,20 +106,21 @@ def standards(results: ImportedPrimitives) -> pd.DataFrame:
 
 
 def _sizes_stored_apart(results: ImportedPrimitives) -> pd.DataFrame:
-    """Read the sizes of an import by an earlier release, which kept one set a name, and not whose it was."""
+    """Read the table `imported_sizes` of an earlier release. It has a row for each name, and no implementation."""
     kinds = results.timings.groupby("listed_as")["kind"].first()
     rows = results.raw_rows("imported_sizes").join(kinds, on="algorithm")
     return with_identities(rows.assign(host=NOT_STATED, implementation=NOT_STATED))
 
 
 def _spread_warnings(timings: pd.DataFrame) -> list[str]:
-    """Warn of repetitions that lie as far apart as two machines do. Few files show all that could differ."""
+    """Warn of repetitions so far apart that they may be of two machines, which a file does not always show."""
     means_us = timings.groupby(IMPORTED_CELL)["mean_us"]
-    count = int((means_us.max() > _WIDEST_SPREAD * means_us.min()).sum())
+    is_spread = means_us.max() > _SUSPECT_RATIO * means_us.min()
+    count = int(is_spread.sum())
     if not count:
         return []
     return [
-        f"in {counted(count, 'timing')}, the slowest repetition took over {_WIDEST_SPREAD} times as long as the "
+        f"in {counted(count, 'timing')}, the slowest repetition took over {_SUSPECT_RATIO} times as long as the "
         "fastest. If the runs are of different machines or builds, import each alone."
     ]
 

@@ -13,7 +13,7 @@ from support.imports import (
     speed_run,
 )
 
-from pqlab.studies.primitives.readers import join_readings, read_speeds
+from pqlab.studies.primitives.readers import join_speeds, read_speeds
 
 pytestmark = pytest.mark.fast
 
@@ -36,7 +36,7 @@ def liboqs_run(mean_us, setting=""):
 
 def joined(*files):
     """Join files, each given as its name and its text."""
-    return join_readings([read_speeds(Path(name), text) for name, text in files])
+    return join_speeds([read_speeds(Path(name), text) for name, text in files])
 
 
 def runs_of_each_host(reading):

@@ -38,8 +38,8 @@ def algorithm_names(sheet: Sheet, column: int, kind: Kind) -> pd.Series:
     return typed.map({name: identity.name for name, identity in zip(names, identities, strict=True)})
 
 
-def amounts(sheet: Sheet, column: int, decimal: str | None) -> pd.Series:
-    """Read a column of numbers that cannot be below zero."""
+def non_negative_numbers(sheet: Sheet, column: int, decimal: str | None) -> pd.Series:
+    """Read a column of numbers, and refuse any below zero."""
     numbers = sheet.numbers(column, may_pass_1000=True, decimal=decimal)
     is_negative = numbers < 0
     if is_negative.any():

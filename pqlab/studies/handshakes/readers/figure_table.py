@@ -12,7 +12,7 @@ from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
 from pqlab.store.imports import Reading, fold_heading
 from pqlab.store.spreadsheet import Sheet, find_sheet
-from pqlab.studies.handshakes.readers.columns import algorithm_names, amounts, find_columns
+from pqlab.studies.handshakes.readers.columns import algorithm_names, find_columns, non_negative_numbers
 from pqlab.studies.handshakes.readers.setups import (
     CONDITIONS,
     refuse_cells_in_two_files,
@@ -23,18 +23,18 @@ from pqlab.studies.handshakes.schema import COUNTS, ENERGY_SOURCES, FIGURES, LAB
 from pqlab.text.formatting import abridged
 from pqlab.tls.analysis.summary import CELL
 
-_TABLE = "a table of handshake figures"
-_SUMMARY = "a pqlab summary"
+_TABLE_FORMAT = "a table of handshake figures"
+_SUMMARY_FORMAT = "a pqlab summary"
 
 _KINDS: tuple[Kind, ...] = ("kem", "signature")
-_ENDS = (*(f"{metric}_ci_low" for metric in FIGURES), *(f"{metric}_ci_high" for metric in FIGURES))
-_NUMBERS = (*FIGURES, *_ENDS, *COUNTS)
+_INTERVAL_ENDS = (*(f"{metric}_ci_low" for metric in FIGURES), *(f"{metric}_ci_high" for metric in FIGURES))
+_NUMBERS = (*FIGURES, *_INTERVAL_ENDS, *COUNTS)
 _KEPT = (*CELL, *_NUMBERS, *LABELS)
 _REPLACED = ("source", "origin_note")
 """Columns of a pqlab summary to which an import gives its own values."""
-# pqlab's tables of single trials or attempts have the first, and nearly all its others one of the rest.
+# A table that has all the headings of one of these sets was written by pqlab.
 _SIGNS_OF_PQLAB = (
-    {"trial", "repetition"},
+    {"trial", "repetition"},  # Tables of single trials or attempts have these.
     {"source", "path"},
     {"interval_scope"},
     {"quantile"},
@@ -44,7 +44,7 @@ _MOST_CLIENTS = 10**9
 _MOST_QUOTED_HEADINGS = 5
 _LONGEST_QUOTED_HEADING = 60
 _LONGEST_LABEL = 400
-_ROUNDING = 1e-9
+_RELATIVE_ROUNDING_ERROR = 1e-9
 
 
 def read(file: Path, text: str) -> Reading | None:
@@ -53,8 +53,8 @@ def read(file: Path, text: str) -> Reading | None:
     if sheet is None:
         return None
     positions = find_columns(sheet, _KEPT)
-    is_pqlabs = _is_pqlabs(sheet)
-    if is_pqlabs:
+    is_own_table = _is_own_table(sheet)
+    if is_own_table:
         positions |= find_columns(sheet, _REPLACED)
         _refuse_other_tables(sheet, positions)
     if positions.keys().isdisjoint(FIGURES):
@@ -76,7 +76,8 @@ def read(file: Path, text: str) -> Reading | None:
         "imported_handshakes": _by_metric(cells).assign(file=str(file)),
         "imported_handshake_labels": cells[CELL].join(labels),
     }
-    return Reading("handshakes", _SUMMARY if is_pqlabs else _TABLE, tables, tuple(notes))
+    table_format = _SUMMARY_FORMAT if is_own_table else _TABLE_FORMAT
+    return Reading("handshakes", table_format, tables, tuple(notes))
 
 
 def join(readings: Sequence[Reading]) -> Reading:
@@ -88,7 +89,7 @@ def join(readings: Sequence[Reading]) -> Reading:
     found = pd.concat([reading.tables["imported_handshakes"] for reading in readings], ignore_index=True)
     figures = found.drop_duplicates([*CELL, "metric", "value"])
     files = figures["file"].unique()
-    if readings[0].format == _SUMMARY and len(files) > 1:
+    if readings[0].format == _SUMMARY_FORMAT and len(files) > 1:
         raise PqlabError(
             f"{files[0]} and {files[1]} are two pqlab summaries, which name no machine. Import each into a folder "
             "of its own, and use `pqlab compare`."
@@ -108,15 +109,16 @@ def _is_header(fields: list[str]) -> bool:
     return headings.issuperset(_KINDS)
 
 
-def _is_pqlabs(sheet: Sheet) -> bool:
+def _is_own_table(sheet: Sheet) -> bool:
     headings = {heading.casefold() for heading in sheet.header}
     return any(headings.issuperset(signs) for signs in _SIGNS_OF_PQLAB)
 
 
 def _refuse_other_tables(sheet: Sheet, positions: dict[str, int]) -> None:
-    """In pqlab's other tables and studies, a column such as `latency_ms` means something else."""
+    """Refuse any table of pqlab's but a handshakes summary. In the others, `latency_ms` means something else."""
     foreign = _other_headings(sheet, positions)
-    if "kem" in sheet.header:  # pqlab's headings are still in lower case, so any other is the user's own.
+    # pqlab writes its headings in lower case. If the file has kept that, a heading with capitals is the user's.
+    if "kem" in sheet.header:
         foreign = [heading for heading in foreign if heading.islower()]
     if not foreign and "concurrency" in positions:
         return
@@ -128,6 +130,7 @@ def _refuse_other_tables(sheet: Sheet, positions: dict[str, int]) -> None:
 
 
 def _refuse_short_lines(sheet: Sheet) -> None:
+    """Refuse a line with too few values, if only spaces separate them."""
     if sheet.separator != " ":
         return
     is_short = (sheet.cells == "").any(axis=1)
@@ -149,10 +152,10 @@ def _cells(sheet: Sheet, positions: dict[str, int]) -> pd.DataFrame:
     if "concurrency" in positions:
         columns["concurrency"] = _client_counts(sheet, positions["concurrency"], decimal)
     for name in numeric:
-        if name in _ENDS or may_be_negative(name):
+        if name in _INTERVAL_ENDS or may_be_negative(name):
             columns[name] = sheet.numbers(positions[name], may_pass_1000=True, decimal=decimal)
         else:
-            columns[name] = amounts(sheet, positions[name], decimal)
+            columns[name] = non_negative_numbers(sheet, positions[name], decimal)
     cells = pd.DataFrame(columns)
     _refuse_figures_outside_intervals(sheet, positions, cells)
     return cells
@@ -168,7 +171,7 @@ def _client_counts(sheet: Sheet, column: int, decimal: str | None) -> pd.Series:
 
 def _refuse_figures_outside_intervals(sheet: Sheet, positions: dict[str, int], cells: pd.DataFrame) -> None:
     for metric in cells.columns.intersection(FIGURES):
-        slack = _ROUNDING * cells[metric].abs()
+        slack = _RELATIVE_ROUNDING_ERROR * cells[metric].abs()
         is_below = cells[metric] + slack < cells.get(f"{metric}_ci_low", math.nan)
         is_above = cells[metric] - slack > cells.get(f"{metric}_ci_high", math.nan)
         is_outside = is_below | is_above
@@ -191,8 +194,9 @@ def _by_metric(cells: pd.DataFrame) -> pd.DataFrame:
     """Make a row for each cell and metric."""
     parts = []
     for metric in cells.columns.intersection([*FIGURES, *COUNTS]):
-        ends = {end: cells.get(f"{metric}_{end}", math.nan) for end in ("ci_low", "ci_high")}
-        parts.append(cells[CELL].assign(metric=metric, value=cells[metric], **ends))
+        low = cells.get(f"{metric}_ci_low", math.nan)
+        high = cells.get(f"{metric}_ci_high", math.nan)
+        parts.append(cells[CELL].assign(metric=metric, value=cells[metric], ci_low=low, ci_high=high))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -214,8 +218,10 @@ def _imported_source(stated: str) -> str:
     for source in stated.casefold().split(" and "):  # A run's clients may differ in their source.
         if source in ("", "measured", "published", "imported"):
             sources.add("imported")
+        elif source == "estimated":
+            sources.add(source)
         else:
-            sources.add(source if source == "estimated" else f"imported as {source}")
+            sources.add(f"imported as {source}")
     return " and ".join(sorted(sources))
 
 

@@ -1,5 +1,6 @@
 """Reading PQC-LEO's tables of `openssl s_time`, in their post-quantum and their classical layout."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from pqlab.errors import PqlabError
 from pqlab.store.imports import Reading, catalogue_name, fold_heading
 from pqlab.store.spreadsheet import Sheet, find_sheet
-from pqlab.studies.handshakes.readers.columns import algorithm_names, amounts, find_columns
+from pqlab.studies.handshakes.readers.columns import algorithm_names, find_columns, non_negative_numbers
 from pqlab.studies.handshakes.readers.setups import refuse_cells_in_two_files
 from pqlab.studies.handshakes.schema import UNKNOWN_KEM
 from pqlab.text.formatting import counted
@@ -38,12 +39,12 @@ _RUN_IN_FILE_NAME = re.compile(r"_run_(\d+)\.csv$")
 _MACHINE_FOLDER = re.compile(r"machine[_-]\d+")
 _MEASUREMENT = [*SUITE, "cipher", "connections", "real_time_s", "user_time_s"]
 
-_RATE = (
+_RATE_NOTE = (
     "A rate is one client's connections ÷ real time. `s_time` counts up to a second too many, so a 30 s test's "
     "rate may be 3% low."
 )
-_NOT_RESUMED = "The rows of resumed sessions (*) were left out."
-_RSA = f"The RSA rows do not name their key exchange, which is called '{UNKNOWN_KEM}'."
+_RESUMED_NOTE = "The rows of resumed sessions (*) were left out."
+_RSA_NOTE = f"The RSA rows do not name their key exchange, which is called '{UNKNOWN_KEM}'."
 
 
 def read(file: Path, text: str) -> Reading | None:
@@ -64,11 +65,11 @@ def read(file: Path, text: str) -> Reading | None:
     rows["is_average"] = _AVERAGED_RUNS in positions or file.name.endswith("_avg.csv")
     is_resumed = _is_resumed(sheet, positions[_RESUMED])
 
-    notes = [_RATE]
+    notes = [_RATE_NOTE]
     if is_resumed.any():
-        notes.append(_NOT_RESUMED)
+        notes.append(_RESUMED_NOTE)
     if (rows["kem"] == UNKNOWN_KEM).any():
-        notes.append(_RSA)
+        notes.append(_RSA_NOTE)
     return Reading("handshakes", FORMAT, {"imported_handshakes": rows[~is_resumed]}, tuple(notes))
 
 
@@ -122,13 +123,15 @@ def _classical_suites(sheet: Sheet, positions: dict[str, int]) -> pd.DataFrame:
 def _measurements(sheet: Sheet, positions: dict[str, int]) -> pd.DataFrame:
     """Work out each line's rate. The table's own is per second of the client's CPU time, which is far higher."""
     decimal = sheet.decimal_mark(positions[name] for name in _NUMBERS if name in positions)
-    connections = amounts(sheet, positions[_CONNECTIONS], decimal)
-    real_time_s = amounts(sheet, positions[_REAL_TIME], decimal)
+    connections = non_negative_numbers(sheet, positions[_CONNECTIONS], decimal)
+    real_time_s = non_negative_numbers(sheet, positions[_REAL_TIME], decimal)
     is_too_short = real_time_s < 1
     if is_too_short.any():
         problem = "is less than the one second that a test takes at least. Correct or delete that line."
         raise sheet.complain(positions[_REAL_TIME], is_too_short, problem)
-    user_time_s = amounts(sheet, positions[_USER_TIME], decimal) if _USER_TIME in positions else float("nan")
+    user_time_s = pd.Series(math.nan, index=connections.index)
+    if _USER_TIME in positions:
+        user_time_s = non_negative_numbers(sheet, positions[_USER_TIME], decimal)
     return pd.DataFrame(
         {
             "connections": connections,
@@ -150,7 +153,7 @@ def _is_resumed(sheet: Sheet, column: int) -> pd.Series:
 
 
 def _refuse_several_machines(files: Sequence[str]) -> None:
-    """PQC-LEO keeps each machine's results in a folder such as `machine_1`."""
+    """Refuse files from two of PQC-LEO's folders `machine_1`, `machine_2` and so on."""
     file_of_machine = {}
     for file in files:
         for folder in Path(file).resolve().parents:
@@ -166,23 +169,25 @@ def _refuse_several_machines(files: Sequence[str]) -> None:
 
 
 def _without_averages_of_runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a suite's average if its single runs are among the rows too."""
     has_runs = ~rows.groupby(SUITE)["is_average"].transform("all")
     return rows[~(rows["is_average"] & has_runs)]
 
 
 def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
-    """Leave out the rows that one run's tables share, and every file that repeats another as a whole.
+    """Leave out a row that two tables of one run share, and a file whose every row is in an earlier one.
 
-    A slow suite may well give the same figures twice, so one such row in another run is a repetition.
+    A single row that recurs in another run is kept, since a slow suite may well give the same figures twice.
     """
     run_numbers = rows["file"].str.extract(_RUN_IN_FILE_NAME.pattern, expand=False)
-    rows = rows[~rows.assign(run=run_numbers).duplicated([*_MEASUREMENT, "run"])]
-    is_repeated = rows.duplicated(_MEASUREMENT)
-    return rows[~is_repeated.groupby(rows["file"]).transform("all")]
+    is_repeated_in_run = rows.assign(run=run_numbers).duplicated([*_MEASUREMENT, "run"])
+    rows = rows[~is_repeated_in_run]
+    is_in_copied_file = rows.duplicated(_MEASUREMENT).groupby(rows["file"]).transform("all")
+    return rows[~is_in_copied_file]
 
 
 def _refuse_unrelated_runs(rows: pd.DataFrame) -> None:
-    """A suite's repetitions are the lines of one file, or the numbered files of one folder."""
+    """Refuse a suite that is in two series of repetitions. A series is one file, or a folder's numbered files."""
     series_of_file = {}
     for file in rows["file"].unique():
         series_of_file[file] = Path(file).resolve().parent if _RUN_IN_FILE_NAME.search(file) else file

@@ -1,4 +1,4 @@
-"""Keeping the figures of different set-ups out of one import, whose tables divide each suite by another."""
+"""Checks that an import holds one set-up. Its ratios between suites would otherwise compare machines or links."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ CONDITIONS = (
     *("link", "delay_ms", "jitter_ms", "loss_percent", "rate_kbit_s", "mtu"),
     *("resumption", "mutual_tls", "deployment"),
 )
-"""Columns that an import does not keep, but that show a table of several set-ups if their values differ."""
+"""Columns that describe a set-up. An import does not keep them, but checks that each has a single value."""
 
 _MOST_QUOTED_CHARACTERS = 40
 

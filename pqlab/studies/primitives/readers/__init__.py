@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pqlab.errors import PqlabError
 from pqlab.store.imports import Reading
-from pqlab.studies.primitives.readers.joining import join_readings
+from pqlab.studies.primitives.readers.joining import join_speeds
 from pqlab.studies.primitives.readers.leo_openssl import read_leo_openssl
 from pqlab.studies.primitives.readers.liboqs_speed import read_leo, read_liboqs
 from pqlab.studies.primitives.readers.openssl_speed import has_openssl_table, read_openssl
 from pqlab.studies.primitives.readers.own_summary import read_own_summary
 
-__all__ = ["join_readings", "read_speeds"]
+__all__ = ["join_speeds", "read_speeds"]
 
 
 def read_speeds(file: Path, text: str) -> Reading | None:

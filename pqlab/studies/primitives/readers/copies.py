@@ -28,7 +28,8 @@ class _Fingerprint:
             started=row["started"],
         )
 
-    def of_its_copies(self) -> set["_Fingerprint"]:
+    def possible_copies(self) -> set["_Fingerprint"]:
+        """List the fingerprints that a copy of this timing could have."""
         without_setup = replace(self, setup=())
         return {self, without_setup, replace(self, started=""), replace(without_setup, started="")}
 
@@ -45,7 +46,7 @@ def without_copies(timings: pd.DataFrame) -> pd.DataFrame:
         if not seen.issuperset(block.values()):
             kept += list(block)
             for fingerprint in block.values():
-                seen |= fingerprint.of_its_copies()
+                seen |= fingerprint.possible_copies()
     return timings.loc[sorted(kept)]
 
 
@@ -59,6 +60,6 @@ def _blocks(timings: pd.DataFrame) -> list[dict[int, _Fingerprint]]:
 
 
 def _originals_first(block: dict[int, _Fingerprint]) -> tuple[bool, bool, int]:
-    """An original says more of its run than a copy does, and is not cut short."""
+    """Sort first the blocks that state their set-up, then those that state their start, and then the longer ones."""
     first = next(iter(block.values()))
     return not first.setup, not first.started, -len(block)

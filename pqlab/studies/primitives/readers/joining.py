@@ -1,6 +1,7 @@
-"""Making one import of several runs: like ones are repetitions, unlike ones stay apart, and copies count once.
+"""Making one import of several runs.
 
-Rows with the same `host` and `implementation` are averaged later, so unlike runs get unlike labels here.
+Rows with the same `host` and `implementation` are later averaged as repetitions. So runs of different machines
+or builds get different labels here, and copies are left out.
 """
 
 import os
@@ -19,7 +20,7 @@ from pqlab.user_files import printable_name
 _PROCESSORS = {"openssl_ia32cap": "x86 CPU", "openssl_armcap": "Arm CPU"}
 
 _LEO_AVERAGE = (
-    "A PQC-LEO average counts as one run, and mixes in other algorithms whose names contain an algorithm's own. "
+    "A PQC-LEO average counts as one run. It also mixes algorithms where one's name is part of another's. "
     "Import its numbered runs instead."
 )
 _FILES_APART = (
@@ -32,15 +33,15 @@ _FILES_JOINED = (
 )
 
 
-def join_readings(readings: Sequence[Reading]) -> Reading:
+def join_speeds(readings: Sequence[Reading]) -> Reading:
     """Make one import of what `read_speeds` found in one or more files."""
     found = _all_timings(readings)
     averages = leo_files.averages_of_runs_among(set(found["file"]))
     timings = without_copies(found[~found["file"].isin(averages)])
 
-    places = _places(timings)
-    timings = timings.assign(host=_hosts(timings, places))
-    builds = _rival_builds(timings)
+    machines = _machines(timings)
+    timings = timings.assign(host=_hosts(timings, machines))
+    builds = _builds_to_tell_apart(timings)
     timings = timings.assign(implementation=_implementations(timings, builds))
 
     notes: list[str] = []
@@ -52,7 +53,7 @@ def join_readings(readings: Sequence[Reading]) -> Reading:
         )
     if any(leo_files.is_average(file) for file in set(timings["file"])):
         notes.append(_LEO_AVERAGE)
-    if places[timings["platform"] == ""].nunique() > 1:
+    if machines[timings["platform"] == ""].nunique() > 1:
         notes.append(_FILES_APART)
     if (timings.groupby(IMPORTED_CELL)["file"].nunique() > 1).any():
         notes.append(_FILES_JOINED)
@@ -70,8 +71,8 @@ def _all_timings(readings: Sequence[Reading]) -> pd.DataFrame:
     return timings.reindex(columns=list(columns)).astype(dict.fromkeys(SUMMARY_LABELS, str))
 
 
-def _places(timings: pd.DataFrame) -> pd.Series:
-    """Name the place within which each row's runs are taken to be one machine's: its CPU, or else its file."""
+def _machines(timings: pd.DataFrame) -> pd.Series:
+    """Name each row's machine after its CPU, or after its file if it states no CPU."""
     names_cpu = timings["platform"] != ""
     platforms = timings.loc[names_cpu, "platform"]
     cpus = {
@@ -81,8 +82,8 @@ def _places(timings: pd.DataFrame) -> pd.Series:
 
 
 def _cpu_in_words(number: int, platform: str) -> str:
-    register = platform.partition("=")[0]
-    return f"{_PROCESSORS.get(register, 'CPU')} {number}"
+    variable = platform.partition("=")[0]  # OpenSSL prints, for example, OPENSSL_armcap=0xbd.
+    return f"{_PROCESSORS.get(variable, 'CPU')} {number}"
 
 
 def _files_in_words(timings: pd.DataFrame) -> pd.Series:
@@ -90,7 +91,8 @@ def _files_in_words(timings: pd.DataFrame) -> pd.Series:
     paths = {file: file.parent if leo_files.is_numbered_run(file) else file for file in set(timings["file"])}
     sources = timings["file"].map(paths)
     # With one source of KEMs and one of signatures, nothing could be averaged, and so nothing needs a name.
-    if not (sources.groupby(timings["kind"]).nunique() > 1).any():
+    sources_per_kind = sources.groupby(timings["kind"]).nunique()
+    if (sources_per_kind <= 1).all():
         return pd.Series(NOT_STATED, index=timings.index)
     shared_folder = os.path.commonpath([path.parent for path in paths.values()])
     names = {}
@@ -99,24 +101,25 @@ def _files_in_words(timings: pd.DataFrame) -> pd.Series:
     return sources.map(names)
 
 
-def _hosts(timings: pd.DataFrame, places: pd.Series) -> pd.Series:
-    """Where one host's name would cover several places, give each a name of its own."""
+def _hosts(timings: pd.DataFrame, machines: pd.Series) -> pd.Series:
+    """Where one host's name would cover several machines, give each a name of its own."""
     hosts = timings["host"]
-    covers_several = places.groupby(hosts).transform("nunique") > 1
-    own_names = places.where(hosts == NOT_STATED, hosts + " (" + places + ")")
+    covers_several = machines.groupby(hosts).transform("nunique") > 1
+    own_names = machines.where(hosts == NOT_STATED, hosts + " (" + machines + ")")
     return hosts.mask(covers_several, own_names)
 
 
-def _rival_builds(timings: pd.DataFrame) -> pd.Series:
-    """Get the build of each row whose host and implementation cover several."""
+def _builds_to_tell_apart(timings: pd.DataFrame) -> pd.Series:
+    """Get the build of each row that shares its host and implementation with another build."""
     covers_several = timings.groupby(["host", "implementation"])["build"].transform("nunique") > 1
     return timings.loc[covers_several, "build"]
 
 
 def _implementations(timings: pd.DataFrame, builds: pd.Series) -> pd.Series:
-    """Number the builds in the order in which they appear."""
+    """Add ", build 1" and so on to the implementations of the rows in `builds`, in order of appearance."""
     suffixes = {build: f", build {number}" for number, build in enumerate(builds.unique(), 1)}
-    return timings["implementation"] + builds.map(suffixes).astype(str).reindex(timings.index, fill_value="")
+    suffix_of_row = builds.map(suffixes).astype(str).reindex(timings.index, fill_value="")
+    return timings["implementation"] + suffix_of_row
 
 
 def _differing_settings(builds: pd.Series) -> list[str]:

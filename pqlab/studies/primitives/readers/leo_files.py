@@ -1,4 +1,4 @@
-"""The names of PQC-LEO's speed files, which alone tell a run from an average, and whose runs belong together."""
+"""The names of PQC-LEO's speed files. Only its name shows whether a file holds one run or an average."""
 
 import re
 from collections.abc import Collection
@@ -28,4 +28,5 @@ def averages_of_runs_among(files: Collection[Path]) -> list[Path]:
 
 
 def _table_of(file: Path) -> Path:
+    """Reduce a path to what a table's runs and its average share, such as `folder/kem_speed`."""
     return file.with_name(_NAME.sub(r"\g<table>", file.name).casefold())

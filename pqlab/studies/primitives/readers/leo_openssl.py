@@ -13,7 +13,7 @@ from pqlab.algorithms import Kind
 from pqlab.errors import PqlabError
 from pqlab.store.imports import Reading
 from pqlab.store.spreadsheet import Sheet, find_sheet
-from pqlab.studies.primitives.readers.openssl_figures import CPU_TIME, are_consistent, mean_us
+from pqlab.studies.primitives.readers.openssl_figures import CPU_TIME_NOTE, are_consistent, mean_us
 from pqlab.studies.primitives.readers.openssl_names import subject_of
 from pqlab.studies.primitives.readers.origin import Origin
 
@@ -31,19 +31,20 @@ _HEADINGS: dict[Kind, dict[str, tuple[str, str]]] = {
     },
 }
 _TIME_STEP_S = 1e-6
-# A file of averages has the mean time beside the mean rate, which differ more than one run's time and rate do.
+# The tolerance is wide for files of averages, since a mean time is not 1 ÷ the mean rate.
 _TOLERANCE = 0.5
 
 
 def read_leo_openssl(file: Path, text: str) -> Reading | None:
     """Read such a table. The result is `None` if `text`, the content of `file`, is no such table."""
-    sheet = find_sheet(file, text, lambda fields: _kind_headed(fields) is not None)
-    kind = _kind_headed(sheet.header) if sheet else None
+    sheet = find_sheet(file, text, lambda fields: _kind_of_header(fields) is not None)
+    kind = _kind_of_header(sheet.header) if sheet else None
     if sheet is None or kind is None:
         return None
 
     # A line with a single cell is a remark.
-    sheet = replace(sheet, cells=sheet.cells[(sheet.cells != "").sum(axis="columns") > 1])
+    filled_cells = (sheet.cells != "").sum(axis="columns")
+    sheet = replace(sheet, cells=sheet.cells[filled_cells > 1])
     names = sheet.cells[_position_of("algorithm", sheet)]
     _check_names(file, names)
     subjects = [subject_of(name, kind) for name in names]
@@ -55,15 +56,17 @@ def read_leo_openssl(file: Path, text: str) -> Reading | None:
     )
 
     operations = []
-    for operation, (over_time, over_rate) in _HEADINGS[kind].items():
-        operations.append(lines.assign(operation=operation, mean_us=_means_us(sheet, over_time, over_rate)))
+    for operation, (time_heading, rate_heading) in _HEADINGS[kind].items():
+        operations.append(
+            lines.assign(operation=operation, mean_us=_means_us(sheet, time_heading, rate_heading))
+        )
     timings = pd.concat(operations).sort_index(kind="stable")
     return Reading(
-        "primitives", "PQC-LEO's table of `openssl speed`", {"imported_timings": timings}, (CPU_TIME,)
+        "primitives", "PQC-LEO's table of `openssl speed`", {"imported_timings": timings}, (CPU_TIME_NOTE,)
     )
 
 
-def _kind_headed(fields: list[str]) -> Kind | None:
+def _kind_of_header(fields: list[str]) -> Kind | None:
     headings = {field.casefold() for field in fields}
     for kind, of_operations in _HEADINGS.items():
         if "algorithm" in headings and all(headings.issuperset(pair) for pair in of_operations.values()):
@@ -89,9 +92,9 @@ def _check_names(file: Path, names: pd.Series) -> None:
         )
 
 
-def _means_us(sheet: Sheet, over_time: str, over_rate: str) -> list[float]:
-    time_column = _position_of(over_time, sheet)
-    rate_column = _position_of(over_rate, sheet)
+def _means_us(sheet: Sheet, time_heading: str, rate_heading: str) -> list[float]:
+    time_column = _position_of(time_heading, sheet)
+    rate_column = _position_of(rate_heading, sheet)
     decimal = sheet.decimal_mark([time_column, rate_column])
     times_s = sheet.numbers(time_column, may_pass_1000=False, decimal=decimal)
     rates = sheet.numbers(rate_column, may_pass_1000=True, decimal=decimal)

@@ -2,7 +2,9 @@
 
 import math
 
-CPU_TIME = "OpenSSL's times are the process's user CPU time, not elapsed time, unless it ran with -elapsed."
+CPU_TIME_NOTE = (
+    "OpenSSL's times are the process's user CPU time, not elapsed time, unless it ran with -elapsed."
+)
 
 _RATE_STEP = 0.1  # OpenSSL prints a rate with one decimal.
 

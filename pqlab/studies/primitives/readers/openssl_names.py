@@ -9,8 +9,8 @@ _MODULUS_TEST = re.compile(r"(?P<scheme>rsa|dsa) (?P<bits>\d+) bits", re.IGNOREC
 _RSA = re.compile(r"rsa(?P<bits>\d+)", re.IGNORECASE)
 _CURVE = re.compile(r"\d+ bits? (?P<scheme>ecdsa|ecdh|eddsa) \((?P<curve>.+)\)", re.IGNORECASE)
 _NIST_CURVE = re.compile(r"nist(?P<letter>[pbk])(?P<bits>.*)", re.IGNORECASE)
-# OpenSSL has code of its own for these standards, which it labels with hyphens.
-_PROVIDERS_STANDARD = re.compile(r"(mlkem|mldsa|slhdsa)[a-z0-9]+")
+# oqs-provider writes `mlkem768`, while OpenSSL's own code for the same standard is labelled `ML-KEM-768`.
+_OQS_PROVIDER_NAME = re.compile(r"(mlkem|mldsa|slhdsa)[a-z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def subject_of(label: str, kind: Kind) -> Subject:
     if on_curve:
         prefix = "ECDSA-" if on_curve["scheme"].casefold() == "ecdsa" else ""
         return Subject(prefix + _curve_name(on_curve["curve"]))
-    if _PROVIDERS_STANDARD.fullmatch(label):
+    if _OQS_PROVIDER_NAME.fullmatch(label):
         return Subject(label, test="oqs-provider")
     return Subject(label)
 

@@ -17,7 +17,7 @@ import pandas as pd
 from pqlab.algorithms import Kind
 from pqlab.errors import PqlabError
 from pqlab.store.imports import Reading
-from pqlab.studies.primitives.readers.openssl_figures import CPU_TIME, are_consistent, mean_us
+from pqlab.studies.primitives.readers.openssl_figures import CPU_TIME_NOTE, are_consistent, mean_us
 from pqlab.studies.primitives.readers.openssl_names import subject_of
 from pqlab.studies.primitives.readers.origin import Origin, describe_build, plain_words
 
@@ -95,7 +95,7 @@ def read_openssl(file: Path, text: str) -> Reading | None:
     _refuse_unusable_options(file, lines)
     runs = [run for run in _read_runs(file, lines) if run.rows]
     if runs:
-        notes = () if all("clock" in run.settings for run in runs) else (CPU_TIME,)
+        notes = () if all("clock" in run.settings for run in runs) else (CPU_TIME_NOTE,)
         return Reading("primitives", "`openssl speed`", {"imported_timings": _as_timings(runs)}, notes)
     # A version alone may be the title of some other table.
     has_preamble = any(map(_VERSION.match, lines)) and any(map(_SETTING.match, lines))
@@ -162,7 +162,7 @@ def _as_timings(runs: list[_Run]) -> pd.DataFrame:
 
 
 def _as_heading(line: str) -> _Heading | None:
-    """Read a line as a table's heading. The result is `None` if it is none."""
+    """Read a line as a table's heading. The result is `None` for any other line."""
     words = [word.casefold() for word in _words(line) if word]
     if not words or len(words) % 2:
         return None

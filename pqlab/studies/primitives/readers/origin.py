@@ -1,4 +1,4 @@
-"""What a speed file says of where each timing came from. `join_readings` goes by these columns."""
+"""What a speed file says of where each timing came from. `join_speeds` goes by these columns."""
 
 import re
 from collections.abc import Mapping

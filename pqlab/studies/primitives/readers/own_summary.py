@@ -39,13 +39,11 @@ def read_own_summary(file: Path, text: str) -> Reading | None:
 
     labels = {name: sheet.cells[positions[name]] for name in _LABELS if name in positions}
     labels |= {name: labels[name].str.casefold() for name in ("kind", "operation")}
-    decimal = sheet.decimal_mark(positions[name] for name in _NUMBERS if name in positions)
-    numbers = {
-        name: sheet.numbers(positions[name], may_pass_1000=True, decimal=decimal)
-        for name in _NUMBERS
-        if name in positions
-    }
-    cells = pd.DataFrame(asdict(Origin("")) | labels | numbers).drop_duplicates()
+    numeric = [name for name in _NUMBERS if name in positions]
+    decimal = sheet.decimal_mark(positions[name] for name in numeric)
+    numbers = {name: sheet.numbers(positions[name], may_pass_1000=True, decimal=decimal) for name in numeric}
+    blank_origin = asdict(Origin(implementation=""))  # The labels fill in its host and implementation.
+    cells = pd.DataFrame(blank_origin | labels | numbers).drop_duplicates()
     _check_cells(sheet, positions, cells)
     timings = cells.rename(columns={"samples": "iterations"})
     return Reading("primitives", "pqlab's summary of a run", {"imported_timings": timings}, (_NOTE,))

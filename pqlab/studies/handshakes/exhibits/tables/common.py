@@ -35,7 +35,7 @@ def with_provenance(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFra
 
 
 def figure_text(results: Results, cell: Mapping[str, Any], column: str) -> str:
-    """Write a cell's figure with its interval. A printed figure that has none keeps its digits."""
+    """Write a cell's figure with its interval. A published figure without one is written as it was printed."""
     if results.is_published and pd.isna(cell.get(f"{column}_ci_low")):
         return as_printed(cell.get(column))
     return estimate(cell, column)
