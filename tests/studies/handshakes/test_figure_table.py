@@ -37,6 +37,8 @@ DOUBTFUL = {
     "'5' under 'latency_ms' lies outside its interval": (
         "kem,signature,latency_ms,latency_ms_ci_low,latency_ms_ci_high\nX25519,ECDSA,5,1,2\n"
     ),
+    "'98' under .* is above 1": "kem,signature,Completion rate (%)\nX25519,ECDSA,98\n",
+    "only one end of an interval": "kem,signature,latency_ms,latency_ms_ci_low\nX25519,ECDSA,5,4\n",
     "thousands or a fraction": "kem;signature;latency_ms\nX25519;ECDSA;1,245\n",
 }
 
@@ -91,6 +93,16 @@ def test_the_parts_of_a_table_may_be_in_several_files():
         ["P-256", 2.5, 0.25],
     ]
     assert "latency_ms_ci_low" not in summary
+
+
+@pytest.mark.parametrize("order", [("bare.csv", "full.csv"), ("full.csv", "bare.csv")])
+def test_a_figure_in_two_files_keeps_the_interval_that_one_gives(order):
+    parts = {
+        "bare.csv": "kem,signature,latency_ms\nX25519,ECDSA,3\n",
+        "full.csv": "kem,signature,latency_ms,latency_ms_ci_low,latency_ms_ci_high\nX25519,ECDSA,3,2,4\n",
+    }
+    summary = imported_together({name: parts[name] for name in order}).table("summary")
+    assert summary.filter(regex="^latency_ms").to_numpy().tolist() == [[3, 2, 4]]
 
 
 @pytest.mark.parametrize(

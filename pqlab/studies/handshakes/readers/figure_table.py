@@ -61,6 +61,7 @@ def read(file: Path, text: str) -> Reading | None:
         raise PqlabError(
             f"{file} has no column of figures that pqlab knows. Head them with: {', '.join(BASIC_METRICS)}."
         )
+    _refuse_half_intervals(file, positions)
     _refuse_short_lines(sheet)
 
     cells = _cells(sheet, positions)
@@ -87,7 +88,9 @@ def join(readings: Sequence[Reading]) -> Reading:
     )
     refuse_several_setups(labels)
     found = pd.concat([reading.tables["imported_handshakes"] for reading in readings], ignore_index=True)
-    figures = found.drop_duplicates([*CELL, "metric", "value"])
+    # Of a figure that two files give, keep the row that has an interval.
+    intervals_first = found.sort_values("ci_low", key=pd.isna, kind="stable")
+    figures = intervals_first.drop_duplicates([*CELL, "metric", "value"]).sort_index()
     files = figures["file"].unique()
     if readings[0].format == _SUMMARY_FORMAT and len(files) > 1:
         raise PqlabError(
@@ -129,6 +132,16 @@ def _refuse_other_tables(sheet: Sheet, positions: dict[str, int]) -> None:
     )
 
 
+def _refuse_half_intervals(file: Path, positions: dict[str, int]) -> None:
+    for metric in FIGURES:
+        low = f"{metric}_ci_low"
+        high = f"{metric}_ci_high"
+        if (low in positions) != (high in positions):
+            raise PqlabError(
+                f"{file} has only one end of an interval. Give both {low} and {high}, or neither."
+            )
+
+
 def _refuse_short_lines(sheet: Sheet) -> None:
     """Refuse a line with too few values, if only spaces separate them."""
     if sheet.separator != " ":
@@ -158,6 +171,7 @@ def _cells(sheet: Sheet, positions: dict[str, int]) -> pd.DataFrame:
             columns[name] = non_negative_numbers(sheet, positions[name], decimal)
     cells = pd.DataFrame(columns)
     _refuse_figures_outside_intervals(sheet, positions, cells)
+    _refuse_completion_in_percent(sheet, positions, cells)
     return cells
 
 
@@ -179,6 +193,15 @@ def _refuse_figures_outside_intervals(sheet: Sheet, positions: dict[str, int], c
             raise sheet.complain(
                 positions[metric], is_outside, "lies outside its interval. Correct that line."
             )
+
+
+def _refuse_completion_in_percent(sheet: Sheet, positions: dict[str, int], cells: pd.DataFrame) -> None:
+    if "completion_rate" not in cells:
+        return
+    is_above_one = cells["completion_rate"] > 1
+    if is_above_one.any():
+        problem = "is above 1. Write the share as a fraction, such as 0.98 for 98%."
+        raise sheet.complain(positions["completion_rate"], is_above_one, problem)
 
 
 def _refuse_repeated_cells(file: Path, cells: pd.DataFrame) -> None:
