@@ -30,11 +30,11 @@ _EPHEMERAL = re.compile(r"(?<![a-z])e(?=frodo)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Sizes:
-    """The sizes that tell versions of a scheme apart. A secret key has several encodings, so it tells nothing."""
+    """The sizes that tell versions of a scheme apart. The secret key's is left out, since it has several encodings."""
 
     public_key_bytes: int
     output_bytes: int
-    """Of a ciphertext, or of the longest signature."""
+    """The size of a ciphertext, or of the longest signature."""
 
     def __str__(self) -> str:
         return f"{self.public_key_bytes} and {self.output_bytes} bytes"
@@ -57,7 +57,7 @@ class Identity:
     """The catalogue's name if the verdict is `same` or `unsure`, and otherwise one that the catalogue lacks."""
     verdict: Verdict
     reason: str = ""
-    """What shows that it is `different`, as a clause."""
+    """The evidence for the verdict `different`, as a clause for a message."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class _Namesake:
     changed_in: _Release
     """The release of liboqs that replaced the one version with the other."""
     sizes: Mapping[str, Sizes] = field(default_factory=dict)
-    """For each parameter set whose sizes are not the catalogue's."""
+    """This version's sizes, for each parameter set in which they differ from the catalogue's."""
     is_newer: bool = False
     """Whether it came after the catalogue's version."""
 
@@ -113,7 +113,7 @@ def identify(algorithms: Sequence[Listed], tool: str) -> list[Identity]:
     """Identify the algorithms that one build of a tool lists. Sizes decide before the tool's version does.
 
     Args:
-        algorithms: All that the build lists, since one name can show what another means.
+        algorithms: All that the build lists. They are judged together: beside eFrodoKEM, FrodoKEM is the salted one.
         tool: Begins with the tool's name and, if that is known, its version, as "liboqs 0.9.2" does.
     """
     has_both_frodos = any(_EPHEMERAL.search(listed.name) for listed in algorithms)
@@ -121,7 +121,7 @@ def identify(algorithms: Sequence[Listed], tool: str) -> list[Identity]:
 
 
 def _identify(listed: Listed, tool: str, has_both_frodos: bool) -> Identity:
-    # Since FrodoKEM has meant the salted scheme, the catalogue's has been called ephemeral.
+    # Newer tools call the catalogue's FrodoKEM eFrodoKEM (ephemeral), and give its name to the salted scheme.
     plain_name = _EPHEMERAL.sub("", listed.name)
     algorithm = lookup(_TOOLS_NAMES.get(plain_name.casefold(), plain_name), listed.kind)
     if algorithm is None:
@@ -133,7 +133,8 @@ def _identify(listed: Listed, tool: str, has_both_frodos: bool) -> Identity:
         return _by_other_sizes(algorithm, listed.sizes, namesake)
     if namesake is None or _is_name_of_the_standard(listed.name, tool):
         return Identity(algorithm.name, "same")
-    if listed.sizes and algorithm.name in namesake.sizes:
+    sizes_rule_out_namesake = listed.sizes is not None and algorithm.name in namesake.sizes
+    if sizes_rule_out_namesake:
         return Identity(algorithm.name, "same")
     if namesake is _SALTED_FRODO and has_both_frodos:
         return _different(algorithm, namesake.label, "the catalogue's is listed beside it as eFrodoKEM")
@@ -141,7 +142,7 @@ def _identify(listed: Listed, tool: str, has_both_frodos: bool) -> Identity:
 
 
 def _namesake_of(algorithm: Algorithm) -> _Namesake | None:
-    """A hybrid changes with its post-quantum part."""
+    """Find the other version that has had this algorithm's name. For a hybrid, its post-quantum part decides."""
     name = algorithm.parts[-1] if algorithm.parts else algorithm.name
     return next((namesake for namesake in _NAMESAKES if name.startswith(namesake.scheme)), None)
 
@@ -155,8 +156,8 @@ def _is_name_of_the_standard(name: str, tool: str) -> bool:
     """Whether a name has never stood for a draft in this tool."""
     if name.casefold() in _STANDARD_HYBRIDS:
         return True
-    has_own_code = tool.startswith("OpenSSL") and not _OPENSSL_WITHOUT_POST_QUANTUM.match(tool)
-    return has_own_code and bool(_OPENSSLS_OWN_NAME.fullmatch(name))
+    has_built_in_post_quantum = tool.startswith("OpenSSL") and not _OPENSSL_WITHOUT_POST_QUANTUM.match(tool)
+    return has_built_in_post_quantum and bool(_OPENSSLS_OWN_NAME.fullmatch(name))
 
 
 def _by_other_sizes(algorithm: Algorithm, sizes: Sizes, namesake: _Namesake | None) -> Identity:

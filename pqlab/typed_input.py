@@ -134,7 +134,7 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
     if len(pairs) > MOST_SETTINGS or sum(map(len, pairs)) > MOST_YAML_BYTES:
         raise PqlabError(
             f"there are more than {MOST_SETTINGS} settings, or more than {MOST_YAML_BYTES // 1024} KB of them. "
-            "Set less."
+            "Give fewer or shorter ones."
         )
     settings: dict[str, Any] = {}
     for pair in pairs:

@@ -21,7 +21,7 @@ class UserFile:
     path: Path
     text: str
     sha256: str
-    """Of the bytes that were read."""
+    """The hash of the bytes that were read."""
 
 
 def read_user_file(file: Path, most_bytes: int, if_larger: str) -> UserFile:
@@ -66,7 +66,7 @@ def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
 
 def refuse_oversized(file: Path, most_bytes: int, if_larger: str) -> None:
     """Refuse a file by its size, without reading it. The arguments are those of `read_user_file`."""
-    if os.path.isfile(file) and file.stat().st_size > most_bytes:  # noqa: PTH113 (`Path`'s may raise)
+    if os.path.isfile(file) and file.stat().st_size > most_bytes:  # noqa: PTH113 (`Path.is_file` may raise)
         raise _too_large(file, most_bytes, if_larger)
 
 

@@ -3,6 +3,8 @@
 The log is slid along the run. At each shift, the score is how far the readings in busy windows stand above those in
 idle ones. A first search uses the readings' ranks, so that a spike, or other work before the run, cannot outweigh the
 pattern. A second uses the power itself, which is more precise, clipped to the range that the first found in the run.
+
+Both are put on a grid of equal steps. A lag is the step of the log at which the run's first window begins.
 """
 
 import math
@@ -23,9 +25,9 @@ _MOST_STEPS = 1_000_000
 # A single rise in power would fit the end of any idle window, so a log has to cover most of two.
 _IDLE_WINDOWS_NEEDED = 2
 _COVERED_SHARE = 0.8
-# In standard errors. They are strict because up to a million shifts are tried.
-_PATTERN_ERRORS = 6
-_WORSE_FIT_ERRORS = 4
+# These two thresholds are high because up to a million shifts are tried.
+_PATTERN_STANDARD_ERRORS = 6
+_WORSE_FIT_STANDARD_ERRORS = 4
 # A real load takes a moment to rise and to fall, so even a log without noise has no single best shift.
 _EQUAL_FIT_SHARE = 0.01
 _SHARE_OF_A_WINDOW_AT_THE_ENDS = 0.25
@@ -95,7 +97,7 @@ class _Log:
         return _Log(pd.Series(self.level).rank(pct=True).to_numpy())
 
     def clipped_to(self, readings: pd.DataFrame) -> "_Log":
-        """Limit the levels to the usual range of these readings."""
+        """Clip the levels between the lower quartile of the idle `readings` and the upper one of the busy."""
         lowest = readings.loc[readings["idle"], "level"].quantile(_CLIPPED_SHARE)
         highest = readings.loc[~readings["idle"], "level"].quantile(1 - _CLIPPED_SHARE)
         return _Log(np.clip(self.level, lowest, highest))
@@ -124,10 +126,11 @@ def find_alignment(trace: pd.DataFrame, windows: pd.DataFrame) -> Alignment:
 
     idle_length_ns = int((idle_windows["end_ns"] - idle_windows["start_ns"]).median())
     log_start_ns = int(trace["utc_ns"].iloc[0])
+    log_end_ns = int(trace["utc_ns"].iloc[-1])
     run_start_ns = int(windows["start_ns"].min())
-    log_length_ns = int(trace["utc_ns"].iloc[-1]) - log_start_ns
-    run_length_ns = int(windows["end_ns"].max()) - run_start_ns
-    step_ns = max(idle_length_ns // _STEPS_PER_IDLE_WINDOW, (log_length_ns + run_length_ns) // _MOST_STEPS, 1)
+    run_end_ns = int(windows["end_ns"].max())
+    total_length_ns = (log_end_ns - log_start_ns) + (run_end_ns - run_start_ns)
+    step_ns = max(idle_length_ns // _STEPS_PER_IDLE_WINDOW, total_length_ns // _MOST_STEPS, 1)
     if step_ns * _FEWEST_STEPS_PER_IDLE_WINDOW > idle_length_ns:
         return Alignment(unknown_because="the idle windows are too short to find in so long a log or run")
 
@@ -139,21 +142,19 @@ def find_alignment(trace: pd.DataFrame, windows: pd.DataFrame) -> Alignment:
     ranks = log.ranked()
     rank_scores = _scores(ranks, pattern, fewest_steps)
     stated_lag = round((run_start_ns - log_start_ns) / step_ns)
-    lies_within_the_run = run_start_ns <= log_start_ns <= run_start_ns + run_length_ns - log_length_ns
-    # Such a log may be right where it is, and no other place could be shown to fit it better.
-    has_no_score_where_it_is = lies_within_the_run and stated_lag not in rank_scores.index
-    if rank_scores.empty or has_no_score_where_it_is:
+    lies_within_the_run = run_start_ns <= log_start_ns and log_end_ns <= run_end_ns
+    # A short log inside the run may cover too few idle windows to get a score at its stated time. That time may
+    # still be right, so a score elsewhere is no evidence against it.
+    lacks_score_at_stated_time = lies_within_the_run and stated_lag not in rank_scores.index
+    if rank_scores.empty or lacks_score_at_stated_time:
         return too_few
+
     rough_lag = int(rank_scores.idxmax())
     if not _shows_pattern(rank_scores[rough_lag], _readings_in_windows(ranks, pattern, rough_lag)):
         return Alignment(unknown_because="the log does not clearly fall in the run's idle windows")
 
-    clipped = log.clipped_to(_readings_in_windows(log, pattern, rough_lag))
-    scores = _scores(clipped, pattern, fewest_steps)
-    readings = _readings_in_windows(clipped, pattern, int(scores.idxmax()))
-    good_scores = _as_good_as_the_best(scores, pattern, readings)
     fits = []
-    for first_lag, last_lag in _ranges(good_scores, widest_gap=pattern.idle_window_steps / 2):
+    for first_lag, last_lag in _best_lag_ranges(log, pattern, rough_lag, fewest_steps):
         # A larger lag means that the log is later, and so needs a smaller shift.
         earliest_ns = run_start_ns - log_start_ns - last_lag * step_ns - resolution_ns
         latest_ns = run_start_ns - log_start_ns - first_lag * step_ns + resolution_ns
@@ -161,12 +162,23 @@ def find_alignment(trace: pd.DataFrame, windows: pd.DataFrame) -> Alignment:
     return Alignment(tuple(fits))
 
 
+def _best_lag_ranges(
+    log: _Log, pattern: _Pattern, rough_lag: int, fewest_steps: float
+) -> list[tuple[int, int]]:
+    """Search again, by power instead of rank. Give each range of lags that fits as well as the best lag."""
+    clipped = log.clipped_to(_readings_in_windows(log, pattern, rough_lag))
+    scores = _scores(clipped, pattern, fewest_steps)
+    readings = _readings_in_windows(clipped, pattern, int(scores.idxmax()))
+    good_scores = _as_good_as_the_best(scores, pattern, readings)
+    return _ranges(good_scores, widest_gap=pattern.idle_window_steps / 2)
+
+
 def _log_on_grid(trace: pd.DataFrame, step_ns: int) -> _Log:
     times_ns = trace["utc_ns"].to_numpy()
     steps = (times_ns - times_ns[0]) // step_ns
     sums_mw = pd.Series(np.bincount(steps, weights=trace["power_mw"]))
     mean_mw = sums_mw / np.bincount(steps)
-    # Rounded, or the last bits of a mean would rank readings that are equal.
+    # Without rounding, floating-point error would give equal readings different ranks.
     return _Log(mean_mw.round(6).to_numpy())
 
 
@@ -236,14 +248,14 @@ def _noise(readings: pd.DataFrame) -> float:
 
 def _shows_pattern(score: float, readings: pd.DataFrame) -> bool:
     """Whether neither the readings' noise nor a slow drift in power could have given this score."""
-    if score <= _PATTERN_ERRORS * _noise(readings):
+    if score <= _PATTERN_STANDARD_ERRORS * _noise(readings):
         return False
     # Welch's t, with each window's mean as one observation.
     window_means = readings.groupby(["idle", "window"])["level"].mean()
     by_kind = window_means.groupby("idle")
     busy_mean, idle_mean = by_kind.mean()
     standard_error = math.sqrt((by_kind.sem() ** 2).sum())
-    return bool(busy_mean - idle_mean > _PATTERN_ERRORS * standard_error)
+    return bool(busy_mean - idle_mean > _PATTERN_STANDARD_ERRORS * standard_error)
 
 
 def _as_good_as_the_best(scores: pd.Series, pattern: _Pattern, readings: pd.DataFrame) -> pd.Series:
@@ -254,7 +266,7 @@ def _as_good_as_the_best(scores: pd.Series, pattern: _Pattern, readings: pd.Data
     distances = scores.index - int(scores.idxmax())
     shared = (overlap / overlap[0]).reindex(distances, fill_value=0).to_numpy()
     standard_errors = _noise(readings) * np.sqrt(2 * np.clip(1 - shared, 0, None))
-    tolerances = _WORSE_FIT_ERRORS * standard_errors + _EQUAL_FIT_SHARE * scores.max()
+    tolerances = _WORSE_FIT_STANDARD_ERRORS * standard_errors + _EQUAL_FIT_SHARE * scores.max()
 
     # A log of a part of the run may fit another part better, only because more of a window lies at its ends.
     is_other_part = np.abs(distances) > pattern.idle_window_steps

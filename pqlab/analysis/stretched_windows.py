@@ -24,10 +24,10 @@ def narrowed_to_connections(
     """Narrow a server's window by its own record of its connections. `None` if it recorded none.
 
     Args:
-        window: The server's.
+        window: The server's window.
         clients_ns: The length of the longest of the clients' windows.
         connections: The server's rows, with `start_ns` and `elapsed_ms`.
-        samples: The server's, with `time_ns` and `cpu_percent`.
+        samples: The server's samples, with `time_ns` and `cpu_percent`.
     """
     starts_ns = np.asarray(connections["start_ns"])
     ends_ns = starts_ns + np.round(numbers(connections, "elapsed_ms") * 1e6).astype(np.int64)
@@ -38,8 +38,9 @@ def narrowed_to_connections(
     first_ns = int(starts_ns[is_inside].min())
     last_ns = int(ends_ns[is_inside].max())
     if last_ns - first_ns > clients_ns + _LEAST_STRETCH_NS:
-        # The server waited for a connection that its client had left, as on a lossy link. Its first connection
-        # may be late too, so it keeps all the time in which the clients may have been dialling.
+        # The connections outlast the clients' windows, so the server waited on one that its client had left, as on
+        # a lossy link. The first connection may then have arrived late too, so the window is made to start at the
+        # earliest time at which the clients can have begun.
         earliest_dial_ns = int(starts_ns[is_inside].max()) - clients_ns
         first_ns = max(min(first_ns, earliest_dial_ns), window.start_ns)
     length_ns = max(clients_ns, last_ns - first_ns)
@@ -50,7 +51,7 @@ def narrowed_to_connections(
 
 
 def narrowed(window: Window, start_ns: int, end_ns: int, samples: Columns) -> Window:
-    """Give a part of a window that holds all its work. The machine's CPU counters lose what lay outside it."""
+    """Cut a window to the part that holds all its work, and take the rest out of the machine's CPU ticks."""
     part = window.model_copy(update={"start_ns": start_ns, "end_ns": end_ns})
     if window.machine_busy_ticks is None or not window.machine_total_ticks:
         return part

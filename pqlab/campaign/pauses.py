@@ -18,7 +18,7 @@ LEAST_CLOCK_JUMP_S = 0.02
 _LOOK_EVERY_S = 0.25
 # A busy machine keeps a program waiting for a few hundred milliseconds, and that is no pause.
 _LONGEST_GAP_S = _LOOK_EVERY_S + 1
-# With more CPU time than this in the gap, the process did run, and a long call kept Python's lock.
+# A process that used more CPU time than this in a gap was not frozen: a long call only held Python's GIL.
 _MOST_CPU_IN_GAP_S = 2 * _LOOK_EVERY_S
 _RECENT_S = 60
 
@@ -37,11 +37,13 @@ class _Clocks:
         return cls(time.monotonic(), time.time(), time.monotonic(), time.process_time())
 
     def pause_since(self, earlier: "_Clocks") -> str | None:
+        """Describe the pause between an earlier reading and this one. `None` if there was none."""
         # On Linux and on macOS the monotonic clock stands still during sleep, while UTC goes on.
         longest_awake_s = self.after_s - earlier.before_s
         if self.utc_s - earlier.utc_s > longest_awake_s + LEAST_CLOCK_JUMP_S:
             return SLEPT
-        if longest_awake_s > _LONGEST_GAP_S and self.cpu_s - earlier.cpu_s < _MOST_CPU_IN_GAP_S:
+        used_cpu_s = self.cpu_s - earlier.cpu_s
+        if longest_awake_s > _LONGEST_GAP_S and used_cpu_s < _MOST_CPU_IN_GAP_S:
             return FROZEN
         return None
 
@@ -64,7 +66,7 @@ class PauseWatch:
         """Describe the pause that there was since `mark`. `None` if there was none."""
         self.look()
         pauses = self._pauses[mark:]
-        # A long stop also shows as a gap, which says less.
+        # A long stop is noted as both STOPPED and FROZEN, so the most specific cause is chosen.
         return next((pause for pause in (STOPPED, SLEPT, FROZEN) if pause in pauses), None)
 
     def has_just_resumed(self) -> bool:
@@ -107,7 +109,7 @@ def watching_for_pauses() -> Iterator[PauseWatch]:
 
 @contextlib.contextmanager
 def _noting_stops(watch: PauseWatch) -> Iterator[None]:
-    """Note each SIGCONT. It ends every stop, however short, and a busy machine never sends it."""
+    """Note each SIGCONT as a pause. Unlike a gap in time, it shows even the shortest stop, and never a busy machine."""
     if threading.current_thread() is not threading.main_thread():  # No other thread may set a handler.
         yield
         return

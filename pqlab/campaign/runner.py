@@ -110,7 +110,8 @@ class Campaign:
                     started = self._start_replicate(opened)
                 except Exception as error:
                     may_be_offline = isinstance(error, HostError) and watch.has_just_resumed()
-                    if not waits_s or not (may_be_offline or watch.pause_since(mark)):
+                    may_be_due_to_pause = may_be_offline or watch.pause_since(mark) is not None
+                    if not (may_be_due_to_pause and waits_s):
                         raise
                 else:
                     self._measure_blocks(replicate, started, watch)

@@ -88,7 +88,7 @@ class TrialRunner:
         time.sleep(waits_s[earlier_losses])
 
     def _measure_watched(self, trial: PlannedTrial, *, may_repeat: bool) -> Measurement:
-        """Measure a trial, with what else happened meanwhile. If it `may_repeat`, a pause raises `_PausedError`."""
+        """Measure a trial and the hosts' other load. A pause raises `_PausedError` if the trial `may_repeat`."""
         mark = self._watch.mark()
         try:
             before = self._tallier.before_trial()

@@ -35,11 +35,12 @@ def macro_names(phrases: Sequence[str]) -> list[str]:
     names = [_letters_of(phrase) for phrase in phrases]
     for position in _repeated(names):
         names[position] = _letters_of(_with_digits_spelt_out(phrases[position]))
-    earlier: Counter[str] = Counter()
+    # The count gives even two equal phrases different digests.
+    times_seen: Counter[str] = Counter()
     for position in _repeated(names):
         phrase = phrases[position]
-        names[position] += _digest(f"{phrase} {earlier[phrase]}").title()
-        earlier[phrase] += 1
+        names[position] += _digest(f"{phrase} {times_seen[phrase]}").title()
+        times_seen[phrase] += 1
     return names
 
 

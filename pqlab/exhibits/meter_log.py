@@ -1,4 +1,4 @@
-"""A meter's log drawn over the windows that it gives the power of."""
+"""A figure of an imported meter's log, drawn over a host's busy and idle windows."""
 
 import math
 
@@ -62,7 +62,7 @@ def meter_log_figure(run: Run, host: str | None = None) -> Figure:
 
 
 def _covered(windows: pd.DataFrame, traces: list[Trace]) -> pd.DataFrame:
-    """Keep the windows that some log covers, or else all of them."""
+    """Keep the windows that some log covers. If the logs cover none, keep them all."""
     is_covered = pd.Series(False, windows.index)
     for trace in traces:
         is_covered |= window_powers_mw(trace.readings, windows).notna()
@@ -74,10 +74,10 @@ def _around_an_idle_window(windows: pd.DataFrame) -> pd.DataFrame:
     idle_places = np.flatnonzero(windows["idle"])
     middle = int(idle_places[len(idle_places) // 2]) if len(idle_places) else 0
     neighbours = windows.iloc[max(middle - _WINDOWS_EACH_SIDE, 0) : middle + _WINDOWS_EACH_SIDE + 1]
-    # A neighbour may belong to another replicate, minutes away.
-    busy_ns = (neighbours["end_ns"] - neighbours["start_ns"]).sum()
+    # Leave out a neighbour from another replicate, which may be minutes away.
+    total_length_ns = (neighbours["end_ns"] - neighbours["start_ns"]).sum()
     distances_ns = (neighbours["start_ns"] - windows["start_ns"].iloc[middle]).abs()
-    return neighbours[distances_ns <= 2 * busy_ns]
+    return neighbours[distances_ns <= 2 * total_length_ns]
 
 
 def _draw(axes: Axes, traces: list[Trace], windows: pd.DataFrame, shown: pd.DataFrame) -> None:
@@ -100,8 +100,8 @@ def _draw(axes: Axes, traces: list[Trace], windows: pd.DataFrame, shown: pd.Data
         first, end = trace.readings["utc_ns"].searchsorted([first_ns, last_ns])
         readings = trace.readings.iloc[first:end]
         points = pd.DataFrame({"s": (readings["utc_ns"] - zero_ns) / 1e9, "w": readings["power_mw"] / 1e3})
-        readings_a_point = max(math.ceil(len(points) / _MOST_POINTS), 1)
-        means = points.groupby(np.arange(len(points)) // readings_a_point).mean()
+        readings_per_point = max(math.ceil(len(points) / _MOST_POINTS), 1)
+        means = points.groupby(np.arange(len(points)) // readings_per_point).mean()
         axes.plot(means["s"], means["w"], color=_LOG_COLOUR, linewidth=0.6)
     axes.grid(False)
     axes.set(xlim=((first_ns - zero_ns) / 1e9, (last_ns - zero_ns) / 1e9), ylabel="Power\n(W, imported)")

@@ -90,7 +90,8 @@ def _namesakes(a: Results, b: Results) -> dict[str, tuple[str, str]]:
         return {}
     of_a = a.stated_sizes()
     of_b = b.stated_sizes()
-    return {name: (of_a[name], of_b[name]) for name in of_a if name in of_b and of_a[name] != of_b[name]}
+    shared_names = [name for name in of_a if name in of_b]
+    return {name: (of_a[name], of_b[name]) for name in shared_names if of_a[name] != of_b[name]}
 
 
 def _differences(a: Results, b: Results) -> pd.DataFrame:

@@ -75,7 +75,7 @@ class Imported(Results):
         """List each algorithm's name in the file, with its kind."""
 
     def stated_sizes(self) -> dict[str, str]:
-        """Give in words the stated sizes of each algorithm that the catalogue lacks, and so cannot vouch for."""
+        """Describe the sizes that the file states for each algorithm that the catalogue lacks, by its name."""
         return {}
 
     def raw_rows(self, table: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Whether a run is whole, in words: its damaged files, what was left out, and the trials that it lacks."""
+"""Warnings on a run that is not whole: its damaged files, what was left out, and the trials that it lacks."""
 
 from pqlab.store.format import IDLE, MANIFEST
 from pqlab.store.manifest import MeasuredManifest
@@ -11,9 +11,9 @@ def require_usable_manifest(stored: StoredRun) -> None:
     record = stored.manifest.record
     assert isinstance(record, MeasuredManifest)
     if not record.hosts_in_role("server"):
-        raise stored.misfit("it names no server")
+        raise stored.manifest_error("it names no server")
     if not isinstance(record.parameters.get("repetitions"), int):
-        raise stored.misfit("it has no number of `repetitions`")
+        raise stored.manifest_error("it has no number of `repetitions`")
 
 
 def damage_warnings(stored: StoredRun, traces: Traces) -> list[str]:
@@ -30,11 +30,11 @@ def damage_warnings(stored: StoredRun, traces: Traces) -> list[str]:
         warnings.append(f"{place} in {name} comes from another run and was left out.")
     for place in stored.stray + traces.left_out.stray:
         warnings.append(f"{place} in {name} was copied or renamed by another program, and was left out.")
-    return warnings + doubts(stored)
+    return warnings + _mix_up_warnings(stored)
 
 
-def doubts(stored: StoredRun) -> list[str]:
-    """Warn of times which suggest that two runs were mixed, but which a lab can also produce by itself."""
+def _mix_up_warnings(stored: StoredRun) -> list[str]:
+    """Warn of start times which suggest that two runs were mixed. A pause or a reset clock can also cause them."""
     name = stored.folder.resolve().name
     warnings = []
     for place in stored.out_of_order:
@@ -42,12 +42,12 @@ def doubts(stored: StoredRun) -> list[str]:
             f"{place} in {name} began before the trial ahead of it. Unless the controller's clock was set back, "
             "some trials are another run's; then restore the run from a backup."
         )
-    if stored.starts_apart_from_manifest:
+    if stored.has_odd_start_time:
         warnings.append(
             f"{MANIFEST} in {name} was not written when the first trial began. Unless the run was stopped just "
             "then, one of them is another run's; then restore the run from a backup."
         )
-    if stored.ends_apart:
+    if stored.has_late_last_trial:
         warnings.append(
             f"{stored.place_of(stored.all_trials[-1])} in {name} began long after the other trials. Unless the run "
             "was paused just then, it is another run's; then remove it."

@@ -1,4 +1,4 @@
-"""A host's windows on the clock that a meter's log is matched by, and the logs whose clocks are in doubt."""
+"""Matching meters' logs to a host's windows in UTC, and warning of a log whose clock disagrees with them."""
 
 import pandas as pd
 

@@ -1,4 +1,4 @@
-"""Giving each of a run's trials the server's own window, however late the controller opened or closed it."""
+"""Correcting a run's server windows, where a late controller stretched them with idle time."""
 
 from dataclasses import dataclass, replace
 
@@ -51,20 +51,20 @@ class OwnWindows:
         warnings = []
         if self.still_stretched:
             warnings.append(
-                f"the server's window is longer than its clients' in {_name(self.still_stretched)}, because the "
+                f"the server's window is longer than its clients' in {_describe_trials(self.still_stretched)}, because the "
                 "controller was paused or slow. The server's power, energy and CPU use are too low there. "
                 "Measure again, or raise `min_duration_s` if the controller is far from the hosts."
             )
         if self.narrowed and is_5g:
             warnings.append(
-                f"the controller was paused or slow in {_name(self.narrowed)}, so the CPU use of the 5G programs "
+                f"the controller was paused or slow in {_describe_trials(self.narrowed)}, so the CPU use of the 5G programs "
                 "may be too low there. The server's own figures are corrected."
             )
         return warnings
 
 
 def _own_windows(trial: StoredTrial, manifest: MeasuredManifest) -> dict[str, Window] | None:
-    """Give a trial's windows. `None` if the server's is stretched and cannot be narrowed."""
+    """Give a trial's windows, with the server's narrowed if it is stretched. `None` if that cannot be done."""
     server = manifest.server
     clients = [name for name in manifest.hosts_in_role("client") if name in trial.windows]
     # At idle, and in a study that measures each host alone, every host times its own window.
@@ -77,11 +77,11 @@ def _own_windows(trial: StoredTrial, manifest: MeasuredManifest) -> dict[str, Wi
 
     samples = _rows_of(trial, server, "samples", ["time_ns", "cpu_percent"])
     connections = _rows_of(trial, server, "connections", ["start_ns", "elapsed_ms"])
-    own = stretched_windows.narrowed_to_connections(window, clients_ns, connections, samples)
-    if own:
-        return trial.windows | {server: own}
+    narrowed = stretched_windows.narrowed_to_connections(window, clients_ns, connections, samples)
+    if narrowed:
+        return trial.windows | {server: narrowed}
 
-    # Hosts on one machine read the same monotonic clock.
+    # Without a record of connections, the clients' windows serve, if they are on the server's own monotonic clock.
     start_ns = min(trial.windows[name].start_ns for name in clients)
     end_ns = max(trial.windows[name].end_ns for name in clients)
     is_one_machine = set(clients) <= set(manifest.hosts[server].shares_machine_with)
@@ -99,7 +99,7 @@ def _rows_of(trial: StoredTrial, host: str, table: str, columns: list[str]) -> A
     return {name: rows[name][rows["host"] == host] for name in columns}
 
 
-def _name(trials: list[int]) -> str:
+def _describe_trials(trials: list[int]) -> str:
     """Count trials, and name the first few: "2 trials (4, 17)"."""
     numbers = [str(number) for number in trials[:_MOST_NAMED_TRIALS]]
     if len(trials) > _MOST_NAMED_TRIALS:

@@ -46,7 +46,7 @@ class Published(Results):
         return f"Published by {self.published.authors}, without intervals."
 
     def _definitions(self) -> list[TableDefinition]:
-        """A built-in study's tables know the layout of one paper's files, which is not that of a project's."""
+        # A built-in study's tables expect the layout of a shipped paper's files, so a project's own set gets none.
         return super()._definitions() if self.published.is_shipped else []
 
     def _standard_tables(self) -> TableMakers:

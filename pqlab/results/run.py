@@ -209,9 +209,8 @@ class Run(Results):
 
     def integrity_warnings(self) -> list[str]:
         """List the damaged files and the meter logs whose clocks disagree, and say if the run is unfinished."""
-        warnings = clock_warnings(self.stored, self.traces)
         return (
-            warnings
+            clock_warnings(self.stored, self.traces)
             + integrity.damage_warnings(self.stored, self.traces)
             + integrity.progress_warnings(self.stored)
         )

@@ -66,7 +66,7 @@ def side_by_side(
             ratio = _ratio_of_means(of_a, of_b, exact=(a.is_exact, b.is_exact))
             scope = _scope((a, of_a), (b, of_b))
             if _states_interval(a, cell_a, metric) or _states_interval(b, cell_b, metric):
-                ratio = ratio_of_estimates(_with_ends(a, mean_of_a), _with_ends(b, mean_of_b))
+                ratio = ratio_of_estimates(_with_interval(a, mean_of_a), _with_interval(b, mean_of_b))
                 scope = estimates.UNKNOWN_SCOPE
             # A mean that may be zero leaves the ratio unbounded.
             if mean_of_a.low <= 0 or mean_of_b.low <= 0:
@@ -132,11 +132,12 @@ def _states_interval(side: Side, cell: CellTrials, metric: str) -> bool:
 
 def _mean(side: Side, cell: CellTrials, metric: str) -> Estimate:
     if _states_interval(side, cell, metric):
-        return Estimate(*(float(cell.rows[name].iloc[0]) for name in Estimate().columns(metric)))
+        row = cell.rows.iloc[0]
+        return Estimate(float(row[metric]), float(row[f"{metric}_ci_low"]), float(row[f"{metric}_ci_high"]))
     return estimates.mean_of(cell.rows, metric)
 
 
-def _with_ends(side: Side, mean: Estimate) -> Estimate:
+def _with_interval(side: Side, mean: Estimate) -> Estimate:
     """Give an exact figure an interval of no width."""
     if side.is_exact and np.isnan(mean.low):
         return Estimate(mean.value, mean.value, mean.value)

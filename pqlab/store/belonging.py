@@ -31,7 +31,7 @@ class Membership:
 
 
 def find_membership(manifest: Manifest, trials: Sequence[StoredTrial]) -> Membership:
-    """Sort out `trials`, which are in the order of their numbers."""
+    """Separate a run's own trials from those of other runs. `trials` are in the order of their numbers."""
     membership = Membership()
     hosts = set(manifest.hosts) if isinstance(manifest, MeasuredManifest) else set()
     by_replicate: dict[int, list[StoredTrial]] = {}
@@ -57,8 +57,13 @@ def was_written_after(manifest: Manifest, trials: Sequence[StoredTrial]) -> bool
     return all(trial.started_utc < manifest.started_utc for trial in trials)
 
 
-def starts_apart(manifest: Manifest, starts: Sequence[StartedTrial]) -> bool:
-    """Whether a manifest without an id was written at another time than the first of `starts`, saved or not."""
+def has_odd_start_time(manifest: Manifest, starts: Sequence[StartedTrial]) -> bool:
+    """Whether the first trial did not begin just after the manifest was written. A run with an id is not checked.
+
+    Args:
+        manifest: The run's manifest.
+        starts: Every start of a trial, whether it was saved or aborted.
+    """
     if manifest.pqlab_run_id or not any(start.number == 1 for start in starts):
         return False
     cooldown_s = manifest.parameters.get("cooldown_s", 0) if isinstance(manifest, MeasuredManifest) else 0
@@ -71,7 +76,7 @@ def starts_apart(manifest: Manifest, starts: Sequence[StartedTrial]) -> bool:
     return not timedelta(0) <= wait <= longest_wait
 
 
-def ends_apart(trials: Sequence[StoredTrial], aborted: Sequence[StartedTrial]) -> bool:
+def has_late_last_trial(trials: Sequence[StoredTrial], aborted: Sequence[StartedTrial]) -> bool:
     """Whether the last trial of a run of format 1 or 2 came after a long break that no aborted start explains.
 
     Nothing follows the last trial, so one from a later run does not break the order of time.
@@ -93,12 +98,17 @@ def _break_between(first: StoredTrial, second: StoredTrial) -> timedelta:
 
 
 def _add_by_time(membership: Membership, trials: Sequence[StoredTrial], earliest_utc: str) -> None:
-    """A trial is foreign if it breaks the order of time, and the trials around it are in order without it."""
+    """Add one replicate's trials to `membership`, judging each by when it began.
+
+    A trial is foreign if it breaks the order of time, and the trials around it are in order without it.
+    """
 
     def is_in_order(first: StoredTrial | None, second: StoredTrial | None) -> bool:
         if second is None:
             return True
-        return second.started_utc >= earliest_utc if first is None else _follows(first, second)
+        if first is None:
+            return second.started_utc >= earliest_utc
+        return _follows(first, second)
 
     previous = None
     for trial, following in zip(trials, [*trials[1:], None], strict=True):

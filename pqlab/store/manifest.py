@@ -113,7 +113,10 @@ class MeasuredManifest(_Manifest):
 
     @pydantic.model_validator(mode="after")
     def _require_requested_parameters(self) -> Self:
-        """Without a checksum, `requested` vouches for `parameters`: no built-in study changes one's type."""
+        """Detect damage to a manifest without a checksum, by comparing `parameters` with `requested`.
+
+        A built-in study may adapt a parameter's value to the hosts, but never its type.
+        """
         if self.record_crc32 is None and self.code_sha256 is None:
             for name, value in self.requested.items():
                 if value is not None and _json_type(self.parameters.get(name)) != _json_type(value):
@@ -225,7 +228,7 @@ def read_manifest(folder: Path) -> StoredManifest:
     records = {name: _intact_record(content) for name, content in contents.items()}
     intact = {name: record for name, record in records.items() if record}
     for content in contents.values():
-        # Beside an intact file, a version under a broken seal is damage like any other.
+        # If one file is intact and the other fails its checksum, a later version in that other is only damage.
         if not (intact and has_broken_seal(content)):
             _refuse_later_format(folder, content)
     if not intact:

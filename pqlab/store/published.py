@@ -19,7 +19,8 @@ MOST_LINES = 10_000
 MOST_COLUMNS = 200
 
 _IF_LARGER = "Give the paper's table, with a row for each cell."
-_NO_VALUE = ("n/a", "na", "all")
+# What a row of totals may have in the columns that it does not sum up.
+_FILLERS = ("n/a", "na", "all")
 _LABEL_OF_A_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?|sum|average|mean|overall", re.IGNORECASE)
 
 
@@ -103,9 +104,7 @@ def _without_totals(sheet: Sheet) -> Sheet:
     """Leave out each row whose only words are a label such as "Total" or "Average"."""
     lines_of_totals = []
     for line, *cells in sheet.cells.itertuples():
-        words = [
-            cell.removesuffix(":") for cell in cells if cell[:1].isalpha() and cell.lower() not in _NO_VALUE
-        ]
+        words = [cell.removesuffix(":") for cell in cells if _is_word(cell)]
         if len(words) == 1 and _LABEL_OF_A_TOTAL.fullmatch(words[0]):
             lines_of_totals.append(line)
             warn(
@@ -113,6 +112,10 @@ def _without_totals(sheet: Sheet) -> Sheet:
                 "If it is a cell, give it another name."
             )
     return replace(sheet, cells=sheet.cells.drop(index=lines_of_totals))
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and cell.lower() not in _FILLERS
 
 
 def published_names() -> list[str]:

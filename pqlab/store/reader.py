@@ -37,9 +37,8 @@ class StoredRun:
         membership = belonging.find_membership(record, contents.trials)
         self._aborted = contents.aborted
         self.all_trials = membership.own
-        self.saved_count = contents.unreadable_count + sum(
-            trial.replaces is None for trial in self.all_trials
-        )
+        planned = [trial for trial in self.all_trials if trial.replaces is None]
+        self.saved_count = len(planned) + contents.unreadable_count
         """How many of the planned trials were saved. Those of replacement blocks are not counted."""
         self._require_manifest_fits(contents.trials)
         self.is_finished = contents.is_finished
@@ -51,8 +50,10 @@ class StoredRun:
         self.stray = left_out.stray + _stray_files(folder)
         self.out_of_order = [self.place_of(trial) for trial in membership.out_of_order]
         starts = [*self._aborted, *(trial.record for trial in self.all_trials)]
-        self.starts_apart_from_manifest = belonging.starts_apart(record, starts)
-        self.ends_apart = self._has_trial_folders and belonging.ends_apart(self.all_trials, self._aborted)
+        self.has_odd_start_time = belonging.has_odd_start_time(record, starts)
+        self.has_late_last_trial = self._has_trial_folders and belonging.has_late_last_trial(
+            self.all_trials, self._aborted
+        )
         self.trials = [trial for trial in self.all_trials if trial.purpose != "control"]
         """The trials that the tables are made from. Control trials serve only the noise floor."""
 
@@ -79,7 +80,7 @@ class StoredRun:
             return trial_folders.place_of(trial.number)
         return f"{layout.TRIAL_LOG} (trial {trial.number})"
 
-    def misfit(self, cause: str) -> PqlabError:
+    def manifest_error(self, cause: str) -> PqlabError:
         """Make the error for a manifest that contradicts the rest of its run."""
         return PqlabError(
             f"{self.folder / layout.MANIFEST} does not describe the trials beside it: {cause}. Restore the run "
@@ -94,8 +95,9 @@ class StoredRun:
         record = self.manifest.record
         has_folders = (self.folder / trial_folders.TRIALS).is_dir()
         has_log = (self.folder / layout.TRIAL_LOG).is_file()
-        if has_folders != has_log and has_folders != self._has_trial_folders:
-            raise self.misfit(f"it says format {record.format_version}, and they are in another")
+        is_layout_clear = has_folders != has_log
+        if is_layout_clear and has_folders != self._has_trial_folders:
+            raise self.manifest_error(f"it says format {record.format_version}, and they are in another")
         if self._has_trial_folders:
             return trial_folders.read_contents(self.folder, record.planned_trials, self.schemas)
         return _read_log_and_tables(self.folder, record, self.schemas)
@@ -103,11 +105,11 @@ class StoredRun:
     def _require_manifest_fits(self, found_trials: Sequence[StoredTrial]) -> None:
         record = self.manifest.record
         if found_trials and not self.all_trials:
-            raise self.misfit("they ran on other hosts")
+            raise self.manifest_error("they ran on other hosts")
         if belonging.was_written_after(record, found_trials):
-            raise self.misfit("it was written after they were measured")
+            raise self.manifest_error("it was written after they were measured")
         if self.saved_count > record.planned_trials:
-            raise self.misfit(
+            raise self.manifest_error(
                 f"it plans {record.planned_trials}, and {layout.TRIAL_LOG} has {self.saved_count}"
             )
 
@@ -118,7 +120,7 @@ class StoredRun:
         try:
             return {name: from_words(columns) for name, columns in record.description.schemas.items()}
         except ValueError:
-            raise self.misfit("it gives a column an unknown type") from None
+            raise self.manifest_error("it gives a column an unknown type") from None
 
 
 def runs_folder() -> Path:
@@ -171,14 +173,14 @@ def _read_log_and_tables(folder: Path, manifest: Manifest, schemas: Schemas) -> 
     left_out = log.left_out
     for name, files in source.files.items():
         left_out.add(files.left_out)
-        left_out.foreign += files.files_without(records)
+        left_out.foreign += files.files_unused_by(records)
         lost = [trial.record for trial in trials if name in trial.damaged_tables]
         not_yet_named = [trial.number for trial in lost if not files.reports_damage_to(trial)]
         if not_yet_named:
             left_out.damaged.append(
                 _place_of_lost_rows(folder, name, describe_numbers("trial", not_yet_named))
             )
-    return RunContents(trials, log.aborted(), 0, has_finished, left_out)
+    return RunContents(trials, log.aborted(), unreadable_count=0, is_finished=has_finished, left_out=left_out)
 
 
 def _stray_files(folder: Path) -> list[str]:

@@ -107,7 +107,7 @@ class StoredTrial:
 
 @dataclass
 class LeftOut:
-    """The files of a run that are not used, each with the part of it in brackets if the rest is."""
+    """The files of a run that are not used. A part of a file is named in brackets, as in "trials.jsonl (line 7)"."""
 
     damaged: list[str] = field(default_factory=list)
     repeated: list[str] = field(default_factory=list)

@@ -106,7 +106,7 @@ class TableFiles:
         """Whether `left_out` names the row group of this trial."""
         return trial.number in self._in_damaged_row_groups
 
-    def files_without(self, trials: Sequence[SavedTrial]) -> list[str]:
+    def files_unused_by(self, trials: Sequence[SavedTrial]) -> list[str]:
         """Name the files whose intact rows belong to none of `trials`."""
         keys = [self._key(trial) for trial in trials if self._name in trial.tables]
         used = {self._places[key].file for key in keys if key in self._places}

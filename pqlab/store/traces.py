@@ -117,7 +117,7 @@ def read_traces(run: StoredRun) -> Traces:
             else:
                 left_out.foreign.append(_place_of(record_file))
     for trace in reversed(oldest_first):
-        # With a wrong offset, a log may cover trials that it rightly does not.
+        # Only the last import of a log counts. An earlier one, with a wrong offset, may cover other trials.
         if not any(trace.is_same_log_as(newer) for newer in traces.newest_first):
             traces.newest_first.append(trace)
     left_out.add(_files_without_a_record(run.folder))
@@ -135,15 +135,17 @@ def _read_record(file: Path) -> _TraceRecord | None:
 
 
 def _overlaps_a_trial(trace: Trace, run: StoredRun) -> bool:
-    """An import refuses a log that covers no trial of its host, so such a trace was copied from another run."""
+    """Whether a log overlaps a trial of its host. An import demands that, so any other log is another run's."""
     times_ns = trace.readings["utc_ns"]
     first_ns = int(times_ns.iloc[0])
     last_ns = int(times_ns.iloc[-1])
     windows = [trial.windows[trace.host] for trial in run.all_trials if trace.host in trial.windows]
-    return any(
-        first_ns < window.end_ns + window.utc_shift_ns and window.start_ns + window.utc_shift_ns < last_ns
-        for window in windows
-    )
+    for window in windows:
+        start_ns = window.start_ns + window.utc_shift_ns
+        end_ns = window.end_ns + window.utc_shift_ns
+        if first_ns < end_ns and start_ns < last_ns:
+            return True
+    return False
 
 
 def _files_without_a_record(folder: Path) -> LeftOut:

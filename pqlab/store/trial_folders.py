@@ -59,7 +59,10 @@ def read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCon
             left_out.stray.append(place)
         elif place != place_of(record.number):
             is_copy = record == _read_sealed_record(folder / place_of(record.number) / _TRIAL_RECORD)
-            (left_out.repeated if is_copy else left_out.stray).append(place)
+            if is_copy:
+                left_out.repeated.append(place)
+            else:
+                left_out.stray.append(place)
         elif record.number > planned_trials:
             left_out.foreign.append(place)
         else:

@@ -62,9 +62,9 @@ class RunWriter:
         # The version is the first key. It is set afterwards, since a pool's `entries` may have an older one.
         content = {"format_version": None, "started_utc": now_utc(), **entries}
         content["format_version"] = layout.FORMAT_VERSION
-        # A run keeps the id that its lines have, even if that is none.
+        # An existing run keeps its id, which its log repeats. One of an earlier release keeps having none.
         content["pqlab_run_id"] = self.manifest.pqlab_run_id if is_run(self.folder) else secrets.token_hex(8)
-        # The checksum is of what a reader gets, in which every key is text.
+        # Writing JSON turns every key into text, so the checksum is taken of the content as it will be read back.
         content = layout.sealed(json.loads(layout.as_json(content)))
         record = parse_manifest(content)
         files = [self.folder / layout.MANIFEST, self.folder / layout.MANIFEST_COPY]

@@ -26,7 +26,7 @@ def code_sha256(study: type) -> str | None:
     # Names are matched without regard to their file, which may include too much but never too little.
     positions_by_name = defaultdict(list)
     for position, statement in enumerate(statements):
-        for name in _may_define(statement):
+        for name in _names_defined_by(statement):
             positions_by_name[name].append(position)
 
     used: dict[int, str] = {}
@@ -76,7 +76,8 @@ def _is_only_words(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _may_define(statement: ast.stmt) -> set[str]:
+def _names_defined_by(statement: ast.stmt) -> set[str]:
+    """List the names that a statement may define or change."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return {statement.name}
     if isinstance(statement, ast.Import | ast.ImportFrom):

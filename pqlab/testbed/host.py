@@ -27,7 +27,7 @@ _ENTER_WORKDIR = (
 # Moves the upload $1 to $2, and clears the folder $3 of uploads that a lost connection cut short.
 _INSTALL = """chmod 700 "$1" && mv -f "$1" "$2"
 find "$3" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
-# Removes the failed upload $1. First it writes a little more, so that the host names the cause: SFTP does not.
+# Removes the failed upload $1. SFTP does not say why a write failed, so it first writes more, to get the host's error.
 _DISCARD = 'head -c 1000000 /dev/zero >> "$1"; rm -f "$1"'
 # Ends the process $1, but only if that id still belongs to the agent $2.
 _END_STRAY = 'if [ "/proc/$1/exe" -ef "$2" ]; then kill -KILL "$1"; fi'

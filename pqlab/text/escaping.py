@@ -56,7 +56,7 @@ _TO_LATEX = str.maketrans(_LATEX_SPECIALS | _LATEX_SYMBOLS)
 
 # The middle of `--`, `''` or `,,`, which a font would join into a dash or a quotation mark.
 _MIDDLE_OF_A_LIGATURE = re.compile(r"(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")
-# All but Latin-1 and curly quotes, and the six of Latin-1 that pdfLaTeX's default fonts lack.
+# What pdfLaTeX's default fonts may lack: anything outside Latin-1 but curly quotes and the em dash, and six within it.
 _RARE_CHARACTER = re.compile(r"[^\x00-\xff\u2018\u2019“”\u2014]|[«»ÐÞðþ]")
 _RARE_CHARACTER_MACRO = r"\pqcharacter"
 # XeLaTeX and LuaLaTeX take any character. pdfLaTeX stops at one that it does not know, so it gets the code point.

@@ -27,7 +27,9 @@ def power_note(cells: pd.DataFrame, metrics: Iterable[str]) -> str:
     shown_sources = {source_column(metric) for metric in metrics}
     roles_by_description: dict[str, list[str]] = {}
     for column, role in _ROLES.items():
-        description = _describe_source(cells.iloc[0], column) if column in shown_sources else ""
+        if column not in shown_sources:
+            continue
+        description = _describe_source(cells.iloc[0], column)
         if description:
             roles_by_description.setdefault(description, []).append(role)
     notes = [f"Power on {listed(roles)} is {words}." for words, roles in roles_by_description.items()]

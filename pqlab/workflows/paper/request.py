@@ -117,7 +117,7 @@ def _check_own_files() -> None:
 
 
 def _require_a_run(source: Path) -> None:
-    """Look for any run, which is quick. Choosing among them needs the statistics' libraries."""
+    """Refuse a folder that holds no run. Unlike choosing among its runs, this needs no slow import."""
     folder = user_path(source)
     if not any(map(is_run, [folder, *folder.glob("*/")])):
         raise PqlabError(
