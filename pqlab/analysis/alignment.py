@@ -168,9 +168,24 @@ def _best_lag_ranges(
     """Search again, by power instead of rank. Give each range of lags that fits as well as the best lag."""
     clipped = log.clipped_to(_readings_in_windows(log, pattern, rough_lag))
     scores = _scores(clipped, pattern, fewest_steps)
-    readings = _readings_in_windows(clipped, pattern, int(scores.idxmax()))
-    good_scores = _as_good_as_the_best(scores, pattern, readings)
-    return _ranges(good_scores, widest_gap=pattern.idle_window_steps / 2)
+    best_lag = int(scores.idxmax())
+    readings = _readings_in_windows(clipped, pattern, best_lag)
+    errors_by_distance = _errors_by_distance(pattern, readings)
+    tolerances = _tolerances(scores, errors_by_distance)
+
+    # A log of a part of the run may fit another part better, only because more of a window lies at its ends.
+    is_other_part = np.abs(scores.index - best_lag) > pattern.idle_window_steps
+    idle_window_count = readings.loc[readings["idle"], "window"].nunique()
+    tolerances[is_other_part] += _SHARE_OF_A_WINDOW_AT_THE_ENDS / idle_window_count * scores.max()
+    good_scores = scores[scores >= scores.max() - tolerances]
+
+    ranges = []
+    for first_lag, last_lag in _ranges(good_scores, widest_gap=pattern.idle_window_steps / 2):
+        # That allowance decides only which places fit. Each place's range is judged by its own best score.
+        nearby = scores.loc[first_lag:last_lag]
+        lags = nearby.index[nearby >= nearby.max() - _tolerances(nearby, errors_by_distance)]
+        ranges.append((int(lags.min()), int(lags.max())))
+    return ranges
 
 
 def _log_on_grid(trace: pd.DataFrame, step_ns: int) -> _Log:
@@ -258,21 +273,24 @@ def _shows_pattern(score: float, readings: pd.DataFrame) -> bool:
     return bool(busy_mean - idle_mean > _PATTERN_STANDARD_ERRORS * standard_error)
 
 
-def _as_good_as_the_best(scores: pd.Series, pattern: _Pattern, readings: pd.DataFrame) -> pd.Series:
-    """Keep the scores that lie below the best by no more than chance could explain. `readings` are the best lag's."""
+def _errors_by_distance(pattern: _Pattern, readings: pd.DataFrame) -> pd.Series:
+    """Estimate the standard error of the difference between two scores, by the distance between their lags."""
     weights = pattern.is_busy / pattern.is_busy.sum() - pattern.is_idle / pattern.is_idle.sum()
     overlap = _correlate(weights, weights)
     # Two lags that are close share most of their readings, and so most of their noise.
-    distances = scores.index - int(scores.idxmax())
-    shared = (overlap / overlap[0]).reindex(distances, fill_value=0).to_numpy()
-    standard_errors = _noise(readings) * np.sqrt(2 * np.clip(1 - shared, 0, None))
-    tolerances = _WORSE_FIT_STANDARD_ERRORS * standard_errors + _EQUAL_FIT_SHARE * scores.max()
+    unshared = (1 - overlap / overlap[0]).clip(lower=0)
+    errors: pd.Series = _noise(readings) * (2 * unshared) ** 0.5
+    return errors
 
-    # A log of a part of the run may fit another part better, only because more of a window lies at its ends.
-    is_other_part = np.abs(distances) > pattern.idle_window_steps
-    idle_window_count = readings.loc[readings["idle"], "window"].nunique()
-    tolerances[is_other_part] += _SHARE_OF_A_WINDOW_AT_THE_ENDS / idle_window_count * scores.max()
-    return scores[scores >= scores.max() - tolerances]
+
+def _tolerances(scores: pd.Series, errors_by_distance: pd.Series) -> pd.Series:
+    """Find how far each score may lie below the best of them by chance."""
+    # Lags that are farther apart than the run is long share nothing, like the farthest that are listed.
+    farthest = errors_by_distance.index.max()
+    distances = np.minimum(np.abs(scores.index - int(scores.idxmax())), farthest)
+    errors = pd.Series(errors_by_distance.loc[distances].to_numpy(), scores.index)
+    tolerances: pd.Series = _WORSE_FIT_STANDARD_ERRORS * errors + _EQUAL_FIT_SHARE * scores.max()
+    return tolerances
 
 
 def _ranges(scores: pd.Series, widest_gap: float) -> list[tuple[int, int]]:

@@ -66,6 +66,7 @@ def attach(file: Path, folder: Path, host: str, options: LogOptions, *, offset_s
         time_source=log.time_source,
         power_source=log.power_source,
         fitting_offset_s=fitting_offset_s,
+        fit_count=len(alignment.fits),
     )
     add_trace(folder, host, trace, origin)
     say(_what_was_understood(log, host, energy_windows.assign(power_mw=powers_mw), clock))

@@ -6,7 +6,7 @@ from pqlab.analysis import power
 from pqlab.store.format import IDLE
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredRun
-from pqlab.store.traces import Trace, Traces
+from pqlab.store.traces import Trace, TraceOrigin, Traces
 from pqlab.text.formatting import counted
 
 _COLUMNS = ["trial", "start_ns", "end_ns", "idle", "gives_energy"]
@@ -44,10 +44,19 @@ def clock_warnings(run: StoredRun, traces: Traces) -> list[str]:
         if trial_count:
             warnings.append(
                 f"the clock of {trace.origin.file} disagrees with the run, so {trace.host}'s energy in "
-                f"{counted(trial_count, 'trial')} is probably wrong. Import the log again with --align, or with "
-                f"--offset-s {offset_text(trace.origin.fitting_offset_s)}."
+                f"{counted(trial_count, 'trial')} is probably wrong. {_how_to_align(trace.origin)}"
             )
     return warnings
+
+
+def _how_to_align(origin: TraceOrigin) -> str:
+    assert origin.fitting_offset_s is not None
+    if origin.fit_count > 1:
+        return (
+            f"{origin.fit_count} offsets fit it alike, so find out how far the meter's clock was off, and import "
+            "the log again with that --offset-s."
+        )
+    return f"Import the log again with --align, or with --offset-s {offset_text(origin.fitting_offset_s)}."
 
 
 def offset_text(offset_s: float) -> str:

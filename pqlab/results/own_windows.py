@@ -51,14 +51,14 @@ class OwnWindows:
         warnings = []
         if self.still_stretched:
             warnings.append(
-                f"the server's window is longer than its clients' in {_describe_trials(self.still_stretched)}, because the "
-                "controller was paused or slow. The server's power, energy and CPU use are too low there. "
+                f"the server's window is longer than its clients' in {_describe_trials(self.still_stretched)}, "
+                "because the controller was paused or slow. The server's power, energy and CPU use are too low there. "
                 "Measure again, or raise `min_duration_s` if the controller is far from the hosts."
             )
         if self.narrowed and is_5g:
             warnings.append(
-                f"the controller was paused or slow in {_describe_trials(self.narrowed)}, so the CPU use of the 5G programs "
-                "may be too low there. The server's own figures are corrected."
+                f"the controller was paused or slow in {_describe_trials(self.narrowed)}, so the CPU use of the 5G "
+                "programs may be too low there. The server's own figures are corrected."
             )
         return warnings
 

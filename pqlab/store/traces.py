@@ -28,7 +28,9 @@ class TraceOrigin(Record):
     """The column that the times were taken from, and how they were read."""
     power_source: str = ""
     fitting_offset_s: float | None = None
-    """The offset that fits the run's busy and idle windows, if `offset_s` does not."""
+    """The offset that fits the run's busy and idle windows, if `offset_s` does not. Of several, the nearest."""
+    fit_count: int = 1
+    """How many offsets fit those windows equally well."""
 
 
 class _TraceRecord(TraceOrigin):

@@ -1,5 +1,6 @@
 """What `pqlab import --into` says of a log and its clock, and what `--align` does."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -80,6 +81,18 @@ def test_a_corrected_log_under_another_name_ends_the_warning(run):
     assert imported(run).integrity_warnings()
     write_log(run, name="corrected.csv")
     assert imported(run, "corrected.csv").integrity_warnings() == []
+
+
+@pytest.mark.fast
+def test_several_offsets_that_fit_are_each_exact_and_none_is_recommended(run, capsys):
+    write_log(run, clock_error_s=-8, name="early.csv")
+    write_log(run, clock_error_s=12, name="late.csv")
+    pd.concat(map(pd.read_csv, ["early.csv", "late.csv"])).to_csv("meter.csv", index=False)
+    (warning,) = imported(run).integrity_warnings()
+    offered = re.search(r"fit 2 offsets alike; the nearest are (\S+) and (\S+)\. ", capsys.readouterr().err)
+    assert list(map(float, offered.groups())) == pytest.approx([8, -12], abs=0.03)
+    assert "2 offsets fit it alike" in warning
+    assert "--align" not in warning
 
 
 def test_a_log_in_the_wrong_zone_is_refused_with_the_offset_and_can_be_aligned(run):
