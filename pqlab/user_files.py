@@ -46,6 +46,7 @@ def refuse_unless_text(file: Path, text: str) -> None:
 
 def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
     """Read a user's file or pipe, and refuse one that is too large. The arguments are those of `read_user_file`."""
+    refuse_device(file)
     refuse_oversized(file, most_bytes, if_larger)
     try:
         # Opening a named pipe in the usual way would wait for a writer for ever.
@@ -62,6 +63,17 @@ def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
     if len(content) > most_bytes:
         raise _too_large(file, most_bytes, if_larger)
     return content
+
+
+def refuse_device(file: Path) -> None:
+    """Refuse a device such as a serial port, which has no end. A terminal that the user pastes into has one."""
+    try:
+        is_device = file.is_char_device()
+        is_endless = is_device and not file.samefile(os.devnull) and not file.samefile("/dev/stdin")
+    except OSError:
+        return  # Reading it will say why.
+    if is_endless:
+        raise PqlabError(f"{file} is a device, which has no end. Save its output to a file, and give that.")
 
 
 def refuse_oversized(file: Path, most_bytes: int, if_larger: str) -> None:

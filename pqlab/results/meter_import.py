@@ -106,6 +106,11 @@ def _describe_clock(alignment: Alignment, offset_s: float) -> str:
         return f"could not be checked, because {alignment.unknown_because}"
     if alignment.agreeing_fit:
         farthest_s = max(-alignment.agreeing_fit.earliest_s, alignment.agreeing_fit.latest_s)
+        if len(alignment.fits) > 1:
+            return (
+                "could not be confirmed: the log fits the run's busy and idle windows where it is, but just as "
+                f"well at {counted(len(alignment.fits) - 1, 'other offset')}"
+            )
         return f"agrees with the run's busy and idle windows, to within {farthest_s:.2g} s"
     disagrees = "disagrees with the run's busy and idle windows"
     offsets = [offset_text(fitting_s) for fitting_s in _fitting_offsets_s(alignment, offset_s)]

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pqlab.errors import PqlabError, say, warn
+from pqlab.import_limits import RESULTS_LIMIT
 from pqlab.printable import printable
 from pqlab.store.format import Measurement, PlannedTrial
 from pqlab.store.imports import NOT_STATED, Reading
@@ -20,9 +21,8 @@ from pqlab.studies.primitives.readers import join_speeds, read_speeds
 from pqlab.text.formatting import counted
 from pqlab.user_files import UserFile, printable_name, read_user_file, storable
 
-MOST_BYTES = 1_000_000
 MOST_FILES = 1000
-MOST_BYTES_IN_ALL = 20 * MOST_BYTES
+MOST_BYTES_IN_ALL = 20_000_000
 
 _SCHEMAS = {**handshakes_schema.IMPORTED_TABLES, **primitives_schema.IMPORTED_TABLES}
 _JOINERS = {"handshakes": join_handshakes, "primitives": join_speeds}
@@ -56,9 +56,7 @@ def _distinct_contents(files: Sequence[Path]) -> list[UserFile]:
     by_sha256: dict[str, UserFile] = {}
     size = 0
     for file in files:
-        content = read_user_file(
-            file, MOST_BYTES, "A benchmark's summary is far smaller; for a meter's log, give --into."
-        )
+        content = read_user_file(file, RESULTS_LIMIT.most_bytes, RESULTS_LIMIT.if_larger)
         size += len(content.text)
         if size > MOST_BYTES_IN_ALL:
             raise PqlabError(

@@ -12,6 +12,7 @@ from support.paths import DATA
 
 from pqlab import PqlabError
 from pqlab.analysis.power import trace_power
+from pqlab.import_limits import METER_LOG_LIMIT
 from pqlab.store.meter_log import LogOptions, blocks, read_meter_log
 
 pytestmark = pytest.mark.fast
@@ -315,12 +316,12 @@ def test_a_log_may_come_through_a_pipe():
 
 def test_endless_and_oversized_inputs_are_refused():
     with Path("huge.csv").open("wb") as huge:
-        huge.truncate(blocks.MOST_BYTES + 1)
+        huge.truncate(METER_LOG_LIMIT.most_bytes + 1)
     os.mkfifo("unwritten")
     Path("one-line.csv").write_text("time,power (W)," * 200_000)
     for path, says in [
         ("huge.csv", "larger than 500 MB"),
-        ("/dev/zero", "larger than 100 MB"),
+        ("/dev/zero", "is a device"),
         ("unwritten", "nothing writes to"),
         ("one-line.csv", "one reading a line"),
         (".", "Is a directory"),

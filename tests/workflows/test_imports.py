@@ -22,10 +22,11 @@ from support.paths import ROOT
 
 import pqlab
 from pqlab import PqlabError
+from pqlab.import_limits import RESULTS_LIMIT
 from pqlab.report import primitives
 from pqlab.store.reader import StoredRun
 from pqlab.store.writer import RunWriter
-from pqlab.workflows.importing import MOST_BYTES, MOST_FILES
+from pqlab.workflows.importing import MOST_FILES
 
 
 @pytest.mark.fast
@@ -34,7 +35,7 @@ from pqlab.workflows.importing import MOST_BYTES, MOST_FILES
     [
         pytest.param("time,power_mw\n1,2\n", "give --into", id="a meter's log"),
         pytest.param(LEO_TABLE.splitlines()[0], "holds no figure", id="only headings"),
-        pytest.param("x" * (MOST_BYTES + 1), "larger than 1 MB", id="too large"),
+        pytest.param("x" * (RESULTS_LIMIT.most_bytes + 1), "larger than 1 MB", id="too large"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_its_cause_and_leaves_nothing(text, says):
@@ -154,14 +155,14 @@ def test_a_copy_of_a_file_is_no_repetition(capsys):
 @pytest.mark.parametrize(
     ("files", "says"),
     [
-        ("/dev/zero", "larger than 1 MB"),
+        ("/dev/zero", "is a device"),
         ([], "from 1 to 1,000 files"),
         (["a"] * (MOST_FILES + 1), "from 1 to 1,000 files"),
         (["large"] * 21, "20 MB in all"),
     ],
 )
 def test_an_endless_or_oversized_input_is_refused(files, says):
-    Path("large").write_text("x" * MOST_BYTES)
+    Path("large").write_text("x" * RESULTS_LIMIT.most_bytes)
     with pytest.raises(PqlabError, match=says):
         pqlab.import_results(files, out="run")
     assert not Path("run").exists()

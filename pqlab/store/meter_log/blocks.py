@@ -9,10 +9,10 @@ from typing import BinaryIO, TextIO
 import pandas as pd
 
 from pqlab.errors import PqlabError
+from pqlab.import_limits import METER_LOG_LIMIT
 from pqlab.store.spreadsheet import numbered_lines
-from pqlab.user_files import read_user_bytes, refuse_oversized, refuse_unless_text
+from pqlab.user_files import read_user_bytes, refuse_unless_text
 
-MOST_BYTES = 500_000_000
 MOST_PIPED_BYTES = 100_000_000
 """A pipe shows its size only by being read, and this much is read in a moment."""
 BLOCK_CHARACTERS = 2_000_000
@@ -39,9 +39,9 @@ def read_blocks(file: Path) -> Iterator[pd.Series]:
 
 def _open(file: Path) -> BinaryIO:
     if os.path.isfile(file):  # noqa: PTH113 (`Path`'s may raise)
-        refuse_oversized(file, MOST_BYTES, "Cut it to the time of the run.")
+        METER_LOG_LIMIT.check(file)
         return file.open("rb")
-    remedy = f"Save the log as an ordinary file, which may have {MOST_BYTES // 10**6} MB."
+    remedy = f"Save the log as an ordinary file, which may have {METER_LOG_LIMIT.most_bytes // 10**6} MB."
     return io.BytesIO(read_user_bytes(file, MOST_PIPED_BYTES, remedy))
 
 
