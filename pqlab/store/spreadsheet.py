@@ -23,7 +23,7 @@ _MOST_QUOTED_CHARACTERS = 60
 _NO_NUMBER = "is not a number. Correct or delete that line."
 _OTHER_MARK = {".": ",", ",": "."}
 _PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-# Unlike a date or a version, such as 3.6.5.
+# This leaves out dates and versions, such as 3.6.5.
 _NUMBER_WITH_ONE_MARK = r"-?\d+[.,]\d+"
 # A number such as 1,234, whose mark may be a decimal mark or may group thousands.
 _AMBIGUOUS_NUMBER = r"-?[1-9]\d{0,2}[.,]\d{3}"
@@ -67,7 +67,7 @@ class Sheet:
             decimal: The decimal mark of the rest of the sheet, for a column that does not show its own.
         """
         text = self.cells[column]
-        # Nearly every long log is of this kind, and is read several times faster for this.
+        # Nearly every long log has plain numbers, and skipping the clean-up reads it several times faster.
         is_plain = decimal == "." and text.str.fullmatch(_PLAIN_NUMBER).all()
         if not is_plain:
             text = self._plain_numbers(column, may_pass_1000, decimal)
@@ -119,7 +119,7 @@ class Sheet:
         may_group_thousands = mark == "," or self.separator in (";", "\t")
         if not (may_pass_1000 and may_group_thousands):
             return mark
-        # Tabs are used with either mark, so most such tables would be refused if their other cells did not count.
+        # Tabs are common with either mark, so look for it in the other columns before refusing.
         if self.separator == "\t":
             other_cells_mark = self._mark_of_all_cells()
             if other_cells_mark:

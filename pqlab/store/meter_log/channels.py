@@ -1,4 +1,4 @@
-"""Logs of several supplies, with one line for each. Their mean is nobody's power, so the user must choose."""
+"""Logs of several supplies, with one line for each. A mean over supplies is meaningless, so the user chooses one."""
 
 import re
 from dataclasses import replace
@@ -24,9 +24,10 @@ _CHANNEL_WORDS = {
 _VAGUE_WORDS = {"id", "name", "no", "nr", "num", "number", "index", "label", "output", "source", "i2c", "usb"}
 _MOST_CHANNELS = 16
 _LINES_COMPARED = 200_000
-_MOST = 0.8
+_LEAST_REGULAR_SHARE = 0.8
 """The share of the lines that must follow a pattern, since a logger may miss a reading."""
-_ZIGZAG = 3
+_ZIGZAG_FACTOR = 3
+"""Lines with one time are channels if they differ this many times more than the same line of successive times."""
 
 
 class ChannelFilter:
@@ -37,7 +38,7 @@ class ChannelFilter:
         self._columns = columns
         self._power = power
         self._first_powers: dict[str, str] = {}
-        """Of each channel seen so far."""
+        """The first power of each channel seen so far, by the channel's name."""
         self._chosen: list[str] = []
 
     def keep(self, sheet: Sheet) -> Sheet:
@@ -70,7 +71,7 @@ class ChannelFilter:
         typed = self._context.options.channel
         if typed is None:
             return True
-        return _plain(typed) in [_plain(name) for name in (channel, *channel.split("/"))]
+        return _channel_key(typed) in [_channel_key(name) for name in (channel, *channel.split("/"))]
 
     def _headings(self) -> str:
         return "/".join(f"'{column.heading}'" for column in self._columns)
@@ -78,7 +79,7 @@ class ChannelFilter:
 
 def is_one_supply(context: Context) -> bool:
     """Whether the user says that every line is of the same supply."""
-    return context.options.channel is not None and _plain(context.options.channel) == _ALL
+    return context.options.channel is not None and _channel_key(context.options.channel) == _ALL
 
 
 def channel_columns(columns: list[Column], clock: Column) -> list[Column]:
@@ -127,10 +128,10 @@ def _look_like_channels(
     if len(power_mw) < 2 or change_within_a_time == 0:
         return False
     change_between_times = np.abs(np.diff(power_mw, axis=0)).mean()
-    zigzags = change_within_a_time > _ZIGZAG * change_between_times
-    # Such a clock could have told successive readings apart.
+    zigzags = change_within_a_time > _ZIGZAG_FACTOR * change_between_times
+    # If the clock has digits to spare, successive readings of one supply would not share a time.
     is_clock_fine = np.median(np.abs(np.diff(stamps_ns))) > 1.5 * resolution_ns(stamps_ns)
-    is_regular = len(power_mw) >= _MOST * len(counts)
+    is_regular = len(power_mw) >= _LEAST_REGULAR_SHARE * len(counts)
     return bool(zigzags or (is_clock_fine and is_regular))
 
 
@@ -146,9 +147,9 @@ def _takes_turns(values: pd.Series) -> bool:
         return False
     recurs = (values == values.shift(count)).iloc[count:]
     changes = (values != values.shift()).iloc[1:]
-    return bool(recurs.mean() >= _MOST and changes.mean() >= _MOST)
+    return bool(recurs.mean() >= _LEAST_REGULAR_SHARE and changes.mean() >= _LEAST_REGULAR_SHARE)
 
 
-def _plain(channel: str) -> str:
+def _channel_key(channel: str) -> str:
     """Spell `CH1`, `Channel 1` and `1.0` as `1`."""
     return re.sub(r"^ch(?:annel)?[ _]*(?=\d)|(?<=\d)\.0$", "", channel.strip().casefold())

@@ -33,7 +33,7 @@ _TIME_TO_WRITE_A_LINE_NS = 5_000_000
 
 @dataclass(frozen=True)
 class ClockChoice:
-    """What the choice of a clock is made from."""
+    """Chooses a log's clock from its first block and the options."""
 
     context: Context
     sheet: Sheet
@@ -68,7 +68,7 @@ class ClockChoice:
     def _only_time_column(self) -> Column:
         candidates = [column for column in self.columns if _may_hold_times(column)]
         # One that never changes, such as the time at which the logging began, is no clock.
-        candidates = [column for column in candidates if _distinct(column) > 1] or candidates
+        candidates = [column for column in candidates if _count_distinct(column) > 1] or candidates
         if not candidates:
             raise self.context.refusal(
                 f"it has {show_each(self.columns)}, but no times. Name their column with --time-column."
@@ -85,7 +85,7 @@ class ClockChoice:
 
     def _finest(self, absolute: Column, counters: list[Column]) -> Column:
         """Prefer a counter to a coarser clock, if --start places it."""
-        finer = [column for column in counters if _distinct(column) > _distinct(absolute)]
+        finer = [column for column in counters if _count_distinct(column) > _count_distinct(absolute)]
         if not finer:
             return absolute
         if self.context.options.start is None:
@@ -105,14 +105,16 @@ class ClockChoice:
 
     def _best_of_agreeing(self, columns: list[Column]) -> Column:
         """Take the finest of the clocks, if all tell the same time. Of equals, one that names its zone is best."""
-        best = max(columns, key=lambda column: (_distinct(column), self._clock_of(column).names_its_zone))
+        best = max(
+            columns, key=lambda column: (_count_distinct(column), self._clock_of(column).names_its_zone)
+        )
         for column in columns:
             if column is not best and not self._agree(best, column):
                 raise self._refuse_several(columns)
         return best
 
     def _agree(self, one: Column, other: Column) -> bool:
-        """Whether two clocks differ by no more than their last digits, and by a zone that one leaves open."""
+        """Whether two clocks tell the same time, apart from rounding. If one names no zone, their zones may differ."""
         lines = one.examples.index.intersection(other.examples.index)
         one_ns = self._first_times_ns(one, lines)
         other_ns = self._first_times_ns(other, lines)
@@ -138,7 +140,7 @@ class ClockChoice:
         return NumberReader(column, self.decimal).read(self.sheet.only_lines(column.examples.index))
 
     def _rises(self, column: Column) -> bool:
-        """Whether a column counts up, unlike one of each reading's duration or of its milliseconds."""
+        """Whether a column counts up. One that holds each reading's duration, or only its milliseconds, does not."""
         return not column.holds_numbers or bool(self._numbers(column).is_monotonic_increasing)
 
     def _is_absolute(self, column: Column) -> bool:
@@ -167,7 +169,8 @@ class ClockChoice:
         unit = next((unit for unit in _UNIX_UNITS if is_unix_time(typical, unit)), None)
         if unit is None or column.unit_in_values or column.unit in (None, unit):
             return unit
-        # A counter of microseconds reaches the size of a Unix time in seconds, but hardly the run's.
+        # The stated unit makes this a counter. A counter may grow as large as a Unix time, but if it also
+        # falls within a day of the run, the stated unit is more likely wrong.
         unix_ns = int(typical * unit.to_si * 1e9)
         is_meant_as_counter = column.is_unit_typed and self.context.options.start is not None
         if self.context.distance_to_run_ns(unix_ns, unix_ns) < DAY_NS and not is_meant_as_counter:
@@ -182,7 +185,7 @@ class ClockChoice:
         context = self.context
         first = timestamps.split_time(column.example)
         date_column = None if first.date else self._date_column()
-        may_lack_hours = first.has_one_colon and not (first.date or first.half or date_column)
+        may_lack_hours = first.has_one_colon and not (first.date or first.am_or_pm or date_column)
         if column.is_unit_typed and not may_lack_hours:
             raise context.refusal(f"--time-unit does not apply to {show_each([column])}. Leave it out.")
         has_hours = not may_lack_hours or self._is_hours_and_minutes(column)
@@ -248,5 +251,5 @@ def _holds_dates(column: Column) -> bool:
     return is_headed_as_date and timestamps.is_date_alone(column.example)
 
 
-def _distinct(column: Column) -> int:
+def _count_distinct(column: Column) -> int:
     return int(column.examples.nunique())

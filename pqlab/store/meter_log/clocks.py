@@ -14,7 +14,7 @@ from pqlab.errors import PqlabError
 from pqlab.store.meter_log import dates, timestamps, zones
 from pqlab.store.meter_log.columns import Column, NumberReader
 from pqlab.store.meter_log.context import Context
-from pqlab.store.meter_log.headings import is_bare
+from pqlab.store.meter_log.headings import has_no_unit
 from pqlab.store.meter_log.units import SECOND_NS, Unit
 from pqlab.store.spreadsheet import Sheet
 
@@ -32,7 +32,7 @@ _UNLIKE_THE_OTHERS = "is no time like the others. Correct or delete that line."
 
 
 class Clock(ABC):
-    """Reads a column of times, block after block, and then places them."""
+    """Reads a column of times, block after block, and then converts them to UTC."""
 
     names_its_zone = False
 
@@ -45,7 +45,7 @@ class Clock(ABC):
 
     @abstractmethod
     def place(self, context: Context, times_ns: NDArray[np.int64]) -> None:
-        """Convert all that `read` gave to UTC, in place, and say how. A counter's are left to `anchor`."""
+        """Convert the times from `read` to UTC, in place, and note how. A counter does not reach UTC until `anchor`."""
 
 
 class UnixClock(Clock):
@@ -111,7 +111,9 @@ class NumberCounter(Counter):
         step_s = length_ns / max(1, len(times_ns) - 1) / 1e9
         run_first_ns, run_last_ns = context.run_span_ns
         is_brief_in_ms = length_ns / 1000 < _LEAST_SHARE_OF_THE_RUN * (run_last_ns - run_first_ns)
-        must_be_seconds = is_bare(self.column.heading) and step_s <= _LONGEST_USUAL_STEP_S and is_brief_in_ms
+        must_be_seconds = (
+            has_no_unit(self.column.heading) and step_s <= _LONGEST_USUAL_STEP_S and is_brief_in_ms
+        )
         if not must_be_seconds:
             raise context.refusal(
                 f"pqlab finds no unit that it knows for '{self.column.heading}': the readings may be "
@@ -133,7 +135,7 @@ class DurationCounter(Counter):
 
     def read(self, sheet: Sheet) -> pd.Series:
         parts = timestamps.split_times(sheet.cells[self.column.position], self.column.example)
-        return _whole_ns(sheet, self.column, timestamps.read_durations(parts, has_hours=self._has_hours))
+        return _to_ns(sheet, self.column, timestamps.read_durations(parts, has_hours=self._has_hours))
 
     def place(self, context: Context, times_ns: NDArray[np.int64]) -> None:
         context.time_notes.append(f"'{self.column.heading}' as durations")
@@ -147,7 +149,7 @@ class TimeOfDayCounter(Counter):
     def read(self, sheet: Sheet) -> pd.Series:
         parts = timestamps.split_times(sheet.cells[self.column.position], self.column.example)
         times = timestamps.read_times_of_day(parts)
-        return _whole_ns(sheet, self.column, times.where(parts["date"] == ""))
+        return _to_ns(sheet, self.column, times.where(parts["date"] == ""))
 
     def place(self, context: Context, times_ns: NDArray[np.int64]) -> None:
         dates.count_midnights(times_ns)
@@ -166,12 +168,12 @@ class WallClock(Clock):
         self._heading_zone = _zone_in_heading(column.heading)
         self.names_its_zone = bool(zones.fixed_zone(self._first_zone) or self._heading_zone)
         self._first_lines: dict[str, int] = {}
-        """Of each distinct date. They are read last, since only all of them together tell day from month."""
+        """The first line of each date. Dates are parsed last, since it may take all to tell day from month."""
         self._date_of_row = array("h")
 
     def read(self, sheet: Sheet) -> pd.Series:
         parts = timestamps.split_times(sheet.cells[self.column.position], self.column.example)
-        times_ns = _whole_ns(sheet, self.column, timestamps.read_times_of_day(parts))
+        times_ns = _to_ns(sheet, self.column, timestamps.read_times_of_day(parts))
         written_dates = (
             parts["date"] if self._date_column is None else sheet.cells[self._date_column.position]
         )
@@ -260,7 +262,7 @@ def is_unix_time(value: float, unit: Unit) -> bool:
     return EARLIEST_UNIX_S <= value * unit.to_si < LATEST_UNIX_S
 
 
-def _whole_ns(sheet: Sheet, column: Column, times: pd.Series) -> pd.Series:
+def _to_ns(sheet: Sheet, column: Column, times: pd.Series) -> pd.Series:
     """Convert a block's parsed times to nanoseconds, and refuse one that could not be parsed."""
     if times.hasnans:
         raise sheet.complain(column.position, times.isna(), _UNLIKE_THE_OTHERS)

@@ -31,8 +31,9 @@ class Column:
     unit: Unit | None = None
     """The unit of its bare numbers, if anything states it."""
     unit_origin: str = ""
-    """Who stated it, in words that follow the unit. It is empty for the heading."""
+    """Where the unit came from, such as ", as --power-unit says". It is empty if the heading gave it."""
     is_unit_typed: bool = False
+    """Whether the user gave the unit with an option."""
 
     @property
     def example(self) -> str:
@@ -85,8 +86,8 @@ def describe_columns(sheet: Sheet, logger: Logger | None) -> list[Column]:
         if quantity:
             column = as_quantity(column, quantity)
         # A heading that gives no unit, such as `Value`, leaves it to the values.
-        is_open = column.unit is None and qualifiers(heading) <= _WORDS_FOR_ANY_VALUE
-        if is_open and column.unit_in_values:
+        is_heading_vague = column.unit is None and qualifiers(heading) <= _WORDS_FOR_ANY_VALUE
+        if is_heading_vague and column.unit_in_values:
             column = as_quantity(column, column.unit_in_values.quantity)
         if logger and heading.casefold() in logger.units:
             unit = UNITS[logger.units[heading.casefold()]]

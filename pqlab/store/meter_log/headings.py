@@ -30,7 +30,7 @@ def heading_words(heading: str) -> list[str]:
     """Split a heading into lower-case words, such as `time` and `ms` from `Time(ms)` or `timeMs`."""
     text = re.sub(_JOINED_NAMES, r" \1 ", heading.casefold())
     text = re.sub(r"(milli|micro|nano|kilo)[-_ ](?=watt|amp|volt|sec)", r"\1", text)
-    # As in `m W`, but not in `U_V`, which is a voltage in volts.
+    # Join a prefix to its unit, as in `m W`. `U_V` stays apart, since it is a voltage in volts.
     text = re.sub(r"(?<![^\W_])(m|μ|n|k|u(?!.v))[-_ ]([wavs])(?![^\W_])", r"\1\2", text)
     # An undecodable µ stays part of its word, or microamps would be read as amps.
     return re.findall(rf"(?:[^\W_]|{UNDECODABLE})+", text)
@@ -49,8 +49,8 @@ def names_its_quantity(heading: str) -> bool:
     return _by_name(heading_words(heading)) is not None
 
 
-def is_bare(heading: str) -> bool:
-    """Whether a heading has no place for a unit that pqlab does not know, as `Power (dBm)` and `power_cW` have."""
+def has_no_unit(heading: str) -> bool:
+    """Whether a heading surely has no unit. `Power` has none, but `Power (dBm)` and `power_cW` have unknown ones."""
     words = heading_words(heading)
     ends_in_a_name = bool(words) and words[-1] in {*_NAMES, *_LETTERS, "start"}
     return ends_in_a_name and not re.search(_BRACKETED, heading)
@@ -79,7 +79,7 @@ def qualifiers(heading: str) -> set[str]:
 
 
 def _by_electrical_unit(heading: str, words: list[str]) -> Quantity | None:
-    """Let a unit decide, since `Current consumption (W)` is a power."""
+    """Find the quantity by its unit, which outranks a name: `Current consumption (W)` is a power."""
     bracketed_words = heading_words(" ".join(re.findall(_BRACKETED, heading)))
     # A bare A may be a channel's letter, as in `Power A`.
     bare_words = [word for word in words if word != "a" or len(words) == 1]
@@ -90,7 +90,7 @@ def _by_electrical_unit(heading: str, words: list[str]) -> Quantity | None:
 
 
 def _by_name(words: list[str]) -> Quantity | None:
-    """Take the last name, since `current time` is a time."""
+    """Find the quantity by its name. The last name counts, since `current time` is a time."""
     named = [_NAMES[word] for word in words if word in _NAMES]
     if named:
         return named[-1]

@@ -1,4 +1,4 @@
-"""Loggers whose header leaves out a unit, or gives a wrong one. Such a header, exactly, states its units."""
+"""Loggers whose header leaves out a unit, or gives a wrong one. pqlab knows each by its exact header."""
 
 import re
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Logger:
     sends_packets: bool = False
     """Whether several readings of one supply arrive together, and may share a time."""
     always_has_fractions: bool = False
-    """Of its times. A script of the user's own with the same header would count in whole milliseconds."""
+    """Whether its times have decimals. That tells it from a user's script with the same header and whole ms."""
 
 
 LOGGERS = (

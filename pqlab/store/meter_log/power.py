@@ -10,12 +10,18 @@ from numpy.typing import NDArray
 from pqlab.errors import PqlabError
 from pqlab.store.meter_log.columns import Column, NumberReader, as_quantity, named_column, show_each
 from pqlab.store.meter_log.context import Context
-from pqlab.store.meter_log.headings import UNDECODABLE, heading_unit, is_bare, names_its_quantity, qualifiers
+from pqlab.store.meter_log.headings import (
+    UNDECODABLE,
+    heading_unit,
+    has_no_unit,
+    names_its_quantity,
+    qualifiers,
+)
 from pqlab.store.meter_log.units import Quantity, Unit, typed_unit, units_of
 from pqlab.store.spreadsheet import Sheet
 
-_AGREEMENT = 0.05
-"""The share by which power and volts × amps may differ unremarked, since meters round each of the three."""
+_TOLERANCE = 0.05
+"""The share by which power and volts × amps may differ without a warning, since meters round each of the three."""
 _FACTOR_OF_A_WRONG_UNIT = 100
 _FACTOR_THAT_SETTLES_A_UNIT = 3
 _LEAST_HOST_W = 0.1
@@ -70,7 +76,7 @@ class PowerReader:
             self._accept_as_si([self.source], values)
         _refuse_impossible(self._context, values, lines)
         if self._product_sum:  # A current that is 0 throughout was not measured.
-            self._check()
+            self._compare_with_volts_times_amps()
         values *= 1e3
 
     def _current_for_the_check(self, others: list[Column]) -> Column | None:
@@ -83,7 +89,9 @@ class PowerReader:
                 f"--volts has no effect, since the power is read from '{self.source.heading}'."
             )
         if currents:
-            context.power_notes.append("not checked, for want of exactly one current and one voltage")
+            context.power_notes.append(
+                "not checked against volts × amps, which needs one current and one voltage"
+            )
         return None
 
     def _add_to_check(self, sheet: Sheet, power: pd.Series) -> None:
@@ -121,13 +129,13 @@ class PowerReader:
         return f"--power-column '{self._current.heading}'"
 
     def _accept_as_si(self, without_unit: list[Column], values: NDArray[np.float64]) -> None:
-        """Let numbers without a unit stand as W, A and V only if no host could draw a thousandth of that."""
+        """Accept numbers without a unit as W, A and V, unless the power would also be plausible in mW."""
         if not without_unit:
             return
         median = np.median(values)
-        are_bare = all(is_bare(column.heading) for column in without_unit)
-        if not are_bare or abs(median) / 1000 >= _LEAST_HOST_W:
-            raise self._refuse_for_want_of_units(without_unit, values)
+        have_no_units = all(has_no_unit(column.heading) for column in without_unit)
+        if not have_no_units or abs(median) / 1000 >= _LEAST_HOST_W:
+            raise self._missing_unit_error(without_unit, values)
         self._context.warnings.append(
             f"the log states no unit for {_headings(without_unit)}. In SI units its median is {median:.4g} W, and that "
             f"was taken, since no host draws {median:.4g} mW. To be certain, {_unit_remedy(without_unit)}."
@@ -136,26 +144,27 @@ class PowerReader:
     def _unit_by_volts_and_amps(self, values: NDArray[np.float64]) -> Unit:
         unit = _unit_that_gives(self._product_sum, self._power_sum, Quantity.POWER)
         if unit is None:
-            raise self._refuse_for_want_of_units([self.source], values)
+            raise self._missing_unit_error([self.source], values)
         return unit
 
-    def _refuse_for_want_of_units(self, columns: list[Column], values: NDArray[np.float64]) -> PqlabError:
+    def _missing_unit_error(self, columns: list[Column], values: NDArray[np.float64]) -> PqlabError:
         median = np.median(values)
         return self._context.refusal(
             f"pqlab finds no unit that it knows for {_headings(columns)}: the median power may be {median:,.6g} W or "
             f"{median:,.6g} mW. To say which, {_unit_remedy(columns)}."
         )
 
-    def _check(self) -> None:
+    def _compare_with_volts_times_amps(self) -> None:
         """Compare the mean power with the mean of volts × amps."""
         context = self._context
         power_w = abs(self._power_sum) / self._checked_lines
         product_w = self._product_sum / self._checked_lines
-        if power_w and self._factors_without_unit():  # Only their digits can then be checked.
+        if power_w and self._factors_without_unit():
+            # Without their units, volts and amps show the power only up to a factor of 1,000, 1,000,000 and so on.
             product_w *= 1000 ** round(math.log(power_w / product_w, 1000))
-        if math.isclose(power_w, product_w, rel_tol=_AGREEMENT):
-            but_for_units = ", whose units are not stated" if self._factors_without_unit() else ""
-            context.power_notes.append(f"it agrees with volts × amps{but_for_units}")
+        if math.isclose(power_w, product_w, rel_tol=_TOLERANCE):
+            caveat = ", whose units are not stated" if self._factors_without_unit() else ""
+            context.power_notes.append(f"it agrees with volts × amps{caveat}")
             return
         comparison = (
             f"{self.source.describe()} has a mean of {power_w:.4g} W, but {self._describe_product()} "

@@ -67,7 +67,7 @@ def read_meter_log(file: Path, options: LogOptions, run_span_ns: tuple[int, int]
     plan.clock.place(context, readings.times_ns)
     if plan.may_hide_channels:
         channels.refuse_unnamed_channels(context, readings.times_ns, readings.power_mw)
-    _arrange(context, plan.clock, readings, first_sheet)
+    _finish_times(context, plan.clock, readings, first_sheet)
     trace = pd.DataFrame({"utc_ns": readings.times_ns, "power_mw": readings.power_mw}, copy=False)
     return MeterLog(
         trace, "; ".join(context.time_notes), "; ".join(context.power_notes), tuple(context.warnings)
@@ -107,7 +107,7 @@ def _make_plan(context: Context, sheet: Sheet) -> _Plan:
 
 
 def _read_readings(context: Context, plan: _Plan, sheets: Iterable[Sheet]) -> Readings:
-    """Read every line that has both a time and a power. The power's unit and the times' place are yet open."""
+    """Read every line that has both a time and a power. Neither is converted to mW or UTC yet."""
     # These grow in place, where joining the blocks' arrays would need their memory twice.
     lines = array("i")
     times_ns = array("q")
@@ -119,12 +119,12 @@ def _read_readings(context: Context, plan: _Plan, sheets: Iterable[Sheet]) -> Re
         line_count += len(sheet.cells)
         power = plan.power.read(sheet)
         has_time = ~sheet.cells[plan.clock.column.position].str.lower().isin(BLANKS)
-        is_whole = power.notna() & has_time
-        if is_whole.any():
-            sheet = sheet.only_lines(is_whole)
+        has_both = power.notna() & has_time
+        if has_both.any():
+            sheet = sheet.only_lines(has_both)
             lines.frombytes(sheet.cells.index.to_numpy(np.int32).tobytes())
             times_ns.frombytes(plan.clock.read(sheet).to_numpy(np.int64).tobytes())
-            powers.frombytes(power[is_whole].to_numpy(np.float64).tobytes())
+            powers.frombytes(power[has_both].to_numpy(np.float64).tobytes())
     if plan.channel_filter:
         plan.channel_filter.finish()
     if not lines:
@@ -136,15 +136,15 @@ def _read_readings(context: Context, plan: _Plan, sheets: Iterable[Sheet]) -> Re
     return Readings(np.frombuffer(lines, np.int32), np.frombuffer(times_ns, np.int64), np.frombuffer(powers))
 
 
-def _arrange(context: Context, clock: Clock, readings: Readings, first_sheet: Sheet) -> None:
+def _finish_times(context: Context, clock: Clock, readings: Readings, first_sheet: Sheet) -> None:
     """Give the readings distinct, rising times in UTC."""
     sequence.put_in_order(context, readings, is_counter=isinstance(clock, Counter))
-    first_stamp_ns = int(readings.times_ns[0])
+    first_ns_before_spreading = int(readings.times_ns[0])
     sequence.spread_repeats(context, readings)
     if not isinstance(clock, Counter):
         return
-    # The log may begin earlier, with a line of another channel or a failed reading.
+    # --start is the moment of the log's first line, even if that is of another channel or has no power.
     first_line = first_sheet.only_lines(clock.column.examples.index[:1])
     first_line_ns = int(clock.read(first_line).iloc[0])
-    first_count_ns = first_line_ns if first_line_ns < first_stamp_ns else int(readings.times_ns[0])
+    first_count_ns = first_line_ns if first_line_ns < first_ns_before_spreading else int(readings.times_ns[0])
     clock.anchor(context, readings.times_ns, first_count_ns)

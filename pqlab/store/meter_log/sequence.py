@@ -9,12 +9,12 @@ from pqlab.store.meter_log.context import Context
 from pqlab.store.meter_log.units import MINUTE_NS, SECOND_NS
 
 _JITTER_NS = SECOND_NS // 10
-"""How far a logger steps back because it stamps readings on their arrival."""
+"""A step back of up to this much is normal for a logger that stamps readings as they arrive."""
 _CLOCK_CORRECTION_NS = 2 * SECOND_NS
 _STEPS_COMPARED = 200_000
 _ROWS_AT_ONCE = 500_000
-_LONGEST_TICKS = 1.5
-"""A longer step between two stamps is a gap in the log."""
+_GAP_TICKS = 1.5
+"""A step between two stamps is a gap in the log if it is over this many times the usual step."""
 
 
 @dataclass
@@ -137,9 +137,10 @@ def _delays_ns(
     """
     starts, counts = runs_of_equal_times(times_ns)
     steps_ns = np.diff(times_ns[starts], prepend=neighbours_ns[0], append=neighbours_ns[1])
-    follows_gap = steps_ns[:-1] > _LONGEST_TICKS * tick_ns
-    precedes_gap = steps_ns[1:] > _LONGEST_TICKS * tick_ns
-    # Beside a gap the logger ran for only part of the tick: its end after a gap, and its start before one.
+    follows_gap = steps_ns[:-1] > _GAP_TICKS * tick_ns
+    precedes_gap = steps_ns[1:] > _GAP_TICKS * tick_ns
+    # Next to a gap, the logger ran for only part of a tick. The readings after a gap fill the end of their
+    # tick, and those before a gap fill its start.
     slots = np.where(follows_gap | precedes_gap, np.maximum(counts, usual_count), counts)
     skipped_slots = np.where(follows_gap & ~precedes_gap, slots - counts, 0)
     slot_ns = np.minimum(steps_ns[1:], tick_ns) / slots

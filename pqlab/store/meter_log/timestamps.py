@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 _ZONE = r"(?P<zone>Z|(?:UTC|GMT)? ?[-+]\d\d?(?::?\d\d)?|[A-Z]{3,5})?"
 _WITH_COLONS = (
     r"(?i)^\[?(?:(?P<date>.*?)[T ,_]+)?(?P<time>\d{1,4}:[0-5]?\d(?::[0-5]?\d(?::\d{3})?)?(?:[.,]\d+)?)"
-    rf" ?(?P<half>[AP]M)? ?{_ZONE}(?P<year> \d{{4}})?\]?$"
+    rf" ?(?P<am_or_pm>[AP]M)? ?{_ZONE}(?P<year> \d{{4}})?\]?$"
 )
 # Such as Joulescope's 20260331T140509.25Z, or 2026-03-31_14-05-09.
 _WITHOUT_COLONS = (
     r"(?i)^(?P<date>20\d\d-?\d\d-?\d\d)[-T _]?(?P<time>\d\d[-._]?\d\d[-._]?\d\d(?:[.,]\d+)?)"
-    rf"(?P<half>) ?{_ZONE}(?P<year>)$"
+    rf"(?P<am_or_pm>) ?{_ZONE}(?P<year>)$"
 )
 _DATE_ALONE = r"\d{8}|(?:\w+,? )?\w{1,9}[-./ ]+\w{1,9}[-./, ]+\d{1,4}"
 DAYS = r"(?i)^(\d{1,3}) ?d(?:ays?)?$"
@@ -34,8 +34,7 @@ class WrittenTime:
     date: str
     time: str
     """With colons and a decimal point."""
-    half: str
-    """AM or PM."""
+    am_or_pm: str
     zone: str
 
     @property
@@ -63,7 +62,7 @@ def split_time(text: str) -> WrittenTime:
 
 
 def split_times(text: pd.Series, example: str) -> pd.DataFrame:
-    """Split times that are written like `example` into the fields of `WrittenTime`. Those of any other are missing."""
+    """Split times into the fields of `WrittenTime`. A time that is not written like `example` has missing fields."""
     pattern = _pattern_for(example)
     matches = pc.extract_regex(pa.array(text), pattern)
     parts = pd.DataFrame(index=text.index)
@@ -79,12 +78,12 @@ def split_times(text: pd.Series, example: str) -> pd.DataFrame:
 
 
 def read_times_of_day(parts: pd.DataFrame) -> pd.Series:
-    """Read what `split_times` gave as times since midnight. One that no clock shows is missing."""
+    """Read what `split_times` gave as times since midnight. An impossible one, such as 25:00, is missing."""
     moments = pd.to_datetime("1970-01-01T" + parts["time"], format="ISO8601", errors="coerce", cache=False)
     times = moments - pd.Timestamp("1970-01-01")
-    half = parts["half"].str.upper()
-    times = times.mask(half == "AM", times % _HALF_A_DAY)
-    return times.mask(half == "PM", times % _HALF_A_DAY + _HALF_A_DAY)
+    am_or_pm = parts["am_or_pm"].str.upper()
+    times = times.mask(am_or_pm == "AM", times % _HALF_A_DAY)
+    return times.mask(am_or_pm == "PM", times % _HALF_A_DAY + _HALF_A_DAY)
 
 
 def read_durations(parts: pd.DataFrame, *, has_hours: bool) -> pd.Series:
