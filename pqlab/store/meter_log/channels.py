@@ -1,7 +1,6 @@
 """Logs of several supplies, with one line for each. A mean over supplies is meaningless, so the user chooses one."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -43,11 +42,12 @@ class ChannelFilter:
 
     def keep(self, sheet: Sheet) -> Sheet:
         """Drop a block's lines of other channels. Refuse as soon as two channels could be the one."""
-        cells = sheet.cells[sheet.cells[self._power.position] != ""]
+        cells = sheet.cells
+        has_power = cells[self._power.position] != ""
         channels = cells[self._columns[0].position]
         for column in self._columns[1:]:
             channels = channels + "/" + cells[column.position]
-        for line, channel in channels.drop_duplicates().items():
+        for line, channel in channels[has_power].drop_duplicates().items():
             if channel not in self._first_powers:
                 self._first_powers[channel] = cells.loc[line, self._power.position]
                 if self._is_wanted(channel):
@@ -58,7 +58,9 @@ class ChannelFilter:
                 f"'{self._power.heading}' has a line for each channel under {self._headings()}: "
                 f"{' and '.join(shown)}. Choose the host's with --channel. {_OR_ALL}"
             )
-        return replace(sheet, cells=cells[channels.isin(self._chosen)])
+        # Such a line may have been the host's. It is kept so that it is counted among those that lack a power.
+        is_garbled = ~has_power & (cells[self._columns[0].position] == "")
+        return sheet.only_lines(channels.isin(self._chosen) | is_garbled)
 
     def finish(self) -> None:
         """Say which channel was read, or refuse a --channel that the log lacks."""

@@ -5,23 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from pqlab.store.meter_log.context import Context
 from pqlab.store.meter_log.headings import heading_quantity, heading_words
+from pqlab.store.meter_log.labels import LabelledLines, find_labels, refuse_one_value_a_line
 from pqlab.store.meter_log.units import UNITS, Quantity
 from pqlab.store.spreadsheet import MOST_TITLE_LINES, SEPARATORS, Sheet, split_fields, split_lines
 
 _SOURCES_OF_POWER = {Quantity.POWER, Quantity.CURRENT}
 _BEGINS_LIKE_A_NUMBER = r"[-+.]?\d"
-_LABEL_END = r'"?\s*[:=]'
-# In a table's line such as `2.5 W,12:00:01`, the colon ends no label.
-_UP_TO_A_TIME_OF_DAY = r"[^:=]*[^\w:=]\d[-\dT]*:\d\d"
-_LABEL = rf'(?!{_UP_TO_A_TIME_OF_DAY})[\s{{"]*([A-Za-z][^:="]*?){_LABEL_END}'
-_SPACES_BEFORE_A_LABEL = r" +([A-Za-z]\w*(?: ?[(\[][^)\]]*[)\]])? *[:=])"
-# Such as `[12:00:01.5]`, or `12:00:01.5 ->` from Arduino's serial monitor.
-_LEADING_TIME = r"^\[?(\d[-+\d:./TZ ]*[\dZ])(?:\]|:| ->)?[ \t,;|]+([A-Za-z])"
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,7 @@ class Table:
         if self.unit_row:
             is_unit_row = sheet.cells.eq(self.unit_row).all(axis=1)
             sheet = replace(sheet, header=self.headings_with_units(), cells=sheet.cells[~is_unit_row])
-        return _join_unit_columns(sheet)
+        return sheet
 
     def headings_with_units(self) -> list[str]:
         headings = list(self.headings)
@@ -50,67 +42,21 @@ class Table:
         return headings
 
 
-@dataclass(frozen=True)
-class LabelledLines:
-    """Lines such as `Power: 2.5 W | Time: 50 ms`, with no header."""
-
-    separator: str
-    labels: list[str]
-
-    def split(self, file: Path, lines: pd.Series) -> Sheet:
-        """Split a block of lines into cells, with the labels as headings. Lines without any are left out."""
-        text = pa.array(_with_tabs(lines, self.separator))
-        columns = {}
-        for position, label in enumerate(self.labels):
-            pattern = rf'(?:^|\t)[ {{"]*{re.escape(label)}{_LABEL_END}(?P<value>[^\t]*)'
-            values = pc.struct_field(pc.extract_regex(text, pattern), "value").fill_null("")
-            columns[position] = pd.Series(values, index=lines.index, dtype="str").str.strip(' "}')
-        cells = pd.DataFrame(columns)
-        return Sheet(file, self.labels, cells[cells.ne("").any(axis=1)], self.separator)
-
-
 def find_layout(context: Context, first_block: pd.Series) -> Table | LabelledLines:
     """Find a log's layout from its first lines, and refuse a file that is no log."""
-    # Even the last possible header is then followed by its readings.
+    # Enough lines to hold the longest title, the header and some readings.
     opening = first_block[first_block.str.strip("\t ;,|") != ""].head(3 * MOST_TITLE_LINES)
-    layout = _find_labels(opening) or _find_table(context, opening)
-    if layout is None:
+    labelled_lines = find_labels(opening)
+    if labelled_lines:
+        return labelled_lines
+    refuse_one_value_a_line(context, opening)
+    table = _find_table(context, opening)
+    if table is None:
         raise context.refusal(
             "found no header line with a time and either power or volts and amps. Name the columns with their "
             "units, such as `time (s),power (W)`, or give --time-column and --power-column."
         )
-    return layout
-
-
-def _find_labels(opening: pd.Series) -> LabelledLines | None:
-    """Find the labels, and the separator that sets the most of them apart."""
-    layouts = [LabelledLines(separator, _usual_labels(opening, separator)) for separator in SEPARATORS]
-    best = max(layouts, key=lambda layout: len(layout.labels))
-    return best if best.labels else None
-
-
-def _usual_labels(opening: pd.Series, separator: str) -> list[str]:
-    """List a reading's labels, if most lines have some. A few such lines are only titles."""
-    readings = []
-    for line in _with_tabs(opening, separator):
-        matches = [re.match(_LABEL, field) for field in line.split("\t")]
-        labels = [match[1] for match in matches if match]
-        if len(labels) > 1:
-            readings.append(labels)
-    if len(readings) <= len(opening) / 2:
-        return []
-    labels = readings[len(readings) // 2]
-    return labels if any(heading_quantity(label) for label in labels) else []
-
-
-def _with_tabs(lines: pd.Series, separator: str) -> pd.Series:
-    """Put a tab between labelled values, and give a time at the start of the line a label too."""
-    lines = lines.str.replace(_LEADING_TIME, "timestamp:\\1\t\\2", regex=True)
-    if separator == " ":
-        return lines.str.replace(_SPACES_BEFORE_A_LABEL, "\t\\1", regex=True)
-    if separator == ",":  # One before a digit is a decimal comma.
-        return lines.str.replace(r",(\D)", "\t\\1", regex=True)
-    return lines.str.replace(separator, "\t")
+    return table
 
 
 def _find_table(context: Context, opening: pd.Series) -> Table | None:
@@ -164,7 +110,7 @@ def _is_unit_row(fields: list[str]) -> bool:
     return has_unit and not has_number and not has_name
 
 
-def _join_unit_columns(sheet: Sheet) -> Sheet:
+def join_unit_columns(sheet: Sheet) -> Sheet:
     """Write the cells of a column headed `unit` behind the numbers on their left, as a multimeter means them."""
     cells = sheet.cells.copy()
     for position, heading in enumerate(sheet.header[1:], 1):

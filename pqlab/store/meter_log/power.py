@@ -12,8 +12,8 @@ from pqlab.store.meter_log.columns import Column, NumberReader, as_quantity, nam
 from pqlab.store.meter_log.context import Context
 from pqlab.store.meter_log.headings import (
     UNDECODABLE,
-    heading_unit,
     has_no_unit,
+    heading_unit,
     names_its_quantity,
     qualifiers,
 )

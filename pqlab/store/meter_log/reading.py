@@ -17,7 +17,7 @@ from pqlab.store.meter_log.clock_choice import ClockChoice
 from pqlab.store.meter_log.clocks import Clock, Counter
 from pqlab.store.meter_log.columns import decimal_mark, describe_columns
 from pqlab.store.meter_log.context import Context, LogOptions
-from pqlab.store.meter_log.layouts import find_layout
+from pqlab.store.meter_log.layouts import find_layout, join_unit_columns
 from pqlab.store.meter_log.loggers import known_logger
 from pqlab.store.meter_log.power import PowerReader
 from pqlab.store.meter_log.sequence import Readings
@@ -79,7 +79,7 @@ def _read_sheets(context: Context) -> Generator[Sheet]:
     first_block = next(blocks)
     layout = find_layout(context, first_block)
     for lines in itertools.chain([first_block], blocks):
-        yield layout.split(context.file, lines)
+        yield join_unit_columns(layout.split(context.file, lines))
 
 
 def _make_plan(context: Context, sheet: Sheet) -> _Plan:
