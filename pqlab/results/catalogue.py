@@ -46,6 +46,16 @@ def load_run(
     folder: Path, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
 ) -> Run:
     """Open a measured run, and warn if it is damaged or unfinished."""
+    run = open_run(folder, intervals=intervals, calibrate=calibrate, traces=traces)
+    for warning in run.integrity_warnings():
+        warn(warning)
+    return run
+
+
+def open_run(
+    folder: Path, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
+) -> Run:
+    """Open a measured run as its study's class, with no warning."""
     if not is_run(folder):
         nearby = find_runs(folder) or find_runs(folder.parent)
         choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
@@ -58,10 +68,7 @@ def load_run(
     if not _can_open(manifest):
         raise PqlabError(f"{folder} is a run of '{manifest.study}', which this pqlab lacks. Update it.")
     with project_code.errors_located():
-        run = run_class(manifest.study)(folder, intervals, calibrate, traces)
-    for warning in run.integrity_warnings():
-        warn(warning)
-    return run
+        return run_class(manifest.study)(folder, intervals, calibrate, traces)
 
 
 def reopen(run: Run, changed_options: Mapping[str, Any]) -> Run:

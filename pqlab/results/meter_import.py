@@ -8,8 +8,9 @@ import pandas as pd
 from pqlab.analysis import power
 from pqlab.analysis.alignment import Alignment, find_alignment, reading_interval_s
 from pqlab.errors import PqlabError, choose, say, warn
+from pqlab.results.catalogue import open_run
 from pqlab.results.meter_windows import offset_text, utc_windows, window_powers_mw
-from pqlab.store.manifest import MeasuredManifest, is_run
+from pqlab.store.manifest import MeasuredManifest, is_run, read_manifest
 from pqlab.store.meter_log import LogOptions, MeterLog, read_meter_log
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import TraceOrigin, add_trace, read_traces
@@ -86,12 +87,13 @@ def _check_numbers(offset_s: float, volts: float | None) -> None:
 def _open_measured_run(folder: Path) -> tuple[StoredRun, MeasuredManifest]:
     if not is_run(folder):
         raise PqlabError(f"{folder} is no run. Give --into a folder that holds manifest.json.")
-    run = StoredRun(folder)
-    if not isinstance(run.manifest.record, MeasuredManifest):
+    if not isinstance(read_manifest(folder).record, MeasuredManifest):
         raise PqlabError(
             f"{folder} is imported, and an imported run has no hosts. Give --into a run that pqlab measured."
         )
-    return run, run.manifest.record
+    # Opened as its tables open it, since a study may narrow the windows that were stored.
+    run = open_run(folder, traces=False)
+    return run.stored, run.record
 
 
 def _fitting_offsets_s(alignment: Alignment, offset_s: float) -> list[float]:

@@ -1,6 +1,7 @@
 """A stored run in which a late controller stretched the server's window."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.paths import REFERENCE
 
@@ -92,3 +93,14 @@ def test_a_stretched_window_that_cannot_be_corrected_is_warned_of(tmp_path):
     options = {"keeps_connections": False, "is_one_machine": False}
     assert is_warned_of(stored_again(tmp_path / "paused", pause_s=8, **options))
     assert not is_warned_of(stored_again(tmp_path / "prompt", **options))
+
+
+def test_an_import_describes_the_corrected_window(tmp_path, capsys):
+    run = stored_again(tmp_path / "paused", pause_s=8)
+    (window,) = run.table("hosts").query("host == @run.server").itertuples()
+    start_s = window.start_utc.timestamp()
+    seconds = np.arange(start_s - 1, start_s + 10, 0.01)
+    watts = np.where(seconds < window.end_utc.timestamp() + 0.1, 5, 2)
+    pd.DataFrame({"unix time (s)": seconds, "power (W)": watts}).to_csv(tmp_path / "meter.csv", index=False)
+    pqlab.import_trace(tmp_path / "meter.csv", into=run.folder, host=run.server)
+    assert " 5 W in busy trials" in capsys.readouterr().err

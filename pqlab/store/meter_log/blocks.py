@@ -10,6 +10,7 @@ import pandas as pd
 
 from pqlab.errors import PqlabError
 from pqlab.import_limits import METER_LOG_LIMIT
+from pqlab.store.meter_log.context import Context
 from pqlab.store.spreadsheet import numbered_lines
 from pqlab.user_files import read_user_bytes, refuse_unless_text
 
@@ -18,10 +19,12 @@ MOST_PIPED_BYTES = 100_000_000
 BLOCK_CHARACTERS = 2_000_000
 
 _MOST_LINE_CHARACTERS = 100_000
+_LINES_COMPARED = 5
 
 
-def read_blocks(file: Path) -> Iterator[pd.Series]:
-    """Give a file's lines in blocks, indexed by line number. There is at least one block."""
+def read_blocks(context: Context) -> Iterator[pd.Series]:
+    """Give a log's lines in blocks, indexed by line number. There is at least one block."""
+    file = context.file
     try:
         with io.TextIOWrapper(_open(file), encoding="utf-8-sig", errors="replace") as stream:
             text = _read_whole_lines(file, stream)
@@ -30,11 +33,28 @@ def read_blocks(file: Path) -> Iterator[pd.Series]:
             first_line_number = 1
             while text:
                 lines = numbered_lines(text, first_line_number)
+                if not text.endswith("\n"):
+                    lines = _without_cut_line(context, lines)
                 yield lines
                 first_line_number += len(lines)
                 text = _read_whole_lines(file, stream)
     except OSError as error:
         raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
+
+
+def _without_cut_line(context: Context, lines: pd.Series) -> pd.Series:
+    """Leave out a last line that a logger did not finish, since its `2500` may have become `25`.
+
+    Editors also save files with no final line break, so the line must be shorter than those before it as well.
+    """
+    earlier = lines.iloc[:-1].tail(_LINES_COMPARED)
+    is_cut = len(earlier) > 1 and 0 < len(lines.iloc[-1].strip()) < earlier.str.strip().str.len().min()
+    if not is_cut:
+        return lines
+    context.warnings.append(
+        f"the log's last line, number {lines.index[-1]:,}, looks cut off, and was left out."
+    )
+    return lines.iloc[:-1]
 
 
 def _open(file: Path) -> BinaryIO:

@@ -75,7 +75,7 @@ def read_meter_log(file: Path, options: LogOptions, run_span_ns: tuple[int, int]
 
 
 def _read_sheets(context: Context) -> Generator[Sheet]:
-    blocks = read_blocks(context.file)
+    blocks = read_blocks(context)
     first_block = next(blocks)
     layout = find_layout(context, first_block)
     for lines in itertools.chain([first_block], blocks):
