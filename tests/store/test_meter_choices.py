@@ -330,11 +330,8 @@ def test_endless_and_oversized_inputs_are_refused():
             read_file(path)
 
 
-@pytest.mark.parametrize(
-    ("last_mw", "watts", "warnings"), [("25", [2.5] * 3, 1), ("4000", [2.5] * 3 + [4], 0)]
-)
-def test_a_last_line_is_left_out_only_if_it_was_cut_off(last_mw, watts, warnings):
-    whole_lines = "".join(f"{UNIX + second},2500\n" for second in range(3))
-    log = read_log(f"time,power (mW)\n{whole_lines}{UNIX + 3},{last_mw}")
-    assert watts_of(log) == watts
-    assert len(log.warnings) == warnings
+@pytest.mark.parametrize(("last_mw", "is_warned_of"), [("25", True), ("4000", False), ("25\n", False)])
+def test_a_last_line_that_may_be_cut_off_is_warned_of(last_mw, is_warned_of):
+    whole_lines = "".join(f"{UNIX + second},2500\n" for second in range(10))
+    log = read_log(f"time,power (mW)\n{whole_lines}{UNIX + 10},{last_mw}")
+    assert any("may be cut off" in warning for warning in log.warnings) == is_warned_of

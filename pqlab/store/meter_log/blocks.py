@@ -19,7 +19,7 @@ MOST_PIPED_BYTES = 100_000_000
 BLOCK_CHARACTERS = 2_000_000
 
 _MOST_LINE_CHARACTERS = 100_000
-_LINES_COMPARED = 5
+_LINES_COMPARED = 10
 
 
 def read_blocks(context: Context) -> Iterator[pd.Series]:
@@ -34,7 +34,7 @@ def read_blocks(context: Context) -> Iterator[pd.Series]:
             while text:
                 lines = numbered_lines(text, first_line_number)
                 if not text.endswith("\n"):
-                    lines = _without_cut_line(context, lines)
+                    _warn_if_cut_off(context, lines)
                 yield lines
                 first_line_number += len(lines)
                 text = _read_whole_lines(file, stream)
@@ -42,19 +42,18 @@ def read_blocks(context: Context) -> Iterator[pd.Series]:
         raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
 
 
-def _without_cut_line(context: Context, lines: pd.Series) -> pd.Series:
-    """Leave out a last line that a logger did not finish, since its `2500` may have become `25`.
+def _warn_if_cut_off(context: Context, lines: pd.Series) -> None:
+    """Warn of a last line that a logger may not have finished, so that its `2500` became `25`.
 
     Editors also save files with no final line break, so the line must be shorter than those before it as well.
     """
-    earlier = lines.iloc[:-1].tail(_LINES_COMPARED)
-    is_cut = len(earlier) > 1 and 0 < len(lines.iloc[-1].strip()) < earlier.str.strip().str.len().min()
-    if not is_cut:
-        return lines
-    context.warnings.append(
-        f"the log's last line, number {lines.index[-1]:,}, looks cut off, and was left out."
-    )
-    return lines.iloc[:-1]
+    if len(lines) <= _LINES_COMPARED:
+        return
+    *earlier_lengths, last_length = lines.tail(_LINES_COMPARED).str.strip().str.len()
+    if 0 < last_length < min(earlier_lengths):
+        context.warnings.append(
+            f"the log's last line, number {lines.index[-1]:,}, may be cut off. If so, delete it and import again."
+        )
 
 
 def _open(file: Path) -> BinaryIO:
