@@ -48,7 +48,8 @@ def enrolled(folder, **valid_s):
 
 
 def assert_cut_off(client):
-    with client.dial() as connection, pytest.raises(ConnectionError):
+    # On a busy machine the reset can arrive before `connect` has returned.
+    with pytest.raises((ConnectionResetError, BrokenPipeError)), client.dial() as connection:
         connection.sendall(b"secret")
         connection.recv(1)
 

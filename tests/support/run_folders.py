@@ -1,6 +1,7 @@
 """Watching a run folder that is being written, and changing a finished one."""
 
 import json
+import shutil
 from pathlib import Path
 
 from pqlab.store import trial_log
@@ -22,6 +23,12 @@ def unfinish(folder, trials_kept):
     kept = [event for event in _trial_events(folder) if event.trial.number <= trials_kept]
     Path(folder, "trials.copy.jsonl").unlink()
     Path(folder, "trials.jsonl").write_bytes(b"".join(trial_log.as_line(event) + b"\n" for event in kept))
+    kept_tables = set()
+    for trial in _log(folder).saved():
+        kept_tables.update(trial.tables)
+    for table in Path(folder, "tables").iterdir():
+        if table.name not in kept_tables:
+            shutil.rmtree(table)
 
 
 def contents(folder):
