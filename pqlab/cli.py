@@ -14,7 +14,7 @@ import typer
 import pqlab
 from pqlab import discovery, project_code
 from pqlab.errors import NoTrialYetError, PqlabError, choose, say, warn
-from pqlab.import_limits import METER_LOG_LIMIT, RESULTS_LIMIT
+from pqlab.import_limits import METER_LOG_LIMIT, PIPED_LOG_LIMIT, RESULTS_LIMIT, check_size
 from pqlab.workflows.system_errors import system_errors_explained
 
 if TYPE_CHECKING:
@@ -235,7 +235,7 @@ def import_file(
     is_for_log = any(option is not None for option in log_options) or offset_s != 0 or align
     if out and not is_for_log:
         for each in file:
-            RESULTS_LIMIT.check(each)
+            check_size(each, RESULTS_LIMIT, RESULTS_LIMIT)
         results = pqlab.import_results(file, out=out, host=host, origin=origin)
         _warn_about(results)
         print(out)
@@ -245,7 +245,7 @@ def import_file(
                 "--into takes one log at a time, since each has its own clock. Repeat the command for each; a "
                 "host's logs are used together."
             )
-        METER_LOG_LIMIT.check(file[0])
+        check_size(file[0], METER_LOG_LIMIT, PIPED_LOG_LIMIT)
         pqlab.import_trace(
             file[0],
             into=into,

@@ -13,6 +13,8 @@ from pqlab.errors import PqlabError
 _CHARACTERS_CHECKED_FOR_TEXT = 1000
 _WAIT_FOR_A_WRITER_S = 0.25
 
+_read_ahead: dict[Path, bytes] = {}
+
 
 @dataclass(frozen=True)
 class UserFile:
@@ -46,7 +48,9 @@ def refuse_unless_text(file: Path, text: str) -> None:
 
 def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
     """Read a user's file or pipe, and refuse one that is too large. The arguments are those of `read_user_file`."""
-    refuse_device(file)
+    if file in _read_ahead:
+        return _read_ahead.pop(file)
+    _refuse_device(file)
     refuse_oversized(file, most_bytes, if_larger)
     try:
         # Opening a named pipe in the usual way would wait for a writer for ever.
@@ -65,7 +69,12 @@ def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
     return content
 
 
-def refuse_device(file: Path) -> None:
+def read_ahead(file: Path, most_bytes: int, if_larger: str) -> None:
+    """Read a pipe now, and keep its content for the next reader of `file`, since a pipe can be read only once."""
+    _read_ahead[file] = read_user_bytes(file, most_bytes, if_larger)
+
+
+def _refuse_device(file: Path) -> None:
     """Refuse a device such as a serial port, which has no end. A terminal that the user pastes into has one."""
     try:
         is_device = file.is_char_device()

@@ -92,10 +92,15 @@ def test_a_refusal_waits_for_none_of_the_slow_libraries(command):
 
 
 @pytest.mark.parametrize("destination", [["--out", "run"], ["--into", "run", "--host", "server"]])
-@pytest.mark.parametrize(("file", "says"), [("/dev/zero", "is a device"), ("huge.csv", "larger than")])
+@pytest.mark.parametrize(
+    ("file", "says"),
+    [("/dev/zero", "is a device"), ("huge.csv", "larger than"), ("/dev/stdin", "larger than")],
+)
 def test_an_endless_or_oversized_import_is_refused_before_pandas_is_loaded(destination, file, says):
     with Path("huge.csv").open("wb") as huge:
         huge.truncate(10**9)
-    result = pqlab_command("import", file, *destination, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    timing_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        result = pqlab_command("import", file, *destination, env=timing_imports, stdin=endless.stdout)
     assert_refused(result, says)
     assert not re.findall(r"\| +pandas$", result.stderr, re.MULTILINE)

@@ -9,13 +9,11 @@ from typing import BinaryIO, TextIO
 import pandas as pd
 
 from pqlab.errors import PqlabError
-from pqlab.import_limits import METER_LOG_LIMIT
+from pqlab.import_limits import METER_LOG_LIMIT, PIPED_LOG_LIMIT
 from pqlab.store.meter_log.context import Context
 from pqlab.store.spreadsheet import numbered_lines
-from pqlab.user_files import read_user_bytes, refuse_unless_text
+from pqlab.user_files import read_user_bytes, refuse_oversized, refuse_unless_text
 
-MOST_PIPED_BYTES = 100_000_000
-"""A pipe shows its size only by being read, and this much is read in a moment."""
 BLOCK_CHARACTERS = 2_000_000
 
 _MOST_LINE_CHARACTERS = 100_000
@@ -58,10 +56,9 @@ def _warn_if_cut_off(context: Context, lines: pd.Series) -> None:
 
 def _open(file: Path) -> BinaryIO:
     if os.path.isfile(file):  # noqa: PTH113 (`Path`'s may raise)
-        METER_LOG_LIMIT.check(file)
+        refuse_oversized(file, METER_LOG_LIMIT.most_bytes, METER_LOG_LIMIT.if_larger)
         return file.open("rb")
-    remedy = f"Save the log as an ordinary file, which may have {METER_LOG_LIMIT.most_bytes // 10**6} MB."
-    return io.BytesIO(read_user_bytes(file, MOST_PIPED_BYTES, remedy))
+    return io.BytesIO(read_user_bytes(file, PIPED_LOG_LIMIT.most_bytes, PIPED_LOG_LIMIT.if_larger))
 
 
 def _read_whole_lines(file: Path, stream: TextIO) -> str:
