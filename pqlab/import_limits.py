@@ -1,19 +1,9 @@
 """How large a file `pqlab import` takes. The command checks that before it loads pandas, so it refuses at once."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.user_files import read_ahead, refuse_oversized
-
-
-@dataclass(frozen=True)
-class SizeLimit:
-    """The largest size of one kind of input, and the remedy for a larger one."""
-
-    most_bytes: int
-    if_larger: str
-
+from pqlab.user_files import SizeLimit, read_ahead, refuse_oversized
 
 RESULTS_LIMIT = SizeLimit(1_000_000, "A benchmark's summary is far smaller; for a meter's log, give --into.")
 METER_LOG_LIMIT = SizeLimit(500_000_000, "Cut it to the time of the run.")
@@ -24,6 +14,6 @@ PIPED_LOG_LIMIT = SizeLimit(100_000_000, "Save the log as an ordinary file, whic
 def check_size(file: Path, of_a_file: SizeLimit, of_a_pipe: SizeLimit) -> None:
     """Refuse an endless or oversized input. A pipe has to be read for that, so its content is kept."""
     if os.path.isfile(file):  # noqa: PTH113 (`Path`'s may raise)
-        refuse_oversized(file, of_a_file.most_bytes, of_a_file.if_larger)
+        refuse_oversized(file, of_a_file)
     elif os.path.exists(file):  # noqa: PTH110 (likewise)
-        read_ahead(file, of_a_pipe.most_bytes, of_a_pipe.if_larger)
+        read_ahead(file, of_a_pipe)

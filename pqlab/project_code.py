@@ -15,12 +15,12 @@ from types import ModuleType
 
 from pqlab.errors import HostError, PqlabError
 from pqlab.resources import project_folder
-from pqlab.user_files import require_bounded_file
+from pqlab.user_files import SizeLimit, require_bounded_file
 
 PACKAGE = "studies"
 """Both the folder's name and the package that it is imported as, so that its files can import one another."""
 
-MOST_FILE_BYTES = 1_000_000
+_FILE_LIMIT = SizeLimit(1_000_000, "Keep data in a file of another kind.")
 
 # A leading underscore marks a helper file. A file manager's "name copy.py" is left out too.
 _STUDY_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
@@ -119,7 +119,7 @@ def _forget_if_edited(studies: Path) -> None:
     """Start the package afresh after any edit, so that a notebook needs no restart."""
     versions = {}
     for file in studies.rglob("*.py"):
-        require_bounded_file(file, MOST_FILE_BYTES, "Keep data in a file of another kind.")
+        require_bounded_file(file, _FILE_LIMIT)
         if file.is_file():  # An editor's lock file may be a broken link.
             status = file.stat()
             versions[file] = (status.st_mtime_ns, status.st_size)

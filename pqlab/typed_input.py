@@ -13,7 +13,7 @@ import yaml
 from pydantic_core import ErrorDetails
 
 from pqlab.errors import PqlabError, unknown_name
-from pqlab.user_files import read_user_bytes
+from pqlab.user_files import SizeLimit, read_user_bytes
 
 MOST_YAML_BYTES = 64 * 1024
 MOST_YAML_VALUES = 10_000
@@ -31,7 +31,7 @@ _BETWEEN_SETTINGS = re.compile(r"(?<!\s)\s+(?=[\w-]+\s*=)")
 
 def read_yaml_file(file: Path) -> Any:
     """Read a user's YAML file, as `parse_yaml` does its text."""
-    return parse_yaml(read_user_bytes(file, MOST_YAML_BYTES, _IS_IT_RIGHT), str(file))
+    return parse_yaml(read_user_bytes(file, SizeLimit(MOST_YAML_BYTES, _IS_IT_RIGHT)), str(file))
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:

@@ -17,6 +17,15 @@ _read_ahead: dict[Path, bytes] = {}
 
 
 @dataclass(frozen=True)
+class SizeLimit:
+    """The largest size of one kind of input."""
+
+    most_bytes: int
+    if_larger: str
+    """The remedy for a larger one, as a sentence."""
+
+
+@dataclass(frozen=True)
 class UserFile:
     """The contents of a user's text file."""
 
@@ -26,15 +35,9 @@ class UserFile:
     """The hash of the bytes that were read."""
 
 
-def read_user_file(file: Path, most_bytes: int, if_larger: str) -> UserFile:
-    """Read a user's file as UTF-8, and refuse one that is too large or is no text.
-
-    Args:
-        file: The file.
-        most_bytes: Its largest allowed size, in bytes.
-        if_larger: The remedy for a file that is too large, as a sentence.
-    """
-    content = read_user_bytes(file, most_bytes, if_larger)
+def read_user_file(file: Path, limit: SizeLimit) -> UserFile:
+    """Read a user's file as UTF-8, and refuse one that is too large or is no text."""
+    content = read_user_bytes(file, limit)
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
     refuse_unless_text(file, text)
     return UserFile(file, text, hashlib.sha256(content).hexdigest())
@@ -46,12 +49,12 @@ def refuse_unless_text(file: Path, text: str) -> None:
         raise PqlabError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.")
 
 
-def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
-    """Read a user's file or pipe, and refuse one that is too large. The arguments are those of `read_user_file`."""
+def read_user_bytes(file: Path, limit: SizeLimit) -> bytes:
+    """Read a user's file or pipe, and refuse one that is too large."""
     if file in _read_ahead:
         return _read_ahead.pop(file)
     _refuse_device(file)
-    refuse_oversized(file, most_bytes, if_larger)
+    refuse_oversized(file, limit)
     try:
         # Opening a named pipe in the usual way would wait for a writer for ever.
         with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as stream:
@@ -59,19 +62,19 @@ def read_user_bytes(file: Path, most_bytes: int, if_larger: str) -> bytes:
             if is_pipe:
                 select.select([stream], [], [], _WAIT_FOR_A_WRITER_S)
             os.set_blocking(stream.fileno(), True)
-            content = stream.read(most_bytes + 1)
+            content = stream.read(limit.most_bytes + 1)
     except OSError as error:
         raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
     if is_pipe and not content:
         raise PqlabError(f"{file} is a pipe that nothing writes to. Start its writer first, or give a file.")
-    if len(content) > most_bytes:
-        raise _too_large(file, most_bytes, if_larger)
+    if len(content) > limit.most_bytes:
+        raise _too_large(file, limit)
     return content
 
 
-def read_ahead(file: Path, most_bytes: int, if_larger: str) -> None:
+def read_ahead(file: Path, limit: SizeLimit) -> None:
     """Read a pipe now, and keep its content for the next reader of `file`, since a pipe can be read only once."""
-    _read_ahead[file] = read_user_bytes(file, most_bytes, if_larger)
+    _read_ahead[file] = read_user_bytes(file, limit)
 
 
 def _refuse_device(file: Path) -> None:
@@ -85,14 +88,14 @@ def _refuse_device(file: Path) -> None:
         raise PqlabError(f"{file} is a device, which has no end. Save its output to a file, and give that.")
 
 
-def refuse_oversized(file: Path, most_bytes: int, if_larger: str) -> None:
-    """Refuse a file by its size, without reading it. The arguments are those of `read_user_file`."""
-    if os.path.isfile(file) and file.stat().st_size > most_bytes:  # noqa: PTH113 (`Path.is_file` may raise)
-        raise _too_large(file, most_bytes, if_larger)
+def refuse_oversized(file: Path, limit: SizeLimit) -> None:
+    """Refuse a file by its size, without reading it."""
+    if os.path.isfile(file) and file.stat().st_size > limit.most_bytes:  # noqa: PTH113 (`Path.is_file` may raise)
+        raise _too_large(file, limit)
 
 
-def require_bounded_file(file: Path, most_bytes: int, if_larger: str) -> None:
-    """Check a file that a library or a program will read whole. The arguments are those of `read_user_file`.
+def require_bounded_file(file: Path, limit: SizeLimit) -> None:
+    """Check a file that a library or a program will read whole.
 
     A pipe or a device is refused, since its size cannot be known. A missing file is left to its reader.
     """
@@ -103,12 +106,13 @@ def require_bounded_file(file: Path, most_bytes: int, if_larger: str) -> None:
     is_stream = not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
     if is_stream and not file.samefile(os.devnull):
         raise PqlabError(f"{file} is a pipe or a device. Put an ordinary file in its place.")
-    refuse_oversized(file, most_bytes, if_larger)
+    refuse_oversized(file, limit)
 
 
-def _too_large(file: Path, most_bytes: int, remedy: str) -> PqlabError:
-    limit = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1024} KB"
-    return PqlabError(f"{file} is larger than {limit}. {remedy}")
+def _too_large(file: Path, limit: SizeLimit) -> PqlabError:
+    most_bytes = limit.most_bytes
+    size = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1024} KB"
+    return PqlabError(f"{file} is larger than {size}. {limit.if_larger}")
 
 
 def printable_name(file: Path) -> str:

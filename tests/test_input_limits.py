@@ -13,7 +13,7 @@ from pqlab.study.finding import make_study
 from pqlab.testbed import ssh_config
 from pqlab.tls.users_server import _read_ca
 from pqlab.typed_input import parse_settings
-from pqlab.user_files import read_user_file
+from pqlab.user_files import SizeLimit, read_user_file
 from pqlab.workflows.paper.request import check_request
 
 DESCRIPTION = "{study: handshakes, table: doe.csv, authors: Doe, citation: A test}"
@@ -50,7 +50,7 @@ def ask_for_paper():
 
 
 READERS = {
-    "log.csv": lambda: read_user_file(Path("log.csv"), 1_000_000, "Cut it."),
+    "log.csv": lambda: read_user_file(Path("log.csv"), SizeLimit(1_000_000, "Cut it.")),
     "lab.yml": lambda: pqlab.load_testbed("lab.yml"),
     "ca.pem": lambda: _read_ca(Path("ca.pem")),
     "data/published/doe.yml": lambda: pqlab.load("doe"),
@@ -81,7 +81,7 @@ def test_an_endless_or_huge_file_is_refused(name, make, says):
 def test_a_pipe_is_read_however_late_its_writer_writes():
     with subprocess.Popen(["sh", "-c", "sleep 0.5; echo late"], stdout=subprocess.PIPE) as writer:
         pipe = Path(f"/dev/fd/{writer.stdout.fileno()}")
-        assert read_user_file(pipe, 100, "").text == "late\n"
+        assert read_user_file(pipe, SizeLimit(100, "")).text == "late\n"
 
 
 @pytest.mark.parametrize("setting", ["UserKnownHostsFile", "IdentityFile"])

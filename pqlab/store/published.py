@@ -12,7 +12,7 @@ from pqlab.errors import PqlabError, warn
 from pqlab.resources import FOLDERS, project_folder, shipped
 from pqlab.store.spreadsheet import Sheet, find_sheet
 from pqlab.typed_input import TypedModel, fold_key, read_yaml_file
-from pqlab.user_files import read_user_file
+from pqlab.user_files import SizeLimit, read_user_file
 
 MOST_BYTES = 1_000_000
 MOST_LINES = 10_000
@@ -76,7 +76,7 @@ class PublishedSet(TypedModel):
 
 
 def _text_of(file: Path) -> str:
-    text = read_user_file(file, MOST_BYTES, _IF_LARGER).text
+    text = read_user_file(file, SizeLimit(MOST_BYTES, _IF_LARGER)).text
     if text.count("\n") > MOST_LINES:
         raise PqlabError(f"{file} has more than {MOST_LINES:,} lines. {_IF_LARGER}")
     return text

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pqlab.errors import PqlabError
 from pqlab.typed_input import user_path
-from pqlab.user_files import refuse_oversized, require_bounded_file
+from pqlab.user_files import SizeLimit, refuse_oversized, require_bounded_file
 
 MOST_CONFIG_BYTES = 1_000_000
 MOST_CONFIG_FILES = 1000
-MOST_KEY_BYTES = 1_000_000
-MOST_KNOWN_HOSTS_BYTES = 20_000_000
+
+_KEY_LIMIT = SizeLimit(1_000_000, "It is no key, so correct IdentityFile or remove the file.")
+_KNOWN_HOSTS_LIMIT = SizeLimit(20_000_000, "Remove the hosts that you no longer use.")
 
 _INCLUDE = re.compile(r"^[ \t]*include[ \t=](.*)", re.IGNORECASE | re.MULTILINE)
 _WORD = re.compile(r"""#.*|"([^"]*)"|'([^']*)'|([^\s=]\S*)""")
@@ -26,7 +27,7 @@ def check_config(config: Path) -> None:
     total_bytes = 0
     while waiting:
         file = waiting.pop()
-        require_bounded_file(file, MOST_CONFIG_BYTES, "Is it an SSH config?")
+        require_bounded_file(file, SizeLimit(MOST_CONFIG_BYTES, "Is it an SSH config?"))
         try:
             content = file.read_bytes()
         except OSError:
@@ -57,9 +58,7 @@ def _include_patterns(config: str) -> Iterator[str]:
 def check_key_files(known_hosts_files: Iterable[Path], identity_files: Iterable[Path]) -> None:
     """Refuse a known_hosts file or a key that is too large. Pipes and devices among them are never read."""
     for file in known_hosts_files:
-        refuse_oversized(file, MOST_KNOWN_HOSTS_BYTES, "Remove the hosts that you no longer use.")
+        refuse_oversized(file, _KNOWN_HOSTS_LIMIT)
     for file in identity_files:
         for half in (file, Path(f"{file}.pub")):
-            refuse_oversized(
-                half, MOST_KEY_BYTES, "It is no key, so correct IdentityFile or remove the file."
-            )
+            refuse_oversized(half, _KEY_LIMIT)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pqlab.errors import PqlabError
 from pqlab.tls.harness_settings import HarnessParameters, split_address
-from pqlab.user_files import read_user_bytes
+from pqlab.user_files import SizeLimit, read_user_bytes
 
-_LARGEST_CA_BYTES = 1 << 20
+_CA_LIMIT = SizeLimit(1 << 20, "Give the certificate of the server's CA.")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class UsersServer:
 def _read_ca(file: Path) -> str:
     """Read only the certificates, so that a private key in the same file is never sent to the clients."""
     try:
-        content = read_user_bytes(file, _LARGEST_CA_BYTES, "Give the certificate of the server's CA.")
+        content = read_user_bytes(file, _CA_LIMIT)
     except PqlabError as error:
         raise PqlabError(f"server_ca: {error}") from error
 

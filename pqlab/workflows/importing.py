@@ -56,7 +56,7 @@ def _distinct_contents(files: Sequence[Path]) -> list[UserFile]:
     by_sha256: dict[str, UserFile] = {}
     size = 0
     for file in files:
-        content = read_user_file(file, RESULTS_LIMIT.most_bytes, RESULTS_LIMIT.if_larger)
+        content = read_user_file(file, RESULTS_LIMIT)
         size += len(content.text)
         if size > MOST_BYTES_IN_ALL:
             raise PqlabError(

@@ -56,9 +56,9 @@ def _warn_if_cut_off(context: Context, lines: pd.Series) -> None:
 
 def _open(file: Path) -> BinaryIO:
     if os.path.isfile(file):  # noqa: PTH113 (`Path`'s may raise)
-        refuse_oversized(file, METER_LOG_LIMIT.most_bytes, METER_LOG_LIMIT.if_larger)
+        refuse_oversized(file, METER_LOG_LIMIT)
         return file.open("rb")
-    return io.BytesIO(read_user_bytes(file, PIPED_LOG_LIMIT.most_bytes, PIPED_LOG_LIMIT.if_larger))
+    return io.BytesIO(read_user_bytes(file, PIPED_LOG_LIMIT))
 
 
 def _read_whole_lines(file: Path, stream: TextIO) -> str:

@@ -15,12 +15,12 @@ from pqlab.study.finding import find_study, make_study
 from pqlab.testbed.five_g import installation, one_machine
 from pqlab.testbed.testbeds import NAMESPACES, Testbed, load_testbed, unless_named
 from pqlab.typed_input import as_list, fold_key, user_path
-from pqlab.user_files import require_bounded_file
+from pqlab.user_files import SizeLimit, require_bounded_file
 from pqlab.workflows.definitions import check_definitions
 
 MAIN_STUDY = "handshakes"
 PAPER_SOURCES = ("*.typ", "*.bib", "sections/*.typ", "sections/*.bib")
-MOST_SOURCE_BYTES = 100_000_000
+_SOURCE_LIMIT = SizeLimit(100_000_000, "Make it smaller, or move it out of that folder.")
 
 _HOW_TO_GET_5G = (
     "for figures over 5G, install Open5GS and UERANSIM as docs/five-g.md says, and repeat this command."
@@ -113,7 +113,7 @@ def _check_own_files() -> None:
     for pattern in PAPER_SOURCES:
         files += locate("paper").glob(pattern)
     for file in files:
-        require_bounded_file(file, MOST_SOURCE_BYTES, "Make it smaller, or move it out of that folder.")
+        require_bounded_file(file, _SOURCE_LIMIT)
 
 
 def _require_a_run(source: Path) -> None:
