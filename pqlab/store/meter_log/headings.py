@@ -44,6 +44,11 @@ def heading_quantity(heading: str) -> Quantity | None:
     return None if other_meanings.intersection(words) else quantity
 
 
+def gives_power(heading: str) -> bool:
+    """Whether a heading is that of a power, or of a current from which one can be worked out."""
+    return heading_quantity(heading) in (Quantity.POWER, Quantity.CURRENT)
+
+
 def names_its_quantity(heading: str) -> bool:
     """Whether a heading has a word for its quantity, as `Voltage (V)` has and `CH2 (V)` has not."""
     return _by_name(heading_words(heading)) is not None

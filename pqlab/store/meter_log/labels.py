@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pqlab.store.meter_log.context import Context
-from pqlab.store.meter_log.headings import heading_quantity
-from pqlab.store.meter_log.units import Quantity
+from pqlab.store.meter_log.headings import gives_power, heading_quantity
 from pqlab.store.spreadsheet import SEPARATORS, Sheet
 
 _LABEL_START = r"""[ {"']*"""
@@ -66,7 +65,7 @@ def refuse_one_value_a_line(context: Context, opening: pd.Series) -> None:
     line_counts = Counter(match[1] for match in matches if match)
     for label, line_count in line_counts.items():
         is_in_each_reading = line_count > max(2, len(opening) / _MOST_LINES_OF_A_READING)
-        if is_in_each_reading and _gives_power(label):
+        if is_in_each_reading and gives_power(label):
             raise context.refusal(
                 f"'{label}' has a line of its own. Write each reading on one line with its time, "
                 "such as `Time: 50 ms | Power: 2.5 W`."
@@ -95,11 +94,7 @@ def _other_supplies(readings: list[list[str]], usual: list[str]) -> list[str]:
     counts: Counter[str] = Counter()
     for labels in readings:
         counts.update(label for label in labels if label not in usual)
-    return [label for label, count in counts.items() if count > 1 and _gives_power(label)]
-
-
-def _gives_power(label: str) -> bool:
-    return heading_quantity(label) in (Quantity.POWER, Quantity.CURRENT)
+    return [label for label, count in counts.items() if count > 1 and gives_power(label)]
 
 
 def _without_blanks_and_comments(lines: pd.Series) -> pd.Series:

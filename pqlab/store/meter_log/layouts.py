@@ -7,12 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from pqlab.store.meter_log.context import Context
-from pqlab.store.meter_log.headings import heading_quantity, heading_words
+from pqlab.store.meter_log.headings import gives_power, heading_quantity, heading_words
 from pqlab.store.meter_log.labels import LabelledLines, find_labels, refuse_one_value_a_line
 from pqlab.store.meter_log.units import UNITS, Quantity
 from pqlab.store.spreadsheet import MOST_TITLE_LINES, SEPARATORS, Sheet, split_fields, split_lines
 
-_SOURCES_OF_POWER = {Quantity.POWER, Quantity.CURRENT}
 _BEGINS_LIKE_A_NUMBER = r"[-+.]?\d"
 
 
@@ -84,10 +83,9 @@ def _find_table(context: Context, opening: pd.Series) -> Table | None:
 
 def _count_named_columns(context: Context, headings: list[str]) -> int:
     """Count how many of the two columns that a log needs, its time and its power, the headings name."""
-    quantities = {heading_quantity(heading) for heading in headings}
     words = [heading_words(heading) for heading in headings]
-    has_time = Quantity.TIME in quantities
-    has_power = bool(_SOURCES_OF_POWER & quantities)
+    has_time = Quantity.TIME in map(heading_quantity, headings)
+    has_power = any(map(gives_power, headings))
     if context.options.time_column:
         has_time |= heading_words(context.options.time_column) in words
     if context.options.power_column:

@@ -7,6 +7,7 @@ from typing import Any
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
 from pqlab.errors import PqlabError
 from pqlab.results.run import Run
+from pqlab.store.format import SEAL
 from pqlab.text.formatting import listed
 
 # These say when and how a run was started, and not what its trials measured.
@@ -25,7 +26,7 @@ _ENTRIES_OF_THE_START = {
     "description",
     "pooled_from",
     "pqlab_run_id",
-    "record_crc32",
+    SEAL,
 }
 _PARAMETERS_THAT_MAY_DIFFER = {"seed", "repetitions", "replicates", "replacement_blocks"}
 _COUNTS_OF_BLOCKS = {"replicates", "timing_blocks", "energy_blocks", "replacement_blocks"}

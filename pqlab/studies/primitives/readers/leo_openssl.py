@@ -4,7 +4,7 @@ Algorithm,Keygen,encaps,decaps,Keygen/s,Encaps/s,Decaps/s
 Algorithm,Keygen,Signs,Verify,Keygen/s,sign/s,verify/s
 """
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -44,7 +44,7 @@ def read_leo_openssl(file: Path, text: str) -> Reading | None:
 
     # A line with a single cell is a remark.
     filled_cells = (sheet.cells != "").sum(axis="columns")
-    sheet = replace(sheet, cells=sheet.cells[filled_cells > 1])
+    sheet = sheet.only_lines(filled_cells > 1)
     names = sheet.cells[_position_of("algorithm", sheet)]
     _check_names(file, names)
     subjects = [subject_of(name, kind) for name in names]

@@ -19,7 +19,7 @@ from pqlab.studies.primitives.readers.liboqs_columns import (
     position_of,
     read_numbers,
 )
-from pqlab.studies.primitives.readers.origin import Origin, describe_build, plain_words
+from pqlab.studies.primitives.readers.origin import Origin, describe_build, plain_words, without_separators
 
 _LONGEST_LINE = 1000
 _NEW_RUN = re.compile(r"\W*configuration info", re.IGNORECASE)
@@ -207,7 +207,7 @@ class _Parser:
     def _stated(self, name: str) -> str:
         """Get a setting's value, without any remark in brackets. It is empty if the run does not state it."""
         value = self._settings.get(name, "").partition("(")[0]
-        return " ".join(re.sub('[;,"]', " ", value).split())
+        return without_separators(value)
 
 
 def _is_leo_header(fields: list[str]) -> bool:

@@ -30,4 +30,9 @@ def describe_build(settings: Mapping[str, str]) -> str:
 
 def plain_words(text: str) -> str:
     """Drop the separators, the quotes and the letter case, all of which a spreadsheet may have changed."""
-    return " ".join(re.sub('[;,"]', " ", text).casefold().split())
+    return without_separators(text).casefold()
+
+
+def without_separators(text: str) -> str:
+    """Leave single spaces in place of the separators and quotes that a spreadsheet may have added."""
+    return " ".join(re.sub('[;,"]', " ", text).split())
