@@ -20,6 +20,7 @@ dependencies:
   - scipy=1.18.1
   - statsmodels=0.15.0
   - matplotlib-base=3.11.2
+  - seaborn-base=0.13.2
   # Running campaigns
   - paramiko=5.0.0
   - pydantic=2.13.4
