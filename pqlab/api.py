@@ -18,6 +18,7 @@ from pqlab.results.base import Results
 from pqlab.results.contrast import make_contrast
 from pqlab.results.imported import Imported
 from pqlab.results.run import INTERVAL_KINDS, Run
+from pqlab.results.wanted_study import require_measured
 from pqlab.store.meter_log import LogOptions
 from pqlab.study.finding import make_study
 from pqlab.testbed.control import Status, control
@@ -101,6 +102,7 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
 def load(
     run: Place | Results,
     *,
+    study: str | Iterable[str] | None = None,
     intervals: str | None = None,
     calibrate: bool | None = None,
     traces: bool | None = None,
@@ -112,6 +114,7 @@ def load(
     Args:
         run: A run's folder, or a published set's name such as "hoque2026". It may also be a run that is open
             already, which then keeps each option that is not given.
+        study: Refuse anything but a measured run of this study, or of one of these studies.
         intervals: `t`, the default, or `bootstrap` for the bootstrap in cells that have enough trials.
         calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
         traces: Whether to use the meter logs that were imported into the run. By default they are used.
@@ -126,6 +129,8 @@ def load(
         results = run
     else:
         results = catalogue.load_results(run, **given)
+    if study is not None:
+        require_measured(results, study)
     interval_kind = choose("kind of interval", intervals or "t", INTERVAL_KINDS)
     if interval_kind != "t" and not isinstance(results, Run):
         warn(f"`intervals` has no effect on {results.name}, since pqlab did not measure it.")
