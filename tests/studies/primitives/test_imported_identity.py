@@ -5,8 +5,8 @@ from support.imports import LEO_TABLE, LIBOQS_PREAMBLE, SPEED_FILES, SPEED_KEM, 
 from support.paths import ROOT
 
 import pqlab
-from pqlab import cli
 from pqlab.algorithm_identity import Listed, Sizes, identify
+from pqlab.cli import judging
 from pqlab.report import primitives
 
 pytestmark = pytest.mark.fast
@@ -95,7 +95,7 @@ def test_a_comparison_with_nothing_in_common_says_why(capsys):
     newer = imported(LIBOQS_PREAMBLE + speed_run("HQC-128", {"keygen": 1500}))
     capsys.readouterr()
     with pytest.raises(pqlab.PqlabError, match="no algorithm in common"):
-        cli.compare(str(older.folder), str(newer.folder))
+        judging.compare(str(older.folder), str(newer.folder))
     assert "kept apart as 'HQC-128 (round 3)'" in capsys.readouterr().err
 
 

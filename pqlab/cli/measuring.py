@@ -1,0 +1,79 @@
+"""The commands that reach a testbed's hosts."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pqlab
+from pqlab import discovery
+from pqlab.cli.options import Format, OptionalTestbed, Settings, Testbed, checked_format, given_testbed
+from pqlab.cli.printing import print_table, warn_about
+from pqlab.errors import PqlabError, choose
+
+
+def run(
+    study: Annotated[
+        str, typer.Argument(help=f"{', '.join(discovery.built_in_names())}, or one in studies/.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder. [default: a new one in data/runs]")
+    ] = None,
+    testbed: OptionalTestbed = None,
+    profile: Annotated[str, typer.Option(help="quick or full.")] = "quick",
+    path: Annotated[
+        str | None, typer.Option(help="lan measures a 5G testbed's hosts without the tunnels.")
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Measure a study. The same command again resumes it if it was interrupted."""
+    from pqlab.study.finding import make_study
+    from pqlab.typed_input import parse_settings
+
+    # Checked here too, so that a mistake is refused before the statistics are loaded.
+    parameters = make_study(study, profile, parse_settings(settings or [])).chosen
+    hosts = given_testbed(testbed)
+    measured = pqlab.run(study, out=out, testbed=hosts, profile=profile, path=path, **parameters)
+    warn_about(measured)
+    print(measured.folder)
+
+
+def extend(
+    run: Annotated[Path, typer.Argument(help="The run's folder.")],
+    testbed: Annotated[
+        str | None, typer.Option(help="The run's testbed file. [default: its built-in testbed]")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="repetitions=N or replicates=N: the total to reach."),
+    ] = None,
+) -> None:
+    """Add blocks or replicates to a run. The hosts must be as they were."""
+    from pqlab.campaign.extending import extend_run
+    from pqlab.typed_input import parse_settings, user_path
+
+    folder = user_path(run)
+    extend_run(folder, given_testbed(testbed), parse_settings(settings or []))
+    warn_about(pqlab.load(folder))
+    print(folder)
+
+
+def doctor(testbed: OptionalTestbed = None, output_format: Format = "text") -> None:
+    """Check every host, and say how to put right what is wrong."""
+    hosts = given_testbed(testbed)
+    output_format = checked_format(output_format)
+    checkup = pqlab.doctor(hosts)
+    if output_format == "text":
+        print(checkup)
+    else:
+        print_table(checkup.overview(), output_format)
+    if not checkup.ok:
+        raise PqlabError("this testbed cannot measure until the errors above are put right.")
+
+
+def control_testbed(
+    action: Annotated[str, typer.Argument(help="up, status or down.")], testbed: Testbed = "loopback"
+) -> None:
+    """Start, show or stop a 5G testbed's core, gNB and UEs."""
+    actions = {"up": pqlab.testbed_up, "status": pqlab.testbed_status, "down": pqlab.testbed_down}
+    print(actions[choose("action", action, actions)](testbed))
