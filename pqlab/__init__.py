@@ -9,7 +9,8 @@ The public interface is the `__all__` of this package, of `pqlab.study`, and of 
 from typing import TYPE_CHECKING, Any
 
 from pqlab import temporary
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, UnknownAttributeError, unknown_name
+from pqlab.interrupts import interrupt_in_one_line
 
 if TYPE_CHECKING:
     from pqlab.api import (
@@ -60,10 +61,11 @@ temporary.sweep()
 def __getattr__(name: str) -> Any:
     # On first use, so that `make env` and a mistyped command do not wait for pandas.
     if name in __all__:
-        from pqlab import api
+        with interrupt_in_one_line():
+            from pqlab import api
 
         return getattr(api, name)
-    raise AttributeError(f"module 'pqlab' has no attribute '{name}'")
+    raise UnknownAttributeError(unknown_name("function", name, __all__))
 
 
 def __dir__() -> list[str]:

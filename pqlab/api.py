@@ -13,6 +13,7 @@ from pqlab.campaign.extending import extend_run
 from pqlab.campaign.resuming import choose_folder
 from pqlab.campaign.runner import pauses_early, run_campaign
 from pqlab.errors import PqlabError, choose, warn
+from pqlab.public_calls import public
 from pqlab.results import baselines, catalogue, comparison, meter_import
 from pqlab.results.base import Results
 from pqlab.results.contrast import make_contrast
@@ -20,7 +21,7 @@ from pqlab.results.imported import Imported
 from pqlab.results.run import INTERVAL_KINDS, Run
 from pqlab.results.wanted_study import require_measured
 from pqlab.store.meter_log import LogOptions
-from pqlab.study.finding import make_study
+from pqlab.study.finding import make_study, refuse_misspelt_argument
 from pqlab.testbed.control import Status, control
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, unless_named
 from pqlab.testbed.testbeds import load_testbed as load_testbed
@@ -35,6 +36,7 @@ from pqlab.workflows.pooling.joining import pool_runs
 Place = str | Path
 
 
+@public
 def run(
     study: str,
     *,
@@ -54,6 +56,7 @@ def run(
         path: `lan` measures a 5G testbed's hosts without the tunnels.
         parameters: The study's parameters. One that is `None` takes the profile's value.
     """
+    refuse_misspelt_argument(study, parameters)
     prepared = make_study(study, profile, parameters)
     check_definitions(prepared)
     hosts = _loaded(testbed) if testbed else unless_named(prepared.built_in_testbed)
@@ -65,6 +68,7 @@ def run(
     return catalogue.load_run(folder)
 
 
+@public
 def extend(run: Place | Run, *, testbed: Place | Testbed | None = None, **totals: Any) -> Run:
     """Add blocks or replicates to a run. The hosts must be as they were, as for resuming.
 
@@ -78,6 +82,7 @@ def extend(run: Place | Run, *, testbed: Place | Testbed | None = None, **totals
     return catalogue.load_run(folder)
 
 
+@public
 def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Run:
     """Join runs of one set-up into a new run, of which they are the replicates. They stay as they are.
 
@@ -99,6 +104,7 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
     return catalogue.load_run(user_path(out))
 
 
+@public
 def load(
     run: Place | Results,
     *,
@@ -141,6 +147,7 @@ def load(
     return results
 
 
+@public
 def doctor(testbed: Place | Testbed | None = None) -> checkup.Checkup:
     """Check every host of a testbed, and say how to put right what is wrong.
 
@@ -150,6 +157,7 @@ def doctor(testbed: Place | Testbed | None = None) -> checkup.Checkup:
     return checkup.examine(_loaded(testbed) if testbed else unless_named(DEFAULT_TESTBED))
 
 
+@public
 def testbed_up(testbed: Place | Testbed) -> Status:
     """Start whatever is missing of a 5G testbed's core, gNB and UEs.
 
@@ -159,6 +167,7 @@ def testbed_up(testbed: Place | Testbed) -> Status:
     return control(_loaded(testbed), "up")
 
 
+@public
 def testbed_status(testbed: Place | Testbed) -> Status:
     """Show which parts of a 5G testbed's network are running.
 
@@ -168,6 +177,7 @@ def testbed_status(testbed: Place | Testbed) -> Status:
     return control(_loaded(testbed), "status")
 
 
+@public
 def testbed_down(testbed: Place | Testbed) -> Status:
     """Stop what pqlab started of a 5G testbed's network, and remove the subscribers that it added.
 
@@ -177,6 +187,7 @@ def testbed_down(testbed: Place | Testbed) -> Status:
     return control(_loaded(testbed), "down")
 
 
+@public
 def compare(a: Place | Results, b: Place | Results) -> comparison.Comparison:
     """Set two results of one study side by side, with their ratios and the differences in their set-ups.
 
@@ -189,6 +200,7 @@ def compare(a: Place | Results, b: Place | Results) -> comparison.Comparison:
     return comparison.compare(load(a), load(b))
 
 
+@public
 def contrast(
     run: Place | Results, *, a: Any, b: Any, metric: str | None = None, margin_percent: float = 5
 ) -> pd.DataFrame:
@@ -208,6 +220,7 @@ def contrast(
     return make_contrast(load(run), a, b, metric, margin_percent)
 
 
+@public
 def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Results]:
     """Open one measured run of each study, and return them by study.
 
@@ -231,6 +244,7 @@ def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Re
     return by_study
 
 
+@public
 def claims(runs: Place | Results | Iterable[Place | Results] | None = None) -> pd.DataFrame:
     """Judge each claim on its paper's own tables and on a run. There is a row for each claim.
 
@@ -245,6 +259,7 @@ def claims(runs: Place | Results | Iterable[Place | Results] | None = None) -> p
     return judging.judge_claims(studies, measured)
 
 
+@public
 def choose_suites(run: Place | Results, example: str | None = None, **budget: Any) -> Choice:
     """Find the suites of a run that fit a budget, their Pareto front, and why each other one does not fit.
 
@@ -258,6 +273,7 @@ def choose_suites(run: Place | Results, example: str | None = None, **budget: An
     return choose_from(load(run), checked)
 
 
+@public
 def import_results(
     file: Place | Iterable[Place], *, out: Place, host: str | None = None, origin: str | None = None
 ) -> Results:
@@ -276,6 +292,7 @@ def import_results(
     return load(user_path(out))
 
 
+@public
 def import_trace(
     file: Place,
     *,

@@ -28,6 +28,14 @@ class NoTrialYetError(PqlabError):
     """A run has no finished trial, so nothing can be computed from it."""
 
 
+class ArgumentError(PqlabError, TypeError):
+    """A public function was called wrongly. It is also the `TypeError` that Python would raise."""
+
+
+class UnknownAttributeError(PqlabError, AttributeError):
+    """A public name was misspelt. It is also the `AttributeError` that Python would raise."""
+
+
 def say(message: str) -> None:
     """Write to standard error without breaking a progress bar."""
     tqdm.write(f"pqlab: {printable(message)}", file=sys.stderr)

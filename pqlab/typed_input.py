@@ -12,7 +12,7 @@ import pydantic
 import yaml
 from pydantic_core import ErrorDetails
 
-from pqlab.errors import PqlabError, unknown_name
+from pqlab.errors import ArgumentError, PqlabError, unknown_name
 from pqlab.user_files import SizeLimit, read_user_bytes
 
 MOST_YAML_BYTES = 64 * 1024
@@ -269,4 +269,8 @@ def user_path(typed: str | Path) -> Path:
     Args:
         typed: The path as it was typed.
     """
+    if not isinstance(typed, str | os.PathLike):
+        raise ArgumentError(
+            f"a path is needed, and this is of type {type(typed).__name__}. Write it in quotes."
+        )
     return Path(os.path.expanduser(typed))  # noqa: PTH111

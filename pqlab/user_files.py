@@ -64,6 +64,7 @@ def read_user_bytes(file: Path, limit: SizeLimit) -> bytes:
             os.set_blocking(stream.fileno(), True)
             content = stream.read(limit.most_bytes + 1)
     except OSError as error:
+        refuse_path_from_project(file)
         raise PqlabError(f"cannot read {file}: {error.strerror}.") from error
     if is_pipe and not content:
         raise PqlabError(f"{file} is a pipe that nothing writes to. Start its writer first, or give a file.")
@@ -113,6 +114,13 @@ def _too_large(file: Path, limit: SizeLimit) -> PqlabError:
     most_bytes = limit.most_bytes
     size = f"{most_bytes // 10**6} MB" if most_bytes >= 10**6 else f"{most_bytes // 1024} KB"
     return PqlabError(f"{file} is larger than {size}. {limit.if_larger}")
+
+
+def refuse_path_from_project(path: Path) -> None:
+    """Refuse a missing path that starts from the project's folder, where it should start from `notebooks/`."""
+    meant = os.pardir / path
+    if os.path.exists(meant) and not os.path.exists(path) and Path.cwd().name == "notebooks":  # noqa: PTH110
+        raise PqlabError(f"there is no {path} in notebooks/, where a notebook runs. Did you mean '{meant}'?")
 
 
 def printable_name(file: Path) -> str:

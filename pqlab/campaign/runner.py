@@ -16,6 +16,7 @@ from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule
 from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
 from pqlab.campaign.trials import RETRY_WAITS_AFTER_PAUSE_S, TrialRunner
 from pqlab.errors import HostError, PqlabError, say
+from pqlab.interrupts import explain_interrupt
 from pqlab.store.manifest import Design
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.study.base import Study
@@ -95,9 +96,9 @@ class Campaign:
                         self._measure_replicate(replicate, watch)
             if not pauses_early(self._study):
                 self._writer.finish()
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             if self._has_started:
-                say("interrupted. The finished trials are saved: repeat the command to resume.")
+                explain_interrupt(interrupt, "The finished trials are saved")
             raise
 
     def _measure_replicate(self, replicate: int, watch: PauseWatch) -> None:

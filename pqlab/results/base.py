@@ -12,6 +12,7 @@ from pqlab.analysis import attempts, pairing
 from pqlab.analysis.pairing import Labels
 from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError, choose
+from pqlab.public_calls import public
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.results.side_by_side import Rerun, Side, side_by_side
 from pqlab.results.tables import TableDefinition
@@ -58,6 +59,7 @@ class Results(ShownAsTable):
         """The names that `table` takes."""
         return list(self._table_makers)
 
+    @public
     def table(self, name: str = "summary") -> pd.DataFrame:
         """Get one of `tables`. The frame is the caller's to change."""
         name = choose("table", name, self.tables)

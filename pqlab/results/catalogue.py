@@ -14,6 +14,7 @@ from pqlab.store.manifest import ImportedManifest, Manifest, MeasuredManifest, i
 from pqlab.store.published import published_names, read_published
 from pqlab.store.reader import is_finished
 from pqlab.typed_input import user_path
+from pqlab.user_files import refuse_path_from_project
 
 _MOST_SUGGESTED_RUNS = 8
 
@@ -57,6 +58,7 @@ def open_run(
 ) -> Run:
     """Open a measured run as its study's class, with no warning."""
     if not is_run(folder):
+        refuse_path_from_project(folder)
         nearby = find_runs(folder) or find_runs(folder.parent)
         choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
         raise PqlabError(
@@ -111,6 +113,7 @@ def newest_runs(folder: Path) -> dict[str, Path]:
     """Find each study's newest finished run in `folder`, or failing that its newest unfinished one."""
     runs = measured_runs(folder)
     if not runs:
+        refuse_path_from_project(folder)
         raise PqlabError(
             f"there is no run in {folder} that pqlab measured. "
             "Give a folder of runs, such as data/reference or data/runs."

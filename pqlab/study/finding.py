@@ -45,6 +45,15 @@ def make_study(typed_name: str, profile: str, settings: Mapping[str, Any]) -> St
     return study
 
 
+def refuse_misspelt_argument(typed_name: str, settings: Mapping[str, Any]) -> None:
+    """Refuse a setting that is no parameter of the study, but is nearly an argument of `pqlab.run`."""
+    parameter_names = find_study(typed_name).Parameters.model_fields
+    for key in settings:
+        meant = nearest_name(key, [*parameter_names, *_ARGUMENTS_OF_RUN], _SIMILAR_ENOUGH_FOR_A_TYPO)
+        if meant in _ARGUMENTS_OF_RUN:
+            raise PqlabError(f"run: unknown argument '{key}'. Did you mean '{meant}'?")
+
+
 def _check_class(study: type[Study[Any]]) -> None:
     problem = _missing_method(study) or _misspelt_attribute(study) or _unusable_parameters(study)
     if problem:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
+from pqlab.public_calls import public
 from pqlab.temporary import temporary_folder
 from pqlab.testbed import namespaces, ssh_config
 from pqlab.testbed.five_g import one_machine
@@ -25,6 +26,7 @@ from pqlab.testbed.sshd import (
     why_no_sshd,
 )
 from pqlab.typed_input import user_path
+from pqlab.user_files import refuse_path_from_project
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,6 +175,7 @@ def unless_named(built_in: str) -> Testbed:
     return load_testbed(built_in)
 
 
+@public
 def load_testbed(name_or_file: str | Path) -> Testbed:
     """Read and check a testbed. Nothing is started or dialled.
 
@@ -184,6 +187,7 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
         return Testbed(name, _built_in_spec(name), built_in=True)
     file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
+        refuse_path_from_project(file)
         yaml_files = sorted(file.parent.glob("*.y*ml"))
         # conda's environment.yml is no testbed.
         neighbours = [str(path) for path in yaml_files if path.stem != "environment"]

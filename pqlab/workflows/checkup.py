@@ -8,8 +8,8 @@ import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
 from pqlab.display import ShownAsTable, frame_of
-from pqlab.errors import PqlabError
-from pqlab.printable import printable
+from pqlab.errors import PqlabError, say
+from pqlab.printable import one_line, printable
 from pqlab.results import catalogue
 from pqlab.store.reader import runs_folder
 from pqlab.testbed import health, power
@@ -20,12 +20,14 @@ from pqlab.testbed.health import Finding
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
+from pqlab.text.formatting import counted
 from pqlab.tls import handshake_trial
 
 _TRIED_KEM = "X25519"
 # The largest certificate, so that a path which stalls on full-size packets is found too.
 _TRIED_SIGNATURE = "SPHINCS+-SHA2-128f-simple"
 _TIMEOUT_S = 5
+_CHECKS_OF_A_RUNNING_NETWORK = ("tunnel", "n6")
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,14 +36,29 @@ class Checkup(ShownAsTable):
 
     Attributes:
         findings: One for each check on each host.
+        run_starts_network: Whether the 5G network is down, and a run would start it by itself.
     """
 
     findings: tuple[Finding, ...]
+    run_starts_network: bool = False
 
     @property
     def ok(self) -> bool:
         """Whether a campaign could start. Warnings do not stop one."""
         return all(finding.level != "error" for finding in self.findings)
+
+    def require_ok(self) -> None:
+        """Raise a `PqlabError` with the first error that would stop a run. In a notebook, that stops Run All."""
+        errors = [finding for finding in self.findings if finding.level == "error"]
+        if self.run_starts_network:
+            errors = [error for error in errors if error.check not in _CHECKS_OF_A_RUNNING_NETWORK]
+            say("the 5G network is not up. That stops nothing, since a run starts it.")
+        if not errors:
+            return
+        first = errors[0]
+        cause = f"{first.host}: {first.detail.removesuffix('.')}. {first.fix}".strip()
+        count = counted(len(errors), "error")
+        raise PqlabError(one_line(f"this testbed cannot measure, since `doctor` found {count}. {cause}"))
 
     def overview(self) -> pd.DataFrame:
         """List the findings, one to a row."""
@@ -67,7 +84,15 @@ def examine(testbed: Testbed) -> Checkup:
             findings += _examine_host(lab, host)
         if lab.server.name in lab.facts:
             findings += _examine_path(lab)
-    return Checkup((*findings, *_examine_newest_run(testbed)))
+        run_starts_network = _run_starts_network(lab, findings)
+    return Checkup((*findings, *_examine_newest_run(testbed)), run_starts_network)
+
+
+def _run_starts_network(lab: Lab, findings: list[Finding]) -> bool:
+    failed_checks = {finding.check for finding in findings if finding.level == "error"}
+    if lab.network is None or failed_checks.isdisjoint(_CHECKS_OF_A_RUNNING_NETWORK):
+        return False
+    return lab.network.is_pqlabs_to_keep_up(lab.network.survey())
 
 
 def _examine_newest_run(testbed: Testbed) -> list[Finding]:

@@ -31,10 +31,20 @@ def check_parameters(*names: str, study: str | None = None) -> dict[str, Any]:
         for name in assigned:
             if name not in known:
                 raise PqlabError(unknown_name("parameter", name, known))
+    for name in names:
+        _refuse_false_as_text(name, variables.get(name))
     values = {name: variables[name] for name in study_names if name in variables}
     if study:
         make_study(study, variables.get("profile", "quick"), values)
     return values
+
+
+def _refuse_false_as_text(name: str, value: object) -> None:
+    """Python takes any text as true, and papermill passes `-p NAME false` as text."""
+    if isinstance(value, str) and value.strip().casefold() in ("false", "no"):
+        raise PqlabError(
+            f"`{name}` is the text '{value}', which counts as true. Write False, without quotes."
+        )
 
 
 def _assigned_names(source: str) -> list[str]:
