@@ -8,7 +8,8 @@ from pqlab.analysis.energy import PREFIXES
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.errors import PqlabError, choose
-from pqlab.exhibits import footnotes, style
+from pqlab.exhibits import footnotes
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.design import describe_blocks

@@ -10,6 +10,7 @@ from pqlab import discovery, project_code
 from pqlab.errors import PqlabError
 from pqlab.exhibits.base import Exhibit
 from pqlab.exhibits.paper import require_valid_key
+from pqlab.exhibits.provenance import with_provenance
 from pqlab.results.base import Results
 from pqlab.results.comparison import Comparison
 from pqlab.results.imported import Imported
@@ -89,17 +90,9 @@ def _make_own(definition: ExhibitDefinition, run: Run) -> Exhibit:
         require_valid_key(made.key)
     except PqlabError as error:
         raise project_code.ProjectCodeError(f"{definition.place}: {error}") from None
-    if hasattr(made, "caption") and run.provenance() not in made.caption:
-        made.caption = f"{made.caption} {_where_from(run)}"
+    if hasattr(made, "caption"):
+        made.caption = with_provenance(made.caption, run)
     return made
-
-
-def _where_from(run: Run) -> str:
-    """pqlab cannot tell what a user's exhibit shows, so it labels power that was not measured in any case."""
-    labels = {source.label for source in run.power_sources.values()} & {"estimated", "imported"}
-    if not labels:
-        return run.provenance()
-    return f"{run.provenance()} Any power or energy shown is {' or '.join(sorted(labels))}."
 
 
 def _values_given(parameter: inspect.Parameter, given: dict[str, Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from pqlab.errors import choose
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.figure import Figure
 from pqlab.results.meter_windows import clock_warnings, offset_text, utc_windows, window_powers_mw

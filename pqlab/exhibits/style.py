@@ -1,278 +1,178 @@
-"""The one style of every figure: a fixed colour for each KEM, a fixed marker for each signature."""
+"""The look of every figure: its width, its font, and matplotlib's other settings."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import contextlib
+import re
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+import matplotlib
 import matplotlib.style
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib import font_manager, pyplot
+from matplotlib.rcsetup import cycler
 
-from pqlab import algorithms
-from pqlab.text.formatting import short_name
+from pqlab.errors import PqlabError, nearest_name
+from pqlab.exhibits.colours import CYCLE
 
 PAGE_IN = 7.1
-"""The width of the paper's two columns, in inches. A figure is printed at its true size."""
+"""The width of a two-column paper's text, in inches. A figure is printed at its true size."""
+COLUMN_IN = 3.4
+"""The width of one of its columns."""
+FONT_SIZE_PT = 7.5
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-PALETTE = ("#000000", "#56B4E9", "#009E73", "#D55E00", "#CC79A7", "#0072B2", "#E69F00")
+Width = str | float
+"""`column`, `page`, a number of inches, or a length such as `8.5cm` or `252pt`."""
 
-_CURVES = "P-"
-# By the start of a KEM's name.
-_SCHEME_COLOURS = {
-    _CURVES: PALETTE[0],
-    "X25519": PALETTE[1],
-    "ML-KEM": PALETTE[2],
-    "HQC": PALETTE[3],
-    "BIKE": PALETTE[4],
-    "NTRU": PALETTE[5],
-    "FrodoKEM": PALETTE[6],
-    "Kyber": "#999933",
+_NAMED_WIDTHS_IN = {"column": COLUMN_IN, "page": PAGE_IN}
+# A point is TeX's, since such a length comes from `\the\columnwidth`.
+_UNITS_PER_INCH = {"": 1, "in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}
+_LENGTH = re.compile(r"(?P<number>\d{1,4}(?:[.,]\d+)?) *(?P<unit>in|cm|mm|pt|)")
+_NARROWEST_IN = 2
+_WIDEST_IN = 20
+_SMALLEST_FONT_PT = 4
+_LARGEST_FONT_PT = 24
+_GENERIC_FONTS = ("serif", "sans-serif", "monospace")
+_FONT_SETTINGS = ("font.family", *(f"font.{family}" for family in _GENERIC_FONTS))
+
+FILE_SETTINGS: dict[Any, Any] = {
+    # Publishers refuse matplotlib's default, Type 3 fonts.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.hashsalt": "pqlab",  # Otherwise an SVG file's ids are random.
 }
-_UNKNOWN_SCHEME_COLOUR = "#777777"
+"""The settings with which any figure is written to a file, whoever drew it."""
 
-
-@dataclass(frozen=True)
-class _Shade:
-    """A colour to mix into a scheme's own, and its share of the mixture."""
-
-    colour: str
-    share: float
-
-
-_PLAIN = _Shade("white", 0)
-_DARKER = _Shade("black", 0.35)
-_PALER = _Shade("white", 0.45)
-_SHADES_BY_LEVEL = (_PLAIN, _DARKER, _PALER)
-
-
-@dataclass(frozen=True)
-class _HybridLook:
-    """A hybrid's line style, and the half of its marker that is filled."""
-
-    dashes: str
-    fillstyle: str
-
-
-# By the hybrid's classical part.
-_HYBRID_LOOKS = {"P-256": _HybridLook("--", "left"), "X25519": _HybridLook(":", "bottom")}
-
-_MARKERS = "o^sDvP<X>phHd8*"
-# An axis is logarithmic if its largest value is over this many times its smallest.
-_LOG_FROM_RATIO = 12
-# Below this ratio, a logarithmic axis has a tick at 3 as well as at each power of ten.
-_SPARSE_TICKS_FROM_RATIO = 300
-_LOG_MARGIN = 1.6
-
-_SETTINGS = {
-    "font.size": 7.5,
-    "axes.titlesize": 7.5,
+_SETTINGS: dict[Any, Any] = {
+    **FILE_SETTINGS,
+    "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "axes.prop_cycle": cycler(color=CYCLE),
     "grid.color": "0.9",
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.0,
     "lines.markersize": 4,
     "legend.frameon": False,
+    "legend.handlelength": 1.8,
     "legend.handletextpad": 0.5,
     "legend.columnspacing": 1.0,
-    "legend.fontsize": 7,
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # A host's name may hold a dollar sign.
+    "legend.fontsize": "medium",
+    "figure.labelsize": "medium",
 }
+_USUAL_HEIGHT_IN = 2.4
 
 
-def applied() -> AbstractContextManager[None]:
-    """Make a context in which matplotlib draws in this style, whatever the user's own settings are."""
-    return matplotlib.style.context(["default", _SETTINGS])
+@dataclass(frozen=True)
+class Style:
+    """What a user has chosen of a figure's look. `None` leaves that choice to a default."""
+
+    width_in: float | None = None
+    font: str | None = None
+    font_size_pt: float | None = None
+
+    @classmethod
+    def checked(
+        cls, width: Width | None = None, font: str | None = None, font_size: float | None = None
+    ) -> "Style":
+        """Read the arguments as a user typed them."""
+        return cls(
+            None if width is None else _inches(width),
+            None if font is None else _installed_font(font),
+            None if font_size is None else _points(font_size),
+        )
+
+    def over(self, defaults: "Style") -> "Style":
+        """Take from `defaults` whatever this style leaves open."""
+        return Style(
+            self.width_in or defaults.width_in,
+            self.font or defaults.font,
+            self.font_size_pt or defaults.font_size_pt,
+        )
 
 
-def colour(kem: str) -> str:
-    """Choose a KEM's colour. The hue is its scheme's, and the shade is its security level's.
-
-    Args:
-        kem: Its name. A hybrid has the colour of its post-quantum part.
-    """
-    name = _parts(kem)[-1]
-    scheme = next((scheme for scheme in _SCHEME_COLOURS if name.startswith(scheme)), None)
-    if scheme is None:
-        return _UNKNOWN_SCHEME_COLOUR
-    levels = [other for other in algorithms.names("kem") if other.startswith(scheme)]
-    level = levels.index(name) if name in levels else 0
-    shade = _SHADES_BY_LEVEL[level]
-    if scheme == _CURVES and shade == _DARKER:  # Their colour is black, which cannot be darkened.
-        shade = _PALER
-    ingredients = [to_rgb(_SCHEME_COLOURS[scheme]), to_rgb(shade.colour)]
-    mixture = np.average(ingredients, axis=0, weights=[1 - shade.share, shade.share])
-    return to_hex(tuple(mixture))
+_NOTHING_CHOSEN = Style()
+_current: ContextVar[Style] = ContextVar("style", default=_NOTHING_CHOSEN)
 
 
-def dashes(kem: str) -> str:
-    """Choose a KEM's line style: solid, but dashed for a hybrid with P-256 and dotted for one with X25519.
-
-    Args:
-        kem: Its name.
-    """
-    hybrid = _hybrid_look(kem)
-    return hybrid.dashes if hybrid else "-"
+def current() -> Style:
+    """Get what the enclosing `applied` blocks have chosen."""
+    return _current.get()
 
 
-def marker(signature: str) -> str:
-    """Choose a signature's marker.
-
-    Args:
-        signature: Its name.
-    """
-    return _MARKERS[_position(signature, "signature") % len(_MARKERS)]
+def width_in() -> float:
+    """Get the width of the figure that is being drawn."""
+    return current().width_in or PAGE_IN
 
 
-def look(kem: str, signature: str) -> dict[str, Any]:
-    """Make the options with which `errorbar` draws a suite.
-
-    Markers are open, so that overlapping points show. A hybrid's are half filled.
-
-    Args:
-        kem: The suite's key exchange.
-        signature: The suite's signature.
-    """
-    options = {"color": colour(kem), "marker": marker(signature), "elinewidth": 0.6}
-    hybrid = _hybrid_look(kem)
-    if hybrid:
-        return options | {"fillstyle": hybrid.fillstyle}
-    return options | {"mfc": "none"}
+def font_scale() -> float:
+    """Get the size of its font as a multiple of the usual one. Whatever holds text grows by this much."""
+    return (current().font_size_pt or FONT_SIZE_PT) / FONT_SIZE_PT
 
 
-def in_order(names: Iterable[str], kind: algorithms.Kind) -> list[str]:
-    """List the distinct algorithms in the catalogue's order.
-
-    Args:
-        names: Their names, which may repeat.
-        kind: `kem` or `signature`.
-    """
-    return sorted(dict.fromkeys(names), key=lambda name: _position(name, kind))
+def current_fonts() -> dict[Any, Any]:
+    """Get the fonts that matplotlib is set to."""
+    return {name: value for name, value in matplotlib.rcParams.items() if name in _FONT_SETTINGS}
 
 
-def new_figure(
-    width_in: float, height_in: float, rows: int, columns: int, **sharing: Any
-) -> tuple[Figure, list[Axes]]:
-    """Make a figure with a grid of panels, and list the panels row by row.
-
-    Args:
-        width_in: The figure's width, in inches.
-        height_in: The figure's height, in inches.
-        rows: How many rows of panels it has.
-        columns: How many panels a row has.
-        **sharing: Options of matplotlib's `subplots`, such as `sharey=True`.
-    """
-    figure = Figure(figsize=(width_in, height_in), layout="constrained")
-    panels = figure.subplots(rows, columns, squeeze=False, **sharing)
-    return figure, list(panels.flat)
-
-
-def error_bars(cells: pd.DataFrame, metric: str) -> Any:
-    """Find how far each interval reaches below and above its value, as `errorbar` takes it.
-
-    Args:
-        cells: A row for each point. If they have no intervals, as published cells do, the result is `None`.
-        metric: The column of the values.
-    """
-    if f"{metric}_ci_low" not in cells:
-        return None
-    below = cells[metric] - cells[f"{metric}_ci_low"]
-    above = cells[f"{metric}_ci_high"] - cells[metric]
-    return np.array([below, above], dtype=float).clip(min=0)
+@contextlib.contextmanager
+def applied(style: Style = _NOTHING_CHOSEN) -> Iterator[None]:
+    """Make matplotlib draw in pqlab's style. Of the user's own settings, only the font carries over."""
+    # Loading Jupyter's backend changes settings, which the end of the block must not undo.
+    pyplot.draw_if_interactive()  # type: ignore[no-untyped-call]
+    style = style.over(current())
+    chosen = current_fonts()
+    if style.font:
+        chosen["font.family"] = style.font
+    chosen["font.size"] = style.font_size_pt or FONT_SIZE_PT
+    chosen["figure.figsize"] = (style.width_in or PAGE_IN, _USUAL_HEIGHT_IN)
+    earlier = _current.set(style)
+    try:
+        with matplotlib.style.context(["default", _SETTINGS, chosen]):
+            yield
+    finally:
+        _current.reset(earlier)
 
 
-def fit_scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series) -> None:
-    """Set an axis's scale and limits. It is logarithmic if a linear one would hide the small values.
-
-    Args:
-        axes: The panel, with everything already drawn on it.
-        direction: Which of its axes to set.
-        values: What is drawn along that axis, without the ends of intervals.
-    """
-    axis = axes.xaxis if direction == "x" else axes.yaxis
-    set_scale = axes.set_xscale if direction == "x" else axes.set_yscale
-    set_limits = axes.set_xlim if direction == "x" else axes.set_ylim
-    known = values.dropna().astype(float)
-    smallest = known.min()  # NaN if there is no value, and then every comparison below is false.
-    largest = known.max()
-
-    if smallest > 0 and largest / smallest > _LOG_FROM_RATIO:
-        set_scale("log")
-        # The values set the limits, since a wide interval may reach below zero.
-        set_limits(smallest / _LOG_MARGIN, largest * _LOG_MARGIN)
-        ticks_in_a_decade = (1, 3) if largest / smallest < _SPARSE_TICKS_FROM_RATIO else (1,)
-        axis.set_major_locator(LogLocator(subs=ticks_in_a_decade))
-        axis.set_minor_formatter(NullFormatter())
-    elif smallest == largest == 0:
-        set_limits(-0.05, 1)
-    elif smallest >= 0:
-        lower, upper = axes.get_xlim() if direction == "x" else axes.get_ylim()
-        just_below_zero = -0.02 * upper
-        set_limits(max(lower, just_below_zero), upper)
-    axis.set_major_formatter(FuncFormatter(_tick_label))
+def _inches(width: Width) -> float:
+    text = str(width).strip().casefold()
+    if text in _NAMED_WIDTHS_IN:
+        return _NAMED_WIDTHS_IN[text]
+    length = _LENGTH.fullmatch(text)
+    if length:
+        inches = float(length["number"].replace(",", ".")) / _UNITS_PER_INCH[length["unit"]]
+        if _NARROWEST_IN <= inches <= _WIDEST_IN:
+            return inches
+    raise PqlabError(
+        f"width cannot be '{text[:40]}'. Give 'column', 'page', or from {_NARROWEST_IN} to {_WIDEST_IN} inches, "
+        "as a number or as a length such as '8.5cm' or '252pt'."
+    )
 
 
-def add_legend(figure: Figure, kems: Iterable[str], signatures: Iterable[str] = (), columns: int = 8) -> None:
-    """Put a legend above a figure, with each KEM's colour and each signature's marker.
-
-    Args:
-        figure: The figure.
-        kems: The KEMs that it shows. Names may repeat.
-        signatures: The signatures that it shows. Names may repeat.
-        columns: The most entries in one row of the legend.
-    """
-    handles = [_kem_handle(kem) for kem in in_order(kems, "kem")]
-    handles += [_signature_handle(signature) for signature in in_order(signatures, "signature")]
-    figure.legend(handles=handles, loc="outside upper center", ncols=columns, handlelength=1.2)
+def _points(font_size: float) -> float:
+    length = _LENGTH.fullmatch(str(font_size).strip().casefold())
+    if length and length["unit"] in ("", "pt"):
+        points = float(length["number"].replace(",", "."))
+        if _SMALLEST_FONT_PT <= points <= _LARGEST_FONT_PT:
+            return points
+    raise PqlabError(
+        f"font_size cannot be '{str(font_size)[:40]}'. Give from {_SMALLEST_FONT_PT} to {_LARGEST_FONT_PT} points."
+    )
 
 
-def _kem_handle(kem: str) -> Line2D:
-    hybrid = _hybrid_look(kem)
-    line: dict[str, Any] = {"lw": 3}
-    if hybrid:
-        line = {"ls": hybrid.dashes, "marker": "s", "fillstyle": hybrid.fillstyle}
-    return Line2D([], [], color=colour(kem), label=short_name(kem, "kem"), **line)
-
-
-def _signature_handle(signature: str) -> Line2D:
-    label = short_name(signature, "signature")
-    return Line2D([], [], color="0.4", marker=marker(signature), mfc="none", ls="", label=label)
-
-
-def _tick_label(tick: float, _index: int | None) -> str:
-    return f"{tick:,.10g}".replace("-", "−")
-
-
-def _hybrid_look(kem: str) -> _HybridLook | None:
-    parts = _parts(kem)
-    return _HYBRID_LOOKS[parts[0]] if len(parts) > 1 else None
-
-
-def _parts(kem: str) -> tuple[str, ...]:
-    """Name a hybrid's classical and post-quantum parts. Any other KEM is its own only part."""
-    algorithm = algorithms.lookup(kem, "kem")
-    if algorithm is None:
-        return (kem,)
-    return algorithm.parts or (algorithm.name,)
-
-
-def _position(name: str, kind: algorithms.Kind) -> int:
-    """Find an algorithm's place in the catalogue. A scheme's name, such as HQC, stands for its first entry."""
-    known = algorithms.names(kind)
-    if name in known:
-        return known.index(name)
-    for index, entry in enumerate(known):
-        if entry.startswith(name):
-            return index
-    return len(known)
+def _installed_font(font: str) -> str:
+    """Spell a font as matplotlib does. For one that is missing, matplotlib would silently take another."""
+    installed = [*_GENERIC_FONTS, *font_manager.fontManager.get_font_names()]
+    for name in installed:
+        if name.casefold() == str(font).strip().casefold():
+            return name
+    shown = str(font)[:60]
+    nearest = nearest_name(shown, installed, similarity=0.6)
+    hint = f" Did you mean '{nearest}'?" if nearest else ""
+    raise PqlabError(
+        f"matplotlib has no font '{shown}'.{hint} Give 'serif', 'sans-serif', 'STIXGeneral' (which is like Times), "
+        "or the name of an installed font."
+    )

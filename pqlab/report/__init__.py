@@ -3,9 +3,11 @@
 Each is defined in its study's folder, or in `pqlab.exhibits` or `pqlab.workflows`. This package only gathers them.
 """
 
+from pqlab.exhibits.colours import palette
 from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
 from pqlab.exhibits.definition import own_exhibits
 from pqlab.exhibits.meter_log import meter_log_figure
+from pqlab.exhibits.own_plots import figure, styled, t_bounds
 from pqlab.exhibits.paper import Paper
 from pqlab.exhibits.reliability import reliability_text
 from pqlab.exhibits.with_and_without import with_and_without_table
@@ -62,6 +64,7 @@ __all__ = [
     "energy_table",
     "energy_text",
     "explore",
+    "figure",
     "five_g_text",
     "forwarders_table",
     "hoques_set_up_table",
@@ -72,6 +75,7 @@ __all__ = [
     "meter_log_figure",
     "network_table",
     "own_exhibits",
+    "palette",
     "paths_table",
     "power_over_time",
     "published_text",
@@ -83,8 +87,10 @@ __all__ = [
     "setup_text",
     "spread_table",
     "study_text",
+    "styled",
     "suite_heatmap",
     "summary_figure",
     "summary_table",
+    "t_bounds",
     "with_and_without_table",
 ]

@@ -3,7 +3,7 @@
 import pytest
 
 from pqlab import algorithms
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 
 
 @pytest.mark.fast

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis
 from pqlab.exhibits.text import Numbers
 from pqlab.study import Figure, Table, Text, exhibit

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from pqlab.analysis.energy_pass import energy_rows, is_energy_window
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.study import Figure, exhibit
 from pqlab.tls.exhibits import labels
 from pqlab.tls.run import LoopingRun

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.table import Table
 from pqlab.studies.network.link import describe_link

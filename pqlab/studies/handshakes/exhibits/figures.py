@@ -1,37 +1,35 @@
 """Figures of the handshake study, from a run or from published tables."""
 
-import math
 import re
+from typing import Any
 
-import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import choose
-from pqlab.exhibits import footnotes, style
+from pqlab.exhibits import colours, footnotes, plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.studies.handshakes.exhibits import keys
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
-from pqlab.study import Figure, exhibit
-from pqlab.text.formatting import counted, estimate, short_name
-from pqlab.tls.analysis.summary import SUITE, extreme_levels
+from pqlab.study import Figure
+from pqlab.text.formatting import counted, estimate
 from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.levels import shown_levels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name
-from pqlab.tls.exhibits.suites import label_suites, suites_of
 
 _BARS = "Bars are"
 _BARS_SHOWN_UP_TO = 2
 """The axis ends at this multiple of the largest value, however far an interval reaches."""
-_PANELS_A_ROW = 4
-_PALE_FROM = 0.55
-"""From this point of the heatmap's colour scale, black text is easier to read than white."""
 _HYPHEN_BEFORE_PARAMETER_SET = re.compile(r"-(?=(P-)?\d)")
 
 
-@exhibit
-def latency_energy(results: HandshakeResults) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def latency_energy(results: HandshakeResults, *, chosen: Selection) -> Figure:
     """Plot each suite's energy per handshake (mJ) against its latency (ms), as in Hoque's Figure 2.
 
     Args:
@@ -39,38 +37,39 @@ def latency_energy(results: HandshakeResults) -> Figure:
     """
     energy = "energy_mj_per_conn"
     key = labels.keyed(results, "latency-energy")
-    what = "Energy per handshake against latency, at the lowest and the highest concurrency."
-    caption = labels.caption(results, what, [energy], _BARS)
+    shown = shown_levels(results.table("summary"), chosen)
+    caption = labels.caption(results, f"Energy per handshake against latency{shown.words}.", [energy], _BARS)
     for metric in (energy, "latency_ms"):
         if labels.source_of(results, metric) == NOT_MEASURED:
             return _not_measured(key, caption, metric)
 
-    summary = results.table("summary")
-    levels = extreme_levels(summary)
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, 2.3, 1, len(levels))
-        for axes, level in zip(panels, levels, strict=True):
-            cells = summary[summary["concurrency"] == level]
-            for (kem, signature), cell in cells.groupby(SUITE):
-                axes.errorbar(
-                    cell["latency_ms"],
-                    cell[energy],
-                    xerr=style.error_bars(cell, "latency_ms"),
-                    yerr=style.error_bars(cell, energy),
-                    linestyle="",
-                    markersize=5,
-                    **style.look(kem, signature),
-                )
-            axes.set(title=counted(level, "client"), xlabel=labels.heading(results, "latency_ms"))
-            style.fit_scale(axes, "x", cells["latency_ms"])
-            style.fit_scale(axes, "y", cells[energy])
-        panels[0].set_ylabel(labels.heading(results, energy, "\n"))
-        style.add_legend(figure, summary["kem"], summary["signature"])
-    return Figure(key, caption, figure)
+    cells = plots.with_labels(shown.rows)
+    signatures = colours.in_order(cells["signature"], "signature")
+    grid = sns.relplot(
+        cells,
+        x="latency_ms",
+        y=energy,
+        **plots.coloured_by_kem(cells),
+        style="signature",
+        style_order=signatures,
+        markers=colours.markers(signatures),
+        s=28,
+        col="concurrency",
+        col_wrap=plots.panels_a_row(len(shown.levels), narrowest_in=2.2),
+        facet_kws={"sharex": False, "sharey": False},
+    )
+    for level, axes in grid.axes_dict.items():
+        at_level = cells[cells["concurrency"] == level]
+        plots.add_interval_bars(axes, at_level, "latency_ms", energy, map(colours.colour, at_level["kem"]))
+        plots.fit_scale(axes, "x", at_level["latency_ms"])
+        plots.fit_scale(axes, "y", at_level[energy])
+        axes.set_title(counted(level, "client"))
+    grid.set_axis_labels(labels.heading(results, "latency_ms"), labels.heading(results, energy, "\n"))
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=2.05))
 
 
-@exhibit
-def against_concurrency(results: HandshakeResults, metric: str) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selection) -> Figure:
     """Plot a metric against the number of clients, with a panel for each signature and a line for each KEM.
 
     Args:
@@ -78,38 +77,42 @@ def against_concurrency(results: HandshakeResults, metric: str) -> Figure:
         metric: A column of the summary, such as `handshakes_per_s`. `retransmissions` gives Hoque's Figure 3.
     """
     metric = choose("metric", metric, PLOTTABLE)
-    summary = results.table("summary")
+    cells = plots.with_labels(chosen.rows_of(results.table("summary")))
     key = labels.keyed(results, metric.replace("_", "-"))
     what = f"{quantity_name(metric)} against the number of clients, for each signature."
-    if metric in summary and (summary[metric] == 0).all():
+    if metric in cells and (cells[metric] == 0).all():
         what += " Every value is zero."
     caption = labels.caption(results, what, [metric], _BARS)
-    if labels.source_of(results, metric) == NOT_MEASURED:
+    if _lacks_values(results, cells, metric):
         return _not_measured(key, caption, metric)
 
-    signatures = style.in_order(summary["signature"], "signature")
-    levels = sorted(summary["concurrency"].unique())
-    row_count = math.ceil(len(signatures) / _PANELS_A_ROW)
-    column_count = min(len(signatures), _PANELS_A_ROW)
-    height_in = 0.3 + 1.7 * row_count
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, row_count, column_count, sharey=True)
-        for axes, signature in zip(panels, signatures, strict=False):
-            of_signature = summary[summary["signature"] == signature]
-            for kem, cells in of_signature.groupby("kem", sort=False):
-                bars = style.error_bars(cells, metric)
-                axes.errorbar(cells["concurrency"], cells[metric], yerr=bars, **style.look(kem, signature))
-            axes.set(title=short_name(signature, "signature"), xlabel="Clients at once", xscale="log")
-            axes.set_xticks(levels, [str(level) for level in levels])
-            axes.set_xticks([], minor=True)
-        for unused in panels[len(signatures) :]:
-            unused.set_visible(False)
-        style.fit_scale(panels[0], "y", summary[metric])
-        if _cut_long_bars(panels[0], summary, metric):
-            caption += " A bar that reaches the top goes on beyond it."
-        panels[0].set_ylabel(labels.heading(results, metric, "\n"))
-        style.add_legend(figure, summary["kem"])
-    return Figure(key, caption, figure)
+    signatures = colours.in_order(cells["signature"], "signature")
+    kems = colours.in_order(cells["kem"], "kem")
+    grid = sns.relplot(
+        plots.with_interval_ends(cells, metric),
+        kind="line",
+        **plots.LINES_WITH_INTERVALS,
+        x="concurrency",
+        y=metric,
+        **plots.coloured_by_kem(cells),
+        style="kem",
+        style_order=kems,
+        dashes=colours.dashes(kems),
+        marker="o",
+        col="signature",
+        col_order=signatures,
+        col_wrap=plots.panels_a_row(len(signatures), narrowest_in=1.5),
+    )
+    levels = sorted(cells["concurrency"].unique())
+    for axes in grid.axes.flat:
+        plots.set_log_ticks(axes, levels)
+    first_panel = grid.axes.flat[0]
+    plots.fit_scale(first_panel, "y", cells[metric])
+    if _cut_long_bars(first_panel, cells, metric):
+        caption += " A bar that reaches the top goes on beyond it."
+    grid.set_titles("{col_name}")
+    grid.set_axis_labels("Clients at once", labels.heading(results, metric, "\n"))
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=1.7))
 
 
 def _cut_long_bars(axes: Axes, cells: pd.DataFrame, metric: str) -> bool:
@@ -123,8 +126,8 @@ def _cut_long_bars(axes: Axes, cells: pd.DataFrame, metric: str) -> bool:
     return bool((cells.get(f"{metric}_ci_high", cells[metric]) > top).any())
 
 
-@exhibit
-def latency_distributions(run: HandshakeRun) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def latency_distributions(run: HandshakeRun, *, chosen: Selection) -> Figure:
     """Plot each suite's median, quartiles and extreme percentiles of latency (ms).
 
     Args:
@@ -136,44 +139,38 @@ def latency_distributions(run: HandshakeRun) -> Figure:
         "line runs from the 1st to the 99th percentile; each is the mean over trials. This is spread, not uncertainty."
     )
     caption = labels.caption(run, what, marks="")
-    quantiles = run.table("latency_quantiles")
+    shown = shown_levels(run.table("latency_quantiles"), chosen)
+    quantiles = plots.with_labels(shown.rows)
     if quantiles["latency_ms"].isna().all():
         return _not_measured(key, caption, "latency_ms")
 
-    suites = suites_of(run.table("summary"))
-    levels = extreme_levels(quantiles)
-    height_in = 0.7 + 0.135 * len(suites)
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, len(levels), sharey=True)
-        for axes, level in zip(panels, levels, strict=True):
-            at_level = quantiles[quantiles["concurrency"] == level]
-            for suite, of_suite in at_level.groupby(SUITE):
-                _draw_distribution(axes, suites.index(suite), suite, of_suite)
-            axes.set(title=counted(level, "client"), xlabel=labels.heading(run, "latency_ms"))
-            style.fit_scale(axes, "x", at_level["latency_ms"])
-        label_suites(panels[0], suites)
-    return Figure(key, caption, figure)
+    suites = list(plots.with_labels(chosen.suites_of(run.table("summary")))["suite"].unique())
+    wrap = plots.panels_a_row(len(shown.levels), narrowest_in=2.3)
+    grid = sns.FacetGrid(quantiles, col="concurrency", col_wrap=wrap, sharex=False)
+    by_suite = {"x": "latency_ms", "y": "suite", "order": suites, "hue": "suite", "hue_order": suites}
+    points = {"palette": colours.palette(suites), "estimator": "median", "linestyle": "none", "legend": False}
+    # A suite has five rows, and the middle half of five values runs from the second to the fourth.
+    for percent, width_pt in ((100, 0.7), (50, 3.5)):
+        grid.map_dataframe(
+            sns.pointplot,
+            **by_suite,
+            **points,
+            errorbar=("pi", percent),
+            err_kws={"linewidth": width_pt, "solid_capstyle": "butt", "zorder": 1},
+            markers=list(colours.markers(suites).values()),
+            markersize=3.5,
+            markerfacecolor="white",
+            markeredgewidth=0.8,
+        )
+    for level, axes in grid.axes_dict.items():
+        plots.fit_scale(axes, "x", quantiles.loc[quantiles["concurrency"] == level, "latency_ms"])
+        axes.set_title(counted(level, "client"))
+    grid.set_axis_labels(labels.heading(run, "latency_ms"), "")
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=0.7 + 0.135 * len(suites)))
 
 
-def _draw_distribution(axes: Axes, row: int, suite: tuple[str, str], quantiles: pd.DataFrame) -> None:
-    kem, signature = suite
-    colour = style.colour(kem)
-    p1, p25, median, p75, p99 = quantiles.sort_values("quantile")["latency_ms"]
-    axes.plot([p1, p99], [row, row], color=colour, linewidth=0.7)
-    axes.plot([p25, p75], [row, row], color=colour, linewidth=3.5, solid_capstyle="butt")
-    axes.plot(
-        median,
-        row,
-        color=colour,
-        marker=style.marker(signature),
-        markerfacecolor="white",
-        markersize=3.5,
-        markeredgewidth=0.8,
-    )
-
-
-@exhibit
-def suite_heatmap(results: HandshakeResults, metric: str = "latency_ms") -> Figure:
+@figure_exhibit(load=CLIENTS)
+def suite_heatmap(results: HandshakeResults, metric: str = "latency_ms", *, chosen: Selection) -> Figure:
     """Plot a metric for every KEM and signature, at the lowest and the highest concurrency.
 
     Args:
@@ -182,54 +179,44 @@ def suite_heatmap(results: HandshakeResults, metric: str = "latency_ms") -> Figu
     """
     metric = choose("metric", metric, PLOTTABLE)
     key = labels.keyed(results, keys.with_metric("heatmap", metric))
-    what = f"{quantity_name(metric)} of every suite, at the lowest and the highest concurrency."
-    caption = labels.caption(results, what, [metric])
-    if labels.source_of(results, metric) == NOT_MEASURED:
+    shown = shown_levels(results.table("summary"), chosen)
+    caption = labels.caption(results, f"{quantity_name(metric)} of each suite{shown.words}.", [metric])
+    if _lacks_values(results, shown.rows, metric):
         return _not_measured(key, caption, metric)
 
-    summary = results.table("summary")
-    levels = extreme_levels(summary)
-    height_in = 0.6 + 0.33 * summary["kem"].nunique()
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, len(levels), sharey=True)
-        for axes, level in zip(panels, levels, strict=True):
-            _draw_heatmap(axes, results, metric, level)
-    cell_texts = []
-    for axes in panels:
-        cell_texts += [text.get_text() for text in axes.texts]
-    return Figure(key, footnotes.with_footnotes(caption, cell_texts), figure)
+    texts = [_cell_text(results, cell, metric) for cell in shown.rows.to_dict("records")]
+    cells = plots.with_labels(shown.rows).assign(text=texts)
+    panel_width_in = 0.7 + 0.65 * cells["signature"].nunique()
+    grid = sns.FacetGrid(
+        cells, col="concurrency", col_wrap=plots.panels_a_row(len(shown.levels), panel_width_in)
+    )
+    for level, axes in grid.axes_dict.items():
+        _draw_heatmap(axes, cells, metric, level)
+        axes.set_title(f"{labels.heading(results, metric)}, {counted(level, 'client')}")
+    figure = plots.finish(grid.figure, panel_height_in=0.6 + 0.33 * cells["kem"].nunique())
+    return Figure(key, footnotes.with_footnotes(caption, texts), figure)
 
 
-def _draw_heatmap(axes: Axes, results: HandshakeResults, metric: str, level: int) -> None:
-    """Draw one concurrency. The rows, the columns and the colour scale are those of the whole summary."""
-    summary = results.table("summary")
-    kems = style.in_order(summary["kem"], "kem")
-    signatures = style.in_order(summary["signature"], "signature")
-    scale = _colour_scale(summary[metric])
+def _cell_text(results: HandshakeResults, cell: dict[str, Any], metric: str) -> str:
+    if pd.isna(cell[metric]):
+        return ""
+    value_above_interval = estimate(cell, metric).replace(" [", "\n[")
+    return value_above_interval + labels.flags(results, (cell["kem"], cell["signature"]), cell["concurrency"])
 
-    cells = summary[summary["concurrency"] == level]
-    grid = cells.pivot(index="kem", columns="signature", values=metric)
-    grid = grid.reindex(index=kems, columns=signatures)
-    axes.imshow(grid.to_numpy(float), cmap="cividis", aspect="auto", norm=scale)
-    for cell in cells.dropna(subset=metric).to_dict("records"):
-        value_above_interval = estimate(cell, metric).replace(" [", "\n[")
-        is_pale = np.asarray(scale(cell[metric])) > _PALE_FROM
-        axes.text(
-            signatures.index(cell["signature"]),
-            kems.index(cell["kem"]),
-            value_above_interval + labels.flags(results, (cell["kem"], cell["signature"]), level),
-            color="black" if is_pale else "white",
-            ha="center",
-            va="center",
-            size=7,
-        )
 
-    axes.set_xticks(range(len(signatures)), [_in_two_lines(signature) for signature in signatures])
-    axes.set_yticks(range(len(kems)), [short_name(kem, "kem") for kem in kems])
-    axes.set_title(f"{labels.heading(results, metric)}, {counted(level, 'client')}")
-    axes.tick_params(length=0)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
+def _draw_heatmap(axes: Axes, cells: pd.DataFrame, metric: str, level: int) -> None:
+    """Draw one concurrency. The rows, the columns and the colour scale are those of all the cells."""
+    kems = colours.in_order(cells["kem"], "kem")
+    signatures = colours.in_order(cells["signature"], "signature")
+    at_level = cells[cells["concurrency"] == level]
+
+    def by_suite(column: str) -> pd.DataFrame:
+        grid = at_level.pivot(index="kem", columns="signature", values=column)
+        return grid.reindex(index=kems, columns=signatures)
+
+    plots.heatmap(
+        axes, by_suite(metric).rename(columns=_in_two_lines), by_suite("text"), _colour_scale(cells[metric])
+    )
 
 
 def _colour_scale(values: pd.Series) -> Normalize:
@@ -239,10 +226,12 @@ def _colour_scale(values: pd.Series) -> Normalize:
 
 
 def _in_two_lines(signature: str) -> str:
-    return _HYPHEN_BEFORE_PARAMETER_SET.sub("\n", short_name(signature, "signature"), count=1)
+    return _HYPHEN_BEFORE_PARAMETER_SET.sub("\n", signature, count=1)
+
+
+def _lacks_values(results: HandshakeResults, cells: pd.DataFrame, metric: str) -> bool:
+    return labels.source_of(results, metric) == NOT_MEASURED or bool(cells[metric].isna().all())
 
 
 def _not_measured(key: str, caption: str, metric: str) -> Figure:
-    absent = Figure.absent(key, caption, f"{quantity_name(metric)}: {NOT_MEASURED}")
-    absent.figure.axes[0].texts[0].set_fontsize(9)
-    return absent
+    return Figure.absent(key, caption, f"{quantity_name(metric)}: {NOT_MEASURED}")

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.results.base import Results
 from pqlab.studies.harness.exhibits.common import harness_in_words, published_cells

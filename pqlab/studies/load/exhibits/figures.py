@@ -5,7 +5,7 @@ import math
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.studies.load.analysis import offered_steps
 from pqlab.studies.load.exhibits.words import describe_arrivals
 from pqlab.studies.load.run import LoadRun

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.studies.network.analysis.cells import CELL
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.exhibits.tables.parts import handshake_text

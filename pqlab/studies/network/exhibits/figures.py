@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS
 from pqlab.studies.network.analysis.cells import interval_columns
 from pqlab.studies.network.analysis.reliability import fitted_percent

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.studies.primitives.analysis.trials import OPERATION
 from pqlab.studies.primitives.exhibits import looks, selection, words
 from pqlab.studies.primitives.exhibits.selection import RunOrImport

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.studies.primitives.ordering import SCHEMES
 
 BAR_WIDTH = 0.6

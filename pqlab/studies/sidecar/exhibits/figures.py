@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import style
+from pqlab.exhibits import old_style as style
 from pqlab.studies.sidecar.analysis.cells import CELL, VARIANT
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.run import SidecarRun

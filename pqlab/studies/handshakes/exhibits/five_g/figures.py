@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from pqlab.exhibits import footnotes, style
+from pqlab.exhibits import footnotes
+from pqlab.exhibits import old_style as style
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure, exhibit
