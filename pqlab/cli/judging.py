@@ -30,10 +30,11 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
 
     output_format = checked_format(output_format)
     comparison = pqlab.compare(a, b)
+    sides = dict(zip(comparison.names, (comparison.a, comparison.b), strict=True))
     if comparison.ratios.empty:
-        for side in (comparison.a, comparison.b):
+        for name, side in sides.items():
             if isinstance(side, Imported):  # Its warnings say which of its algorithms match nothing, and why.
-                warn_about(side, f"in {side.name}, ")
+                warn_about(side, f"in {name}, ")
         shared = _WHAT_IS_COMPARED.get(comparison.a.study, "cell in common")
         raise PqlabError(f"{a} and {b} have no {shared}. Measure at least one cell in both.")
 
@@ -54,8 +55,8 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
     agreement = comparison.agreement()
     if agreement:
         print(f"\n{agreement}", file=stream)
-    for side in (comparison.a, comparison.b):
-        warn_about(side, f"in {side.name}, ")
+    for name, side in sides.items():
+        warn_about(side, f"in {name}, ")
 
 
 def contrast(

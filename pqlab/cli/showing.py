@@ -7,7 +7,7 @@ import typer
 import pqlab
 from pqlab.cli.options import Format, RunName, checked_format
 from pqlab.cli.printing import print_table, warn_about
-from pqlab.errors import choose, warn
+from pqlab.errors import choose, say, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,10 @@ def show(
     frame = results.headline() if is_summary and is_for_reading else results.table(table)
     if is_for_reading and "typical_ratio" in frame:
         frame = _with_typical_ratio_first(frame)
+    if frame.empty:
+        say(f"the table '{table}' of {results.name} has no rows. {results.why_empty(table)}")
+        if output_format == "text":  # A program that reads another format still gets the headings.
+            return
     print_table(frame, output_format, results)
     if output_format == "text" and table in ("summary", "ratios", "noise_floor"):
         _state_noise_floor(results, with_warnings=not is_summary)

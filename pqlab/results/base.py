@@ -1,7 +1,7 @@
 """What measured runs, imports and published sets have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import ClassVar
 
@@ -46,6 +46,8 @@ class Results(ShownAsTable):
     """Further columns that name a row in some table. Text output repeats them in each panel."""
     label_columns: ClassVar[Sequence[str]] = ()
     """Columns that describe the set-up. Text output prints one as a note if it is the same in every row."""
+    if_empty: ClassVar[Mapping[str, str]] = {}
+    """Why a table may have no rows, for the tables that no `@table` function makes."""
     comparison_rules: ClassVar[ComparisonRules] = ComparisonRules()
     chosen_baseline: Labels | None = None
     """The suite that the user chose to divide by, in place of the study's own baseline."""
@@ -75,6 +77,15 @@ class Results(ShownAsTable):
             finally:
                 self._being_made.remove(name)
         return self._made[name].copy(deep=False)
+
+    def why_empty(self, name: str) -> str:
+        """Say in a sentence why one of `tables` has no rows."""
+        for definition in self._definitions():
+            if definition.name == name and definition.if_empty:
+                return definition.if_empty
+            if definition.name == name and not definition.is_built_in:
+                return f"Its function returned none ({definition.place})."
+        return self.if_empty.get(name, "Nothing that it lists was recorded.")
 
     def trials(self) -> pd.DataFrame:
         """Get a row for each trial, with pqlab's names for the algorithms. A published cell is one row."""

@@ -10,6 +10,7 @@ from pqlab.errors import PqlabError
 from pqlab.results import agreement
 from pqlab.results.base import Results
 from pqlab.results.imported import Imported
+from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store.imports import NOT_STATED
 from pqlab.text.formatting import listed
@@ -58,6 +59,12 @@ class Comparison(ShownAsTable):
     differences: pd.DataFrame
     """The aspects in which the set-ups differ, with what each side had."""
 
+    @property
+    def names(self) -> tuple[str, str]:
+        """The names of `a` and `b`. They differ even if both folders have one name."""
+        sides = (self.a, self.b)
+        return distinct_name(self.a, sides), distinct_name(self.b, sides)
+
     def agreement(self) -> str:
         """Say in a few sentences whether the later run agrees with the earlier. Empty unless both were measured."""
         if not (isinstance(self.a, Run) and isinstance(self.b, Run) and "predicted_low" in self.ratios):
@@ -66,19 +73,24 @@ class Comparison(ShownAsTable):
         return agreement.describe(self.ratios, self.a, self.b, unlike)
 
     def overview(self) -> pd.DataFrame:
-        return self.differences.set_axis(["differs in", f"a: {self.a.name}", f"b: {self.b.name}"], axis=1)
+        name_of_a, name_of_b = self.names
+        return self.differences.set_axis(["differs in", f"a: {name_of_a}", f"b: {name_of_b}"], axis=1)
 
 
 def compare(a: Results, b: Results) -> Comparison:
+    name_of_a = distinct_name(a, (a, b))
+    name_of_b = distinct_name(b, (a, b))
     if a.study != b.study:
-        raise PqlabError(f"{a.name} holds {a.study} and {b.name} holds {b.study}. Compare two of one study.")
+        raise PqlabError(
+            f"{name_of_a} holds {a.study} and {name_of_b} holds {b.study}. Compare two of one study."
+        )
     ratios = a.ratios_to(b)
     namesakes = _namesakes(a, b)
     if namesakes:
         ratios = ratios[~ratios["algorithm"].isin(namesakes)].reset_index(drop=True)
         if ratios.empty:
             raise PqlabError(
-                f"{a.name} and {b.name} share only {listed(namesakes)}, whose sizes show different versions. "
+                f"{name_of_a} and {name_of_b} share only {listed(namesakes)}, whose sizes show different versions. "
                 "Time one version on both sides."
             )
     return Comparison(a, b, ratios, _differences(a, b))

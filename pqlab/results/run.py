@@ -66,6 +66,15 @@ class Run(Results):
     is_published = False
     described_as = "a measured run"
     tables_file = "tables"
+    if_empty = {
+        "samples": "No trial sampled the hosts' sensors.",
+        "rails": "It needs a power sensor, and no host had one.",
+        "power": "No host has power from a sensor, a meter's log or a model.",
+        "disturbance": "The release that measured this run did not record what else used the hosts.",
+        "noise_floor": "It needs control trials, which measure the baseline twice in a block, and there are none.",
+        "with_and_without": "No block was found disturbed, so there is nothing to leave out.",
+        "aborted": "Every trial that was started also finished.",
+    }
 
     schemas: ClassVar[Schemas] = {}
     """The study's raw tables. Older runs do not record them, and may lack columns that were added since."""

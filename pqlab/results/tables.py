@@ -17,15 +17,18 @@ class TableDefinition(discovery.Definition):
     """A table as `@table` recorded it."""
 
     when: Callable[[Any], object] | None
+    if_empty: str
 
 
 @overload
 def table(function: TableFunction, /) -> TableFunction: ...
 @overload
-def table(*, when: Callable[[Any], object]) -> Callable[[TableFunction], TableFunction]: ...
+def table(
+    *, when: Callable[[Any], object] | None = None, if_empty: str = ""
+) -> Callable[[TableFunction], TableFunction]: ...
 
 
-def table(function: Any = None, /, *, when: Callable[[Any], object] | None = None) -> Any:
+def table(function: Any = None, /, *, when: Callable[[Any], object] | None = None, if_empty: str = "") -> Any:
     """Register a function `f(run)` that returns a DataFrame, as the table with the function's name.
 
     `run.table(NAME)` and `pqlab show RUN --table NAME` then give it. It is computed once, when first asked for.
@@ -34,12 +37,13 @@ def table(function: Any = None, /, *, when: Callable[[Any], object] | None = Non
     Args:
         function: The function, when the decorator is written without brackets.
         when: A function of the run. If it is given, only runs for which it is true have the table.
+        if_empty: Why the table may have no rows. `pqlab show` then prints this sentence.
     """
 
     def register(decorated: TableFunction) -> TableFunction:
         if not callable(decorated):
             raise PqlabError("`@table` takes its name from the function. Write it without brackets.")
-        discovery.register(decorated, TableDefinition(decorated.__name__, decorated, when))
+        discovery.register(decorated, TableDefinition(decorated.__name__, decorated, when, if_empty))
         return decorated
 
     return register if function is None else register(function)

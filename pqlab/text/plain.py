@@ -12,6 +12,7 @@ from pqlab.display import text_table
 from pqlab.printable import one_line
 from pqlab.text import escaping
 from pqlab.text.formatting import formatted_column, is_interval_end
+from pqlab.text.headings import heading_of
 
 FORMATS = ("text", "csv", "json", "latex")
 
@@ -30,7 +31,7 @@ class _Readable:
     """A table for people to read."""
 
     columns: dict[str, list[str]]
-    """The cells as text, by heading."""
+    """The cells as text, by the column's name."""
     notes: list[str]
     """In place of the columns that are empty, or the same in every row."""
 
@@ -40,8 +41,8 @@ def render(
 ) -> Iterator[str]:
     """Write a table in pieces. CSV and JSON hold every digit; text and LaTeX round, and join each interval.
 
-    A wide table is split into panels, each led by the columns `keys`. A column of `labels` that is the same in
-    every row becomes a note.
+    As text, a wide table is split into panels, each led by the columns `keys`. A column of `labels` that is the
+    same in every row becomes a note.
     """
     if output_format == "csv":
         for first in range(0, max(len(frame), 1), _CSV_CHUNK_ROWS):
@@ -50,20 +51,34 @@ def render(
     if output_format == "json":
         yield frame.to_json(orient="records", date_format="iso", date_unit="ns", double_precision=15) + "\n"
         return
-    readable = _readable(frame.rename(columns=str), keys, (*_LABELS_OF_ANY_STUDY, *labels))
-    panels = []
-    for headings in _panels(readable.columns, (*_KEYS_OF_ANY_STUDY, *keys)):
-        rows = list(zip(*(readable.columns[heading] for heading in headings), strict=True))
-        if output_format == "latex":
-            panels.append(escaping.booktabs(headings, rows, alignment="l" * len(headings)))
-        else:
-            panels.append(text_table(headings, rows))
-    notes = [one_line(note) for note in readable.notes]
+    frame = frame.rename(columns=str)
+    readable = _readable(frame, keys, (*_LABELS_OF_ANY_STUDY, *labels))
     if output_format == "latex":
-        yield from (f"% {note}\n" for note in notes)
-        yield escaping.with_definitions("\n".join(panels))
+        yield _as_latex(readable, frame)
     else:
-        yield "\n\n".join([*panels, "\n".join(notes)]).rstrip() + "\n"
+        yield _as_text(readable, frame, (*_KEYS_OF_ANY_STUDY, *keys))
+
+
+def _as_text(readable: _Readable, frame: pd.DataFrame, keys: Sequence[str]) -> str:
+    columns = {_text_heading(name, frame): cells for name, cells in readable.columns.items()}
+    panels = []
+    for headings in _panels(columns, keys):
+        rows = zip(*(columns[heading] for heading in headings), strict=True)
+        panels.append(text_table(headings, rows))
+    notes = "\n".join(map(one_line, readable.notes))
+    return "\n\n".join([*panels, notes]).rstrip() + "\n"
+
+
+def _as_latex(readable: _Readable, frame: pd.DataFrame) -> str:
+    """Write one `tabular`, after the notes as comments."""
+    headings = []
+    alignment = ""
+    for name in readable.columns:
+        headings.append(heading_of(name, "estimated" if is_estimated(frame, name) else ""))
+        alignment += "r" if pd.api.types.is_numeric_dtype(frame[name]) else "l"
+    rows = zip(*readable.columns.values(), strict=True)
+    comments = "".join(f"% {one_line(note)}\n" for note in readable.notes)
+    return comments + escaping.with_definitions(escaping.booktabs(headings, rows, alignment))
 
 
 def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -> _Readable:
@@ -84,7 +99,7 @@ def _readable(whole: pd.DataFrame, keys: Sequence[str], labels: Sequence[str]) -
             if label:
                 notes.append(f"{name}: {label}")
         else:
-            columns[_heading(name, whole)] = formatted_column(shown, name, exact=name in keys)
+            columns[name] = formatted_column(shown, name, exact=name in keys)
 
     if empty_columns:
         notes.append(f"no value, or {NOT_MEASURED}: {', '.join(empty_columns)}")
@@ -105,7 +120,7 @@ def _intervals_note(table: pd.DataFrame) -> str:
     return f"{_INTERVALS_NOTE} {scopes.pop()}"
 
 
-def _heading(name: str, frame: pd.DataFrame) -> str:
+def _text_heading(name: str, frame: pd.DataFrame) -> str:
     """A power or an energy that comes from a model says so."""
     return f"{name} (estimated)" if is_estimated(frame, name) else name
 

@@ -19,12 +19,19 @@ from pqlab.tls import schema, trial_rows
 from pqlab.tls.analysis import handshake_trials, summary, user_plane
 from pqlab.tls.harness import Harness, harness_of
 
+NEEDS_5G = "It needs a run over a 5G path, with programs that run on the testbed's hosts."
+
 
 class TlsRun(Run):
     """A run of any study that makes TLS handshakes."""
 
     described_as = "a measured run of TLS handshakes"
     schemas = schema.TABLES
+    if_empty = {
+        **Run.if_empty,
+        "connections": "Only pqlab's own server records the connections that it accepts.",
+        "user_plane": NEEDS_5G,
+    }
     key_columns: ClassVar[Sequence[str]] = ("kem", "signature", "concurrency", "handshake", "harness")
     label_columns: ClassVar[Sequence[str]] = ("handshake", "harness")
 

@@ -6,7 +6,7 @@ from pqlab.analysis.energy_pass import timing_rows
 from pqlab.study import table
 from pqlab.tls import five_g_tables
 from pqlab.tls.analysis import user_plane
-from pqlab.tls.run import LoopingRun, TlsRun
+from pqlab.tls.run import NEEDS_5G, LoopingRun, TlsRun
 
 
 def is_over_5g(run: TlsRun) -> bool:
@@ -14,7 +14,7 @@ def is_over_5g(run: TlsRun) -> bool:
     return run.five_g is not None
 
 
-@table
+@table(if_empty=NEEDS_5G)
 def forwarders(run: LoopingRun) -> pd.DataFrame:
     """The CPU use of each 5G program, and the packets that its host dropped. Empty off a 5G path."""
     rows = run.table("user_plane") if run.five_g else pd.DataFrame()
@@ -22,7 +22,7 @@ def forwarders(run: LoopingRun) -> pd.DataFrame:
     return run.labelled(five_g_tables.forwarders(rows, durations_s, run.record), "source", "path")
 
 
-@table(when=is_over_5g)
+@table(when=is_over_5g, if_empty="The user plane dropped no packet.")
 def drops(run: LoopingRun) -> pd.DataFrame:
     """Where the user plane dropped packets, in each cell."""
     rows = run.table("user_plane")
@@ -37,7 +37,9 @@ def forwarding(run: TlsRun) -> pd.DataFrame:
     return run.raw_rows("forwarding")
 
 
-@table(when=is_over_5g)
+@table(
+    when=is_over_5g, if_empty="It needs a UE with an `interface`, such as a modem, whose radio may fall idle."
+)
 def first_attempts(run: TlsRun) -> pd.DataFrame:
     """The attempts that woke an idle radio, with how long it had been idle."""
     # A control trial keeps the radio awake like any other.
@@ -45,7 +47,7 @@ def first_attempts(run: TlsRun) -> pd.DataFrame:
     return five_g_tables.with_idle_time(run.raw_rows("first_attempts"), every_attempt)
 
 
-@table(when=is_over_5g)
+@table(when=is_over_5g, if_empty="It needs a UE whose `interface` is a modem's.")
 def signal(run: TlsRun) -> pd.DataFrame:
     """Each modem's signal after each trial."""
     return run.raw_rows("signal")

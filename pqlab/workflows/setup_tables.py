@@ -40,7 +40,10 @@ def setup_table(comparison: Comparison) -> Table:
         comparison: Two results of any one study, from `pqlab.compare`.
     """
     sides = (comparison.a, comparison.b)
-    names = [side.name if side.is_published else f"Run {side.name}" for side in sides]
+    names = [
+        name if side.is_published else f"Run {name}"
+        for side, name in zip(sides, comparison.names, strict=True)
+    ]
     columns = [("", heading) for heading in ("Differs in", *names)]
     differences = comparison.differences
     rows = [list(row) for row in differences.itertuples(index=False)]

@@ -28,7 +28,7 @@ _FOR_PQLAB_ONLY = {
     *("no_trial_yet", "progress", "raw_rows", "usable_trials", "file", "files"),
     *("baseline_s", "measure_baseline", "placed_on", "comparable", "compared_metrics", "control_trials"),
     *("disturbance_warnings", "forget_tables", "restricted_to", "simulated_from_seed", "timing_trials"),
-    *("with_omission", "without_disturbed"),
+    *("with_omission", "without_disturbed", "why_empty"),
 }
 
 

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
 from support.labs import closed_port
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
+from pqlab.testbed.health import Finding
+from pqlab.workflows.checkup import Checkup
 
 CHECKS = {"ssh", "architecture", "algorithms", "power", "governor", "load", "temperature", "disk", "clock"}
 
@@ -54,6 +57,18 @@ def test_a_sensor_that_was_asked_for_and_is_absent_stops_a_campaign(bench, tmp_p
     result = pqlab_command("run", "handshakes", "--testbed", testbed, "--out", "run", *as_options(ONE_CELL))
     assert_refused(result, "ue2: cannot read the rapl sensor", "power: none")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_5g_network_that_a_run_would_start_does_not_stop_a_notebook(capsys):
+    no_tunnel = Finding("ue1", "tunnel", "error", "it has no tunnel")
+    Checkup((no_tunnel,), run_starts_network=True).require_ok()
+    assert "a run starts it" in capsys.readouterr().err
+
+    full_disk = Finding("ue2", "disk", "error", "1 MB of disk space is free", "Free some space.")
+    with pytest.raises(
+        pqlab.PqlabError, match=r"1 error\. ue2: 1 MB of disk space is free\. Free some space"
+    ):
+        Checkup((no_tunnel, full_disk), run_starts_network=True).require_ok()
 
 
 def test_one_dead_host_does_not_hide_the_others(bench):

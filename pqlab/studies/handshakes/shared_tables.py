@@ -17,7 +17,7 @@ def correlation(results: HandshakeResults) -> pd.DataFrame:
     return correlation_with(results, "energy_mj_per_conn")
 
 
-@table
+@table(if_empty="It needs a suite beside the baseline, at the same concurrency.")
 def ratios(results: HandshakeResults) -> pd.DataFrame:
     """Each suite's costs as multiples of the baseline's, which is a classical suite unless one was chosen."""
     baseline = contrasts.find_baseline(results.trials(), results.chosen_baseline)
@@ -30,14 +30,14 @@ def ratios(results: HandshakeResults) -> pd.DataFrame:
     return results.labelled(contrasts.ratios_to_baseline(results.trials(), baseline), "path", "energy_method")
 
 
-@table
+@table(if_empty="It needs several cells, and enough trials to tell the factors apart.")
 def anova(results: HandshakeResults) -> pd.DataFrame:
     """How much of the variance of latency and of RTT each factor explains."""
     terms = variance.anova_of_metrics(results.trials(), logged=["latency_ms"], plain=["rtt_ms"])
     return results.labelled(terms, "source", "path")
 
 
-@table
+@table(if_empty="It needs a throughput, which only pqlab's own client records.")
 def saturation(results: HandshakeResults) -> pd.DataFrame:
     """For each suite, the load from which more clients give no more handshakes."""
     return results.labelled(find_saturation(results.trials()), "source", "path")

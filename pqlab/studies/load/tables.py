@@ -46,7 +46,7 @@ def steps(run: LoadRun) -> pd.DataFrame:
     return _with_drops(run, pd.DataFrame(rows).assign(**run.labels()), STEP)
 
 
-@table(when=is_over_5g)
+@table(when=is_over_5g, if_empty="The user plane dropped no packet.")
 def drops(run: LoadRun) -> pd.DataFrame:
     """Where the user plane dropped packets, in each step."""
     dropped = user_plane_analysis.drops(run.table("user_plane"), [*SUITE, *STEP])

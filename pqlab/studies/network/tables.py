@@ -33,28 +33,31 @@ def trials(run: NetworkRun) -> pd.DataFrame:
     return _with_descriptions(rows.assign(handshake_bytes=rows["bytes_sent"] + rows["bytes_received"]))
 
 
-@table
+@table(
+    if_empty="It needs a classical suite, or the chosen baseline, and another suite over the same link "
+    "without loss. Every preset of `links` loses packets, so give a `delay_ms` instead."
+)
 def post_quantum_share(run: NetworkRun) -> pd.DataFrame:
     """The latency that each suite adds to a classical one, or to a chosen baseline, over the same lossless link."""
     shares = effects.post_quantum_share(run.trials(), run.chosen_baseline)
     return run.labelled(_with_descriptions(shares), *SOURCE_LABELS)
 
 
-@table
+@table(if_empty="It needs a `delay_ms` of 10 or more, with no loss, jitter, rate limit or mutual TLS.")
 def round_trips(run: NetworkRun) -> pd.DataFrame:
     """The round trips that each cell took, beside those that slow start predicts."""
     counts = slow_start.round_trips(run.trials())
     return run.labelled(_with_descriptions(counts), *SOURCE_LABELS)
 
 
-@table
+@table(if_empty="It needs a suite both with and without a TLS option, such as `resumption=[false,true]`.")
 def option_effects(run: NetworkRun) -> pd.DataFrame:
     """The bytes and the time that each TLS option adds to the plain handshake."""
     added = effects.option_effects(run.trials())
     return run.labelled(_with_descriptions(added), *SOURCE_LABELS)
 
 
-@table
+@table(if_empty="It needs completed handshakes over a link whose `loss_percent` is above 0.")
 def size_fit(run: NetworkRun) -> pd.DataFrame:
     """Logistic fits of finishing on time against the handshake's size, in the sweep of loss."""
     swept_cells = loss_sweep(run.table("summary"))
@@ -62,7 +65,7 @@ def size_fit(run: NetworkRun) -> pd.DataFrame:
     return run.labelled(reliability.size_fit(swept_trials), *SOURCE_LABELS)
 
 
-@table
+@table(if_empty="It needs a link whose `loss_percent` is above 0.")
 def deadline_curve(run: NetworkRun) -> pd.DataFrame:
     """The share of attempts that were done within each deadline, for each cell of the sweep of loss."""
     curve = deadlines.deadline_curve(run.trials(), run.times_to_complete_ms())

@@ -17,6 +17,10 @@ from pqlab.text.formatting import listed
 _TEXT_COLUMNS = (*CELL, "peer", "peer_version")
 _MOST_ENERGY_WARNINGS = 3
 
+NEEDS_LIBOQS_PYTHON = (
+    "It needs `cross_check` among the `experiments`, and a host on the controller's machine."
+)
+
 
 class PrimitiveRun(PrimitiveResults, Run):
     """A measured run of the primitives study."""
@@ -24,6 +28,11 @@ class PrimitiveRun(PrimitiveResults, Run):
     described_as = "a measured primitives run"
     schemas = TABLES
     raw_tables = ("timings", "loops", "footprints", "python_timings", "samples", "rails")
+    if_empty = {
+        **Run.if_empty,
+        "loops": "It needs `threads`, `batches` or `energy` among the `experiments`.",
+        "python_timings": NEEDS_LIBOQS_PYTHON,
+    }
 
     @property
     def timed_hosts(self) -> list[str]:

@@ -13,11 +13,13 @@ from pqlab.studies.primitives.analysis.trials import (
     scaling,
 )
 from pqlab.studies.primitives.ordering import with_traits
-from pqlab.studies.primitives.run import PrimitiveRun
+from pqlab.studies.primitives.run import NEEDS_LIBOQS_PYTHON, PrimitiveRun
 from pqlab.study import table
 
+_NEEDS_TIMING = "It needs `timing` among the `experiments`."
 
-@table
+
+@table(if_empty=_NEEDS_TIMING)
 def summary(run: PrimitiveRun) -> pd.DataFrame:
     """The time of a call, for each host, algorithm and operation."""
     rows = run.trials().rename(columns={"capped": "capped_trials", "throttled": "throttled_trials"})
@@ -25,7 +27,7 @@ def summary(run: PrimitiveRun) -> pd.DataFrame:
     return run.with_labels(over_trials(rows, CELL, TIME_METRICS, run.interval, totals))
 
 
-@table
+@table(if_empty=_NEEDS_TIMING)
 def trials(run: PrimitiveRun) -> pd.DataFrame:
     """The same, for each trial. `capped` says that the time cap ended it early."""
     throttled = run.table("hosts").set_index(["trial", "host"])["throttled"]
@@ -34,7 +36,7 @@ def trials(run: PrimitiveRun) -> pd.DataFrame:
     return run.with_labels(rows)
 
 
-@table
+@table(if_empty=_NEEDS_TIMING)
 def sizes(run: PrimitiveRun) -> pd.DataFrame:
     """Each algorithm's sizes in bytes. Some schemes' signatures vary in length, so a signature's is the mean."""
     rows = run.footprints.groupby("algorithm")[SIZES].max()
@@ -46,26 +48,26 @@ def sizes(run: PrimitiveRun) -> pd.DataFrame:
     return with_traits(rows.astype("Int64").reset_index()).assign(source="measured")
 
 
-@table
+@table(if_empty=_NEEDS_TIMING)
 def memory(run: PrimitiveRun) -> pd.DataFrame:
     """The memory for one round of an algorithm's operations, for each host."""
     metrics = ["peak_rss_kb", "working_memory_kb"]
     return run.with_labels(over_trials(run.footprints, ["host", "algorithm"], metrics, run.interval))
 
 
-@table
+@table(if_empty="It needs `threads` among the `experiments`.")
 def threads(run: PrimitiveRun) -> pd.DataFrame:
     """An operation's throughput with each number of threads."""
     return _throughput(run, experiment="threads", against="threads")
 
 
-@table
+@table(if_empty="It needs `batches` among the `experiments`.")
 def batches(run: PrimitiveRun) -> pd.DataFrame:
     """An operation's throughput with each batch size."""
     return _throughput(run, experiment="batches", against="batch_size")
 
 
-@table
+@table(if_empty="It needs `energy` among the `experiments`.")
 def energy(run: PrimitiveRun) -> pd.DataFrame:
     """The whole machine's energy per operation, while one thread repeats it."""
     rows = run.energy_trials.rename(columns={"throttled": "throttled_trials"})
@@ -83,7 +85,7 @@ def energy(run: PrimitiveRun) -> pd.DataFrame:
     return cells.join(notes.rename("energy_note"), on=CELL)
 
 
-@table
+@table(if_empty="It needs the timings of two or more hosts.")
 def slowdown(run: PrimitiveRun) -> pd.DataFrame:
     """Each other host's time over that of the fastest host, which is named in `against`."""
     cells = run.with_labels(ratios.slowdown(run.trials()))
@@ -94,7 +96,7 @@ def slowdown(run: PrimitiveRun) -> pd.DataFrame:
     return cells.assign(same_machine=same_machine)
 
 
-@table
+@table(if_empty="It needs `cross_check` among the `experiments`, and another implementation on a host.")
 def cross_checks(run: PrimitiveRun) -> pd.DataFrame:
     """Whether the agent and each other implementation accepted each other's output in every trial."""
     rows = run.rows_of("cross_check", "cross_checks")
@@ -107,7 +109,7 @@ def cross_checks(run: PrimitiveRun) -> pd.DataFrame:
     return run.with_labels(checks)
 
 
-@table
+@table(if_empty=NEEDS_LIBOQS_PYTHON)
 def liboqs_python(run: PrimitiveRun) -> pd.DataFrame:
     """The time of a call in the agent and through liboqs-python. `ratio` is liboqs-python ÷ agent."""
     by_python = describe_samples(run.rows_of("timing", "python_timings"))
@@ -121,7 +123,7 @@ def liboqs_python(run: PrimitiveRun) -> pd.DataFrame:
     return cells.merge(of_pairs.drop(columns="interval_scope"), on=CELL)
 
 
-@table
+@table(if_empty="It needs the timings of a standardised algorithm, such as ML-KEM-768.")
 def standards(run: PrimitiveRun) -> pd.DataFrame:
     """The standardised algorithms' sizes, beside those that their standards lay down."""
     return check_sizes(run.table("sizes")).assign(source="measured")

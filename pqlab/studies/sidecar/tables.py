@@ -24,7 +24,7 @@ def trials(run: SidecarRun) -> pd.DataFrame:
     return rows.assign(window_ms=rows["trial"].map(windows_ms), **run.labels())
 
 
-@table
+@table(if_empty="It needs two or more `deployments`, with the same kind of connection.")
 def overhead(run: SidecarRun) -> pd.DataFrame:
     """What each sidecar adds to the median request, over each classical deployment."""
     return contrasts.overheads(run.trials()).assign(**run.labels())
@@ -43,7 +43,7 @@ def pairs(run: SidecarRun) -> pd.DataFrame:
     return latency.by_pair(requests).assign(**run.labels())
 
 
-@table
+@table(if_empty="It needs `pqc_sidecar` among the `deployments`.")
 def ca_levels(run: SidecarRun) -> pd.DataFrame:
     """The PQC sidecar under each CA, against the first CA."""
     return contrasts.by_ca(run.trials()).assign(**run.labels())

@@ -6,6 +6,7 @@ from typing import Any
 
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
 from pqlab.errors import PqlabError
+from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store.format import SEAL
 from pqlab.text.formatting import listed
@@ -122,7 +123,7 @@ def _seed_warnings(runs: Sequence[Run]) -> list[str]:
     names_by_seed: dict[int, list[str]] = {}
     for run in runs:
         for seed in run.record.seeds:
-            names_by_seed.setdefault(seed, []).append(run.name)
+            names_by_seed.setdefault(seed, []).append(distinct_name(run, runs))
     warnings = []
     for seed, names in names_by_seed.items():
         if len(names) > 1:
@@ -146,7 +147,7 @@ def _size_warnings(runs: Sequence[Run]) -> list[str]:
 def _meter_log_warnings(runs: Sequence[Run]) -> list[str]:
     warnings = []
     for host in runs[0].power_sources:
-        without_log = [run.name for run in runs if not run.power_sources[host].traces]
+        without_log = [distinct_name(run, runs) for run in runs if not run.power_sources[host].traces]
         if 0 < len(without_log) < len(runs):
             warnings.append(
                 f"only some runs have a meter's log of {host}. A host has one source of power throughout, so in "

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pqlab.errors import PqlabError, say, warn
 from pqlab.folders import new_folder
+from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store.format import Measurement, StartedTrial
 from pqlab.store.manifest import ReplicateOrigin
@@ -76,7 +77,9 @@ def _copy_trials(run: Run, writer: RunWriter, offsets: _Offsets) -> None:
 
 def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:
     """Make the pool's manifest, as plain JSON."""
-    origins = [origin for run in runs for origin in _origins_of(run)]
+    origins = []
+    for run in runs:
+        origins += _origins_of(run, distinct_name(run, runs))
     # The pool takes the plan with the fewest blocks. `pqlab extend` then finds every pooled replicate complete.
     smallest = min(runs, key=_planned_blocks)
     findings = dict.fromkeys(finding for run in runs for finding in run.record.findings)
@@ -101,7 +104,7 @@ def _planned_blocks(run: Run) -> tuple[int, int]:
     return run.record.parameters["repetitions"], replacement_blocks
 
 
-def _origins_of(run: Run) -> list[ReplicateOrigin]:
+def _origins_of(run: Run, name: str) -> list[ReplicateOrigin]:
     """Say where each of a run's replicates was measured. That may be in another run, if this one is a pool."""
     first_trials: dict[int, StoredTrial] = {}
     for trial in run.stored.all_trials:
@@ -110,6 +113,6 @@ def _origins_of(run: Run) -> list[ReplicateOrigin]:
     for replicate in sorted(first_trials)[len(origins) :]:
         started_utc = first_trials[replicate].started_utc
         origins.append(
-            ReplicateOrigin(run=run.name, replicate=replicate, started_utc=started_utc, seed=run.record.seed)
+            ReplicateOrigin(run=name, replicate=replicate, started_utc=started_utc, seed=run.record.seed)
         )
     return origins

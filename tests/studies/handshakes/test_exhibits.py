@@ -56,7 +56,7 @@ def test_show_gives_each_format(reference):
     assert [record["latency_ms"] for record in records] == pytest.approx(expected)
     assert records[0]["server_peak_temp_c"] is None
     assert "energy_mj_per_conn (estimated)" in outputs["text"]
-    assert re.search(r"\\toprule\nkem & signature .* latency\\_ms", outputs["latex"])
+    assert re.search(r"\\toprule\nKEM & Signature .* Latency \(ms\)", outputs["latex"])
 
 
 def test_a_throttled_cell_is_flagged_wherever_it_counts():

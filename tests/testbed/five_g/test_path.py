@@ -97,6 +97,8 @@ def test_a_missing_tunnel_is_found_and_a_vpn_cannot_pass_for_one(ues):
         pqlab.load_testbed(ues.testbed(ue1={"tunnel": "wg0"}))
     ues.detach("ue2")
     assert "no nr-ue runs here" in errors(ues.testbed())["ue2", "tunnel"]
+    with pytest.raises(pqlab.PqlabError, match="cannot measure"):
+        pqlab.doctor(ues.testbed()).require_ok()
     with pytest.raises(pqlab.PqlabError, match="pqlab testbed up"):
         pqlab.run("handshakes", testbed=ues.testbed(), **SETTINGS)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from pqlab.errors import PqlabError
 from pqlab.exhibits import footnotes
 from pqlab.exhibits.basis import method_of_means
+from pqlab.results.names import distinct_name
 from pqlab.studies.load.exhibits.words import (
     basis_of,
     describe_arrivals,
@@ -81,7 +82,9 @@ def hosts_table(*runs: LoadRun) -> Table:
     """
     if not runs:
         raise PqlabError("hosts_table: this exhibit needs at least one load run. Get one from `pqlab.load`.")
-    summaries = [run.table("summary").assign(run=run.name, hosts=describe_pair(run)) for run in runs]
+    summaries = [
+        run.table("summary").assign(run=distinct_name(run, runs), hosts=describe_pair(run)) for run in runs
+    ]
     data = pd.concat(summaries, ignore_index=True)[_HOSTS_DATA]
     cells_by_run = [summary.set_index(SUITE).to_dict("index") for summary in summaries]
     rows = []
@@ -89,8 +92,14 @@ def hosts_table(*runs: LoadRun) -> Table:
         rates = [estimate(cells.get(suite, {}), "handshakes_per_s") for cells in cells_by_run]
         rows.append([suite_name(*suite), *rates])
     columns = [("", "Suite")]
-    columns += [("Connections a second, client → server", describe_pair(run)) for run in runs]
+    columns += [("Connections a second, client → server", _hosts_heading(run, runs)) for run in runs]
     return Table("load-hosts", _hosts_caption(runs), columns, rows, data)
+
+
+def _hosts_heading(run: LoadRun, runs: Sequence[LoadRun]) -> str:
+    pair = describe_pair(run)
+    is_shared = sum(describe_pair(other) == pair for other in runs) > 1
+    return f"{pair} ({distinct_name(run, runs)})" if is_shared else pair
 
 
 def _hosts_caption(runs: Sequence[LoadRun]) -> str:

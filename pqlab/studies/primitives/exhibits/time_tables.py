@@ -110,7 +110,8 @@ def comparison_table(comparison: Comparison) -> Table:
         comparison: What `pqlab.compare` made of two runs, imports or published sets of the primitives.
     """
     key = "primitives-comparison"
-    what = f"Mean time per operation in {comparison.a.name} (a) and {comparison.b.name} (b)."
+    name_of_a, name_of_b = comparison.names
+    what = f"Mean time per operation in {name_of_a} (a) and {name_of_b} (b)."
     if comparison.ratios.empty:
         return Table.absent(key, what, "The two time no operation in common.")
 

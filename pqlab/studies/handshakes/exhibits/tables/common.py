@@ -9,6 +9,7 @@ import pandas as pd
 from pqlab.analysis.summary import source_column
 from pqlab.exhibits import footnotes
 from pqlab.results.base import Results
+from pqlab.results.names import distinct_name
 from pqlab.study import Table
 from pqlab.text.formatting import as_printed, estimate
 from pqlab.tls.analysis.summary import CELL
@@ -66,13 +67,13 @@ def in_summary_order(results: Results, rows: pd.DataFrame) -> list[tuple[str, st
 def name_among(results: Results, sets: Sequence[Results]) -> str:
     """Find the shortest name that tells `results` from the other `sets` in its table."""
     if results.is_published:
-        return results.name
+        return distinct_name(results, sets)
     paths = [_path_of(other) for other in sets if not other.is_published]
     if len(paths) == 1:
         return "Run"
     runs_share_a_path = len(set(paths)) < len(paths)
     if runs_share_a_path:
-        return results.name
+        return distinct_name(results, sets)
     path = _path_of(results)
     return _PATH_NAMES.get(path, path)
 
