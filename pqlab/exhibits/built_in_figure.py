@@ -39,7 +39,7 @@ class BuiltInFigure(Figure):
         key: str,
         caption: str,
         figure: matplotlib.figure.Figure,
-        redraw: Callable[[Style], Figure] | None = None,
+        redraw: Callable[[Style], Figure | None] | None = None,
     ) -> None:
         super().__init__(key, caption, figure)
         self._redraw = redraw
@@ -71,7 +71,7 @@ class BuiltInFigure(Figure):
         if defaults == Style() or self._redraw is None:
             return self
         redrawn = self._redraw(defaults)
-        if redrawn is self:
+        if redrawn is None:
             return self
         if self._may_be_edited:
             warn(
@@ -127,15 +127,15 @@ def _draw(draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts
     with matplotlib.rc_context(fonts), drawing(chosen):
         drawn = draw()
 
-    def redraw(defaults: Style) -> Figure:
+    def redraw(defaults: Style) -> Figure | None:
+        """`None` if the defaults change nothing."""
         completed = chosen.over(defaults)
         if completed == chosen:
-            return made
+            return None
         return _draw(draw, selection, completed, fonts)
 
     caption = f"{drawn.caption} {selection.sentence()}".strip()
-    made = BuiltInFigure(drawn.key, caption, drawn._drawing(), redraw)
-    return made
+    return BuiltInFigure(drawn.key, caption, drawn._drawing(), redraw)
 
 
 @contextlib.contextmanager

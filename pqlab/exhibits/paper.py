@@ -1,13 +1,19 @@
 """`Paper`, which saves the exhibits that a notebook shows."""
 
+import contextlib
+import copy
 import json
 import re
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pqlab.errors import PqlabError
+from pqlab.exhibits import own_plots, style
 from pqlab.exhibits.base import Exhibit
+from pqlab.exhibits.figure import Figure
+from pqlab.exhibits.style import Style, Width
 from pqlab.typed_input import user_path
 
 AnyExhibit = TypeVar("AnyExhibit", bound=Exhibit)
@@ -32,10 +38,34 @@ class Paper:
 
     Args:
         folder: Where the tables, figures and texts go. With `None`, nothing is saved.
+        width: The width of each figure that names none: `column`, `page`, or a number of inches.
+        font: The figures' font: `serif`, `sans-serif`, or the name of an installed font.
+        font_size: Its size in points.
     """
 
-    def __init__(self, folder: str | Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: str | Path | None = None,
+        width: Width | None = None,
+        font: str | None = None,
+        font_size: float | None = None,
+    ) -> None:
         self.folder = None if folder is None else user_path(folder)
+        self._style = Style.checked(width, font, font_size)
+
+    @contextlib.contextmanager
+    def styled(
+        self, width: Width | None = None, font: str | None = None, font_size: float | None = None
+    ) -> Iterator[None]:
+        """Give the plots that are drawn in a `with` block pqlab's look, and this paper's width and font.
+
+        Args:
+            width: `column`, `page`, or a number of inches, in place of the paper's.
+            font: A font in place of the paper's.
+            font_size: A size in points, in place of the paper's.
+        """
+        with style.applied(self._style), own_plots.styled(width, font, font_size):
+            yield
 
     def add(self, exhibit: AnyExhibit, key: str | None = None) -> AnyExhibit:
         """Save an exhibit, and return it for the notebook to show.
@@ -54,7 +84,10 @@ class Paper:
             )
         if key is not None:
             require_valid_key(key)
-            exhibit = replace(exhibit, key=key)
+            exhibit = copy.copy(exhibit)
+            exhibit.key = key
+        if isinstance(exhibit, Figure):
+            exhibit = cast(AnyExhibit, exhibit.in_style(self._style))
         if self.folder is None:
             return exhibit
         if (self.folder / BUILD_LOG).exists():

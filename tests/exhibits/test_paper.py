@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from support.paths import DATA, REFERENCE
 
 import pqlab
@@ -107,3 +108,19 @@ def test_a_tiny_value_is_not_written_as_zero():
 )
 def test_a_unit_is_read_from_a_name_only_where_it_is_certain(column, name, unit):
     assert metric_words(column) == MetricWords(name, unit)
+
+
+def test_a_papers_defaults_reach_its_figures_and_no_other_papers():
+    figure = report.against_concurrency(pqlab.load(REFERENCE), "latency_ms")
+    narrow = report.Paper(width="column", font_size=9).add(figure, key="narrow")
+    plain = report.Paper().add(figure, key="plain")
+    assert (narrow.figure.get_figwidth(), narrow.figure.axes[0].title.get_fontsize()) == (3.4, 9)
+    assert (plain.figure.get_figwidth(), plain.figure.axes[0].title.get_fontsize()) == (7.1, 7.5)
+    assert (figure.key, narrow.key, plain.key) == ("latency-ms", "narrow", "plain")
+
+
+def test_a_plot_drawn_in_a_papers_style_has_its_width_and_font():
+    with report.Paper(width="column", font="serif").styled():
+        figure, axes = pyplot.subplots()
+    pyplot.close(figure)
+    assert (figure.get_figwidth(), axes.title.get_fontfamily()) == (3.4, ["serif"])
