@@ -1,9 +1,11 @@
 """Puts into the wheel what is not Python: the agent, liboqs, the notebooks, the paper and the data."""
 
 import contextlib
+import json
 import platform
 import sys
 import sysconfig
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ class Bundle(BuildHookInterface):
 
         scratch = self._opened.enter_context(temporary_folder("wheel"))
         included = _compiled_files(scratch) | _resource_files()
+        included |= _commit_stamp(scratch)
         build_data["force_include"] |= {str(file): place for file, place in included.items()}
         build_data["shared_data"] = {"pqlab/kernel.json": "share/jupyter/kernels/pqlab/kernel.json"}
         build_data["pure_python"] = False
@@ -52,6 +55,16 @@ def _compiled_files(scratch: Path) -> dict[Path, str]:
     in_package = {file: f"pqlab/bin/{file.name}" for file in binaries}
     in_site_packages = {file: file.name for file in scratch.iterdir()}
     return in_package | in_site_packages
+
+
+def _commit_stamp(scratch: Path) -> dict[Path, str]:
+    """Write down the commit that is being built, or that there is none, and give that file's place in the wheel."""
+    from pqlab.release import STAMP, own_commit
+
+    commit = own_commit()
+    file = scratch / STAMP
+    file.write_text(json.dumps(asdict(commit) if commit else None))
+    return {file: f"pqlab/{STAMP}"}
 
 
 def _resource_files() -> dict[Path, str]:

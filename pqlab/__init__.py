@@ -8,7 +8,7 @@ The public interface is the `__all__` of this package, of `pqlab.study`, and of 
 
 from typing import TYPE_CHECKING, Any
 
-from pqlab import temporary
+from pqlab import release, temporary
 from pqlab.errors import PqlabError, UnknownAttributeError, unknown_name
 from pqlab.interrupts import interrupt_in_one_line
 
@@ -23,9 +23,12 @@ if TYPE_CHECKING:
         extend,
         import_results,
         import_trace,
+        list_runs,
         load,
         load_runs,
         load_testbed,
+        note,
+        pack,
         pool,
         run,
         testbed_down,
@@ -44,15 +47,20 @@ __all__ = [
     "extend",
     "import_results",
     "import_trace",
+    "list_runs",
     "load",
     "load_runs",
     "load_testbed",
+    "note",
+    "pack",
     "pool",
     "run",
     "testbed_down",
     "testbed_status",
     "testbed_up",
 ]
+
+__version__ = release.VERSION
 
 # Every command and every use from Python passes here.
 temporary.sweep()

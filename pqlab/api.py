@@ -10,8 +10,6 @@ import pandas as pd
 
 from pqlab import discovery
 from pqlab.campaign.extending import extend_run
-from pqlab.campaign.resuming import choose_folder
-from pqlab.campaign.runner import pauses_early, run_campaign
 from pqlab.errors import PqlabError, choose, warn
 from pqlab.public_calls import public
 from pqlab.results import baselines, catalogue, comparison, meter_import
@@ -21,7 +19,7 @@ from pqlab.results.imported import Imported
 from pqlab.results.run import INTERVAL_KINDS, Run
 from pqlab.results.wanted_study import require_measured
 from pqlab.store.meter_log import LogOptions
-from pqlab.study.finding import make_study, refuse_misspelt_argument
+from pqlab.study.finding import find_study, make_study, refuse_misspelt_argument
 from pqlab.testbed.control import Status, control
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, Testbed, unless_named
 from pqlab.testbed.testbeds import load_testbed as load_testbed
@@ -29,7 +27,10 @@ from pqlab.typed_input import user_path
 from pqlab.workflows import checkup, importing, judging
 from pqlab.workflows.choice.budget import read_budget
 from pqlab.workflows.choice.choosing import Choice, choose_from
-from pqlab.workflows.definitions import check_definitions
+from pqlab.workflows.keeping import listing
+from pqlab.workflows.keeping.noting import note_run
+from pqlab.workflows.keeping.packing import pack_runs
+from pqlab.workflows.measuring import measure
 from pqlab.workflows.notebook_parameters import check_parameters as check_parameters
 from pqlab.workflows.pooling.joining import pool_runs
 
@@ -44,6 +45,7 @@ def run(
     testbed: Place | Testbed | None = None,
     profile: str = "quick",
     path: str | None = None,
+    note: str | None = None,
     **parameters: Any,
 ) -> Run:
     """Measure a study, or resume it if the same measurement was left unfinished.
@@ -54,18 +56,16 @@ def run(
         testbed: A built-in testbed's name, or a testbed file. By default it is the built-in one that suits.
         profile: `quick` or `full`, which sets the parameters that are not given.
         path: `lan` measures a 5G testbed's hosts without the tunnels.
+        note: A note to keep with the run, as `pqlab.note` adds. It has no part in which run is resumed.
         parameters: The study's parameters. One that is `None` takes the profile's value.
     """
     refuse_misspelt_argument(study, parameters)
+    if note is not None and "note" in find_study(study).Parameters.model_fields:
+        # A user's study may have had a parameter of this name before runs had notes.
+        parameters["note"] = note
+        note = None
     prepared = make_study(study, profile, parameters)
-    check_definitions(prepared)
-    hosts = _loaded(testbed) if testbed else unless_named(prepared.built_in_testbed)
-    hosts = hosts.over(path)
-    folder = user_path(out) if out else choose_folder(prepared, hosts)
-    run_campaign(prepared, hosts, folder)
-    if pauses_early(prepared):  # It is unfinished on purpose, which needs no warning.
-        return catalogue.run_class(prepared.name)(folder)
-    return catalogue.load_run(folder)
+    return measure(prepared, out=out, testbed=_loaded(testbed) if testbed else None, path=path, note=note)
 
 
 @public
@@ -91,7 +91,7 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
         out: The new run's folder.
     """
     measured = []
-    for place in [runs] if isinstance(runs, str | Path | Results) else runs:
+    for place in _each_of(runs):
         # From its folder, since a loaded run may be out of date, or leave out some trials.
         results = load(place.folder if isinstance(place, Run) else place)
         if not isinstance(results, Run):
@@ -102,6 +102,47 @@ def pool(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Ru
         measured.append(results)
     pool_runs(measured, user_path(out))
     return catalogue.load_run(user_path(out))
+
+
+@public
+def list_runs(runs: Place | Results | Iterable[Place | Results] | None = None) -> pd.DataFrame:
+    """List stored runs, oldest first, with a row for each. `docs/keeping-runs.md` explains the columns.
+
+    A damaged run has a row too, whose `problem` says what is wrong. No raw rows are read.
+
+    Args:
+        runs: A folder of runs and archives, an archive or a run, or several of those. By default it is `data/runs`.
+    """
+    if runs is None:
+        runs = listing.default_places()
+    places = [_folder_of(place) for place in _each_of(runs)]
+    return listing.as_frame(listing.list_places(places))
+
+
+@public
+def note(run: Place | Results, text: str) -> None:
+    """Add a dated note to a run, which then shows it. Its data stays as it is.
+
+    Args:
+        run: A measured or imported run, or its folder. It may still be measuring.
+        text: The note.
+    """
+    note_run(_folder_of(run), text)
+
+
+@public
+def pack(runs: Place | Results | Iterable[Place | Results], *, out: Place) -> Path:
+    """Put runs into one zip file, with checksums and the data dictionary, and return its path.
+
+    `pqlab.load` opens the file as it is. The same runs give the same bytes.
+
+    Args:
+        runs: A run or a folder of runs, or several of those. Each is packed as it is stored.
+        out: The new file, whose name ends in `.zip`.
+    """
+    archive = user_path(out)
+    pack_runs([_folder_of(place) for place in _each_of(runs)], archive)
+    return archive
 
 
 @public
@@ -118,8 +159,9 @@ def load(
     """Open a run, an import or a published set. Its `table(name)` gives each of its `tables`.
 
     Args:
-        run: A run's folder, or a published set's name such as "hoque2026". It may also be a run that is open
-            already, which then keeps each option that is not given.
+        run: A run's folder, or a published set's name such as "hoque2026". A run in an archive is "x.zip/NAME",
+            or "x.zip" if it is the only one. It may also be a run that is open already, which then keeps each
+            option that is not given.
         study: Refuse anything but a measured run of this study, or of one of these studies.
         intervals: `t`, the default, or `bootstrap` for the bootstrap in cells that have enough trials.
         calibrate: Whether to convert a Pi 5's PMIC readings to board power. `None` follows the testbed file.
@@ -225,8 +267,8 @@ def load_runs(runs: Place | Results | Iterable[Place | Results]) -> dict[str, Re
     """Open one measured run of each study, and return them by study.
 
     Args:
-        runs: A run, several runs, or a folder of runs. From a folder, each study's newest run is taken. From a
-            list, each study's last is taken, with a warning that names any other.
+        runs: A run, several runs, or a folder or an archive of runs. From those, each study's newest run is
+            taken. From a list, each study's last is taken, with a warning that names any other.
     """
     if isinstance(runs, Run):
         return {runs.study: runs}
@@ -348,11 +390,25 @@ def import_trace(
 def _warn_if_replaced(earlier: Results, later: Results) -> None:
     assert isinstance(earlier, Run)
     assert isinstance(later, Run)
-    if not earlier.folder.samefile(later.folder):
+    if not earlier.stored.location.samefile(later.stored.location):
         warn(
             f"{earlier.folder} is left out, since {later.folder} is also a {later.study} run and only one of each "
             "study is used. To use both, join them with `pqlab pool`, or open each with `pqlab.load`."
         )
+
+
+def _each_of(runs: Place | Results | Iterable[Place | Results]) -> Iterable[Place | Results]:
+    if isinstance(runs, str | Path | Results):
+        return [runs]
+    return runs.values() if isinstance(runs, Mapping) else runs
+
+
+def _folder_of(run: Place | Results) -> Path:
+    if isinstance(run, Run | Imported):
+        return run.folder
+    if isinstance(run, Results):
+        raise PqlabError(f"{run.name} is a published set, which has no run folder. Give a run.")
+    return user_path(run)
 
 
 def _loaded(testbed: Place | Testbed) -> Testbed:

@@ -10,21 +10,33 @@ from pathlib import Path
 from pqlab.errors import PqlabError
 
 
-@contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path) -> contextlib.AbstractContextManager[None]:
     """Lock a folder, or refuse if another process has. The kernel releases the lock however this one ends.
 
     Args:
         folder: A folder that exists.
     """
+    refusal = f"another pqlab is writing to {folder}, or packing it. Wait for it, or choose another folder."
+    return _locked(folder, fcntl.LOCK_EX, refusal)
+
+
+def shared(folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Keep writers out of a folder while it is read, or refuse if one is at work. Other readers may join.
+
+    Args:
+        folder: A folder that exists.
+    """
+    return _locked(folder, fcntl.LOCK_SH, f"another pqlab is writing to {folder}. Wait for it to end.")
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, kind: int, refusal: str) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise PqlabError(
-                f"another pqlab is writing to {folder}. Wait for it, or choose another folder."
-            ) from None
+            raise PqlabError(refusal) from None
         yield
     finally:
         os.close(descriptor)

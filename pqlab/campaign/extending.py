@@ -10,6 +10,7 @@ from pqlab.campaign.runner import Campaign, require_available
 from pqlab.campaign.schedule import Schedule
 from pqlab.errors import PqlabError
 from pqlab.store import reader
+from pqlab.store.archive.places import refuse_writing_into_archive
 from pqlab.store.format import SavedTrial
 from pqlab.store.manifest import Design, MeasuredManifest, StoredManifest, is_run, read_manifest
 from pqlab.store.writer import open_writer
@@ -22,6 +23,7 @@ _EXTENDABLE = ("repetitions", "replicates")
 
 def extend_run(folder: Path, testbed: Testbed | None, settings: Mapping[str, Any]) -> None:
     """Measure what a run lacks for the totals in `settings`. By default `testbed` is the one that the run names."""
+    refuse_writing_into_archive(folder)
     if not is_run(folder):
         raise PqlabError(f"{folder} is no run. Give a folder that holds manifest.json.")
     with project_code.errors_located(), open_writer(folder) as writer:

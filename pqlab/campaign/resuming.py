@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
-from pqlab.errors import PqlabError, warn
+from pqlab.errors import PqlabError, say, warn
 from pqlab.store import reader
-from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, read_manifest
+from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, parse_manifest, read_manifest
+from pqlab.store.releases import releases_of, this_release
 from pqlab.store.writer import RunWriter
 from pqlab.study.base import Study
 from pqlab.testbed.testbeds import Testbed
@@ -97,6 +98,16 @@ def require_same(earlier: Mapping[str, Any], now: Mapping[str, Any], folder: Pat
             f"{change.setting} was {change.first} and is now {change.second}" for change in found
         )
         raise PqlabError(f"cannot go on with {folder}, because {causes}. {_REMEDY}")
+
+
+def with_this_release(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Add this pqlab to a manifest's releases, and say so, unless it is the last that worked on the run."""
+    releases = releases_of(parse_manifest(manifest))
+    current = this_release()
+    if current.has_code_of(releases[-1]):
+        return manifest
+    say(f"{folder} was measured by {releases[-1]}, and goes on with {current}. The run records both.")
+    return manifest | {"pqlab_releases": [release.model_dump() for release in [*releases, current]]}
 
 
 def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path | None:

@@ -11,13 +11,14 @@ from typing import Any
 from pqlab import project_code
 from pqlab.campaign.pauses import PauseWatch, watching_for_pauses
 from pqlab.campaign.progress import describe_duration, with_progress
-from pqlab.campaign.resuming import require_same, unfinished_manifest
+from pqlab.campaign.resuming import require_same, unfinished_manifest, with_this_release
 from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
 from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
 from pqlab.campaign.trials import RETRY_WAITS_AFTER_PAUSE_S, TrialRunner
 from pqlab.errors import HostError, PqlabError, say
 from pqlab.interrupts import explain_interrupt
 from pqlab.store.manifest import Design
+from pqlab.store.notes import add_note, read_notes
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.study.base import Study
 from pqlab.testbed.lab import Lab
@@ -28,11 +29,11 @@ PAUSE_AFTER_REPLICATE = "PQLAB_PAUSE_AFTER_REPLICATE"
 """An environment variable, with which `pqlab paper` has a notebook measure only up to one replicate."""
 
 
-def run_campaign(study: Study[Any], testbed: Testbed, folder: Path) -> None:
+def run_campaign(study: Study[Any], testbed: Testbed, folder: Path, note: str | None = None) -> None:
     """Measure every trial of a study that `folder` does not hold yet, unless it is told to pause."""
     require_available(study, testbed)
     with project_code.errors_located(), open_writer(folder) as writer:
-        Campaign(study, testbed, writer, unfinished_manifest(writer, study)).run()
+        Campaign(study, testbed, writer, unfinished_manifest(writer, study), note=note).run()
 
 
 def pauses_early(study: Study[Any]) -> bool:
@@ -68,6 +69,7 @@ class Campaign:
         manifest: The manifest to go on with, as plain JSON. `None` begins a new run.
         is_extension: Whether `manifest` asks for more than the stored one, which it replaces once the hosts
             have passed their checks.
+        note: A note to add to the run, unless it has that note already.
     """
 
     def __init__(
@@ -78,6 +80,7 @@ class Campaign:
         manifest: dict[str, Any] | None,
         *,
         is_extension: bool = False,
+        note: str | None = None,
     ) -> None:
         self._study = study
         self._testbed = study.placed_on(testbed)
@@ -85,6 +88,7 @@ class Campaign:
         self._manifest = manifest
         self._schedule = self._schedule_of(manifest) if manifest else None
         self._is_extension = is_extension
+        self._note = note
         self._is_resuming = manifest is not None and not is_extension
         self._has_started = False
 
@@ -94,6 +98,7 @@ class Campaign:
                 for replicate in range(1, _last_replicate(self._study) + 1):
                     if self._schedule is None or self._schedule.next_blocks(replicate):
                         self._measure_replicate(replicate, watch)
+            self._add_note()  # A run that was stopped just before its end has started no replicate.
             if not pauses_early(self._study):
                 self._writer.finish()
         except KeyboardInterrupt as interrupt:
@@ -163,11 +168,21 @@ class Campaign:
         if self._manifest is None:
             self._manifest = setup | entries_of_new_run(study, lab, warnings)
             self._writer.write_manifest(self._manifest)
-        elif self._is_extension and not self._has_started:
-            self._writer.write_manifest(self._manifest)
+        elif not self._has_started:
+            signed = with_this_release(self._manifest, self._writer.folder)
+            if self._is_extension or signed != self._manifest:
+                self._writer.write_manifest(signed)
+            self._manifest = signed
+        self._add_note()
         if self._schedule is None:
             self._schedule = self._schedule_of(self._manifest)
         return self._schedule
+
+    def _add_note(self) -> None:
+        """Repeating a command resumes its run, and that must not repeat its note."""
+        folder = self._writer.folder
+        if self._note and all(note.text != self._note for note in read_notes(folder)):
+            add_note(folder, self._note)
 
     def _schedule_of(self, manifest: dict[str, Any]) -> Schedule:
         design = Design.model_validate(manifest["design"])

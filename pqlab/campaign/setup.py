@@ -12,7 +12,9 @@ from pqlab import discovery, project_code
 from pqlab.campaign.schedule import BlockContents, Schedule
 from pqlab.errors import PqlabError, say, warn
 from pqlab.records import DisturbanceLimits
+from pqlab.release import VERSION
 from pqlab.store.manifest import Design, ImportedManifest, MeasuredManifest
+from pqlab.store.releases import this_release
 from pqlab.study.base import Study, description_of
 from pqlab.testbed import health
 from pqlab.testbed.five_g import modem
@@ -72,8 +74,8 @@ def contents_of(study: Study[Any]) -> BlockContents:
 
 def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Finding]) -> dict[str, Any]:
     """Make the manifest's entries that only a new run writes. Later replicates are not checked against them."""
-    controller = {"python": platform.python_version()}
-    for package in ("pqlab", "paramiko", "pyarrow"):
+    controller = {"python": platform.python_version(), "pqlab": VERSION}
+    for package in ("paramiko", "pyarrow"):
         controller[package] = version(package)
     design = design_of(study, contents_of(study))
     return {
@@ -87,6 +89,7 @@ def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Findin
         "clock_offsets_s": {name: facts.clock_offset_s for name, facts in lab.facts.items()},
         "findings": [asdict(warning) for warning in warnings],
         "controller": controller,
+        "pqlab_releases": [this_release().model_dump()],
         "description": description_of(study).model_dump(mode="json"),
         "code_sha256": study.code_sha256,
     }

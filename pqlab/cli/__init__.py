@@ -5,10 +5,11 @@ Each command imports what it needs, so that `--help` does not wait for pandas.
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
-from pqlab import project_code
+from pqlab import project_code, release
 from pqlab.cli import importing, judging, keeping, measuring, project, showing
 from pqlab.errors import PqlabError
 from pqlab.workflows.system_errors import system_errors_explained
@@ -21,11 +22,34 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(release.describe_release(release.VERSION, release.own_commit()))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print pqlab's version and commit."
+        ),
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
+
+
 # `--help` lists the commands in this order.
 app.command()(measuring.run)
 app.command()(measuring.extend)
 app.command()(keeping.pool)
+app.command("list")(keeping.list_runs)
 app.command()(showing.show)
+# A note may begin with a dash, as "-3 dB of attenuation" does.
+app.command(context_settings={"ignore_unknown_options": True})(keeping.note)
+app.command()(keeping.pack)
 app.command()(project.paper)
 app.command()(measuring.doctor)
 app.command("testbed")(measuring.control_testbed)

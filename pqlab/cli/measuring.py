@@ -25,15 +25,19 @@ def run(
         str | None, typer.Option(help="lan measures a 5G testbed's hosts without the tunnels.")
     ] = None,
     settings: Settings = None,
+    note: Annotated[str | None, typer.Option(help="A note to keep with the run.")] = None,
 ) -> None:
     """Measure a study. The same command again resumes it if it was interrupted."""
     from pqlab.study.finding import make_study
     from pqlab.typed_input import parse_settings
 
-    # Checked here too, so that a mistake is refused before the statistics are loaded.
-    parameters = make_study(study, profile, parse_settings(settings or [])).chosen
+    # A mistake is refused before the statistics are loaded.
+    prepared = make_study(study, profile, parse_settings(settings or []))
     hosts = given_testbed(testbed)
-    measured = pqlab.run(study, out=out, testbed=hosts, profile=profile, path=path, **parameters)
+
+    from pqlab.workflows.measuring import measure
+
+    measured = measure(prepared, out=out, testbed=hosts, path=path, note=note)
     warn_about(measured)
     print(measured.folder)
 

@@ -20,7 +20,9 @@ OptionalTestbed = Annotated[
 ]
 Settings = Annotated[list[str] | None, _SETTINGS]
 Format = Annotated[str, typer.Option("--format", help="text, csv, json or latex.")]
-RunName = Annotated[str, typer.Argument(help="A run's folder, or a published set such as hoque2026.")]
+RunName = Annotated[
+    str, typer.Argument(help="A run's folder, an archive, or a published set such as hoque2026.")
+]
 
 
 def given_testbed(name_or_file: str | None) -> "LoadedTestbed | None":

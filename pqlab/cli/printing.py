@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from pqlab.errors import warn
+from pqlab.printable import one_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,3 +26,14 @@ def print_table(frame: "pd.DataFrame", output_format: str, results: "Results | N
 def warn_about(results: "Results", lead: str = "") -> None:
     for warning in results.warnings():
         warn(lead + warning)
+
+
+def print_history(results: "Results") -> None:
+    """Print which pqlab made a stored run, and its notes."""
+    from pqlab.results.history import history_rows
+    from pqlab.results.imported import Imported
+    from pqlab.results.run import Run
+
+    if isinstance(results, Run | Imported):
+        for label, text in history_rows(results.stored):
+            print(f"{label}: {one_line(text)}")

@@ -107,7 +107,7 @@ class Results(ShownAsTable):
         """Make the table that a notebook shows for this object."""
         rows = {"study": self.study, **self.setup(), "tables": ", ".join(self.tables)}
         kind = "published set" if self.is_published else "run"
-        return pd.DataFrame(rows.items(), columns=[kind, self.name])
+        return pd.DataFrame([*rows.items(), *self._history_rows()], columns=[kind, self.name])
 
     def claim_rows(self) -> pd.DataFrame:
         """Get the rows that claims are judged on: one for each trial, with its `source` and `repetition`."""
@@ -158,6 +158,10 @@ class Results(ShownAsTable):
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
+
+    def _history_rows(self) -> list[tuple[str, str]]:
+        """The last rows of `overview`: the pqlab that made a stored run, and its notes."""
+        return []
 
     def _as_side(self, trials: pd.DataFrame, results: "Results") -> Side:
         """Split the `trials` of `results` into this study's cells."""

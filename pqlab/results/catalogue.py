@@ -7,16 +7,27 @@ from typing import Any
 from pqlab import discovery, project_code
 from pqlab.errors import PqlabError, unknown_name, warn
 from pqlab.results.base import Results
+from pqlab.results.found_run import FoundRun
 from pqlab.results.imported import Imported
 from pqlab.results.published import Published
-from pqlab.results.run import FoundRun, Run
-from pqlab.store.manifest import ImportedManifest, Manifest, MeasuredManifest, is_run, read_manifest
+from pqlab.results.run import Run
+from pqlab.store.archive.places import archive_of
+from pqlab.store.manifest import (
+    ImportedManifest,
+    Manifest,
+    MeasuredManifest,
+    find_runs,
+    is_run,
+    read_manifest,
+)
 from pqlab.store.published import published_names, read_published
 from pqlab.store.reader import is_finished
+from pqlab.text.formatting import abridged
 from pqlab.typed_input import user_path
 from pqlab.user_files import refuse_path_from_project
 
 _MOST_SUGGESTED_RUNS = 8
+_MOST_NAMED_IN_AN_ARCHIVE = 20
 
 
 def load_results(
@@ -24,6 +35,8 @@ def load_results(
 ) -> Results:
     """Open a measured run, an import or a published set. A folder outranks a published set of its name."""
     folder = user_path(place)
+    if archive_of(folder) == folder:
+        folder = _only_run_in(folder)
     name = str(place).strip().casefold()
     if is_run(folder):
         manifest = read_manifest(folder).record
@@ -59,11 +72,7 @@ def open_run(
     """Open a measured run as its study's class, with no warning."""
     if not is_run(folder):
         refuse_path_from_project(folder)
-        nearby = find_runs(folder) or find_runs(folder.parent)
-        choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
-        raise PqlabError(
-            f"{unknown_name('run', folder, choices)} A run is a folder that holds manifest.json."
-        )
+        raise _unknown_run(folder)
     manifest = read_manifest(folder).record
     if isinstance(manifest, ImportedManifest):
         raise PqlabError(f"{folder} is imported. Give a run that pqlab measured.")
@@ -83,13 +92,6 @@ def reopen(run: Run, changed_options: Mapping[str, Any]) -> Run:
 def run_class(study: str) -> type[Run]:
     """Find the class that opens a study's runs."""
     return discovery.find_subclass(study, "run", Run) or Run
-
-
-def find_runs(folder: Path) -> list[Path]:
-    """List `folder` itself if it is a run, or else the runs directly in it."""
-    if is_run(folder):
-        return [folder]
-    return sorted(filter(is_run, folder.glob("*/")))
 
 
 def measured_runs(folder: Path) -> list[FoundRun]:
@@ -131,6 +133,31 @@ def in_paper_order(studies: Iterable[str]) -> list[str]:
     present = set(studies)
     built_in = [name for name in discovery.built_in_names() if name in present]
     return built_in + sorted(present - set(built_in))
+
+
+def _only_run_in(archive: Path) -> Path:
+    runs = find_runs(archive)
+    if not runs:
+        raise PqlabError(f"{archive} holds no run. Get it again, or pack its runs again.")
+    if len(runs) > 1:
+        choices = abridged(list(map(str, runs)), _MOST_NAMED_IN_AN_ARCHIVE)
+        raise PqlabError(f"{archive} holds {len(runs)} runs. Choose one of them: {choices}.")
+    return runs[0]
+
+
+def _unknown_run(folder: Path) -> PqlabError:
+    archive = archive_of(folder)
+    if archive:
+        runs = find_runs(archive)[:_MOST_NAMED_IN_AN_ARCHIVE]
+        return PqlabError(unknown_name("run", folder, map(str, runs)))
+    missing_archives = [
+        place for place in (folder, folder.parent) if place.suffix == ".zip" and not place.exists()
+    ]
+    if missing_archives:
+        return PqlabError(f"there is no archive {missing_archives[0]}. Check its name and its folder.")
+    nearby = find_runs(folder) or find_runs(folder.parent)
+    choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
+    return PqlabError(f"{unknown_name('run', folder, choices)} A run is a folder that holds manifest.json.")
 
 
 def _can_open(manifest: MeasuredManifest) -> bool:

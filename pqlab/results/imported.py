@@ -11,6 +11,7 @@ from pqlab import algorithms
 from pqlab.errors import PqlabError
 from pqlab.results import integrity
 from pqlab.results.base import Results
+from pqlab.results.history import history_rows
 from pqlab.store.manifest import ImportedManifest
 from pqlab.store.reader import StoredRun
 from pqlab.store.schemas import Schemas
@@ -44,6 +45,7 @@ class Imported(Results):
             causes = self._damage_warnings or [f"{folder} is damaged or unfinished."]
             raise PqlabError(f"{causes[0]} Import {files} again.")
         self._trial = stored.trials[0]
+        self.stored = stored
         self.folder = folder
         self.name = printable_name(folder.resolve())
         self.study = self.record.comparable_study
@@ -85,3 +87,6 @@ class Imported(Results):
         assert rows is not None
         text_columns = [field.name for field in schema if pa.types.is_dictionary(field.type)]
         return rows[schema.names].astype(dict.fromkeys(text_columns, str))
+
+    def _history_rows(self) -> list[tuple[str, str]]:
+        return history_rows(self.stored)

@@ -10,6 +10,7 @@ from pqlab.analysis.alignment import Alignment, find_alignment, reading_interval
 from pqlab.errors import PqlabError, choose, say, warn
 from pqlab.results.catalogue import open_run
 from pqlab.results.meter_windows import offset_text, utc_windows, window_powers_mw
+from pqlab.store.archive.places import refuse_writing_into_archive
 from pqlab.store.manifest import MeasuredManifest, is_run, read_manifest
 from pqlab.store.meter_log import LogOptions, MeterLog, read_meter_log
 from pqlab.store.reader import StoredRun
@@ -85,6 +86,7 @@ def _check_numbers(offset_s: float, volts: float | None) -> None:
 
 
 def _open_measured_run(folder: Path) -> tuple[StoredRun, MeasuredManifest]:
+    refuse_writing_into_archive(folder)
     if not is_run(folder):
         raise PqlabError(f"{folder} is no run. Give --into a folder that holds manifest.json.")
     if not isinstance(read_manifest(folder).record, MeasuredManifest):

@@ -1,12 +1,9 @@
 """A run that pqlab measured: its manifest, its raw rows, its hosts' power, and the default tables."""
 
 import copy
-import os
-import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -17,10 +14,20 @@ from pqlab import discovery
 from pqlab.analysis import attempts, energy, energy_pass, estimates, power, precision, summary
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.records import DisturbanceLimits
-from pqlab.results import baselines, default_tables, host_words, integrity, stored_tables, with_and_without
+from pqlab.results import (
+    baselines,
+    default_tables,
+    extent,
+    host_words,
+    integrity,
+    stored_tables,
+    with_and_without,
+)
 from pqlab.results.base import Results, TableMakers, design_headline, refuse_standard_name
 from pqlab.results.disturbance import Disturbance
 from pqlab.results.five_g_path import FiveGPath
+from pqlab.results.found_run import FoundRun
+from pqlab.results.history import history_rows
 from pqlab.results.meter_windows import clock_warnings
 from pqlab.results.noise_floor import NoiseFloor
 from pqlab.results.side_by_side import Rerun
@@ -37,15 +44,6 @@ INTERVAL_KINDS = ("t", "bootstrap")
 
 _SAMPLED_TABLES = ("samples", "rails")
 _DERIVED_TABLES = ("hosts", "power", "disturbance", "with_and_without", "aborted")
-
-
-@dataclass(frozen=True)
-class FoundRun:
-    """A measured run of which only the manifest has been read."""
-
-    folder: Path
-    manifest: MeasuredManifest
-    is_finished: bool
 
 
 class Run(Results):
@@ -285,24 +283,12 @@ class Run(Results):
     @property
     def pools_unequal_replicates(self) -> bool:
         """Whether this is a pool in which some replicates have more blocks than its manifest plans."""
-        pooled = [
-            trial for trial in self.stored.all_trials if trial.replicate <= len(self.record.pooled_from)
-        ]
-        trial_counts = Counter(trial.replicate for trial in pooled if trial.replaces is None)
-        return len(set(trial_counts.values())) > 1
+        return extent.pools_unequal_replicates(self.stored, self.record)
 
     @property
     def size(self) -> precision.RunSize:
         """How many blocks and replicates the run has, and the command that adds more."""
-        repetitions = self.record.parameters["repetitions"]
-        if self.record.design is None:
-            return precision.RunSize(repetitions, self.replicate_count, is_finished=self.stored.is_finished)
-        command = ["pqlab", "extend", os.path.relpath(self.folder)]
-        if self.record.testbed.endswith((".yml", ".yaml")):
-            command += ["--testbed", self.record.testbed]
-        return precision.RunSize(
-            repetitions, self.replicate_count, shlex.join(command), self.stored.is_finished
-        )
+        return extent.size_of(self.stored, self.record, self.replicate_count)
 
     def restricted_to(self, trials: Iterable[StoredTrial]) -> Self:
         """Make a view of this run whose tables are made from other `trials`."""
@@ -354,18 +340,8 @@ class Run(Results):
 
     def progress(self) -> dict[str, str]:
         """Make the last rows of `setup`: how many trials there are, and when they began."""
-        minute = self.record.started_utc[:16].replace("T", " ")
-        rows = {
-            "replicates": str(self.replicate_count),
-            "trials": integrity.describe_trial_count(self.stored),
-        }
-        if self.record.pooled_from:
-            rows["pooled from"] = ", ".join(dict.fromkeys(origin.run for origin in self.record.pooled_from))
-        if self.pools_unequal_replicates:
-            rows["repetitions"] = f"{self.record.parameters['repetitions']} or more"
-        if self.omits_disturbed:
-            rows["left out"] = self._disturbed_blocks_in_words()
-        return rows | {"started": f"{minute} UTC"}
+        left_out = self._disturbed_blocks_in_words() if self.omits_disturbed else ""
+        return extent.progress_rows(self.stored, self.record, self.replicate_count, left_out)
 
     def labels(self) -> dict[str, Any]:
         """Make the columns that say where the numbers of `trials` and `summary` came from."""
@@ -378,6 +354,9 @@ class Run(Results):
     def no_trial_yet(self) -> PqlabError:
         """Make the error for a table that needs at least one trial."""
         return NoTrialYetError(f"{self.name} has no finished trial yet. Repeat its command to resume it.")
+
+    def _history_rows(self) -> list[tuple[str, str]]:
+        return history_rows(self.stored)
 
     def _as_rerun(self, other: Results) -> Rerun | None:
         if not isinstance(other, Run):

@@ -5,6 +5,7 @@ trials.jsonl, trials.copy.jsonl      a line for each trial that was begun, abort
 journal                              the trials' raw tables, until the run is finished (`journal.py`)
 tables/attempts/001.parquet          a raw table of a finished run (`packing.py`, `table_files.py`)
 traces/                              meter logs imported later
+notes/                               the user's notes (`notes.py`)
 
 Formats 1 and 2 have a folder for each trial instead (`trial_folders.py`).
 """
@@ -16,6 +17,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,6 +35,7 @@ TRIAL_LOG_COPY = "trials.copy.jsonl"
 JOURNAL = "journal"
 TABLES = "tables"
 TRACES = "traces"
+NOTES = "notes"
 SEAL = "record_crc32"
 """The key under which a JSON file has the checksum of its other entries."""
 
@@ -117,6 +120,10 @@ class SavedTrial(StartedTrial):
     outside_use: dict[str, OutsideUse] = {}
     tables: dict[str, Extent] = {}
     """Where the journal held each table that has rows. The checksum also identifies those rows in a Parquet file."""
+
+
+def now_utc() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def labelled(table: pa.Table, labels: Mapping[str, Any]) -> pa.Table:

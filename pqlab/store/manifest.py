@@ -9,6 +9,8 @@ import pydantic
 
 from pqlab.errors import PqlabError
 from pqlab.records import DisturbanceLimits, FiveGRecord, HostRecord, NetworkHostRecord, Record
+from pqlab.release import Commit, describe_release
+from pqlab.store.archive.places import on_disk
 from pqlab.store.format import FORMAT_VERSION, MANIFEST, MANIFEST_COPY, has_broken_seal, partial_of
 
 Entries = TypeVar("Entries", bound=Record)
@@ -65,6 +67,21 @@ class ReplicateOrigin(Record):
     seed: int | None
 
 
+class Release(Record):
+    """A pqlab that worked on a run."""
+
+    version: str
+    commit: Commit | None
+    since_utc: str
+    """When it began. The trials from then on are its own, until the next release's time."""
+
+    def has_code_of(self, other: "Release") -> bool:
+        return (self.version, self.commit) == (other.version, other.commit)
+
+    def __str__(self) -> str:
+        return describe_release(self.version, self.commit)
+
+
 class _Manifest(Record):
     format_version: int
     started_utc: str
@@ -72,6 +89,8 @@ class _Manifest(Record):
     planned_trials: int
     pqlab_run_id: str | None = None
     """A random name, which every line of the run's log repeats. Runs of earlier releases have none."""
+    pqlab_releases: tuple[Release, ...] = ()
+    """The pqlab that began the run, and then each other one that went on with it. Older runs have none."""
     record_crc32: int | None = None
     """The checksum of the other entries. Runs of earlier releases have none."""
 
@@ -216,7 +235,15 @@ class StoredManifest:
 
 
 def is_run(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() or (folder / MANIFEST_COPY).is_file()
+    location = on_disk(folder)
+    return (location / MANIFEST).is_file() or (location / MANIFEST_COPY).is_file()
+
+
+def find_runs(folder: Path) -> list[Path]:
+    """List `folder` itself if it is a run, or else the runs directly in it. It may be an archive."""
+    if is_run(folder):
+        return [folder]
+    return sorted(folder / inner.name for inner in on_disk(folder).glob("*/") if is_run(inner))
 
 
 def read_manifest(folder: Path) -> StoredManifest:
@@ -261,7 +288,7 @@ def parse_manifest(content: dict[str, Any]) -> Manifest:
 def read_json_object(file: Path) -> dict[str, Any]:
     """Read a JSON object. It is empty if the file is missing or holds anything else."""
     try:
-        content = json.loads(file.read_bytes())
+        content = json.loads(on_disk(file).read_bytes())
     except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}

@@ -77,6 +77,9 @@ def _pack_table(folder: Path, name: str, trials: Sequence[SavedTrial]) -> None:
 
 def _new_file(folder: Path, name: str) -> Path:
     table_folder = folder / layout.TABLES / name
+    # The name may come from the log of someone else's run, which is being pooled.
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise PqlabError(f"a table's name, '{name}', leads out of the run. Leave out the run that has it.")
     table_folder.mkdir(parents=True, exist_ok=True)
     layout.sync(table_folder.parent)
     layout.sync(folder)

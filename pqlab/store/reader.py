@@ -10,6 +10,7 @@ import pyarrow as pa
 from pqlab.errors import PqlabError
 from pqlab.store import belonging, journal, table_files, trial_folders, trial_log
 from pqlab.store import format as layout
+from pqlab.store.archive.places import on_disk
 from pqlab.store.format import AbortedTrial, SavedTrial
 from pqlab.store.manifest import Manifest, MeasuredManifest, read_manifest
 from pqlab.store.schemas import HOST_TABLES, Schemas, from_words
@@ -28,6 +29,8 @@ class StoredRun:
     def __init__(self, folder: Path, schemas: Schemas | None = None) -> None:
         """`schemas` are the study's raw tables. They are added to those that the manifest records."""
         self.folder = folder
+        self.location = on_disk(folder, with_rows=True)
+        """Where its files are read. That is `folder`, unless the run is in an archive."""
         self.manifest = read_manifest(folder)
         self.study_schemas = {**self._recorded_schemas(), **(schemas or {})}
         self.schemas: Schemas = {**HOST_TABLES, **self.study_schemas}
@@ -47,7 +50,7 @@ class StoredRun:
         self.damaged = self.manifest.damaged_files + left_out.damaged
         self.repeated = left_out.repeated
         self.foreign = left_out.foreign + [self.place_of(trial) for trial in membership.foreign]
-        self.stray = left_out.stray + _stray_files(folder)
+        self.stray = left_out.stray + _stray_files(self.location)
         self.out_of_order = [self.place_of(trial) for trial in membership.out_of_order]
         starts = [*self._aborted, *(trial.record for trial in self.all_trials)]
         self.has_odd_start_time = belonging.has_odd_start_time(record, starts)
@@ -93,13 +96,13 @@ class StoredRun:
 
     def _read_contents(self) -> RunContents:
         record = self.manifest.record
-        has_folders = (self.folder / trial_folders.TRIALS).is_dir()
-        has_log = (self.folder / layout.TRIAL_LOG).is_file()
+        has_folders = (self.location / trial_folders.TRIALS).is_dir()
+        has_log = (self.location / layout.TRIAL_LOG).is_file()
         is_layout_clear = has_folders != has_log
         if is_layout_clear and has_folders != self._has_trial_folders:
             raise self.manifest_error(f"it says format {record.format_version}, and they are in another")
         if self._has_trial_folders:
-            return trial_folders.read_contents(self.folder, record.planned_trials, self.schemas)
+            return trial_folders.read_contents(self.location, record.planned_trials, self.schemas)
         return _read_log_and_tables(self.folder, record, self.schemas)
 
     def _require_manifest_fits(self, found_trials: Sequence[StoredTrial]) -> None:
@@ -132,7 +135,7 @@ def is_finished(folder: Path) -> bool:
     """Whether a run has come to its end, so that there is nothing to resume. No trial is read."""
     record = read_manifest(folder).record
     if record.format_version <= trial_folders.LAST_FORMAT:
-        return trial_folders.is_finished(folder, record.planned_trials)
+        return trial_folders.is_finished(on_disk(folder), record.planned_trials)
     return trial_log.says_finished(folder, record)
 
 
@@ -141,15 +144,16 @@ class _RawTables:
 
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self._folder = folder
-        self.files = {name: TableFiles(folder, name) for name in names}
+        self._location = on_disk(folder, with_rows=True)
+        self.files = {name: TableFiles(self._location, name) for name in names}
 
     def read(self, trial: SavedTrial, name: str, columns: Sequence[str] | None) -> pa.Table:
         if not self.files[name].holds(trial):
-            stream = journal.open_table(self._folder, trial.tables[name])
+            stream = journal.open_table(self._location, trial.tables[name])
             if stream is not None:
                 return stream.read_all()
             # The writer has finished the run since it was opened here, and has deleted the journal.
-            self.files[name] = TableFiles(self._folder, name)
+            self.files[name] = TableFiles(self._location, name)
         if self.files[name].holds(trial):
             with contextlib.suppress(OSError):
                 return self.files[name].read(trial, columns)
@@ -162,7 +166,8 @@ def _read_log_and_tables(folder: Path, manifest: Manifest, schemas: Schemas) -> 
     has_finished = trial_log.says_finished(folder, manifest)
     log = trial_log.read_log(folder, manifest)
     records = log.saved()
-    in_journal = [_tables_in_journal(folder, record) for record in records]
+    location = on_disk(folder, with_rows=True)
+    in_journal = [_tables_in_journal(location, record) for record in records]
     source = _RawTables(folder, sorted({name for record in records for name in record.tables}))
 
     trials = []
@@ -178,7 +183,7 @@ def _read_log_and_tables(folder: Path, manifest: Manifest, schemas: Schemas) -> 
         not_yet_named = [trial.number for trial in lost if not files.reports_damage_to(trial)]
         if not_yet_named:
             left_out.damaged.append(
-                _place_of_lost_rows(folder, name, describe_numbers("trial", not_yet_named))
+                _place_of_lost_rows(location, name, describe_numbers("trial", not_yet_named))
             )
     return RunContents(trials, log.aborted(), unreadable_count=0, is_finished=has_finished, left_out=left_out)
 

@@ -200,6 +200,18 @@ def stray_files(folder: Path) -> list[Path]:
     return sorted(file for file in files if not (file.stem.isdecimal() and file.suffix == ".parquet"))
 
 
+def broken_files(folder: Path) -> list[str]:
+    """Name the Parquet files that are missing or cut short, going by their footers alone."""
+    if not (folder / layout.TABLES).is_dir():
+        return [layout.TABLES]
+    broken = []
+    for footer_copy in sorted(folder.glob(f"{layout.TABLES}/*/_*.footer")):
+        file = footer_copy.with_name(f"{footer_copy.stem.removeprefix('_')}.parquet")
+        if file.stem.isdecimal() and read_footer_bytes(file) != _read_footer_copy(file):
+            broken.append(str(file.relative_to(folder)))
+    return broken
+
+
 def footer_copy_of(file: Path) -> Path:
     """Name the copy of a file's footer. Parquet readers that are given the folder skip a name that begins with _."""
     return file.with_name(f"_{file.stem}.footer")

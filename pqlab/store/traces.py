@@ -14,7 +14,6 @@ from pqlab.store import format as layout
 from pqlab.store.manifest import read_json_object
 from pqlab.store.reader import StoredRun
 from pqlab.store.stored_trial import LeftOut
-from pqlab.store.writer import now_utc
 
 
 class TraceOrigin(Record):
@@ -75,7 +74,7 @@ def add_trace(folder: Path, host: str, trace: pd.DataFrame, origin: TraceOrigin)
             pq.write_table(pa.Table.from_pandas(trace, preserve_index=False), sink, compression="zstd")
         layout.sync(partial)
         record = _TraceRecord(
-            **dict(origin), host=host, imported_utc=now_utc(), crc32=layout.checksum(partial)
+            **dict(origin), host=host, imported_utc=layout.now_utc(), crc32=layout.checksum(partial)
         )
         # The record is published last, since a trace counts only once it has one. Until then, its partial file
         # tells a reader that the record was not lost.
@@ -100,7 +99,7 @@ def read_traces(run: StoredRun) -> Traces:
     left_out = traces.left_out
     records: list[_TraceRecord] = []
     oldest_first = []
-    for record_file in _record_files(run.folder):
+    for record_file in _record_files(run.location):
         table_file = record_file.with_suffix(".parquet")
         record = _read_record(record_file)
         if record is None:
@@ -122,7 +121,7 @@ def read_traces(run: StoredRun) -> Traces:
         # Only the last import of a log counts. An earlier one, with a wrong offset, may cover other trials.
         if not any(trace.is_same_log_as(newer) for newer in traces.newest_first):
             traces.newest_first.append(trace)
-    left_out.add(_files_without_a_record(run.folder))
+    left_out.add(_files_without_a_record(run.location))
     return traces
 
 

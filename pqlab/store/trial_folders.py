@@ -19,6 +19,7 @@ from pqlab.store.stored_trial import LeftOut, RunContents, StoredTrial
 
 LAST_FORMAT = 2
 TRIALS = "trials"
+UNFINISHED = "unfinished"
 
 _TRIAL_RECORD = "trial.json"
 _START_OF_A_TRIAL = re.compile(r"\d+-\d+")
@@ -68,7 +69,7 @@ def read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCon
         else:
             trials.append(_checked_trial(path, record, schemas))
             left_out.damaged += [f"{place}/{name}.parquet" for name in sorted(trials[-1].damaged_tables)]
-    left_out.damaged += _gaps(folder, max((trial.number for trial in trials), default=0))
+    left_out.damaged += gaps(folder, max((trial.number for trial in trials), default=0))
     return RunContents(
         trials, _aborted(folder), unreadable_count, is_finished(folder, planned_trials), left_out
     )
@@ -77,6 +78,12 @@ def read_contents(folder: Path, planned_trials: int, schemas: Schemas) -> RunCon
 def is_finished(folder: Path, planned_trials: int) -> bool:
     """Whether each planned trial has its folder."""
     return all((folder / place_of(number)).is_dir() for number in range(1, planned_trials + 1))
+
+
+def saved_numbers(folder: Path, planned_trials: int) -> list[int]:
+    """List the numbers of the planned trials that have a folder. No file is read."""
+    paths = folder.glob(f"{TRIALS}/*/")
+    return [int(path.name) for path in paths if _is_planned(path, planned_trials)]
 
 
 def place_of(number: int) -> str:
@@ -91,7 +98,7 @@ def _is_planned(path: Path, planned_trials: int) -> bool:
     return path.name == f"{number:05}" and 1 <= number <= planned_trials
 
 
-def _gaps(folder: Path, last_number: int) -> list[str]:
+def gaps(folder: Path, last_number: int) -> list[str]:
     """Name the folders that are gone. Trials were saved in the order of their numbers."""
     places = map(place_of, range(1, last_number))
     return [f"{place} (which is missing)" for place in places if not (folder / place).is_dir()]
@@ -114,7 +121,7 @@ def _checked_trial(path: Path, record: _TrialRecord, schemas: Schemas) -> Stored
 
 def _aborted(folder: Path) -> list[AbortedTrial]:
     aborted = []
-    for file in sorted(folder.glob(f"unfinished/*/{_TRIAL_RECORD}")):
+    for file in sorted(folder.glob(f"{UNFINISHED}/*/{_TRIAL_RECORD}")):
         if not _START_OF_A_TRIAL.fullmatch(file.parent.name):
             continue  # Such as a file manager's "00001-1 copy".
         try:

@@ -17,6 +17,7 @@ import pydantic
 from pqlab.errors import PqlabError
 from pqlab.records import Record
 from pqlab.store import format as layout
+from pqlab.store.archive.places import on_disk
 from pqlab.store.format import AbortedTrial, SavedTrial, StartedTrial
 from pqlab.store.manifest import Manifest
 from pqlab.store.stored_trial import LeftOut, describe_numbers
@@ -175,6 +176,11 @@ def says_finished(folder: Path, manifest: Manifest) -> bool:
     return False
 
 
+def equals_its_copy(folder: Path) -> bool:
+    """Whether the log and its copy have the same lines, as they do in a finished run that is not damaged."""
+    return _read_lines(folder / layout.TRIAL_LOG) == _read_lines(folder / layout.TRIAL_LOG_COPY)
+
+
 def add_event(folder: Path, event: Event) -> None:
     file = folder / layout.TRIAL_LOG
     _mend_last_line(file)
@@ -223,7 +229,7 @@ def _joined(lines: Iterable[bytes]) -> bytes:
 def _read_lines(file: Path) -> list[bytes]:
     """Read a file's lines, without a last one that a crash has cut short or that is still being written."""
     try:
-        content = file.read_bytes()
+        content = on_disk(file).read_bytes()
     except OSError:
         return []
     # Git may have changed the line ends.

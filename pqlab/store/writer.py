@@ -5,25 +5,22 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from pqlab.folders import disk_errors, exclusive
 from pqlab.store import format as layout
 from pqlab.store import journal, trial_log
-from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial
+from pqlab.store.archive.places import refuse_writing_into_archive
+from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial, now_utc
 from pqlab.store.manifest import Manifest, is_copy_pending, is_run, parse_manifest, read_manifest
 from pqlab.store.packing import pack_journal
-
-
-def now_utc() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 @contextlib.contextmanager
 def open_writer(folder: Path) -> Iterator["RunWriter"]:
     """Create and lock a run folder. A new folder is removed again if nothing was written to it."""
+    refuse_writing_into_archive(folder)
     with disk_errors(folder):
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)

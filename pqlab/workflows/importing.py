@@ -13,6 +13,7 @@ from pqlab.store.format import Measurement, PlannedTrial
 from pqlab.store.imports import NOT_STATED, Reading
 from pqlab.store.manifest import ImportedFile, ImportedManifest, ImportRecord, is_run, read_manifest
 from pqlab.store.reader import is_finished
+from pqlab.store.releases import this_release
 from pqlab.store.writer import open_writer
 from pqlab.studies.handshakes import schema as handshakes_schema
 from pqlab.studies.handshakes.readers import join_handshakes, read_handshakes
@@ -126,6 +127,7 @@ def _save(folder: Path, study: str, record: ImportRecord, tables: dict[str, pa.T
                 "study": ImportedManifest.study_entry(study),
                 "imported": record.model_dump(mode="json"),
                 "planned_trials": 1,
+                "pqlab_releases": [this_release().model_dump()],
                 # Every manifest has these three, so a user's script may rely on them.
                 "parameters": {},
                 "hosts": {},

@@ -5,6 +5,7 @@ import pwd
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pypdf
@@ -13,6 +14,7 @@ from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
 from support.paths import BIN, ROOT
 
 import pqlab
+from pqlab.release import own_commit
 from pqlab.resources import locate
 from pqlab.toolchain import compilers
 
@@ -70,6 +72,13 @@ def test_an_installed_pqlab_measures_and_builds_the_paper(source, tmp_path):
     assert runs["handshakes"].table("summary")["completed"].sum() > 0
     assert runs["handshakes"].manifest["testbed"] == "local" or Path("/usr/sbin/sshd").exists()
     assert runs["primitives"].table("cross_checks")["agrees"].all()
+
+    succeed(venv / "pqlab", "pack", "data/runs", "--out", "runs.zip", env=bare)
+    assert "manual/data.md" in zipfile.ZipFile(tmp_path / "runs.zip").namelist()
+    (made_by,) = pqlab.load_runs(tmp_path / "runs.zip")["handshakes"].record.pqlab_releases
+    assert made_by.version == pqlab.__version__
+    if own_commit():
+        assert made_by.commit.hash == own_commit().hash
 
     study = tmp_path / "my study"
     succeed(venv / "pqlab", "new", study, env=bare)

@@ -12,7 +12,7 @@ from pqlab.analysis.energy_pass import timing_rows
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
 from pqlab.errors import PqlabError
-from pqlab.results.run import FoundRun
+from pqlab.results.found_run import FoundRun
 from pqlab.studies.handshakes import twins
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.latency_parts import latency_parts

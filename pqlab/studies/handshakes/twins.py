@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pqlab.results import catalogue
 from pqlab.results.five_g_path import FiveGPath
-from pqlab.results.run import FoundRun
+from pqlab.results.found_run import FoundRun
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.tls.harness import harness_of
 

@@ -9,7 +9,7 @@ from pqlab import discovery
 from pqlab.errors import PqlabError, say, unknown_name, warn
 from pqlab.project_code import ProjectCodeError
 from pqlab.resources import locate
-from pqlab.store.manifest import is_run
+from pqlab.store.manifest import find_runs
 from pqlab.study.base import Study
 from pqlab.study.finding import find_study, make_study
 from pqlab.testbed.five_g import installation, one_machine
@@ -118,8 +118,7 @@ def _check_own_files() -> None:
 
 def _require_a_run(source: Path) -> None:
     """Refuse a folder that holds no run. Unlike choosing among its runs, this needs no slow import."""
-    folder = user_path(source)
-    if not any(map(is_run, [folder, *folder.glob("*/")])):
+    if not find_runs(user_path(source)):
         raise PqlabError(
             f"there is no run in {source}. Give a folder of runs, such as data/reference or data/runs."
         )

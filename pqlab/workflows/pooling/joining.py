@@ -9,9 +9,12 @@ from pqlab.errors import PqlabError, say, warn
 from pqlab.folders import new_folder
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
+from pqlab.store.archive.places import refuse_writing_into_archive
 from pqlab.store.format import Measurement, StartedTrial
-from pqlab.store.manifest import ReplicateOrigin
+from pqlab.store.manifest import Release, ReplicateOrigin
+from pqlab.store.notes import add_note, read_notes
 from pqlab.store.reader import StoredTrial
+from pqlab.store.releases import only_changes, releases_of
 from pqlab.store.traces import copy_traces
 from pqlab.store.writer import RunWriter, open_writer
 from pqlab.text.formatting import counted
@@ -48,6 +51,7 @@ class _Offsets:
 
 def pool_runs(runs: Sequence[Run], folder: Path) -> None:
     """Copy `runs` into the new run `folder`, with their replicates in the order given."""
+    refuse_writing_into_archive(folder)
     require_poolable(runs)
     for run in runs:
         if run.folder.resolve() in folder.resolve().parents:
@@ -59,7 +63,9 @@ def pool_runs(runs: Sequence[Run], folder: Path) -> None:
         offsets = _Offsets()
         for run in runs:
             _copy_trials(run, writer, offsets)
-            copy_traces(run.folder, staging)
+            copy_traces(run.stored.location, staging)
+            for note in read_notes(run.stored.location):
+                add_note(staging, f"On {run.name}: {note.text}", note.written)
             offsets = offsets.after(run.stored.all_trials)
         writer.finish()
     say(f"pooled {counted(len(runs), 'run')} into {folder}, as {counted(offsets.replicates, 'replicate')}")
@@ -91,11 +97,20 @@ def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:
         "requested": smallest.record.requested | total,
         "findings": [finding.model_dump() for finding in findings],
         "pooled_from": [origin.model_dump() for origin in origins],
+        "pqlab_releases": [release.model_dump() for release in _releases_that_measured(runs)],
     }
     if smallest.record.design:
         energy_blocks = min(run.record.design.energy_blocks for run in runs if run.record.design)
         manifest["design"] = smallest.manifest["design"] | total | {"energy_blocks": energy_blocks}
     return manifest
+
+
+def _releases_that_measured(runs: Sequence[Run]) -> list[Release]:
+    """List the releases that measured the runs. The one that pools them measures nothing, and is not among them."""
+    releases = []
+    for run in runs:
+        releases += releases_of(run.record)
+    return only_changes(sorted(releases, key=lambda release: release.since_utc))
 
 
 def _planned_blocks(run: Run) -> tuple[int, int]:

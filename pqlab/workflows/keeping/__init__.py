@@ -1,0 +1,1 @@
+"""Keeping runs: listing them, adding notes, and packing them into an archive."""

@@ -1,0 +1,184 @@
+"""`pqlab list`: a row for each stored run. No raw rows are read, so hundreds of runs take a moment."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+
+import pandas as pd
+
+from pqlab.display import text_table
+from pqlab.errors import PqlabError
+from pqlab.printable import one_line
+from pqlab.store.archive.places import archive_of, on_disk
+from pqlab.store.manifest import ImportedManifest, find_runs, read_manifest
+from pqlab.store.notes import Note, read_notes
+from pqlab.store.reader import runs_folder
+from pqlab.store.releases import releases_of
+from pqlab.store.survey import looks_like_a_run, survey
+from pqlab.user_files import storable
+
+_DAMAGED = "damaged"
+_MOST_NOTE_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    """What is known of a run without reading its rows. Of a damaged one, that may be only its name."""
+
+    name: str
+    """Its place within the folder that was listed, such as "monday" or "x.zip/monday"."""
+    folder: str
+    """The place that `pqlab.load` takes."""
+    state: str
+    """`finished`, `unfinished` or `damaged`."""
+    study: str | None = None
+    source: str | None = None
+    """`measured` or `imported`."""
+    started_utc: str | None = None
+    testbed: str | None = None
+    path: str | None = None
+    ran: str | None = None
+    """The kind of radio access network, on a 5G path."""
+    profile: str | None = None
+    trials: int | None = None
+    planned_trials: int | None = None
+    made_by: str | None = None
+    notes: tuple[Note, ...] = ()
+    problem: str | None = None
+
+
+def default_places() -> list[Path]:
+    """Name the folder that runs go to, if there is one yet."""
+    return [runs_folder()] if runs_folder().is_dir() else []
+
+
+def list_places(places: Sequence[Path]) -> list[ListedRun]:
+    """List the runs in some folders and archives, oldest first. A place may also be one run."""
+    listed = []
+    for place in places:
+        # With several places, two runs may have the same name within their own.
+        listed += _listed_in(place, is_named_in_full=len(places) > 1)
+    return sorted(listed, key=lambda run: (run.started_utc is None, run.started_utc or "", run.name))
+
+
+def as_frame(runs: Sequence[ListedRun]) -> pd.DataFrame:
+    """Make the table that `pqlab.list_runs` returns. A run's notes are one text, with a line for each."""
+    rows = [asdict(run) | {"notes": "\n".join(map(str, run.notes))} for run in runs]
+    frame = pd.DataFrame(rows, columns=[column.name for column in fields(ListedRun)])
+    frame["started_utc"] = pd.to_datetime(frame["started_utc"], utc=True, format="ISO8601", errors="coerce")
+    frame = frame.astype({"trials": "Int64", "planned_trials": "Int64"})
+    return frame[[*frame.columns.drop("folder"), "folder"]]
+
+
+def for_reading(runs: Sequence[ListedRun]) -> pd.DataFrame:
+    """Make the narrower table for people, in which every cell is text."""
+    return pd.DataFrame([_readable_row(run) for run in runs])
+
+
+def as_text(runs: Sequence[ListedRun]) -> str:
+    """Write a line for each run, and below them what is wrong with each damaged one."""
+    table = for_reading(runs)
+    problems = [one_line(run.problem) for run in runs if run.problem]
+    lines = text_table(table.columns, table.itertuples(index=False))
+    return "\n".join([lines, "", *problems]).rstrip()
+
+
+def _listed_in(place: Path, *, is_named_in_full: bool) -> list[ListedRun]:
+    archive = archive_of(place)
+    if archive == place or (archive is None and looks_like_a_run(place)):
+        found = [place]
+        base = place.parent
+    elif archive:
+        found = [run for run in find_runs(archive) if run.name == on_disk(place).name]
+        base = archive.parent
+        if not found:
+            raise PqlabError(f"there is no run {place}. `pqlab list {archive}` names those that it holds.")
+    elif place.is_dir():
+        found = [inner for inner in place.iterdir() if looks_like_a_run(inner) or archive_of(inner)]
+        base = place
+    else:
+        raise PqlabError(f"{place} is no folder or archive. Give a folder of runs, such as data/runs.")
+
+    listed = []
+    for inner in found:
+        listed += _listed_at(inner, None if is_named_in_full else base)
+    return listed
+
+
+def _listed_at(place: Path, base: Path | None) -> list[ListedRun]:
+    """List one run, or the runs of one archive."""
+    try:
+        if archive_of(place) != place:
+            return [_listed_run(place, base)]
+        runs = find_runs(place)
+        if not runs:
+            raise PqlabError(f"{place} holds no run. Get it again, or pack its runs again.")
+    except PqlabError as error:
+        return [ListedRun(_name_of(place, base), storable(str(place)), _DAMAGED, problem=str(error))]
+    return [_listed_at(run, base)[0] for run in runs]
+
+
+def _listed_run(folder: Path, base: Path | None) -> ListedRun:
+    manifest = read_manifest(folder)
+    record = manifest.record
+    found = survey(folder, manifest)
+    state = "finished" if found.is_finished else "unfinished"
+    problem = None
+    if found.damaged:
+        state = _DAMAGED
+        problem = storable(f"{found.damaged[0]} in {folder} is damaged. `pqlab show` says what is left out.")
+    listed = ListedRun(
+        name=_name_of(folder, base),
+        folder=storable(str(folder)),
+        state=state,
+        started_utc=record.started_utc,
+        made_by="; ".join(map(str, releases_of(record))),
+        notes=tuple(read_notes(on_disk(folder))),
+        problem=problem,
+    )
+    if isinstance(record, ImportedManifest):
+        return replace(listed, study=record.comparable_study, source="imported")
+    return replace(
+        listed,
+        study=record.study,
+        source="measured",
+        testbed=record.testbed,
+        path=record.path,
+        ran=record.five_g.ran if record.path == "5g" else None,
+        profile=record.profile,
+        trials=found.saved_count,
+        planned_trials=record.planned_trials,
+    )
+
+
+def _name_of(place: Path, base: Path | None) -> str:
+    if base is None:
+        return storable(str(place))
+    # The folder "." has no name of its own.
+    return storable(place.resolve().name if place == base else str(place.relative_to(base)))
+
+
+def _readable_row(run: ListedRun) -> dict[str, str]:
+    progress = run.state
+    if run.planned_trials is not None:
+        progress = f"{run.trials}/{run.planned_trials} {run.state}"
+    return {
+        "run": run.name,
+        "study": run.study or "",
+        "source": run.source or "",
+        "started (UTC)": (run.started_utc or "")[:16].replace("T", " "),
+        "testbed": run.testbed or "",
+        "path": f"{run.path}, {run.ran} RAN" if run.ran else run.path or "",
+        "profile": run.profile or "",
+        "trials": progress,
+        "last note": _last_note(run.notes),
+    }
+
+
+def _last_note(notes: Sequence[Note]) -> str:
+    if not notes:
+        return ""
+    text = one_line(notes[-1].text)
+    if len(text) > _MOST_NOTE_CHARACTERS:
+        text = text[: _MOST_NOTE_CHARACTERS - 1] + "…"
+    return text if len(notes) == 1 else f"{text} (and {len(notes) - 1} earlier)"

@@ -1,0 +1,111 @@
+"""`pqlab pack`: putting runs into one archive, with their checksums and the data dictionary."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from pqlab.errors import PqlabError, say, warn
+from pqlab.folders import shared
+from pqlab.resources import shipped
+from pqlab.results import integrity
+from pqlab.store.archive import contents
+from pqlab.store.archive.places import on_disk, refuse_writing_into_archive
+from pqlab.store.archive.run_files import find_files
+from pqlab.store.archive.writing import ArchiveWriter, new_archive, require_new_archive
+from pqlab.store.manifest import MeasuredManifest, find_runs
+from pqlab.store.reader import StoredRun
+from pqlab.store.traces import read_traces
+from pqlab.studies.handshakes.twins import find_lan_twin
+from pqlab.text.formatting import abridged, counted
+from pqlab.user_files import printable_name
+from pqlab.workflows.keeping.readme import PackedRun, readme_text
+
+_RESERVED_NAMES = {name.casefold() for name in (contents.CHECKSUMS, contents.README, contents.MANUAL)}
+_MOST_NAMED_FILES = 5
+_IF_OVERSIZED = "Pack fewer runs in each archive."
+
+
+def pack_runs(places: Sequence[Path], archive: Path) -> None:
+    """Write the new `archive`. Each of `places` is a run, or a folder or an archive of runs."""
+    require_new_archive(archive)
+    refuse_writing_into_archive(archive)
+    folders = _by_name(places)
+    pages = {PurePosixPath(contents.MANUAL, page.name): page for page in sorted(shipped("docs").glob("*.md"))}
+    _require_within_limits(archive, folders, pages)
+
+    with new_archive(archive) as writer:
+        packed = [_add_run(writer, name, folder) for name, folder in folders.items()]
+        for name, page in pages.items():
+            writer.add_file(name, page)
+        writer.add_text(PurePosixPath(contents.README), readme_text(packed))
+    for run in packed:
+        _mention_lan_twin(run, folders)
+    say(f"packed {counted(len(packed), 'run')} into {archive}, {archive.stat().st_size / 10**6:,.1f} MB")
+
+
+def _by_name(places: Sequence[Path]) -> dict[str, Path]:
+    """Find the runs, under the names that they get in the archive and in the order of those names."""
+    if not places:
+        raise PqlabError("there is no run to pack. Give the folder of each.")
+    by_folded_name: dict[str, Path] = {}
+    for place in places:
+        runs = find_runs(place)
+        if not runs:
+            raise PqlabError(f"there is no run in {place}. Give a run's folder; `pqlab list` names them.")
+        for folder in runs:
+            # Where the archive is unzipped, letter case may not tell two folders apart.
+            earlier = by_folded_name.setdefault(_name_of(folder).casefold(), folder)
+            if earlier.resolve() != folder.resolve():
+                raise PqlabError(f"{earlier} and {folder} would have one name in the archive. Rename one.")
+    return {_name_of(folder): folder for _, folder in sorted(by_folded_name.items())}
+
+
+def _name_of(folder: Path) -> str:
+    name = unicodedata.normalize("NFC", printable_name(folder.resolve()))
+    is_taken = name.casefold() in _RESERVED_NAMES or contents.is_clutter(PurePosixPath(name))
+    if is_taken or not contents.is_plain_name(f"{name}/"):
+        raise PqlabError(f"a run in an archive cannot be named '{name}'. Rename {folder}.")
+    return name
+
+
+def _require_within_limits(archive: Path, folders: dict[str, Path], pages: dict[PurePosixPath, Path]) -> None:
+    """Refuse, before anything is copied, to write an archive that pqlab would not open."""
+    sizes = {name: page.stat().st_size for name, page in pages.items()}
+    sizes |= {PurePosixPath(contents.README): 0, PurePosixPath(contents.CHECKSUMS): 0}
+    for run_name, folder in folders.items():
+        files = find_files(folder).own
+        sizes |= {run_name / name: file.stat().st_size for name, file in files.items()}
+    contents.require_within_limits(archive, sizes, _IF_OVERSIZED)
+
+
+def _add_run(writer: ArchiveWriter, name: str, folder: Path) -> PackedRun:
+    with shared(on_disk(folder)):
+        stored = StoredRun(folder)
+        files = find_files(folder).without_unknown_tables(stored)
+        for inner_name, file in files.own.items():
+            writer.add_file(name / inner_name, file)
+        warnings = _warnings_on(stored)
+    for warning in warnings:
+        warn(f"{warning} It is packed as it is.")
+    if files.others:
+        others = abridged(list(map(str, files.others)), _MOST_NAMED_FILES)
+        say(f"these files in {folder} are no part of a run, and are not packed: {others}")
+    return PackedRun(name, stored.manifest.record, is_whole=not warnings)
+
+
+def _warnings_on(stored: StoredRun) -> list[str]:
+    """Say what a run lacks. Whoever opens the archive will be told the same."""
+    damaged = stored.damaged + read_traces(stored).left_out.damaged
+    warnings = [f"{place} in {stored.folder} is damaged." for place in damaged]
+    return warnings + integrity.progress_warnings(stored)
+
+
+def _mention_lan_twin(run: PackedRun, folders: dict[str, Path]) -> None:
+    """Say so if a 5G run is packed without the run that its added time is taken against."""
+    if not isinstance(run.manifest, MeasuredManifest):
+        return
+    twin = find_lan_twin(run.manifest, folders[run.name].resolve().parent)
+    if twin and twin.resolve() not in {folder.resolve() for folder in folders.values()}:
+        say(
+            f"{twin.name} is the LAN twin of {run.name}. Pack both, if the reader needs the time that 5G adds."
+        )
