@@ -101,7 +101,7 @@ def figure_exhibit(
     if suites:
         help_by_option |= _SUITES_HELP
     if load:
-        help_by_option[load.keyword] = "Show only these loads."
+        help_by_option[load.keyword] = "Show only these values of the study's parameter of this name."
 
     def decorate(function: FigureFunction) -> FigureFunction:
         @functools.wraps(function)

@@ -47,6 +47,15 @@ def with_interval_ends(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     return pd.concat(copies, ignore_index=True)
 
 
+def stacked(cells: pd.DataFrame, metrics: Iterable[str]) -> pd.DataFrame:
+    """Stack the rows of `with_interval_ends` for several metrics, in the columns `metric` and `value`."""
+    parts = []
+    for metric in metrics:
+        rows = with_interval_ends(cells, metric)
+        parts.append(rows.assign(metric=metric, value=rows[metric]))
+    return pd.concat(parts, ignore_index=True)
+
+
 def _interval_end(cells: pd.DataFrame, column: str, values: pd.Series) -> pd.Series:
     ends = cells.get(column, values).astype(float)
     return ends.where(np.isfinite(ends), values)
@@ -74,6 +83,8 @@ LINES_WITH_INTERVALS: Mapping[str, Any] = {
     "err_kws": {"elinewidth": BAR_WIDTH_PT},
 }
 """The same for a line plot, which would otherwise draw bands."""
+OPEN_MARKERS: Mapping[str, Any] = {"fillstyle": "none", "markeredgecolor": "auto"}
+"""The arguments with which a line plot's markers let those behind them show."""
 
 
 def add_interval_bars(axes: Axes, cells: pd.DataFrame, x: str, y: str, bar_colours: Iterable[str]) -> None:

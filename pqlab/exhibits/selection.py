@@ -27,6 +27,8 @@ class Load:
     column: str
     words: str
     """Its name in a caption."""
+    unit: str = ""
+    """What follows its values there, such as ` ms`."""
 
 
 CLIENTS = Load("concurrency", "concurrency", "concurrency")
@@ -84,7 +86,8 @@ class Selection:
         if self.suites:
             limits.append(listed(suite_name(*suite) for suite in self.suites))
         if self.load and self.loads:
-            limits.append(f"{self.load.words} {listed(f'{load:g}' for load in self.loads)}")
+            values = listed(f"{load:g}" for load in self.loads)
+            limits.append(f"{self.load.words} {values}{self.load.unit}")
         if not limits:
             return ""
         return f"The figure is limited to {', and to '.join(limits)}."

@@ -3,18 +3,20 @@
 from typing import Any
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import plots
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.exhibits.text import Numbers
 from pqlab.study import Figure, Table, Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, number, suite_name
 from pqlab.tls.analysis.breakdown import PARTS
 from pqlab.tls.analysis.summary import extreme_levels
+from pqlab.tls.exhibits.levels import shown_levels
 from pqlab.tls.exhibits.prose import value_range
-from pqlab.tls.exhibits.suites import label_suites, suites_of
 from pqlab.tls.run import TlsRun
 
 _KEY = "harness-breakdown"
@@ -42,45 +44,53 @@ _COLOURS = {
 }
 _NO_HANDSHAKE = "No handshake of this run completed."
 
-_FRAME_HEIGHT_IN = 1.05
+_FRAME_HEIGHT_IN = 0.65
 _SUITE_HEIGHT_IN = 0.15
-# Each bar ends at 100%. Its latency is written in the room to the right of that.
-_LATENCY_LABEL_PERCENT = 101.5
-_AXIS_END_PERCENT = 113
 
 
-@exhibit
-def breakdown_figure(run: TlsRun) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def breakdown_figure(run: TlsRun, *, chosen: Selection) -> Figure:
     """Draw each part's share of each suite's mean latency, at the lightest and the heaviest load.
 
     Args:
         run: A measured run of the handshakes or the harness study.
     """
-    cells = _at_extreme_loads(run)
+    shown = shown_levels(_with_a_latency(run), chosen)
+    if shown.rows.empty:
+        return Figure.absent(_KEY, f"Where each suite's latency goes. {run.provenance()}", _NO_HANDSHAKE)
+
+    cells = plots.with_labels(shown.rows)
+    suites = list(cells["suite"].unique())
+    cells["suite"] = pd.Categorical(cells["suite"], suites)
     parts = _measured_parts(cells)
-    suites = suites_of(cells)
-    levels = sorted(cells["concurrency"].unique())
-    with style.applied():
-        height_in = _FRAME_HEIGHT_IN + _SUITE_HEIGHT_IN * len(suites)
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, max(len(levels), 1), sharey=True)
-        for axes, level in zip(panels, levels, strict=False):
-            for cell in cells[cells["concurrency"] == level].to_dict("records"):
-                _draw_bar(axes, suites.index((cell["kem"], cell["signature"])), cell, parts)
-            axes.set(
-                title=counted(level, "client"), xlabel="Share of the latency (%)", xlim=(0, _AXIS_END_PERCENT)
-            )
-            axes.spines["bottom"].set_bounds(0, 100)
-            axes.grid(False)
-        label_suites(panels[0], suites)
-        handles = [Patch(color=_COLOURS[part], label=capitalised(_NAMES[part])) for part in parts]
-        figure.legend(handles=handles, loc="outside upper center", ncols=5, handlelength=1.2)
-    what = (
-        "Where each suite's latency goes. A bar is the mean latency, which is written beside it in ms, and its "
-        "parts come from times that the two ends measured."
+    colour_by_label = {_label(part): _COLOURS[part] for part in parts}
+    grid = sns.displot(
+        _shares(cells, parts),
+        y="suite",
+        weights="share_percent",
+        hue="part",
+        hue_order=list(reversed(colour_by_label)),  # Seaborn stacks from the last to the first.
+        palette=colour_by_label,
+        multiple="stack",
+        shrink=0.72,
+        alpha=1,
+        linewidth=0,
+        col="concurrency",
+        col_wrap=plots.panels_a_row(len(shown.levels), narrowest_in=2.6),
     )
-    if not suites:
-        what = _NO_HANDSHAKE
-    return Figure(_KEY, f"{what} {run.provenance()}", figure)
+    sns.move_legend(grid, "upper center", reverse=True)
+    for level, axes in grid.axes_dict.items():
+        _write_latencies(axes, cells[cells["concurrency"] == level], suites)
+        axes.set_title(counted(level, "client"))
+        axes.grid(False)
+    grid.set(xlim=(0, 100), ylim=(len(suites) - 0.4, -0.6))
+    grid.set_axis_labels("Share of the latency (%)", "")
+
+    caption = (
+        f"Where each suite's latency goes{shown.words}. A bar is the mean latency, which is written beside it in "
+        f"ms, and its parts come from times that the two ends measured. {run.provenance()}"
+    )
+    return Figure(_KEY, caption, plots.finish(grid.figure, _FRAME_HEIGHT_IN + _SUITE_HEIGHT_IN * len(suites)))
 
 
 @exhibit
@@ -95,7 +105,7 @@ def breakdown_table(run: TlsRun) -> Table:
     if cells.empty:
         return Table.absent(_KEY, caption, _NO_HANDSHAKE)
     parts = _measured_parts(cells)
-    headings = ["Suite", "C", "Latency", *(capitalised(_NAMES[part]) for part in parts)]
+    headings = ["Suite", "C", "Latency", *map(_label, parts)]
     rows = []
     for cell in cells.to_dict("records"):
         times = [estimate(cell, metric, decimals=3) for metric in ("latency_ms", *parts)]
@@ -121,9 +131,13 @@ def breakdown_text(run: TlsRun) -> Text:
     return Text(_KEY, {"parts": " ".join(sentences) or _NO_HANDSHAKE}, numbers)
 
 
+def _with_a_latency(run: TlsRun) -> pd.DataFrame:
+    return run.breakdown_by_suite().dropna(subset="latency_ms")
+
+
 def _at_extreme_loads(run: TlsRun) -> pd.DataFrame:
     """Get the cells with a completed handshake, at the lowest and the highest concurrency."""
-    cells = run.breakdown_by_suite().dropna(subset="latency_ms")
+    cells = _with_a_latency(run)
     return cells[cells["concurrency"].isin(extreme_levels(cells))]
 
 
@@ -131,13 +145,23 @@ def _measured_parts(cells: pd.DataFrame) -> list[str]:
     return [part for part in PARTS if cells[part].notna().any()]
 
 
-def _draw_bar(axes: Axes, row: int, cell: dict[Any, Any], parts: list[str]) -> None:
+def _label(part: str) -> str:
+    return capitalised(_NAMES[part])
+
+
+def _shares(cells: pd.DataFrame, parts: list[str]) -> pd.DataFrame:
+    """Make a row for each part of each cell, with its `share_percent`."""
     # Measuring error can leave the rest just below zero, which cannot be drawn.
-    sizes_ms = pd.Series({part: cell[part] for part in parts}).fillna(0).clip(lower=0)
-    ends = 100 * sizes_ms.cumsum() / sizes_ms.sum()
-    starts = ends.shift(fill_value=0)
-    axes.hlines([row for _ in parts], starts, ends, [_COLOURS[part] for part in parts], lw=7.5)
-    axes.text(_LATENCY_LABEL_PERCENT, row, number(cell["latency_ms"]), va="center", size=7)
+    sizes_ms = cells.set_index(["suite", "concurrency"])[parts].fillna(0).clip(lower=0)
+    percents = 100 * sizes_ms.div(sizes_ms.sum(axis="columns"), axis="index")
+    by_label = percents.rename(columns=_label)
+    return by_label.melt(var_name="part", value_name="share_percent", ignore_index=False).reset_index()
+
+
+def _write_latencies(axes: Axes, cells: pd.DataFrame, suites: list[str]) -> None:
+    for cell in cells.to_dict("records"):
+        end_of_bar = (100, suites.index(cell["suite"]))
+        axes.annotate(number(cell["latency_ms"]), end_of_bar, (3, 0), textcoords="offset points", va="center")
 
 
 def _describe_load(numbers: Numbers, load: str, cells: pd.DataFrame) -> str:

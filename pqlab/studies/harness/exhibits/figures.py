@@ -1,77 +1,97 @@
 """The harness study's figure: one suite under each harness, beside the published figures."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import pandas as pd
-from matplotlib.axes import Axes
+import seaborn as sns
 
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import colours, plots
 from pqlab.exhibits.basis import Basis, method_of_means
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.colours import PALETTE
+from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.results.base import Results
 from pqlab.studies.harness.exhibits.common import harness_in_words, published_cells
 from pqlab.studies.harness.harnesses import BASELINE
 from pqlab.studies.harness.run import HarnessRun
-from pqlab.study import Figure, exhibit
+from pqlab.study import Figure
 from pqlab.text.formatting import capitalised, suite_name
 
-# Options of `errorbar`, by harness.
-_LOOKS: dict[str, dict[str, Any]] = {
-    BASELINE: {"color": style.PALETTE[0], "marker": "o"},
-    "process": {"color": style.PALETTE[1], "marker": "^"},
-    "one_worker": {"color": style.PALETTE[2], "marker": "s"},
-    "nagle": {"color": style.PALETTE[3], "marker": "v"},
-    "nagle_records": {"color": style.PALETTE[6], "marker": "D"},
-    "one_worker_nagle_records": {"color": style.PALETTE[4], "marker": "P"},
-    "round_trip": {"color": style.PALETTE[0], "marker": "x"},
-    "one_worker_round_trip": {"color": style.PALETTE[5], "marker": "X"},
-    "openssl": {"color": style.PALETTE[1], "marker": "<"},
-    "bssl": {"color": style.PALETTE[2], "marker": ">"},
+
+@dataclass(frozen=True)
+class _Look:
+    """How one line is drawn."""
+
+    colour: str
+    marker: str
+    dashes: colours.Dashes = ()
+
+
+_KEY = "harness-shape"
+_PUBLISHED = "published"
+_LOOKS = {
+    BASELINE: _Look(PALETTE[0], "o"),
+    "process": _Look(PALETTE[1], "^"),
+    "one_worker": _Look(PALETTE[2], "s"),
+    "nagle": _Look(PALETTE[3], "v"),
+    "nagle_records": _Look(PALETTE[6], "D"),
+    "one_worker_nagle_records": _Look(PALETTE[4], "P"),
+    "round_trip": _Look("#999933", "d"),
+    "one_worker_round_trip": _Look(PALETTE[5], "X"),
+    "openssl": _Look("#882255", "<"),
+    "bssl": _Look("#332288", ">"),
+    _PUBLISHED: _Look("0.5", ".", dashes=(4, 1.5)),
 }
 _AXIS_LABELS = {"latency_ms": "Latency (ms)", "server_own_cpu_percent": "Server's CPU use (% of its cores)"}
-_HEIGHT_IN = 2.9
 
 
-@exhibit
-def shape_figure(run: HarnessRun, published: Results) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def shape_figure(run: HarnessRun, published: Results, *, chosen: Selection) -> Figure:
     """Plot latency and the server's CPU use against the number of clients, with a line for each harness.
 
     Args:
         run: A run of the harness study.
         published: A paper's handshake figures, such as `pqlab.load("hoque2026")`. They are drawn dashed.
     """
-    ours = run.of_switched_suite(run.table("summary"))
+    ours = chosen.rows_of(run.of_switched_suite(run.table("summary")))
     theirs = published_cells(run, published)
-    theirs = theirs.assign(server_own_cpu_percent=theirs["server_cpu_percent"])
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 1, len(_AXIS_LABELS))
-        for axes, metric in zip(panels, _AXIS_LABELS, strict=True):
-            _draw_panel(axes, run, ours, theirs, metric)
-        handles, labels = panels[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside upper center", ncols=3)
+    if chosen.loads:
+        theirs = theirs[theirs["concurrency"].isin(chosen.loads)]
+    caption = f"{suite_name(*run.switched)} under each harness. {run.provenance()}"
+    if ours["latency_ms"].isna().all():
+        return Figure.absent(_KEY, caption, "No handshake of this suite has completed.")
 
-    bars = Basis.of(run, ours["trials"]).sentence(f"Bars are {method_of_means(run)}")
-    caption = f"{suite_name(*run.switched)} under each harness. {run.provenance()} {bars}"
+    theirs = theirs.assign(harness=_PUBLISHED, server_own_cpu_percent=theirs["server_cpu_percent"])
+    cells = pd.concat([ours, theirs], ignore_index=True)
+    names = {harness: _name(run, harness) for harness in cells["harness"]}
+    looks = {name: _LOOKS[harness] for harness, name in names.items()}
+    grid = sns.relplot(
+        plots.stacked(cells.replace({"harness": names}), _AXIS_LABELS),
+        kind="line",
+        **plots.LINES_WITH_INTERVALS,
+        x="concurrency",
+        y="value",
+        hue="harness",
+        palette={name: look.colour for name, look in looks.items()},
+        style="harness",
+        markers={name: look.marker for name, look in looks.items()},
+        dashes={name: look.dashes for name, look in looks.items()},
+        **plots.OPEN_MARKERS,
+        col="metric",
+        col_wrap=plots.panels_a_row(len(_AXIS_LABELS), narrowest_in=2.2),
+        facet_kws={"sharey": False},
+    )
+    for metric, axes in grid.axes_dict.items():
+        plots.set_log_ticks(axes, sorted(cells["concurrency"].unique()))
+        plots.fit_scale(axes, "y", cells[metric])
+        axes.set(title="", ylabel=_AXIS_LABELS[metric])
+    grid.set_xlabels("Clients at once")
+
+    caption += " " + Basis.of(run, ours["trials"]).sentence(f"Bars are {method_of_means(run)}")
     if not theirs.empty:
         caption += f" Dashed, with the whole machine's CPU use: {published.provenance()}"
-    return Figure("harness-shape", caption, figure)
+    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=2 if plots.is_narrow() else 2.4))
 
 
-def _draw_panel(axes: Axes, run: HarnessRun, ours: pd.DataFrame, theirs: pd.DataFrame, metric: str) -> None:
-    for harness, cells in ours.groupby("harness", sort=False):
-        axes.errorbar(
-            cells["concurrency"],
-            cells[metric],
-            style.error_bars(cells, metric),
-            label=capitalised(harness_in_words(run, harness)),
-            elinewidth=0.6,
-            mfc="none",
-            **_LOOKS[harness],
-        )
-    if not theirs.empty:
-        axes.plot(theirs["concurrency"], theirs[metric], color="0.5", ls="--", marker=".", label="Published")
-
-    axes.set(xlabel="Clients at once", ylabel=_AXIS_LABELS[metric], xscale="log")
-    levels = sorted({*ours["concurrency"], *theirs["concurrency"]})
-    axes.set_xticks(levels, [str(level) for level in levels])
-    axes.set_xticks([], minor=True)
-    style.fit_scale(axes, "y", pd.concat([ours[metric], theirs[metric]]))
+def _name(run: HarnessRun, harness: str) -> str:
+    return capitalised(harness if harness == _PUBLISHED else harness_in_words(run, harness))

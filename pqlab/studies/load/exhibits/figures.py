@@ -2,58 +2,83 @@
 
 import math
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+import seaborn as sns
 
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import colours, plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import Load, Selection
 from pqlab.studies.load.analysis import offered_steps
 from pqlab.studies.load.exhibits.words import describe_arrivals
 from pqlab.studies.load.run import LoadRun
-from pqlab.study import Figure, exhibit
-from pqlab.text.formatting import counted, short_name
+from pqlab.study import Figure
+from pqlab.text.formatting import counted, paragraph
 from pqlab.tls.exhibits.labels import drops_note
 
-_PANELS_A_ROW = 4
-_ROW_HEIGHT_IN = 1.9
-_LEGEND_HEIGHT_IN = 0.4
+_KEY = "load-latency"
+_RATES = Load("rates", "offered_per_s", "an offered load of", unit=" handshakes/s")
+_P99 = "99th percentile"
+_MEDIAN = "Median"
+_PERCENTILES = {"latency_p99_ms": _P99, "latency_median_ms": _MEDIAN}
 
 
-@exhibit
-def latency_figure(run: LoadRun) -> Figure:
+@figure_exhibit(load=_RATES)
+def latency_figure(run: LoadRun, *, chosen: Selection) -> Figure:
     """Plot each search's median and 99th percentile against the offered rate, with a panel for each signature.
 
     Args:
         run: A run of the load study.
     """
-    steps = offered_steps(run.table("steps")).sort_values("offered_per_s")
-    drawable = steps.replace(math.inf, math.nan)
-    signatures = style.in_order(steps["signature"], "signature")
-    rows = math.ceil(len(signatures) / _PANELS_A_ROW)
-    columns = min(len(signatures), _PANELS_A_ROW)
-    height_in = _LEGEND_HEIGHT_IN + _ROW_HEIGHT_IN * rows
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, rows, columns, sharey=True)
-        for axes, signature in zip(panels, signatures, strict=False):
-            _draw_panel(axes, drawable, signature, run.limit_ms)
-        for unused in panels[len(signatures) :]:
-            unused.set_visible(False)
-        shown_ms = [*drawable["latency_p99_ms"], *drawable["latency_median_ms"], run.limit_ms]
-        style.fit_scale(panels[0], "y", pd.Series(shown_ms))
-        panels[0].set_ylabel("Latency from the\nintended start (ms)")
-        style.add_legend(figure, steps["kem"])
-    return Figure("load-latency", _caption(run, steps), figure)
+    steps = chosen.rows_of(offered_steps(run.table("steps")).sort_values("offered_per_s"))
+    caption = _caption(run, steps)
+    points = _points(plots.with_labels(steps))
+    if points.empty:
+        return Figure.absent(_KEY, caption, "In every step, most of the attempts failed.")
+
+    signatures = colours.in_order(points["signature"], "signature")
+    grid = sns.relplot(
+        points,
+        kind="line",
+        x="offered_per_s",
+        y="latency_ms",
+        units="stretch",
+        estimator=None,
+        **plots.coloured_by_kem(points),
+        style="percentile",
+        style_order=[_P99, _MEDIAN],
+        dashes={_P99: (), _MEDIAN: (1, 1.5)},
+        markers={_P99: "o", _MEDIAN: "."},
+        **plots.OPEN_MARKERS,
+        markersize=3,
+        linewidth=0.8,
+        col="signature",
+        col_order=signatures,
+        col_wrap=plots.panels_a_row(len(signatures), narrowest_in=1.6),
+        facet_kws={"sharex": False},
+    )
+    grid.refline(y=run.limit_ms, color="0.4", linewidth=0.8)
+    plots.fit_scale(grid.axes.flat[0], "y", pd.Series([*points["latency_ms"], run.limit_ms]))
+    for signature, axes in grid.axes_dict.items():
+        highest_per_s = points.loc[points["signature"] == signature, "offered_per_s"].max()
+        axes.set_xlim(0, 1.05 * highest_per_s)
+    grid.set_titles("{col_name}")
+    grid.set_axis_labels("Offered load (handshakes/s)", "Latency from the\nintended start (ms)")
+    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=1.9))
 
 
-def _draw_panel(axes: Axes, steps: pd.DataFrame, signature: str, limit_ms: float) -> None:
-    marker = style.marker(signature)
-    for (kem, _trial), search in steps[steps["signature"] == signature].groupby(["kem", "trial"]):
-        colour = style.colour(kem)
-        rates = search["offered_per_s"]
-        axes.plot(rates, search["latency_p99_ms"], color=colour, marker=marker, mfc="none", lw=0.7, ms=3)
-        axes.plot(rates, search["latency_median_ms"], color=colour, ls=":", lw=0.9)
-    axes.axhline(limit_ms, color="0.4", ls="--", lw=0.8)
-    axes.set(title=short_name(signature, "signature"), xlabel="Offered load (handshakes/s)")
-    axes.set_xlim(left=0)
+def _points(steps: pd.DataFrame) -> pd.DataFrame:
+    """Make a row for each finite percentile of each step. The steps come in the order of their rates.
+
+    A line joins the rows of one `stretch`, so that it never passes over a step whose attempts failed.
+    """
+    points = steps.rename(columns=_PERCENTILES).melt(
+        ["kem", "signature", "trial", "offered_per_s"], [_P99, _MEDIAN], "percentile", "latency_ms"
+    )
+    points["is_gap"] = ~np.isfinite(points["latency_ms"])
+    points["gaps_before"] = points.groupby(["trial", "percentile"])["is_gap"].cumsum()
+    points["stretch"] = points.groupby(["trial", "gaps_before"]).ngroup()
+    return points[~points["is_gap"]]
 
 
 def _caption(run: LoadRun, steps: pd.DataFrame) -> str:
@@ -68,7 +93,4 @@ def _caption(run: LoadRun, steps: pd.DataFrame) -> str:
         sentences.append(
             f"In {counted(without_p99, 'step')}, over 1% of the attempts failed, which leaves no percentile to draw."
         )
-    drops = drops_note(steps, "step")
-    if drops:
-        sentences.append(drops)
-    return " ".join(sentences)
+    return paragraph(*sentences, drops_note(steps, "step"))

@@ -12,6 +12,8 @@ from pqlab.study import Figure, Table
 from pqlab.text.formatting import paragraph
 from pqlab.tls.exhibits import labels
 
+CLUSTERED_BARS = "Bars are 95% clustered intervals"
+
 
 @dataclass(frozen=True)
 class Gap:

@@ -3,59 +3,56 @@
 import math
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import Selection
 from pqlab.studies.network.analysis.cells import CELL
-from pqlab.studies.network.exhibits import captions, views
+from pqlab.studies.network.exhibits import captions, suite_lines, views
 from pqlab.studies.network.exhibits.tables.parts import handshake_text
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Figure, Table, exhibit
-from pqlab.text.formatting import estimate, suite_name
+from pqlab.text.formatting import estimate, paragraph
 from pqlab.tls.analysis.summary import SUITE
 
 _KEY = "network-deadline"
 _TITLE = "The share of attempts that were done within each deadline, under loss each way"
 _RANGE = "The deadlines run from two round trips to the timeout, and a failed attempt misses them all."
-_PANEL_HEIGHT_IN = 2.1
-_MOST_PANELS_ACROSS = 3
 _MOST_DEADLINE_COLUMNS = 9
-_PERCENT_LIMITS = (-3, 103)
 # Neighbouring suites are drawn this factor apart, since their intervals at one deadline would hide each other.
 _SUITE_SPACING = 1.025
 
 
-@exhibit
-def against_deadline(run: NetworkRun) -> Figure:
+@figure_exhibit(load=suite_lines.LOSSES)
+def against_deadline(run: NetworkRun, *, chosen: Selection) -> Figure:
     """Plot the share of handshakes on time against the deadline (ms), with a panel for each level of loss.
 
     Args:
         run: A measured run of the network study.
     """
-    curve = _lossy_curve(run)
+    curve = chosen.rows_of(_lossy_curve(run))
     if curve.empty:
         return captions.NO_LOSS.figure(_KEY, _TITLE)
 
-    by_loss = curve.groupby("loss_percent")
-    across = min(len(by_loss), _MOST_PANELS_ACROSS)
-    down = math.ceil(len(by_loss) / across)
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, down * _PANEL_HEIGHT_IN, down, across, sharey=True)
-        for axes, (loss, at_loss) in zip(panels, by_loss, strict=False):
-            _draw_curves(axes, at_loss)
-            axes.set(title=f"{loss:g}% loss", xlabel="Deadline (ms)", ylim=_PERCENT_LIMITS)
-        for axes in panels[::across]:
-            axes.set_ylabel("Done in time (%)")
-        for axes in panels[len(by_loss) :]:
-            axes.set_visible(False)
-        handles, labels = panels[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside upper center", ncols=3, handlelength=2.6)
-
-    what = (
-        f"{_TITLE}. {_RANGE} Suites are drawn slightly apart. {captions.held_constant(curve, 'loss_percent')}"
+    points = plots.with_labels(curve)
+    places = suite_lines.places_side_by_side(points)
+    points["shifted_deadline_ms"] = points["deadline_ms"] * _SUITE_SPACING**places
+    grid = suite_lines.draw(
+        plots.with_interval_ends(points, "on_time_percent"),
+        x="shifted_deadline_ms",
+        y="on_time_percent",
+        col="loss_percent",
+        col_wrap=plots.panels_a_row(points["loss_percent"].nunique(), narrowest_in=2.2),
     )
-    caption = captions.caption(run, what, views.by_loss(run), "Bars are 95% clustered intervals")
-    return Figure(_KEY, caption, figure)
+    plots.fit_scale(grid.axes.flat[0], "x", points["deadline_ms"])
+    grid.set(ylim=suite_lines.PERCENT_LIMITS)
+    grid.set_titles("{col_name:g}% loss")
+    grid.set_axis_labels("Deadline (ms)", "Done in time (%)")
+
+    held = captions.held_constant(curve, "loss_percent")
+    what = paragraph(f"{_TITLE}.", _RANGE, suite_lines.shift_note(places), held)
+    caption = captions.caption(run, what, chosen.rows_of(views.by_loss(run)), captions.CLUSTERED_BARS)
+    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=1.8))
 
 
 @exhibit
@@ -94,18 +91,3 @@ def _lossy_curve(run: NetworkRun) -> pd.DataFrame:
         return curve
     smallest_first = views.by_loss(run).query("loss_percent > 0")[CELL]
     return smallest_first.merge(curve, on=CELL).sort_values("loss_percent", kind="stable", ignore_index=True)
-
-
-def _draw_curves(axes: Axes, at_loss: pd.DataFrame) -> None:
-    by_suite = at_loss.groupby(SUITE, sort=False)
-    middle = (len(by_suite) - 1) / 2
-    for place, ((kem, signature), points) in enumerate(by_suite):
-        axes.errorbar(
-            points["deadline_ms"] * _SUITE_SPACING ** (place - middle),
-            points["on_time_percent"],
-            style.error_bars(points, "on_time_percent"),
-            ls=style.dashes(kem),
-            label=suite_name(kem, signature),
-            **style.look(kem, signature),
-        )
-    style.fit_scale(axes, "x", at_loss["deadline_ms"])
