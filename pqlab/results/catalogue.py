@@ -154,6 +154,7 @@ def _unknown_run(folder: Path) -> PqlabError:
         place for place in (folder, folder.parent) if place.suffix == ".zip" and not place.exists()
     ]
     if missing_archives:
+        refuse_path_from_project(missing_archives[0])
         return PqlabError(f"there is no archive {missing_archives[0]}. Check its name and its folder.")
     nearby = find_runs(folder) or find_runs(folder.parent)
     choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]

@@ -49,8 +49,8 @@ def refuse_misspelt_argument(typed_name: str, settings: Mapping[str, Any]) -> No
     """Refuse a setting that is no parameter of the study, but is nearly an argument of `pqlab.run`."""
     parameter_names = find_study(typed_name).Parameters.model_fields
     for key in settings:
-        meant = nearest_name(key, [*parameter_names, *_ARGUMENTS_OF_RUN], _SIMILAR_ENOUGH_FOR_A_TYPO)
-        if meant in _ARGUMENTS_OF_RUN:
+        meant = nearest_name(key, [*parameter_names, *_ARGUMENTS_OF_RUN, "note"], _SIMILAR_ENOUGH_FOR_A_TYPO)
+        if meant and meant not in parameter_names:
             raise PqlabError(f"run: unknown argument '{key}'. Did you mean '{meant}'?")
 
 

@@ -115,6 +115,11 @@ def test_an_absolute_name_is_refused(files, tmp_path):
     assert_refused("leads out of its folder")
 
 
+def test_an_endlessly_deep_name_is_refused(files):
+    write_zip(with_checksums(files | {f"{RUN}/tables/{'a/' * 3000}001.parquet": b"x"}).items())
+    assert_refused("is no file's name")
+
+
 def test_a_link_is_refused(files):
     link = zipfile.ZipInfo(f"{RUN}/traces")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16

@@ -33,6 +33,7 @@ _INNER_FILE = re.compile(
 )
 _LEFT_BY_OTHER_PROGRAMS = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
 _MOST_NAME_BYTES = 255
+_MOST_FOLDERS_DEEP = 12
 
 
 def is_file_of_a_run(name: PurePosixPath) -> bool:
@@ -56,7 +57,10 @@ def is_plain_name(name: str) -> bool:
     """Whether a file of this name stays within its folder, and `sha256sum` would list it unchanged."""
     if name != one_line(name) or "\\" in name or name.startswith("/") or re.match(r"[A-Za-z]:/", name):
         return False
-    return all(part != ".." and len(part.encode()) <= _MOST_NAME_BYTES for part in name.split("/"))
+    parts = name.split("/")
+    if ".." in parts or len(parts) > _MOST_FOLDERS_DEEP:
+        return False
+    return all(len(part.encode()) <= _MOST_NAME_BYTES for part in parts)
 
 
 def require_within_limits(archive: Path, sizes: Mapping[PurePosixPath, int], remedy: str) -> None:

@@ -131,14 +131,16 @@ def _checked_entries(archive: Path, zipped: zipfile.ZipFile) -> _Entries:
     entries: _Entries = {}
     for entry in zipped.infolist():
         spelling = _normalised(entry.filename)
-        name = PurePosixPath(spelling)
         fault = _fault_of(entry, spelling)
+        name = PurePosixPath(spelling)
         if name in entries:
             fault = "is there twice"
         if fault:
             raise PqlabError(f"{archive} is damaged or unsafe: '{spelling[:200]}' {fault}. {_GET_AGAIN}")
         if not spelling.endswith("/") and not contents.is_clutter(name):
             entries[name] = entry
+        if len(entries) > contents.MOST_FILES:
+            raise contents.too_many_files(archive, _IF_TRUSTED)
     for folder in {name.parent for name in entries}:
         if not entries.keys().isdisjoint([folder, *folder.parents]):
             raise PqlabError(f"{archive} is damaged or unsafe: '{folder}' lies within a file. {_GET_AGAIN}")

@@ -16,7 +16,7 @@ from pqlab.tls.harness import harness_of
 
 def find_lan_twin(manifest: MeasuredManifest, folder: Path) -> Path | None:
     """Find the newest finished LAN twin of a 5G run, among the runs in `folder`."""
-    return _newest_twin(manifest, folder, _is_lan_twin)
+    return _newest_twin(manifest, folder, is_lan_twin)
 
 
 def find_bssl_twin(manifest: MeasuredManifest, folder: Path) -> Path | None:
@@ -29,7 +29,7 @@ def main_run_of(run: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
     newest_first = [other for other in reversed(oldest_first) if other.is_finished]
     # A bssl twin has a LAN twin of its own, so it can take both steps to reach the main run.
     for other in newest_first:
-        if _is_lan_twin(run.manifest, of=other.manifest):
+        if is_lan_twin(run.manifest, of=other.manifest):
             run = other
             break
     for other in newest_first:
@@ -58,7 +58,8 @@ def _newest_twin(
     return max(matches, key=lambda run: (run.manifest.recency, run.folder)).folder
 
 
-def _is_lan_twin(twin: MeasuredManifest, of: MeasuredManifest) -> bool:
+def is_lan_twin(twin: MeasuredManifest, of: MeasuredManifest) -> bool:
+    """Whether `twin` measured the hosts and the grid of a 5G run, without the tunnels."""
     return _are_comparable(twin, of) and twin.path != "5g" and twin.requested == of.requested
 
 

@@ -15,22 +15,21 @@ from pqlab.store.notes import Note, read_notes
 from pqlab.store.reader import runs_folder
 from pqlab.store.releases import releases_of
 from pqlab.store.survey import looks_like_a_run, survey
-from pqlab.user_files import storable
+from pqlab.user_files import refuse_path_from_project, storable
 
-_DAMAGED = "damaged"
 _MOST_NOTE_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
 class ListedRun:
-    """What is known of a run without reading its rows. Of a damaged one, that may be only its name."""
+    """What is known of a run without reading its rows. Of an unreadable one, that may be only its name."""
 
     name: str
     """Its place within the folder that was listed, such as "monday" or "x.zip/monday"."""
     folder: str
     """The place that `pqlab.load` takes."""
     state: str
-    """`finished`, `unfinished` or `damaged`."""
+    """`finished`, `unfinished`, `damaged`, or `unreadable` if it cannot be opened at all."""
     study: str | None = None
     source: str | None = None
     """`measured` or `imported`."""
@@ -76,7 +75,7 @@ def for_reading(runs: Sequence[ListedRun]) -> pd.DataFrame:
 
 
 def as_text(runs: Sequence[ListedRun]) -> str:
-    """Write a line for each run, and below them what is wrong with each damaged one."""
+    """Write a line for each run, and below them what is wrong with any."""
     table = for_reading(runs)
     problems = [one_line(run.problem) for run in runs if run.problem]
     lines = text_table(table.columns, table.itertuples(index=False))
@@ -97,6 +96,7 @@ def _listed_in(place: Path, *, is_named_in_full: bool) -> list[ListedRun]:
         found = [inner for inner in place.iterdir() if looks_like_a_run(inner) or archive_of(inner)]
         base = place
     else:
+        refuse_path_from_project(place)
         raise PqlabError(f"{place} is no folder or archive. Give a folder of runs, such as data/runs.")
 
     listed = []
@@ -114,7 +114,7 @@ def _listed_at(place: Path, base: Path | None) -> list[ListedRun]:
         if not runs:
             raise PqlabError(f"{place} holds no run. Get it again, or pack its runs again.")
     except PqlabError as error:
-        return [ListedRun(_name_of(place, base), storable(str(place)), _DAMAGED, problem=str(error))]
+        return [ListedRun(_name_of(place, base), storable(str(place)), "unreadable", problem=str(error))]
     return [_listed_at(run, base)[0] for run in runs]
 
 
@@ -125,7 +125,7 @@ def _listed_run(folder: Path, base: Path | None) -> ListedRun:
     state = "finished" if found.is_finished else "unfinished"
     problem = None
     if found.damaged:
-        state = _DAMAGED
+        state = "damaged"
         problem = storable(f"{found.damaged[0]} in {folder} is damaged. `pqlab show` says what is left out.")
     listed = ListedRun(
         name=_name_of(folder, base),

@@ -1,5 +1,6 @@
 """`pqlab pack`: putting runs into one archive, with their checksums and the data dictionary."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -7,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from pqlab.errors import PqlabError, say, warn
 from pqlab.folders import shared
 from pqlab.resources import shipped
-from pqlab.results import integrity
+from pqlab.results import catalogue, integrity
 from pqlab.store.archive import contents
 from pqlab.store.archive.places import on_disk, refuse_writing_into_archive
 from pqlab.store.archive.run_files import find_files
@@ -15,9 +16,9 @@ from pqlab.store.archive.writing import ArchiveWriter, new_archive, require_new_
 from pqlab.store.manifest import MeasuredManifest, find_runs
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import read_traces
-from pqlab.studies.handshakes.twins import find_lan_twin
+from pqlab.studies.handshakes.twins import is_lan_twin
 from pqlab.text.formatting import abridged, counted
-from pqlab.user_files import printable_name
+from pqlab.user_files import printable_name, refuse_path_from_project
 from pqlab.workflows.keeping.readme import PackedRun, readme_text
 
 _RESERVED_NAMES = {name.casefold() for name in (contents.CHECKSUMS, contents.README, contents.MANUAL)}
@@ -38,8 +39,7 @@ def pack_runs(places: Sequence[Path], archive: Path) -> None:
         for name, page in pages.items():
             writer.add_file(name, page)
         writer.add_text(PurePosixPath(contents.README), readme_text(packed))
-    for run in packed:
-        _mention_lan_twin(run, folders)
+    _mention_lan_twins(packed, folders)
     say(f"packed {counted(len(packed), 'run')} into {archive}, {archive.stat().st_size / 10**6:,.1f} MB")
 
 
@@ -51,6 +51,7 @@ def _by_name(places: Sequence[Path]) -> dict[str, Path]:
     for place in places:
         runs = find_runs(place)
         if not runs:
+            refuse_path_from_project(place)
             raise PqlabError(f"there is no run in {place}. Give a run's folder; `pqlab list` names them.")
         for folder in runs:
             # Where the archive is unzipped, letter case may not tell two folders apart.
@@ -100,12 +101,18 @@ def _warnings_on(stored: StoredRun) -> list[str]:
     return warnings + integrity.progress_warnings(stored)
 
 
-def _mention_lan_twin(run: PackedRun, folders: dict[str, Path]) -> None:
-    """Say so if a 5G run is packed without the run that its added time is taken against."""
-    if not isinstance(run.manifest, MeasuredManifest):
-        return
-    twin = find_lan_twin(run.manifest, folders[run.name].resolve().parent)
-    if twin and twin.resolve() not in {folder.resolve() for folder in folders.values()}:
-        say(
-            f"{twin.name} is the LAN twin of {run.name}. Pack both, if the reader needs the time that 5G adds."
-        )
+def _mention_lan_twins(packed: Sequence[PackedRun], folders: dict[str, Path]) -> None:
+    """Say so if a 5G run is packed without a LAN twin, which its added time is taken against, and has one."""
+    measured = {run.name: run.manifest for run in packed if isinstance(run.manifest, MeasuredManifest)}
+    runs_in = functools.cache(catalogue.measured_runs)
+    for name, manifest in measured.items():
+        if manifest.path != "5g" or any(is_lan_twin(other, of=manifest) for other in measured.values()):
+            continue
+        beside = runs_in(folders[name].resolve().parent)
+        twins = [
+            run.folder.name for run in beside if run.is_finished and is_lan_twin(run.manifest, of=manifest)
+        ]
+        if twins:
+            say(
+                f"{twins[-1]} is the LAN twin of {name}. Pack both, if the reader needs the time that 5G adds."
+            )

@@ -21,7 +21,7 @@ from pqlab.campaign.progress import PLAIN_PROGRESS
 from pqlab.errors import HostError, NoTrialYetError, PqlabError, say
 from pqlab.project_code import ProjectCodeError
 from pqlab.resources import locate, shipped
-from pqlab.temporary import temporary_folder
+from pqlab.temporary import sweep, temporary_folder
 
 # By name, since an exception leaves a notebook's kernel as text.
 _OWN_ERRORS = {error.__name__: error for error in (PqlabError, HostError, NoTrialYetError, ProjectCodeError)}
@@ -96,6 +96,8 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
             ) from None
         except (DeadKernelError, asyncio.CancelledError, KeyboardInterrupt):
             raise Stopped(f"{name} was stopped. {how_to_go_on}") from None
+        finally:
+            sweep()  # The kernel is killed, and so cannot remove what it has unpacked of an archive.
 
 
 @contextlib.contextmanager

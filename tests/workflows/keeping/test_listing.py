@@ -68,7 +68,8 @@ def _remove_manifests(run):
 def test_a_damaged_run_is_a_row_that_says_so(fixture, damage, says, capsys):
     damage(copy_of(fixture, "bad"))
     copy_of("own-study", "good")
-    assert pqlab.list_runs().set_index("name")["state"].to_dict() == {"bad": "damaged", "good": "finished"}
+    state = "unreadable" if damage is _remove_manifests else "damaged"
+    assert pqlab.list_runs().set_index("name")["state"].to_dict() == {"bad": state, "good": "finished"}
     keeping.list_runs()
     assert says in capsys.readouterr().out
 
@@ -77,7 +78,7 @@ def test_a_cut_archive_is_a_row_that_says_so():
     archive = pqlab.pack(DATA / "own-study", out="data/runs/x.zip")
     archive.write_bytes(archive.read_bytes()[:-100])
     (row,) = pqlab.list_runs().to_dict("records")
-    assert (row["name"], row["state"]) == ("x.zip", "damaged")
+    assert (row["name"], row["state"]) == ("x.zip", "unreadable")
     assert "data/runs/x.zip is damaged or cut short" in row["problem"]
 
 

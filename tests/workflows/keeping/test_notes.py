@@ -82,6 +82,8 @@ def test_a_bad_note_is_refused(run, place, text, says):
 def test_a_bad_note_is_refused_before_anything_is_measured():
     with pytest.raises(PqlabError, match="the note is empty"):
         pqlab.run("handshakes", note="")
+    with pytest.raises(PqlabError, match="Did you mean 'note'"):
+        pqlab.run("handshakes", notes="fan off")
     assert not Path("data").exists()
 
 
