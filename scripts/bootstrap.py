@@ -19,6 +19,8 @@ from types import ModuleType
 
 ROOT = Path(__file__).resolve().parent.parent
 MAKE_VARIABLES = ("TESTBED", "PROFILE", "STUDIES", "FROM", "SET", "OUT", "PYTHON", "PQLAB_ENV_DIR")
+# A change to any of these needs a new install.
+INSTALLED_FROM = ("pyproject.toml", "environment.yml", "pqlab/jupyterlab-defaults.json")
 
 
 def load_conda() -> ModuleType:
@@ -77,7 +79,7 @@ def install_pqlab(prefix: Path, pip_specs: list[str]) -> None:
         pip_specs: The packages that conda-forge lacks.
     """
     stamp = prefix / "conda-meta" / "pqlab-installed"
-    wanted = f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text()}{(ROOT / 'environment.yml').read_text()}"
+    wanted = f"{ROOT}\n" + "".join((ROOT / name).read_text() for name in INSTALLED_FROM)
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("pqlab: installing pqlab and its Jupyter kernel into .conda/", file=sys.stderr)

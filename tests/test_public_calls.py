@@ -44,6 +44,8 @@ def as_a_notebook_shows(call, expected=PqlabError, **variables):
             "pqlab.import_trace('x', into=run.folder, host='server', offset_s='2')",
             "`offset_s` takes a number",
         ),
+        ("report.suite_heatmap(run, metrc='rtt_ms')", "Did you mean 'metric'?"),
+        ("report.suite_heatmap()", "suite_heatmap: missing a required argument"),
         ("report.Paper(3)", "path"),
     ],
 )

@@ -11,6 +11,7 @@ from pqlab.errors import PqlabError
 from pqlab.exhibits.base import Exhibit
 from pqlab.exhibits.paper import require_valid_key
 from pqlab.exhibits.provenance import with_provenance
+from pqlab.public_calls import public
 from pqlab.results.base import Results
 from pqlab.results.comparison import Comparison
 from pqlab.results.imported import Imported
@@ -38,6 +39,7 @@ def exhibit(function: Callable[Arguments, Made]) -> Callable[Arguments, Made]:
     signature = inspect.signature(function)
     study = discovery.study_of(function)
 
+    @public
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Made:
         given = signature.bind(*args, **kwargs).arguments

@@ -87,6 +87,8 @@ def test_an_installed_pqlab_measures_and_builds_the_paper(source, tmp_path):
     succeed(venv / "pqlab", "paper", "--from", "data/reference", "--studies", "network", cwd=study, env=bare)
     assert "My Own Subtitle" in pypdf.PdfReader(study / "paper/build/paper.pdf").pages[0].extract_text()
     assert "pqlab" in succeed(venv / "jupyter-kernelspec", "list", env=bare).stdout
+    (lab_defaults,) = venv.parent.glob("etc/jupyter/labconfig/default_setting_overrides.d/*.json")
+    assert "Markdown Preview" in lab_defaults.read_text()
 
 
 def test_a_new_study_has_its_own_notebooks_paper_and_a_testbed_file_that_loads(tmp_path, monkeypatch):
