@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from pqlab.errors import choose
-from pqlab.exhibits import old_style as style
-from pqlab.exhibits.definition import exhibit
+from pqlab.exhibits import plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.figure import Figure
 from pqlab.results.meter_windows import clock_warnings, offset_text, utc_windows, window_powers_mw
 from pqlab.results.run import Run
@@ -20,14 +20,13 @@ from pqlab.text.formatting import capitalised, listed, paragraph
 _KEY = "meter-log"
 _BUSY_SHADE = "0.9"
 _IDLE_SHADE = "#CDE6F7"
-_LOG_COLOUR = style.PALETTE[0]
 _PANEL_HEIGHT_IN = 1.5
 _MOST_POINTS = 2000
 _WINDOWS_EACH_SIDE = 3
 _MARGIN_SHARE = 0.03
 
 
-@exhibit
+@figure_exhibit(suites=False)
 def meter_log_figure(run: Run, host: str | None = None) -> Figure:
     """Draw an imported meter's log over a host's windows, to show whether their clocks agree.
 
@@ -47,18 +46,12 @@ def meter_log_figure(run: Run, host: str | None = None) -> Figure:
     traces = run.traces.of_host(host)
     windows = utc_windows(run.stored, host)
     covered = _covered(windows[windows["gives_energy"]], traces)
-    with style.applied():
-        figure, (whole, enlarged) = style.new_figure(style.PAGE_IN, 2 * _PANEL_HEIGHT_IN, 2, 1, sharey=True)
-        _draw(whole, traces, windows, covered)
-        _draw(enlarged, traces, windows, _around_an_idle_window(covered))
-        enlarged.set_xlabel("Time since the run's first window (s)")
-        handles = [
-            Line2D([], [], color=_LOG_COLOUR, label="the meter's log"),
-            Patch(color=_BUSY_SHADE, label="busy window"),
-            Patch(color=_IDLE_SHADE, label="idle window"),
-        ]
-        figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
-    return Figure(key, _caption(run, host, traces), figure)
+    figure, (whole, enlarged) = pyplot.subplots(2, sharey=True)
+    _draw(whole, traces, windows, covered)
+    _draw(enlarged, traces, windows, _around_an_idle_window(covered))
+    whole.set_xlabel("")
+    enlarged.set_xlabel("Time since the run's first window (s)")
+    return Figure(key, _caption(run, host, traces), plots.finish(figure, _PANEL_HEIGHT_IN))
 
 
 def _covered(windows: pd.DataFrame, traces: list[Trace]) -> pd.DataFrame:
@@ -95,6 +88,7 @@ def _draw(axes: Axes, traces: list[Trace], windows: pd.DataFrame, shown: pd.Data
             transform=axes.get_xaxis_transform(),
             color=_IDLE_SHADE if is_idle else _BUSY_SHADE,
             linewidth=0,
+            label="idle window" if is_idle else "busy window",
         )
     for trace in traces:
         first, end = trace.readings["utc_ns"].searchsorted([first_ns, last_ns])
@@ -102,7 +96,10 @@ def _draw(axes: Axes, traces: list[Trace], windows: pd.DataFrame, shown: pd.Data
         points = pd.DataFrame({"s": (readings["utc_ns"] - zero_ns) / 1e9, "w": readings["power_mw"] / 1e3})
         readings_per_point = max(math.ceil(len(points) / _MOST_POINTS), 1)
         means = points.groupby(np.arange(len(points)) // readings_per_point).mean()
-        axes.plot(means["s"], means["w"], color=_LOG_COLOUR, linewidth=0.6)
+        sns.lineplot(
+            means, x="s", y="w", estimator=None, color="black", lw=0.6, label="the meter's log", ax=axes
+        )
+    axes.legend()
     axes.grid(False)
     axes.set(xlim=((first_ns - zero_ns) / 1e9, (last_ns - zero_ns) / 1e9), ylabel="Power\n(W, imported)")
 

@@ -53,6 +53,10 @@ class Selection:
         loads = [_load(value, load) for value in _items(typed, load.keyword)] if load else []
         return cls(kems, signatures, suites, load, sorted(set(loads)))
 
+    @property
+    def sets_a_limit(self) -> bool:
+        return any((self.kems, self.signatures, self.suites, self.loads))
+
     def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
         """Keep the chosen rows of a table. To choose what it lacks is an error, and never an empty figure."""
         return self.loads_of(self.suites_of(table))

@@ -3,8 +3,9 @@
 import itertools
 from dataclasses import dataclass
 
-import matplotlib.figure
 import pandas as pd
+import seaborn as sns
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -12,15 +13,18 @@ from matplotlib.patches import Patch
 from pqlab.analysis.energy_pass import energy_rows, is_energy_window
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
-from pqlab.exhibits import old_style as style
-from pqlab.study import Figure, exhibit
+from pqlab.exhibits import colours, plots, style
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import CLIENTS, Selection
+from pqlab.study import Figure
 from pqlab.tls.exhibits import labels
 from pqlab.tls.run import LoopingRun
 
 _SHADES = {"handshakes": "0.92", "idle baseline": "#CDE6F7", "throttled": "#F6D5BD"}
-_HOST_COLOURS = (style.PALETTE[5], style.PALETTE[6], style.PALETTE[4], style.PALETTE[0])
-_MOST_NUMBERED_TRIALS = 30
-_HEIGHT_IN = 2.8
+_NUMBER_WIDTH_IN = 0.12
+_LABELS_IN = 1.1
+"""The part of the width that the axis labels and the margins take."""
+_PANEL_HEIGHT_IN = 1.3
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,13 @@ class _Band:
     start_s: float
     end_s: float
 
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
 
-@exhibit
-def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) -> Figure:
+
+@figure_exhibit(load=CLIENTS)
+def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None, *, chosen: Selection) -> Figure:
     """Draw each host's power in W and its temperature in °C, over the trials in the order in which they ran.
 
     Args:
@@ -44,26 +52,24 @@ def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) ->
         first: The number of the first trial to show.
         last: The number of the last trial to show. By default it is the run's last.
     """
-    windows = _windows_of_trials(run, first, last)
+    windows = _of_chosen_cells(run, _windows_of_trials(run, first, last), chosen)
     bands = _bands(run, windows)
     power = _on_time_axis(run.table("power"), "utc", windows, bands)
     samples = _on_time_axis(run.table("samples"), "time_utc", windows, bands)
-    colours = dict(zip([run.server, *run.clients], itertools.cycle(_HOST_COLOURS)))
+    host_colours = dict(zip([run.server, *run.clients], itertools.cycle(colours.CYCLE)))
     sources = {source.label for source in run.power_sources.values()}
     unit = ", ".join(["W", *sorted(sources - {NOT_MEASURED, "measured"})])
 
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 2, 1, sharex=True, height_ratios=[3, 2])
-        upper, lower = panels
-        _draw_lines(upper, power.assign(power_w=power["power_mw"] / 1e3), "power_w", colours)
-        _draw_lines(lower, samples, "temperature_c", colours)
-        upper.set_ylabel(f"Power\n({unit})")
-        lower.set(ylabel="Temperature\n(°C)", xlabel="Time since the first of these trials (s)")
-        for axes in panels:
-            _shade(axes, bands)
-        if len(bands) <= _MOST_NUMBERED_TRIALS:
-            _number_trials(upper, bands)
-        _add_legend(figure, colours, bands)
+    figure, (upper, lower) = pyplot.subplots(2, sharex=True, height_ratios=[3, 2])
+    _draw_lines(upper, power.assign(power_w=power["power_mw"] / 1e3), "power_w", host_colours)
+    _draw_lines(lower, samples, "temperature_c", host_colours)
+    upper.set(ylabel=f"Power\n({unit})", xlabel="")
+    lower.set(ylabel="Temperature\n(°C)", xlabel="Time since the first of these trials (s)")
+    for axes in (upper, lower):
+        _shade(axes, bands)
+    if _has_room_for_numbers(bands):
+        _number_trials(upper, bands)
+    _add_legend(upper, host_colours, bands)
 
     trials = [band.trial for band in bands]
     what = (
@@ -71,7 +77,8 @@ def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None) ->
         "Each shaded band is a trial's timed window; nothing is sampled while rows are fetched."
     )
     metrics = ["server_mean_power_mw", "client_peak_power_mw"]
-    return Figure("power-over-time", labels.caption(run, what, metrics, marks=""), figure)
+    caption = labels.caption(run, what, metrics, marks="")
+    return Figure("power-over-time", caption, plots.finish(figure, _PANEL_HEIGHT_IN))
 
 
 def _windows_of_trials(run: LoopingRun, first: int, last: int | None) -> pd.DataFrame:
@@ -88,6 +95,15 @@ def _windows_of_trials(run: LoopingRun, first: int, last: int | None) -> pd.Data
             f"{run.name} has no trial {asked}. Choose `first` and `last` from {places.min()} to {final}."
         )
     return chosen
+
+
+def _of_chosen_cells(run: LoopingRun, windows: pd.DataFrame, chosen: Selection) -> pd.DataFrame:
+    """Keep the windows of the chosen suites and loads, and the idle ones, which they are measured against."""
+    if not chosen.sets_a_limit:
+        return windows
+    trials = run.trials()
+    chosen_trials = chosen.rows_of(trials[trials["trial"].isin(windows["trial"])])
+    return windows[windows["idle"] | windows["trial"].isin(chosen_trials["trial"])]
 
 
 def _bands(run: LoopingRun, windows: pd.DataFrame) -> list[_Band]:
@@ -125,16 +141,31 @@ def _on_time_axis(
     return readings.assign(elapsed_s=into_trial_s + readings["trial"].map(trial_starts_s))
 
 
-def _draw_lines(axes: Axes, readings: pd.DataFrame, column: str, colours: dict[str, str]) -> None:
+def _draw_lines(axes: Axes, readings: pd.DataFrame, column: str, host_colours: dict[str, str]) -> None:
     axes.grid(False)
     if readings[column].isna().all():
         axes.set_yticks([])
         background = {"color": "white"}
         axes.text(0.5, 0.5, NOT_MEASURED, transform=axes.transAxes, ha="center", va="center", bbox=background)
-    for (_, host), line in readings.groupby(["trial", "host"], observed=True):
-        # A short trial has a single reading, which no line makes visible.
-        marker_size = 1.5 if line[column].count() > 1 else 5
-        axes.plot(line["elapsed_s"], line[column], color=colours[host], lw=0.8, marker=".", ms=marker_size)
+        return
+    # A line ends with its trial, and at a missing reading.
+    readings = readings.assign(host=readings["host"].astype(str)).sort_values(["host", "elapsed_s"])
+    gaps_before = readings[column].isna().cumsum()
+    readings["line"] = readings.groupby(["trial", "host", gaps_before]).ngroup()
+    readings = readings.dropna(subset=column)
+    by_host = {
+        "x": "elapsed_s",
+        "y": column,
+        "hue": "host",
+        "palette": host_colours,
+        "legend": False,
+        "ax": axes,
+    }
+    sns.lineplot(readings, **by_host, units="line", estimator=None, linewidth=0.8)
+    # A short trial has a single reading, which no line makes visible.
+    single_readings = readings.drop_duplicates("line", keep=False)
+    if not single_readings.empty:
+        sns.scatterplot(single_readings, **by_host, s=6, linewidth=0)
 
 
 def _shade(axes: Axes, bands: list[_Band]) -> None:
@@ -142,21 +173,26 @@ def _shade(axes: Axes, bands: list[_Band]) -> None:
         axes.axvspan(band.start_s, band.end_s, color=_SHADES[band.kind], lw=0, zorder=0)
 
 
+def _has_room_for_numbers(bands: list[_Band]) -> bool:
+    """Whether the middles of neighbouring bands are far enough apart for the trials' numbers."""
+    middles_s = sorted(band.middle_s for band in bands)
+    gaps_s = [later - earlier for earlier, later in itertools.pairwise(middles_s)]
+    span_s = max(band.end_s for band in bands) - min(band.start_s for band in bands)
+    panel_in = style.width_in() / style.font_scale() - _LABELS_IN
+    return all(gap_s * panel_in >= _NUMBER_WIDTH_IN * span_s for gap_s in gaps_s)
+
+
 def _number_trials(axes: Axes, bands: list[_Band]) -> None:
     # Side by side, numbers of three digits would run into each other.
     has_long_numbers = max(band.trial for band in bands) >= 100
-    look = {"ha": "center", "size": 6, "rotation": 90 if has_long_numbers else 0}
+    look = {"ha": "center", "size": "small", "rotation": 90 if has_long_numbers else 0}
     for band in bands:
-        middle_s = (band.start_s + band.end_s) / 2
-        axes.text(middle_s, 1.02, str(band.trial), look, transform=axes.get_xaxis_transform())
+        axes.text(band.middle_s, 1.02, str(band.trial), look, transform=axes.get_xaxis_transform())
 
 
-def _add_legend(figure: matplotlib.figure.Figure, colours: dict[str, str], bands: list[_Band]) -> None:
+def _add_legend(axes: Axes, host_colours: dict[str, str], bands: list[_Band]) -> None:
+    """Seaborn has no entry for a band, and leaves out a host whose name starts with an underscore."""
     kinds = list(dict.fromkeys(band.kind for band in bands))
-    lines = [Line2D([], [], color=colour) for colour in colours.values()]
+    lines = [Line2D([], [], color=colour) for colour in host_colours.values()]
     patches = [Patch(color=_SHADES[kind]) for kind in kinds]
-    names = [*colours, *kinds]
-    # The names are set afterwards, since matplotlib leaves out a label that starts with an underscore.
-    legend = figure.legend([*lines, *patches], ["-" for _ in names], loc="outside upper center", ncols=6)
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(name)
+    axes.legend([*lines, *patches], [*host_colours, *kinds])

@@ -1,20 +1,18 @@
 """The 5G user plane's figure."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
-from pqlab.exhibits import footnotes
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import footnotes, plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
-from pqlab.study import Figure, exhibit
+from pqlab.study import Figure
 from pqlab.text.formatting import counted, paragraph
 from pqlab.tls.exhibits import labels
-from pqlab.tls.exhibits.suites import label_suites, suites_of
+from pqlab.tls.exhibits.levels import shown_levels
 
 _COLOURS = {
     "ue_ms": "#0072B2",
@@ -25,8 +23,8 @@ _COLOURS = {
 }
 
 
-@exhibit
-def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
+@figure_exhibit(load=CLIENTS)
+def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Selection) -> Figure:
     """Plot the time (ms) that each part of the 5G path adds to a handshake, for each suite and load.
 
     Args:
@@ -38,30 +36,28 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
     reason = common.why_no_added_time(run, lan)
     if reason:
         return Figure.absent(key, what, reason)
-    cells = run.added_time(lan)
+    cells = chosen.rows_of(run.added_time(lan))
+    if plots.is_narrow():  # The panels lie above each other, and one for every load would be longer than a page.
+        shown = shown_levels(cells, chosen)
+        cells = shown.rows
+        what = f"{what.removesuffix('.')}{shown.words}."
     parts = [part for part in _COLOURS if part in common.measured_parts(cells)]
     if not parts:
         return Figure.absent(key, f"{what} {common.missing_parts_note(cells)}", "No part was measured.")
 
-    suites = suites_of(cells)
-    levels = sorted(cells["concurrency"].unique())
-    height_in = 1.0 + 0.15 * len(suites)
-    marks = []
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, len(levels), sharey=True)
-        for axes, level in zip(panels, levels, strict=True):
-            for cell in cells[cells["concurrency"] == level].to_dict("records"):
-                suite = (cell["kem"], cell["signature"])
-                mark = labels.flags(run, suite, level)
-                _draw_bar(axes, suites.index(suite), cell, parts, mark)
-                marks.append(mark)
-            axes.axvline(0, color="black", linewidth=0.6)
-            axes.set(title=counted(level, "client"), xlabel="Time (ms)")
-            axes.grid(False, axis="y")
-            axes.margins(x=0.1)
-        label_suites(panels[0], suites)
-        handles = [Patch(color=_COLOURS[part], label=common.PART_NAMES[part]) for part in parts]
-        figure.legend(handles=handles, loc="outside upper center", ncols=len(parts), handlelength=1.2)
+    marks = [labels.flags(run, (cell.kem, cell.signature), cell.concurrency) for cell in cells.itertuples()]
+    cells = plots.with_labels(cells).assign(mark=marks)
+    suites = list(cells["suite"].unique())
+    cells["suite"] = pd.Categorical(cells["suite"], suites)
+    wrap = plots.panels_a_row(cells["concurrency"].nunique(), narrowest_in=2.3 if plots.is_narrow() else 1.2)
+    grid = sns.FacetGrid(cells, col="concurrency", col_wrap=wrap, sharex=False)
+    for level, axes in grid.axes_dict.items():
+        _draw_bars(axes, cells[cells["concurrency"] == level], parts)
+        axes.set_title(counted(level, "client"))
+    grid.set(ylim=(len(suites) - 0.4, -0.6))
+    grid.set_axis_labels("Time (ms)", "")
+    figure = plots.finish(grid.figure, panel_height_in=0.8 + 0.15 * len(suites))
+
     caption = paragraph(
         what,
         common.PARTS_EXPLAINED,
@@ -72,12 +68,31 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None) -> Figure:
     return Figure(key, footnotes.with_footnotes(caption, marks), figure)
 
 
-def _draw_bar(axes: Axes, row: int, cell: Mapping[str, Any], parts: list[str], mark: str) -> None:
-    """Stack the positive parts to the right of zero, and the negative ones to its left."""
-    sizes = pd.Series({part: cell[part] for part in parts}).dropna()
-    for side in (sizes[sizes >= 0], sizes[sizes < 0]):
-        ends = side.cumsum()
-        colours = [_COLOURS[part] for part in side.index]
-        axes.hlines([row] * len(side), ends - side, ends, colours, linewidth=7.5)
-    right_end = sizes.clip(lower=0).sum()
-    axes.annotate(mark, xy=(right_end, row), xytext=(2, 0), textcoords="offset points", va="center")
+def _draw_bars(axes: Axes, cells: pd.DataFrame, parts: list[str]) -> None:
+    """Stack each suite's positive parts to the right of zero, and its negative ones to the left."""
+    colour_by_name = {common.PART_NAMES[part]: _COLOURS[part] for part in parts}
+    sizes_ms = cells.set_index("suite")[parts].rename(columns=common.PART_NAMES).fillna(0)
+    positive_ms = sizes_ms.clip(lower=0)
+    negative_ms = sizes_ms.clip(upper=0)
+    for side in (positive_ms, negative_ms):
+        sns.histplot(
+            side.melt(var_name="part", value_name="size_ms", ignore_index=False).reset_index(),
+            y="suite",
+            weights="size_ms",
+            hue="part",
+            hue_order=list(reversed(colour_by_name)),  # Seaborn stacks from the last to the first.
+            palette=colour_by_name,
+            multiple="stack",
+            shrink=0.7,
+            alpha=1,
+            linewidth=0,
+            ax=axes,
+        )
+    sns.move_legend(axes, "upper center", reverse=True)
+
+    rows = cells["suite"].cat.codes
+    for row, right_end, mark in zip(rows, positive_ms.sum(axis="columns"), cells["mark"], strict=True):
+        axes.annotate(mark, xy=(right_end, row), xytext=(2, 0), textcoords="offset points", va="center")
+    axes.axvline(0, color="black", linewidth=0.6)
+    axes.grid(False, axis="y")
+    axes.margins(x=0.1)
