@@ -12,6 +12,7 @@ from pqlab.results.run import Run
 from pqlab.text.formatting import counted
 
 INTERVALS_OF_MEANS = "95% t intervals (on the log scale for positive quantities)"
+INTERVALS_OF_SHARES = "Korn and Graubard's 95% intervals"
 
 _BOOTSTRAP_INTERVALS = "95% bootstrap intervals (log-scale t intervals where trials or replicates are few)"
 _INTERVAL = re.compile(r"\d \[\S+, \S+\]")

@@ -1,6 +1,8 @@
 """The exhibits that a project's own study gets without writing any: its description, a table and a figure."""
 
 import pandas as pd
+import seaborn as sns
+from matplotlib import pyplot
 
 from pqlab import discovery
 from pqlab.analysis.attempts import ATTEMPT, is_detail
@@ -8,9 +10,10 @@ from pqlab.analysis.energy import PREFIXES
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.errors import PqlabError, choose
-from pqlab.exhibits import footnotes
-from pqlab.exhibits import old_style as style
-from pqlab.exhibits.basis import Basis, method_of_means
+from pqlab.exhibits import cell_rows, colours, footnotes, plots
+from pqlab.exhibits.basis import INTERVALS_OF_SHARES, Basis, method_of_means
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.cell_rows import Where
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.figure import Figure
@@ -28,6 +31,7 @@ from pqlab.text.formatting import (
     is_interval_end,
     listed,
     metric_words,
+    paragraph,
 )
 
 _MOST_PLOTTED_CELLS = 50
@@ -85,45 +89,54 @@ def summary_table(run: Run) -> Table:
         columns.append(_column_heading(run, metric))
         cells_by_column.append(formatted_column(cells, metric))
     rows = [list(row) for row in zip(*cells_by_column, strict=True)]
-    caption = _caption(run, "The mean of each metric over a cell's trials.", metrics, "Intervals are")
+    caption = caption_of(run, "The mean of each metric over a cell's trials.", metrics, "Intervals are")
     caption = footnotes.with_footnotes(caption, map("".join, rows))
     return Table(key, caption, columns, rows, cells, text_columns=len(run.cell_columns))
 
 
-@exhibit
-def summary_figure(run: Run, metric: str | None = None) -> Figure:
+@figure_exhibit(suites=False)
+def summary_figure(run: Run, metric: str | None = None, *, where: Where | None = None) -> Figure:
     """Plot one metric of a study of your own: each cell's mean and 95% interval, and its trials.
 
     Args:
         run: A run of a study from a project's `studies/` folder.
         metric: A column of the summary. By default it is `latency_ms`, or else the first metric.
+        where: Show only the cells that have these values of the study's parameters, as in `{"size": [1, 8]}`.
     """
     _require_own_study(run)
-    cells = run.table("summary")
-    metrics = _metrics(cells)
+    all_cells = run.table("summary")
+    metrics = _metrics(all_cells)
     key = f"{run.study}-means" if metric is None else safe_key(f"{run.study}-means-{metric}")
-    if not metrics or not set(run.cell_columns) <= set(cells):
+    if not metrics or not set(run.cell_columns) <= set(all_cells):
         return Figure.absent(key, run.provenance(), "The summary has no metric with an interval.")
+    cells = cell_rows.cells_where(all_cells, where, run.cell_columns)
     if len(cells) > _MOST_PLOTTED_CELLS:
-        return Figure.absent(key, run.provenance(), f"{len(cells):,} cells are too many for one figure.")
+        why = f"{len(cells):,} cells are too many for one figure. Choose some with `where`."
+        return Figure.absent(key, run.provenance(), why)
     if metric is None:
         metric = "latency_ms" if "latency_ms" in metrics else metrics[0]
     metric = choose("metric", metric, metrics)
 
-    with style.applied():
-        figure, (axes,) = style.new_figure(style.PAGE_IN, 0.6 + 0.22 * len(cells), 1, 1)
-        positions = range(len(cells))
-        for position, (_, cell) in enumerate(cells.iterrows()):
-            values = _values_of_trials(run, cell, metric)
-            axes.plot(values, [position] * len(values), ls="", marker="|", ms=7, color="0.55")
-        bars = style.error_bars(cells, metric)
-        axes.errorbar(cells[metric], positions, xerr=bars, ls="", marker="o", color=style.PALETTE[5])
-        axes.set_yticks(positions, _cell_names(run, cells))
-        axes.set_ylim(len(cells) - 0.5, -0.5)
-        axes.set_xlabel(one_line(_full_name(run, metric)))
-        style.fit_scale(axes, "x", cells[metric])
-    what = f"{metric_words(metric).name} in each cell. A dot is the mean, and each grey tick is one trial."
-    return Figure(key, _caption(run, what, [metric], "Bars are"), figure)
+    # The plotted tables get columns of their own, since a study's may have any name.
+    ends = {f"value_{end}": cells.get(f"{metric}_{end}") for end in ("ci_low", "ci_high")}
+    means = pd.DataFrame({"value": cells[metric], **ends}).astype(float).assign(row=range(len(cells)))
+    trials = _trials_by_row(run, cells, metric)
+    figure, axes = pyplot.subplots()
+    sns.scatterplot(trials, x="value", y="row", marker="|", s=50, color="0.55", linewidth=1, ax=axes)
+    sns.scatterplot(means, x="value", y="row", s=22, color=colours.BLUE, linewidth=0, ax=axes)
+    plots.add_interval_bars(axes, means, "value", "row", [colours.BLUE])
+    names = cell_rows.fitting_names(_cell_names(run, cells))
+    cell_rows.name_rows(axes, names)
+    axes.set_xlabel(one_line(metric_heading(run, metric)))
+    plots.fit_scale(axes, "x", means["value"])
+
+    marks = "A dot is the mean." if trials.empty else "A dot is the mean, and each grey tick is one trial."
+    what = f"{metric_words(metric).name} in each cell. {marks}"
+    caption = paragraph(
+        caption_of(run, what, [metric], "Bars are"), cell_rows.limits_sentence(all_cells, cells, where)
+    )
+    height_in = 0.6 + max(0.22 * len(cells), cell_rows.height_of_rows_in(names))
+    return Figure(key, caption, plots.finish(figure, height_in))
 
 
 def _require_own_study(run: Run) -> None:
@@ -152,17 +165,17 @@ def _is_one_machine(run: Run) -> bool:
 def _column_heading(run: Run, metric: str) -> tuple[str, str]:
     """A metric's group and heading in the table. A metric that stands alone has no group."""
     if metric in _GROUPED_LATENCIES:
-        return _full_name(run, "latency_ms"), _GROUPED_LATENCIES[metric]
+        return metric_heading(run, "latency_ms"), _GROUPED_LATENCIES[metric]
     for role in PREFIXES:
         if metric == ATTEMPT.energy_column(role):
-            return _full_name(run, metric), "In all"
+            return metric_heading(run, metric), "In all"
         if metric == ATTEMPT.above_idle_column(role):
-            return _full_name(run, ATTEMPT.energy_column(role)), "Above idle"
-    return "", _full_name(run, metric)
+            return metric_heading(run, ATTEMPT.energy_column(role)), "Above idle"
+    return "", metric_heading(run, metric)
 
 
-def _full_name(run: Run, metric: str) -> str:
-    """A metric's name with its unit, and with its source unless it was measured."""
+def metric_heading(run: Run, metric: str) -> str:
+    """Name a metric of a user's study, with its unit, and with its source unless it was measured."""
     words = metric_words(metric)
     name = words.name
     column = source_column(metric)
@@ -191,13 +204,14 @@ def _cell_names(run: Run, cells: pd.DataFrame) -> list[str]:
     return [one_line(", ".join(parts)) for parts in zip(*parts_by_column, strict=True)]
 
 
-def _values_of_trials(run: Run, cell: pd.Series, metric: str) -> list[float]:
+def _trials_by_row(run: Run, cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """List each trial's `value`, and the `row` of its cell in the figure."""
     trials = run.trials()
     if not {metric, *run.cell_columns} <= set(trials):
-        return []
-    for column in run.cell_columns:
-        trials = trials[trials[column] == cell[column]]
-    return list(trials[metric])
+        return pd.DataFrame(columns=["value", "row"], dtype=float)
+    row_of_cell = {name: row for row, name in enumerate(_cell_names(run, cells))}
+    rows = [row_of_cell.get(name) for name in _cell_names(run, trials)]
+    return pd.DataFrame({"value": trials[metric], "row": rows}).astype(float).dropna()
 
 
 def _completed_with_flags(cell: pd.Series) -> str:
@@ -210,11 +224,12 @@ def _completed_with_flags(cell: pd.Series) -> str:
     return text
 
 
-def _caption(run: Run, what: str, metrics: list[str], intervals_are: str) -> str:
+def caption_of(run: Run, what: str, metrics: list[str], intervals_are: str) -> str:
+    """Make a caption for `metrics` of a user's study: `what` is shown, where it came from, and its intervals."""
     sentences = [what, run.provenance()]
     if any(source_column(metric) != "source" for metric in metrics):
         sentences += power_sentences(run)
-    sentences.append(_intervals_sentence(run, intervals_are))
+    sentences.append(_intervals_sentence(run, metrics, intervals_are))
     return " ".join(filter(None, sentences))
 
 
@@ -232,8 +247,14 @@ def power_sentences(run: Run) -> list[str]:
     return sentences
 
 
-def _intervals_sentence(run: Run, intervals_are: str) -> str:
+def _intervals_sentence(run: Run, metrics: list[str], intervals_are: str) -> str:
     cells = run.table("summary")
     if "trials" not in cells:
         return ""
-    return Basis.of(run, cells["trials"]).sentence(f"{intervals_are} {method_of_means(run)}")
+    method = INTERVALS_OF_SHARES if metrics == ["completion_rate"] else method_of_means(run)
+    trial_counts = cells["trials"]
+    trials = run.trials()
+    if len(metrics) == 1 and run.cell_columns and {*metrics, *run.cell_columns} <= set(trials):
+        # A trial may lack this metric, and energy may have a pass of its own.
+        trial_counts = trials[metrics[0]].groupby(pd.Index(_cell_names(run, trials))).count()
+    return Basis.of(run, trial_counts).sentence(f"{intervals_are} {method}")

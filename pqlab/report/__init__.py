@@ -42,7 +42,8 @@ from pqlab.tls.exhibits.five_g import forwarders_table
 from pqlab.tls.exhibits.timeline import power_over_time
 from pqlab.workflows.choice.exhibits import choice_figure, choice_table
 from pqlab.workflows.claim_exhibits import claims_table, claims_tables, claims_text
-from pqlab.workflows.explorer import explore
+from pqlab.workflows.exploring.exhibits import cells_figure, cells_table
+from pqlab.workflows.exploring.widgets import explore
 from pqlab.workflows.setup_tables import algorithms_table, setup_table
 
 __all__ = [
@@ -52,6 +53,8 @@ __all__ = [
     "against_concurrency",
     "algorithms_table",
     "anova_table",
+    "cells_figure",
+    "cells_table",
     "choice_figure",
     "choice_table",
     "claims_table",

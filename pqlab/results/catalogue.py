@@ -103,12 +103,24 @@ def measured_runs(folder: Path) -> list[FoundRun]:
     return found
 
 
-def places_of(study: str, folders: Iterable[Path]) -> list[str]:
-    """List what `load_results` can open of one study: each folder's runs, last first, then the published sets."""
-    places = []
+def places_by_study(folders: Iterable[Path]) -> dict[str, list[str]]:
+    """List what `load_results` can open: each folder's runs and imports, last first, then the published sets."""
+    study_of_place = {}
     for folder in folders:
-        places += [str(run.folder) for run in reversed(measured_runs(folder)) if run.manifest.study == study]
-    return places + [name for name in published_names() if read_published(name).study == study]
+        for run_folder, manifest in reversed(_readable_manifests(folder).items()):
+            if isinstance(manifest, ImportedManifest):
+                study_of_place[str(run_folder)] = manifest.comparable_study
+            elif _can_open(manifest):
+                study_of_place[str(run_folder)] = manifest.study
+    for name in published_names():
+        try:
+            study_of_place.setdefault(name, read_published(name).study)
+        except PqlabError as error:
+            warn(str(error))
+    places: dict[str, list[str]] = {study: [] for study in in_paper_order(study_of_place.values())}
+    for place, study in study_of_place.items():
+        places[study].append(place)
+    return places
 
 
 def newest_runs(folder: Path) -> dict[str, Path]:

@@ -140,3 +140,26 @@ def test_the_budget_of_a_choice_reads_as_a_dict(reference):
 def test_an_exhibit_that_is_given_no_choice_says_where_to_get_one(exhibit, reference):
     with pytest.raises(pqlab.PqlabError, match=r"Get one from `pqlab\.choose_suites`"):
         exhibit(reference)
+
+
+def test_the_figure_shows_the_tables_costs_and_rings_the_front(reference):
+    choice = pqlab.choose_suites(reference, level=1, latency_ms=150, clients=4, link={"delay_ms": 25})
+    suites = choice.suites
+    panels = report.choice_figure(choice).figure.axes
+    for axes, cost in zip(panels, ["handshake_bytes", "energy_mj"], strict=True):
+        points, *_, bars, rings = axes.collections
+        costs = suites[[cost, "latency_ms"]]
+        assert sorted(points.get_offsets().tolist()) == sorted(costs.to_numpy().tolist())
+        is_large = points.get_sizes() > points.get_sizes().min()
+        assert sorted(points.get_offsets()[is_large, 1]) == sorted(suites.loc[suites["fits"], "latency_ms"])
+        assert rings.get_offsets().tolist() == costs[suites["on_front"]].to_numpy().tolist()
+        ends = [list(bar[:, 1]) for bar in bars.get_segments()]
+        assert ends == suites[["latency_ms_ci_low", "latency_ms_ci_high"]].to_numpy().tolist()
+        assert list(axes.lines[-1].get_ydata()) == [150, 150]
+
+
+def test_a_limited_figure_keeps_the_front_of_all_the_suites(reference):
+    figure = report.choice_figure(pqlab.choose_suites(reference, level=1), kems="hqc128", width="column")
+    points, _bars = figure.figure.axes[0].collections  # No HQC suite is on the front, so there is no ring.
+    assert len(points.get_offsets()) == 4
+    assert "the Pareto front of all the suites" in figure.caption

@@ -1,23 +1,27 @@
 """The suites that fit a budget, as a table and as a figure."""
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
-from pqlab.exhibits import old_style as style
+from pqlab.exhibits import colours, plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.figure import Figure
+from pqlab.exhibits.selection import Selection
 from pqlab.exhibits.table import Table
 from pqlab.studies.network.link import describe_link
 from pqlab.text.formatting import MISSING, counted, estimate, listed, number, suite_name
-from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits import labels
 from pqlab.workflows.choice.budget import Budget
 from pqlab.workflows.choice.choosing import Choice
 from pqlab.workflows.choice.selection import COSTS
 
-_HEIGHT_IN = 2.6
-_PALE = 0.3
+_FITS = "fits"
+_DOES_NOT_FIT = "does not fit"
+_MARKER_AREAS_PT2 = {_FITS: 50, _DOES_NOT_FIT: 14}
+_RING_AREA_PT2 = 150
 
 
 def choice_table(choice: Choice) -> Table:
@@ -52,32 +56,55 @@ def choice_table(choice: Choice) -> Table:
     return Table("choice", _caption(choice, what, "Intervals are"), columns, rows, suites, text_columns=3)
 
 
-def choice_figure(choice: Choice) -> Figure:
+@figure_exhibit()
+def choice_figure(choice: Choice, *, chosen: Selection) -> Figure:
     """Plot each suite's latency (ms) against its size (bytes) and its energy (mJ), with the budget's limits.
 
     Args:
         choice: What `pqlab.choose_suites` returned.
     """
     _require_choice("choice_figure", choice)
-    suites = choice.suites
-    headings = _cost_headings(suites)
-    costs = ["handshake_bytes"]
-    if suites["energy_mj"].notna().any():
-        costs.append("energy_mj")
-
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, _HEIGHT_IN, 1, len(costs), sharey=True)
-        for axes, cost in zip(panels, costs, strict=True):
-            _draw_suites(axes, suites, cost)
-            _draw_limits(axes, choice.limits, cost)
-            axes.set_xlabel(headings[cost])
-        panels[0].set_ylabel(headings["latency_ms"])
-        style.add_legend(figure, suites["kem"], suites["signature"])
+    suites = plots.with_labels(chosen.suites_of(choice.suites))
+    front = "the Pareto front" if len(suites) == len(choice.suites) else "the Pareto front of all the suites"
     what = (
-        f"The suites against {_describe_budget(choice.limits)}. Pale ones do not fit, rings mark the Pareto "
-        "front, and dashed lines are limits."
+        f"The suites against {_describe_budget(choice.limits)}. Small ones do not fit, rings mark {front}, "
+        "and dashed lines are limits."
     )
-    return Figure("choice", _caption(choice, what, "Bars are"), figure)
+    caption = _caption(choice, what, "Bars are")
+    suites = suites.dropna(subset="latency_ms")
+    if suites.empty:
+        return Figure.absent("choice", caption, "No suite has a latency under the budget's load and link.")
+
+    suites = suites.assign(verdict=suites["fits"].map({True: _FITS, False: _DOES_NOT_FIT}))
+    costs = [cost for cost in ("handshake_bytes", "energy_mj") if suites[cost].notna().any()]
+    points = pd.concat([suites.assign(cost=cost, amount=suites[cost]) for cost in costs], ignore_index=True)
+    signatures = colours.in_order(suites["signature"], "signature")
+    grid = sns.relplot(
+        points.sort_values("fits", kind="stable"),  # Those that fit are drawn on top.
+        x="amount",
+        y="latency_ms",
+        **plots.coloured_by_kem(suites),
+        style="signature",
+        style_order=signatures,
+        markers=colours.markers(signatures),
+        size="verdict",
+        sizes=_MARKER_AREAS_PT2,
+        col="cost",
+        col_order=costs,
+        col_wrap=plots.panels_a_row(len(costs), narrowest_in=2.2),
+        facet_kws={"sharex": False},
+    )
+    headings = _cost_headings(suites)
+    for cost, axes in grid.axes_dict.items():
+        plots.add_interval_bars(axes, suites, cost, "latency_ms", map(colours.colour, suites["kem"]))
+        _ring_the_front(axes, suites, cost)
+        plots.fit_scale(axes, "x", suites[cost])
+        axes.set(title="", ylabel=headings["latency_ms"])
+        axes.set_xlabel(headings[cost], visible=True)
+    plots.fit_scale(grid.axes.flat[0], "y", suites["latency_ms"])
+    for cost, axes in grid.axes_dict.items():
+        _draw_limits(axes, choice.limits, cost)
+    return Figure("choice", caption, plots.finish(grid.figure, panel_height_in=2.3))
 
 
 def _require_choice(exhibit_name: str, given: object) -> None:
@@ -88,23 +115,10 @@ def _require_choice(exhibit_name: str, given: object) -> None:
         )
 
 
-def _draw_suites(axes: Axes, suites: pd.DataFrame, cost: str) -> None:
-    """Draw each suite's latency against another cost, and ring those on the front."""
-    for (kem, signature), suite in suites.groupby(SUITE):
-        axes.errorbar(
-            suite[cost],
-            suite["latency_ms"],
-            xerr=style.error_bars(suite, cost),
-            yerr=style.error_bars(suite, "latency_ms"),
-            ls="",
-            ms=5,
-            alpha=1 if suite["fits"].all() else _PALE,
-            **style.look(kem, signature),
-        )
+def _ring_the_front(axes: Axes, suites: pd.DataFrame, cost: str) -> None:
     front = suites[suites["on_front"]]
-    axes.plot(front[cost], front["latency_ms"], "o", ms=12, mfc="none", mec="0.2", mew=0.6)
-    style.fit_scale(axes, "x", suites[cost])
-    style.fit_scale(axes, "y", suites["latency_ms"])
+    ring = {"s": _RING_AREA_PT2, "facecolor": "none", "edgecolor": "0.2", "linewidth": 0.6}
+    sns.scatterplot(front, x=cost, y="latency_ms", **ring, ax=axes)
 
 
 def _draw_limits(axes: Axes, budget: Budget, cost: str) -> None:

@@ -1,0 +1,1 @@
+"""Looking at any metric of any study: the figure, the table, and the widgets that choose what they show."""
