@@ -31,6 +31,8 @@ _LOG_FROM_RATIO = 12
 # Below this ratio, a logarithmic axis has a tick at 3 as well as at each power of ten.
 _SPARSE_TICKS_FROM_RATIO = 300
 _LOG_MARGIN = 1.6
+_BARS_SHOWN_UP_TO = 2
+"""An axis ends at this multiple of the largest value, however far an interval reaches."""
 
 
 def with_interval_ends(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -108,6 +110,8 @@ def heatmap(axes: Axes, values: pd.DataFrame, texts: pd.DataFrame, colour_scale:
         annot_kws={"size": _fitting_font_pt(axes, values, texts)},
         cmap="cividis",
         norm=colour_scale,
+        vmin=colour_scale.vmin,  # Without these, seaborn warns of a panel that has no value.
+        vmax=colour_scale.vmax,
         cbar=False,
         xticklabels=True,
         yticklabels=True,
@@ -123,7 +127,8 @@ def _fitting_font_pt(axes: Axes, values: pd.DataFrame, texts: pd.DataFrame) -> f
     usual_pt = style.FONT_SIZE_PT * style.font_scale()
     place = axes.get_subplotspec()
     panel_count = place.get_gridspec().ncols if place else 1
-    labels_pt = _CHARACTER_WIDTH_EM * usual_pt * (max(len(str(name)) for name in values.index) + 2)
+    label_lines = "\n".join(map(str, values.index)).splitlines()
+    labels_pt = _CHARACTER_WIDTH_EM * usual_pt * (max(map(len, label_lines)) + 2)
     cell_pt = (style.width_in() * _POINTS_PER_INCH - labels_pt) / panel_count / len(values.columns)
     lines = "\n".join(texts.to_numpy().ravel()).splitlines()
     longest_line = max(map(len, lines), default=0) + 1
@@ -216,6 +221,18 @@ def fit_scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series) -> No
         just_below_zero = -0.02 * upper
         set_limits(max(lower, just_below_zero), upper)
     axis.set_major_formatter(FuncFormatter(_tick_label))
+
+
+def cut_long_bars(axes: Axes, direction: Literal["x", "y"], cells: pd.DataFrame, metric: str) -> bool:
+    """Keep one very wide interval from flattening every line. Returns whether a bar passes the axis's end."""
+    start, end = axes.get_xlim() if direction == "x" else axes.get_ylim()
+    set_limits = axes.set_xlim if direction == "x" else axes.set_ylim
+    furthest_end = _BARS_SHOWN_UP_TO * cells[metric].max()
+    if 0 < furthest_end < end:
+        # The margin below zero shrinks with the axis.
+        set_limits(start * furthest_end / end if cells[metric].min() >= 0 else start, furthest_end)
+        end = furthest_end
+    return bool((cells.get(f"{metric}_ci_high", cells[metric]) > end).any())
 
 
 def set_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:

@@ -15,6 +15,11 @@ SCHEMES = (*_KEM_SCHEMES, *_SIGNATURE_SCHEMES)
 _FAMILY_RANKS = {"classical": 0, "lattice": 1, "code": 1, "hash": 1, "hybrid": 2}
 
 
+def scheme_of(algorithm: str) -> str:
+    """Name the one of `SCHEMES` that a purely post-quantum algorithm belongs to."""
+    return next(scheme for scheme in SCHEMES if algorithm.startswith(scheme))
+
+
 def with_traits(rows: pd.DataFrame, hosts: Sequence[str] = ()) -> pd.DataFrame:
     """Add each algorithm's kind, family and NIST level, and sort by algorithm, operation and host.
 

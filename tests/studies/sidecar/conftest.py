@@ -2,23 +2,21 @@ import inspect
 import shutil
 
 import pytest
-from support.paths import ROOT
+from support.sidecar_runs import REFERENCE_SIDECAR
 
 import pqlab
 from pqlab.report import sidecar as exhibits
 from pqlab.toolchain import core
 
-REFERENCE_RUN = ROOT / "data" / "reference" / "sidecar"
-
 
 @pytest.fixture(scope="session")
 def sidecar_run():
-    return pqlab.load(REFERENCE_RUN)
+    return pqlab.load(REFERENCE_SIDECAR)
 
 
 @pytest.fixture
 def sidecar_copy(tmp_path):
-    return shutil.copytree(REFERENCE_RUN, tmp_path / "run")
+    return shutil.copytree(REFERENCE_SIDECAR, tmp_path / "run")
 
 
 @pytest.fixture(scope="session")

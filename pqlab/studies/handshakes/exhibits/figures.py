@@ -23,8 +23,6 @@ from pqlab.tls.exhibits.levels import shown_levels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name
 
 _BARS = "Bars are"
-_BARS_SHOWN_UP_TO = 2
-"""The axis ends at this multiple of the largest value, however far an interval reaches."""
 _HYPHEN_BEFORE_PARAMETER_SET = re.compile(r"-(?=(P-)?\d)")
 
 
@@ -108,22 +106,11 @@ def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selec
         plots.set_log_ticks(axes, levels)
     first_panel = grid.axes.flat[0]
     plots.fit_scale(first_panel, "y", cells[metric])
-    if _cut_long_bars(first_panel, cells, metric):
+    if plots.cut_long_bars(first_panel, "y", cells, metric):
         caption += " A bar that reaches the top goes on beyond it."
     grid.set_titles("{col_name}")
     grid.set_axis_labels("Clients at once", labels.heading(results, metric, "\n"))
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=1.7))
-
-
-def _cut_long_bars(axes: Axes, cells: pd.DataFrame, metric: str) -> bool:
-    """Keep one very wide interval from flattening every line. Returns whether a bar leaves the axis."""
-    bottom, top = axes.get_ylim()
-    highest_top = _BARS_SHOWN_UP_TO * cells[metric].max()
-    if 0 < highest_top < top:
-        # The margin below zero shrinks with the axis.
-        axes.set_ylim(bottom * highest_top / top if cells[metric].min() >= 0 else bottom, highest_top)
-        top = highest_top
-    return bool((cells.get(f"{metric}_ci_high", cells[metric]) > top).any())
 
 
 @figure_exhibit(load=CLIENTS)

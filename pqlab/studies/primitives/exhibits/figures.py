@@ -1,124 +1,165 @@
 """Abbasi's Figures 1 to 3, 5 and 6."""
 
-from dataclasses import dataclass
-from typing import Any
+import itertools
+from typing import Any, Literal
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
-from pqlab.exhibits import old_style as style
-from pqlab.studies.primitives.analysis.trials import OPERATION
-from pqlab.studies.primitives.exhibits import looks, selection, words
+from pqlab.exhibits import colours, plots
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import Load, Selection
+from pqlab.studies.primitives.exhibits import selection, words
 from pqlab.studies.primitives.exhibits.selection import RunOrImport
+from pqlab.studies.primitives.ordering import SCHEMES, scheme_of
 from pqlab.studies.primitives.published import LAPTOP
 from pqlab.studies.primitives.run import PrimitiveRun
-from pqlab.study import Figure, exhibit
+from pqlab.study import Figure
+from pqlab.text.formatting import listed, paragraph
 
-
-@dataclass(frozen=True)
-class _EnergySeries:
-    """The points of one kind of operation. `offset` moves them off their algorithm's row, so that none overlap."""
-
-    label: str
-    operations: tuple[str, ...]
-    marker: str
-    colour: str
-    offset: float
-
-
-_ENERGY_SERIES = (
-    _EnergySeries("key generation", ("keygen",), "o", style.PALETTE[0], -0.22),
-    _EnergySeries("encapsulate or sign", ("encaps", "sign"), "^", style.PALETTE[3], 0),
-    _EnergySeries("decapsulate or verify", ("decaps", "verify"), "s", style.PALETTE[5], 0.22),
-)
+_THREADS = Load("threads", "threads", "threads")
 _ENERGY = "energy_uj_per_op"
 _SIZE = "ciphertext_or_signature_bytes"
-_SIZE_LABELS = {"kem": "Ciphertext (bytes)", "signature": "Signature (bytes)"}
-_DASHES = {"keygen": ":", "encaps": "-", "decaps": "--", "sign": "--", "verify": "-"}
-
-_MOST_ALGORITHMS = 8
-# The standards and Abbasi's five schemes, at level 3 or just above.
-_MAIN_ALGORITHMS = (
-    "ML-KEM-768",
-    "Kyber768",
-    "NTRU-HPS-2048-677",
-    "BIKE-L3",
-    "ML-DSA-65",
-    "Dilithium3",
-    "Falcon-1024",
-)
 _NO_TABLE = "The published figure comes with no table, so it cannot be drawn here."
+_CUT_BARS = "A bar that reaches the panel's edge goes on beyond it."
+
+_TIME_LABELS = {"encaps": "Encapsulation (µs)", "verify": "Verification (µs)"}
+_VERBS = {"encaps": "to encapsulate", "verify": "to verify"}
+_OUTPUTS = {"kem": "ciphertext", "signature": "signature"}
+_STEPS = {
+    "keygen": "key generation",
+    "encaps": "encapsulate or sign",
+    "sign": "encapsulate or sign",
+    "decaps": "decapsulate or verify",
+    "verify": "decapsulate or verify",
+}
+
+_MARKER_EDGE_PT = 0.9
+_SCHEME_MARKERS = dict(zip(SCHEMES, itertools.cycle("o^sDvP")))
+_OPERATION_MARKERS = {"keygen": "o", "encaps": "^", "sign": "v", "decaps": "D", "verify": "s"}
+_OPERATION_DASHES = {"keygen": (1, 1.2), "encaps": (), "sign": (4, 1.5), "decaps": (4, 1.5), "verify": ()}
+_STEP_MARKERS = {"key generation": "o", "encapsulate or sign": "^", "decapsulate or verify": "s"}
+_STEP_COLOURS = dict(zip(_STEP_MARKERS, colours.CYCLE, strict=False))
+_STANDARDS = ("ML-KEM", "ML-DSA", "SLH-DSA")
 
 
-@exhibit
-def levels_figure(results: RunOrImport) -> Figure:
+@figure_exhibit()
+def levels_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot the µs to encapsulate and to verify against the NIST level, as Abbasi's Figures 1 and 2 do.
 
-    Each host gets a column of panels, and so do the paper's server and its device.
+    Each host gets its own panels, and so do the paper's server and its device.
 
     Args:
         results: A primitives run, or an import of timings.
     """
     key = "primitives-levels"
-    what = "Time to encapsulate (above) and to verify (below) against the NIST level."
-    ours = _post_quantum(selection.summary_of(results))
+    ours = _with_levels(selection.summary_of(results), "mean_us")
+    ours = ours[ours["operation"].isin(_TIME_LABELS)]
     if ours.empty:
-        return Figure.absent(key, what, "These results time no post-quantum algorithm.")
+        what = "Time to encapsulate and to verify against the NIST level."
+        return Figure.absent(key, what, "These results time neither in any post-quantum algorithm.")
 
-    published = selection.published()
-    theirs = published.trials().dropna(subset="nist_level")
-    by_title = {}
-    for host, cells in ours.groupby("host", sort=False):
-        by_title[host] = cells
-    for host, cells in theirs[theirs["host"] != LAPTOP].groupby("host", sort=False):
-        by_title[f"{host}, published"] = cells
+    ours = selection.chosen_algorithms(ours, chosen)
+    theirs = selection.published_beside(selection.published().trials(), ours, chosen)
+    theirs = theirs[theirs["operation"].isin(_TIME_LABELS) & (theirs["host"] != LAPTOP)]
+    theirs = theirs.assign(host=theirs["host"] + ", published")
+    cells = _with_schemes(ours, theirs)
+    operations = [operation for operation in _TIME_LABELS if operation in set(cells["operation"])]
 
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, 3.6, 2, len(by_title), sharey="row", sharex=True)
-        upper = panels[: len(by_title)]
-        lower = panels[len(by_title) :]
-        _draw_operation(upper, list(by_title.values()), "encaps", "Encapsulation (µs)")
-        _draw_operation(lower, list(by_title.values()), "verify", "Verification (µs)")
-        for axes, title in zip(upper, by_title, strict=True):
-            axes.set_title(title)
-        for axes in lower:
-            axes.set_xlabel("NIST level")
-        looks.add_legend(figure, panels)
-    caption = words.caption_with_intervals(results, what, ours, shown_as="Bars")
-    return Figure(key, f"{caption} {published.provenance()}", figure)
+    grid = _draw_times(cells, operations)
+    cut_note = ""
+    for operation in operations:
+        # An operation's panels share their scale.
+        axes = next(axes for axes in grid.axes.flat if axes.get_ylabel() == _TIME_LABELS[operation])
+        of_operation = cells[cells["operation"] == operation]
+        cut_note = _fit_scale(axes, "y", of_operation, "mean_us") or cut_note
+    what = f"Time {listed(_VERBS[operation] for operation in operations)} against the NIST level."
+    caption = paragraph(words.caption_with_intervals(results, what, ours, shown_as="Bars"), cut_note)
+    return Figure(key, _with_source(caption, theirs), plots.finish(grid.figure, panel_height_in=1.7))
 
 
-@exhibit
-def sizes_figure(results: RunOrImport) -> Figure:
+def _draw_times(cells: pd.DataFrame, operations: list[str]) -> sns.FacetGrid:
+    """Draw a row of panels for each operation or, if the hosts do not fit side by side, a column."""
+    hosts = selection.hosts_in(cells)
+    hosts_fit_in_a_row = plots.panels_a_row(len(hosts), narrowest_in=1.1) == len(hosts)
+    operations_in, hosts_in = ("row", "col") if hosts_fit_in_a_row else ("col", "row")
+    facets = {operations_in: "operation", f"{operations_in}_order": operations, hosts_in: "host"}
+    colouring = _coloured_by_scheme(cells)
+    grid = sns.relplot(
+        plots.with_interval_ends(cells, "mean_us"),
+        kind="line",
+        **plots.LINES_WITH_INTERVALS,
+        x="nist_level",
+        y="mean_us",
+        **colouring,
+        style="scheme",
+        style_order=colouring["hue_order"],
+        markers=_SCHEME_MARKERS,
+        dashes=False,
+        **facets,
+        facet_kws={"sharey": operations_in},
+    )
+    for names, axes in grid.axes_dict.items():
+        operation, host = names if hosts_fit_in_a_row else reversed(names)
+        axes.set(title=host, ylabel=_TIME_LABELS[operation])
+    _label_levels(grid)
+    _open_markers(grid)
+    return grid
+
+
+@figure_exhibit()
+def sizes_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot the bytes of ciphertexts and signatures against the NIST level, as Abbasi's Figure 3 does.
 
     Args:
         results: A primitives run, or an import of timings.
     """
     key = "primitives-sizes"
-    what = "Ciphertexts and signatures against the NIST level."
-    ours = _post_quantum(results.table("sizes"))
+    ours = _with_levels(results.table("sizes"), _SIZE)
     if ours.empty:
+        what = "Sizes of ciphertexts and signatures against the NIST level."
         return Figure.absent(key, what, "These results have the sizes of no post-quantum algorithm.")
 
-    published = selection.published()
-    theirs = published.under_our_names("sizes")
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, 2.4, 1, len(_SIZE_LABELS))
-        for axes, kind in zip(panels, _SIZE_LABELS, strict=True):
-            found = ours[ours["kind"] == kind]
-            printed = theirs[theirs["kind"] == kind]
-            _draw_levels(axes, found, _SIZE)
-            _draw_levels(axes, printed, _SIZE, ls=":", marker="x")
-            axes.set(xlabel="NIST level", ylabel=_SIZE_LABELS[kind])
-            style.fit_scale(axes, "y", pd.concat([found[_SIZE], printed[_SIZE]]))
-        looks.add_legend(figure, panels)
-    what += " Dotted lines with crosses are the published sizes. A standard and its submission overlap."
-    return Figure(key, f"{words.caption(results, what)} {published.provenance()}", figure)
+    ours = selection.chosen_algorithms(ours, chosen)
+    theirs = selection.published_beside(selection.published().under_our_names("sizes"), ours, chosen)
+    cells = _with_schemes(ours, theirs).astype({_SIZE: float})
+    kinds = [kind for kind in _OUTPUTS if kind in set(cells["kind"])]
+    colouring = _coloured_by_scheme(cells)
+    schemes = colouring["hue_order"]
+    our_source = words.source_of(results)
+    grid = sns.relplot(
+        cells,
+        kind="line",
+        estimator=None,
+        x="nist_level",
+        y=_SIZE,
+        **colouring,
+        size="scheme",
+        size_order=schemes,
+        sizes={scheme: 2.6 if scheme in _STANDARDS else 1 for scheme in schemes},
+        style="source",
+        markers={our_source: "o", "published": "X"},
+        dashes={our_source: (), "published": (1, 1.2)},
+        col="kind",
+        col_order=kinds,
+        facet_kws={"sharey": False},
+    )
+    for kind, axes in grid.axes_dict.items():
+        plots.fit_scale(axes, "y", cells.loc[cells["kind"] == kind, _SIZE])
+        axes.set(title="", ylabel=f"{_OUTPUTS[kind].capitalize()} (bytes)")
+    _label_levels(grid)
+    _open_markers(grid)
+
+    what = f"Sizes of {listed(f'{_OUTPUTS[kind]}s' for kind in kinds)} against the NIST level."
+    if set(schemes) & set(_STANDARDS):
+        what += " A standard is drawn thicker, since its submission may have the same sizes."
+    caption = _with_source(words.caption(results, what), theirs)
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=2.2))
 
 
-@exhibit
-def threads_figure(results: RunOrImport) -> Figure:
+@figure_exhibit(load=_THREADS)
+def threads_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot each host's operations a second against the number of threads, as Abbasi's Figure 5 does.
 
     Args:
@@ -126,29 +167,44 @@ def threads_figure(results: RunOrImport) -> Figure:
     """
     key = "primitives-threads"
     what = "Throughput against the number of threads."
-    cells = selection.table_of(results, "threads")
-    if cells.empty:
+    measured = selection.table_of(results, "threads")
+    if measured.empty:
         return Figure.absent(key, what, words.not_measured("threads"))
 
-    cells = _few_algorithms(cells)
-    thread_counts = sorted(cells["threads"].unique())
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, 2.6, 1, cells["host"].nunique(), sharey=True)
-        for axes, (host, of_host) in zip(panels, cells.groupby("host", sort=False), strict=True):
-            _draw_throughput(axes, of_host)
-            axes.set(title=host, xlabel="Threads", xscale="log")
-            axes.set_xticks(thread_counts, [str(count) for count in thread_counts])
-            axes.set_xticks([], minor=True)
-        style.fit_scale(panels[0], "y", cells["operations_per_s"])
-        panels[0].set_ylabel("Operations a second")
-        looks.add_legend(figure, panels, columns=4)
-    what += " The upright line marks the host's logical cores."
+    shown = selection.few_algorithms(chosen.loads_of(measured), chosen)
+    cells = _with_labels(shown.rows)
+    grid = sns.relplot(
+        plots.with_interval_ends(cells, "operations_per_s"),
+        kind="line",
+        **plots.LINES_WITH_INTERVALS,
+        x="threads",
+        y="operations_per_s",
+        hue="algorithm",
+        palette=colours.palette(cells["algorithm"]),
+        style="operation",
+        markers=_OPERATION_MARKERS,
+        dashes=_OPERATION_DASHES,
+        col="host",
+        col_wrap=plots.panels_a_row(cells["host"].nunique(), narrowest_in=1.6),
+    )
+    _open_markers(grid)
+    cores_by_host = cells.groupby("host")["usable_cores"].first()
+    for host, axes in grid.axes_dict.items():
+        # It is wide, so that it shows behind the bars at the same number of threads.
+        axes.axvline(cores_by_host[host], color="0.85", linewidth=5, zorder=0.9)
+        plots.set_log_ticks(axes, sorted(cells["threads"].unique()))
+    cut_note = _fit_scale(grid.axes.flat[0], "y", cells, "operations_per_s")
+    grid.set_titles("{col_name}")
+    grid.set_axis_labels("Threads", "Operations a second")
+
+    what = paragraph(what, shown.note, "The grey upright line marks the host's number of logical cores.")
     caption = words.caption_with_intervals(results, what, cells, shown_as="Bars")
-    return Figure(key, f"{caption} {_NO_TABLE}", figure)
+    figure = plots.finish(grid.figure, panel_height_in=2.2)
+    return Figure(key, paragraph(caption, cut_note, _NO_TABLE), figure)
 
 
-@exhibit
-def energy_figure(results: RunOrImport) -> Figure:
+@figure_exhibit()
+def energy_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot the µJ per operation on each host that has a power reading, as Abbasi's Figure 6 does.
 
     Args:
@@ -159,83 +215,90 @@ def energy_figure(results: RunOrImport) -> Figure:
     if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
         return Figure.absent(key, what, words.not_measured("energy"))
     power_note = words.power_note(results)
-    cells = _few_algorithms(results.table("energy").dropna(subset=_ENERGY))
-    if cells.empty:
+    measured = results.table("energy").dropna(subset=_ENERGY)
+    if measured.empty:
         return Figure.absent(key, f"{what} {power_note}", "Not measured: no trial has a power reading.")
 
-    algorithms = list(cells["algorithm"].unique())
-    height_in = 0.9 + 0.22 * len(algorithms)
-    host_count = cells["host"].nunique()
-    with style.applied():
-        figure, panels = style.new_figure(style.PAGE_IN, height_in, 1, host_count, sharey=True, sharex=True)
-        for axes, (host, of_host) in zip(panels, cells.groupby("host", sort=False), strict=True):
-            _draw_energy(axes, of_host, algorithms)
-            source = of_host["energy_source"].iloc[0]
-            axes.set(title=host, xlabel=f"Energy per operation (µJ, {source})")
-        style.fit_scale(panels[0], "x", cells[_ENERGY])
-        panels[0].set_yticks(range(len(algorithms)), [words.label(name) for name in algorithms])
-        panels[0].set_ylim(len(algorithms) - 0.5, -0.5)  # The first algorithm is at the top.
-        looks.add_legend(figure, panels)
-    caption = words.caption_with_intervals(results, what, cells, shown_as="Bars")
-    return Figure(key, f"{caption} {power_note} {_NO_TABLE}", figure)
+    shown = selection.few_algorithms(measured, chosen)
+    cells = _with_labels(shown.rows).assign(step=shown.rows["operation"].map(_STEPS))
+    steps = [step for step in _STEP_MARKERS if step in set(cells["step"])]
+    grid = sns.catplot(
+        plots.with_interval_ends(cells, _ENERGY),
+        kind="point",
+        **plots.INTERVALS,
+        x=_ENERGY,
+        y="algorithm",
+        hue="step",
+        hue_order=steps,
+        palette=_STEP_COLOURS,
+        markers=[_STEP_MARKERS[step] for step in steps],
+        dodge=0.5 if len(steps) > 1 else False,
+        linestyle="none",
+        markersize=4,
+        markerfacecolor="none",
+        markeredgewidth=_MARKER_EDGE_PT,
+        err_kws={"linewidth": plots.BAR_WIDTH_PT},
+        col="host",
+        col_wrap=plots.panels_a_row(cells["host"].nunique(), narrowest_in=2.2),
+    )
+    cut_note = _fit_scale(grid.axes.flat[0], "x", cells, _ENERGY)
+    grid.set_axis_labels("Energy per operation (µJ)", "")
+    # One host may have a sensor and another a model, and only the lowest panels have an axis label.
+    source_by_host = cells.groupby("host")["energy_source"].first()
+    for host, axes in grid.axes_dict.items():
+        axes.set_title(f"{host}, {source_by_host[host]} energy")
+
+    caption = words.caption_with_intervals(results, paragraph(what, shown.note), cells, shown_as="Bars")
+    figure = plots.finish(grid.figure, panel_height_in=0.75 + 0.25 * cells["algorithm"].nunique())
+    return Figure(key, paragraph(caption, cut_note, power_note, _NO_TABLE), figure)
 
 
-def _post_quantum(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells[cells["nist_level"].notna() & (cells["family"] != "hybrid")]
+def _with_levels(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Keep the purely post-quantum algorithms that have a value."""
+    return cells[cells["family"] != "hybrid"].dropna(subset=["nist_level", metric])
 
 
-def _few_algorithms(cells: pd.DataFrame) -> pd.DataFrame:
-    """If there are more algorithms than a panel can show, keep the main ones, or failing those the first few."""
-    names = list(cells["algorithm"].unique())
-    if len(names) <= _MOST_ALGORITHMS:
-        return cells
-    main = [name for name in names if name in _MAIN_ALGORITHMS]
-    return cells[cells["algorithm"].isin(main or names[:_MOST_ALGORITHMS])]
+def _with_schemes(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """Join our rows and the published ones, and add the column `scheme`."""
+    cells = pd.concat([ours, theirs], ignore_index=True)
+    return cells.assign(scheme=cells["algorithm"].map(scheme_of))
 
 
-def _draw_operation(panels: list[Axes], by_host: list[pd.DataFrame], operation: str, label: str) -> None:
-    """Draw one operation's times in a row of panels, which share their scale."""
-    shown = [cells[cells["operation"] == operation] for cells in by_host]
-    for axes, cells in zip(panels, shown, strict=True):
-        _draw_levels(axes, cells, "mean_us")
-    style.fit_scale(panels[0], "y", pd.concat(shown)["mean_us"])
-    panels[0].set_ylabel(label)
+def _with_labels(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.assign(algorithm=cells["algorithm"].map(words.label))
 
 
-def _draw_levels(axes: Axes, cells: pd.DataFrame, metric: str, **look_changes: Any) -> None:
-    """Draw a line for each scheme, through its levels."""
-    schemes = cells["algorithm"].map(looks.scheme_of)
-    for _, line in cells.sort_values("nist_level").groupby(schemes, sort=False):
-        look = looks.look(line["algorithm"].iloc[0]) | look_changes
-        bars = style.error_bars(line, metric)
-        axes.errorbar(line["nist_level"].astype(float), line[metric].astype(float), yerr=bars, **look)
-    axes.set(xticks=[1, 2, 3, 5], xlim=(0.7, 5.3))
+def _coloured_by_scheme(cells: pd.DataFrame) -> dict[str, Any]:
+    schemes = sorted(cells["scheme"].unique(), key=SCHEMES.index)
+    return {"hue": "scheme", "hue_order": schemes, "palette": colours.palette(schemes)}
 
 
-def _draw_throughput(axes: Axes, cells: pd.DataFrame) -> None:
-    """Draw one host's line for each algorithm and operation, and mark its number of cores."""
-    for (algorithm, operation), line in cells.groupby(OPERATION, sort=False):
-        look = looks.look(algorithm)
-        look["label"] = f"{words.label(algorithm)}, {operation}"
-        look["ls"] = _DASHES[operation]
-        bars = style.error_bars(line, "operations_per_s")
-        axes.errorbar(line["threads"], line["operations_per_s"], yerr=bars, **look)
-    axes.axvline(cells["usable_cores"].iloc[0], color="0.6", lw=0.8, ls="--")
+def _fit_scale(axes: Axes, direction: Literal["x", "y"], cells: pd.DataFrame, metric: str) -> str:
+    """Fit an axis to a metric's values. Returns a sentence for the caption if that cuts a bar off."""
+    plots.fit_scale(axes, direction, cells[metric])
+    return _CUT_BARS if plots.cut_long_bars(axes, direction, cells, metric) else ""
 
 
-def _draw_energy(axes: Axes, cells: pd.DataFrame, algorithms: list[str]) -> None:
-    """Draw one host's energies, in a row for each of `algorithms`."""
-    for series in _ENERGY_SERIES:
-        points = cells[cells["operation"].isin(series.operations)]
-        heights = [algorithms.index(name) + series.offset for name in points["algorithm"]]
-        axes.errorbar(
-            points[_ENERGY],
-            heights,
-            xerr=style.error_bars(points, _ENERGY),
-            marker=series.marker,
-            color=series.colour,
-            mfc="none",
-            ls="",
-            elinewidth=looks.BAR_WIDTH,
-            label=series.label,
-        )
+def _label_levels(grid: sns.FacetGrid) -> None:
+    grid.set(xticks=[1, 2, 3, 5], xlim=(0.7, 5.3))
+    grid.set_xlabels("NIST level")
+
+
+def _open_markers(grid: sns.FacetGrid) -> None:
+    """Hollow out the markers of a line plot and its legend, so that overlapping points show.
+
+    A thicker line gets a larger marker.
+    """
+    lines = list(grid.legend.legend_handles)
+    for axes in grid.axes.flat:
+        lines += axes.lines
+    for line in lines:
+        line.set(fillstyle="none", markeredgecolor="auto", markeredgewidth=_MARKER_EDGE_PT)
+        line.set_markersize(2.5 + 1.5 * line.get_linewidth())
+
+
+def _with_source(caption: str, published_rows: pd.DataFrame) -> str:
+    """Add where the published values came from, if the figure has any."""
+    if published_rows.empty:
+        return caption
+    return f"{caption} {selection.published().provenance()}"

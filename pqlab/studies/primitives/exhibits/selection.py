@@ -8,6 +8,7 @@ from typing import Any, cast
 import pandas as pd
 
 from pqlab.errors import choose
+from pqlab.exhibits.selection import Selection, keep_chosen
 from pqlab.results import catalogue
 from pqlab.studies.primitives.analysis.trials import CELL
 from pqlab.studies.primitives.imported import ImportedPrimitives
@@ -22,6 +23,27 @@ Row = dict[str, Any]
 PUBLISHED = "abbasi2025"
 LEVELS = {1: "1 and 2", 3: "3", 5: "5"}
 """The levels of Abbasi's tables, and the NIST levels that each holds."""
+
+_MOST_ALGORITHMS = 8
+# The standards and Abbasi's five schemes, at level 3 or just above.
+_MAIN_ALGORITHMS = (
+    "ML-KEM-768",
+    "Kyber768",
+    "NTRU-HPS-2048-677",
+    "BIKE-L3",
+    "ML-DSA-65",
+    "Dilithium3",
+    "Falcon-1024",
+)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The rows that a figure has room for."""
+
+    rows: pd.DataFrame
+    note: str = ""
+    """A sentence for the caption, if any algorithm had to be left out."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +116,43 @@ def extremes(rows: pd.DataFrame, metric: str) -> Extremes:
     """Find the rows with the smallest and the largest `metric`."""
     ranked = rows.sort_values(metric, kind="stable").to_dict("records")
     return Extremes(least=ranked[0], most=ranked[-1])
+
+
+def chosen_algorithms(rows: pd.DataFrame, chosen: Selection) -> pd.DataFrame:
+    """Keep the algorithms that a user named, if any. A suite names its key exchange and its signature."""
+    if not _names_algorithms(chosen):
+        return rows
+    kems = rows[rows["kind"] == "kem"]
+    signatures = rows[rows["kind"] == "signature"]
+    kems_of_suites = [kem for kem, _ in chosen.suites]
+    signatures_of_suites = [signature for _, signature in chosen.suites]
+    named = [
+        keep_chosen(kems, "kems", kems["algorithm"], chosen.kems),
+        keep_chosen(signatures, "signatures", signatures["algorithm"], chosen.signatures),
+        keep_chosen(kems, "suites", kems["algorithm"], kems_of_suites),
+        keep_chosen(signatures, "suites", signatures["algorithm"], signatures_of_suites),
+    ]
+    return rows[rows["algorithm"].isin(pd.concat(named)["algorithm"])]
+
+
+def published_beside(theirs: pd.DataFrame, ours: pd.DataFrame, chosen: Selection) -> pd.DataFrame:
+    """Keep the published post-quantum rows: all of them, or those of our algorithms if a user chose these."""
+    theirs = theirs.dropna(subset="nist_level")
+    if not _names_algorithms(chosen):
+        return theirs
+    return theirs[theirs["algorithm"].isin(ours["algorithm"])]
+
+
+def few_algorithms(rows: pd.DataFrame, chosen: Selection) -> Shown:
+    """Keep the algorithms that a user named. Otherwise, of more than a panel can show, keep the main or first few."""
+    names = list(rows["algorithm"].unique())
+    if _names_algorithms(chosen) or len(names) <= _MOST_ALGORITHMS:
+        return Shown(chosen_algorithms(rows, chosen))
+    main = [name for name in names if name in _MAIN_ALGORITHMS]
+    kept = main or names[:_MOST_ALGORITHMS]
+    note = f"It shows {len(kept)} of the run's {len(names)} algorithms."
+    return Shown(rows[rows["algorithm"].isin(kept)], note)
+
+
+def _names_algorithms(chosen: Selection) -> bool:
+    return bool(chosen.kems or chosen.signatures or chosen.suites)

@@ -1,81 +1,76 @@
 """Figures of the sidecar study."""
 
-import itertools
-from dataclasses import dataclass
+from typing import Any
 
 import matplotlib.figure
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+import seaborn as sns
+from matplotlib.colors import Normalize
 
-from pqlab.exhibits import old_style as style
-from pqlab.studies.sidecar.analysis.cells import CELL, VARIANT
+from pqlab.exhibits import colours, plots, style
+from pqlab.exhibits.built_in_figure import figure_exhibit
+from pqlab.exhibits.selection import Selection
+from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS, OPERATIONS, VARIANT, main_variants
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.run import SidecarRun
-from pqlab.study import Figure, exhibit
+from pqlab.study import Figure
 from pqlab.text.formatting import number
 
-_COLOURS = {"native": style.PALETTE[0], "tls_sidecar": style.PALETTE[5], "pqc_sidecar": style.PALETTE[3]}
-_FRAME_HEIGHT_IN = 0.7
-_ROW_HEIGHT_IN = 0.22
-_PAIR_PANEL_HEIGHT_IN = 1.85
-_TICKS_BELOW_ROW = 0.25
-# Shares of a heatmap's largest value. The scale starts below zero, so that no cell is as white as a blank one.
-_SCALE_START = -0.15
-_WHITE_TEXT_ABOVE = 0.55
+_COLOURS = colours.palette(words.DEPLOYMENTS)
+_SIDES = {"client_proxy_ms": "Client side", "server_proxy_ms": "Server side"}
+_NO_REQUEST = "No request was completed."
+
+# Lengths with the usual font.
+_CHARACTER_IN = 0.06
+_LINE_IN = 0.13
+_ROW_GAP_IN = 0.1
+_FRAME_IN = 0.65
+"""The height of a panel's title, ticks and axis label."""
 
 
-@dataclass(frozen=True)
-class _Side:
-    """How `proxy_figure` draws one of the two sidecars."""
-
-    metric: str
-    label: str
-    marker: str
-    colour: str
-    row_offset: float
-
-
-_SIDES = (
-    _Side("client_proxy_ms", "Client side", "o", style.PALETTE[2], -0.15),
-    _Side("server_proxy_ms", "Server side", "s", style.PALETTE[3], 0.15),
-)
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """The axes for one kind of connection, and the rows to draw on them."""
-
-    axes: Axes
-    cells: pd.DataFrame
-
-
-@exhibit
-def latency_figure(run: SidecarRun) -> Figure:
+@figure_exhibit()
+def latency_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Plot each repetition's median latency in ms, with their median and quartiles, as Faval's Figures 5 and 6 do.
 
     Args:
         run: A measured run of the sidecar study.
     """
-    summary = run.table("summary")
-    trials_by_cell = run.trials().groupby(CELL)
-    with style.applied():
-        figure, panels = _panels_by_connection(summary, sharex=True)
-        for panel in panels:
-            for row, cell in enumerate(panel.cells.to_dict("records")):
-                trials = trials_by_cell.get_group(tuple(cell[column] for column in CELL))
-                _draw_medians(panel.axes, row, cell, trials["median_ms"])
-            _name_rows(panel, "Median request (ms)")
-        panels[0].axes.set_xlim(left=0)
+    key = "sidecar-latency"
+    cells = _with_names(chosen.suites_of(run.table("summary")))
     what = (
         "Latency of a request to the NRF. Each tick is one repetition's median; the circle is the median of those, "
         "and the bar spans their quartiles."
     )
-    return Figure("sidecar-latency", words.caption(run, what, summary, intervals=None), figure)
+    caption = words.caption(run, what, cells, intervals=None)
+    if cells["median_ms"].isna().all():
+        return Figure.absent(key, caption, _NO_REQUEST)
+
+    quartiles = cells.rename(columns={"q1_ms": "median_ms_ci_low", "q3_ms": "median_ms_ci_high"})
+    trials = run.trials().merge(cells[[*CELL, "variant"]], on=CELL)
+    variants = list(cells["variant"].unique())
+    marks = {"x": "median_ms", "y": "variant", "order": variants, "hue": "deployment", "palette": _COLOURS}
+    grid = sns.catplot(
+        plots.with_interval_ends(quartiles, "median_ms"),
+        kind="point",
+        **plots.INTERVALS,
+        **marks,
+        legend=False,
+        linestyle="none",
+        markersize=4,
+        markerfacecolor="white",
+        markeredgewidth=0.9,
+        err_kws={"linewidth": 2.5, "solid_capstyle": "butt", "zorder": 1.5},
+        **_panels_by_connection(cells),
+    )
+    for connection, axes in grid.axes_dict.items():
+        of_panel = trials[trials["connection"] == connection]
+        ticks = {"marker": "|", "size": 9, "linewidth": 0.6, "jitter": False, "zorder": 1}
+        sns.stripplot(of_panel, **marks, **ticks, legend=False, ax=axes)
+    return Figure(key, caption, _finish_rows(grid, cells, "Median request (ms)"))
 
 
-@exhibit
-def proxy_figure(run: SidecarRun) -> Figure:
+@figure_exhibit()
+def proxy_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Plot the CPU time in ms that each of the two sidecars spends on a request, as Faval's Figure 13 does.
 
     Args:
@@ -83,126 +78,161 @@ def proxy_figure(run: SidecarRun) -> Figure:
     """
     key = "sidecar-proxy"
     proxied = run.table("summary").query("deployment != 'native'")
-    caption = words.caption(run, words.PROXY_TIME, proxied, intervals="Bars")
-    if proxied.empty:
+    cells = _with_names(chosen.suites_of(proxied))
+    caption = words.caption(run, words.PROXY_TIME, cells, intervals="Bars")
+    if cells.empty:
         return Figure.absent(key, caption, "The run has no sidecar.")
-    with style.applied():
-        figure, panels = _panels_by_connection(proxied)
-        for panel in panels:
-            for side in _SIDES:
-                panel.axes.errorbar(
-                    panel.cells[side.metric],
-                    np.arange(len(panel.cells)) + side.row_offset,
-                    xerr=style.error_bars(panel.cells, side.metric),
-                    color=side.colour,
-                    marker=side.marker,
-                    markerfacecolor="none",
-                    linestyle="",
-                    label=side.label,
-                )
-            _name_rows(panel, "Proxy time per request (ms)")
-            panel.axes.set_xlim(left=0)
-        handles, labels = panels[0].axes.get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside upper center", ncols=len(_SIDES))
-    return Figure(key, caption, figure)
+    if cells[list(_SIDES)].isna().all(axis=None):
+        return Figure.absent(key, caption, "The run has no reading of a sidecar's CPU time.")
+
+    sides = plots.stacked(cells, _SIDES)
+    grid = sns.catplot(
+        sides.assign(side=sides["metric"].map(_SIDES)),
+        kind="point",
+        **plots.INTERVALS,
+        x="value",
+        y="variant",
+        order=list(cells["variant"].unique()),
+        hue="side",
+        hue_order=list(_SIDES.values()),
+        markers=["o", "s"],
+        dodge=0.35,
+        linestyle="none",
+        markersize=4,
+        markerfacecolor="none",
+        markeredgewidth=0.9,
+        err_kws={"linewidth": plots.BAR_WIDTH_PT},
+        **_panels_by_connection(cells),
+        sharex=False,
+    )
+    return Figure(key, caption, _finish_rows(grid, cells, "Proxy time per request (ms)"))
 
 
-@exhibit
-def operation_heatmap(run: SidecarRun) -> Figure:
+@figure_exhibit()
+def operation_heatmap(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Draw each deployment's latency in ms for register, discover and heartbeat requests.
 
     Args:
         run: A measured run of the sidecar study.
     """
-    operations = run.table("operations")
-    with style.applied():
-        figure, panels = _panels_by_connection(operations)
-        for panel in panels:
-            cells = panel.cells.assign(variant=words.variant_names(panel.cells))
-            grid = cells.pivot(index="variant", columns="operation", values="median_ms")
-            grid = grid.reindex(cells["variant"].unique(), columns=cells["operation"].unique())
-            _draw_heatmap(panel.axes, grid.rename(columns=str.capitalize), operations["median_ms"])
-    what = "Latency by operation (ms): the median of the repetitions' medians. Darker is slower."
-    return Figure("sidecar-operations", words.caption(run, what, operations, intervals=None), figure)
+    key = "sidecar-operations"
+    cells = _with_names(chosen.suites_of(run.table("operations")))
+    what = "Latency by operation (ms): the median of the repetitions' medians. Lighter is slower."
+    caption = words.caption(run, what, cells, intervals=None)
+    if cells["median_ms"].isna().all():
+        return Figure.absent(key, caption, _NO_REQUEST)
+
+    cells = cells.assign(
+        panel=cells["connection"].map(words.CONNECTIONS),
+        row=cells["variant"],
+        column=cells["operation"].str.capitalize(),
+    )
+    columns = [operation.capitalize() for operation in OPERATIONS]
+    grid = _draw_heatmaps(cells, columns, narrowest_in=_labels_width_in(cells) / 2 + 2)
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=0.45 + _rows_height_in(cells)))
 
 
-@exhibit
-def pair_heatmap(run: SidecarRun) -> Figure:
+@figure_exhibit()
+def pair_heatmap(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Draw the latency in ms between each caller and each callee, as Faval's Figures 7 to 9 do.
+
+    A narrow figure has no room for those matrices, and has a row for each pair instead.
 
     Args:
         run: A measured run of the sidecar study.
     """
-    pairs = words.of_main_variants(run, "pairs")
-    connections = pairs["connection"].unique()
-    deployments = pairs["deployment"].unique()
-    callers = sorted(pairs["caller"].unique())
-    callees = ["nrf", *sorted(set(pairs["callee"]) - {"nrf"})]
-    with style.applied():
-        height_in = _PAIR_PANEL_HEIGHT_IN * len(connections)
-        figure, all_axes = style.new_figure(
-            style.PAGE_IN, height_in, len(connections), len(deployments), sharey=True
-        )
-        places = itertools.product(connections, deployments)
-        for axes, (connection, deployment) in zip(all_axes, places, strict=True):
-            cells = pairs[(pairs["connection"] == connection) & (pairs["deployment"] == deployment)]
-            grid = cells.pivot(index="caller", columns="callee", values="median_ms")
-            grid = grid.reindex(callers, columns=callees).rename(index=str.upper, columns=str.upper)
-            _draw_heatmap(axes, grid, pairs["median_ms"])
-            axes.set_title(f"{words.DEPLOYMENTS[deployment]}, {connection}")
-        figure.supylabel("Driver as", size="medium")
-        figure.supxlabel("Real function called", size="medium")
+    key = "sidecar-pairs"
+    variants = main_variants(chosen.suites_of(run.table("summary")))
+    pairs = run.table("pairs").merge(variants, on=VARIANT)
     what = (
-        "Latency by pair of functions (ms): the median over repetitions. Darker is slower, and a blank pair was not "
-        "exercised. The NRF's column is the mean of its operations' medians."
+        "Latency by pair of functions (ms): the median over repetitions. Lighter is slower, and a blank pair had "
+        "too few requests or none. A value for the NRF is the mean of its operations' medians."
     )
-    if len(callees) > 1:
+    if (pairs["callee"] != "nrf").any():
         what += (
             " Every other function is asked about something that it does not hold, and answers so by itself; "
             "that times the path, and no 5G procedure."
         )
-    return Figure("sidecar-pairs", words.caption(run, what, pairs, intervals=None), figure)
+    caption = words.caption(run, what, pairs, intervals=None)
+    if pairs["median_ms"].isna().all():
+        return Figure.absent(key, caption, _NO_REQUEST)
+
+    pairs = pairs.assign(
+        caller=pairs["caller"].str.upper(),
+        callee=pairs["callee"].str.upper(),
+        deployment=pairs["deployment"].map(words.DEPLOYMENTS),
+    )
+    return Figure(key, caption, _pairs_as_rows(pairs) if plots.is_narrow() else _pairs_as_matrices(pairs))
 
 
-def _panels_by_connection(
-    table: pd.DataFrame, *, sharex: bool = False
-) -> tuple[matplotlib.figure.Figure, list[_Panel]]:
-    """Make a figure with a titled panel for each kind of connection, high enough for a row for each variant."""
-    connections = [connection for connection in words.CONNECTIONS if connection in set(table["connection"])]
-    height_in = _FRAME_HEIGHT_IN + _ROW_HEIGHT_IN * len(table[VARIANT].drop_duplicates())
-    figure, all_axes = style.new_figure(style.PAGE_IN, height_in, 1, len(connections), sharex=sharex)
-    panels = []
-    for axes, connection in zip(all_axes, connections, strict=True):
+def _pairs_as_matrices(pairs: pd.DataFrame) -> matplotlib.figure.Figure:
+    titles = pairs["deployment"] + ", " + pairs["connection"]
+    cells = pairs.assign(panel=titles, row=pairs["caller"], column=pairs["callee"])
+    callees = ["NRF", *sorted(set(pairs["callee"]) - {"NRF"})]
+    grid = _draw_heatmaps(cells, callees, narrowest_in=2.3)
+    grid.set_axis_labels("Real function called", "Driver as")
+    return plots.finish(grid.figure, panel_height_in=0.55 + 0.19 * pairs["caller"].nunique())
+
+
+def _pairs_as_rows(pairs: pd.DataFrame) -> matplotlib.figure.Figure:
+    cells = pairs.assign(
+        panel=pairs["connection"].map(words.CONNECTIONS),
+        row=pairs["caller"] + " to " + pairs["callee"],
+        column=pairs["deployment"].str.replace(" ", "\n"),
+    )
+    grid = _draw_heatmaps(cells, list(cells["column"].unique()), narrowest_in=1.7)
+    grid.set_axis_labels("", "Driver as, to real function")
+    return plots.finish(grid.figure, panel_height_in=0.8 + 0.16 * cells["row"].nunique())
+
+
+def _draw_heatmaps(cells: pd.DataFrame, columns: list[str], narrowest_in: float) -> sns.FacetGrid:
+    """Draw each `median_ms` where its `panel`, `row` and `column` say. The panels share one colour scale."""
+    cells = cells.sort_values("connection", key=lambda names: names.map(CONNECTIONS.index), kind="stable")
+    rows = list(cells["row"].unique())
+    colour_scale = Normalize(0, cells["median_ms"].max())
+    panels_a_row = plots.panels_a_row(cells["panel"].nunique(), narrowest_in)
+    grid = sns.FacetGrid(cells, col="panel", col_wrap=panels_a_row, sharex=False)
+    for panel, axes in grid.axes_dict.items():
+        medians = cells[cells["panel"] == panel].pivot(index="row", columns="column", values="median_ms")
+        medians = medians.reindex(index=rows, columns=columns)
+        texts = medians.map(number).where(medians.notna(), "")
+        plots.heatmap(axes, medians, texts, colour_scale)
+        axes.set_title(panel)
+    return grid
+
+
+def _with_names(cells: pd.DataFrame) -> pd.DataFrame:
+    """Add the column `variant`. If a name would take half of the figure's width, each part gets its own line."""
+    names = words.variant_names(cells)
+    longest_in = max(map(len, names), default=0) * _CHARACTER_IN * style.font_scale()
+    if longest_in > 0.45 * style.width_in():
+        names = [name.replace(", ", ",\n") for name in names]
+    return cells.assign(variant=names)
+
+
+def _labels_width_in(cells: pd.DataFrame) -> float:
+    lines = "\n".join(cells["variant"]).splitlines()
+    return _CHARACTER_IN * max(map(len, lines))
+
+
+def _rows_height_in(cells: pd.DataFrame) -> float:
+    variants = cells["variant"].unique()
+    line_count = max(len(variant.splitlines()) for variant in variants)
+    return len(variants) * (line_count * _LINE_IN + _ROW_GAP_IN)
+
+
+def _panels_by_connection(cells: pd.DataFrame) -> dict[str, Any]:
+    """Make the arguments with which seaborn gives each kind of connection a panel."""
+    connections = [connection for connection in CONNECTIONS if connection in set(cells["connection"])]
+    narrowest_in = _labels_width_in(cells) / len(connections) + 1.5
+    panels_a_row = plots.panels_a_row(len(connections), narrowest_in)
+    return {"col": "connection", "col_order": connections, "col_wrap": panels_a_row}
+
+
+def _finish_rows(grid: sns.FacetGrid, cells: pd.DataFrame, quantity: str) -> matplotlib.figure.Figure:
+    """Label and size a grid that has a row for each variant."""
+    for connection, axes in grid.axes_dict.items():
         axes.set_title(words.CONNECTIONS[connection])
-        panels.append(_Panel(axes, table[table["connection"] == connection]))
-    return figure, panels
-
-
-def _name_rows(panel: _Panel, quantity: str) -> None:
-    """Label each row with its variant, from the top down, and the horizontal axis with `quantity`."""
-    row_count = len(panel.cells)
-    panel.axes.set_yticks(range(row_count), words.variant_names(panel.cells))
-    panel.axes.set(xlabel=quantity, ylim=(row_count - 0.4, -0.6))
-    panel.axes.grid(axis="y", visible=False)
-
-
-def _draw_medians(axes: Axes, row: int, cell: words.Row, medians_ms: pd.Series) -> None:
-    colour = _COLOURS[cell["deployment"]]
-    axes.plot(medians_ms, np.full(len(medians_ms), row + _TICKS_BELOW_ROW), "|", color=colour, alpha=0.5)
-    axes.plot([cell["q1_ms"], cell["q3_ms"]], [row, row], color=colour, linewidth=2.5, solid_capstyle="butt")
-    axes.plot(cell["median_ms"], row, "o", color=colour, markerfacecolor="white")
-
-
-def _draw_heatmap(axes: Axes, grid: pd.DataFrame, all_values: pd.Series) -> None:
-    """Draw `grid` with a number in each cell. `all_values` are the whole figure's, so its panels share a scale."""
-    largest = all_values.max() if all_values.notna().any() else 1
-    values = grid.to_numpy(float)
-    axes.imshow(values, cmap="Blues", vmin=_SCALE_START * largest, vmax=largest, aspect="auto")
-    axes.set_xticks(range(len(grid.columns)), grid.columns)
-    axes.set_yticks(range(len(grid)), grid.index)
-    axes.grid(visible=False)
-    axes.tick_params(length=0)
-    for (row, column), value in np.ndenumerate(values):
-        if not np.isnan(value):
-            ink = "white" if value > _WHITE_TEXT_ABOVE * largest else "black"
-            axes.text(column, row, number(value), ha="center", va="center", color=ink, size=6.5)
+        axes.set_xlim(left=0)
+    grid.set_axis_labels(quantity, "")
+    return plots.finish(grid.figure, panel_height_in=_FRAME_IN + _rows_height_in(cells))
