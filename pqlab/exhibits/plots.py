@@ -10,6 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.markers import MarkerStyle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pqlab.exhibits import colours, fitting, style
@@ -85,8 +86,12 @@ LINES_WITH_INTERVALS: Mapping[str, Any] = {
     "err_kws": {"elinewidth": BAR_WIDTH_PT},
 }
 """The same for a line plot, which would otherwise draw bands."""
-OPEN_MARKERS: Mapping[str, Any] = {"fillstyle": "none", "markeredgecolor": "auto"}
-"""The arguments with which a line plot's markers let those behind them show."""
+
+
+def open_markers(markers: Mapping[str, str]) -> dict[str, Any]:
+    """Make the arguments with which a line plot and its legend draw markers that let others show through."""
+    unfilled = {name: MarkerStyle(marker, fillstyle="none") for name, marker in markers.items()}
+    return {"markers": unfilled, "markeredgecolor": "auto"}
 
 
 def add_interval_bars(axes: Axes, cells: pd.DataFrame, x: str, y: str, bar_colours: Iterable[str]) -> None:

@@ -45,6 +45,8 @@ FILE_SETTINGS: dict[Any, Any] = {
 
 _SETTINGS: dict[Any, Any] = {
     **FILE_SETTINGS,
+    # Hinted text is wider at some resolutions than at that of the layout, and a long label is then cut off.
+    "text.hinting": "no_hinting",
     "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -46,6 +46,7 @@ _NO_HANDSHAKE = "No handshake of this run completed."
 
 _FRAME_HEIGHT_IN = 0.65
 _SUITE_HEIGHT_IN = 0.15
+_LOWEST_PANEL_IN = 1.1
 
 
 @figure_exhibit(load=CLIENTS)
@@ -90,7 +91,8 @@ def breakdown_figure(run: TlsRun, *, chosen: Selection) -> Figure:
         f"Where each suite's latency goes{shown.words}. A bar is the mean latency, which is written beside it in "
         f"ms, and its parts come from times that the two ends measured. {run.provenance()}"
     )
-    return Figure(_KEY, caption, plots.finish(grid.figure, _FRAME_HEIGHT_IN + _SUITE_HEIGHT_IN * len(suites)))
+    panel_height_in = max(_LOWEST_PANEL_IN, _FRAME_HEIGHT_IN + _SUITE_HEIGHT_IN * len(suites))
+    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in))
 
 
 @exhibit

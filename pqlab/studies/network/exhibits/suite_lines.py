@@ -40,8 +40,7 @@ def draw(rows: pd.DataFrame, x: str, y: str, **panels: Any) -> sns.FacetGrid:
         style="suite",
         style_order=suites,
         dashes=colours.dashes(suites),
-        markers=colours.markers(suites),
-        **plots.OPEN_MARKERS,
+        **plots.open_markers(colours.markers(suites)),
         **panels,
     )
 
