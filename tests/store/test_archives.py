@@ -77,7 +77,7 @@ def assert_refused(says):
     ids=["top folders", "Mac", "Windows", "dot"],
 )
 def test_an_archive_that_was_zipped_again_opens(files, renamed, clutter):
-    files["SHA256SUMS"] = files["SHA256SUMS"].replace(b"\n", b"\r\n")
+    files["SHA256SUMS"] = files["SHA256SUMS"].replace(b"\n", b" \r\n")
     write_zip(
         [(renamed(name), content) for name, content in files.items()] + [(name, b"") for name in clutter]
     )

@@ -184,7 +184,7 @@ def _parse_checksums(archive: Path, listing: bytes) -> dict[PurePosixPath, str]:
     for number, line in enumerate(listing.decode("utf-8-sig", errors="replace").splitlines(), 1):
         if not line.strip():
             continue
-        match = _CHECKSUM_LINE.fullmatch(line)
+        match = _CHECKSUM_LINE.fullmatch(line.strip())
         spelling = _normalised(match["name"]) if match else ""
         name = PurePosixPath(spelling)
         if match is None or not contents.is_plain_name(spelling) or name in checksums:
