@@ -89,6 +89,7 @@ def test_one_changed_number_in_the_run_fails_a_table_and_a_figure(tmp_path):
     [
         ("12-energy.ipynb", "../data/reference/handshakes", "stand-in-pis"),
         ("71-analyse-your-study.ipynb", "../data/runs/ssh", "own-study"),
+        ("72-your-exhibits.ipynb", "../data/runs/ssh", "own-study"),
     ],
 )
 def test_a_notebook_under_test_is_the_real_one(name, default_run, run_under_test):
