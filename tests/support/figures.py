@@ -3,6 +3,7 @@
 import io
 import itertools
 
+import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from pqlab.exhibits.fitting import shown_tick_labels
@@ -14,6 +15,12 @@ _NARROWEST_PANEL_IN = 0.4
 def faults_of(figure):
     """Describe each fault of a matplotlib figure, as it is saved. A legible one has none."""
     figure.savefig(io.BytesIO(), format="raw")
+    # How many ticks an axis has depends on the settings under which it is asked.
+    with matplotlib.rc_context(getattr(figure, "_settings", {})):
+        return _faults_as_drawn(figure)
+
+
+def _faults_as_drawn(figure):
     renderer = FigureCanvasAgg(figure).get_renderer()
     extents = {text: text.get_window_extent(renderer).padded(-_SLACK_PIXELS) for text in _shown_texts(figure)}
     faults = []
