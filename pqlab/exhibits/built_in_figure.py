@@ -124,6 +124,7 @@ def figure_exhibit(
 
 def _draw(draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts: dict[Any, Any]) -> Figure:
     """Call a figure's function, and keep what it takes to call it again."""
+    style.load_backend()
     with matplotlib.rc_context(fonts), drawing(chosen):
         drawn = draw()
 

@@ -74,7 +74,8 @@ def _category_names(axis: Axis) -> list[str]:
     locator = axis.get_major_locator()
     if not isinstance(locator, FixedLocator | StrCategoryLocator):
         return []
-    return axis.get_major_formatter().format_ticks(list(locator()))
+    labels = axis.get_major_formatter().format_ticks(list(locator()))
+    return list(map(str, labels))  # A heatmap leaves numbers as they are.
 
 
 def _legend_labels(figure: matplotlib.figure.Figure) -> list[str]:

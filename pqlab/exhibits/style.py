@@ -120,11 +120,15 @@ def current_fonts() -> dict[Any, Any]:
     return {name: value for name, value in matplotlib.rcParams.items() if name in _FONT_SETTINGS}
 
 
+def load_backend() -> None:
+    """Have pyplot load its backend. Call this before a block of settings, whose end would undo those of Jupyter's."""
+    pyplot.draw_if_interactive()  # type: ignore[no-untyped-call]
+
+
 @contextlib.contextmanager
 def applied(style: Style = _NOTHING_CHOSEN) -> Iterator[None]:
     """Make matplotlib draw in pqlab's style. Of the user's own settings, only the font carries over."""
-    # Loading Jupyter's backend changes settings, which the end of the block must not undo.
-    pyplot.draw_if_interactive()  # type: ignore[no-untyped-call]
+    load_backend()
     style = style.over(current())
     chosen = current_fonts()
     if style.font:

@@ -29,7 +29,8 @@ class StoredRun:
     def __init__(self, folder: Path, schemas: Schemas | None = None) -> None:
         """`schemas` are the study's raw tables. They are added to those that the manifest records."""
         self.folder = folder
-        self.location = on_disk(folder, with_rows=True)
+        # Absolute, since rows are read later, when a notebook may have changed its directory.
+        self.location = on_disk(folder, with_rows=True).absolute()
         """Where its files are read. That is `folder`, unless the run is in an archive."""
         self.manifest = read_manifest(folder)
         self.study_schemas = {**self._recorded_schemas(), **(schemas or {})}
@@ -144,7 +145,7 @@ class _RawTables:
 
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self._folder = folder
-        self._location = on_disk(folder, with_rows=True)
+        self._location = on_disk(folder, with_rows=True).absolute()
         self.files = {name: TableFiles(self._location, name) for name in names}
 
     def read(self, trial: SavedTrial, name: str, columns: Sequence[str] | None) -> pa.Table:

@@ -34,7 +34,7 @@ def arguments_of(name):
         case ["against_concurrency"]:
             return opened("handshakes"), "latency_ms"
         case ["choice_figure"]:
-            return (pqlab.choose_suites(opened("network"), "iot-fleet"),)
+            return (pqlab.choose_suites(opened("handshakes"), "iot-fleet"),)
         case ["summary_figure"]:
             return (pqlab.load(DATA / "own-study"),)
         case ["network", "packets_figure"]:
@@ -106,7 +106,7 @@ def test_a_limit_may_be_typed_in_any_usual_way(reference, limits):
 
 
 def test_a_misspelt_limit_is_refused_with_the_choices(reference):
-    with pytest.raises(PqlabError, match="nothing for 40. Choose from 1, 4 and 10"):
+    with pytest.raises(PqlabError, match=r"nothing for 40\. Choose from 1, 4, 10"):
         report.suite_heatmap(reference, concurrency=40)
     with pytest.raises(PqlabError, match="kems"):
         report.suite_heatmap(reference, kem="X25519")

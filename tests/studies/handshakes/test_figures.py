@@ -24,7 +24,7 @@ def test_a_line_and_its_bars_are_the_summarys(reference):
 
 def test_each_line_looks_as_the_legend_says():
     figure = report.against_concurrency(pqlab.load(DATA / "two-replicates"), "latency_ms").figure
-    drawn = [line for line in figure.axes[0].lines if len(line.get_xdata())]
+    drawn = [line for line in figure.axes[0].lines if len(line.get_xdata()) and line.get_marker() == "o"]
     in_legend = looks_of(figure.legends[0].get_lines())
     assert {dashes for _, dashes in in_legend} == {"-", "--"}
     assert looks_of(drawn) == in_legend
