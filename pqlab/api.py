@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab import discovery
+from pqlab import discovery, liboqs
 from pqlab.campaign.extending import extend_run
 from pqlab.errors import PqlabError, choose, warn
 from pqlab.public_calls import public
@@ -385,6 +385,18 @@ def import_trace(
     )
     meter_import.attach(user_path(file), folder, host, options, offset_s=offset_s, align=align)
     return catalogue.load_run(folder)
+
+
+@public
+def liboqs_name(name: str, kind: str) -> str:
+    """Spell an algorithm as liboqs-python's `oqs.KeyEncapsulation` and `oqs.Signature` take it.
+
+    Args:
+        name: Any of its spellings, such as `mlkem768`.
+        kind: `kem` or `signature`.
+    """
+    is_kem = choose("kind", kind, ["kem", "signature"]) == "kem"
+    return liboqs.mechanism_name(name, "kem" if is_kem else "signature")
 
 
 def _warn_if_replaced(earlier: Results, later: Results) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from pqlab.algorithms import CATALOGUE
-from pqlab.errors import PqlabError
+from pqlab.algorithms import CATALOGUE, Kind, lookup
+from pqlab.errors import PqlabError, choose
 
 _SECURITY_CLAIMS = {"is_ind_cca": "IND-CCA", "is_euf_cma": "EUF-CMA"}
 
@@ -24,6 +24,21 @@ def has_mechanism(algorithm: str) -> bool:
     """Whether liboqs has a KEM or a signature scheme of exactly this name."""
     oqs = liboqs_python()
     return algorithm in oqs.get_enabled_kem_mechanisms() + oqs.get_enabled_sig_mechanisms()
+
+
+def mechanism_name(name: str, kind: Kind) -> str:
+    """Spell an algorithm as liboqs does. liboqs lacks some of the catalogue's algorithms, and has some others."""
+    oqs = liboqs_python()
+    enabled = oqs.get_enabled_kem_mechanisms() if kind == "kem" else oqs.get_enabled_sig_mechanisms()
+    algorithm = lookup(name, kind)
+    if algorithm is None:
+        return choose(kind, name, enabled)
+    if algorithm.name not in enabled:
+        raise PqlabError(
+            f"liboqs has no {algorithm.name}, which pqlab measures with other code. "
+            f"Choose from: {', '.join(enabled)}."
+        )
+    return algorithm.name
 
 
 def open_mechanism(algorithm: str) -> Any:

@@ -43,6 +43,6 @@ def drawn_bars(axes):
     bars = {}
     for line in axes.lines:
         x, y = np.asarray(line.get_xdata(), float), np.asarray(line.get_ydata(), float)
-        if line.get_marker() == "None" and len(x) == 2 and np.isfinite(x).all():
+        if line.get_marker() == "None" and len(x) == 2 and np.isfinite(x).all() and y[0] == y[1]:
             bars.setdefault(categories[round(y[0])], []).append(tuple(x))
     return bars

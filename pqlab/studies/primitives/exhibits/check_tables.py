@@ -1,5 +1,7 @@
 """Why the numbers can be trusted: other implementations, the standards' sizes, and what the paper's names mean."""
 
+import re
+
 import pandas as pd
 
 from pqlab.liboqs import liboqs_details
@@ -10,6 +12,7 @@ from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate
 
 _YES_OR_NO = {True: "yes", False: "no"}
+_LINK_TO_COMMIT = re.compile(r"https://\S+/commit/(?P<short_hash>[0-9a-f]{7})[0-9a-f]*")
 
 
 @exhibit
@@ -111,17 +114,27 @@ def parameter_sets_table() -> Table:
 
 @exhibit
 def details_table() -> Table:
-    """Tabulate the version, the security claim and the sizes in bytes that liboqs states for each algorithm."""
+    """Tabulate the version, the security claim and the sizes in bytes that liboqs states for each algorithm.
+
+    The table's `data` has each version in full, with any link to its source.
+    """
     details = pd.DataFrame(liboqs_details())
     columns = words.columns("Algorithm", "Version", "Claimed", "NIST level")
     columns += words.columns("Public key", "Secret key", "Ciphertext or longest signature")
     rows = []
     for entry in details.to_dict("records"):
-        row = [entry["algorithm"], entry["version"], entry["security"], str(entry["nist_level"])]
+        version = _short_version(entry["version"])
+        row = [entry["algorithm"], version, entry["security"], str(entry["nist_level"])]
         row += [f"{entry[size]:,}" for size in SIZES]
         rows.append(row)
     caption = "What liboqs states about its algorithms. Sizes are in bytes."
     return Table("primitives-details", caption, columns, rows, details, text_columns=3)
+
+
+def _short_version(stated: str) -> str:
+    """liboqs gives some versions as a link to a commit, and adds to others where it got the code."""
+    without_origin = stated.partition(" via ")[0]
+    return _LINK_TO_COMMIT.sub(r"commit \g<short_hash>", without_origin)
 
 
 def _outcome(agrees: bool) -> str:
