@@ -18,9 +18,8 @@ class DrawnLine:
 
 def drawn_lines(axes):
     """Map each legend entry that has a line in this panel to that line. Its colour and marker identify it."""
-    figure = axes.figure
-    figure.lay_out()
-    (legend,) = figure.legends
+    axes.figure.lay_out()
+    legend = axes.get_legend() or axes.figure.legends[0]
     entries = zip(legend.legend_handles, legend.get_texts(), strict=True)
     label_by_look = {_look(handle): text.get_text() for handle, text in entries}
     lines = {}

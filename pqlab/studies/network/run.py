@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
+from pqlab.errors import choose
+from pqlab.public_calls import public
 from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredTrial
 from pqlab.studies.network.analysis import deadlines, trials
-from pqlab.studies.network.analysis.cells import CELL, interval_columns
+from pqlab.studies.network.analysis.cells import CELL, SWEPT_FACTORS, interval_columns, sweep_of
 from pqlab.studies.network.analysis.warnings import (
     deadline_warnings,
     resumption_warnings,
@@ -99,6 +101,18 @@ class NetworkRun(LoopingRun):
         if len(in_use) == 1:
             return in_use.pop()
         return " and ".join(f"{' or '.join(sorted(names))} on the {role}" for role, names in by_role.items())
+
+    @public
+    def sweep(self, factor: str) -> pd.DataFrame:
+        """Get the largest set of trials that differ only in their suite and in one factor. There may be none.
+
+        The study's figures and tables of that factor are made from these rows of the table `trials`.
+
+        Args:
+            factor: `delay_ms`, `mtu` or `loss_percent`.
+        """
+        cells = sweep_of(self.table("summary"), choose("factor", factor, SWEPT_FACTORS))
+        return self.table("trials").merge(cells[CELL], on=CELL)
 
     def simulated_from_seed(self) -> str:
         is_random = any(

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pqlab.studies.network.analysis import deadlines, effects, reliability, slow_start
-from pqlab.studies.network.analysis.cells import CELL, loss_sweep
+from pqlab.studies.network.analysis.cells import CELL
 from pqlab.studies.network.analysis.trials import cell_metrics
 from pqlab.studies.network.link import link_label
 from pqlab.studies.network.run import NetworkRun
@@ -60,9 +60,7 @@ def option_effects(run: NetworkRun) -> pd.DataFrame:
 @table(if_empty="It needs completed handshakes over a link whose `loss_percent` is above 0.")
 def size_fit(run: NetworkRun) -> pd.DataFrame:
     """Logistic fits of finishing on time against the handshake's size, in the sweep of loss."""
-    swept_cells = loss_sweep(run.table("summary"))
-    swept_trials = run.trials().merge(swept_cells[CELL], on=CELL)
-    return run.labelled(reliability.size_fit(swept_trials), *SOURCE_LABELS)
+    return run.labelled(reliability.size_fit(run.sweep("loss_percent")), *SOURCE_LABELS)
 
 
 @table(if_empty="It needs a link whose `loss_percent` is above 0.")

@@ -7,6 +7,7 @@ from pqlab.studies.network.columns import LINK, LOAD, PLAIN
 from pqlab.tls.analysis.summary import SUITE
 
 CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
+SWEPT_FACTORS = ("delay_ms", "mtu", "loss_percent")
 
 _OBSTACLES = ("loss_percent", "jitter_ms", "rate_kbit_s", "uplink_kbit_s")
 
@@ -55,6 +56,13 @@ def loss_sweep(cells: pd.DataFrame) -> pd.DataFrame:
     alike = cells.groupby(_held_columns("loss_percent"), observed=True)
     highest_loss = alike["loss_percent"].transform("max")
     return largest_sweep(cells[highest_loss > 0], "loss_percent", fewest_levels=1)
+
+
+def sweep_of(cells: pd.DataFrame, factor: str) -> pd.DataFrame:
+    """Find the cells of the sweep of one of `SWEPT_FACTORS`. Only the sweep of loss has lossy cells."""
+    if factor == "loss_percent":
+        return loss_sweep(cells)
+    return largest_sweep(cells[cells["loss_percent"] == 0], factor)
 
 
 def _preference(sweep: pd.DataFrame) -> tuple[int, bool, float]:

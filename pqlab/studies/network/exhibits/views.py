@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pqlab.studies.network.analysis.cells import CELL, is_plain, largest_sweep, loss_sweep
+from pqlab.studies.network.analysis.cells import CELL, is_plain, sweep_of
 from pqlab.studies.network.run import NetworkRun
 from pqlab.tls.analysis.summary import SUITE
 
@@ -17,17 +17,17 @@ def cells_of(run: NetworkRun) -> pd.DataFrame:
 
 def by_delay(run: NetworkRun) -> pd.DataFrame:
     """Get the lossless cells that differ only in delay and suite."""
-    return largest_sweep(cells_of(run).query("loss_percent == 0"), "delay_ms")
+    return sweep_of(cells_of(run), "delay_ms")
 
 
 def by_mtu(run: NetworkRun) -> pd.DataFrame:
     """Get the lossless cells that differ only in MTU and suite."""
-    return largest_sweep(cells_of(run).query("loss_percent == 0"), "mtu")
+    return sweep_of(cells_of(run), "mtu")
 
 
 def by_loss(run: NetworkRun) -> pd.DataFrame:
     """Get the cells that differ only in loss and suite."""
-    return loss_sweep(cells_of(run))
+    return sweep_of(cells_of(run), "loss_percent")
 
 
 def shares(run: NetworkRun) -> pd.DataFrame:
