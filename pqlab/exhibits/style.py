@@ -51,6 +51,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
+    "axes.formatter.min_exponent": 5,  # A logarithmic axis then says 20 and 1000, and not 2×10¹ and 10³.
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.prop_cycle": cycler(color=CYCLE),

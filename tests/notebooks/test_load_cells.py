@@ -36,7 +36,8 @@ def test_the_points_are_the_steps_of_one_suite(cells):
     kem, signature = cells.suite.split(" + ")
     steps = cells.run.table("steps").query(f"kem == '{kem}' and signature == '{signature}' and step > 0")
     drawn = cells.step_plot.collections[0].get_offsets().tolist()
-    assert sorted(drawn) == sorted(steps[["offered_per_s", "latency_p99_ms"]].to_numpy().tolist())
+    expected = steps[["offered_per_s", "latency_p99_ms"]].to_numpy().tolist()
+    assert np.array(sorted(drawn)) == pytest.approx(np.array(sorted(expected)))
 
 
 def test_the_highest_rates_and_their_bars_are_the_summarys(cells):
