@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
-from pqlab.display import ShownAsTable, frame_of
+from pqlab.display import ShownAsTable, frame_of, html_table
 from pqlab.errors import PqlabError, say
 from pqlab.printable import one_line, printable
 from pqlab.results import catalogue
@@ -27,6 +27,7 @@ _TRIED_KEM = "X25519"
 # The largest certificate, so that a path which stalls on full-size packets is found too.
 _TRIED_SIGNATURE = "SPHINCS+-SHA2-128f-simple"
 _TIMEOUT_S = 5
+_MOST_URGENT_FIRST = ("error", "warning", "note", "ok")
 _CHECKS_OF_A_RUNNING_NETWORK = ("tunnel", "n6")
 
 
@@ -63,6 +64,12 @@ class Checkup(ShownAsTable):
     def overview(self) -> pd.DataFrame:
         """List the findings, one to a row."""
         return frame_of(self.findings)
+
+    def _repr_html_(self) -> str:
+        # What needs attention comes first, since the whole table is taller than a screen.
+        findings = sorted(self.findings, key=lambda finding: _MOST_URGENT_FIRST.index(finding.level))
+        frame = frame_of(findings)
+        return html_table(frame.columns, frame.itertuples(index=False))
 
     def __repr__(self) -> str:
         host_width = max(len(finding.host) for finding in self.findings)

@@ -101,6 +101,11 @@ def test_an_interrupted_measurement_gives_one_line_and_run_all_resumes_it(kernel
     assert any("resuming run" in cell.printed for cell in cells)
     assert sorted(pqlab.load("run").table("trials")["repetition"]) == [1, 2, 3]
 
+    kernel.queue("pqlab.extend('run', repetitions=5)", "print('went on')")
+    wait_until(lambda: has_begun("run", 4), "trial 4 runs", _PATIENCE_S)
+    kernel.manager.interrupt_kernel()
+    assert stopped_cell(kernel.finish(), "KeyboardInterrupt")[1] == line
+
 
 def test_an_interrupt_while_a_host_is_silent_gives_one_line(kernel, bench):
     with socket.create_server(("127.0.0.1", 0)) as silent_host:
@@ -125,7 +130,8 @@ def test_a_failed_doctor_shows_its_table_and_stops_run_all(kernel, bench):
         assert "pqlab.doctor(" in cell.source
         assert line.startswith("pqlab: this testbed cannot measure, since `doctor` found 1 error. ue1: ")
         (table,) = cell.contents("display_data")
-        assert ">error</td>" in table["data"]["text/html"]
+        first_row = table["data"]["text/html"].partition("<tbody>\n")[2].splitlines()[0]
+        assert ">error</td>" in first_row
 
 
 def test_an_error_with_a_cause_is_one_line_too(kernel):
