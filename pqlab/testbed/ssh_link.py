@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import paramiko
@@ -56,8 +57,9 @@ class SshLink(Link):
             try:
                 channel = self._transport.open_session()
                 channel.invoke_subsystem("sftp")
-                with paramiko.SFTPClient(channel) as sftp:
-                    sftp.put(str(file), destination, callback=lambda *_: note_progress())
+                # In a thread, because an interrupt within `put` leaves it waiting for the reply to half a packet.
+                with ThreadPoolExecutor(max_workers=1) as thread, paramiko.SFTPClient(channel) as sftp:
+                    thread.submit(sftp.put, str(file), destination, lambda *_: note_progress()).result()
             except LINK_FAILURES as error:
                 if not self._transport.is_active():
                     raise

@@ -9,7 +9,7 @@ from jupyter_client.manager import start_new_kernel
 from support.commands import ONE_CELL, wait_until
 from support.labs import closed_port
 from support.paths import ROOT
-from support.run_folders import has_begun
+from support.run_folders import has_begun, saved_numbers
 
 import pqlab
 
@@ -85,7 +85,7 @@ def stopped_cell(cells, error_name):
 
 
 def test_an_interrupted_measurement_gives_one_line_and_run_all_resumes_it(kernel):
-    parameters = ONE_CELL | {"repetitions": 3, "min_duration_s": 1, "replacement_blocks": 0, "out": "run"}
+    parameters = ONE_CELL | {"repetitions": 3, "min_duration_s": 0.5, "replacement_blocks": 0, "out": "run"}
     sources = sources_of("10-measure-handshakes.ipynb", **parameters)
     kernel.queue(*sources)
     wait_until(lambda: has_begun("run", 2), "trial 2 runs", _PATIENCE_S)
@@ -101,8 +101,9 @@ def test_an_interrupted_measurement_gives_one_line_and_run_all_resumes_it(kernel
     assert any("resuming run" in cell.printed for cell in cells)
     assert sorted(pqlab.load("run").table("trials")["repetition"]) == [1, 2, 3]
 
+    next_trial = max(saved_numbers("run")) + 1
     kernel.queue("pqlab.extend('run', repetitions=5)", "print('went on')")
-    wait_until(lambda: has_begun("run", 4), "trial 4 runs", _PATIENCE_S)
+    wait_until(lambda: has_begun("run", next_trial), "the extension runs", _PATIENCE_S)
     kernel.manager.interrupt_kernel()
     assert stopped_cell(kernel.finish(), "KeyboardInterrupt")[1] == line
 

@@ -1,5 +1,8 @@
 """`pqlab.load(..., study=)` opens only a measured run of that study."""
 
+import re
+
+import nbformat
 import pytest
 from support.paths import DATA, REFERENCE, ROOT
 
@@ -8,6 +11,13 @@ from pqlab import PqlabError
 from pqlab.discovery import built_in_names
 
 pytestmark = pytest.mark.fast
+
+# The other notebooks that take a `run_folder` are for a run of any study.
+ANALYSIS_NOTEBOOKS = [
+    notebook
+    for notebook in sorted(ROOT.glob("notebooks/*.ipynb"))
+    if "run_folder = " in notebook.read_text() and not notebook.name.startswith(("00", "7", "80", "90"))
+]
 
 
 def refusal(place, study):
@@ -47,3 +57,12 @@ def test_another_studys_run_is_sent_to_its_own_notebook(study):
 )
 def test_anything_else_is_refused(place, study, says):
     assert says in refusal(place, study)
+
+
+@pytest.mark.parametrize("notebook", ANALYSIS_NOTEBOOKS, ids=lambda notebook: notebook.stem)
+def test_every_analysis_notebook_refuses_a_wrong_run_as_it_loads_it(notebook):
+    source = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells)
+    (loading,) = re.findall(r"^run = pqlab\.load\(run_folder.*", source, re.MULTILINE)
+    for run_folder in ("hoque2026", DATA / "imported-table", DATA / "own-study"):
+        with pytest.raises(PqlabError, match="run is needed"):
+            exec(loading, {"pqlab": pqlab, "run_folder": run_folder})

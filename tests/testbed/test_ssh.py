@@ -1,8 +1,11 @@
 """Reaching hosts as `ssh` would, against real sshd."""
 
 import os
+import signal
 import subprocess
+import threading
 
+import paramiko
 import pytest
 from support.commands import ONE_CELL, wait_until
 from support.labs import closed_port
@@ -161,3 +164,19 @@ def test_listening_on_every_address_is_refused(bench):
     testbed = bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": "local", "address": "0.0.0.0"}})
     with pytest.raises(PqlabError, match=r"cannot dial 0\.0\.0\.0"):
         pqlab.run("handshakes", testbed=testbed, out="run", **ONE_CELL)
+
+
+def test_an_interrupt_within_the_agents_upload_is_not_taken_for_a_lost_host(bench, monkeypatch):
+    write_all = paramiko.SFTPClient._write_all
+    has_interrupted = threading.Event()
+
+    def interrupt_within_a_packet(sftp, packet):
+        write_all(sftp, packet[:1000])
+        if len(packet) > 1000 and not has_interrupted.is_set():
+            has_interrupted.set()
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        write_all(sftp, packet[1000:])
+
+    monkeypatch.setattr(paramiko.SFTPClient, "_write_all", interrupt_within_a_packet)
+    with pytest.raises(KeyboardInterrupt):
+        pqlab.doctor(bench.pair(silence_s=3))
