@@ -1,6 +1,7 @@
 """Showing tables: as HTML in JupyterLab, and as text in a terminal."""
 
 import html
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -13,6 +14,10 @@ if TYPE_CHECKING:  # Not loaded until something is shown, so that a mistake is r
 
 # These classes keep MathJax from reading a name with two dollar signs as a formula.
 _NO_MATHJAX = "tex2jax_ignore mathjax_ignore"
+# What JupyterLab shows across a window of 1,280 pixels, beside its file browser.
+_CHARACTERS_IN_VIEW = 104
+_PADDING_CHARACTERS = 2
+_PLACE_TO_BREAK = re.compile(r"(?<!,) |(?<=\w-)")
 
 
 def html_table(
@@ -34,9 +39,21 @@ def html_table(
     """
     if text_columns is None:
         text_columns = len(header)
-    head = _html_groups(groups) + _html_row("th", header, text_columns)
-    body = "".join(_html_row("td", row, text_columns) for row in rows)
+    rows = list(rows)
+    # A narrow cell breaks before its interval. It breaks inside it only if a column would be out of view.
+    comma = ",&nbsp;" if _fits_with_whole_intervals([header, *rows]) else ", "
+    head = _html_groups(groups) + _html_row("th", header, text_columns, comma)
+    body = "".join(_html_row("td", row, text_columns, comma) for row in rows)
     return f'<table class="{_NO_MATHJAX}">\n<thead>{head}</thead><tbody>\n{body}</tbody></table>'
+
+
+def _fits_with_whole_intervals(rows: Sequence[Sequence[object]]) -> bool:
+    """Estimate whether a table is in view once a browser has broken its lines everywhere else."""
+    characters = 0
+    for cells in zip(*rows, strict=False):
+        pieces = _PLACE_TO_BREAK.split(" ".join(map(str, cells)))
+        characters += max(map(len, pieces)) + _PADDING_CHARACTERS
+    return characters <= _CHARACTERS_IN_VIEW
 
 
 def _html_groups(groups: Sequence[tuple[str, int]]) -> str:
@@ -48,15 +65,14 @@ def _html_groups(groups: Sequence[tuple[str, int]]) -> str:
     return f"<tr>{''.join(cells)}</tr>\n"
 
 
-def _html_row(tag: str, contents: Sequence[object], text_columns: int) -> str:
+def _html_row(tag: str, contents: Sequence[object], text_columns: int, comma: str) -> str:
     cells = []
     for column, content in enumerate(contents):
         text = html.escape(printable(content), quote=False)
         if column < text_columns:
             cells.append(f'<{tag} style="text-align: left">{text}</{tag}>')
         else:
-            # A narrow cell may break before its interval, but not inside it.
-            text = text.replace(", ", ",&nbsp;")
+            text = text.replace(", ", comma)
             cells.append(f"<{tag}>{text}</{tag}>")
     return f"<tr>{''.join(cells)}</tr>\n"
 

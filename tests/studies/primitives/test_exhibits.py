@@ -80,3 +80,8 @@ def test_a_level_that_has_no_table_is_refused(level):
     for exhibit in (primitives.sizes_table, primitives.operations_table):
         with pytest.raises(PqlabError, match="level"):
             exhibit(results, level)
+
+
+def test_a_notebook_breaks_inside_intervals_only_to_keep_every_column_in_view(reference_primitives):
+    assert "[0.00736, 0.01317]" in primitives.classical_table(reference_primitives)._repr_html_()
+    assert ",&nbsp;" in primitives.liboqs_python_table(reference_primitives)._repr_html_()
