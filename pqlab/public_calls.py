@@ -18,7 +18,7 @@ Returned = TypeVar("Returned")
 _MOST_QUOTED_CHARACTERS = 40
 _TYPES_IN_WORDS: dict[type, str] = {
     str: "text in quotes",
-    Path: "a path",
+    Path: "a path in quotes",
     float: "a number",
     int: "a whole number",
     bool: "True or False",
@@ -83,7 +83,8 @@ def _wrong_type(given: inspect.BoundArguments) -> str:
         allowed = _annotated_types(parameter)
         if not allowed or any(isinstance(value, _WIDER_TYPES.get(kind, kind)) for kind in allowed):
             continue
-        choices = dict.fromkeys(_type_in_words(kind) for kind in allowed if kind is not types.NoneType)
+        unsaid = (types.NoneType, str) if Path in allowed else (types.NoneType,)
+        choices = dict.fromkeys(_type_in_words(kind) for kind in allowed if kind not in unsaid)
         return f"`{name}` takes {' or '.join(choices)}, and got {_value_in_words(value)}."
     return ""
 
@@ -101,7 +102,9 @@ def _annotated_types(parameter: inspect.Parameter) -> list[type]:
 
 
 def _type_in_words(kind: type) -> str:
-    return _TYPES_IN_WORDS.get(kind) or getattr(kind, "described_as", f"a {kind.__name__}")
+    if kind in _TYPES_IN_WORDS:
+        return _TYPES_IN_WORDS[kind]
+    return getattr(kind, "described_as", f"a {kind.__name__}")
 
 
 def _value_in_words(value: object) -> str:

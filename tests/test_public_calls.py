@@ -32,7 +32,7 @@ def as_a_notebook_shows(call, expected=PqlabError, **variables):
         ("run.table(nam='trials')", "Did you mean 'name'?"),
         (
             "pqlab.load(None)",
-            "`run` takes text in quotes or a path or a run or a published set, and got None",
+            "`run` takes a path in quotes or a run or a published set, and got None",
         ),
         ("pqlab.load(run.table())", "got a DataFrame"),
         ("pqlab.compare(run, 3)", "compare: `b` takes"),
