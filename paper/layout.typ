@@ -7,8 +7,10 @@
   found => "[" + found.captures.join(",\u{a0}") + "]",
 )
 
-// Every float spans both columns: between such floats, Typst lets a tall one-column figure overflow.
-// The one-column appendix sets its material in place, with `placement: none`.
+#let page-width = 18cm
+
+// A float spans both columns. Between such floats Typst lets a one-column float overflow, so what fits a column is
+// set in place, with `placement: none`. So is the material of the one-column appendix.
 #let floating(body, caption, key, kind, placement) = [
   #figure(
     body,
@@ -19,13 +21,18 @@
   ) #label(key)
 ]
 
-#let picture(key, placement: auto) = floating(
-  image("/figures/" + key + ".pdf", width: 100%),
-  json("/figures/" + key + ".json").caption,
-  "fig-" + key,
-  image,
-  placement,
-)
+// A figure that pqlab has laid out has its true size, or shrinks if it must. Any other is as wide as the page.
+#let picture(key, placement: auto) = {
+  let data = json("/figures/" + key + ".json")
+  let file = "/figures/" + key + ".pdf"
+  let width = page-width
+  if "width_in" in data { width = data.width_in * calc.min(1in, 23cm / data.height_in) }
+  let in-column = width <= 3.6in and data.height_in <= 5 and placement == auto
+  let body = if width >= page-width { image(file, width: 100%) } else {
+    layout(space => image(file, width: calc.min(width, space.width)))
+  }
+  floating(body, data.caption, "fig-" + key, image, if in-column { none } else { placement })
+}
 
 // An interval is set smaller than its value. With 2 `lines` it is beneath it, and with 3 each end has a line.
 #let with-interval(cell, lines) = {
@@ -38,8 +45,7 @@
 }
 
 // `widths` lets a table of words wrap. A table of numbers that does not fit takes more lines, and then shrinks.
-#let numbers(key, widths: none, placement: auto) = {
-  let data = json("/tables/" + key + ".json")
+#let tabulated(data, widths: none, tallest: 20cm) = {
   let count = data.headings.len()
   let above = ()
   let rules = ()
@@ -68,19 +74,24 @@
       table.hline(stroke: 0.7pt),
     )
   }
-  let fitted = if wraps or count == 1 { body(1) } else {
+  if wraps or count == 1 { body(1) } else {
     layout(space => {
       let best = (factor: 0)
       for lines in (1, 2, 3) {
         let size = measure(body(lines))
-        let factor = calc.min(1, space.width / size.width, 20cm / size.height)
+        let factor = calc.min(1, space.width / size.width, tallest / size.height)
         // More lines are worth their room only if the type gets clearly larger.
         if factor > 1.1 * best.factor { best = (factor: factor, lines: lines, width: size.width) }
       }
       scale(best.factor * 100%, reflow: true, box(width: best.width, body(best.lines)))
     })
   }
-  floating(fitted, data.caption, "tab-" + key, table, placement)
+}
+
+#let numbers(key, widths: none, placement: auto) = {
+  let data = json("/tables/" + key + ".json")
+  let in-column = data.at("one_column", default: false) and data.rows.len() <= 25 and placement == auto
+  floating(tabulated(data, widths: widths), data.caption, "tab-" + key, table, if in-column { none } else { placement })
 }
 
 // An exhibit of any kind. Of a text, every paragraph is set.

@@ -73,7 +73,7 @@ clustered attempts @korn1998. The published tables come without samples, and we 
     #raw("make paper STUDIES=" + study.name) measures it.
   ]
 
-  // The run's noise floor and disturbance, and what the `@exhibit` functions in studies/ made.
+  // The run's noise floor and disturbance, and whatever you added that no file here prints.
   #for exhibit in study.exhibits { generated(exhibit.kind, exhibit.key) }
 ]
 

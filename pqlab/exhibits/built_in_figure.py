@@ -39,7 +39,7 @@ class BuiltInFigure(Figure):
         key: str,
         caption: str,
         figure: matplotlib.figure.Figure,
-        redraw: Callable[[Style], Figure | None] | None = None,
+        redraw: Callable[[Style, float | None], Figure | None] | None = None,
     ) -> None:
         super().__init__(key, caption, figure)
         self._redraw = redraw
@@ -66,11 +66,14 @@ class BuiltInFigure(Figure):
     def _drawing(self) -> matplotlib.figure.Figure:
         return self._figure
 
-    def in_style(self, defaults: Style) -> Figure:
+    def _csv_remedy(self) -> str:
+        return 'Save the table that it is drawn from, as in `run.table("summary").to_csv("x.csv")`.'
+
+    def in_style(self, defaults: Style, width_in: float | None = None) -> Figure:
         """Draw the figure again, with `defaults` for whatever was not chosen when it was made."""
-        if defaults == Style() or self._redraw is None:
+        if self._redraw is None:
             return self
-        redrawn = self._redraw(defaults)
+        redrawn = self._redraw(defaults, width_in)
         if redrawn is None:
             return self
         if self._may_be_edited:
@@ -128,9 +131,9 @@ def _draw(draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts
     with matplotlib.rc_context(fonts), drawing(chosen):
         drawn = draw()
 
-    def redraw(defaults: Style) -> Figure | None:
-        """`None` if the defaults change nothing."""
-        completed = chosen.over(defaults)
+    def redraw(defaults: Style, width_in: float | None) -> Figure | None:
+        """`None` if nothing would change."""
+        completed = Style(width_in).over(chosen).over(defaults)
         if completed == chosen:
             return None
         return _draw(draw, selection, completed, fonts)

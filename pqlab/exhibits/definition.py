@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar, get_args
 from pqlab import discovery, project_code
 from pqlab.errors import PqlabError
 from pqlab.exhibits.base import Exhibit
-from pqlab.exhibits.paper import require_valid_key
+from pqlab.exhibits.keys import require_valid_key
 from pqlab.exhibits.provenance import with_provenance
 from pqlab.public_calls import public
 from pqlab.results.base import Results

@@ -62,6 +62,9 @@ class FittedFigure(matplotlib.figure.Figure):
         settings = matplotlib.rcParams.items()
         figure._settings = {name: value for name, value in settings if name.startswith(_LATE_SETTINGS)}
         figure._settings |= style.FILE_SETTINGS
+        figure._settings["savefig.bbox"] = (
+            "standard"  # "tight" would give a file another size than the figure's.
+        )
         figure._legend_entries = legend
         figure._fit = _Fit()
         with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
@@ -91,6 +94,17 @@ class FittedFigure(matplotlib.figure.Figure):
                 self._new_engine().execute(self)
                 if not self._make_room():
                     break
+            if (
+                self.get_layout_engine() is not None
+            ):  # That of `hand_over`, which was made for the earlier size.
+                self.set_layout_engine(self._new_engine())
+
+    def gather_legends(self) -> None:
+        """Replace the legends that the user made with one above the figure, which always fits its width."""
+        if self._fit.legend is None:
+            self._fit.undo()
+            self._fit = _Fit()
+            self._legend_entries = fitting.take_legends(self)
 
     def hand_over(self) -> None:
         """Lay the figure out, and have matplotlib make room for whatever the user adds to it."""
@@ -99,12 +113,14 @@ class FittedFigure(matplotlib.figure.Figure):
             self.set_layout_engine(self._new_engine())
 
     def _new_engine(self) -> LayoutEngine:
-        return TightLayoutEngine() if fitting.needs_tight_layout(self) else ConstrainedLayoutEngine()
+        if fitting.needs_tight_layout(self):
+            return TightLayoutEngine()
+        return ConstrainedLayoutEngine(rect=(0, 0, 1, fitting.stack_title_and_legend(self)))
 
     def _make_room(self) -> bool:
         """Break long labels and turn crowded ones. Returns whether there were any, which changes the layout."""
         labels = fitting.overflowing_labels(self)
-        has_changed = False
+        has_changed = fitting.level_upright_labels(self)
         for label in labels:
             original = label.text.get_text()
             label.wrap()

@@ -65,7 +65,30 @@ def take_legends(figure: matplotlib.figure.Figure) -> LegendEntries:
 
 def _is_heading(handle: Artist) -> bool:
     """Seaborn names a column in its legend with an entry whose handle is a white line."""
-    return isinstance(handle, Line2D) and handle.get_color() == "w" and handle.get_marker() == ""
+    return isinstance(handle, Line2D) and str(handle.get_color()) == "w" and str(handle.get_marker()) == ""
+
+
+def outside_side(legend: Legend) -> str | None:
+    """Name the side, such as "upper", on which matplotlib's layout makes room for a figure's legend."""
+    side: str | None = legend._outside_loc  # type: ignore[attr-defined]
+    return side
+
+
+def stack_title_and_legend(figure: matplotlib.figure.Figure) -> float:
+    """Put a legend that is above a figure beneath its title, since matplotlib would put both at the very top.
+
+    Returns the share of the figure's height that is left for the layout.
+    """
+    titles = [text for text in figure.texts if text.get_text() and text.get_text() == figure.get_suptitle()]
+    legends = [legend for legend in figure.legends if outside_side(legend) == "upper"]
+    if not titles or not legends:
+        return 1
+    title = titles[0]
+    title.set_in_layout(False)
+    under_title = title.get_window_extent().y0 / figure.bbox.height
+    for legend in legends:
+        legend.set_bbox_to_anchor((0, 0, 1, under_title), figure.transFigure)
+    return min(legend.get_window_extent().y0 for legend in legends) / figure.bbox.height
 
 
 def add_legend(figure: matplotlib.figure.Figure, entries: LegendEntries) -> Legend | None:
@@ -141,6 +164,18 @@ def crowded_axes(figure: matplotlib.figure.Figure) -> list[Axes]:
     return crowded
 
 
+def level_upright_labels(figure: matplotlib.figure.Figure) -> bool:
+    """Set level the upright y tick labels that run together, as a heatmap's may. Returns whether there were any."""
+    has_changed = False
+    for axes in _shown_axes(figure):
+        labels = [label for label in shown_tick_labels(axes.yaxis) if label.get_rotation() == 90]
+        extents = sorted((label.get_window_extent() for label in labels), key=lambda extent: extent.y0)
+        if any(lower.y1 > upper.y0 for lower, upper in itertools.pairwise(extents)):
+            axes.tick_params(axis="y", labelrotation=0)
+            has_changed = True
+    return has_changed
+
+
 def turn_tick_labels(axes: Axes) -> None:
     """Turn a panel's x tick labels no further than they need to stand apart."""
     labels = shown_tick_labels(axes.xaxis)
@@ -156,7 +191,7 @@ def turn_tick_labels(axes: Axes) -> None:
 def set_tick_label_angle(axes: Axes, degrees: float) -> None:
     """Turn a panel's x tick labels, so that each one ends at its tick."""
     mode: Any = "xtick" if degrees else "default"
-    axes.tick_params(axis="x", labelrotation=degrees, labelrotation_mode=mode)
+    axes.tick_params(axis="x", which="both", labelrotation=degrees, labelrotation_mode=mode)
 
 
 def shown_tick_labels(axis: Axis) -> list[Text]:

@@ -6,12 +6,22 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 
+from pqlab.errors import PqlabError
+
+# A key becomes a file's name, a Typst label and a LaTeX label.
+_VALID_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 # Words with single spaces between them, which a file system, LaTeX and Typst all take as they are.
 _HARMLESS_KEY = re.compile(r"\w[\w.+()-]*(?: [\w.+()-]+)*")
 _MOST_KEY_BYTES = 200  # A file's name may have 255.
 _MOST_KEPT_CHARACTERS = 80
 _DIGEST_LETTERS = 8
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def require_valid_key(key: str) -> None:
+    """Refuse a key that a user has chosen, unless it can be used as it is."""
+    if not isinstance(key, str) or not _VALID_KEY.fullmatch(key):
+        raise PqlabError(f"'{key}' cannot be an exhibit's key. Use letters, digits, '-', '_' and '.' only.")
 
 
 def safe_key(key: str) -> str:
@@ -42,6 +52,11 @@ def macro_names(phrases: Sequence[str]) -> list[str]:
         names[position] += _digest(f"{phrase} {times_seen[phrase]}").title()
         times_seen[phrase] += 1
     return names
+
+
+def macro_name(phrase: str) -> str:
+    """Name a macro after a phrase's letters and digits, such as `PNineFiveLatency` for "p95 latency"."""
+    return _letters_of(_with_digits_spelt_out(phrase))
 
 
 def _repeated(names: Sequence[str]) -> list[int]:

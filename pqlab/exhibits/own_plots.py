@@ -4,20 +4,16 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import matplotlib.figure
 import pandas as pd
 from matplotlib import pyplot
 
 from pqlab.analysis.estimates import mean_of
 from pqlab.errors import PqlabError, choose
-from pqlab.exhibits import fitting, style
+from pqlab.exhibits import own_figure, style
 from pqlab.exhibits.figure import Figure
-from pqlab.exhibits.fitted_figure import FittedFigure
-from pqlab.exhibits.provenance import with_provenance
+from pqlab.exhibits.own_figure import OwnFigure
+from pqlab.exhibits.provenance import Sources, with_provenance
 from pqlab.exhibits.style import Style, Width
-from pqlab.results.base import Results
-
-_LOWEST_SHRUNK_IN = 3
 
 
 @contextlib.contextmanager
@@ -41,61 +37,32 @@ def styled(
         yield
         for number in pyplot.get_fignums():
             if number not in open_before:
-                fit(pyplot.figure(number), style.current().width_in)
+                own_figure.finish(pyplot.figure(number), style.current().width_in)
 
 
 def figure(
-    key: str, plot: Any, run: Results | None = None, caption: str = "", width: Width | None = None
+    key: str, plot: Any, run: Sources | None = None, caption: str = "", width: Width | None = None
 ) -> Figure:
     """Make a plot of your own into an exhibit, which has a caption and which `paper.add` and `save` take.
 
     Args:
         key: The name of its files.
         plot: A matplotlib figure or axes, or what a seaborn function returned. It is laid out afresh.
-        run: The results that it shows. The caption then says where they came from.
+        run: The results that it shows, or a list of them. The caption then says where they came from.
         caption: What it shows.
         width: `column`, `page`, or a number of inches. By default it keeps its own, up to a page's.
     """
-    drawn = matplotlib_figure(plot)
+    chosen = Style.checked(width).over(style.current())
+    drawn = own_figure.matplotlib_figure(plot, chosen)
     if drawn is None:
         raise PqlabError(
             f"`report.figure` takes a key and then a plot, and got a {type(plot).__name__} as the plot. Give it a "
             "matplotlib figure or axes, or what a seaborn function returned."
         )
-    if run is not None:
-        caption = with_provenance(caption, run)
-    fit(drawn, Style.checked(width).over(style.current()).width_in)
-    return Figure(key, caption, drawn)
-
-
-def matplotlib_figure(plot: Any) -> matplotlib.figure.Figure | None:
-    """Find the figure of an axes, a seaborn grid or a figure. `None` for anything else."""
-    drawn = getattr(plot, "figure", None)
-    return drawn if isinstance(drawn, matplotlib.figure.Figure) else None
-
-
-def fit(drawn: matplotlib.figure.Figure, width_in: float | None) -> None:
-    """Lay a user's figure out for a width. With `None` it keeps its own, up to a page's."""
-    own_width_in, own_height_in = drawn.get_size_inches()
-    if width_in is None and not isinstance(drawn, FittedFigure):
-        width_in = min(own_width_in, style.PAGE_IN)
-    if width_in is not None:
-        in_proportion_in = own_height_in * width_in / own_width_in
-        # Text keeps its size, so a figure that shrinks in proportion soon has no room for anything else.
-        height_in = min(own_height_in, max(in_proportion_in, _LOWEST_SHRUNK_IN))
-        drawn.set_size_inches(width_in, height_in)
-    if not any(axes.get_subplotspec() for axes in drawn.axes):
-        return  # Its panels were placed by hand, or it has none.
-    if not isinstance(drawn, FittedFigure):
-        drawn = FittedFigure.adopt(drawn, _take_legend_of_grid(drawn))
-    drawn.hand_over()
-
-
-def _take_legend_of_grid(drawn: matplotlib.figure.Figure) -> fitting.LegendEntries:
-    """A seaborn grid has its legend beside the panels, where a narrow figure has no room. Others stay in place."""
-    if not drawn.legends or fitting.needs_tight_layout(drawn):
-        return fitting.LegendEntries()
-    return fitting.take_legends(drawn)
+    caption = with_provenance(caption, run)
+    if chosen.width_in:
+        own_figure.choose_width(drawn, chosen.width_in)
+    return OwnFigure(key, caption, drawn)
 
 
 def t_bounds(trials: pd.DataFrame, metric: str | None = None) -> Callable[[pd.Series], tuple[float, float]]:

@@ -1,21 +1,57 @@
 """The sentences that say where the numbers of a user's own exhibit came from."""
 
+from collections.abc import Mapping, Sequence
+
 from pqlab.errors import PqlabError
 from pqlab.results.base import Results
+from pqlab.results.comparison import Comparison
+from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
+from pqlab.text.formatting import paragraph
+
+Sources = Results | Comparison | Sequence[Results] | Mapping[str, Results]
+"""What a user may give as `run`: one set of results, or several."""
 
 
-def with_provenance(caption: str, results: Results) -> str:
-    """End a caption with where `results` came from, unless it already says so."""
-    if not isinstance(results, Results):
-        raise PqlabError(
-            f"`run` must be a run, an import or a published set, and is a {type(results).__name__}. "
-            "Get one from `pqlab.load`."
-        )
-    if results.provenance() in caption:
+def results_in(run: Sources | None) -> list[Results]:
+    """List the results that a user gave as `run`, each once."""
+    given: list[object]
+    if run is None:
+        given = []
+    elif isinstance(run, Comparison):
+        given = [run.a, run.b]
+    elif isinstance(run, Mapping):
+        given = list(run.values())
+    elif isinstance(run, list | tuple):
+        given = list(run)
+    else:
+        given = [run]
+    sets = []
+    for results in given:
+        if not isinstance(results, Results):
+            raise PqlabError(
+                f"`run` must be a run, an import or a published set, or a list of them, and is a "
+                f"{type(results).__name__}. Get one from `pqlab.load`."
+            )
+        sets.append(results)
+    return list(dict.fromkeys(sets))
+
+
+def with_provenance(caption: str, run: Sources | None) -> str:
+    """End a caption with where each of the results came from, unless it already says so."""
+    sets = results_in(run)
+    sentences = []
+    for results in sets:
+        if results.provenance() in caption:
+            continue
+        name = f"{distinct_name(results, sets)}:" if len(sets) > 1 else ""
+        sentences += [name, results.provenance(), _power_sentence(results)]
+    if not sentences:
         return caption
-    sentences = [caption, results.provenance(), _power_sentence(results)]
-    return " ".join(filter(None, sentences))
+    caption = caption.strip()
+    if caption and not caption.endswith((".", "?", "!")):
+        caption += "."
+    return paragraph(caption, *sentences)
 
 
 def _power_sentence(results: Results) -> str:

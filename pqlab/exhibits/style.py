@@ -28,6 +28,7 @@ _NAMED_WIDTHS_IN = {"column": COLUMN_IN, "page": PAGE_IN}
 # A point is TeX's, since such a length comes from `\the\columnwidth`.
 _UNITS_PER_INCH = {"": 1, "in": 1, "cm": 2.54, "mm": 25.4, "pt": 72.27}
 _LENGTH = re.compile(r"(?P<number>\d{1,4}(?:[.,]\d+)?) *(?P<unit>in|cm|mm|pt|)")
+_WIDEST_COLUMN_IN = 3.6
 _NARROWEST_IN = 2
 _WIDEST_IN = 20
 _SMALLEST_FONT_PT = 4
@@ -109,6 +110,11 @@ def current() -> Style:
 def width_in() -> float:
     """Get the width of the figure that is being drawn."""
     return current().width_in or PAGE_IN
+
+
+def fits_a_column(inches: float) -> bool:
+    """Whether something this wide is meant for one column of two. Publishers' columns differ a little."""
+    return inches <= _WIDEST_COLUMN_IN
 
 
 def font_scale() -> float:

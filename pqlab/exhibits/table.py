@@ -3,12 +3,14 @@
 import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from pqlab.analysis.summary import is_estimated
 from pqlab.display import html_table, text_table
+from pqlab.exhibits import standalone
 from pqlab.exhibits.base import Exhibit, html_paragraph
 from pqlab.exhibits.keys import safe_key
 from pqlab.printable import printable
@@ -16,6 +18,9 @@ from pqlab.text import escaping
 from pqlab.text.formatting import formatted_column, is_interval_end
 
 _LONG_TEXT_CHARACTERS = 45
+# LaTeX's usual 10-point type: the width of a digit, and the space between two columns.
+_CHARACTER_IN = 0.069
+_COLUMN_GAP_IN = 0.166
 
 
 @dataclass(repr=False)
@@ -29,6 +34,7 @@ class Table(Exhibit):
         rows: The cells, as text.
         data: The unrounded numbers, for the CSV file.
         text_columns: How many leading columns are words, and so set flush left.
+        one_column: Whether it is set in one column of a two-column page, and not across both.
     """
 
     caption: str
@@ -36,6 +42,7 @@ class Table(Exhibit):
     rows: Sequence[Sequence[str]]
     data: pd.DataFrame
     text_columns: int = 1
+    one_column: bool = field(default=False, kw_only=True)
 
     kind = "tables"
 
@@ -50,7 +57,8 @@ class Table(Exhibit):
         rows = [list(row) for row in zip(*cells_by_column, strict=True)]
         are_numbers = [pd.api.types.is_numeric_dtype(frame[name]) for name in names]
         text_columns = are_numbers.index(True) if True in are_numbers else len(names)
-        return cls(key, caption, [("", name) for name in names], rows, frame, text_columns)
+        columns = [("", f"{name} (estimated)" if is_estimated(frame, name) else name) for name in names]
+        return cls(key, caption, columns, rows, frame, text_columns)
 
     @classmethod
     def absent(cls, key: str, caption: str, why: str) -> "Table":
@@ -69,34 +77,54 @@ class Table(Exhibit):
     def headings(self) -> list[str]:
         return [heading for _, heading in self.columns]
 
+    def natural_width_in(self) -> float:
+        """Estimate how wide LaTeX sets the table, if it is not scaled."""
+        lengths = [max(map(len, map(str, cells))) for cells in zip(self.headings, *self.rows, strict=True)]
+        characters = 0
+        for name, span in self.groups or [("", len(lengths))]:
+            characters += max(len(name), sum(lengths[:span]))
+            lengths = lengths[span:]
+        return characters * _CHARACTER_IN + len(self.columns) * _COLUMN_GAP_IN
+
     def files(self) -> dict[str, bytes]:
         """Make the content of its files, by their extension: JSON for Typst, CSV and LaTeX."""
-        for_typst = {
-            "caption": printable(self.caption),
-            "groups": [(printable(name), span) for name, span in self.groups],
-            "headings": [printable(heading) for heading in self.headings],
-            "rows": [[self._for_typst(printable(cell)) for cell in row] for row in self.rows],
-            "text_columns": self.text_columns,
-        }
         return {
-            "json": json.dumps(for_typst, ensure_ascii=False).encode(),
-            "csv": escaping.csv_text(self.data).encode(),
-            "tex": self.to_latex().encode(),
+            "json": json.dumps(self._typst_data(), ensure_ascii=False).encode(),
+            "csv": self.exported("csv"),
+            "tex": self.exported("tex"),
         }
+
+    def exported(self, file_format: str) -> bytes:
+        if file_format == "csv":
+            return escaping.csv_text(self.data).encode()
+        if file_format == "tex":
+            return self.to_latex().encode()
+        return standalone.typeset(self._typst_data(), file_format)
 
     def to_latex(self) -> str:
         """Make a LaTeX float, which needs the packages booktabs and adjustbox."""
         tabular = escaping.booktabs(self.headings, self.rows, self._latex_alignment(), self.groups)
+        environment = "table" if self.one_column else "table*"
         return escaping.with_definitions(
-            "\\begin{table*}\n"
+            f"\\begin{{{environment}}}\n"
             "\\centering\n"
             f"\\caption{{{escaping.latex(self.caption)}}}\n"
             f"\\label{{tab:{safe_key(self.key)}}}\n"
             "\\begin{adjustbox}{max width=\\linewidth}\n"
             f"{tabular}"
             "\\end{adjustbox}\n"
-            "\\end{table*}\n"
+            f"\\end{{{environment}}}\n"
         )
+
+    def _typst_data(self) -> dict[str, Any]:
+        return {
+            "caption": printable(self.caption),
+            "groups": [(printable(name), span) for name, span in self.groups],
+            "headings": [printable(heading) for heading in self.headings],
+            "rows": [[self._for_typst(printable(cell)) for cell in row] for row in self.rows],
+            "text_columns": self.text_columns,
+            "one_column": self.one_column,
+        }
 
     def _for_typst(self, cell: str) -> str:
         return cell

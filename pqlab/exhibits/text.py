@@ -1,19 +1,18 @@
 """Generated paragraphs, and the numbers in them."""
 
 import json
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
+from pqlab.exhibits import standalone
 from pqlab.exhibits.base import Exhibit, html_paragraph
 from pqlab.exhibits.keys import macro_names
+from pqlab.exhibits.macros import latex_macros
 from pqlab.printable import printable
 from pqlab.text import escaping
-
-_MACRO_DEFINITION = re.compile(r"^\\newcommand\{\\pq[A-Za-z]*", re.MULTILINE)
-"""The start of a line that `Text` writes, up to the end of the macro's name."""
 
 
 class Numbers(dict[str, str]):
@@ -42,19 +41,32 @@ class Text(Exhibit):
 
     kind = "text"
 
-    def files(self) -> dict[str, bytes]:
-        """Make the content of its files, by their extension: JSON for Typst, and LaTeX macros."""
+    def macros(self) -> dict[str, str]:
+        """Give the text of each of its LaTeX macros, by a name such as `pqSetupAttempted`."""
         phrases = [f"{self.key} {name}" for name in self.numbers]
         phrases += [f"{self.key} {name} text" for name in self.paragraphs]
         texts = [*self.numbers.values(), *self.paragraphs.values()]
-        macros = []
-        for name, text in zip(macro_names(phrases), texts, strict=True):
-            macros.append(f"\\newcommand{{\\pq{name}}}{{{escaping.latex(text)}}}\n")
+        return {f"pq{name}": text for name, text in zip(macro_names(phrases), texts, strict=True)}
+
+    def files(self) -> dict[str, bytes]:
+        """Make the content of its files, by their extension: JSON for Typst, and LaTeX macros."""
         for_typst = {name: printable(text) for name, text in self.paragraphs.items()}
         return {
             "json": json.dumps(for_typst, ensure_ascii=False, indent=1).encode(),
-            "tex": escaping.with_definitions("".join(macros)).encode(),
+            "tex": self.exported("tex"),
         }
+
+    def exported(self, file_format: str) -> bytes:
+        if file_format == "tex":
+            return latex_macros(self.macros()).encode()
+        if file_format == "csv":
+            rows = pd.DataFrame([*self.numbers.items(), *self.paragraphs.items()], columns=["name", "text"])
+            return escaping.csv_text(rows).encode()
+        paragraphs = list(map(printable, self._printed()))
+        return standalone.typeset({"paragraphs": paragraphs}, file_format)
+
+    def _printed(self) -> list[str]:
+        return [text for text in self.paragraphs.values() if text]
 
     def _shown(self) -> list[str]:
         return [text for name, text in self.paragraphs.items() if text and name not in self.paper_only]
@@ -67,22 +79,3 @@ class Text(Exhibit):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(f"<Text {self.key}>")
-
-
-def joined_macros(latex_by_key: Mapping[str, str]) -> str:
-    """Join the LaTeX of several texts, so that no macro is defined twice.
-
-    The studies `kex1` and `kex2` both define `pqKexAboutCells`. Each such name gets its text's key as an ending,
-    as in `pqKexAboutCellsOfKexOneAbout`.
-    """
-    counts = Counter(_MACRO_DEFINITION.findall("".join(latex_by_key.values())))
-    endings = macro_names(list(latex_by_key))
-    lines = []
-    for latex, ending in zip(latex_by_key.values(), endings, strict=True):
-        for line in latex.splitlines(keepends=True):
-            definition = _MACRO_DEFINITION.match(line)
-            if definition and counts[definition[0]] > 1:
-                lines.append(f"{definition[0]}Of{ending}{line[definition.end() :]}")
-            else:
-                lines.append(line)
-    return "".join(lines)

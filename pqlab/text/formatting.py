@@ -136,6 +136,11 @@ def as_typed(value: Any) -> str:
     return str(value)
 
 
+def is_p_value(column: str) -> bool:
+    """Whether a column holds p values, with or without Holm's correction."""
+    return f"_{column}".endswith(("_p_value", "_p_holm"))
+
+
 def is_interval_end(column: str) -> bool:
     """Whether a column holds one end of another column's interval.
 

@@ -24,7 +24,7 @@ from support.projects import make_project
 import pqlab
 from pqlab import report
 from pqlab.exhibits.keys import macro_names, safe_key
-from pqlab.exhibits.text import joined_macros
+from pqlab.exhibits.macros import joined_macros
 from pqlab.report import primitives
 from pqlab.study import Figure, Table, Text
 from pqlab.text.plain import render

@@ -64,11 +64,6 @@ def test_a_tilde_is_the_home_folder():
     assert (Path.home() / "out/tables/costs.csv").exists()
 
 
-def test_what_is_no_exhibit_gets_a_remedy():
-    with pytest.raises(PqlabError, match=r"got a DataFrame\. Wrap it with `Table\.from_frame`"):
-        report.Paper("out").add(pd.DataFrame())
-
-
 @pytest.mark.parametrize(
     ("exhibit", "place", "says"),
     [

@@ -26,6 +26,7 @@ PACKAGES = (
 _FOR_PQLAB_ONLY = {
     *("check_table_names", "energy_labels", "interval_warnings", "labelled", "labels", "main_run"),
     *("no_trial_yet", "progress", "raw_rows", "usable_trials", "file", "files"),
+    *("exported", "in_style", "macros", "natural_width_in", "save_in"),
     *("baseline_s", "measure_baseline", "placed_on", "comparable", "compared_metrics", "control_trials"),
     *("disturbance_warnings", "forget_tables", "restricted_to", "simulated_from_seed", "timing_trials"),
     *("with_omission", "without_disturbed", "why_empty"),

@@ -1,15 +1,20 @@
 """A user's own work, from `pqlab new` to the PDF."""
 
+import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
+import nbformat
 import pypdf
 import pytest
 from support.commands import assert_refused, pqlab_command
-from support.paths import DATA
+from support.paths import BIN, DATA
+from support.pdfs import font_types, text_of
 from support.projects import SLEEPING, write_study
 
+import pqlab
 from pqlab.results.disturbance import Disturbance
 from pqlab.workflows.paper.pipeline import build_paper
 from pqlab.workflows.paper.request import Request, check_request
@@ -30,6 +35,25 @@ def remark(run):
     return Text("remark", {"only": f"There were {len(run.trials())} #trials of $logins$."})
 """
 
+CELL = """
+from matplotlib import pyplot as plt
+
+for key in ("left-over", "placed"):
+    figure, axes = plt.subplots(figsize=(3, 2))
+    axes.plot(run.table("trials")["latency_ms"])
+    paper.add(axes, key=key, caption=f"The {key} plot.", run=run)
+paper.add(run.table("trials").groupby("kex")["latency_ms"].max(), key="slowest", caption="The slowest trials.")
+paper.number("first login", run, "latency_ms", kex=run.table()["kex"][0])
+"""
+SECTION = """
+#import "../layout.typ": picture
+#import "/numbers.typ": *
+#let abstract = []
+// #picture("left-over")
+#let body = [A login took #pqFirstLogin ms (#pqFirstLoginSource), as in @fig-placed. #picture("pla" + "ced")]
+#let appendix = []
+"""
+
 
 def enter_new_project(monkeypatch):
     assert pqlab_command("new", "my lab").returncode == 0
@@ -40,11 +64,6 @@ def built_text(*arguments):
     result = pqlab_command("paper", *arguments)
     assert result.returncode == 0, result.stderr
     return text_of(result.stdout.strip())
-
-
-def text_of(pdf):
-    pages = pypdf.PdfReader(pdf).pages
-    return " ".join(" ".join(page.extract_text() for page in pages).split())
 
 
 def test_the_example_is_measured_on_loopback_and_gets_a_section(monkeypatch):
@@ -116,3 +135,39 @@ def test_an_unnamed_study_whose_rehearsal_fails_is_left_out_of_the_paper(monkeyp
     assert "the failing study is not measured" in capsys.readouterr().err
     assert "because its rehearsal failed" in text_of(pdf)
     assert "Does a longer sleep take longer?" in text_of(pdf)
+
+
+def test_what_a_cell_adds_is_printed_once_whether_or_not_a_typst_file_names_it(monkeypatch):
+    enter_new_project(monkeypatch)
+    shutil.copytree(DATA / "own-study", "data/runs/ssh")
+    notebook = nbformat.read("notebooks/71-analyse-your-study.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(CELL))
+    nbformat.write(notebook, "notebooks/71-analyse-your-study.ipynb")
+    Path("paper/sections/ssh_login.typ").write_text(SECTION)
+    text = text_of(build_paper(Path("paper/build"), Request(named=set(), source=Path("data/runs"))))
+    for caption in ("The left-over plot. Measured over loopback", "The placed plot.", "The slowest trials."):
+        assert text.count(caption) == 1
+    assert "The mean of each metric" not in text  # This section leaves pqlab's own table out.
+    (latency,) = re.findall(r"A login took (\S+) ms \(measured\)", text)
+    assert rf"\newcommand{{\pqFirstLogin}}{{{latency}}}" in Path("paper/build/numbers.tex").read_text()
+
+
+@pytest.mark.extra
+def test_a_new_projects_latex_paper_compiles_cleanly_by_its_readme(monkeypatch):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    enter_new_project(monkeypatch)
+    blocks = re.findall(r"```sh\n(.*?)```", Path("README.md").read_text(), re.DOTALL)
+    (commands,) = [block for block in blocks if "pdflatex" in block]
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-ec", commands], env=environment, capture_output=True, text=True, input="")
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+
+    log = Path("latex/main.log").read_text(errors="replace")
+    assert not re.findall("Overfull|undefined|LaTeX Warning", log)
+    assert font_types("latex/main.pdf") == {"/Type0", "/Type1"}
+    text = text_of("latex/main.pdf")
+    summary = pqlab.load("data/reference/handshakes").table().set_index(["kem", "signature", "concurrency"])
+    assert f"took {summary['latency_ms']['ML-KEM-512', 'ML-DSA-44', 1]:.3f} ms" in text
+    for phrase in ("Table 1", "Figure 1", "reference run"):
+        assert phrase.replace(" ", "") in text.replace(" ", "")

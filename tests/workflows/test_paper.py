@@ -1,5 +1,6 @@
 """The whole road: notebook, SSH, agent, run folder, tables, figures, PDF."""
 
+import json
 import os
 import re
 import shutil
@@ -58,9 +59,11 @@ def test_stored_runs_become_the_paper_without_any_network():
     assert "±" not in text
     assert "Disturbance was not recorded for any run" in (out / "numbers.tex").read_text()
     assert not re.search(r"\b(nan|None|inf)\b", text)
-    for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png"))):
+    for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png", ".tex"))):
         assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)
     assert not Path("data").exists()
+    for study in json.loads((out / "text/contents.json").read_text())["studies"]:
+        assert study["exhibits"] == [{"kind": "text", "key": f"{study['name']}-reliability"}]
 
     (out / "tables/claims.json").unlink()
     with pytest.raises(pqlab.PqlabError, match=r"claims\.json"):
@@ -139,9 +142,7 @@ def test_every_table_figure_and_macro_compiles_in_latex(awkward_lab, source):
     out = build(*(measuring if source == "awkward names" else ["--from", REFERENCE.parent])).parent
     macros = re.findall(r"\\newcommand\{(\\\w+)\}", (out / "numbers.tex").read_text())
     body = [rf"\input{{tables/{it.stem}}}\clearpage" for it in out.glob("tables/*.tex")]
-    body += [
-        rf"\includegraphics[width=\linewidth]{{figures/{it.name}}}\par" for it in out.glob("figures/*.pdf")
-    ]
+    body += [rf"\input{{figures/{it.stem}}}\clearpage" for it in out.glob("figures/*.pdf")]
     preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}\input{numbers}\begin{document}"
     (out / "own.tex").write_text(
         "\n".join([preamble, *(rf"{macro}\par" for macro in macros), *body, r"\end{document}"])

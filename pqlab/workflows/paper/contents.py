@@ -28,7 +28,7 @@ class Section:
     claims: str | None
     """The key of its table of claims."""
     exhibits: list[AddedExhibit]
-    """What ends the section: the run's reliability, and what the project's `@exhibit` functions made."""
+    """What ends the section: the run's reliability, and the user's exhibits that no Typst file prints."""
 
 
 def sections(

@@ -9,7 +9,7 @@ from pqlab.errors import PqlabError, say
 from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
 from pqlab.results import catalogue
-from pqlab.workflows.paper import contents, typesetting
+from pqlab.workflows.paper import additions, contents, typesetting
 from pqlab.workflows.paper.measuring import HOW_TO_RESUME, lan_twin_of, measure_studies
 from pqlab.workflows.paper.notebooks import Step, execute, find_notebooks
 from pqlab.workflows.paper.reliability import add_reliability
@@ -32,12 +32,9 @@ def build_paper(out: Path, request: Request) -> Path:
         if not request.source:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
-        own_exhibits = _analyse(runs, staging)
-        exhibits = add_reliability(runs, staging)
-        for name, added in own_exhibits.items():
-            exhibits[name] += added
-        sections = contents.sections(runs, obstacles, exhibits)
-        typesetting.typeset(staging, sections)
+        users = _analyse(runs, staging)
+        sections = contents.sections(runs, obstacles, add_reliability(runs, staging))
+        typesetting.typeset(staging, sections, users)
     return out / "paper.pdf"
 
 
@@ -54,24 +51,28 @@ def _stored_runs(source: Path, named: set[str]) -> dict[str, Path]:
 
 
 def _analyse(runs: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
-    """Run the notebooks that add exhibits. Returns, by study, those that the project's `@exhibit`s made."""
+    """Run the notebooks that add exhibits. Returns, by study, the user's own."""
     stored = os.path.relpath(os.path.commonpath(list(runs.values())))
     how_to_go_on = f"`make paper FROM={shlex.quote(stored)}` goes on without measuring again."
     paper_folder = {"paper_folder": str(staging.resolve())}
-    own_exhibits = {}
+    users: dict[str, list[AddedExhibit]] = {}
+
+    def run_for(study: str, step: Step) -> None:
+        count_before = len(added_so_far(staging))
+        execute(step, staging, how_to_go_on)
+        added = added_so_far(staging)[count_before:]
+        users.setdefault(study, []).extend(additions.users_among(added, study, staging))
+
     for name, run in runs.items():
         say(f"analysing {os.path.relpath(run)}")
         parameters = {"run_folder": str(run), **paper_folder}
         for step in _analysis_steps(name, run, parameters):
-            execute(step, staging, how_to_go_on)
+            run_for(name, step)
         if project_exhibits(name):
-            count_before = len(added_so_far(staging))
-            execute(Step(_OWN_EXHIBITS, parameters, f"-{name}"), staging, how_to_go_on)
-            own_exhibits[name] = added_so_far(staging)[count_before:]
-    execute(
-        Step(_CLAIMS, {"run_folder": list(map(str, runs.values())), **paper_folder}), staging, how_to_go_on
-    )
-    return own_exhibits
+            run_for(name, Step(_OWN_EXHIBITS, parameters, f"-{name}"))
+    # The claims follow the last study's section, and so does whatever a user adds beside them.
+    run_for(list(runs)[-1], Step(_CLAIMS, {"run_folder": list(map(str, runs.values())), **paper_folder}))
+    return users
 
 
 def _analysis_steps(study: str, run: Path, parameters: dict[str, str]) -> list[Step]:

@@ -3,25 +3,34 @@
 import contextlib
 import json
 import shutil
-from collections.abc import Iterator
-from dataclasses import asdict
-from importlib.resources import files
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import typst
 
 from pqlab.errors import PqlabError
-from pqlab.exhibits.paper import BUILD_LOG
+from pqlab.exhibits import macros
+from pqlab.exhibits.paper import BUILD_LOG, AddedExhibit
 from pqlab.exhibits.reliability import CAUTIONS
-from pqlab.exhibits.text import joined_macros
 from pqlab.folders import disk_errors, exclusive
 from pqlab.resources import locate
+from pqlab.workflows.paper import additions
 from pqlab.workflows.paper.contents import Section
 from pqlab.workflows.paper.request import PAPER_SOURCES
 
 _MARKER = ".pqlab-build"
 _STAGING = ".pqlab-unfinished"
-_GENERATED = ("tables", "figures", "text", "notebooks", "source", "numbers.tex", "paper.pdf")
+_GENERATED = (
+    "tables",
+    "figures",
+    "text",
+    "notebooks",
+    "source",
+    macros.FOR_LATEX,
+    macros.FOR_TYPST,
+    "paper.pdf",
+)
 
 
 @contextlib.contextmanager
@@ -59,8 +68,14 @@ def has_section(study: str) -> bool:
     return (locate("paper") / "sections" / f"{study}.typ").is_file()
 
 
-def typeset(folder: Path, sections: list[Section]) -> None:
-    """Write `paper.pdf` and `numbers.tex`, from the exhibits that the notebooks saved in `folder`."""
+def typeset(folder: Path, sections: list[Section], users: Mapping[str, list[AddedExhibit]]) -> None:
+    """Write `paper.pdf` and the files of macros, from the exhibits that the notebooks saved in `folder`.
+
+    Args:
+        folder: The folder of the build.
+        sections: The paper's sections.
+        users: By study, the user's own exhibits. Those that no Typst file prints end that study's section.
+    """
     source = folder / "source"
     _copy_sources(source)
     for section in sections:
@@ -68,12 +83,25 @@ def typeset(folder: Path, sections: list[Section]) -> None:
             _write_default_section(source, section.name)
     if not any(f'"{CAUTIONS}"' in file.read_text(encoding="utf-8") for file in source.rglob("*.typ")):
         _add_cautions_to_abstract(folder / "text")
+    macros.gather(folder)
+
+    _write_contents(folder, sections)
+    left_over = {study: additions.unprinted(folder, added) for study, added in users.items()}
+    sections = [
+        replace(section, exhibits=section.exhibits + left_over.get(section.name, [])) for section in sections
+    ]
+    _write_contents(folder, sections)
+    for study, added in left_over.items():
+        # The `paper.typ` of an early project does not print a section's list of exhibits.
+        additions.append_to_section(source, study, additions.unprinted(folder, added))
+    compile_pdf(folder)
+
+
+def _write_contents(folder: Path, sections: list[Section]) -> None:
+    source = folder / "source"
     references = sorted(str(file.relative_to(source)) for file in source.rglob("*.bib"))
     contents = {"studies": [asdict(section) for section in sections], "references": references}
     (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
-    macros = {file.stem: file.read_text(encoding="utf-8") for file in sorted(folder.glob("text/*.tex"))}
-    (folder / "numbers.tex").write_text(joined_macros(macros), encoding="utf-8")
-    compile_pdf(folder)
 
 
 def compile_pdf(folder: Path) -> None:
@@ -117,6 +145,4 @@ def _copy_sources(destination: Path) -> None:
 
 
 def _write_default_section(source: Path, study: str) -> None:
-    template = (files("pqlab.workflows.paper") / "default_section.typ").read_text(encoding="utf-8")
-    # A manifest's study has only letters, digits, "-" and "_", so it is safe in a Typst string and a path.
-    (source / "sections" / f"{study}.typ").write_text(template.replace("STUDY", study), encoding="utf-8")
+    (source / "sections" / f"{study}.typ").write_text(additions.default_section(study), encoding="utf-8")
