@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab.errors import PqlabError, warn
-from pqlab.exhibits import footnotes, own_figure, style
+from pqlab.exhibits import footnotes, own_figure, own_plots, style
 from pqlab.exhibits.base import Exhibit
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.keys import require_valid_key
@@ -41,7 +41,7 @@ def as_exhibit(given: Any, key: str | None, sets: Sequence[Results], defaults: S
             f"`paper.add` takes a plot, a DataFrame or one of pqlab's exhibits, and got a {type(given).__name__}. "
             "Give it a matplotlib figure or axes, what a seaborn function returned, or a table such as `run.table()`."
         )
-    return OwnFigure(_required(key, "a plot"), "", drawn)
+    return own_plots.figure(_required(key, "a plot"), drawn)
 
 
 def fitted(exhibit: Exhibit, defaults: Style, width_in: float | None) -> Exhibit:

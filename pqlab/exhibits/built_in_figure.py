@@ -40,9 +40,11 @@ class BuiltInFigure(Figure):
         caption: str,
         figure: matplotlib.figure.Figure,
         redraw: Callable[[Style, float | None], Figure | None] | None = None,
+        table: str = "summary",
     ) -> None:
         super().__init__(key, caption, figure)
         self._redraw = redraw
+        self._table = table
         self._drawn_caption = caption
         self._may_be_edited = False
 
@@ -67,7 +69,9 @@ class BuiltInFigure(Figure):
         return self._figure
 
     def _csv_remedy(self) -> str:
-        return 'Save the table that it is drawn from, as in `run.table("summary").to_csv("x.csv")`.'
+        if self._table.startswith("report."):
+            return f'Its numbers are in a table: write `{self._table}(...).save("x.csv")`.'
+        return f'Its numbers are in a table: write `run.table("{self._table}").to_csv("x.csv")`.'
 
     def in_style(self, defaults: Style, width_in: float | None = None) -> Figure:
         """Draw the figure again, with `defaults` for whatever was not chosen when it was made."""
@@ -89,7 +93,7 @@ class BuiltInFigure(Figure):
 
 
 def figure_exhibit(
-    *, suites: bool = True, load: Load | None = None
+    *, suites: bool = True, load: Load | None = None, table: str = "summary"
 ) -> Callable[[FigureFunction], FigureFunction]:
     """Register a function that draws one of pqlab's figures, as `@exhibit` does.
 
@@ -99,6 +103,7 @@ def figure_exhibit(
         suites: Whether callers also get `suites`, `kems` and `signatures`.
         load: What callers may limit the load by, if anything. With this or `suites`, the function needs a
             keyword-only parameter `chosen`, which is a `Selection`.
+        table: What holds the numbers that it plots: one of the run's tables, or a function of `report`.
     """
     help_by_option = dict(_WIDTH_HELP)
     if suites:
@@ -115,7 +120,7 @@ def figure_exhibit(
                 kwargs[_SELECTION] = selection
             chosen_style = Style.checked(options["width"]).over(style.current())
             draw = functools.partial(function, *args, **kwargs)
-            return _draw(draw, selection, chosen_style, style.current_fonts())
+            return _draw(draw, selection, chosen_style, style.current_fonts(), table)
 
         signature = _public_signature(function, list(help_by_option))
         with_options.__signature__ = signature  # type: ignore[attr-defined]
@@ -125,7 +130,9 @@ def figure_exhibit(
     return decorate
 
 
-def _draw(draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts: dict[Any, Any]) -> Figure:
+def _draw(
+    draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts: dict[Any, Any], table: str
+) -> Figure:
     """Call a figure's function, and keep what it takes to call it again."""
     style.load_backend()
     with matplotlib.rc_context(fonts), drawing(chosen):
@@ -136,10 +143,10 @@ def _draw(draw: Callable[[], Figure], selection: Selection, chosen: Style, fonts
         completed = Style(width_in).over(chosen).over(defaults)
         if completed == chosen:
             return None
-        return _draw(draw, selection, completed, fonts)
+        return _draw(draw, selection, completed, fonts, table)
 
     caption = f"{drawn.caption} {selection.sentence()}".strip()
-    return BuiltInFigure(drawn.key, caption, drawn._drawing(), redraw)
+    return BuiltInFigure(drawn.key, caption, drawn._drawing(), redraw, table)
 
 
 @contextlib.contextmanager

@@ -88,7 +88,7 @@ def stack_title_and_legend(figure: matplotlib.figure.Figure) -> float:
     under_title = title.get_window_extent().y0 / figure.bbox.height
     for legend in legends:
         legend.set_bbox_to_anchor((0, 0, 1, under_title), figure.transFigure)
-    return min(legend.get_window_extent().y0 for legend in legends) / figure.bbox.height
+    return float(min(legend.get_window_extent().y0 for legend in legends) / figure.bbox.height)
 
 
 def add_legend(figure: matplotlib.figure.Figure, entries: LegendEntries) -> Legend | None:

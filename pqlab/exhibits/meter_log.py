@@ -26,7 +26,7 @@ _WINDOWS_EACH_SIDE = 3
 _MARGIN_SHARE = 0.03
 
 
-@figure_exhibit(suites=False)
+@figure_exhibit(suites=False, table="power")
 def meter_log_figure(run: Run, host: str | None = None) -> Figure:
     """Draw an imported meter's log over a host's windows, to show whether their clocks agree.
 

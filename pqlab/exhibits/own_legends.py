@@ -1,5 +1,7 @@
 """Keeping the legend and the title of a user's figure inside it, and clear of its panels, at any width."""
 
+from typing import Any
+
 import matplotlib.figure
 from matplotlib.legend import Legend
 
@@ -49,14 +51,14 @@ def _is_in_a_panel(legend: Legend, figure: matplotlib.figure.Figure) -> bool:
     return any(axes.bbox.contains(*extent.min) and axes.bbox.contains(*extent.max) for axes in figure.axes)
 
 
-def _nearest_side(legend: Legend, figure: matplotlib.figure.Figure) -> str:
+def _nearest_side(legend: Legend, figure: matplotlib.figure.Figure) -> Any:
     extent = legend.get_window_extent().transformed(figure.transFigure.inverted())
     across = (extent.x0 + extent.x1) / 2
     up = (extent.y0 + extent.y1) / 2
     distances = {
         "upper center": 1 - up,
         "lower center": up,
-        "center left": across,
-        "center right": 1 - across,
+        "left center": across,
+        "right center": 1 - across,
     }
     return f"outside {min(distances, key=distances.__getitem__)}"

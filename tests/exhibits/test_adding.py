@@ -65,7 +65,9 @@ def test_a_legend_of_the_users_keeps_its_title_and_side_unless_it_is_too_wide():
     assert legend.get_window_extent().y1 < legend.figure.axes[0].bbox.y0
 
     axes = line()
-    axes.figure.legend(list(axes.lines) * 4, [f"A long name, {n}" for n in range(4)], ncols=4, loc="upper center")
+    axes.figure.legend(
+        list(axes.lines) * 4, [f"A long name, {n}" for n in range(4)], ncols=4, loc="upper center"
+    )
     assert faults_of(added(axes, width="column").figure) == []
 
 
@@ -90,6 +92,12 @@ def test_a_width_that_was_named_outranks_the_papers(run):
     assert paper.add(axes, key="a", width=4).figure.get_figwidth() == 4
     assert paper.add(built_in).figure.get_figwidth() == 7.1
     assert paper.add(built_in, width=4).figure.get_figwidth() == 4
+
+
+def test_a_plot_that_is_added_inside_a_styled_block_has_its_width():
+    with report.styled(width="column"):
+        added(line(figsize=(6, 2)))
+    assert width_in("out/figures/mine.pdf") == 3.4
 
 
 def test_a_tight_bounding_box_does_not_change_the_true_size():

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support.paths import REFERENCE
 from support.pdfs import font_types, text_of
 
-from pqlab import PqlabError
+import pqlab
+from pqlab import PqlabError, report
 from pqlab.study import Figure, Table, Text
 
 pytestmark = pytest.mark.fast
@@ -67,3 +69,9 @@ def test_what_cannot_be_written_is_refused(name, says):
     with pytest.raises(PqlabError, match=says):
         FIGURE.save(name)
     assert not Path(name).exists()
+
+
+def test_a_built_in_figure_names_the_table_that_holds_its_numbers():
+    figure = report.latency_distributions(pqlab.load(REFERENCE), kems="x25519", concurrency=1)
+    with pytest.raises(PqlabError, match=r'run\.table\("latency_quantiles"\)\.to_csv'):
+        figure.save("x.csv")

@@ -49,7 +49,7 @@ _SUITE_HEIGHT_IN = 0.15
 _LOWEST_PANEL_IN = 1.1
 
 
-@figure_exhibit(load=CLIENTS)
+@figure_exhibit(load=CLIENTS, table="breakdown")
 def breakdown_figure(run: TlsRun, *, chosen: Selection) -> Figure:
     """Draw each part's share of each suite's mean latency, at the lightest and the heaviest load.
 

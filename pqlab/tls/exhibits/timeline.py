@@ -42,7 +42,7 @@ class _Band:
         return (self.start_s + self.end_s) / 2
 
 
-@figure_exhibit(load=CLIENTS)
+@figure_exhibit(load=CLIENTS, table="power")
 def power_over_time(run: LoopingRun, first: int = 1, last: int | None = None, *, chosen: Selection) -> Figure:
     """Draw each host's power in W and its temperature in °C, over the trials in the order in which they ran.
 

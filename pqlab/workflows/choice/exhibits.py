@@ -56,7 +56,7 @@ def choice_table(choice: Choice) -> Table:
     return Table("choice", _caption(choice, what, "Intervals are"), columns, rows, suites, text_columns=3)
 
 
-@figure_exhibit()
+@figure_exhibit(table="report.choice_table")
 def choice_figure(choice: Choice, *, chosen: Selection) -> Figure:
     """Plot each suite's latency (ms) against its size (bytes) and its energy (mJ), with the budget's limits.
 

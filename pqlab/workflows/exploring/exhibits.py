@@ -101,7 +101,7 @@ def _count_above_zero(rows: pd.DataFrame, column: str) -> int:
     return int((rows[column] > 0).sum()) if column in rows else 0
 
 
-@figure_exhibit(suites=False)
+@figure_exhibit(suites=False, table="report.cells_table")
 def cells_figure(*runs: Results, metric: str | None = None, where: Where | None = None) -> Figure:
     """Plot one metric of any study, with a row for each cell and the summary's own intervals.
 

@@ -54,7 +54,7 @@ def _reads_without(folder: Path, exhibit: AddedExhibit) -> bool:
     own_files = [file for file in (folder / exhibit.kind).iterdir() if file.stem == exhibit.key]
     hidden = [file.rename(f"{file}.hidden") for file in own_files]
     try:
-        typst.compile(_READ_THE_PAPER, root=str(folder), ignore_system_fonts=True)
+        typst.compile(_READ_THE_PAPER, root=folder, ignore_system_fonts=True)  # type: ignore[type-var]
     except typst.TypstError:  # Any other mistake in the source is reported when the paper is set.
         return False
     finally:

@@ -113,7 +113,7 @@ def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selec
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=1.7))
 
 
-@figure_exhibit(load=CLIENTS)
+@figure_exhibit(load=CLIENTS, table="latency_quantiles")
 def latency_distributions(run: HandshakeRun, *, chosen: Selection) -> Figure:
     """Plot each suite's median, quartiles and extreme percentiles of latency (ms).
 

@@ -23,7 +23,7 @@ _MEDIAN = "Median"
 _PERCENTILES = {"latency_p99_ms": _P99, "latency_median_ms": _MEDIAN}
 
 
-@figure_exhibit(load=_RATES)
+@figure_exhibit(load=_RATES, table="steps")
 def latency_figure(run: LoadRun, *, chosen: Selection) -> Figure:
     """Plot each search's median and 99th percentile against the offered rate, with a panel for each signature.
 

@@ -23,7 +23,7 @@ _MOST_DEADLINE_COLUMNS = 9
 _SUITE_SPACING = 1.025
 
 
-@figure_exhibit(load=suite_lines.LOSSES)
+@figure_exhibit(load=suite_lines.LOSSES, table="deadline_curve")
 def against_deadline(run: NetworkRun, *, chosen: Selection) -> Figure:
     """Plot the share of handshakes on time against the deadline (ms), with a panel for each level of loss.
 

@@ -108,7 +108,7 @@ def _draw_times(cells: pd.DataFrame, operations: list[str]) -> sns.FacetGrid:
     return grid
 
 
-@figure_exhibit()
+@figure_exhibit(table="sizes")
 def sizes_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot the bytes of ciphertexts and signatures against the NIST level, as Abbasi's Figure 3 does.
 
@@ -158,7 +158,7 @@ def sizes_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=2.2))
 
 
-@figure_exhibit(load=_THREADS)
+@figure_exhibit(load=_THREADS, table="threads")
 def threads_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot each host's operations a second against the number of threads, as Abbasi's Figure 5 does.
 
@@ -203,7 +203,7 @@ def threads_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     return Figure(key, paragraph(caption, cut_note, _NO_TABLE), figure)
 
 
-@figure_exhibit()
+@figure_exhibit(table="energy")
 def energy_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
     """Plot the µJ per operation on each host that has a power reading, as Abbasi's Figure 6 does.
 

@@ -108,7 +108,7 @@ def proxy_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
     return Figure(key, caption, _finish_rows(grid, cells, "Proxy time per request (ms)"))
 
 
-@figure_exhibit()
+@figure_exhibit(table="operations")
 def operation_heatmap(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Draw each deployment's latency in ms for register, discover and heartbeat requests.
 
@@ -132,7 +132,7 @@ def operation_heatmap(run: SidecarRun, *, chosen: Selection) -> Figure:
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=0.45 + _rows_height_in(cells)))
 
 
-@figure_exhibit()
+@figure_exhibit(table="pairs")
 def pair_heatmap(run: SidecarRun, *, chosen: Selection) -> Figure:
     """Draw the latency in ms between each caller and each callee, as Faval's Figures 7 to 9 do.
 

@@ -23,7 +23,7 @@ _COLOURS = {
 }
 
 
-@figure_exhibit(load=CLIENTS)
+@figure_exhibit(load=CLIENTS, table="report.added_time_table")
 def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Selection) -> Figure:
     """Plot the time (ms) that each part of the 5G path adds to a handshake, for each suite and load.
 
@@ -37,7 +37,9 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Se
     if reason:
         return Figure.absent(key, what, reason)
     cells = chosen.rows_of(run.added_time(lan))
-    if plots.is_narrow():  # The panels lie above each other, and one for every load would be longer than a page.
+    if (
+        plots.is_narrow()
+    ):  # The panels lie above each other, and one for every load would be longer than a page.
         shown = shown_levels(cells, chosen)
         cells = shown.rows
         what = f"{what.removesuffix('.')}{shown.words}."
