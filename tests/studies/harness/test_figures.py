@@ -52,7 +52,7 @@ def test_each_harness_and_the_published_line_have_their_tables_numbers(run, clie
 
 
 def test_only_one_suite_was_switched(run):
-    with pytest.raises(PqlabError, match="nothing for X25519. Choose from P-256"):
+    with pytest.raises(PqlabError, match=r"nothing for X25519\. Choose from P-256"):
         harness.shape_figure(run, opened("hoque2026"), kems="x25519")
 
 
