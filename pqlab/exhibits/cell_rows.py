@@ -43,7 +43,8 @@ def cells_where(cells: pd.DataFrame, where: Where | None, columns: Sequence[str]
     for typed_column, typed_values in where.items():
         column = choose("column", typed_column, columns)
         names = [as_typed(value) for value in cells[column].tolist()]
-        wanted = [_spelt_as_in(names, as_typed(value)) for value in _as_list(typed_values)]
+        distinct = set(names)
+        wanted = [_spelt_as_in(distinct, as_typed(value)) for value in _as_list(typed_values)]
         if not wanted:
             raise PqlabError(f"where: the list for {column} is empty. Choose some values, or leave it out.")
         is_kept &= cells.index.isin(keep_chosen(cells, column, names, wanted).index)
@@ -57,7 +58,7 @@ def _as_list(values: Any) -> list[Any]:
     return [values] if is_one_value else list(values)
 
 
-def _spelt_as_in(names: Sequence[str], typed: str) -> str:
+def _spelt_as_in(names: Iterable[str], typed: str) -> str:
     """Allow another letter case, and missing hyphens or spaces, unless that could mean two of the names."""
     alike = {name for name in names if _folded(name) == _folded(typed)}
     return alike.pop() if len(alike) == 1 else typed

@@ -72,7 +72,7 @@ def test_a_widget_changes_the_explored_figure(tmp_path):
 
         figure = page.locator(".jp-NotebookPanel:visible .jupyter-widgets img")
         before = figure.get_attribute("src")
-        page.locator("select:has(option:text-is('Latency'))").select_option(label="Server's flight")
+        page.locator("select:has(option:text-is('Latency'))").select_option(label="Handshake rate")
         expect(figure).not_to_have_attribute("src", before)
         page.screenshot(path=tmp_path / "explored.png")
         expect(

@@ -101,7 +101,7 @@ class _Explorer:
         if self._is_refreshing:  # Changing a picker's options calls this again.
             return
         self._is_refreshing = True
-        self._show(b"", html_paragraph("Drawing…"))  # The last figure must not stand under another choice.
+        self.caption.value = html_paragraph("Drawing…")  # Reading a run may take some seconds.
         try:
             self._show_request(self._request())
         except PqlabError as error:
@@ -125,7 +125,7 @@ class _Explorer:
         code = "\n".join(html.escape(printable(line)) for line in request.as_code().splitlines())
         parts.append(html_paragraph("To keep this view, copy its code into a cell:"))
         parts.append(f'<pre style="line-height: 1.4; overflow-x: auto">{code}</pre>')
-        parts.append(f"<details><summary>The table</summary>{table._repr_html_()}</details>")
+        parts.append(f'<div style="max-height: 32em; overflow-y: auto">{table._repr_html_()}</div>')
         # The class gives the text and the table the look that they have in a cell's output.
         page = f'<div class="jp-RenderedHTMLCommon" style="line-height: normal">{"".join(parts)}</div>'
         self._show(figure.render("png"), page)

@@ -10,12 +10,11 @@ from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
 from pqlab.results import catalogue
 from pqlab.workflows.paper import additions, contents, typesetting
-from pqlab.workflows.paper.measuring import HOW_TO_RESUME, lan_twin_of, measure_studies
+from pqlab.workflows.paper.measuring import lan_twin_of, measure_studies
 from pqlab.workflows.paper.notebooks import Step, execute, find_notebooks
 from pqlab.workflows.paper.reliability import add_reliability
 from pqlab.workflows.paper.request import MAIN_STUDY, Request
 
-_START = "00-start"
 _ENERGY = "12-energy"
 _FIVE_G = "13-five-g"
 _DEFAULT_ANALYSIS = "71-analyse-your-study"
@@ -28,7 +27,6 @@ def build_paper(out: Path, request: Request) -> Path:
     runs = _stored_runs(request.source, request.named) if request.source else {}
     obstacles = dict(request.obstacles)
     with typesetting.replacing(out) as staging:
-        execute(Step(_START), staging, HOW_TO_RESUME)
         if not request.source:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
