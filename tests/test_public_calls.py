@@ -46,7 +46,9 @@ def as_a_notebook_shows(call, expected=PqlabError, **variables):
         ),
         ("report.suite_heatmap(run, metrc='rtt_ms')", "Did you mean 'metric'?"),
         ("report.suite_heatmap()", "suite_heatmap: missing a required argument"),
-        ("report.Paper(3)", "path"),
+        ("report.Paper(3)", "Paper: `folder` takes a path"),
+        ("report.Paper().add(run.table(), capton='x')", "Did you mean 'caption'?"),
+        ("report.algorithms_table().save()", "missing a required argument"),
     ],
 )
 def test_a_wrong_call_names_the_argument(call, says, reference):
