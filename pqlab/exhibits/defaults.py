@@ -116,6 +116,8 @@ def summary_figure(run: Run, metric: str | None = None, *, where: Where | None =
     if metric is None:
         metric = "latency_ms" if "latency_ms" in metrics else metrics[0]
     metric = choose("metric", metric, metrics)
+    if cells[metric].isna().all():
+        return Figure.absent(key, run.provenance(), "None of the chosen cells has a value.")
 
     # The plotted tables get columns of their own, since a study's may have any name.
     ends = {f"value_{end}": cells.get(f"{metric}_{end}") for end in ("ci_low", "ci_high")}
