@@ -57,7 +57,7 @@ class _Tint:
         return to_hex(tuple(mixture))
 
 
-_DARKER = _Tint("black", 0.35)
+_DARKER = _Tint("black", 0.25)
 _PALER = _Tint("white", 0.45)
 _TINTS_BY_LEVEL = (_Tint("white", 0), _DARKER, _PALER)
 # By a hybrid's classical part.

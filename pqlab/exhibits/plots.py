@@ -24,9 +24,6 @@ _POINTS_PER_INCH = 72
 _CHARACTER_WIDTH_EM = 0.58
 _HEATMAP_FONT_SHARE = 0.9
 _SMALLEST_FONT_PT = 5
-_LEGEND_ROW_IN = 0.15
-_LEGEND_CHARACTER_IN = 0.065
-_LEGEND_HANDLE_CHARACTERS = 5
 # An axis is logarithmic if its largest value is over this many times its smallest.
 _LOG_FROM_RATIO = 12
 # Below this ratio, a logarithmic axis has a tick at 3 as well as at each power of ten.
@@ -179,8 +176,9 @@ def finish(figure: matplotlib.figure.Figure, panel_height_in: float) -> FittedFi
         panel_height_in: The height of one row of panels and their labels with the usual font.
     """
     legend = fitting.take_legends(figure)
-    height_in = _row_count(figure) * panel_height_in + _legend_height_in(legend)
-    figure.set_size_inches(style.width_in(), height_in * style.font_scale())
+    figure.set_figwidth(style.width_in())
+    panels_in = _row_count(figure) * panel_height_in * style.font_scale()
+    figure.set_figheight(panels_in + _legend_height_in(figure, legend))
     return FittedFigure.adopt(figure, legend)
 
 
@@ -189,12 +187,14 @@ def _row_count(figure: matplotlib.figure.Figure) -> int:
     return max(place.get_topmost_subplotspec().get_geometry()[0] for place in places if place)
 
 
-def _legend_height_in(legend: fitting.LegendEntries) -> float:
-    """Estimate the room that a legend takes, so that a long one does not squeeze the panels."""
-    characters = sum(len(label) + _LEGEND_HANDLE_CHARACTERS for label in legend.labels)
-    length_in = characters * _LEGEND_CHARACTER_IN * style.font_scale()
-    rows = math.ceil(length_in / style.width_in())
-    return rows * _LEGEND_ROW_IN
+def _legend_height_in(figure: matplotlib.figure.Figure, entries: fitting.LegendEntries) -> float:
+    """Measure the room that a legend takes at the figure's width, so that a long one does not squeeze the panels."""
+    legend = fitting.add_legend(figure, entries)
+    if legend is None:
+        return 0
+    height_in = legend.get_window_extent().height / figure.dpi
+    legend.remove()
+    return float(height_in)
 
 
 def fit_scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series) -> None:
