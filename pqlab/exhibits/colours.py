@@ -66,14 +66,7 @@ _HYBRID_DASHES: dict[str, Dashes] = {"P-256": (4, 1.5), "X25519": (1, 1.2)}
 
 
 def palette(names: Iterable[str]) -> dict[str, str]:
-    """Give each algorithm or suite the colour that it has in pqlab's figures, as seaborn's `palette=` takes it.
-
-        sns.pointplot(trials, x="latency_ms", y="signature", hue="kem", palette=report.palette(trials["kem"]))
-
-    Args:
-        names: KEMs, signatures, or suites such as "X25519 + ML-DSA-44", in any spelling. They may repeat. A suite
-            has its KEM's colour. Any other names take turns with seven colours.
-    """
+    """Give each algorithm or suite its colour. Any other names take turns with those of `CYCLE`."""
     other_colours = itertools.cycle(CYCLE)
     return {name: _colour_of_name(str(name)) or next(other_colours) for name in dict.fromkeys(names)}
 

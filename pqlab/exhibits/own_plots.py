@@ -1,7 +1,7 @@
 """For plots that users draw themselves: pqlab's look, its intervals, and a caption with the run's provenance."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -63,6 +63,18 @@ def figure(
     if chosen.width_in:
         own_figure.choose_width(drawn, chosen.width_in)
     return OwnFigure(key, caption, drawn)
+
+
+def palette(names: Iterable[str]) -> dict[str, str] | None:
+    """Give each algorithm or suite the colour that it has in pqlab's figures, as seaborn's `palette=` takes it.
+
+        sns.pointplot(trials, x="latency_ms", y="signature", hue="kem", palette=report.palette(trials["kem"]))
+
+    Args:
+        names: KEMs, signatures, or suites such as "X25519 + ML-DSA-44", in any spelling. They may repeat. A suite
+            has its KEM's colour. Any other names take turns with seven colours.
+    """
+    return colours.palette(names) or None  # Seaborn warns of a palette for a plot without rows.
 
 
 def t_bounds(trials: pd.DataFrame, metric: str | None = None) -> Callable[[pd.Series], tuple[float, float]]:
