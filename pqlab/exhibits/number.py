@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -160,7 +161,7 @@ def _note(results: Results, cell: Mapping[str, Any], source: str, has_interval: 
 def _count(cell: Mapping[str, Any], column: str) -> float:
     """NaN for a count that is not known, which makes every comparison false."""
     count = cell.get(column)
-    return math.nan if count is None or pd.isna(count) else float(count)
+    return float(count) if isinstance(count, Real) else math.nan
 
 
 def require_free_macros(text: Text, folder: Path) -> None:

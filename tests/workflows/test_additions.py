@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pypdf
 import pytest
+import typst
 from matplotlib.figure import Figure as Plot
 from support.paths import ROOT
 from support.pdfs import text_of
@@ -75,3 +76,15 @@ def test_a_figure_has_its_true_size_unless_it_was_made_as_in_earlier_releases(wi
 
     page.extract_text(visitor_operand_before=note_scale)
     assert scales[0] * figure.figure.get_figwidth() == pytest.approx(printed_in, abs=0.01)
+
+
+def test_the_paper_is_set_again_after_an_internal_error_of_typst(monkeypatch):
+    compile_source = typst.compile
+
+    def fail_on_the_plain_paper(source, **options):
+        if isinstance(source, str):
+            raise typst.TypstError("internal error: parent group", "")
+        return compile_source(source, **options)
+
+    monkeypatch.setattr(typst, "compile", fail_on_the_plain_paper)
+    assert "The section." in text_of(build([], PAPER))

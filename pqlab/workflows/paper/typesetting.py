@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import typst
 
@@ -31,6 +32,7 @@ _GENERATED = (
     macros.FOR_TYPST,
     "paper.pdf",
 )
+_WITH_REFERENCES_LAST = b'#show bibliography: it => place.flush() + it\n#include "/source/paper.typ"'
 
 
 @contextlib.contextmanager
@@ -107,14 +109,26 @@ def _write_contents(folder: Path, sections: list[Section]) -> None:
 def compile_pdf(folder: Path) -> None:
     """Run Typst on the copy of the paper's source in `folder`."""
     try:
-        pdf = typst.compile(str(folder / "source" / "paper.typ"), root=str(folder), ignore_system_fonts=True)
+        pdf = _compiled(folder)
     except typst.TypstError as error:
         raise PqlabError(
             f"the paper could not be set: {error}. Each table, figure and text that the Typst files name must be "
             "added by a notebook."
         ) from error
-    assert isinstance(pdf, bytes)
     (folder / "paper.pdf").write_bytes(pdf)
+
+
+def _compiled(folder: Path) -> bytes:
+    """Typst can fail to tag a PDF whose references run between floats (typst/typst#8776). They then go last."""
+    options: dict[str, Any] = {"root": str(folder), "ignore_system_fonts": True}
+    try:
+        pdf = typst.compile(str(folder / "source" / "paper.typ"), **options)
+    except typst.TypstError as error:
+        if "internal error" not in str(error):
+            raise
+        pdf = typst.compile(_WITH_REFERENCES_LAST, **options)
+    assert isinstance(pdf, bytes)
+    return pdf
 
 
 def _add_cautions_to_abstract(texts: Path) -> None:
