@@ -9,7 +9,7 @@ from matplotlib import pyplot
 
 from pqlab.analysis.estimates import mean_of
 from pqlab.errors import PqlabError, choose
-from pqlab.exhibits import own_figure, style
+from pqlab.exhibits import colours, own_figure, style
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.own_figure import OwnFigure
 from pqlab.exhibits.provenance import Sources, with_provenance

@@ -3,11 +3,10 @@
 Each is defined in its study's folder, or in `pqlab.exhibits` or `pqlab.workflows`. This package only gathers them.
 """
 
-from pqlab.exhibits.colours import palette
 from pqlab.exhibits.defaults import study_text, summary_figure, summary_table
 from pqlab.exhibits.definition import own_exhibits
 from pqlab.exhibits.meter_log import meter_log_figure
-from pqlab.exhibits.own_plots import figure, styled, t_bounds
+from pqlab.exhibits.own_plots import figure, palette, styled, t_bounds
 from pqlab.exhibits.paper import Paper
 from pqlab.exhibits.reliability import reliability_text
 from pqlab.exhibits.with_and_without import with_and_without_table

@@ -21,7 +21,6 @@ def run_cells(notebook, **parameters):
     """
     variables = {}
     with contextlib.chdir(NOTEBOOKS), warnings.catch_warnings(action="error"):
-        warnings.filterwarnings("ignore", "Ignoring `palette`")  # Seaborn says so of a plot without any rows.
         for cell in nbformat.read(NOTEBOOKS / f"{notebook}.ipynb", 4).cells:
             if cell.cell_type != "code" or cell.source.startswith(("paper.add(", "report.")):
                 continue
