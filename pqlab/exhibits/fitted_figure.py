@@ -73,8 +73,12 @@ class FittedFigure(matplotlib.figure.Figure):
 
     @property
     def legend_labels(self) -> list[str]:
-        """The entries of the legend, which is not made until the figure is laid out."""
-        return list(self._legend_entries.labels)
+        """The entries of the gathered legend, which is not made until the figure is laid out, and of any other."""
+        labels = list(self._legend_entries.labels)
+        for legend in self.legends:
+            if legend is not self._fit.legend:
+                labels += [text.get_text() for text in legend.get_texts()]
+        return labels
 
     def lay_out(self) -> None:
         """Fit the legend, the panels and their labels into the figure, unless that was done for this size."""

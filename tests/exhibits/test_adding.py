@@ -71,6 +71,13 @@ def test_a_legend_of_the_users_keeps_its_title_and_side_unless_it_is_too_wide():
     assert faults_of(added(axes, width="column").figure) == []
 
 
+def test_a_legend_of_the_users_is_part_of_the_digest():
+    figure = added(own_plots.legend_outside())
+    before = repr(figure)
+    figure.figure.legends[0].get_texts()[0].set_text("Hybrid")
+    assert repr(figure) != before
+
+
 def test_one_plot_in_two_papers_has_each_ones_width():
     axes = line(figsize=(6, 4))
     narrow = report.Paper("a", width="column").add(axes, key="mine")
