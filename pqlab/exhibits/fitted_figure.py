@@ -1,6 +1,8 @@
 """A matplotlib figure that keeps the settings that it was drawn with, and lays itself out for its size."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,9 +64,8 @@ class FittedFigure(matplotlib.figure.Figure):
         settings = matplotlib.rcParams.items()
         figure._settings = {name: value for name, value in settings if name.startswith(_LATE_SETTINGS)}
         figure._settings |= style.FILE_SETTINGS
-        figure._settings["savefig.bbox"] = (
-            "standard"  # "tight" would give a file another size than the figure's.
-        )
+        # "tight" would give a file another size than the figure's.
+        figure._settings["savefig.bbox"] = "standard"
         figure._legend_entries = legend
         figure._fit = _Fit()
         with matplotlib.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
@@ -98,9 +99,8 @@ class FittedFigure(matplotlib.figure.Figure):
                 self._new_engine().execute(self)
                 if not self._make_room():
                     break
-            if (
-                self.get_layout_engine() is not None
-            ):  # That of `hand_over`, which was made for the earlier size.
+            # An engine that `hand_over` left was made for the earlier size.
+            if self.get_layout_engine() is not None:
                 self.set_layout_engine(self._new_engine())
 
     def gather_legends(self) -> None:
@@ -140,8 +140,25 @@ class FittedFigure(matplotlib.figure.Figure):
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         """Save the figure as matplotlib does, laid out for its present size and in its own fonts."""
         self.lay_out()
-        with matplotlib.rc_context(self._settings):
+        with matplotlib.rc_context(self._settings), self._panels_put_back():
             super().savefig(*args, **kwargs)
+
+    @contextlib.contextmanager
+    def _panels_put_back(self) -> Iterator[None]:
+        """Undo a layout engine's work after a block.
+
+        An engine starts from where the panels are and moves them a little, so each file would differ from the last.
+        """
+        margins = self.subplotpars.to_dict()
+        places = {axes: axes.get_position(original=True) for axes in self.axes}
+        try:
+            yield
+        finally:
+            self.subplotpars.update(**margins)
+            for axes, place in places.items():
+                is_in_layout = axes.get_in_layout()
+                axes.set_position(place)  # This also takes the panel out of the layout.
+                axes.set_in_layout(is_in_layout)
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
