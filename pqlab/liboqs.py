@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from pqlab.algorithms import CATALOGUE, Kind, lookup
+from pqlab.algorithms import CATALOGUE, lookup
 from pqlab.errors import PqlabError, choose
+from pqlab.public_calls import public
 
 _SECURITY_CLAIMS = {"is_ind_cca": "IND-CCA", "is_euf_cma": "EUF-CMA"}
 
@@ -26,12 +27,23 @@ def has_mechanism(algorithm: str) -> bool:
     return algorithm in oqs.get_enabled_kem_mechanisms() + oqs.get_enabled_sig_mechanisms()
 
 
-def mechanism_name(name: str, kind: Kind) -> str:
-    """Spell an algorithm as liboqs does. liboqs lacks some of the catalogue's algorithms, and has some others."""
+@public
+def liboqs_name(name: str, kind: str) -> str:
+    """Spell an algorithm as liboqs-python's `oqs.KeyEncapsulation` and `oqs.Signature` take it.
+
+    Args:
+        name: Any of its spellings, such as `mlkem768`.
+        kind: `kem` or `signature`.
+    """
+    kind = choose("kind", kind, ["kem", "signature"])
     oqs = liboqs_python()
-    enabled = oqs.get_enabled_kem_mechanisms() if kind == "kem" else oqs.get_enabled_sig_mechanisms()
-    algorithm = lookup(name, kind)
-    if algorithm is None:
+    if kind == "kem":
+        enabled = oqs.get_enabled_kem_mechanisms()
+        algorithm = lookup(name, "kem")
+    else:
+        enabled = oqs.get_enabled_sig_mechanisms()
+        algorithm = lookup(name, "signature")
+    if algorithm is None:  # liboqs has some algorithms that the catalogue lacks.
         return choose(kind, name, enabled)
     if algorithm.name not in enabled:
         raise PqlabError(

@@ -28,7 +28,7 @@ def commit_all(root):
 
 
 def lay_out(root, *files):
-    for file in (*files, "pqlab/api.py"):
+    for file in (*files, "pqlab/errors.py"):
         Path(root, file).parent.mkdir(parents=True, exist_ok=True)
         Path(root, file).write_text("first")
     return Path(root, "pqlab")
