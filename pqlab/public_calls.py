@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
@@ -16,6 +16,8 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 _MOST_QUOTED_CHARACTERS = 40
+# papermill passes `-p NAME true` as text, which works as it is meant.
+_TEXTS_MEANT_AS_TRUE = ("true", "yes", "y", "on", "1")
 _TYPES_IN_WORDS: dict[type, str] = {
     str: "text in quotes",
     Path: "a path in quotes",
@@ -24,6 +26,7 @@ _TYPES_IN_WORDS: dict[type, str] = {
     bool: "True or False",
     Iterable: "a list",
     Sequence: "a list",
+    Mapping: "a dictionary",
 }
 # What passes for an annotated type, such as numpy's numbers.
 _WIDER_TYPES: dict[type, type] = {Path: os.PathLike, float: Real, int: Integral, Sequence: Iterable}
@@ -40,6 +43,7 @@ def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retur
             given = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise ArgumentError(f"{name}: {_why_unbound(signature, kwargs, error)}") from None
+        _refuse_text_for_a_switch(name, given)
         try:
             with interrupt_in_one_line():
                 return function(*args, **kwargs)
@@ -53,7 +57,20 @@ def public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retur
     return checked
 
 
+def _refuse_text_for_a_switch(function_name: str, given: inspect.BoundArguments) -> None:
+    """Refuse text such as "no" for a True/False argument. Python would take it as true, and nothing would fail."""
+    for name, value in given.arguments.items():
+        if not isinstance(value, str) or not value or value.strip().casefold() in _TEXTS_MEANT_AS_TRUE:
+            continue
+        allowed = set(_annotated_types(given.signature.parameters[name]))
+        if allowed - {types.NoneType} == {bool}:
+            raise ArgumentError(
+                f"{function_name}: `{name}` takes True or False, without quotes, and got {_value_in_words(value)}."
+            )
+
+
 def _why_unbound(signature: inspect.Signature, keywords: Iterable[str], error: TypeError) -> str:
+    """Say why a call's arguments do not fit a signature, and what the function takes."""
     parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "self"]
     names = [parameter.name for parameter in parameters if not _takes_many(parameter)]
     if not parameters:
@@ -83,9 +100,7 @@ def _wrong_type(given: inspect.BoundArguments) -> str:
         allowed = _annotated_types(parameter)
         if not allowed or any(isinstance(value, _WIDER_TYPES.get(kind, kind)) for kind in allowed):
             continue
-        unsaid = (types.NoneType, str) if Path in allowed else (types.NoneType,)
-        choices = dict.fromkeys(_type_in_words(kind) for kind in allowed if kind not in unsaid)
-        return f"`{name}` takes {' or '.join(choices)}, and got {_value_in_words(value)}."
+        return f"`{name}` takes {_types_in_words(allowed)}, and got {_value_in_words(value)}."
     return ""
 
 
@@ -99,6 +114,13 @@ def _annotated_types(parameter: inspect.Parameter) -> list[type]:
     classes = [get_origin(member) or member for member in members]
     are_plain = all(isinstance(kind, type) and kind is not Any for kind in classes)
     return classes if are_plain else []
+
+
+def _types_in_words(allowed: Sequence[type]) -> str:
+    kinds = [kind for kind in allowed if kind is not types.NoneType]
+    if Path in kinds:  # "A path in quotes" covers text.
+        kinds = [kind for kind in kinds if kind is not str]
+    return " or ".join(dict.fromkeys(map(_type_in_words, kinds)))
 
 
 def _type_in_words(kind: type) -> str:

@@ -44,6 +44,10 @@ def as_a_notebook_shows(call, expected=PqlabError, **variables):
             "pqlab.import_trace('x', into=run.folder, host='server', offset_s='2')",
             "`offset_s` takes a number",
         ),
+        ("pqlab.load(run, without_disturbed='no')", "`without_disturbed` takes True or False"),
+        ("pqlab.load(run, calibrate='off')", "`calibrate` takes True or False"),
+        ("pqlab.import_trace('x', into='y', host='server', align='False')", "`align` takes True or False"),
+        ("report.claims_tables(run, {})", "`verdicts` takes a DataFrame, and got a measured"),
         ("report.suite_heatmap(run, metrc='rtt_ms')", "Did you mean 'metric'?"),
         ("report.suite_heatmap()", "suite_heatmap: missing a required argument"),
         ("report.Paper(3)", "Paper: `folder` takes a path"),
@@ -93,6 +97,16 @@ def test_every_function_of_pqlab_explains_a_wrong_call(name):
     if inspect.isfunction(function):
         assert as_a_notebook_shows("function(*range(20))", function=function).startswith(f"pqlab: {name}: ")
         assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("name", sorted(set(report.__all__) - {"Paper"}))
+def test_every_function_of_report_explains_a_wrong_call(name):
+    line = as_a_notebook_shows("function(misspelt=1)", function=getattr(report, name))
+    assert line.startswith(f"pqlab: {name}: ")
+
+
+def test_text_that_says_true_works_as_papermill_passes_it(reference):
+    assert pqlab.load(reference.folder, traces="true").opened_with["traces"]
 
 
 def test_a_fault_of_the_function_itself_keeps_its_traceback():

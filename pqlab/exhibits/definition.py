@@ -63,6 +63,7 @@ def project_exhibits(study: str) -> list[ExhibitDefinition]:
     return [definition for definition in definitions if not definition.is_built_in]
 
 
+@public
 def own_exhibits(run: Run) -> list[Exhibit]:
     """Make each exhibit that the project's `studies/` folder defines for a run's study.
 

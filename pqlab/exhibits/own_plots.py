@@ -14,8 +14,10 @@ from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.own_figure import OwnFigure
 from pqlab.exhibits.provenance import Sources, with_provenance
 from pqlab.exhibits.style import Style, Width
+from pqlab.public_calls import public
 
 
+@public
 @contextlib.contextmanager
 def styled(
     width: Width | None = None, font: str | None = None, font_size: float | None = None
@@ -40,6 +42,7 @@ def styled(
                 own_figure.finish(pyplot.figure(number), style.current().width_in)
 
 
+@public
 def figure(
     key: str, plot: Any, run: Sources | None = None, caption: str = "", width: Width | None = None
 ) -> Figure:
@@ -65,6 +68,7 @@ def figure(
     return OwnFigure(key, caption, drawn)
 
 
+@public
 def palette(names: Iterable[str]) -> dict[str, str] | None:
     """Give each algorithm or suite the colour that it has in pqlab's figures, as seaborn's `palette=` takes it.
 
@@ -77,6 +81,7 @@ def palette(names: Iterable[str]) -> dict[str, str] | None:
     return colours.palette(names) or None  # Seaborn warns of a palette for a plot without rows.
 
 
+@public
 def t_bounds(trials: pd.DataFrame, metric: str | None = None) -> Callable[[pd.Series], tuple[float, float]]:
     """Make seaborn's `errorbar=` draw the 95% t intervals that pqlab's tables give for means.
 

@@ -22,6 +22,7 @@ from pqlab.analysis.verdicts import (
 from pqlab.exhibits.defaults import power_sentences
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
+from pqlab.public_calls import public
 from pqlab.results.base import Results
 from pqlab.results.run import Run
 from pqlab.text.formatting import counted, listed, number, paragraph
@@ -60,6 +61,7 @@ class _ClaimsTable(Table):
         return textwrap.fill(cell, _LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
 
 
+@public
 def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
     """Tabulate claims with their verdicts, on their papers' own tables and on a run.
 
@@ -108,6 +110,7 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
     return _ClaimsTable("claims", caption, columns, rows, verdicts, text_columns=len(columns))
 
 
+@public
 def claims_tables(verdicts: pd.DataFrame, runs: Mapping[str, Results]) -> list[Table]:
     """Make a `claims_table` for each study that has claims, since they do not all fit one page.
 
@@ -126,6 +129,7 @@ def claims_key(study: str) -> str:
     return "claims" if study == "handshakes" else f"claims-{study}"
 
 
+@public
 def claims_text(verdicts: pd.DataFrame) -> Text:
     """Count the answers to each question in sentences, and name the claims on which a run and its paper disagree.
 

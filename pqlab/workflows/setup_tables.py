@@ -5,11 +5,13 @@ from dataclasses import asdict
 import pandas as pd
 
 from pqlab.algorithms import CATALOGUE
+from pqlab.public_calls import public
 from pqlab.results.comparison import Comparison
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING
 
 
+@public
 def algorithms_table() -> Table:
     """Tabulate every algorithm that pqlab can measure, with its family, NIST level and TLS codepoint."""
     headings = ["Algorithm", "Kind", "Family", "NIST level", "Codepoint", "Assigned by", "Caution"]

@@ -11,6 +11,7 @@ from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.figure import Figure
 from pqlab.exhibits.selection import Selection
 from pqlab.exhibits.table import Table
+from pqlab.public_calls import public
 from pqlab.studies.network.link import describe_link
 from pqlab.text.formatting import MISSING, counted, estimate, listed, number, suite_name
 from pqlab.tls.exhibits import labels
@@ -24,6 +25,7 @@ _MARKER_AREAS_PT2 = {_FITS: 50, _DOES_NOT_FIT: 14}
 _RING_AREA_PT2 = 150
 
 
+@public
 def choice_table(choice: Choice) -> Table:
     """Tabulate each suite's verdict, with its latency (ms), energy (mJ) and size (bytes).
 

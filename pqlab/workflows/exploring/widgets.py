@@ -13,6 +13,7 @@ import ipywidgets
 from pqlab.errors import PqlabError
 from pqlab.exhibits.base import html_paragraph
 from pqlab.printable import one_line, printable
+from pqlab.public_calls import public
 from pqlab.results import catalogue
 from pqlab.results.base import Results
 from pqlab.results.imported import Imported
@@ -30,6 +31,7 @@ _PANELS_AT_FIRST = 3
 _CODE_CHARACTERS = 90
 
 
+@public
 def explore(*folders: str | Path) -> ipywidgets.Widget:
     """Make widgets that show any metric of any study, for the chosen runs and cells.
 
