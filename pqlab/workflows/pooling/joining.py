@@ -64,8 +64,7 @@ def pool_runs(runs: Sequence[Run], folder: Path) -> None:
         for run in runs:
             _copy_trials(run, writer, offsets)
             copy_traces(run.stored.location, staging)
-            for note in read_notes(run.stored.location):
-                add_note(staging, f"On {run.name}: {note.text}", note.written)
+            _copy_notes(run, distinct_name(run, runs), staging)
             offsets = offsets.after(run.stored.all_trials)
         writer.finish()
     say(f"pooled {counted(len(runs), 'run')} into {folder}, as {counted(offsets.replicates, 'replicate')}")
@@ -79,6 +78,11 @@ def _copy_trials(run: Run, writer: RunWriter, offsets: _Offsets) -> None:
         writer.adopt(offsets.renumbered(trial.record), measurement)
     for aborted in run.stored.aborted():
         writer.adopt_aborted(offsets.renumbered(aborted))
+
+
+def _copy_notes(run: Run, name: str, pool_folder: Path) -> None:
+    for note in read_notes(run.stored.location):
+        add_note(pool_folder, f"On {name}: {note.text}", note.written)
 
 
 def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:

@@ -106,9 +106,11 @@ def test_a_note_has_no_part_in_resuming_and_outlasts_extending_and_pooling():
     pqlab.extend(folder, repetitions=2)
     assert texts(folder) == ["-3 dB", "after lunch"]
 
-    pqlab.run("handshakes", testbed="local", out="other", note="cold", **SMALL)
-    pqlab.pool([folder, "other"], out="both")
-    assert texts("both") == [f"On {folder.name}: -3 dB", f"On {folder.name}: after lunch", "On other: cold"]
+    namesake = Path("other", folder.name)
+    pqlab.run("handshakes", testbed="local", out=namesake, note="cold", **SMALL)
+    pqlab.pool([folder, namesake], out="both")
+    first = f"runs/{folder.name}"
+    assert texts("both") == [f"On {first}: -3 dB", f"On {first}: after lunch", f"On {namesake}: cold"]
     assert read_notes(Path("both"))[0].written == read_notes(folder)[0].written
 
 
