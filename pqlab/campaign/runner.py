@@ -169,17 +169,17 @@ class Campaign:
             self._manifest = setup | entries_of_new_run(study, lab, warnings)
             self._writer.write_manifest(self._manifest)
         elif not self._has_started:
-            signed = with_this_release(self._manifest, self._writer.folder)
-            if self._is_extension or signed != self._manifest:
-                self._writer.write_manifest(signed)
-            self._manifest = signed
+            updated = with_this_release(self._manifest, self._writer.folder)
+            if self._is_extension or updated != self._manifest:
+                self._writer.write_manifest(updated)
+            self._manifest = updated
         self._add_note()
         if self._schedule is None:
             self._schedule = self._schedule_of(self._manifest)
         return self._schedule
 
     def _add_note(self) -> None:
-        """Repeating a command resumes its run, and that must not repeat its note."""
+        """Add the command's note, unless the run has it from the command that this one resumes."""
         folder = self._writer.folder
         if self._note and all(note.text != self._note for note in read_notes(folder)):
             add_note(folder, self._note)

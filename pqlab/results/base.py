@@ -81,9 +81,11 @@ class Results(ShownAsTable):
     def why_empty(self, name: str) -> str:
         """Say in a sentence why one of `tables` has no rows."""
         for definition in self._definitions():
-            if definition.name == name and definition.if_empty:
+            if definition.name != name:
+                continue
+            if definition.if_empty:
                 return definition.if_empty
-            if definition.name == name and not definition.is_built_in:
+            if not definition.is_built_in:
                 return f"Its function returned none ({definition.place})."
         return self.if_empty.get(name, "Nothing that it lists was recorded.")
 

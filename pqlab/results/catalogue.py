@@ -11,6 +11,7 @@ from pqlab.results.found_run import FoundRun
 from pqlab.results.imported import Imported
 from pqlab.results.published import Published
 from pqlab.results.run import Run
+from pqlab.store.archive.contents import is_named_as_archive
 from pqlab.store.archive.places import archive_of
 from pqlab.store.manifest import (
     ImportedManifest,
@@ -19,6 +20,7 @@ from pqlab.store.manifest import (
     find_runs,
     is_run,
     read_manifest,
+    runs_of_archive,
 )
 from pqlab.store.published import published_names, read_published
 from pqlab.store.reader import is_finished
@@ -148,9 +150,7 @@ def in_paper_order(studies: Iterable[str]) -> list[str]:
 
 
 def _only_run_in(archive: Path) -> Path:
-    runs = find_runs(archive)
-    if not runs:
-        raise PqlabError(f"{archive} holds no run. Get it again, or pack its runs again.")
+    runs = runs_of_archive(archive)
     if len(runs) > 1:
         choices = abridged(list(map(str, runs)), _MOST_NAMED_IN_AN_ARCHIVE)
         raise PqlabError(f"{archive} holds {len(runs)} runs. Choose one of them: {choices}.")
@@ -158,16 +158,15 @@ def _only_run_in(archive: Path) -> Path:
 
 
 def _unknown_run(folder: Path) -> PqlabError:
+    """Make the error for a place that is no run, with the runs that may have been meant."""
     archive = archive_of(folder)
     if archive:
         runs = find_runs(archive)[:_MOST_NAMED_IN_AN_ARCHIVE]
         return PqlabError(unknown_name("run", folder, map(str, runs)))
-    missing_archives = [
-        place for place in (folder, folder.parent) if place.suffix == ".zip" and not place.exists()
-    ]
-    if missing_archives:
-        refuse_path_from_project(missing_archives[0])
-        return PqlabError(f"there is no archive {missing_archives[0]}. Check its name and its folder.")
+    for place in (folder, folder.parent):
+        if is_named_as_archive(place) and not place.exists():
+            refuse_path_from_project(place)
+            return PqlabError(f"there is no archive {place}. Check its name and its folder.")
     nearby = find_runs(folder) or find_runs(folder.parent)
     choices = [*map(str, nearby[-_MOST_SUGGESTED_RUNS:]), *published_names()]
     return PqlabError(f"{unknown_name('run', folder, choices)} A run is a folder that holds manifest.json.")

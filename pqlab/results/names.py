@@ -1,12 +1,15 @@
 """Names that tell results apart where several stand side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pqlab.results.base import Results
 from pqlab.results.imported import Imported
 from pqlab.results.run import Run
 from pqlab.user_files import storable
+
+_Place = tuple[str, ...]
+"""The parts of a run's absolute path, or the name of a published set."""
 
 
 def distinct_name(results: Results, among: Sequence[Results]) -> str:
@@ -16,18 +19,26 @@ def distinct_name(results: Results, among: Sequence[Results]) -> str:
     folder that is open twice, perhaps with other options, is numbered.
     """
     place = _place_of(results)
-    places = [_place_of(other) for other in among]
-    other_places = [other for other in places if other != place]
-    length = 1
-    while length < len(place) and any(other[-length:] == place[-length:] for other in other_places):
-        length += 1
-    name = results.name if length == 1 else storable(str(Path(*place[-length:])))
+    other_places = {_place_of(other) for other in among} - {place}
+    ending = _distinct_ending(place, other_places)
+    name = storable(str(Path(*ending)))
 
-    openings = list(dict.fromkeys(other for other in among if _place_of(other) == place))
-    return name if len(openings) <= 1 else f"{name} ({openings.index(results) + 1})"
+    of_this_place = [other for other in dict.fromkeys(among) if _place_of(other) == place]
+    if len(of_this_place) <= 1:
+        return name
+    return f"{name} ({of_this_place.index(results) + 1})"
 
 
-def _place_of(results: Results) -> tuple[str, ...]:
+def _distinct_ending(place: _Place, others: Collection[_Place]) -> _Place:
+    """Find the fewest last parts of `place` that no other place ends in."""
+    for length in range(1, len(place)):
+        ending = place[-length:]
+        if all(other[-length:] != ending for other in others):
+            return ending
+    return place
+
+
+def _place_of(results: Results) -> _Place:
     if isinstance(results, Run | Imported):
         return (*results.folder.resolve().parent.parts, results.name)
     return (results.name,)

@@ -246,6 +246,14 @@ def find_runs(folder: Path) -> list[Path]:
     return sorted(folder / inner.name for inner in on_disk(folder).glob("*/") if is_run(inner))
 
 
+def runs_of_archive(archive: Path) -> list[Path]:
+    """List the runs in an archive, and refuse one that has none."""
+    runs = find_runs(archive)
+    if not runs:
+        raise PqlabError(f"{archive} holds no run. Get it again, or pack its runs again.")
+    return runs
+
+
 def read_manifest(folder: Path) -> StoredManifest:
     """Read `manifest.json`, or its copy if only that is intact. Two that seem intact must agree."""
     copy_file = folder / MANIFEST_COPY

@@ -36,6 +36,10 @@ _MOST_NAME_BYTES = 255
 _MOST_FOLDERS_DEEP = 12
 
 
+def is_named_as_archive(place: Path) -> bool:
+    return place.suffix.casefold() == SUFFIX
+
+
 def is_file_of_a_run(name: PurePosixPath) -> bool:
     """Whether pqlab gives this name to a file within a run's folder."""
     if name.parts[:-1] == (layout.NOTES,):

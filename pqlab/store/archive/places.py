@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pqlab.errors import PqlabError
-from pqlab.store.archive.contents import SUFFIX
+from pqlab.store.archive.contents import is_named_as_archive
 from pqlab.store.archive.reading import unpack
 from pqlab.temporary import temporary_errors, temporary_folder
 
@@ -36,7 +36,7 @@ def archive_of(place: Path) -> Path | None:
     for candidate in (place, *place.parents):
         if candidate.name == "..":
             break
-        if candidate.suffix.casefold() == SUFFIX and os.path.isfile(candidate):  # noqa: PTH113 (`Path`'s may raise)
+        if is_named_as_archive(candidate) and os.path.isfile(candidate):  # noqa: PTH113 (`Path`'s may raise)
             return candidate
     return None
 

@@ -60,8 +60,9 @@ class ArchiveWriter:
 
 def require_new_archive(archive: Path) -> None:
     """Refuse a name that is taken, or that pqlab would not know as an archive's."""
-    if archive.suffix.casefold() != contents.SUFFIX:
-        raise PqlabError(f"an archive's name ends in {contents.SUFFIX}. Write {archive}{contents.SUFFIX}.")
+    if not contents.is_named_as_archive(archive):
+        meant = archive / "runs" if archive.name in ("", "..") else archive
+        raise PqlabError(f"an archive's name ends in {contents.SUFFIX}. Write {meant}{contents.SUFFIX}.")
     if os.path.lexists(archive):
         raise PqlabError(f"{archive} exists, and pqlab overwrites nothing. Choose a new name, or delete it.")
 
@@ -82,10 +83,9 @@ def new_archive(archive: Path) -> Iterator[ArchiveWriter]:
 
 
 def _publish(staged: Path, archive: Path) -> None:
+    """Give the finished archive its name. Unlike a rename, a link never replaces a file that appeared meanwhile."""
     try:
-        archive.hardlink_to(
-            staged
-        )  # Unlike a rename, this never replaces a file that has appeared meanwhile.
+        archive.hardlink_to(staged)
     except OSError:
         require_new_archive(archive)
         staged.rename(archive)  # Some file systems, such as a USB stick's, have no links.

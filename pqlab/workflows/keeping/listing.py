@@ -10,7 +10,7 @@ from pqlab.display import text_table
 from pqlab.errors import PqlabError
 from pqlab.printable import one_line
 from pqlab.store.archive.places import archive_of, on_disk
-from pqlab.store.manifest import ImportedManifest, find_runs, read_manifest
+from pqlab.store.manifest import ImportedManifest, find_runs, read_manifest, runs_of_archive
 from pqlab.store.notes import Note, read_notes
 from pqlab.store.reader import runs_folder
 from pqlab.store.releases import releases_of
@@ -55,8 +55,14 @@ def list_places(places: Sequence[Path]) -> list[ListedRun]:
     """List the runs in some folders and archives, oldest first. A place may also be one run."""
     listed = []
     for place in places:
-        # With several places, two runs may have the same name within their own.
-        listed += _listed_in(place, is_named_in_full=len(places) > 1)
+        entries, base = _entries_of(place)
+        # With several places, two runs may have the same name within their own, so each is named in full.
+        named_from = base if len(places) == 1 else None
+        for entry in entries:
+            if archive_of(entry) == entry:
+                listed += _list_archive(entry, named_from)
+            else:
+                listed.append(_list_run(entry, named_from))
     return sorted(listed, key=lambda run: (run.started_utc is None, run.started_utc or "", run.name))
 
 
@@ -82,43 +88,45 @@ def as_text(runs: Sequence[ListedRun]) -> str:
     return "\n".join([lines, "", *problems]).rstrip()
 
 
-def _listed_in(place: Path, *, is_named_in_full: bool) -> list[ListedRun]:
+def _entries_of(place: Path) -> tuple[list[Path], Path]:
+    """Find the runs and archives that a place stands for, and the folder that their names start from."""
     archive = archive_of(place)
-    if archive == place or (archive is None and looks_like_a_run(place)):
-        found = [place]
-        base = place.parent
-    elif archive:
-        found = [run for run in find_runs(archive) if run.name == on_disk(place).name]
-        base = archive.parent
-        if not found:
+    if archive == place:
+        return [place], place.parent
+    if archive:
+        runs = [run for run in find_runs(archive) if run.name == on_disk(place).name]
+        if not runs:
             raise PqlabError(f"there is no run {place}. `pqlab list {archive}` names those that it holds.")
-    elif place.is_dir():
-        found = [inner for inner in place.iterdir() if looks_like_a_run(inner) or archive_of(inner)]
-        base = place
-    else:
+        return runs, archive.parent
+    if looks_like_a_run(place):
+        return [place], place.parent
+    if not place.is_dir():
         refuse_path_from_project(place)
         raise PqlabError(f"{place} is no folder or archive. Give a folder of runs, such as data/runs.")
-
-    listed = []
-    for inner in found:
-        listed += _listed_at(inner, None if is_named_in_full else base)
-    return listed
+    entries = [entry for entry in place.iterdir() if looks_like_a_run(entry) or archive_of(entry)]
+    return entries, place
 
 
-def _listed_at(place: Path, base: Path | None) -> list[ListedRun]:
-    """List one run, or the runs of one archive."""
+def _list_archive(archive: Path, base: Path | None) -> list[ListedRun]:
     try:
-        if archive_of(place) != place:
-            return [_listed_run(place, base)]
-        runs = find_runs(place)
-        if not runs:
-            raise PqlabError(f"{place} holds no run. Get it again, or pack its runs again.")
+        runs = runs_of_archive(archive)
     except PqlabError as error:
-        return [ListedRun(_name_of(place, base), storable(str(place)), "unreadable", problem=str(error))]
-    return [_listed_at(run, base)[0] for run in runs]
+        return [_unreadable(archive, base, error)]
+    return [_list_run(run, base) for run in runs]
 
 
-def _listed_run(folder: Path, base: Path | None) -> ListedRun:
+def _list_run(folder: Path, base: Path | None) -> ListedRun:
+    try:
+        return _describe_run(folder, base)
+    except PqlabError as error:
+        return _unreadable(folder, base, error)
+
+
+def _unreadable(place: Path, base: Path | None, error: PqlabError) -> ListedRun:
+    return ListedRun(_name_of(place, base), storable(str(place)), "unreadable", problem=str(error))
+
+
+def _describe_run(folder: Path, base: Path | None) -> ListedRun:
     manifest = read_manifest(folder)
     record = manifest.record
     found = survey(folder, manifest)
@@ -152,23 +160,28 @@ def _listed_run(folder: Path, base: Path | None) -> ListedRun:
 
 
 def _name_of(place: Path, base: Path | None) -> str:
+    """Name a place from the folder `base`, or in full if that is `None`."""
     if base is None:
         return storable(str(place))
-    # The folder "." has no name of its own.
-    return storable(place.resolve().name if place == base else str(place.relative_to(base)))
+    if place == base:  # The folder "." has no name of its own.
+        return storable(place.resolve().name)
+    return storable(str(place.relative_to(base)))
 
 
 def _readable_row(run: ListedRun) -> dict[str, str]:
     progress = run.state
     if run.planned_trials is not None:
         progress = f"{run.trials}/{run.planned_trials} {run.state}"
+    path = run.path or ""
+    if run.ran:
+        path = f"{path}, {run.ran} RAN"
     return {
         "run": run.name,
         "study": run.study or "",
         "source": run.source or "",
         "started (UTC)": (run.started_utc or "")[:16].replace("T", " "),
         "testbed": run.testbed or "",
-        "path": f"{run.path}, {run.ran} RAN" if run.ran else run.path or "",
+        "path": path,
         "profile": run.profile or "",
         "trials": progress,
         "last note": _last_note(run.notes),

@@ -102,17 +102,16 @@ def _warnings_on(stored: StoredRun) -> list[str]:
 
 
 def _mention_lan_twins(packed: Sequence[PackedRun], folders: dict[str, Path]) -> None:
-    """Say so if a 5G run is packed without a LAN twin, which its added time is taken against, and has one."""
+    """Name the LAN twin of each 5G run that is packed without one, if there is one beside it."""
     measured = {run.name: run.manifest for run in packed if isinstance(run.manifest, MeasuredManifest)}
     runs_in = functools.cache(catalogue.measured_runs)
     for name, manifest in measured.items():
-        if manifest.path != "5g" or any(is_lan_twin(other, of=manifest) for other in measured.values()):
+        if manifest.path != "5g":
             continue
-        beside = runs_in(folders[name].resolve().parent)
-        twins = [
-            run.folder.name for run in beside if run.is_finished and is_lan_twin(run.manifest, of=manifest)
-        ]
+        if any(is_lan_twin(other, of=manifest) for other in measured.values()):
+            continue
+        neighbours = runs_in(folders[name].resolve().parent)
+        twins = [run for run in neighbours if run.is_finished and is_lan_twin(run.manifest, of=manifest)]
         if twins:
-            say(
-                f"{twins[-1]} is the LAN twin of {name}. Pack both, if the reader needs the time that 5G adds."
-            )
+            twin = twins[-1].folder.name
+            say(f"{twin} is the LAN twin of {name}. Pack both, if the reader needs the time that 5G adds.")

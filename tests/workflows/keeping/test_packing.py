@@ -170,6 +170,7 @@ def test_an_unfinished_or_damaged_run_is_packed_as_it_is_with_a_warning(run, cap
     [
         (["run"], "taken.zip", "overwrites nothing"),
         (["run"], "x.tar", r"Write x\.tar\.zip"),
+        (["run"], ".", r"Write runs\.zip"),
         (["run", "nowhere"], "x.zip", "no run in nowhere"),
         ([], "x.zip", "no run to pack"),
         (["run", "old/RUN"], "x.zip", "one name"),
