@@ -157,8 +157,8 @@ class FittedFigure(matplotlib.figure.Figure):
             self.subplotpars.update(**margins)
             for axes, place in places.items():
                 is_in_layout = axes.get_in_layout()
-                axes.set_position(place)  # This also takes the panel out of the layout.
-                axes.set_in_layout(is_in_layout)
+                axes.set_position(place, which="original")
+                axes.set_in_layout(is_in_layout)  # `set_position` has taken the panel out of the layout.
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
