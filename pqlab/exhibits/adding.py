@@ -13,6 +13,7 @@ from pqlab.exhibits.keys import require_valid_key
 from pqlab.exhibits.own_figure import OwnFigure
 from pqlab.exhibits.own_table import table_of
 from pqlab.exhibits.provenance import with_provenance
+from pqlab.exhibits.sources import labels_its_energy
 from pqlab.exhibits.style import Style
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Text
@@ -47,17 +48,23 @@ def as_exhibit(given: Any, key: str | None, sets: Sequence[Results], defaults: S
 def fitted(exhibit: Exhibit, defaults: Style, width_in: float | None) -> Exhibit:
     """Give an exhibit the width that was named for it, or else a paper's defaults."""
     if isinstance(exhibit, Figure):
+        # A plain `Figure` ignores a paper's defaults, and so has no way of its own to take a width.
         if width_in and type(exhibit) is Figure:
             return OwnFigure(exhibit.key, exhibit.caption, exhibit.figure, width_in)
         return exhibit.in_style(defaults, width_in)
-    if not isinstance(exhibit, Table):
-        if width_in:
-            raise PqlabError("a text has no width. Leave `width` out.")
+    if isinstance(exhibit, Table):
+        exhibit.one_column = _takes_one_column(exhibit, defaults, width_in)
     elif width_in:
-        exhibit.one_column = style.fits_a_column(width_in)
-    elif defaults.width_in and style.fits_a_column(defaults.width_in):
-        exhibit.one_column = exhibit.one_column or _fits(exhibit, defaults.width_in)
+        raise PqlabError("a text has no width. Leave `width` out.")
     return exhibit
+
+
+def _takes_one_column(table: Table, defaults: Style, width_in: float | None) -> bool:
+    if width_in:
+        return style.fits_a_column(width_in)
+    if defaults.width_in and style.fits_a_column(defaults.width_in):
+        return table.one_column or _fits(table, defaults.width_in)
+    return table.one_column
 
 
 def describe(exhibit: Exhibit, caption: str | None, sets: Sequence[Results]) -> None:
@@ -71,6 +78,19 @@ def describe(exhibit: Exhibit, caption: str | None, sets: Sequence[Results]) -> 
         raise PqlabError("a text has no caption. Leave `caption` out.")
     elif isinstance(exhibit, Text) and sets:
         exhibit.paragraphs = exhibit.paragraphs | {"provenance": with_provenance("", sets)}
+
+
+def warn_of_unknown_source(given: Any, key: str) -> None:
+    """Warn of a plot or a DataFrame that was added without its run.
+
+    Its names cannot show that it holds no estimate, since pivoting or aggregating drops a column's name.
+    """
+    if isinstance(given, Exhibit) or (isinstance(given, pd.DataFrame) and labels_its_energy(given)):
+        return
+    warn(
+        f"'{key}' does not say whether its numbers are measured or estimated. Give `run=`, or `run=[]` if they "
+        "are from no run."
+    )
 
 
 def _required(key: str | None, what: str) -> str:

@@ -16,7 +16,7 @@ from pqlab.typed_input import user_path
 
 _FORMATS = ("pdf", "png", "svg", "tex", "csv")
 # A name with one of these endings was meant for a file. Any other, such as `draft.v2`, is a folder's.
-_OTHER_FORMATS = "docx eps gif htm html jpeg jpg json md pgf ps tif tiff tsv txt typ webp xls xlsx"
+_REFUSED_FORMATS = "docx eps gif htm html jpeg jpg json md pgf ps tif tiff tsv txt typ webp xls xlsx"
 
 
 @dataclass(repr=False)
@@ -47,15 +47,16 @@ class Exhibit(ABC):
         """
         path = user_path(folder)
         ending = path.suffix.removeprefix(".").lower()
-        names_a_folder = os.fspath(folder).endswith("/") or path.is_dir()
-        if names_a_folder or ending not in (*_FORMATS, *_OTHER_FORMATS.split()):
+        if os.fspath(folder).endswith("/") or path.is_dir():
             self.save_in(path)
         elif ending in _FORMATS:
             self._save_file(path, ending)
-        else:
+        elif ending in _REFUSED_FORMATS.split():
             raise PqlabError(
                 f"an exhibit cannot be saved as {path.suffix}. End the name in .pdf, .png, .svg, .tex or .csv."
             )
+        else:
+            self.save_in(path)
 
     def save_in(self, folder: Path) -> None:
         """Write the files that a paper reads."""

@@ -169,20 +169,28 @@ def require_free_macros(text: Text, folder: Path) -> None:
 
     Two texts may share one, since `macros.gather` gives each an ending. A number's macro must keep its name.
     """
-    is_number = isinstance(text, Number)
-    wanted = _reserved(text.macro) if isinstance(text, Number) else set(text.macros())
+    if isinstance(text, Number):
+        own_name = text.paragraphs["name"]
+        newcomer = f"the number '{own_name}'"
+        wanted = _reserved(text.macro)
+    else:
+        own_name = None
+        newcomer = f"the text '{text.key}'"
+        wanted = set(text.macros())
+
     for file in sorted(folder.glob("text/*.tex")):
-        if file.with_suffix(".typ").exists():
+        if file.with_suffix(".typ").exists():  # Only a number has this file.
             name = json.loads(file.with_suffix(".json").read_bytes())["name"]
-            if is_number and name == text.paragraphs["name"]:
+            if name == own_name:
                 continue
             owner = f"the number '{name}'"
             shared = wanted & _reserved(f"pq{macro_name(name)}")
-        else:
+        elif isinstance(text, Number):
             owner = f"the text '{file.stem}'"
-            shared = wanted.intersection(macros.defined_in(file)) if is_number else set()
+            shared = wanted.intersection(macros.defined_in(file))
+        else:
+            continue
         if shared:
-            newcomer = f"the number '{text.paragraphs['name']}'" if is_number else f"the text '{text.key}'"
             raise PqlabError(
                 f"{newcomer} and {owner} would share the macro \\{min(shared)}. Give a number another name. If "
                 f"{owner} is no longer wanted, delete {file.with_suffix('.*')}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pqlab.analysis.summary import source_column
-from pqlab.errors import PqlabError, warn
+from pqlab.errors import PqlabError
 from pqlab.exhibits.sources import ESTIMATED, energy_source_column, energy_sources
 from pqlab.exhibits.table import Table
 from pqlab.results.base import Results
@@ -29,8 +29,12 @@ class _Column:
     """Whether it names the rows. Such values are never rounded."""
 
     @property
+    def is_numeric(self) -> bool:
+        return pd.api.types.is_numeric_dtype(self.values)
+
+    @property
     def name(self) -> str:
-        """One name for the whole path, which ends as an interval's end does."""
+        """The path joined by spaces. Any `_ci_low` or `_ci_high` in it is moved to the end."""
         name = " ".join(filter(None, self.path))
         for end in _ENDS:
             if any(part.endswith(end) for part in self.path):
@@ -52,14 +56,13 @@ def table_of(key: str, data: pd.DataFrame | pd.Series, sets: Sequence[Results]) 
     columns = [*_index_columns(frame.index), *_value_columns(frame, key_names)]
     flat = pd.concat([column.values for column in columns], axis="columns", ignore_index=True)
     flat.columns = [column.name for column in columns]
-    _warn_of_unknown_energy(columns, flat, sets)
 
     by_name = {column.name: column for column in columns}
     shown = [column for column in columns if not _is_joined(column.name, by_name)]
     headings = [_headings(column, flat, sets) for column in shown]
     cells_by_column = [_cells(column, by_name, flat, sets) for column in shown]
     rows = [list(row) for row in zip(*cells_by_column, strict=True)]
-    are_numbers = [not column.is_key and pd.api.types.is_numeric_dtype(column.values) for column in shown]
+    are_numbers = [column.is_numeric and not column.is_key for column in shown]
     text_columns = are_numbers.index(True) if True in are_numbers else len(shown)
     return Table(key, "", headings, rows, _with_source_columns(flat, sets), text_columns)
 
@@ -110,7 +113,7 @@ def _path(label: Hashable, level_names: Sequence[Hashable]) -> tuple[str, ...]:
 
 def _has_interval(name: str, by_name: dict[str, _Column]) -> bool:
     parts = [by_name.get(part) for part in (name, *(name + end for end in _ENDS))]
-    return all(part and pd.api.types.is_numeric_dtype(part.values) for part in parts)
+    return all(part and part.is_numeric for part in parts)
 
 
 def _is_joined(name: str, by_name: dict[str, _Column]) -> bool:
@@ -120,22 +123,25 @@ def _is_joined(name: str, by_name: dict[str, _Column]) -> bool:
 
 def _headings(column: _Column, flat: pd.DataFrame, sets: Sequence[Results]) -> tuple[str, str]:
     """Give a column's group and its own heading."""
-    is_quantity = pd.api.types.is_numeric_dtype(column.values)
     parts = []
     for part in filter(None, column.path):
-        parts.append(_in_words(part, _remark(part, flat, sets) if is_quantity else ""))
+        remark = _estimate_remark(part, flat, sets) if column.is_numeric else ""
+        parts.append(_in_words(part, remark))
     *groups, heading = parts or [""]
     return ", ".join(groups), heading
 
 
 def _in_words(name: str, remark: str) -> str:
     """Spell out a name such as `latency_ms`. A heading that the user has written stays as it is."""
-    if name.isidentifier() and name.islower() and not any(map(str.isdigit, name.partition("_")[0])):
+    first_word = name.partition("_")[0]
+    is_code = any(map(str.isdigit, first_word))  # Such as `x25519` or `p95`, which keep their case.
+    if name.isidentifier() and name.islower() and not is_code:
         return heading_of(name, remark)
     return f"{name} ({remark})" if remark else name
 
 
-def _remark(name: str, flat: pd.DataFrame, sets: Sequence[Results]) -> str:
+def _estimate_remark(name: str, flat: pd.DataFrame, sets: Sequence[Results]) -> str:
+    """Give "estimated" or "partly estimated" for such a power or energy, unless its name says so."""
     sources = energy_sources(name, flat, sets)
     if ESTIMATED not in sources or ESTIMATED in name.casefold():
         return ""
@@ -145,14 +151,19 @@ def _remark(name: str, flat: pd.DataFrame, sets: Sequence[Results]) -> str:
 def _cells(
     column: _Column, by_name: dict[str, _Column], flat: pd.DataFrame, sets: Sequence[Results]
 ) -> list[str]:
-    if column.is_key or not pd.api.types.is_numeric_dtype(column.values):
-        if column.values.dtype == object and not column.is_key:  # Numbers among words are rounded too.
-            texts = formatted_column(column.values.to_frame("value"), "value")
-        else:
-            texts = [
-                MISSING if pd.isna(value) is True else as_typed(value) for value in column.values.tolist()
-            ]
-        return [_labelled_metric(text, flat, sets) for text in texts]
+    if column.is_numeric and not column.is_key:
+        return _number_cells(column, by_name)
+    return [_labelled_metric(text, flat, sets) for text in _word_cells(column)]
+
+
+def _word_cells(column: _Column) -> list[str]:
+    if column.values.dtype == object and not column.is_key:  # Numbers among words are rounded too.
+        return formatted_column(column.values.to_frame("value"), "value")
+    # `isna` gives an array for a cell that holds a list.
+    return [MISSING if pd.isna(value) is True else as_typed(value) for value in column.values.tolist()]
+
+
+def _number_cells(column: _Column, by_name: dict[str, _Column]) -> list[str]:
     if is_p_value(column.name):
         return [p_value(value) for value in column.values]
     numbers = {"value": column.values}
@@ -165,7 +176,7 @@ def _cells(
 
 def _labelled_metric(text: str, flat: pd.DataFrame, sets: Sequence[Results]) -> str:
     """Label a cell that names one of pqlab's energies, as in a table with a row for each metric."""
-    remark = _remark(text, flat, sets) if source_column(text) != "source" else ""
+    remark = _estimate_remark(text, flat, sets) if source_column(text) != "source" else ""
     return f"{text} ({remark})" if remark else text
 
 
@@ -178,12 +189,3 @@ def _with_source_columns(flat: pd.DataFrame, sets: Sequence[Results]) -> pd.Data
         if label_column and sources and label_column not in flat:
             labels[label_column] = " and ".join(sorted(sources))
     return flat.assign(**labels)
-
-
-def _warn_of_unknown_energy(columns: list[_Column], flat: pd.DataFrame, sets: Sequence[Results]) -> None:
-    for column in columns:
-        metric = column.path[0]
-        label_column = source_column(metric)
-        if not sets and label_column != "source" and label_column not in flat:
-            warn(f"this table does not say whether its '{metric}' is measured or estimated. Give `run=`.")
-            return

@@ -89,6 +89,7 @@ class Paper:
             key: The name of its files. An exhibit has its own; give another to add the same one of two runs.
             caption: What it shows, as plain text. It replaces an exhibit's own.
             run: The results that it shows, or a list of them. The caption then says where they came from.
+                A plot or a DataFrame without it gets a warning; give `[]` if its numbers are from no run.
             width: `column`, `page`, or a number of inches, in place of the paper's.
         """
         if not isinstance(caption, str | None):
@@ -96,12 +97,15 @@ class Paper:
         sets = results_in(run)
         width_in = Style.checked(width).width_in
         made = adding.as_exhibit(exhibit, key, sets, self._style)
-        if made is exhibit and (key or caption is not None or sets or width_in or self._style.width_in):
+        will_change = key or caption is not None or sets or width_in or self._style.width_in
+        if made is exhibit and will_change:
             made = copy.copy(made)  # The caller's stays as it is, perhaps for another paper.
         made.key = key or made.key
         made = adding.fitted(made, self._style, width_in)
         adding.describe(made, caption, sets)
         self._save(made)
+        if run is None:
+            adding.warn_of_unknown_source(exhibit, made.key)
         return made
 
     @public

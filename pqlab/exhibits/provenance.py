@@ -7,7 +7,7 @@ from pqlab.results.base import Results
 from pqlab.results.comparison import Comparison
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
-from pqlab.text.formatting import paragraph
+from pqlab.text.formatting import listed, paragraph
 
 Sources = Results | Comparison | Sequence[Results] | Mapping[str, Results]
 """What a user may give as `run`: one set of results, or several."""
@@ -58,7 +58,11 @@ def _power_sentence(results: Results) -> str:
     """pqlab cannot tell what a user's exhibit shows, so it labels power that was not measured in any case."""
     if not isinstance(results, Run):
         return ""
-    labels = {source.label for source in results.power_sources.values()} & {"estimated", "imported"}
-    if not labels:
+    labels = {host: source.label for host, source in results.power_sources.items()}
+    hosts = [host for host, label in labels.items() if label in ("estimated", "imported")]
+    if not hosts:
         return ""
-    return f"Any power or energy shown is {' or '.join(sorted(labels))}."
+    sources = " or ".join(sorted({labels[host] for host in hosts}))
+    if "measured" in labels.values():
+        return f"Any power or energy shown for {listed(hosts)} is {sources}."
+    return f"Any power or energy shown is {sources}."

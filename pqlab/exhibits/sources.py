@@ -27,6 +27,13 @@ def energy_source_column(column: str) -> str | None:
     return "client_energy_source" if "client" in column.casefold() else "energy_source"
 
 
+def labels_its_energy(rows: pd.DataFrame) -> bool:
+    """Whether a table has a power or an energy, and the column that gives the source of each."""
+    names = set(map(str, rows.columns))
+    label_columns = set(filter(None, map(energy_source_column, names)))
+    return bool(label_columns) and label_columns <= names
+
+
 def energy_sources(column: str, rows: pd.DataFrame, sets: Sequence[Results]) -> set[str]:
     """Find where a column's power or energy came from: by the rows' own labels, or else by those of `sets`."""
     label_column = energy_source_column(column)

@@ -79,11 +79,14 @@ class Table(Exhibit):
 
     def natural_width_in(self) -> float:
         """Estimate how wide LaTeX sets the table, if it is not scaled."""
-        lengths = [max(map(len, map(str, cells))) for cells in zip(self.headings, *self.rows, strict=True)]
+        lengths = []
+        for column in zip(self.headings, *self.rows, strict=True):
+            lengths.append(max(len(str(cell)) for cell in column))
         characters = 0
+        first = 0
         for name, span in self.groups or [("", len(lengths))]:
-            characters += max(len(name), sum(lengths[:span]))
-            lengths = lengths[span:]
+            characters += max(len(name), sum(lengths[first : first + span]))
+            first += span
         return characters * _CHARACTER_IN + len(self.columns) * _COLUMN_GAP_IN
 
     def files(self) -> dict[str, bytes]:

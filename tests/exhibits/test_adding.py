@@ -14,6 +14,7 @@ from support.pdfs import font_types, width_in
 
 import pqlab
 from pqlab import PqlabError, report
+from pqlab.analysis.power import PowerSource
 from pqlab.study import Figure, Table, Text
 
 pytestmark = pytest.mark.fast
@@ -57,6 +58,12 @@ def test_an_ordinary_plot_is_legible_in_a_column_and_has_no_type_3_font(plot):
 @pytest.mark.parametrize("plot", [own_plots.heatmap, own_plots.grid_with_suptitle, own_plots.legend_below])
 def test_a_plot_in_matplotlibs_own_style_is_laid_out_again_for_a_column(plot):
     assert faults_of(added(plot(), width="column").figure) == []
+
+
+@pytest.mark.parametrize("plot", [own_plots.heatmap, own_plots.grid_with_suptitle, own_plots.jointplot])
+def test_a_plot_gives_the_same_bytes_each_time(plot):
+    figure = added(plot(), width="column")
+    assert figure.exported("pdf") == Path("out/figures/mine.pdf").read_bytes()
 
 
 def test_a_legend_of_the_users_keeps_its_title_and_side_unless_it_is_too_wide():
@@ -191,6 +198,34 @@ def test_energy_of_unknown_source_gets_a_warning_and_measured_energy_no_label(ca
     assert capsys.readouterr().err == ""
     added(rows["energy_mj_per_conn"])
     assert "measured or estimated. Give `run=`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda trials: trials.pivot_table("energy_mj_per_conn", index="kem", columns="concurrency"),
+        lambda trials: trials.groupby("kem")["energy_mj_per_conn"].agg(["mean", "max"]),
+        lambda trials: trials[["client_energy_mj_per_conn", "energy_source"]].head(),
+        lambda trials: trials["energy_mj_per_conn"].plot(),
+    ],
+)
+def test_an_estimate_that_has_lost_its_label_never_passes_silently(reshape, run, capsys):
+    unlabelled = reshape(run.table("trials"))
+    assert added(unlabelled, run=run).caption.endswith("Any power or energy shown is estimated.")
+    added(unlabelled, run=[])
+    assert capsys.readouterr().err == ""
+    added(unlabelled)
+    assert "'mine' does not say whether its numbers are measured or estimated" in capsys.readouterr().err
+
+
+def test_a_caption_does_not_call_a_sensors_power_estimated():
+    mixed = pqlab.load(REFERENCE)
+    mixed.power_sources = {
+        "pi-a": PowerSource("measured", "a sensor", cores=4),
+        "pi-b": PowerSource("estimated", "a model", cores=4),
+    }
+    caption = added(pd.Series([1.5]), run=mixed).caption
+    assert caption.endswith("Any power or energy shown for pi-b is estimated.")
 
 
 def test_a_table_that_fits_a_column_is_set_in_one(run):

@@ -25,21 +25,24 @@ def default_section(study: str) -> str:
     return template.replace("STUDY", study)
 
 
-def users_among(added: list[AddedExhibit], study: str, folder: Path) -> list[AddedExhibit]:
-    """Leave out pqlab's own exhibits, which a user may have taken out of the paper, and the single numbers."""
-    sources = [shipped("paper") / "paper.typ", shipped("paper") / "sections" / f"{study}.typ"]
-    ours = default_section(study) + "".join(
-        file.read_text(encoding="utf-8") for file in sources if file.exists()
-    )
+def keep_own(added: list[AddedExhibit], study: str, folder: Path) -> list[AddedExhibit]:
+    """Keep the user's own tables, figures and texts.
+
+    pqlab's are left out, since a user may have taken one out of the paper on purpose. So are single numbers.
+    """
+    shipped_source = default_section(study)
+    for file in (shipped("paper") / "paper.typ", shipped("paper") / "sections" / f"{study}.typ"):
+        if file.exists():
+            shipped_source += file.read_text(encoding="utf-8")
     claims = [AddedExhibit("tables", claims_key(name)) for name in discovery.study_names()]
-    users = []
+    own = []
     for exhibit in added:
         key = safe_key(exhibit.key)
-        is_ours = f'{_PRINTED_BY[exhibit.kind]}("{key}"' in ours or exhibit in claims
+        is_built_in = f'{_PRINTED_BY[exhibit.kind]}("{key}"' in shipped_source or exhibit in claims
         is_number = (folder / exhibit.kind / f"{key}.typ").exists()
-        if not is_ours and not is_number:
-            users.append(AddedExhibit(exhibit.kind, key))
-    return users
+        if not is_built_in and not is_number:
+            own.append(AddedExhibit(exhibit.kind, key))
+    return own
 
 
 def unprinted(folder: Path, added: list[AddedExhibit]) -> list[AddedExhibit]:

@@ -30,9 +30,9 @@ def build_paper(out: Path, request: Request) -> Path:
         if not request.source:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
-        users = _analyse(runs, staging)
+        own_exhibits = _analyse(runs, staging)
         sections = contents.sections(runs, obstacles, add_reliability(runs, staging))
-        typesetting.typeset(staging, sections, users)
+        typesetting.typeset(staging, sections, own_exhibits)
     return out / "paper.pdf"
 
 
@@ -53,13 +53,13 @@ def _analyse(runs: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExh
     stored = os.path.relpath(os.path.commonpath(list(runs.values())))
     how_to_go_on = f"`make paper FROM={shlex.quote(stored)}` goes on without measuring again."
     paper_folder = {"paper_folder": str(staging.resolve())}
-    users: dict[str, list[AddedExhibit]] = {}
+    own_exhibits: dict[str, list[AddedExhibit]] = {}
 
     def run_for(study: str, step: Step) -> None:
         count_before = len(added_so_far(staging))
         execute(step, staging, how_to_go_on)
         added = added_so_far(staging)[count_before:]
-        users.setdefault(study, []).extend(additions.users_among(added, study, staging))
+        own_exhibits.setdefault(study, []).extend(additions.keep_own(added, study, staging))
 
     for name, run in runs.items():
         say(f"analysing {os.path.relpath(run)}")
@@ -70,7 +70,7 @@ def _analyse(runs: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExh
             run_for(name, Step(_OWN_EXHIBITS, parameters, f"-{name}"))
     # The claims follow the last study's section, and so does whatever a user adds beside them.
     run_for(list(runs)[-1], Step(_CLAIMS, {"run_folder": list(map(str, runs.values())), **paper_folder}))
-    return users
+    return own_exhibits
 
 
 def _analysis_steps(study: str, run: Path, parameters: dict[str, str]) -> list[Step]:

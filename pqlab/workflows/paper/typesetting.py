@@ -70,13 +70,13 @@ def has_section(study: str) -> bool:
     return (locate("paper") / "sections" / f"{study}.typ").is_file()
 
 
-def typeset(folder: Path, sections: list[Section], users: Mapping[str, list[AddedExhibit]]) -> None:
+def typeset(folder: Path, sections: list[Section], own_exhibits: Mapping[str, list[AddedExhibit]]) -> None:
     """Write `paper.pdf` and the files of macros, from the exhibits that the notebooks saved in `folder`.
 
     Args:
         folder: The folder of the build.
         sections: The paper's sections.
-        users: By study, the user's own exhibits. Those that no Typst file prints end that study's section.
+        own_exhibits: By study, the user's own exhibits. Those that no Typst file prints end that study's section.
     """
     source = folder / "source"
     _copy_sources(source)
@@ -87,12 +87,13 @@ def typeset(folder: Path, sections: list[Section], users: Mapping[str, list[Adde
         _add_cautions_to_abstract(folder / "text")
     macros.gather(folder)
 
-    _write_contents(folder, sections)
-    left_over = {study: additions.unprinted(folder, added) for study, added in users.items()}
-    sections = [
-        replace(section, exhibits=section.exhibits + left_over.get(section.name, [])) for section in sections
-    ]
-    _write_contents(folder, sections)
+    _write_contents(folder, sections)  # The paper cannot be read without it, and `unprinted` reads the paper.
+    left_over = {study: additions.unprinted(folder, added) for study, added in own_exhibits.items()}
+    extended = []
+    for section in sections:
+        exhibits = section.exhibits + left_over.get(section.name, [])
+        extended.append(replace(section, exhibits=exhibits))
+    _write_contents(folder, extended)
     for study, added in left_over.items():
         # The `paper.typ` of an early project does not print a section's list of exhibits.
         additions.append_to_section(source, study, additions.unprinted(folder, added))
