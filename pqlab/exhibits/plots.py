@@ -1,7 +1,7 @@
 """What pqlab's own figures add to seaborn: pqlab's intervals, readable scales, and a size that suits the width."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import matplotlib.figure
@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pqlab.exhibits import colours, fitting, style
 from pqlab.exhibits.fitted_figure import FittedFigure
-from pqlab.text.formatting import short_name, suite_name
+from pqlab.text.formatting import counted, short_name, suite_name
 
 BAR_WIDTH_PT = 0.6
 """The line width of an interval's bar."""
@@ -47,11 +47,36 @@ def with_interval_ends(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     return pd.concat(copies, ignore_index=True)
 
 
-def stacked(cells: pd.DataFrame, metrics: Iterable[str]) -> pd.DataFrame:
-    """Stack the rows of `with_interval_ends` for several metrics, in the columns `metric` and `value`."""
+def with_gaps(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Make the rows of `with_interval_ends` for a line plot, so that a line breaks off at a cell without a value.
+
+    Seaborn would drop such a cell and join its neighbours. So it keeps two rows, with a placeholder for its
+    value and with `is_gap` set, which `INTERVALS` draws as nothing. If no cell has a value, there are no rows.
+    """
+    points = with_interval_ends(cells, metric).assign(is_gap=False)
+    gaps = cells[~np.isfinite(cells[metric].astype(float))]
+    if points.empty or gaps.empty:
+        return points
+    placeholders = gaps.assign(**{metric: points[metric].iloc[0]}, is_gap=True)
+    # Given one row for every point of a line, seaborn would skip the estimator and draw the placeholders.
+    return pd.concat([points, placeholders, placeholders], ignore_index=True)
+
+
+def left_out_note(cells: pd.DataFrame, *metrics: str) -> str:
+    """Make a caption's sentence on the cells that get no mark since they lack one of `metrics`, if any do."""
+    count = int(cells[list(metrics)].isna().any(axis="columns").sum())
+    return f"There is no mark for {counted(count, 'cell')} without a value." if count else ""
+
+
+def stacked(
+    cells: pd.DataFrame,
+    metrics: Iterable[str],
+    rows_of: Callable[[pd.DataFrame, str], pd.DataFrame] = with_interval_ends,
+) -> pd.DataFrame:
+    """Stack the rows of `with_interval_ends` or `with_gaps` for several metrics, as `metric` and `value`."""
     parts = []
     for metric in metrics:
-        rows = with_interval_ends(cells, metric)
+        rows = rows_of(cells, metric)
         parts.append(rows.assign(metric=metric, value=rows[metric]))
     return pd.concat(parts, ignore_index=True)
 
@@ -62,7 +87,7 @@ def _interval_end(cells: pd.DataFrame, column: str, values: pd.Series) -> pd.Ser
 
 
 def _value(ends_and_value: pd.Series) -> float:
-    if len(ends_and_value) == 0:
+    if len(ends_and_value) in (0, 2):  # No cell, or the placeholders of a gap.
         return math.nan
     # Unpacking fails if a plot would merge several cells into one point.
     _low, value, _high = sorted(ends_and_value)

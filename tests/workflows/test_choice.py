@@ -163,3 +163,10 @@ def test_a_limited_figure_keeps_the_front_of_all_the_suites(reference):
     points, _bars = figure.figure.axes[0].collections  # No HQC suite is on the front, so there is no ring.
     assert len(points.get_offsets()) == 4
     assert "the Pareto front of all the suites" in figure.caption
+
+
+def test_a_figure_without_a_size_or_an_energy_says_so(reference):
+    choice = pqlab.choose_suites(reference, level=1)
+    choice.suites[["handshake_bytes", "energy_mj"]] = float("nan")
+    (axes,) = report.choice_figure(choice).figure.axes
+    assert "neither the size nor the energy" in axes.texts[0].get_text().replace("\n", " ")

@@ -12,7 +12,7 @@ from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.exhibits.text import Numbers
 from pqlab.study import Figure, Table, Text, exhibit
-from pqlab.text.formatting import capitalised, counted, estimate, number, suite_name
+from pqlab.text.formatting import capitalised, counted, estimate, number, paragraph, suite_name
 from pqlab.tls.analysis.breakdown import PARTS
 from pqlab.tls.analysis.summary import extreme_levels
 from pqlab.tls.exhibits.levels import shown_levels
@@ -91,6 +91,8 @@ def breakdown_figure(run: TlsRun, *, chosen: Selection) -> Figure:
         f"Where each suite's latency goes{shown.words}. A bar is the mean latency, which is written beside it in "
         f"ms, and its parts come from times that the two ends measured. {run.provenance()}"
     )
+    asked_for = shown_levels(run.breakdown_by_suite(), chosen).rows
+    caption = paragraph(caption, plots.left_out_note(asked_for, "latency_ms"))
     panel_height_in = max(_LOWEST_PANEL_IN, _FRAME_HEIGHT_IN + _SUITE_HEIGHT_IN * len(suites))
     return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in))
 

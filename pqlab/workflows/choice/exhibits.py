@@ -13,7 +13,7 @@ from pqlab.exhibits.selection import Selection
 from pqlab.exhibits.table import Table
 from pqlab.public_calls import public
 from pqlab.studies.network.link import describe_link
-from pqlab.text.formatting import MISSING, counted, estimate, listed, number, suite_name
+from pqlab.text.formatting import MISSING, counted, estimate, listed, number, paragraph, suite_name
 from pqlab.tls.exhibits import labels
 from pqlab.workflows.choice.budget import Budget
 from pqlab.workflows.choice.choosing import Choice
@@ -72,13 +72,16 @@ def choice_figure(choice: Choice, *, chosen: Selection) -> Figure:
         f"The suites against {_describe_budget(choice.limits)}. Small ones do not fit, rings mark {front}, "
         "and dashed lines are limits."
     )
-    caption = _caption(choice, what, "Bars are")
+    caption = _caption(choice, paragraph(what, plots.left_out_note(suites, "latency_ms")), "Bars are")
     suites = suites.dropna(subset="latency_ms")
     if suites.empty:
         return Figure.absent("choice", caption, "No suite has a latency under the budget's load and link.")
 
     suites = suites.assign(verdict=suites["fits"].map({True: _FITS, False: _DOES_NOT_FIT}))
     costs = [cost for cost in ("handshake_bytes", "energy_mj") if suites[cost].notna().any()]
+    if not costs:
+        return Figure.absent("choice", caption, "The run has neither the size nor the energy of a handshake.")
+
     points = pd.concat([suites.assign(cost=cost, amount=suites[cost]) for cost in costs], ignore_index=True)
     signatures = colours.in_order(suites["signature"], "signature")
     grid = sns.relplot(

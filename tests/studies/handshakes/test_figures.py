@@ -1,5 +1,7 @@
 """The marks of the handshake study's figures are the numbers of its tables."""
 
+import copy
+
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
@@ -52,3 +54,29 @@ def test_a_bar_of_5g_has_each_part_on_its_own_side_of_zero():
     assert sorted(bar.width for bar in bars) == pytest.approx(sorted(parts[parts != 0]))
     assert min(bar.xmin for bar in bars) == pytest.approx(parts.clip(upper=0).sum())
     assert max(bar.xmax for bar in bars) == pytest.approx(parts.clip(lower=0).sum())
+
+
+def with_failed_cells(run, query):
+    """Copy a run, with a summary in which the cells of `query` have no latency."""
+    summary = run.table("summary")
+    summary.loc[summary.eval(query), summary.filter(like="latency_ms").columns] = np.nan
+    changed = copy.copy(run)
+    changed.table = lambda name: summary.copy() if name == "summary" else run.table(name)
+    return changed
+
+
+def test_a_line_breaks_off_at_a_cell_in_which_nothing_completed(reference):
+    run = with_failed_cells(reference, f"{OF_SUITE} and concurrency == 4")
+    figure = report.against_concurrency(run, "latency_ms", **SUITE)
+    expected = run.table("summary").query(OF_SUITE)[["concurrency", "latency_ms"]].to_numpy()
+    assert figure.figure.axes[0].lines[0].get_xydata() == pytest.approx(expected, nan_ok=True)
+    assert "no mark for 1 cell without a value" in figure.caption
+
+
+def test_a_suite_that_never_completed_has_no_mark_and_the_caption_says_so(reference):
+    run = with_failed_cells(reference, OF_SUITE)
+    figure = report.against_concurrency(run, "latency_ms", kems="hqc128")
+    (axes,) = (axes for axes in figure.figure.axes if axes.get_title() == "Falcon-512")
+    assert all(np.isnan(line.get_xydata()[:, 1]).all() for line in axes.lines)
+    assert "no mark for 3 cells" in figure.caption
+    assert "no mark for 2 cells" in report.latency_energy(run, kems="hqc128").caption

@@ -173,3 +173,26 @@ def test_a_figure_that_the_user_has_open_is_not_drawn_on(run):
     network.against_size(run)
     pyplot.close(own)
     assert own.axes == []
+
+
+def failing(cells, query, *metrics):
+    cells.loc[cells.eval(query), cells.filter(regex="|".join(metrics)).columns] = np.nan
+    return cells
+
+
+def test_a_line_breaks_off_at_a_delay_at_which_nothing_completed():
+    query = "kem == 'ML-KEM-768' and signature == 'ML-DSA-65' and delay_ms == 10"
+    run = with_summary(lambda cells: failing(cells, query, "latency_ms", "achieved_rtt_ms"))
+    figure = network.against_rtt(run, delay_ms=[0, 10, 30])
+    line = drawn_lines(figure.figure.axes[0])[PURE]
+    assert list(np.isnan(line.y)) == [False, True, False]
+    assert line.bars[1] is None
+    assert "no mark for 1 cell without a value" in figure.caption
+
+
+def test_a_line_breaks_off_at_an_mtu_at_which_nothing_completed():
+    run = with_summary(lambda cells: failing(cells, "kem == 'BIKE-L3' and mtu == 512", "data_packets"))
+    figure = network.packets_figure(run, opened("abbasi2025-tls"), kems="bikel3")
+    (line,) = drawn_lines(figure.figure.axes[0]).values()
+    assert [mtu for mtu, packets in zip(line.x, line.y, strict=True) if np.isnan(packets)] == [512]
+    assert "no mark for 1 cell without a value" in figure.caption

@@ -17,7 +17,7 @@ from pqlab.studies.handshakes.exhibits import keys
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure
-from pqlab.text.formatting import counted, estimate
+from pqlab.text.formatting import counted, estimate, paragraph
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.levels import shown_levels
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name
@@ -63,6 +63,7 @@ def latency_energy(results: HandshakeResults, *, chosen: Selection) -> Figure:
         plots.fit_scale(axes, "y", at_level[energy])
         axes.set_title(counted(level, "client"))
     grid.set_axis_labels(labels.heading(results, "latency_ms"), labels.heading(results, energy, "\n"))
+    caption = paragraph(caption, plots.left_out_note(cells, "latency_ms", energy))
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=2.05))
 
 
@@ -87,7 +88,7 @@ def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selec
     signatures = colours.in_order(cells["signature"], "signature")
     kems = colours.in_order(cells["kem"], "kem")
     grid = sns.relplot(
-        plots.with_interval_ends(cells, metric),
+        plots.with_gaps(cells, metric),
         kind="line",
         **plots.LINES_WITH_INTERVALS,
         x="concurrency",
@@ -110,6 +111,7 @@ def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selec
         caption += " A bar that reaches the top goes on beyond it."
     grid.set_titles("{col_name}")
     grid.set_axis_labels("Clients at once", labels.heading(results, metric, "\n"))
+    caption = paragraph(caption, plots.left_out_note(cells, metric))
     return Figure(key, caption, plots.finish(grid.figure, panel_height_in=1.7))
 
 

@@ -15,7 +15,7 @@ from pqlab.studies.harness.exhibits.common import harness_in_words, published_ce
 from pqlab.studies.harness.harnesses import BASELINE
 from pqlab.studies.harness.run import HarnessRun
 from pqlab.study import Figure
-from pqlab.text.formatting import capitalised, suite_name
+from pqlab.text.formatting import capitalised, paragraph, suite_name
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def shape_figure(run: HarnessRun, published: Results, *, chosen: Selection) -> F
     names = {harness: _name(run, harness) for harness in cells["harness"]}
     looks = {name: _LOOKS[harness] for harness, name in names.items()}
     grid = sns.relplot(
-        plots.stacked(cells.replace({"harness": names}), _AXIS_LABELS),
+        plots.stacked(cells.replace({"harness": names}), _AXIS_LABELS, plots.with_gaps),
         kind="line",
         **plots.LINES_WITH_INTERVALS,
         x="concurrency",
@@ -87,6 +87,7 @@ def shape_figure(run: HarnessRun, published: Results, *, chosen: Selection) -> F
     grid.set_xlabels("Clients at once")
 
     caption += " " + Basis.of(run, ours["trials"]).sentence(f"Bars are {method_of_means(run)}")
+    caption = paragraph(caption, plots.left_out_note(ours, "latency_ms"))
     if not theirs.empty:
         caption += f" Dashed, with the whole machine's CPU use: {published.provenance()}"
     return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=2 if plots.is_narrow() else 2.4))

@@ -49,17 +49,22 @@ def against_rtt(run: NetworkRun, *, chosen: Selection) -> Figure:
         return Figure.absent(key, f"{title}.", _NONE_COMPLETED)
 
     shares = _shares_of(run, cells)
-    rows = plots.stacked(cells, ["latency_ms"])
+    rows = plots.stacked(cells, ["latency_ms"], plots.with_gaps)
     if not shares.empty:
-        rows = pd.concat([rows, plots.stacked(shares, ["share_percent"])], ignore_index=True)
+        share_rows = plots.stacked(shares, ["share_percent"], plots.with_gaps)
+        rows = pd.concat([rows, share_rows], ignore_index=True)
         title += f", and the share of it that a suite adds to {shares['baseline'].iloc[0]} in the same block"
+    # A cell in which nothing completed may have achieved no round trip, yet its gap needs a place on the axis.
+    has_no_place = rows["is_gap"] & rows["achieved_rtt_ms"].isna()
+    rows.loc[has_no_place, "achieved_rtt_ms"] = 2 * rows["delay_ms"]
     grid = _draw_panel_for_each_metric(plots.with_labels(rows), "achieved_rtt_ms", "Round trip (ms)")
     grid.axes_dict["latency_ms"].set(ylabel="Mean latency (ms)", ylim=(0, None))
     if not shares.empty:
         name = "Added share" if run.chosen_baseline else "Post-quantum share"
         _set_share_axis(grid.axes_dict["share_percent"], shares, name)
 
-    what = f"{title}. {captions.held_constant(cells, 'delay_ms')}"
+    held = captions.held_constant(cells, "delay_ms")
+    what = paragraph(f"{title}.", plots.left_out_note(cells, "latency_ms"), held)
     caption = captions.caption(run, what, cells, _T_BARS)
     if (shares["share_percent_ci_low"] < _lowest_shown_percent(shares)).any():
         caption += " A bar that reaches the bottom goes on beyond it."
@@ -67,11 +72,11 @@ def against_rtt(run: NetworkRun, *, chosen: Selection) -> Figure:
 
 
 def _shares_of(run: NetworkRun, cells: pd.DataFrame) -> pd.DataFrame:
-    """Get the known post-quantum shares of these cells. Their baseline need not be among them."""
-    shares = views.shares(run).dropna(subset="share_percent")
-    if shares.empty:
-        return shares
-    return shares.merge(cells[[*SUITE, "delay_ms"]])
+    """Get these cells' post-quantum shares, or no rows if none is known. Their baseline need not be among them."""
+    shares = views.shares(run).merge(cells[[*SUITE, "delay_ms"]])
+    if shares["share_percent"].isna().all():
+        return shares.head(0)
+    return shares
 
 
 def _draw_panel_for_each_metric(rows: pd.DataFrame, x: str, x_label: str) -> sns.FacetGrid:
@@ -118,13 +123,15 @@ def packets_figure(run: NetworkRun, published: PublishedNetwork, *, chosen: Sele
 
     theirs = _published_packets(published, cells, chosen)
     both = pd.concat([cells.assign(origin="Measured"), theirs.assign(origin="Published")], ignore_index=True)
-    rows = plots.with_interval_ends(plots.with_labels(both), "data_packets")
+    rows = plots.with_gaps(plots.with_labels(both), "data_packets")
     grid = suite_lines.draw(rows, x="mtu", y="data_packets", col="origin")
     plots.fit_scale(grid.axes.flat[0], "y", both["data_packets"])
     grid.set_titles("{col_name}")
     grid.set_axis_labels("MTU (bytes)", "Packets")
 
-    caption = captions.caption(run, f"{title}. {captions.held_constant(cells, 'mtu')}", cells, _T_BARS)
+    held = captions.held_constant(cells, "mtu")
+    what = paragraph(f"{title}.", plots.left_out_note(cells, "data_packets"), held)
+    caption = captions.caption(run, what, cells, _T_BARS)
     if not theirs.empty:
         caption += f" On the right: {published.provenance()} Their signature is not stated."
     return Figure(key, caption, plots.finish(grid.figure, _PANEL_HEIGHT_IN))
@@ -203,6 +210,7 @@ def against_size(run: NetworkRun, *, chosen: Selection) -> Figure:
     cells = chosen.rows_of(lossy)
     if cells.empty:
         return captions.NO_LOSS.figure(key, title)
+    left_out = plots.left_out_note(cells, "size_bytes")
     cells = cells.dropna(subset="size_bytes")
     if cells.empty:
         return Figure.absent(key, f"{title}.", _NONE_COMPLETED)
@@ -220,7 +228,7 @@ def against_size(run: NetworkRun, *, chosen: Selection) -> Figure:
     axes.set_ylim(suite_lines.PERCENT_LIMITS)
     plots.fit_scale(axes, "x", curves["size_bytes"])
 
-    sentences = [f"{title}."]
+    sentences = [f"{title}.", left_out]
     if not has_fit.all():
         unfitted = listed(curves.loc[~has_fit, "loss"].unique())
         sentences.append(f"There is no fit at {unfitted}, where the outcomes do not overlap in size.")

@@ -22,7 +22,7 @@ def draw(rows: pd.DataFrame, x: str, y: str, **panels: Any) -> sns.FacetGrid:
     """Draw a line with bars for each suite.
 
     Args:
-        rows: Those of `plots.with_interval_ends`, with the column `suite`.
+        rows: Those of `plots.with_interval_ends` or `plots.with_gaps`, with the column `suite`.
         x: The column along the x axis.
         y: The column with the intervals.
         **panels: The arguments of seaborn's `relplot` that divide the rows into panels.

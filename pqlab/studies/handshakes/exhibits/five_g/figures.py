@@ -37,9 +37,8 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Se
     if reason:
         return Figure.absent(key, what, reason)
     cells = chosen.rows_of(run.added_time(lan))
-    if (
-        plots.is_narrow()
-    ):  # The panels lie above each other, and one for every load would be longer than a page.
+    if plots.is_narrow():
+        # The panels lie above each other, and one for every load would be longer than a page.
         shown = shown_levels(cells, chosen)
         cells = shown.rows
         what = f"{what.removesuffix('.')}{shown.words}."
