@@ -30,7 +30,7 @@ class _Column:
 
     @property
     def is_numeric(self) -> bool:
-        return pd.api.types.is_numeric_dtype(self.values)
+        return bool(pd.api.types.is_numeric_dtype(self.values))
 
     @property
     def name(self) -> str:
