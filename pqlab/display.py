@@ -17,6 +17,7 @@ _NO_MATHJAX = "tex2jax_ignore mathjax_ignore"
 # What JupyterLab shows across a window of 1,280 pixels, beside its file browser.
 _CHARACTERS_IN_VIEW = 104
 _PADDING_CHARACTERS = 2
+_INTERVAL = re.compile(r" (\[\S+, \S+\])")
 _PLACE_TO_BREAK = re.compile(r"(?<!,) |(?<=\w-)")
 
 
@@ -40,11 +41,11 @@ def html_table(
     if text_columns is None:
         text_columns = len(header)
     rows = list(rows)
-    # A narrow cell breaks before its interval. It breaks inside it only if a column would be out of view.
-    comma = ",&nbsp;" if _fits_with_whole_intervals([header, *rows]) else ", "
-    head = _html_groups(groups) + _html_row("th", header, text_columns, comma)
-    body = "".join(_html_row("td", row, text_columns, comma) for row in rows)
-    return f'<table class="{_NO_MATHJAX}">\n<thead>{head}</thead><tbody>\n{body}</tbody></table>'
+    is_wide = not _fits_with_whole_intervals([header, *rows])
+    head = _html_groups(groups) + _html_row("th", header, text_columns, is_wide)
+    body = "".join(_html_row("td", row, text_columns, is_wide) for row in rows)
+    style = ' style="font-size: 12px"' if is_wide else ""
+    return f'<table class="{_NO_MATHJAX}"{style}>\n<thead>{head}</thead><tbody>\n{body}</tbody></table>'
 
 
 def _fits_with_whole_intervals(rows: Sequence[Sequence[object]]) -> bool:
@@ -65,16 +66,22 @@ def _html_groups(groups: Sequence[tuple[str, int]]) -> str:
     return f"<tr>{''.join(cells)}</tr>\n"
 
 
-def _html_row(tag: str, contents: Sequence[object], text_columns: int, comma: str) -> str:
+def _html_row(tag: str, contents: Sequence[object], text_columns: int, is_wide: bool) -> str:
     cells = []
     for column, content in enumerate(contents):
         text = html.escape(printable(content), quote=False)
         if column < text_columns:
             cells.append(f'<{tag} style="text-align: left">{text}</{tag}>')
         else:
-            text = text.replace(", ", comma)
-            cells.append(f"<{tag}>{text}</{tag}>")
+            cells.append(f"<{tag}>{_with_interval_set(text, is_wide)}</{tag}>")
     return f"<tr>{''.join(cells)}</tr>\n"
+
+
+def _with_interval_set(text: str, is_wide: bool) -> str:
+    """Keep an interval on one line. In a wide table it goes beneath its value, smaller, and may break."""
+    if is_wide:
+        return _INTERVAL.sub(r"<br><small>\1</small>", text)
+    return text.replace(", ", ",&nbsp;")
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

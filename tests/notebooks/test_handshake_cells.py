@@ -1,6 +1,5 @@
 """What the cells of the handshake notebooks compute is what the paper's tables hold."""
 
-import numpy as np
 import pytest
 from support.commands import ONE_CELL
 from support.notebook_cells import drawn_bars, run_cells
@@ -94,7 +93,8 @@ def test_the_time_that_5g_adds_is_the_tables():
 
 def test_a_run_off_5g_is_not_called_5g():
     cells = run_cells("13-five-g", run_folder=str(REFERENCE))
-    assert not np.any(cells.trials["over"].str.contains("5G"))
+    assert list(cells.mean_ms) == ["run"]
+    assert [text.get_text() for text in cells.path_plot.get_legend().get_texts()] == ["loopback"]
 
 
 @pytest.mark.parametrize(
