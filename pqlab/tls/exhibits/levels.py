@@ -15,13 +15,13 @@ class ShownLevels:
     levels: list[int]
     rows: pd.DataFrame
     words: str
-    """The end of a caption's first sentence. It is empty where the user chose the levels."""
+    """The end of a caption's first sentence. It is empty where the user chose the levels, or there is only one."""
 
 
 def shown_levels(table: pd.DataFrame, chosen: Selection) -> ShownLevels:
     """Take the chosen suites at the chosen levels, or by default at the lowest and the highest."""
     rows = chosen.rows_of(table)
-    if chosen.loads:
+    if chosen.loads or rows["concurrency"].nunique() < 2:
         return ShownLevels(sorted(rows["concurrency"].unique()), rows, "")
     levels = extreme_levels(rows)
     return ShownLevels(
