@@ -1,12 +1,13 @@
 """Telemetry and energy from sensor to table, against answers worked out here."""
 
 import itertools
-import threading
-import time
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from support import rapl_counters
 from support.commands import ONE_CELL
 from support.sensors import pmic_reading, stand_in_pi, write_tree
 
@@ -109,21 +110,15 @@ def test_rapl_wraps_and_counts_each_joule_once(bench, tmp_path):
     zones |= {"intel-rapl:0:1": ("dram", 1), "intel-rapl-mmio:0": ("package-0", 8)}
     powercap = tmp_path / "sys/class/powercap"
     wrap_uj = 5_000_000
-    stop = threading.Event()
     for zone, (name, _) in zones.items():
         write_tree(powercap / zone, {"name": name, "max_energy_range_uj": wrap_uj, "energy_uj": 0})
 
-    def count():
-        while not stop.wait(0.003):
-            for zone, (_, watts) in zones.items():
-                (powercap / zone / "next").write_text(f"{int(time.monotonic() * watts * 1e6) % wrap_uj}\n")
-                (powercap / zone / "next").replace(powercap / zone / "energy_uj")
-
-    threading.Thread(target=count, daemon=True).start()
-    try:
-        run = measure(bench, {"PQLAB_SYSFS": str(tmp_path / "sys")}, min_duration_s=2.5)
-    finally:
-        stop.set()
+    counters = [f"{powercap / zone}={watts}" for zone, (_, watts) in zones.items()]
+    with subprocess.Popen([sys.executable, rapl_counters.__file__, str(wrap_uj), *counters]) as counting:
+        try:
+            run = measure(bench, {"PQLAB_SYSFS": str(tmp_path / "sys")}, min_duration_s=2.5)
+        finally:
+            counting.terminate()
     assert set(run.table("rails")["rail"]) == {"package-0", "dram-0"}
     assert run.table("summary")["server_mean_power_mw"][0] == pytest.approx(9000, rel=0.1)
 

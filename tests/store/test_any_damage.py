@@ -14,6 +14,7 @@ from support.damages import DAMAGES, KINDS, Pair, make_pair
 import pqlab
 from pqlab.errors import NoTrialYetError, PqlabError
 from pqlab.results.base import Results
+from pqlab.results.run import Run
 
 pytestmark = pytest.mark.fast
 
@@ -48,7 +49,7 @@ def check_damage(undamaged, damage, seed, folder):
         assert_is_one_line_about_a_file(str(error))
         return
     assert results.manifest == undamaged.results.manifest
-    if hasattr(results, "stored"):
+    if isinstance(results, Run):
         check_measured(results, undamaged.results)
     else:
         pd.testing.assert_frame_equal(results.table("summary"), undamaged.results.table("summary"))

@@ -96,7 +96,7 @@ def test_a_new_study_has_its_own_notebooks_paper_and_a_testbed_file_that_loads(t
     assert_refused(pqlab_command("new", "my study"), "overwrites nothing")
     monkeypatch.chdir("my study")
     assert sorted(entry.name for entry in Path().iterdir()) == [
-        ".gitignore", "README.md", "data", "docs", "lab.yml", "notebooks", "paper", "studies"
+        ".gitignore", "README.md", "data", "docs", "lab.yml", "latex", "notebooks", "paper", "studies"
     ]  # fmt: skip
     assert locate("notebooks") == Path("notebooks").resolve()
     assert locate("paper") == Path("paper").resolve()
