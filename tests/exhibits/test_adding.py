@@ -17,8 +17,6 @@ from pqlab import PqlabError, report
 from pqlab.analysis.power import PowerSource
 from pqlab.study import Figure, Table, Text
 
-pytestmark = pytest.mark.fast
-
 
 @pytest.fixture(scope="module")
 def run():

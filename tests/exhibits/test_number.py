@@ -15,8 +15,6 @@ from pqlab.exhibits.paper import BUILD_LOG
 from pqlab.report import load, primitives, sidecar
 from pqlab.study import Text
 
-pytestmark = pytest.mark.fast
-
 CELL = {"kem": "mlkem512", "signature": "ml_dsa_44", "concurrency": "1"}
 opened = cache(pqlab.load)
 

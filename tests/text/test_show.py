@@ -8,8 +8,6 @@ from pqlab.cli.showing import show
 from pqlab.discovery import built_in_names
 from pqlab.text.headings import heading_of
 
-pytestmark = pytest.mark.fast
-
 
 def test_an_empty_table_says_why_in_place_of_its_headings(capsys):
     show(str(REFERENCE), table="forwarders")

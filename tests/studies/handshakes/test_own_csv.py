@@ -13,8 +13,6 @@ from pqlab import PqlabError, report
 from pqlab.studies.handshakes.readers import read_handshakes
 from pqlab.text.escaping import csv_text
 
-pytestmark = pytest.mark.fast
-
 
 @pytest.fixture(scope="module")
 def again(reference, tmp_path_factory):

@@ -11,8 +11,6 @@ from pqlab.exhibits.plots import with_labels
 from pqlab.report import harness
 from pqlab.text.formatting import number
 
-pytestmark = pytest.mark.fast
-
 HARNESSES = {"The baseline": "baseline", "One worker": "one_worker", "5 ms more RTT": "round_trip"}
 PARTS = {
     "TCP connect": "connect_ms",

@@ -15,8 +15,6 @@ from pqlab.exhibits.plots import with_labels
 from pqlab.report import network
 from pqlab.studies.network.exhibits import suite_lines
 
-pytestmark = pytest.mark.fast
-
 CLASSICAL = "X25519 + ECDSA-P-256"
 PURE = "ML-KEM-768 + ML-DSA-65"
 DELAYS = "loss_percent == 0 and concurrency == 1 and mtu == 1500 and handshake == 'plain'"
