@@ -19,7 +19,7 @@ help:
 	@echo "make core      install a real 5G core, for the sidecar study"
 	@echo "make lab       open the notebooks in JupyterLab"
 	@echo "make test      run the checks and tests (test-all adds those that need more installed)"
-	@echo "make test-fast run the tests that start no sshd, agent or notebook, in about a minute"
+	@echo "make test-fast run the tests that start no sshd, agent or notebook, in a minute or two"
 	@echo "make bench     measure pqlab's own speed"
 	@echo "make notebooks store the analysis notebooks' outputs again, after a meant change"
 	@echo "make env       only create .conda/ and build the agent"
