@@ -50,7 +50,7 @@ def table_of(key: str, data: pd.DataFrame | pd.Series, sets: Sequence[Results]) 
         data: The rows. A column `NAME` has its interval in `NAME_ci_low` and `NAME_ci_high`.
         sets: The results that they came from, which know how their energy was found.
     """
-    frame = data.to_frame("value" if data.name is None else data.name) if data.ndim == 1 else data
+    frame = _as_frame(data)
     _require_printable_size(frame)
     key_names = {"repetition", "trial"}.union(*(results.cell_columns for results in sets))
     columns = [*_index_columns(frame.index), *_value_columns(frame, key_names)]
@@ -65,6 +65,13 @@ def table_of(key: str, data: pd.DataFrame | pd.Series, sets: Sequence[Results]) 
     are_numbers = [column.is_numeric and not column.is_key for column in shown]
     text_columns = are_numbers.index(True) if True in are_numbers else len(shown)
     return Table(key, "", headings, rows, _with_source_columns(flat, sets), text_columns)
+
+
+def _as_frame(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    name = "value" if data.name is None else data.name
+    return data.to_frame(name)
 
 
 def _require_printable_size(frame: pd.DataFrame) -> None:

@@ -116,6 +116,19 @@ def open_markers(markers: Mapping[str, str]) -> dict[str, Any]:
     return {"markers": unfilled, "markeredgecolor": "auto"}
 
 
+def stacked_bars(colour_by_part: dict[str, str]) -> dict[str, Any]:
+    """Make the arguments with which seaborn's histogram stacks each suite's `part` rows, in this order."""
+    return {
+        "y": "suite",
+        "hue": "part",
+        "hue_order": list(reversed(colour_by_part)),  # Seaborn stacks from the last to the first.
+        "palette": colour_by_part,
+        "multiple": "stack",
+        "alpha": 1,
+        "linewidth": 0,
+    }
+
+
 def add_interval_bars(axes: Axes, cells: pd.DataFrame, x: str, y: str, bar_colours: Iterable[str]) -> None:
     """Draw the intervals of a scatter plot's points, which seaborn cannot. Either metric may have none."""
     look: dict[str, Any] = {"colors": list(bar_colours), "linewidth": BAR_WIDTH_PT, "zorder": 0.9}

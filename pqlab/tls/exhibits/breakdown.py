@@ -67,15 +67,9 @@ def breakdown_figure(run: TlsRun, *, chosen: Selection) -> Figure:
     colour_by_label = {_label(part): _COLOURS[part] for part in parts}
     grid = sns.displot(
         _shares(cells, parts),
-        y="suite",
         weights="share_percent",
-        hue="part",
-        hue_order=list(reversed(colour_by_label)),  # Seaborn stacks from the last to the first.
-        palette=colour_by_label,
-        multiple="stack",
+        **plots.stacked_bars(colour_by_label),
         shrink=0.72,
-        alpha=1,
-        linewidth=0,
         col="concurrency",
         col_wrap=plots.panels_a_row(len(shown.levels), narrowest_in=2.6),
     )

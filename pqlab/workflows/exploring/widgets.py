@@ -59,7 +59,9 @@ class _Request:
         arguments = f"*runs, metric={self.metric!r}"
         if self.where:
             where = pprint.pformat(self.where, width=_CODE_CHARACTERS, compact=True, sort_dicts=False)
-            lines.append("where = " + textwrap.indent(where, " " * len("where = ")).lstrip())
+            assignment = "where = "
+            lined_up = textwrap.indent(where, " " * len(assignment))
+            lines.append(assignment + lined_up.lstrip())
             arguments += ", where=where"
         lines.append(f"figure = report.cells_figure({arguments})")
         lines.append(f"table = report.cells_table({arguments})")

@@ -78,15 +78,9 @@ def _draw_bars(axes: Axes, cells: pd.DataFrame, parts: list[str]) -> None:
     for side in (positive_ms, negative_ms):
         sns.histplot(
             side.melt(var_name="part", value_name="size_ms", ignore_index=False).reset_index(),
-            y="suite",
             weights="size_ms",
-            hue="part",
-            hue_order=list(reversed(colour_by_name)),  # Seaborn stacks from the last to the first.
-            palette=colour_by_name,
-            multiple="stack",
+            **plots.stacked_bars(colour_by_name),
             shrink=0.7,
-            alpha=1,
-            linewidth=0,
             ax=axes,
         )
     sns.move_legend(axes, "upper center", reverse=True)
