@@ -17,8 +17,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
-from pqlab.campaign.progress import PLAIN_PROGRESS
 from pqlab.errors import HostError, NoTrialYetError, PqlabError, say
+from pqlab.progress_bars import PLAIN_PROGRESS
 from pqlab.project_code import ProjectCodeError
 from pqlab.resources import locate, shipped
 from pqlab.temporary import sweep, temporary_folder
