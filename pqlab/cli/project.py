@@ -60,8 +60,13 @@ def algorithms(output_format: Format = "text") -> None:
 
 def core() -> None:
     """Install a real 5G core for the sidecar study, as `make core` does."""
+    from pqlab.testbed import controller
     from pqlab.toolchain import conda, core
 
+    remedy = (
+        "Name the functions of a core of your own under `sbi` in a testbed file, as docs/sidecar.md says."
+    )
+    controller.require_linux("the core that `pqlab core` installs", remedy)
     try:
         core.install()
     except conda.InstallError as error:

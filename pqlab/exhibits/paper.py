@@ -179,10 +179,22 @@ def added_so_far(folder: Path) -> list[AddedExhibit]:
     return [AddedExhibit(**json.loads(line)) for line in lines]
 
 
+def _refuse_other_case(exhibit: Exhibit, folder: Path) -> None:
+    """Refuse a new key whose files are another's. On a Mac's disk, letter case does not tell names apart."""
+    for earlier in added_so_far(folder):
+        is_alike = (earlier.kind, earlier.key.casefold()) == (exhibit.kind, exhibit.key.casefold())
+        if is_alike and any(exhibit.file(folder, extension).exists() for extension in exhibit.files()):
+            raise PqlabError(
+                f"the keys '{earlier.key}' and '{exhibit.key}' name the same files on this disk, and one exhibit "
+                "would replace the other. Give one of them another key."
+            )
+
+
 def _log_once(exhibit: Exhibit, folder: Path) -> None:
     """Log a new key, and refuse a used one if its content would change."""
     added = AddedExhibit(exhibit.kind, exhibit.key)
     if added not in added_so_far(folder):
+        _refuse_other_case(exhibit, folder)
         with (folder / BUILD_LOG).open("a", encoding="utf-8") as log:
             log.write(json.dumps(asdict(added)) + "\n")
         return

@@ -11,6 +11,7 @@ Formats 1 and 2 have a folder for each trial instead (`trial_folders.py`).
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import sys
@@ -170,9 +171,17 @@ def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of entries, is on the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush_to_disk(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    # On macOS, `fsync` leaves the data in the drive's cache. Some file systems there offer nothing more.
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def partial_of(file: Path) -> Path:
@@ -228,7 +237,7 @@ def append(file: Path, content: bytes, *, durably: bool = True) -> int:
             while unwritten:
                 unwritten = unwritten[stream.write(unwritten) :]
             if durably:
-                os.fsync(stream.fileno())
+                _flush_to_disk(stream.fileno())
         except OSError:
             stream.truncate(offset)
             raise

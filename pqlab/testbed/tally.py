@@ -1,19 +1,17 @@
 """The CPU counters of a testbed's machines at one moment, and the testbed's own share of them."""
 
-import functools
 import resource
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from pqlab.records import ClockAnchor, Record
+from pqlab.testbed import controller
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Event
 
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _LONGEST_REUSE_S = 0.05
 
 
@@ -86,7 +84,7 @@ def take_tallies(lab: Lab) -> Tallies:
         facts = lab.facts[host.name]
         neighbours = [other for other in hosts if facts.shares_machine_with(lab.facts[other.name])]
         cpu_ns = sum(_own_cpu_ns(other, by_host[other.name]) for other in neighbours)
-        if facts.state.boot_id == _controller_boot_id():
+        if controller.has_boot_id(facts.state.boot_id):
             cpu_ns += controller_cpu_ns
         testbed_cpu_ns[host.name] = cpu_ns
     return Tallies(by_host, testbed_cpu_ns)
@@ -116,12 +114,3 @@ def _controller_cpu_ns() -> int:
     """The CPU time of this process, and of the programs that it has run to their end."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time_ns() + round((children.ru_utime + children.ru_stime) * 1e9)
-
-
-@functools.cache
-def _controller_boot_id() -> str:
-    """Read this machine's boot id. It is empty off Linux, where the controller cannot be one of the hosts."""
-    try:
-        return _BOOT_ID.read_text().strip()
-    except OSError:
-        return ""

@@ -12,7 +12,7 @@ from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
 from pqlab.public_calls import public
 from pqlab.temporary import temporary_folder
-from pqlab.testbed import namespaces, ssh_config
+from pqlab.testbed import controller, namespaces, ssh_config
 from pqlab.testbed.five_g import one_machine
 from pqlab.testbed.host import Access, Host
 from pqlab.testbed.link import Link, LocalLink
@@ -37,6 +37,10 @@ NAMESPACES = "namespaces"
 BUILT_IN_NAMES = (DEFAULT_TESTBED, LOCAL, NAMESPACES, *one_machine.NAMES)
 
 _MOST_SUGGESTED_FILES = 10
+_USE_LINUX_HOSTS = (
+    "Measure on Linux hosts with `--testbed lab.yml`, a file that `pqlab testbed init HOST HOST` writes, or build "
+    "the paper from stored runs with `pqlab paper --from RUNS`."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -179,11 +183,14 @@ def unless_named(built_in: str) -> Testbed:
 def load_testbed(name_or_file: str | Path) -> Testbed:
     """Read and check a testbed. Nothing is started or dialled.
 
+    Every host must be Linux. On another system, a testbed that has this machine as a host is refused.
+
     Args:
         name_or_file: `loopback`, `local`, `namespaces`, `5g`, `5g-n6`, or the path of a testbed file.
     """
     name = str(name_or_file).strip().casefold()
     if isinstance(name_or_file, str) and name in BUILT_IN_NAMES:
+        controller.require_linux(f"the built-in testbed `{name}`", _USE_LINUX_HOSTS)
         return Testbed(name, _built_in_spec(name), built_in=True)
     file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
@@ -195,7 +202,14 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
         raise PqlabError(
             f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
         )
-    return Testbed(file.name, read_testbed_file(file), built_in=False)
+    spec = read_testbed_file(file)
+    for host_name, host in spec.hosts.items():
+        if host.is_local:
+            controller.require_linux(
+                f"{file.name}: the host {host_name}, whose `ssh` is `local`,",
+                "Set its `ssh` to a Linux host, or write a new file with `pqlab testbed init HOST HOST`.",
+            )
+    return Testbed(file.name, spec, built_in=False)
 
 
 def _built_in_spec(name: str) -> TestbedSpec:

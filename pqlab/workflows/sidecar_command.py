@@ -4,6 +4,7 @@ import os
 from typing import NoReturn
 
 from pqlab import algorithms
+from pqlab.testbed import controller
 from pqlab.toolchain.cargo import agent_binary
 
 _ALGORITHM_OPTIONS: dict[str, algorithms.Kind] = {
@@ -19,6 +20,9 @@ def become_the_sidecar(words: list[str]) -> NoReturn:
     Args:
         words: The command line after `pqlab sidecar`. Without any, the sidecar prints its help.
     """
+    controller.require_linux(
+        "`pqlab sidecar`", "Install pqlab on the network function's host, and run it there."
+    )
     arguments = _with_catalogue_names(words) or ["--help"]
     agent = str(agent_binary())
     os.execv(agent, [agent, "sidecar", *arguments])

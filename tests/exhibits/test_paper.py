@@ -48,6 +48,17 @@ def test_a_build_refuses_different_content_under_a_used_key():
     assert Path("out/tables/other-costs.csv").read_text().endswith("a,2\n")
 
 
+def test_keys_that_differ_in_letter_case_are_refused_only_where_they_are_one_file():
+    Path("out").mkdir()
+    Path("out", BUILD_LOG).touch()
+    report.Paper("out").add(table_of(1))
+    report.Paper("out").add(table_of(2), key="COSTS")
+    Path("out/tables/Costs.csv").symlink_to("costs.csv")  # As on a Mac's disk.
+    with pytest.raises(PqlabError, match="'costs' and 'Costs' name the same files"):
+        report.Paper("out").add(table_of(3), key="Costs")
+    assert Path("out/tables/costs.csv").read_text().endswith("a,1\n")
+
+
 def test_a_key_cannot_leave_the_folder():
     with pytest.raises(PqlabError, match="cannot be an exhibit's key"):
         report.Paper("out").add(table_of(1), key="../costs")

@@ -119,7 +119,9 @@ def _forwarded(core: Host, target: tuple[str, int]) -> Iterator[str]:
         try:
             yield f"{folder}/db.sock"
         finally:
-            listener.shutdown(socket.SHUT_RDWR)
+            # Linux needs this to end `accept`. macOS refuses it, and ends `accept` when the socket closes.
+            with contextlib.suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)
 
 
 def _relay(near: socket.socket, far: socket.socket | paramiko.Channel) -> None:

@@ -48,6 +48,8 @@ Without pqlab, unzip it and check it. The raw rows are Parquet files, which pand
 
     unzip ARCHIVE.zip -d runs && cd runs && sha256sum -c {CHECKSUMS}
 
+On macOS, write `shasum -a 256` for `sha256sum`.
+
 [The data dictionary]({MANUAL}/{_DICTIONARY}) explains the files and their columns. `{MANUAL}/` has the rest of pqlab's
 manual, which explains the method.
 
