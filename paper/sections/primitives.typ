@@ -13,7 +13,7 @@
   and its result is checked outside the timed part. Hosts take turns. #said("primitives", "design")
 
   #said("primitives", "checks") See @tab-primitives-cross-checks and @tab-primitives-standards.
-  @tab-primitives-liboqs-python sets our times beside those that liboqs-python gives.
+  Where liboqs-python could be timed on the same machine, @tab-primitives-liboqs-python sets its times beside ours.
 
   The published tables name a scheme and a level, and some of their parameter sets no longer exist. Falcon has no
   level 3 today, and the printed sizes of Dilithium are those of its second round. @tab-primitives-parameter-sets

@@ -8,14 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from pqlab.errors import PqlabError, warn
+from pqlab.errors import PqlabError
 from pqlab.liboqs import has_mechanism, liboqs_python, open_mechanism
 from pqlab.temporary import require_room, temporary_errors
+from pqlab.testbed import controller
 from pqlab.testbed.programs import find_program
 
 _IN_OPENSSL = ("ML-KEM-", "ML-DSA-", "SLH-DSA-")
 _OLDEST_OPENSSL = (3, 5)
 _DER_LONG_FORM = 0x80
+_GET_OPENSSL = "Put OpenSSL 3.5 or later first on the PATH."
+
+
+@dataclass(frozen=True)
+class Absence:
+    """Why the controller cannot run a peer."""
+
+    cause: str
+    """A clause that the run stores and the paper prints, so it names no path."""
+    advice: str
+    """Sentences for whoever is measuring."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,11 @@ class Peer(ABC):
 
     @abstractmethod
     def __init__(self, algorithm: str, scratch: Path) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def absence() -> Absence | None:
+        """Say why the controller cannot run this implementation. `None` if it can."""
 
     @staticmethod
     @abstractmethod
@@ -75,6 +92,14 @@ class LiboqsPython(Peer):
     def __init__(self, algorithm: str, scratch: Path) -> None:
         self._mechanism = open_mechanism(algorithm)
         self.public_key = self._mechanism.generate_keypair()
+
+    @staticmethod
+    def absence() -> Absence | None:
+        try:
+            liboqs_python()
+        except PqlabError as error:
+            return Absence(f"the controller, on {controller.system_name()}, lacked its library", str(error))
+        return None
 
     @staticmethod
     def has(algorithm: str) -> bool:
@@ -115,7 +140,7 @@ class Openssl(Peer):
     def __init__(self, algorithm: str, scratch: Path) -> None:
         self._folder = scratch
         if not self._run(f"genpkey -algorithm {algorithm} -outform DER -out key -outpubkey public"):
-            raise PqlabError(f"this OpenSSL cannot make a key for {algorithm}. Run `make env`.")
+            raise PqlabError(f"this OpenSSL cannot make a key for {algorithm}. {_GET_OPENSSL}")
         # OpenSSL wraps a public key in a header, and the agent does not.
         wrapped_key = self._read("public")
         header_length = _spki_header_length(wrapped_key)
@@ -123,13 +148,26 @@ class Openssl(Peer):
         self.public_key = wrapped_key[header_length:]
 
     @staticmethod
-    def has(algorithm: str) -> bool:
-        return algorithm.startswith(_IN_OPENSSL) and _openssl_is_new_enough()
+    def absence() -> Absence | None:
+        try:
+            program = _identify(_openssl())
+        except PqlabError:
+            return Absence("the controller had no working `openssl`", _GET_OPENSSL)
+        numbers = tuple(int(digits) for digits in re.findall(r"\d+", program.version))
+        # macOS has LibreSSL under this name. Its versions run higher, and it has other commands.
+        if program.product != Openssl.name or numbers < _OLDEST_OPENSSL:
+            return Absence(
+                f"the controller's `openssl` was {program.product} {program.version}", _GET_OPENSSL
+            )
+        return None
 
     @staticmethod
-    @functools.cache
+    def has(algorithm: str) -> bool:
+        return algorithm.startswith(_IN_OPENSSL)
+
+    @staticmethod
     def version() -> str:
-        return subprocess.check_output([_openssl(), "version"], text=True).split()[1]
+        return _identify(_openssl()).version
 
     def encapsulate(self, public_key: bytes) -> Encapsulation | None:
         self._write("peer", self._header + public_key)
@@ -190,20 +228,21 @@ def _content_start(der: bytes, element_start: int) -> int:
     return element_start + 2 + further_length_bytes
 
 
+@dataclass(frozen=True)
+class _Program:
+    """What `openssl version` says."""
+
+    product: str
+    version: str
+
+
 @functools.cache
-def _openssl_is_new_enough() -> bool:
-    try:
-        version = Openssl.version()
-    except PqlabError:
-        version = "missing"
-    numbers = tuple(int(digits) for digits in re.findall(r"\d+", version))
-    if numbers < _OLDEST_OPENSSL:
-        warn(
-            f"OpenSSL is {version} here, so it checks nothing. For an independent check, install 3.5 or later."
-        )
-        return False
-    return True
+def _identify(openssl: str) -> _Program:
+    words = subprocess.run([openssl, "version"], capture_output=True, text=True).stdout.split()
+    if len(words) < 2:
+        raise PqlabError(f"{openssl} gives no version. {_GET_OPENSSL}")
+    return _Program(product=words[0], version=words[1])
 
 
 def _openssl() -> str:
-    return find_program("openssl", "Run `make env`, or leave `cross_check` out of `experiments`.")
+    return find_program("openssl", _GET_OPENSSL)

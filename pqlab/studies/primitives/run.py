@@ -10,12 +10,13 @@ from pqlab.results import host_words
 from pqlab.studies.primitives.analysis.trials import CELL, add_energy, add_rates, time_cap_warnings
 from pqlab.studies.primitives.ordering import with_traits
 from pqlab.studies.primitives.results import PrimitiveResults
-from pqlab.studies.primitives.schema import TABLES
+from pqlab.studies.primitives.schema import TABLES, PeerEntries
 from pqlab.study import Run
 from pqlab.text.formatting import listed
 
 _TEXT_COLUMNS = (*CELL, "peer", "peer_version")
 _MOST_ENERGY_WARNINGS = 3
+_TABLES_OF_LIBOQS_PYTHON = ("liboqs_python", "python_timings")
 
 NEEDS_LIBOQS_PYTHON = (
     "It needs `cross_check` among the `experiments`, and a host on the controller's machine."
@@ -27,6 +28,7 @@ class PrimitiveRun(PrimitiveResults, Run):
 
     described_as = "a measured primitives run"
     schemas = TABLES
+    label_columns = ("left_out",)
     raw_tables = ("timings", "loops", "footprints", "python_timings", "samples", "rails")
     if_empty = {
         **Run.if_empty,
@@ -48,6 +50,30 @@ class PrimitiveRun(PrimitiveResults, Run):
             names = [other for other in self.timed_hosts if other in on_its_machine]
             machines[" = ".join(names)] = names
         return machines
+
+    @cached_property
+    def absent_peers(self) -> dict[str, str]:
+        """By name, why another implementation took no part in the cross-checks."""
+        return self.record.entries(PeerEntries).absent_peers or {}
+
+    def omitted_checks(self) -> list[str]:
+        """Say in a sentence for each absent peer that the agent was not checked against it, and why."""
+        return [
+            f"The agent was not checked against {peer}, because {cause}."
+            for peer, cause in self.absent_peers.items()
+        ]
+
+    def why_not_timed_in_python(self) -> str:
+        """Say that liboqs-python was absent, and so not timed. Empty if it was not absent."""
+        cause = self.absent_peers.get("liboqs-python")
+        return f"liboqs-python was not timed, because {cause}." if cause else ""
+
+    def why_empty(self, name: str) -> str:
+        if name == "cross_checks" and self.absent_peers:
+            return " ".join(self.omitted_checks())
+        if name in _TABLES_OF_LIBOQS_PYTHON and self.why_not_timed_in_python():
+            return self.why_not_timed_in_python()
+        return super().why_empty(name)
 
     def setup(self) -> dict[str, str]:
         parameters = self.record.parameters
@@ -74,6 +100,7 @@ class PrimitiveRun(PrimitiveResults, Run):
     def warnings(self) -> list[str]:
         return [
             *self._correctness_warnings(),
+            *self._absence_warnings(),
             *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *precision_warnings(self.table("summary"), self.size, self.lead_column, noun="timings"),
@@ -190,6 +217,13 @@ class PrimitiveRun(PrimitiveResults, Run):
                 f"the sizes of {sizes.algorithm} are not those of {sizes.standard}. Publish none of its figures."
             )
         return warnings
+
+    def _absence_warnings(self) -> list[str]:
+        return [
+            f"the agent was not checked against {peer}, because {cause}. For that check, measure "
+            "`experiments=cross_check` from a controller that has it."
+            for peer, cause in self.absent_peers.items()
+        ]
 
     def _throttling_warnings(self) -> list[str]:
         count = int(self.table("hosts")["throttled"].sum())

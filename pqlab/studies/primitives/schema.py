@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from pqlab.algorithms import Kind
+from pqlab.records import Record
 from pqlab.store.schemas import TEXT
 
 OPERATIONS = ("keygen", "encaps", "decaps", "sign", "verify")
@@ -47,6 +48,14 @@ TABLES = {
         }
     ),
 }
+
+
+class PeerEntries(Record):
+    """The study's own entries in a run's manifest."""
+
+    absent_peers: dict[str, str] | None = None
+    """By name, why another implementation took no part in the cross-checks. Older runs do not say."""
+
 
 IMPORTED_CELL = ["host", "algorithm", "operation", "implementation", "kind"]
 """One import may hold several builds on one host, and a KEM and a signature of one name."""

@@ -3,25 +3,25 @@
 import random
 import time
 from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from typing import Any
 
-from pqlab.errors import PqlabError, choose
-from pqlab.liboqs import has_mechanism, liboqs_python
+from pqlab.errors import PqlabError, choose, warn
+from pqlab.liboqs import has_mechanism
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
 from pqlab.studies.primitives.grid import PrimitiveGrid
 from pqlab.studies.primitives.jobs import Batches, Samples, Step, Sustained
 from pqlab.studies.primitives.parameters import PROFILES, PrimitiveParameters
-from pqlab.studies.primitives.schema import OPERATIONS_OF_KIND, TABLES
+from pqlab.studies.primitives.peers import PEERS, Absence, LiboqsPython
+from pqlab.studies.primitives.schema import OPERATIONS_OF_KIND, TABLES, PeerEntries
 from pqlab.studies.primitives.trial import cross_check, merged, run_steps, time_python, time_rounds
 from pqlab.study import Study
 from pqlab.study.base import SHORTEST_WITH_SENSOR_S, settle_s
+from pqlab.testbed import controller
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 
 _ALWAYS_TIMED_IN_PYTHON = ("ML-KEM-768", "ML-DSA-65")
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 class Primitives(Study[PrimitiveParameters]):
@@ -41,6 +41,11 @@ class Primitives(Study[PrimitiveParameters]):
                 "these settings leave nothing to measure. Check `kems`, `signatures` and `experiments`."
             )
         self._grid.refuse_oversized_batches()
+        if "experiments" in self.chosen and LiboqsPython.name in self._absent_peers:
+            raise PqlabError(
+                f"`cross_check` needs liboqs-python. {self._absent_peers[LiboqsPython.name].advice} Or leave "
+                "`cross_check` out of `experiments`; with `experiments` unset, pqlab checks all that it can."
+            )
         # The rehearsal finds, for each host, the time of each algorithm's round and of starting an agent.
         self._round_s: dict[str, dict[str, float]] = {}
         self._overhead_s: dict[str, float] = {}
@@ -63,9 +68,13 @@ class Primitives(Study[PrimitiveParameters]):
             settled["min_duration_s"] = max(self.parameters.min_duration_s, SHORTEST_WITH_SENSOR_S)
         self.parameters = self.parameters.model_copy(update=settled)
 
+    def describe(self, lab: Lab) -> Mapping[str, Any]:
+        causes = {name: absence.cause for name, absence in self._absent_peers.items()}
+        return PeerEntries(absent_peers=causes or None).model_dump()
+
     def rehearse(self, lab: Lab) -> None:
-        if "cross_check" in self.parameters.experiments:
-            liboqs_python()  # If it is missing, the run stops before anything is measured.
+        for name, absence in self._absent_peers.items():
+            _warn_once(f"the run goes on without {name}, because {absence.cause}. {absence.advice}")
         for host in self._timed_hosts(lab):
             started = time.monotonic()
             round_s = time_rounds(host, self.algorithms())
@@ -92,6 +101,14 @@ class Primitives(Study[PrimitiveParameters]):
     def _grid(self) -> PrimitiveGrid:
         return PrimitiveGrid(self.parameters, self.chosen)
 
+    @cached_property
+    def _absent_peers(self) -> dict[str, Absence]:
+        """By name, the peers that the cross-checks would use, and that the controller cannot run."""
+        if "cross_check" not in self.parameters.experiments:
+            return {}
+        absences = {peer.name: peer.absence() for peer in PEERS}
+        return {name: absence for name, absence in absences.items() if absence}
+
     def _choose_hosts(self, lab: Lab) -> list[str]:
         known = [host.name for host in lab.hosts]
         if self.parameters.hosts:
@@ -105,7 +122,8 @@ class Primitives(Study[PrimitiveParameters]):
 
     def _take_turn(self, lab: Lab, host: Host, cell: Cell, shuffler: random.Random) -> Measurement:
         if cell["experiment"] == "cross_check":
-            return cross_check(lab, host, self.algorithms())
+            peers = [peer for peer in PEERS if peer.name not in self._absent_peers]
+            return cross_check(lab, host, self.algorithms(), peers)
 
         algorithm = cell["algorithm"]
         steps = self._steps(cell)
@@ -150,10 +168,15 @@ class Primitives(Study[PrimitiveParameters]):
         return round_s + steps_s  # The agent first warms up with one round.
 
     def _is_timed_in_python(self, lab: Lab, host: Host, algorithm: str) -> bool:
-        if "cross_check" not in self.parameters.experiments:
+        if "cross_check" not in self.parameters.experiments or LiboqsPython.name in self._absent_peers:
             return False
         if algorithm not in (*self._grid.load_algorithms, *_ALWAYS_TIMED_IN_PYTHON):
             return False
         # liboqs-python runs on the controller, so its times can be compared only with that machine's.
-        is_controller = lab.facts[host.name].state.boot_id == _BOOT_ID.read_text().strip()
-        return is_controller and has_mechanism(algorithm)
+        return controller.has_boot_id(lab.facts[host.name].state.boot_id) and has_mechanism(algorithm)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """Warn, unless an earlier replicate has."""
+    warn(message)

@@ -106,6 +106,8 @@ def cross_checks(run: PrimitiveRun) -> pd.DataFrame:
         trials=("trial", "size"),
     )
     checks["agrees"] = checks[["peer_accepts_agent", "agent_accepts_peer"]].all(axis=1)
+    if run.absent_peers:
+        checks["left_out"] = " ".join(run.omitted_checks())
     return run.with_labels(checks)
 
 

@@ -19,7 +19,7 @@ from pqlab.studies.primitives.jobs import (
     SignatureAnswer,
     Step,
 )
-from pqlab.studies.primitives.peers import PEERS, Peer
+from pqlab.studies.primitives.peers import Peer
 from pqlab.studies.primitives.python_timing import time_operations
 from pqlab.studies.primitives.schema import TABLES
 from pqlab.study.recording import collect
@@ -65,11 +65,11 @@ def time_python(host: Host, algorithm: str, count: int, time_cap_s: float) -> Me
     return Measurement({}, {"python_timings": _raw_table("python_timings", rows, host)})
 
 
-def cross_check(lab: Lab, host: Host, algorithms: Sequence[str]) -> Measurement:
-    """Check the agent on `host` against every other implementation that has each algorithm."""
+def cross_check(lab: Lab, host: Host, algorithms: Sequence[str], peers: Sequence[type[Peer]]) -> Measurement:
+    """Check the agent on `host` against each of `peers`, on every algorithm that the peer has."""
     pairs = []
     for algorithm in algorithms:
-        pairs += [(algorithm, peer_class) for peer_class in PEERS if peer_class.has(algorithm)]
+        pairs += [(algorithm, peer_class) for peer_class in peers if peer_class.has(algorithm)]
     once_for_each_peer = tuple(algorithm for algorithm, _ in pairs)
     spec = CrossCheckJob(algorithms=once_for_each_peer, recording=lab.recording(host, telemetry=False))
     rows = []

@@ -8,6 +8,7 @@ from pqlab.liboqs import liboqs_details
 from pqlab.studies.primitives.analysis.standard_sizes import SIZES
 from pqlab.studies.primitives.exhibits import selection, words
 from pqlab.studies.primitives.exhibits.selection import RunOrImport
+from pqlab.studies.primitives.run import PrimitiveRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, as_printed, estimate
 
@@ -25,8 +26,9 @@ def cross_check_table(results: RunOrImport) -> Table:
     key = "primitives-cross-checks"
     what = "The agent against other implementations, which ran on the controller."
     checks = selection.table_of(results, "cross_checks")
+    omissions = results.omitted_checks() if isinstance(results, PrimitiveRun) else []
     if checks.empty:
-        return Table.absent(key, what, words.not_measured("cross_check"))
+        return Table.absent(key, what, " ".join(omissions) or words.not_measured("cross_check"))
 
     columns = words.columns("Agent on", "Against", "Algorithms", "Outcome")
     by_outcome = checks.groupby(["host", "peer", "peer_version", "agrees"], sort=False)
@@ -38,6 +40,7 @@ def cross_check_table(results: RunOrImport) -> Table:
         " Each side decapsulates what the other encapsulated, or verifies what it signed and refuses it on an"
         " altered message. liboqs-python calls the agent's own liboqs; OpenSSL is independent of it."
     )
+    what = " ".join([what, *omissions])
     return Table(key, words.caption(results, what), columns, rows, checks, text_columns=len(columns))
 
 
@@ -51,6 +54,8 @@ def liboqs_python_table(results: RunOrImport) -> Table:
     key = "primitives-liboqs-python"
     what = "The same liboqs, timed by the agent and then through liboqs-python."
     cells = selection.table_of(results, "liboqs_python")
+    if isinstance(results, PrimitiveRun) and results.why_not_timed_in_python():
+        return Table.absent(key, what, results.why_not_timed_in_python())
     if cells.empty:
         why = "Not measured. It needs `timing` and `cross_check`, and a host on the controller's own machine."
         return Table.absent(key, what, why)

@@ -30,7 +30,7 @@ def findings_text(run: PrimitiveRun) -> Text:
         "memory": _memory(run, numbers),
         "threads": _threads(run.table("threads")),
         "energy": _energy(run),
-        "checks": " ".join(_cross_checks(run.table("cross_checks")) + _sizes(run.table("standards"))),
+        "checks": " ".join(_cross_checks(run) + _sizes(run.table("standards"))),
     }
     return Text("primitives", paragraphs, numbers, paper_only=("abstract",))
 
@@ -144,9 +144,10 @@ def _energy(run: PrimitiveRun) -> str:
     return words.basis_of(run, cells).added_to(" ".join(sentences))
 
 
-def _cross_checks(checks: pd.DataFrame) -> list[str]:
+def _cross_checks(run: PrimitiveRun) -> list[str]:
+    checks = run.table("cross_checks")
     if checks.empty:
-        return ["The agent was not checked against another implementation."]
+        return run.omitted_checks() or ["The agent was not checked against another implementation."]
     sentences = []
     for peer, of_peer in checks.groupby("peer", sort=False):
         algorithms = counted(of_peer["algorithm"].nunique(), "algorithm")
@@ -155,7 +156,7 @@ def _cross_checks(checks: pd.DataFrame) -> list[str]:
         if disputed:
             outcome = f"disagreed on {listed(disputed)}, whose figures cannot be trusted"
         sentences.append(f"The agent was checked against {peer} on {algorithms}, and the two {outcome}.")
-    return sentences
+    return sentences + run.omitted_checks()
 
 
 def _sizes(standards: pd.DataFrame) -> list[str]:
