@@ -9,6 +9,7 @@ from typing import Any
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
 from pqlab.errors import PqlabError, say, warn
 from pqlab.store import reader
+from pqlab.store.environments import environments_of, this_environment
 from pqlab.store.manifest import MeasuredManifest, StoredManifest, is_run, parse_manifest, read_manifest
 from pqlab.store.releases import releases_of, this_release
 from pqlab.store.writer import RunWriter
@@ -108,6 +109,20 @@ def with_this_release(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
         return manifest
     say(f"{folder} was measured by {releases[-1]}, and goes on with {current}. The run records both.")
     return manifest | {"pqlab_releases": [release.model_dump() for release in [*releases, current]]}
+
+
+def with_this_environment(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Add this environment to a manifest's, and say so, unless it is the last that worked on the run."""
+    environments = environments_of(MeasuredManifest.model_validate(manifest))
+    current = this_environment()
+    if current.is_same_as(environments[-1]):
+        return manifest
+    if environments[-1].is_recorded:
+        say(
+            f"the controller's platform or packages have changed since {folder} was measured. It records both."
+        )
+    entries = [environment.model_dump(mode="json") for environment in [*environments, current]]
+    return manifest | {"pqlab_environments": entries}
 
 
 def _left_unfinished(study: Study[Any], testbed_name: str, is_5g: bool) -> Path | None:

@@ -11,7 +11,12 @@ from typing import Any
 from pqlab import project_code
 from pqlab.campaign.pauses import PauseWatch, watching_for_pauses
 from pqlab.campaign.progress import describe_duration, with_progress
-from pqlab.campaign.resuming import require_same, unfinished_manifest, with_this_release
+from pqlab.campaign.resuming import (
+    require_same,
+    unfinished_manifest,
+    with_this_environment,
+    with_this_release,
+)
 from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
 from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
 from pqlab.campaign.trials import RETRY_WAITS_AFTER_PAUSE_S, TrialRunner
@@ -170,6 +175,7 @@ class Campaign:
             self._writer.write_manifest(self._manifest)
         elif not self._has_started:
             updated = with_this_release(self._manifest, self._writer.folder)
+            updated = with_this_environment(updated, self._writer.folder)
             if self._is_extension or updated != self._manifest:
                 self._writer.write_manifest(updated)
             self._manifest = updated

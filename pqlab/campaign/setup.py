@@ -13,6 +13,7 @@ from pqlab.campaign.schedule import BlockContents, Schedule
 from pqlab.errors import PqlabError, say, warn
 from pqlab.records import DisturbanceLimits
 from pqlab.release import VERSION
+from pqlab.store.environments import this_environment
 from pqlab.store.manifest import Design, ImportedManifest, MeasuredManifest
 from pqlab.store.releases import this_release
 from pqlab.study.base import Study, description_of
@@ -90,6 +91,7 @@ def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Findin
         "findings": [asdict(warning) for warning in warnings],
         "controller": controller,
         "pqlab_releases": [this_release().model_dump()],
+        "pqlab_environments": [this_environment().model_dump(mode="json")],
         "description": description_of(study).model_dump(mode="json"),
         "code_sha256": study.code_sha256,
     }

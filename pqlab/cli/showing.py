@@ -7,7 +7,7 @@ import typer
 import pqlab
 from pqlab.cli.options import Format, RunName, checked_format
 from pqlab.cli.printing import print_history, print_table, warn_about
-from pqlab.errors import choose, say, warn
+from pqlab.errors import PqlabError, choose, say, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,10 +31,17 @@ def show(
             metavar="KEM+SIGNATURE", help="The suite that ratios divide by. [default: a classical one]"
         ),
     ] = None,
+    lock: Annotated[
+        bool,
+        typer.Option("--lock", help="Print the packages that it was measured with, in place of a table."),
+    ] = False,
 ) -> None:
     """Print one of a run's tables. As text or LaTeX, the summary has its main columns; CSV and JSON have all."""
     output_format = checked_format(output_format)
     results = pqlab.load(run, intervals=intervals, without_disturbed=without_disturbed, baseline=baseline)
+    if lock:
+        _print_lock(results)
+        return
     table = choose("table", table, results.tables)
     is_summary = table == "summary"
     is_for_reading = output_format in ("text", "latex")
@@ -52,6 +59,17 @@ def show(
         print_history(results)
     if is_summary:
         warn_about(results)
+
+
+def _print_lock(results: "Results") -> None:
+    from pqlab.results.environment import lock_text
+    from pqlab.results.run import Run
+
+    if not isinstance(results, Run):
+        raise PqlabError(
+            f"pqlab did not measure {results.name}, so it has no environment. Give a measured run."
+        )
+    print(lock_text(results.record, results.name), end="")
 
 
 def _with_typical_ratio_first(ratios: "pd.DataFrame") -> "pd.DataFrame":

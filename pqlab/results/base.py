@@ -21,8 +21,8 @@ from pqlab.text.formatting import is_interval_end
 TableMakers = dict[str, Callable[[], pd.DataFrame]]
 
 _MAIN_TABLES = ("summary", "trials")
-# A project may have had a table `noise_floor` before pqlab did.
-_REPLACEABLE_TABLES = (*_MAIN_TABLES, "noise_floor")
+# A project may have had a table `noise_floor` or `environment` before pqlab did.
+_REPLACEABLE_TABLES = (*_MAIN_TABLES, "noise_floor", "environment")
 
 
 class Results(ShownAsTable):

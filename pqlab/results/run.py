@@ -17,6 +17,7 @@ from pqlab.records import DisturbanceLimits
 from pqlab.results import (
     baselines,
     default_tables,
+    environment,
     extent,
     host_words,
     integrity,
@@ -382,6 +383,8 @@ class Run(Results):
         makers["noise_floor"] = lambda: self.noise_floor.table.assign(path=self.record.path)
         makers["with_and_without"] = self._with_and_without
         makers["aborted"] = partial(stored_tables.aborted_trials, self.stored)
+        if self.record.pqlab_environments:  # A study's raw table of the same name comes first.
+            makers.setdefault("environment", partial(environment.package_table, self.record))
         return makers
 
     def _completed(self, name: str, table: pd.DataFrame) -> pd.DataFrame:

@@ -82,6 +82,36 @@ class Release(Record):
         return describe_release(self.version, self.commit)
 
 
+class Environment(Record):
+    """The software of a controller that worked on a run. It has no package's address or path."""
+
+    since_utc: str
+    """When it was first used. The trials from then on are its own, until the next environment's time."""
+    platform: str = ""
+    """The system, its release and the architecture, as `uname -srm` prints them."""
+    python: str = ""
+    conda: tuple[str, ...] = ()
+    """Each package as `name=version=build`."""
+    pip: tuple[str, ...] = ()
+    """Each package that pip took from an index, as `name==version`."""
+    direct: tuple[str, ...] = ()
+    """The same for those that it took from a folder, a file or a repository. pqlab is always among these."""
+
+    @property
+    def is_recorded(self) -> bool:
+        """False if it only stands for the time in which an earlier release measured."""
+        return bool(self.platform)
+
+    def is_same_as(self, other: "Environment") -> bool:
+        return self.model_copy(update={"since_utc": other.since_utc}) == other
+
+    def __str__(self) -> str:
+        if not self.is_recorded:
+            return "not recorded"
+        package_count = len(self.conda) + len(self.pip) + len(self.direct)
+        return f"{self.platform}, Python {self.python}, {package_count} packages"
+
+
 class _Manifest(Record):
     format_version: int
     started_utc: str
@@ -119,6 +149,8 @@ class MeasuredManifest(_Manifest):
     findings: tuple[HostWarning, ...] = ()
     controller: dict[str, str] = {}
     """The versions of Python and of the libraries that ran the campaign."""
+    pqlab_environments: tuple[Environment, ...] = ()
+    """The environment that began the run, and then each other one that went on with it. Older runs have none."""
     network_hosts: dict[str, NetworkHostRecord] = {}
     forwarders: dict[str, str] = {}
     """The version of each 5G program, under a key such as "nr-gnb on gnb"."""

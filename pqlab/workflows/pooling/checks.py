@@ -26,6 +26,7 @@ _ENTRIES_OF_THE_START = {
     "controller",
     "description",
     "pooled_from",
+    "pqlab_environments",
     "pqlab_releases",
     "pqlab_run_id",
     SEAL,

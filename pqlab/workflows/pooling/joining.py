@@ -9,9 +9,10 @@ from pqlab.errors import PqlabError, say, warn
 from pqlab.folders import new_folder
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
+from pqlab.store import environments
 from pqlab.store.archive.places import refuse_writing_into_archive
 from pqlab.store.format import Measurement, StartedTrial
-from pqlab.store.manifest import Release, ReplicateOrigin
+from pqlab.store.manifest import Environment, Release, ReplicateOrigin
 from pqlab.store.notes import add_note, read_notes
 from pqlab.store.reader import StoredTrial
 from pqlab.store.releases import only_changes, releases_of
@@ -103,6 +104,8 @@ def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:
         "pooled_from": [origin.model_dump() for origin in origins],
         "pqlab_releases": [release.model_dump() for release in _releases_that_measured(runs)],
     }
+    if any(run.record.pqlab_environments for run in runs):
+        manifest["pqlab_environments"] = [used.model_dump() for used in _environments_that_measured(runs)]
     if smallest.record.design:
         energy_blocks = min(run.record.design.energy_blocks for run in runs if run.record.design)
         manifest["design"] = smallest.manifest["design"] | total | {"energy_blocks": energy_blocks}
@@ -115,6 +118,13 @@ def _releases_that_measured(runs: Sequence[Run]) -> list[Release]:
     for run in runs:
         releases += releases_of(run.record)
     return only_changes(sorted(releases, key=lambda release: release.since_utc))
+
+
+def _environments_that_measured(runs: Sequence[Run]) -> list[Environment]:
+    used = []
+    for run in runs:
+        used += environments.environments_of(run.record)
+    return environments.only_changes(sorted(used, key=lambda environment: environment.since_utc))
 
 
 def _planned_blocks(run: Run) -> tuple[int, int]:
