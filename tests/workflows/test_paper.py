@@ -12,6 +12,7 @@ import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
 from support.labs import UNSHARE, closed_port, require_user_namespaces
+from support.mac import simulated_mac
 from support.paths import BIN, REFERENCE, REFERENCE_5G
 from support.run_folders import saved_numbers
 from support.sensors import stand_in_pi, write_tree
@@ -33,12 +34,13 @@ def build(*arguments):
     return Path(result.stdout.strip())
 
 
-def test_stored_runs_become_the_paper_without_any_network():
+def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     require_user_namespaces()
     # In a new network namespace even loopback is down, so any connection would fail.
-    subprocess.run(
-        [*UNSHARE, "--net", BIN / "pqlab", "paper", "--from", REFERENCE.parent, "--out", "a {b}"], check=True
-    )
+    command = [*UNSHARE, "--net", BIN / "pqlab", "paper", "--from", REFERENCE.parent, "--out", "a {b}"]
+    with simulated_mac() as mac:
+        subprocess.run(command, check=True, env=mac.variables)
+        assert mac.missed() == set()
     out = Path("a {b}")
     text = words(out / "paper.pdf")
     for section in (
