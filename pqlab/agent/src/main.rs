@@ -12,6 +12,7 @@ mod crypto;
 mod describe;
 mod events;
 mod handshake;
+mod network_link;
 mod packet_socket;
 mod poll;
 mod primitives;
@@ -48,6 +49,9 @@ enum Job {
     Primitives(primitives::Job),
     Survey(user_plane::SurveyJob),
     Route(user_plane::RouteJob),
+    ListInterfaces(network_link::ListJob),
+    AnswerProbe(network_link::probe::AnswerJob),
+    SendProbe(network_link::probe::SendJob),
     TimeForwarding(user_plane::forwarding::Job),
     Enrol(sidecar::enrol::Job),
     Sidecar(sidecar::Job),
@@ -97,6 +101,9 @@ fn run_job() -> Result<()> {
         Job::Primitives(job) => primitives::run(job, &control),
         Job::Survey(job) => user_plane::survey(job),
         Job::Route(job) => user_plane::route(job),
+        Job::ListInterfaces(job) => network_link::list(job),
+        Job::AnswerProbe(job) => network_link::probe::answer(job, &control),
+        Job::SendProbe(job) => network_link::probe::send(job),
         Job::TimeForwarding(job) => user_plane::forwarding::run(job, &control),
         Job::Enrol(job) => sidecar::enrol::run(job),
         Job::Sidecar(job) => sidecar::run(job, &control),

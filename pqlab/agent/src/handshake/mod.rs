@@ -20,6 +20,7 @@ use std::net::SocketAddr;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use socket2::Socket;
 
+pub use tcp_info::TcpInfo;
 pub use wire::connection_id;
 
 /// Sets the socket's TCP congestion control. With no `name`, the host's own choice stands.
@@ -34,7 +35,7 @@ fn choose_congestion_control(socket: &Socket, name: Option<&str>) -> io::Result<
 }
 
 /// With an `interface`, the socket's packets leave through it whatever the host's routes say.
-fn choose_interface(socket: &Socket, interface: Option<&str>) -> io::Result<()> {
+pub fn choose_interface(socket: &Socket, interface: Option<&str>) -> io::Result<()> {
     let Some(interface) = interface else { return Ok(()) };
     socket.bind_device(Some(interface.as_bytes())).map_err(|error| {
         io::Error::other(format!("cannot bind to {interface} ({error}); it takes Linux 5.7 or later"))

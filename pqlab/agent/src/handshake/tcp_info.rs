@@ -19,7 +19,7 @@ const DATA_SEGS_OUT: usize = 156;
 pub struct TcpInfo {
     rtt_ms: Option<f64>,
     pub min_rtt_ms: Option<f64>,
-    retransmissions: Option<u32>,
+    pub retransmissions: Option<u32>,
     segments_sent: Option<u32>,
     segments_received: Option<u32>,
     data_segments_sent: Option<u32>,
