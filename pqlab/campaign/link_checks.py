@@ -46,7 +46,7 @@ def record_check(check: LinkCheck, writer: RunWriter) -> None:
     if not check.links:
         return
     manifest = read_manifest(writer.folder).content
-    entry = json.loads(without_hardware_addresses(check.model_dump_json()))
+    entry = without_hardware_addresses(check.model_dump(mode="json"))
     writer.write_manifest(manifest | {"link_checks": [*manifest.get("link_checks", []), entry]})
 
 
@@ -65,9 +65,9 @@ def check_after_trials(study: Study[Any], lab: Lab, replicate: int, writer: RunW
         warn(f"{changes}. The run's captions will say that part of it crossed Wi-Fi.")
 
 
-def without_hardware_addresses(text: str) -> str:
-    """Shorten each interface's name in `text` that holds its hardware address."""
-    return _NAME_WITH_ADDRESS.sub(r"\1*", text)
+def without_hardware_addresses(entry: dict[str, Any]) -> dict[str, Any]:
+    """In an entry for the manifest, shorten each interface's name that holds its hardware address."""
+    return dict(json.loads(_NAME_WITH_ADDRESS.sub(r"\1*", json.dumps(entry))))
 
 
 def _stored_checks(folder: Path) -> list[LinkCheck]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pqlab import project_code
+from pqlab.campaign import link_checks
 from pqlab.campaign.pauses import PauseWatch, watching_for_pauses
 from pqlab.campaign.progress import describe_duration, with_progress
 from pqlab.campaign.resuming import (
@@ -118,7 +119,7 @@ class Campaign:
             mark = watch.mark()
             with contextlib.ExitStack() as opened:
                 try:
-                    started = self._start_replicate(opened)
+                    started = self._start_replicate(replicate, opened)
                 except Exception as error:
                     may_be_offline = isinstance(error, HostError) and watch.has_just_resumed()
                     may_be_due_to_pause = may_be_offline or watch.pause_since(mark) is not None
@@ -126,11 +127,12 @@ class Campaign:
                         raise
                 else:
                     self._measure_blocks(replicate, started, watch)
+                    link_checks.check_after_trials(started.study, started.lab, replicate, self._writer)
                     return
             say("setting the hosts up failed after a pause, so it is repeated")
             time.sleep(waits_s.pop(0))
 
-    def _start_replicate(self, opened: contextlib.ExitStack) -> _StartedReplicate:
+    def _start_replicate(self, replicate: int, opened: contextlib.ExitStack) -> _StartedReplicate:
         """Connect, check the hosts and rehearse. `opened` gets all that must be closed afterwards."""
         # A new study object issues new keys, and opening the hosts again gives new connections and processes.
         study = type(self._study)(self._study.profile, self._study.chosen)
@@ -140,7 +142,7 @@ class Campaign:
         lab.prepare()
         study.adapt(lab)
         setup = describe_setup(study, lab)
-        return _StartedReplicate(study, lab, setup, self._check_and_record(study, lab, setup))
+        return _StartedReplicate(study, lab, setup, self._check_and_record(study, lab, setup, replicate))
 
     def _measure_blocks(self, replicate: int, started: _StartedReplicate, watch: PauseWatch) -> None:
         study = started.study
@@ -159,11 +161,16 @@ class Campaign:
             for trial in with_progress(self._label(blocks[0]), trials, expected_s):
                 schedule.note_saved(runner.measure_and_save(trial))
 
-    def _check_and_record(self, study: Study[Any], lab: Lab, setup: dict[str, Any]) -> Schedule:
+    def _check_and_record(
+        self, study: Study[Any], lab: Lab, setup: dict[str, Any], replicate: int
+    ) -> Schedule:
         """Check the hosts and rehearse. Only then is a manifest written, so a refusal leaves the folder as it was."""
         if self._manifest:
             require_same(self._manifest, setup, self._writer.folder)
-        warnings = check_hosts(study, lab)
+        link = link_checks.check_link(study, lab, replicate)
+        if self._manifest:
+            link_checks.require_same_medium(link, self._writer.folder)
+        warnings = check_hosts(study, lab, link)
         if not self._has_started:
             explain_labels(lab)
         study.rehearse(lab)
@@ -179,6 +186,7 @@ class Campaign:
             if self._is_extension or updated != self._manifest:
                 self._writer.write_manifest(updated)
             self._manifest = updated
+        link_checks.record_check(link, self._writer)
         self._add_note()
         if self._schedule is None:
             self._schedule = self._schedule_of(self._manifest)

@@ -9,8 +9,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from pqlab import discovery, project_code
+from pqlab.campaign.link_checks import without_hardware_addresses
 from pqlab.campaign.schedule import BlockContents, Schedule
 from pqlab.errors import PqlabError, say, warn
+from pqlab.link_records import LinkCheck
 from pqlab.records import DisturbanceLimits
 from pqlab.release import VERSION
 from pqlab.store.environments import this_environment
@@ -20,6 +22,7 @@ from pqlab.study.base import Study, description_of
 from pqlab.testbed import health
 from pqlab.testbed.five_g import modem
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.network_link.findings import check_links
 
 
 def describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
@@ -88,7 +91,7 @@ def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Findin
         "design": design.model_dump(),
         "planned_trials": Schedule(design, study.parameters.seed, saved=[]).count_planned(),
         "clock_offsets_s": {name: facts.clock_offset_s for name, facts in lab.facts.items()},
-        "findings": [asdict(warning) for warning in warnings],
+        "findings": [without_hardware_addresses(asdict(warning)) for warning in warnings],
         "controller": controller,
         "pqlab_releases": [this_release().model_dump()],
         "pqlab_environments": [this_environment().model_dump(mode="json")],
@@ -97,8 +100,8 @@ def entries_of_new_run(study: Study[Any], lab: Lab, warnings: list[health.Findin
     }
 
 
-def check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
-    """Stop at an error in any host's state. Print the warnings, and return them for the manifest."""
+def check_hosts(study: Study[Any], lab: Lab, link: LinkCheck) -> list[health.Finding]:
+    """Stop at an error in any host's state. Print the warnings, the link's too, and return them for the manifest."""
     findings = []
     for name, facts in lab.facts.items():
         if name in lab.power:
@@ -106,6 +109,7 @@ def check_hosts(study: Study[Any], lab: Lab) -> list[health.Finding]:
             findings.append(health.check_power(name, facts, lab.power[name]))
         findings += health.check_state(name, facts)
     findings += [modem.check_signal(found.host) for found in lab.modems.values()]
+    findings += check_links(link.links, is_5g=lab.network is not None)
 
     errors = [str(finding) for finding in findings if finding.level == "error"]
     if errors:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pqlab.campaign import link_checks
 from pqlab.campaign.pauses import LEAST_CLOCK_JUMP_S, PauseWatch
 from pqlab.campaign.resuming import require_same
 from pqlab.campaign.setup import describe_setup
@@ -60,7 +61,7 @@ class TrialRunner:
         while True:
             try:
                 if must_reconnect:
-                    self._reconnect()
+                    self._reconnect(trial.replicate)
                 time.sleep(self._study.parameters.cooldown_s)
                 with self._writer.attempt(trial) as staged:
                     return staged.save(self._measure_watched(trial, may_repeat=repeats < MOST_REPEATS))
@@ -73,9 +74,12 @@ class TrialRunner:
                 losses += 1
                 must_reconnect = True
 
-    def _reconnect(self) -> None:
+    def _reconnect(self, replicate: int) -> None:
         self._lab.prepare()
         require_same(self._setup, describe_setup(self._study, self._lab), self._writer.folder)
+        link = link_checks.check_link(self._study, self._lab, replicate)
+        link_checks.require_same_medium(link, self._writer.folder)
+        link_checks.record_check(link, self._writer)
 
     def _wait_to_reconnect(self, error: HostError, trial: PlannedTrial, earlier_losses: int) -> None:
         """Wait longer after each loss of a host, and end the run after too many."""

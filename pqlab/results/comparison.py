@@ -10,6 +10,7 @@ from pqlab.errors import PqlabError
 from pqlab.results import agreement
 from pqlab.results.base import Results
 from pqlab.results.imported import Imported
+from pqlab.results.link_words import LINK_ROW, PROBE_ROW
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store.imports import NOT_STATED
@@ -26,6 +27,7 @@ _ASPECTS = (
     "gNB host",
     "core",
     "path",
+    LINK_ROW,
     "impairment",
     "congestion control",
     "TLS stack",
@@ -39,7 +41,8 @@ _ASPECTS = (
     "trial",
     "assumptions",
 )
-_PROGRESS = ("trials", "started")
+# These differ between any two runs.
+_NOT_COMPARED = ("trials", "started", PROBE_ROW)
 # Runs that differ only in these measured the same thing, more or less often.
 _AMOUNTS = ("repetitions", "replicates", "left out")
 
@@ -112,10 +115,12 @@ def _differences(a: Results, b: Results) -> pd.DataFrame:
     aspects = list(_ASPECTS)
     if isinstance(a, Run) and isinstance(b, Run):
         # A study's own entries count too. A paper's are left out, since a run has no counterpart to them.
-        aspects += [name for name in setup_of_a | setup_of_b if name not in (*_ASPECTS, *_PROGRESS)]
+        aspects += [name for name in setup_of_a | setup_of_b if name not in (*_ASPECTS, *_NOT_COMPARED)]
         aspects.append("study's code")
         setup_of_a = setup_of_a | _code_of(a)
         setup_of_b = setup_of_b | _code_of(b)
+    if LINK_ROW not in setup_of_a or LINK_ROW not in setup_of_b:
+        aspects.remove(LINK_ROW)  # A link that was not recorded is not known to differ.
     rows = []
     for aspect in aspects:
         if aspect in setup_of_a or aspect in setup_of_b:

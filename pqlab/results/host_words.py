@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pqlab.analysis import energy
 from pqlab.analysis.power import NOT_MEASURED, SHARED, PowerSource
 from pqlab.records import HostIdentity
+from pqlab.results import link_words
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.text.formatting import counted
@@ -19,6 +20,18 @@ _PATHS = {
 
 
 def describe_path(manifest: MeasuredManifest) -> str:
+    """Name what the traffic crossed, and say if any of it was Wi-Fi. Every caption has these words."""
+    path = _describe_kind_of_path(manifest)
+    wifi = link_words.describe_wifi(manifest.link_checks)
+    return f"{path}, with {wifi}" if wifi else path
+
+
+def path_rows(manifest: MeasuredManifest) -> dict[str, str]:
+    """Make the set-up's rows on the path, and on its link if the run recorded that."""
+    return {"path": describe_path(manifest), **link_words.link_rows(manifest.link_checks)}
+
+
+def _describe_kind_of_path(manifest: MeasuredManifest) -> str:
     five_g = FiveGPath.of(manifest)
     if five_g:
         return five_g.describe(ends_share_a_machine=manifest.ends_share_a_machine)

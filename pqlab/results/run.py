@@ -137,7 +137,7 @@ class Run(Results):
         return {
             "server": host_words.describe_role(self.record, "server"),
             "client": host_words.describe_role(self.record, "client"),
-            "path": host_words.describe_path(self.record),
+            **host_words.path_rows(self.record),
             "power": "; ".join(powers),
             "parameters": ", ".join(settings),
             "repetitions": str(self.record.parameters["repetitions"]),

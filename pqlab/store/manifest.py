@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import pydantic
 
 from pqlab.errors import PqlabError
+from pqlab.link_records import LinkCheck
 from pqlab.records import DisturbanceLimits, FiveGRecord, HostRecord, NetworkHostRecord, Record
 from pqlab.release import Commit, describe_release
 from pqlab.store.archive.places import on_disk
@@ -147,6 +148,8 @@ class MeasuredManifest(_Manifest):
     """Runs of formats 1 and 2 have none."""
     clock_offsets_s: dict[str, float] = {}
     findings: tuple[HostWarning, ...] = ()
+    link_checks: tuple[LinkCheck, ...] = ()
+    """Every look at the network link. Older runs have none, and nor has a run without a path."""
     controller: dict[str, str] = {}
     """The versions of Python and of the libraries that ran the campaign."""
     pqlab_environments: tuple[Environment, ...] = ()

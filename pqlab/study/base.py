@@ -97,6 +97,11 @@ class Study(ABC, Generic[P]):
         """Whether pqlab starts every program that works in a trial. Only then is other CPU time a disturbance."""
         return False
 
+    @property
+    def users_server_address(self) -> str | None:
+        """The address of the user's own server, if the clients dial that in place of the testbed's."""
+        return None
+
     @abstractmethod
     def measure(self, lab: Lab, trial: PlannedTrial) -> Iterable[Mapping[str, Any]] | Measurement:
         """Measure `trial.cell` once, and yield a dict of numbers for each attempt.

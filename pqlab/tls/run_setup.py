@@ -5,7 +5,7 @@ from typing import Any
 
 from pqlab.analysis.power import NOT_MEASURED, PowerSource
 from pqlab.records import HostRecord
-from pqlab.results.host_words import describe_machine, describe_path, describe_power, host_in_words
+from pqlab.results.host_words import describe_machine, describe_path, describe_power, host_in_words, path_rows
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.tls import harness_words
 from pqlab.tls.harness import harness_of
@@ -56,7 +56,7 @@ def describe_hosts(manifest: MeasuredManifest, used: Sequence[str]) -> dict[str,
     for name, host in manifest.network_hosts.items():
         role = "gNB" if host.role == "gnb" else host.role
         rows[f"{role} host"] = f"{name}: {describe_machine(host)}"
-    rows["path"] = describe_path(manifest)
+    rows |= path_rows(manifest)
     rows["congestion control"] = manifest.hosts[manifest.server].congestion_control or "unknown"
     rows["TLS stack"] = describe_stacks(manifest, used)
     rows["implementations"] = _describe_implementations(manifest, used)

@@ -19,6 +19,8 @@ from pqlab.testbed.five_g.network import Network
 from pqlab.testbed.health import Finding
 from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.network_link.findings import check_links
+from pqlab.testbed.network_link.probe import examine_link
 from pqlab.testbed.testbeds import Testbed
 from pqlab.text.formatting import counted
 from pqlab.tls import handshake_trial
@@ -162,7 +164,7 @@ def _examine_power(lab: Lab, host: Host) -> Iterator[Finding]:
 
 
 def _examine_path(lab: Lab) -> list[Finding]:
-    """Check any 5G network, and then try a handshake from each client. Only a host that answered has `facts`."""
+    """Check any 5G network, and then each client's handshake and link. Only a host that answered has `facts`."""
     findings = []
     if lab.network:
         if any(host.name not in lab.facts for host in lab.network.hosts):
@@ -172,7 +174,10 @@ def _examine_path(lab: Lab) -> list[Finding]:
             return findings
         findings += [modem.check_signal(host) for host in lab.network.ues if host.spec.interface]
     answering_clients = [client for client in lab.clients if client.name in lab.facts]
-    return findings + [_try_handshake(lab, client) for client in answering_clients]
+    for client in answering_clients:
+        findings += _examine_pair(lab, client)
+    # Every client's link ends at the server, which is reported once.
+    return list(dict.fromkeys(findings))
 
 
 def _examine_network(lab: Lab, network: Network) -> list[Finding]:
@@ -186,16 +191,31 @@ def _examine_network(lab: Lab, network: Network) -> list[Finding]:
     return [*proof.short_circuits(network, lab.facts, surveys), *proof.check_attachment(network, surveys)]
 
 
-def _try_handshake(lab: Lab, client: Host) -> Finding:
-    """Try a handshake from `client` alone, so that its failure does not hide the other clients' results."""
+def _examine_pair(lab: Lab, client: Host) -> list[Finding]:
+    """Check the way from `client` alone, so that its failure does not hide the other clients' results."""
     pair = Lab(lab.testbed, [lab.server, client])
     pair.facts = lab.facts
     pair.tunnels = lab.tunnels
     try:
         pair.find_server_address()
+    except PqlabError as error:
+        return [_failure(client, "port", error)]
+    return [_try_handshake(pair, client), *_examine_link(pair, client)]
+
+
+def _examine_link(pair: Lab, client: Host) -> list[Finding]:
+    try:
+        link = examine_link(pair, client)
+    except PqlabError as error:
+        return [_failure(client, "link", error)]
+    return check_links([link], is_5g=pair.network is not None)
+
+
+def _try_handshake(pair: Lab, client: Host) -> Finding:
+    try:
         credentials = handshake_trial.issue_credentials(pair, _TRIED_SIGNATURE)
         handshake_trial.try_suite(pair, _TRIED_KEM, _TRIED_SIGNATURE, credentials, _TIMEOUT_S)
     except PqlabError as error:
         return _failure(client, "port", error)
-    detail = f"completed a handshake with {lab.server.name} at {pair.server_address}, over {pair.path}"
+    detail = f"completed a handshake with {pair.server.name} at {pair.server_address}, over {pair.path}"
     return Finding(client.name, "port", "ok", detail)

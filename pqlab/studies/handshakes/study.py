@@ -70,6 +70,11 @@ class Handshakes(Study[HandshakeParameters]):
         ca_signatures = [self.parameters.ca_for(signature) for signature in signatures]
         return self.parameters.kems + signatures + ca_signatures
 
+    @property
+    def users_server_address(self) -> str | None:
+        server = self._rig.users_server
+        return server.address if server else None
+
     def adapt(self, lab: Lab) -> None:
         self._rig = assemble(lab, self.parameters.harness(), self.algorithms(), self._rig.users_server)
         if "energy_window_s" not in self.chosen and not self._may_read_power(lab):

@@ -58,6 +58,11 @@ class LoadStudy(Study[LoadParameters]):
     def algorithms(self) -> list[str]:
         return self.parameters.kems + self.parameters.signatures
 
+    @property
+    def users_server_address(self) -> str | None:
+        server = self._rig.users_server
+        return server.address if server else None
+
     def adapt(self, lab: Lab) -> None:
         self._rig = assemble(lab, self.parameters.harness(), self.algorithms(), self._rig.users_server)
 

@@ -67,7 +67,7 @@ class SidecarRun(Run):
         restarted = "every process" if self.core.restarted else "the sidecars and the driver only"
         return {
             "host": host_words.describe_machine(server),
-            "path": host_words.describe_path(self.record),
+            **host_words.path_rows(self.record),
             "core": _describe_core(self.core),
             "restarted for each trial": restarted,
             "OAuth": "a token with each request" if self.core.oauth else "none",

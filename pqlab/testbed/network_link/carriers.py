@@ -150,7 +150,9 @@ def _has_own_address(interface: KernelInterface) -> bool:
     return any(not address.is_link_local or address.version == 4 for address in interface.addresses)
 
 
-def _on_one_subnet(routed: KernelInterface, route: Route, known: Sequence[KernelInterface]) -> tuple[str, ...]:
+def _on_one_subnet(
+    routed: KernelInterface, route: Route, known: Sequence[KernelInterface]
+) -> tuple[str, ...]:
     """Name the working interfaces whose subnets hold the address in use, if there are several."""
     if route.source is None or routed.hardware_type != ARPHRD_ETHER:
         return ()

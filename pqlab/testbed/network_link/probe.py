@@ -83,7 +83,9 @@ def summarise(client: ProbeEnd, server: ProbeEnd) -> ProbeRecord:
         if round_trip_ms is not None and not any(resent):
             clean_ms.append(round_trip_ms)
     exchanges = len(client.round_trips_ms)
-    counts = ProbeRecord(exchanges=exchanges, with_loss=exchanges - len(clean_ms), message_bytes=_MESSAGE_BYTES)
+    counts = ProbeRecord(
+        exchanges=exchanges, with_loss=exchanges - len(clean_ms), message_bytes=_MESSAGE_BYTES
+    )
     if len(clean_ms) < 2:
         return counts
     times = {

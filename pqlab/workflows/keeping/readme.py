@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pqlab import discovery
 from pqlab.printable import one_line
 from pqlab.release import VERSION
+from pqlab.results.link_words import describe_wifi
 from pqlab.store import trial_folders
 from pqlab.store.archive.contents import CHECKSUMS, MANUAL
 from pqlab.store.manifest import ImportedManifest, Manifest, MeasuredManifest
@@ -76,6 +77,9 @@ def _origin(manifest: Manifest) -> str:
     if isinstance(manifest, ImportedManifest):
         return _as_text(f"Imported on {day} from {manifest.imported.format}, and not measured by pqlab.")
     path = f"5g, {manifest.five_g.ran} RAN" if manifest.path == "5g" else manifest.path
+    wifi = describe_wifi(manifest.link_checks)
+    if wifi:
+        path += f", with {wifi}"
     return _as_text(f"A run of the {manifest.study} study, begun on {day}. Its path is: {path}.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pqlab.campaign.differences import MOST_NAMED_DIFFERENCES, differences
 from pqlab.errors import PqlabError
+from pqlab.results import link_words
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store.format import SEAL
@@ -23,6 +24,7 @@ _ENTRIES_OF_THE_START = {
     "seed",
     "clock_offsets_s",
     "findings",
+    "link_checks",
     "controller",
     "description",
     "pooled_from",
@@ -48,7 +50,7 @@ def require_poolable(runs: Sequence[Run]) -> None:
 
 def pooling_warnings(runs: Sequence[Run]) -> list[str]:
     """List what makes the pool worth less than the user may expect."""
-    return _seed_warnings(runs) + _size_warnings(runs) + _meter_log_warnings(runs)
+    return _seed_warnings(runs) + _size_warnings(runs) + _link_warnings(runs) + _meter_log_warnings(runs)
 
 
 def _require_whole(run: Run) -> None:
@@ -85,6 +87,12 @@ def _require_alike(first: Run, second: Run) -> None:
         causes.append("an earlier release measured one of them, in format 1 or 2")
     if first.record.code_sha256 != second.record.code_sha256:
         causes.append(f"the code with which studies/{first.study} measures has changed between them")
+    first_wifi = link_words.describe_wifi(first.record.link_checks)
+    second_wifi = link_words.describe_wifi(second.record.link_checks)
+    if first_wifi != second_wifi:
+        causes.append(
+            f"the first records {first_wifi or 'no Wi-Fi'} and the second {second_wifi or 'no Wi-Fi'}"
+        )
     for found in differences(first_setup, second_setup):
         causes.append(f"{found.setting} is {found.first} in the first and {found.second} in the second")
     if causes:
@@ -143,6 +151,15 @@ def _size_warnings(runs: Sequence[Run]) -> list[str]:
     return [
         f"the runs have {listed(repetitions)} blocks in a replicate. All are kept, and each replicate counts "
         "once in an interval, however many it has."
+    ]
+
+
+def _link_warnings(runs: Sequence[Run]) -> list[str]:
+    links = {link_words.describe_interfaces(run.record.link_checks) for run in runs}
+    if len(links) == 1:
+        return []
+    return [
+        "the runs' network links differ, so the pool's intervals include that difference. `pqlab compare` shows it."
     ]
 
 

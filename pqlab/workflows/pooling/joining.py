@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pqlab.errors import PqlabError, say, warn
 from pqlab.folders import new_folder
+from pqlab.link_records import LinkCheck
 from pqlab.results.names import distinct_name
 from pqlab.results.run import Run
 from pqlab.store import environments
@@ -106,10 +107,24 @@ def _pooled_manifest(runs: Sequence[Run]) -> dict[str, Any]:
     }
     if any(run.record.pqlab_environments for run in runs):
         manifest["pqlab_environments"] = [used.model_dump() for used in _environments_that_measured(runs)]
+    link_checks = _link_checks_of(runs)
+    if link_checks:
+        manifest["link_checks"] = [check.model_dump(mode="json") for check in link_checks]
     if smallest.record.design:
         energy_blocks = min(run.record.design.energy_blocks for run in runs if run.record.design)
         manifest["design"] = smallest.manifest["design"] | total | {"energy_blocks": energy_blocks}
     return manifest
+
+
+def _link_checks_of(runs: Sequence[Run]) -> list[LinkCheck]:
+    """List every run's checks of the link, under the pool's numbers for the replicates."""
+    checks = []
+    offsets = _Offsets()
+    for run in runs:
+        for check in run.record.link_checks:
+            checks.append(check.model_copy(update={"replicate": check.replicate + offsets.replicates}))
+        offsets = offsets.after(run.stored.all_trials)
+    return checks
 
 
 def _releases_that_measured(runs: Sequence[Run]) -> list[Release]:
