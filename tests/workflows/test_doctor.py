@@ -23,7 +23,7 @@ def test_every_check_runs_on_the_default_testbed():
     assert result.returncode == 0
     findings = json.loads(result.stdout)
     checks = {finding["check"] for finding in findings if finding["host"] == "client"}
-    assert checks == CHECKS | {"throttling", "steal time", "port"}
+    assert checks == CHECKS | {"throttling", "steal time", "port", "link", "probe"}
 
 
 def test_a_sick_pi_gets_a_cause_and_a_fix_for_each_fault(bench, tmp_path):
