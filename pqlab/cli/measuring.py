@@ -1,5 +1,6 @@
 """The commands that reach a testbed's hosts."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,10 @@ import pqlab
 from pqlab import discovery
 from pqlab.cli.options import Format, OptionalTestbed, Settings, Testbed, checked_format, given_testbed
 from pqlab.cli.printing import print_table, warn_about
-from pqlab.errors import PqlabError, choose
+from pqlab.errors import PqlabError, choose, say
+
+_DEFAULT_TESTBED = "loopback"
+_DEFAULT_FILE = Path("lab.yml")
 
 
 def run(
@@ -76,8 +80,55 @@ def doctor(testbed: OptionalTestbed = None, output_format: Format = "text") -> N
 
 
 def control_testbed(
-    action: Annotated[str, typer.Argument(help="up, status or down.")], testbed: Testbed = "loopback"
+    action: Annotated[str, typer.Argument(help="init, up, status or down.")],
+    hosts: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="For init: SSH aliases or user@host:port. The clients come first, the server last."
+        ),
+    ] = None,
+    core: Annotated[
+        str | None, typer.Option(help="For init: the host of the 5G core, which makes the path 5G.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="For init: the file to write. [default: lab.yml]")] = None,
+    testbed: Testbed = _DEFAULT_TESTBED,
 ) -> None:
-    """Start, show or stop a 5G testbed's core, gNB and UEs."""
+    """Write a testbed file for your hosts, or start, show or stop a 5G testbed's network."""
+    action = choose("action", action, ("init", "up", "status", "down"))
+    if action == "init":
+        if testbed != _DEFAULT_TESTBED:
+            raise PqlabError("`init` reads no testbed. Name the file to write with `--out`, not `--testbed`.")
+        _init_testbed(hosts or [], core, out or _DEFAULT_FILE)
+        return
+    if hosts or core or out:
+        raise PqlabError(
+            f"only `init` takes hosts, `--core` and `--out`. Write `pqlab testbed {action} --testbed FILE`."
+        )
     actions = {"up": pqlab.testbed_up, "status": pqlab.testbed_status, "down": pqlab.testbed_down}
-    print(actions[choose("action", action, actions)](testbed))
+    print(actions[action](testbed))
+
+
+def _init_testbed(destinations: list[str], core: str | None, out: Path) -> None:
+    """Write the file, run `doctor` on it, and name the next command."""
+    from pqlab.typed_input import user_path
+    from pqlab.workflows.new_testbed import inspection, writing
+
+    file = user_path(out)
+    writing.require_free(file)
+    writing.save(file, writing.testbed_text(inspection.inspect_hosts(destinations, core)))
+    checkup = pqlab.doctor(file)
+    print(checkup, flush=True)
+    option = shlex.join(["--testbed", str(file)])
+    try:
+        checkup.require_ok()
+    except PqlabError:
+        raise PqlabError(
+            f"{file} is written, but this testbed cannot measure yet. "
+            f"Put the errors above right, then run `pqlab doctor {option}`."
+        ) from None
+    if checkup.run_starts_network:
+        say(
+            f"next, install what docs/five-g-lab.md lists, and start the network with `pqlab testbed up {option}`"
+        )
+    else:
+        say(f"next, measure and build the paper with `pqlab paper {option}`")

@@ -1,0 +1,1 @@
+"""`pqlab testbed init`: look at some hosts, and write their testbed file."""
