@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 from support.labs import Bench
 from support.paths import REFERENCE
+from support.ssh_setups import SshSetup
 
 import pqlab
 
@@ -47,6 +48,12 @@ def nothing_slow_in_a_fast_test(monkeypatch, request):
 def bench(tmp_path):
     with contextlib.ExitStack() as started:
         yield Bench(tmp_path, started)
+
+
+@pytest.fixture
+def pi(tmp_path, monkeypatch):
+    with contextlib.ExitStack() as started:
+        yield SshSetup(tmp_path, started, monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -182,7 +182,7 @@ class Conversation:
 
     def _read_event(self) -> None:
         line = self._read_line()
-        if _EVENT_START not in line:  # The login shell may print something of its own.
+        if _EVENT_START not in line:  # A script, or a job that the login shell left running, may print too.
             return
         message = json.loads(line[line.index(_EVENT_START) :])
         fields = message["fields"]

@@ -22,13 +22,11 @@ _DEFAULT_WORKDIR = ".cache/pqlab"
 
 # Makes the folder $1, and prints four lines: its full path, the architecture, the user's id and the SSH addresses.
 _ENTER_WORKDIR = (
-    'mkdir -p -- "$1" && cd -- "$1" && echo && pwd && uname -m && id -u && echo "$SSH_CONNECTION"'
+    'mkdir -p -- "$1" && CDPATH= cd -- "$1" && pwd && uname -m && id -u && echo "$SSH_CONNECTION"'
 )
 # Moves the upload $1 to $2, and clears the folder $3 of uploads that a lost connection cut short.
 _INSTALL = """chmod 700 "$1" && mv -f "$1" "$2"
 find "$3" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
-# Removes the failed upload $1. SFTP does not say why a write failed, so it first writes more, to get the host's error.
-_DISCARD = 'head -c 1000000 /dev/zero >> "$1"; rm -f "$1"'
 # Ends the process $1, but only if that id still belongs to the agent $2.
 _END_STRAY = 'if [ "/proc/$1/exe" -ef "$2" ]; then kill -KILL "$1"; fi'
 
@@ -126,7 +124,6 @@ class Host:
                 raise PqlabError(
                     f"cannot use the folder {wanted} ({entered.stderr}). Give it another `workdir`."
                 )
-        # A login shell may print lines of its own first.
         self.workdir, self.architecture, user_id, connection = entered.output.splitlines()[-4:]
         self.is_root = user_id == "0"
         if not self.spec.is_local:
@@ -232,15 +229,10 @@ class Host:
         try:
             self.link.upload(binary, partial)
         except OSError as error:
-            cause = self.link.run("sh", "-c", _DISCARD, "sh", partial).stderr
-            if cause:
-                raise PqlabError(
-                    f"cannot upload the agent to {self.workdir} ({cause}). Free some space there, "
-                    "or set another `workdir`; for a built-in testbed, set TMPDIR."
-                ) from error
+            self.link.run("rm", "-f", "--", partial)
             raise PqlabError(
-                f"cannot upload the agent to {self.workdir}: {error}. Check that the disk has room, "
-                "that sshd offers SFTP and that the login shell prints nothing; or set another `workdir`."
+                f"cannot upload the agent to {self.workdir} ({error}). Free some space there, "
+                "or set another `workdir`; for a built-in testbed, set TMPDIR."
             ) from error
         self.link.run("sh", "-c", _INSTALL, "sh", partial, self._agent_path, self.workdir)
 

@@ -17,6 +17,8 @@ from pqlab.errors import HostError
 
 LINK_FAILURES = (OSError, EOFError, paramiko.SSHException)
 READ_BYTES = 1 << 20
+START_MARK = b"\x02pqlab\x02"
+"""Over SSH, this parts what the login shell prints from what the program does."""
 _KEPT_STDERR_BYTES = 500
 _MOST_OUTPUT_BYTES = 4 << 20
 _LAST_STDERR_PATIENCE_S = 0.2
@@ -61,7 +63,8 @@ class Process(ABC):
                 return
             if not chunk:
                 return
-            self._stderr_tail = (self._stderr_tail + chunk)[-_KEPT_STDERR_BYTES:]
+            _from_login_shell, _, stderr = (self._stderr_tail + chunk).rpartition(START_MARK)
+            self._stderr_tail = stderr[-_KEPT_STDERR_BYTES:]
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Completed:
 
     Attributes:
         status: Its exit status. 0 is success, and 127 means that the program was not found.
-        output: Its standard output, or the last 4 MB of it. Anything that the login shell prints comes first.
+        output: Its standard output, or the last 4 MB of it. What the login shell prints is left out.
         stderr: The last 500 bytes of its standard error, on one line.
     """
 

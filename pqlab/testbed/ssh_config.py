@@ -1,5 +1,6 @@
 """What `ssh` would do for a destination. OpenSSH itself is asked, so Include and Match work too."""
 
+import hashlib
 import os
 import pwd
 import re
@@ -19,6 +20,14 @@ INSTALL_OPENSSH = "Install OpenSSH's client, or run `make env`."
 _MOST_HOPS = 8
 _PATIENCE_S = 60  # A config's `Match exec` may probe a network.
 _SSH_PORT = 22
+_ADDRESS_FAMILIES = {"any": socket.AF_UNSPEC, "inet": socket.AF_INET, "inet6": socket.AF_INET6}
+# Settings with which `ssh` trusts a host that known_hosts lacks, and the value that turns each off.
+_OTHER_WAYS_TO_TRUST = {
+    "KnownHostsCommand": "none",
+    "VerifyHostKeyDNS": "no",
+    "NoHostAuthenticationForLocalhost": "no",
+    "ControlPath": "none",
+}
 _DESTINATION = re.compile(
     r"""
     (?: ssh:// )?
@@ -39,11 +48,27 @@ class Endpoint:
     user: str
     known_hosts_files: tuple[Path, ...]
     identity_files: tuple[Path, ...]
+    certificate_files: tuple[Path, ...] = ()
     identities_only: bool = False
+    key_algorithms: tuple[str, ...] | None = None
+    """Those with which the user's keys may sign. `None` allows all."""
+    pkcs11_provider: str | None = None
+    has_control_master: bool = False
+    """Whether `ssh` has an open connection to share, and so need not log in."""
+    authority_algorithms: tuple[str, ...] = ()
+    """Those with which a host's certificate may be signed."""
+    revoked_keys_files: tuple[Path, ...] = ()
+    settings_to_record_key: tuple[str, ...] = ()
+    """What `ssh` needs after `-o` to put an unknown host key in known_hosts."""
+    address_family: socket.AddressFamily = socket.AF_UNSPEC
+    bind_address: str | None = None
     agent_socket: str | None = None
     host_key_alias: str | None = None
     jump: "Endpoint | None" = None
     proxy_command: str | None = None
+    proxy_shell: str = "/bin/sh"
+    proxy_passes_socket: bool = False
+    """Whether the proxy hands over a connected socket and exits, as with ProxyUseFdpass."""
     ssh_command: str = "ssh"
     """What the user would type to reach it, for use in remedies."""
     copy_id_command: str = "ssh-copy-id"
@@ -53,6 +78,11 @@ class Endpoint:
     def port_and_user_options(self) -> list[str]:
         """The port and the user, as options for `ssh`."""
         return ["-p", str(self.port), "-l", self.user]
+
+    @property
+    def certified_name(self) -> str:
+        """The name that its host certificate must list."""
+        return self.host_key_alias or self.hostname
 
     @property
     def known_hosts_name(self) -> str:
@@ -101,6 +131,15 @@ class _Settings:
         """The value of a setting that may be absent or `none`."""
         return next((value for value in self.every(key) if value != "none"), None)
 
+    def names(self, key: str) -> tuple[str, ...]:
+        """The items of a setting that is a list with commas."""
+        listed = self.optional(key)
+        return tuple(listed.split(",")) if listed else ()
+
+    def files(self, key: str) -> tuple[Path, ...]:
+        """The files of a setting that may be given several times."""
+        return tuple(self.expand_path(name) for name in self.every(key) if name != "none")
+
     def expand(self, text: str) -> str:
         """Replace the TOKENS of ssh_config(5), such as %h."""
         local_host = socket.gethostname()
@@ -109,6 +148,7 @@ class _Settings:
             "%d": str(Path.home()),
             "%h": self.first("hostname"),
             "%i": str(os.getuid()),
+            "%j": self.optional("proxyjump") or "",
             "%k": self.optional("hostkeyalias") or self.typed_host,
             "%L": local_host.partition(".")[0],
             "%l": local_host,
@@ -117,17 +157,31 @@ class _Settings:
             "%r": self.first("user"),
             "%u": pwd.getpwuid(os.getuid()).pw_name,
         }
+        connection = "".join(tokens[token] for token in ("%l", "%h", "%p", "%r", "%j"))
+        tokens["%C"] = hashlib.sha1(os.fsencode(connection), usedforsecurity=False).hexdigest()
         return re.sub(r"%.", lambda token: tokens.get(token[0], token[0]), text)
 
     def expand_path(self, text: str) -> Path:
         """Replace tokens, variables and `~`."""
         return user_path(os.path.expandvars(self.expand(text)))
 
-    def known_hosts_files(self) -> tuple[Path, ...]:
-        listed = " ".join(self.every("userknownhostsfile") + self.every("globalknownhostsfile"))
-        # ssh prints them unquoted, so only a space before a path's start parts two of them.
-        names = re.split(r" (?=[/~])", listed)
+    def files_on_one_line(self, *keys: str) -> tuple[Path, ...]:
+        """The files of settings that list several on a line."""
+        names = []
+        for key in keys:
+            for line in self.every(key):
+                # ssh prints them unquoted, so only a space before a path's start parts two of them.
+                names += re.split(r" (?=[/~])", line)
         return tuple(_under_home(self.expand_path(name)) for name in names)
+
+    def settings_to_record_key(self) -> tuple[str, ...]:
+        settings = []
+        for key, off in _OTHER_WAYS_TO_TRUST.items():
+            if self.optional(key.lower()) not in (None, "no", "false"):
+                settings.append(f"{key}={off}")
+        if self.optional("stricthostkeychecking") == "true":
+            settings.append("StrictHostKeyChecking=ask")
+        return tuple(settings)
 
     def agent_socket(self) -> str | None:
         named = self.every("identityagent")
@@ -153,9 +207,14 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
     options = _flags({"-F": config_file, "-J": jumps, "-l": typed.user, "-p": typed.port})
     ssh_files.check_config(Path(config_file) if config_file else Path.home() / ".ssh" / "config")
     settings = _ask_ssh(options, typed.host)
-    known_hosts_files = settings.known_hosts_files()
-    identity_files = tuple(settings.expand_path(file) for file in settings.every("identityfile"))
-    ssh_files.check_key_files(known_hosts_files, identity_files)
+    known_hosts_files = settings.files_on_one_line("userknownhostsfile", "globalknownhostsfile")
+    revoked_keys_files = (
+        settings.files_on_one_line("revokedhostkeys") if settings.optional("revokedhostkeys") else ()
+    )
+    identity_files = settings.files("identityfile")
+    certificate_files = settings.files("certificatefile")
+    ssh_files.check_key_files(known_hosts_files, identity_files + certificate_files)
+    ssh_files.check_revocation_lists(revoked_keys_files)
 
     jump = None
     all_jumps = settings.optional("proxyjump")
@@ -170,11 +229,22 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
         user=settings.first("user"),
         known_hosts_files=known_hosts_files,
         identity_files=identity_files,
+        certificate_files=certificate_files,
+        key_algorithms=settings.names("pubkeyacceptedalgorithms") or None,
+        pkcs11_provider=settings.optional("pkcs11provider"),
+        has_control_master=any(map(os.path.exists, settings.files("controlpath"))),
+        authority_algorithms=settings.names("casignaturealgorithms"),
+        revoked_keys_files=revoked_keys_files,
+        settings_to_record_key=settings.settings_to_record_key(),
+        address_family=_ADDRESS_FAMILIES[settings.first("addressfamily")],
+        bind_address=settings.optional("bindaddress"),
         identities_only=settings.optional("identitiesonly") == "yes",
         agent_socket=settings.agent_socket(),
         host_key_alias=settings.optional("hostkeyalias"),
         jump=jump,
         proxy_command=settings.expand(proxy_command) if proxy_command else None,
+        proxy_shell=os.environ.get("SHELL") or "/bin/sh",
+        proxy_passes_socket=settings.optional("proxyusefdpass") == "yes",
         ssh_command=shlex.join(["ssh", *options, typed.host]),
         copy_id_command=shlex.join(["ssh-copy-id", *copy_id_options, typed.login]),
     )

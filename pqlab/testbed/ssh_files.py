@@ -15,6 +15,7 @@ MOST_CONFIG_FILES = 1000
 
 _KEY_LIMIT = SizeLimit(1_000_000, "It is no key, so correct IdentityFile or remove the file.")
 _KNOWN_HOSTS_LIMIT = SizeLimit(20_000_000, "Remove the hosts that you no longer use.")
+_REVOKED_KEYS_LIMIT = SizeLimit(20_000_000, "Correct RevokedHostKeys in your SSH config.")
 
 _INCLUDE = re.compile(r"^[ \t]*include[ \t=](.*)", re.IGNORECASE | re.MULTILINE)
 _WORD = re.compile(r"""#.*|"([^"]*)"|'([^']*)'|([^\s=]\S*)""")
@@ -60,5 +61,11 @@ def check_key_files(known_hosts_files: Iterable[Path], identity_files: Iterable[
     for file in known_hosts_files:
         refuse_oversized(file, _KNOWN_HOSTS_LIMIT)
     for file in identity_files:
-        for half in (file, Path(f"{file}.pub")):
+        for half in (file, Path(f"{file}.pub"), Path(f"{file}-cert.pub")):
             refuse_oversized(half, _KEY_LIMIT)
+
+
+def check_revocation_lists(files: Iterable[Path]) -> None:
+    """Refuse a file of RevokedHostKeys that is endless or too large."""
+    for file in files:
+        require_bounded_file(file, _REVOKED_KEYS_LIMIT)

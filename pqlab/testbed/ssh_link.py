@@ -2,30 +2,31 @@
 
 import contextlib
 import logging
-import shlex
 import socket
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import paramiko
 
-from pqlab.errors import HostError
-from pqlab.testbed import ssh_trust
-from pqlab.testbed.link import LINK_FAILURES, Link, Process, TooManySessionsError
+from pqlab.errors import HostError, PqlabError
+from pqlab.testbed import ssh_algorithms, ssh_login, ssh_shell, ssh_trust
+from pqlab.testbed.link import LINK_FAILURES, START_MARK, Link, Process, TooManySessionsError
 from pqlab.testbed.ssh_config import Endpoint
 from pqlab.testbed.ssh_transport import OrderlyTransport
 
 # Without a handler, paramiko prints a traceback for each failure that we report ourselves.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
+_LOST = "the SSH connection was lost. Check the host's power and network."
 _KEEPALIVE_S = 30
 # A forwarded connection must name where it came from, and nothing reads that.
 _NOMINAL_ORIGIN = ("127.0.0.1", 0)
 _NO_EXIT_STATUS = -1
+_UPLOAD_CHUNK_BYTES = 1 << 15
+_KEPT_SHELL_OUTPUT_BYTES = 300
 
 
 class SshLink(Link):
@@ -48,24 +49,27 @@ class SshLink(Link):
                 raise TooManySessionsError(
                     "sshd refused another session. Raise `MaxSessions` in its sshd_config."
                 ) from error
-            channel.exec_command(f"exec {shlex.join(arguments)}")
-        return _SshProcess(channel)
+            channel.exec_command(ssh_shell.command_line(arguments))
+        process = _SshProcess(channel)
+        self._await_start(process)
+        return process
 
     def upload(self, file: Path, destination: str) -> None:
-        refusal = None
-        with self._watched() as note_progress:
-            try:
-                channel = self._transport.open_session()
-                channel.invoke_subsystem("sftp")
-                # In a thread, because an interrupt within `put` leaves it waiting for the reply to half a packet.
-                with ThreadPoolExecutor(max_workers=1) as thread, paramiko.SFTPClient(channel) as sftp:
-                    thread.submit(sftp.put, str(file), destination, lambda *_: note_progress()).result()
-            except LINK_FAILURES as error:
-                if not self._transport.is_active():
-                    raise
-                refusal = error
-        if refusal:
-            raise OSError(f"SFTP failed ({refusal})")
+        # Not through SFTP, which a host may lack, and which any output of the login shell breaks.
+        content = file.read_bytes()
+        process = self.spawn(["sh", "-c", 'cat > "$1"', "sh", destination])
+        # If `cat` fails, the channel closes, and its status and message tell why.
+        with self._watched() as note_progress, contextlib.suppress(*LINK_FAILURES):
+            process.stream.settimeout(None)
+            for start in range(0, len(content), _UPLOAD_CHUNK_BYTES):
+                process.stream.sendall(content[start : start + _UPLOAD_CHUNK_BYTES])
+                note_progress()
+            process.close_input()
+        status = process.finish(self.patience_s)
+        if status is None:
+            raise HostError(_LOST)
+        if status != 0:
+            raise OSError(process.last_stderr() or "the write failed")
 
     def connect_to(self, hostname: str, port: int) -> paramiko.Channel:
         try:
@@ -77,6 +81,34 @@ class SshLink(Link):
 
     def close(self) -> None:
         self._opened.close()
+
+    def _await_start(self, process: Process) -> None:
+        """Read past whatever the login shell prints, up to the start of the program's own output."""
+        deadline = time.monotonic() + self.patience_s
+        process.stream.settimeout(self.patience_s)
+        printed = b""
+        with contextlib.suppress(TimeoutError):
+            while time.monotonic() < deadline:
+                byte = process.stream.recv(1)  # Any more might be the program's.
+                if not byte:
+                    break
+                printed = (printed + byte)[-_KEPT_SHELL_OUTPUT_BYTES:]
+                if printed.endswith(START_MARK):
+                    return
+        has_timed_out = time.monotonic() >= deadline
+        process.finish(0)
+        if not self._transport.is_active():
+            raise HostError(_LOST)
+        if has_timed_out:
+            raise HostError(
+                f"a command did not start in {self.patience_s:g} s. Check the host's power and network, and that "
+                "the login shell's start-up files neither wait for input nor start another shell."
+            )
+        said = " ".join([*printed.decode(errors="replace").split(), process.last_stderr()]).strip()
+        raise HostError(
+            f"the login shell ended without running pqlab's command (it said: {said or 'nothing'}). "
+            "Use an account that may run /bin/sh, with no forced command."
+        )
 
     @contextlib.contextmanager
     def _watched(self) -> Iterator[Callable[[], None]]:
@@ -101,7 +133,7 @@ class SshLink(Link):
         try:
             yield note_progress
         except LINK_FAILURES as error:
-            raise HostError("the SSH connection was lost. Check the host's power and network.") from error
+            raise HostError(_LOST) from error
         finally:
             done.set()
 
@@ -109,21 +141,30 @@ class SshLink(Link):
         known = ssh_trust.known_keys(endpoint)
         try:
             transport = self._opened.enter_context(OrderlyTransport(self._open_stream(endpoint)))
-            transport.banner_timeout = self.patience_s
-            transport.auth_timeout = self.patience_s
-            ssh_trust.prefer_known_key_types(transport, known)
-            transport.start_client(timeout=self.patience_s)
-            offered = transport.get_remote_server_key()
-        except LINK_FAILURES as error:
+            transport.host_key_algorithms = ssh_trust.in_order_of_trust(transport.host_key_algorithms, known)
+            self._exchange_keys(transport, endpoint)
+        except (*LINK_FAILURES, UnicodeError) as error:  # Python cannot encode some names for DNS.
             raise HostError(
-                f"cannot reach sshd at {endpoint.hostname} port {endpoint.port} ({error or 'no answer'}). "
+                f"cannot reach sshd at {endpoint.hostname} port {endpoint.port} ({str(error) or 'no answer'}). "
                 f"Check that the host is on, and that `{endpoint.ssh_command}` works."
             ) from error
-        ssh_trust.verify_host_key(endpoint, offered, known)
-        ssh_trust.log_in(transport, endpoint)
+        ssh_trust.verify_host(endpoint, transport.host_proof, known)
+        ssh_login.log_in(transport, endpoint, self.patience_s)
         # Keeps a NAT from forgetting the connection between jobs.
         transport.set_keepalive(_KEEPALIVE_S)
         return transport
+
+    def _exchange_keys(self, transport: OrderlyTransport, endpoint: Endpoint) -> None:
+        transport.banner_timeout = self.patience_s
+        try:
+            transport.start_client(timeout=self.patience_s)
+        except LINK_FAILURES as error:
+            reason = ssh_algorithms.why_incompatible(transport, endpoint)
+            if reason:
+                raise PqlabError(reason) from error
+            raise
+        if not transport.initial_kex_done:
+            raise TimeoutError
 
     def _open_stream(self, endpoint: Endpoint) -> socket.socket | paramiko.Channel:
         target = (endpoint.hostname, endpoint.port)
@@ -131,25 +172,47 @@ class SshLink(Link):
             jump = self._connect(endpoint.jump)
             return jump.open_channel("direct-tcpip", target, _NOMINAL_ORIGIN, timeout=self.patience_s)
         if endpoint.proxy_command:
-            return self._start_proxy(endpoint.proxy_command)
-        stream = self._opened.enter_context(socket.create_connection(target, timeout=self.patience_s))
+            return self._start_proxy(endpoint)
+        stream = self._opened.enter_context(self._dial(endpoint))
         # Otherwise each small message waits 40 ms for a delayed ACK.
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return stream
 
-    def _start_proxy(self, command: str) -> socket.socket:
+    def _dial(self, endpoint: Endpoint) -> socket.socket:
+        """Connect to the first of the host's addresses that answers, within AddressFamily and from BindAddress."""
+        source = (endpoint.bind_address, 0) if endpoint.bind_address else None
+        found = socket.getaddrinfo(
+            endpoint.hostname, endpoint.port, endpoint.address_family, socket.SOCK_STREAM
+        )
+        failure = OSError("it has no address")
+        for *_, address in found:
+            # Unlike the address's first part, this keeps the interface of a link-local address.
+            numeric_host, _port = socket.getnameinfo(address, socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)
+            try:
+                return socket.create_connection((numeric_host, endpoint.port), self.patience_s, source)
+            except OSError as error:
+                failure = error
+        raise failure
+
+    def _start_proxy(self, endpoint: Endpoint) -> socket.socket:
         ours, theirs = socket.socketpair()
         with theirs:
             proxy = subprocess.Popen(
-                f"exec {command}",
-                shell=True,
+                [endpoint.proxy_shell, "-c", f"exec {endpoint.proxy_command}"],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 start_new_session=True,
             )
         self._opened.callback(proxy.wait)
         self._opened.callback(proxy.kill)
-        return self._opened.enter_context(ours)
+        self._opened.enter_context(ours)
+        if not endpoint.proxy_passes_socket:
+            return ours
+        ours.settimeout(self.patience_s)
+        _message, descriptors, _flags, _address = socket.recv_fds(ours, bufsize=1, maxfds=1)
+        if not descriptors:
+            raise OSError("ProxyCommand passed no connection")
+        return self._opened.enter_context(socket.socket(fileno=descriptors[0]))
 
 
 class _SshProcess(Process):

@@ -1,23 +1,22 @@
-"""Checking a host's key against known_hosts, and logging in with ssh-agent or identity files."""
+"""Checking a host's key or certificate against known_hosts."""
 
-import contextlib
 import os
 import shlex
-import socket
 import subprocess
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import paramiko
-import paramiko.agent
-from paramiko.pkey import UnknownKeyType
-
 from pqlab.errors import PqlabError
+from pqlab.testbed import ssh_certificates
 from pqlab.testbed.programs import find_program
 from pqlab.testbed.ssh_config import INSTALL_OPENSSH, Endpoint
+from pqlab.testbed.ssh_keys import CERTIFICATE_SUFFIX, PublicKey, public_keys_in
+from pqlab.testbed.ssh_transport import HostProof
 
-_AGENT_PATIENCE_S = 60  # An agent may ask its user to confirm.
+_ORDINARY = ""
+_AUTHORITY = "@cert-authority"
+_REVOKED = "@revoked"
+_REVOCATION_LIST_MAGIC = b"SSHKRL\n\0"
 
 
 @dataclass(frozen=True)
@@ -26,127 +25,132 @@ class KnownKey:
 
     marker: str
     """`@revoked`, `@cert-authority`, or empty for an ordinary key."""
-    key_type: str
-    base64: str
+    key: PublicKey
+    name: str
+    """The host's name under which it was found."""
     file: Path
 
 
 def known_keys(endpoint: Endpoint) -> list[KnownKey]:
-    """List the keys on record for `endpoint`. ssh-keygen finds them, so hashed names and wildcards work."""
-    keygen = find_program("ssh-keygen", INSTALL_OPENSSH)
-    keys = []
-    for file in filter(Path.is_file, endpoint.known_hosts_files):
-        command = [keygen, "-F", endpoint.known_hosts_name, "-f", str(file)]
-        for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines():
-            if line.startswith("#"):
-                continue
-            words = line.split()
-            marker = words.pop(0) if line.startswith("@") else ""
-            if len(words) >= 3:
-                _names, key_type, base64 = words[:3]
-                keys.append(KnownKey(marker, key_type, base64, file))
-    return keys
+    """List the keys on record for `endpoint`. Like `ssh`, it also looks under the name without the port."""
+    known = _look_up(endpoint.known_hosts_name, endpoint)
+    if endpoint.host_key_alias or endpoint.known_hosts_name == endpoint.hostname:
+        return known
+    without_port = _look_up(endpoint.hostname, endpoint)
+    if _marked(known, _ORDINARY):
+        without_port = [line for line in without_port if line.marker != _ORDINARY]
+    return known + without_port
 
 
-def prefer_known_key_types(transport: paramiko.Transport, known: list[KnownKey]) -> None:
-    """Make `transport` ask first for the types of host key that are `known`, since a host has several."""
-    types = {key.key_type for key in known}
-    if "ssh-rsa" in types:
-        types |= {"rsa-sha2-512", "rsa-sha2-256"}
-    options = transport.get_security_options()
-    options.key_types = sorted(options.key_types, key=lambda key_type: key_type not in types)
+def in_order_of_trust(algorithms: tuple[str, ...], known: list[KnownKey]) -> tuple[str, ...]:
+    """Put first the host-key `algorithms` that can be checked against `known`, since a host has several keys."""
+    of_known_keys = set()
+    for key in _marked(known, _ORDINARY):
+        of_known_keys.update(key.algorithms)
+    has_authority = bool(_marked(known, _AUTHORITY))
+
+    def preference(algorithm: str) -> tuple[bool, bool]:
+        is_certified = has_authority and algorithm.endswith(CERTIFICATE_SUFFIX)
+        return is_certified, algorithm.removesuffix(CERTIFICATE_SUFFIX) in of_known_keys
+
+    return tuple(sorted(algorithms, key=preference, reverse=True))
 
 
-def verify_host_key(endpoint: Endpoint, offered: paramiko.PKey, known: list[KnownKey]) -> None:
-    """Refuse an `offered` key that is unknown, changed or revoked, whatever StrictHostKeyChecking says."""
-    name = endpoint.known_hosts_name
-    markers = {key.marker for key in known if key.base64 == offered.get_base64()}
-    if "@revoked" in markers:
-        raise PqlabError(
-            f"the host key of {name} is marked as revoked in known_hosts. Give the host a new key."
-        )
-    if "" in markers:  # It is listed as an ordinary key.
+def verify_host(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> None:
+    """Refuse a host whose key is unknown, changed or revoked, whatever StrictHostKeyChecking says."""
+    _refuse_revoked(endpoint, proof, _marked(known, _REVOKED))
+    if proof.key in _marked(known, _ORDINARY):
         return
-    accept = f"run `{endpoint.ssh_command}` once, compare the fingerprint and accept it"
-    if endpoint.known_hosts_files[0] == Path(os.devnull):
-        accept = f"remove `UserKnownHostsFile /dev/null` from your SSH config, then {accept}"
-    earlier_keys = [key for key in known if not key.marker]
-    if earlier_keys:
-        forget = shlex.join(["ssh-keygen", "-R", name, "-f", str(earlier_keys[0].file)])
+    name = endpoint.known_hosts_name
+    authorities = _marked(known, _AUTHORITY)
+    record = _how_to_record(endpoint, proof, known)
+    if authorities and proof.presented.is_certificate:
+        fault = ssh_certificates.why_no_proof_of_host(proof.presented, endpoint, authorities)
+        if not fault:
+            return
         raise PqlabError(
-            f"the host key of {name} has changed (it is now {offered.fingerprint}). "
-            f"If you reinstalled that host, run `{forget}`, then {accept}."
+            f"the host certificate of {name} {fault}. Have a new one issued for {endpoint.certified_name}. "
+            f"Or, to trust its key ({proof.key.fingerprint}), {record}."
         )
-    certificates = " pqlab cannot check host certificates, so list the key itself." if known else ""
+    if _earlier_keys(endpoint, known):
+        raise PqlabError(
+            f"the host key of {name} has changed (it is now {proof.key.fingerprint}). "
+            f"If you reinstalled that host, {record}."
+        )
     raise PqlabError(
-        f"the host key of {name} ({offered.fingerprint}) is unknown: "
-        f"to put it in known_hosts, {accept}.{certificates}"
+        f"the host key of {name} ({proof.key.fingerprint}) is unknown: to put it in known_hosts, {record}."
     )
 
 
-def log_in(transport: paramiko.Transport, endpoint: Endpoint) -> None:
-    """Authenticate `transport` as the user of `endpoint`, with the first key that the server accepts."""
-    file_keys = []
-    unreadable_files = []
-    for file in filter(Path.is_file, endpoint.identity_files):
-        try:
-            file_keys.append(paramiko.PKey.from_path(file))
-        except (TypeError, ValueError, OSError, paramiko.SSHException, UnknownKeyType):
-            unreadable_files.append(file)
+def _look_up(name: str, endpoint: Endpoint) -> list[KnownKey]:
+    """Have ssh-keygen find the lines for `name`, so that hashed names and patterns work."""
+    keygen = find_program("ssh-keygen", INSTALL_OPENSSH)
+    known = []
+    for file in filter(os.path.isfile, endpoint.known_hosts_files):
+        found = subprocess.run([keygen, "-q", "-F", name, "-f", file], capture_output=True, errors="replace")
+        for line in found.stdout.splitlines():
+            words = line.split()
+            marker = words.pop(0) if line.lstrip().startswith("@") else _ORDINARY
+            key = PublicKey.from_line(" ".join(words[1:]))
+            if key:
+                known.append(KnownKey(marker, key, name, file))
+    return known
 
-    with contextlib.closing(_Agent(endpoint.agent_socket)) as agent:
-        for key in _in_order_of_trial(endpoint, file_keys, agent.get_keys()):
-            with contextlib.suppress(paramiko.SSHException):
-                transport.auth_publickey(endpoint.user, key)
-            if transport.is_authenticated():
-                return
 
-    remedy = f"Install your key with `{endpoint.copy_id_command}`"
-    if unreadable_files:
-        remedy = (
-            f"{unreadable_files[0]} has a passphrase or an unusual format: load it with `ssh-add`. "
-            f"Or install your key with `{endpoint.copy_id_command}`"
+def _marked(known: list[KnownKey], marker: str) -> list[PublicKey]:
+    return [line.key for line in known if line.marker == marker]
+
+
+def _earlier_keys(endpoint: Endpoint, known: list[KnownKey]) -> list[KnownKey]:
+    """The ordinary keys under the host's full name. One without the port may be that of another sshd."""
+    return [line for line in known if line.marker == _ORDINARY and line.name == endpoint.known_hosts_name]
+
+
+def _refuse_revoked(endpoint: Endpoint, proof: HostProof, revoked_in_known_hosts: list[PublicKey]) -> None:
+    sources = ["known_hosts"] if _is_among(proof, revoked_in_known_hosts) else []
+    sources += [str(file) for file in endpoint.revoked_keys_files if _is_revoked_by(file, proof)]
+    if sources:
+        raise PqlabError(
+            f"the host key of {endpoint.known_hosts_name}, or its certificate or authority, is marked as revoked "
+            f"in {sources[0]}. Give the host a new key."
         )
-    raise PqlabError(
-        f"{endpoint.known_hosts_name} accepted no key for the user '{endpoint.user}', "
-        f"and pqlab never asks for a password. {remedy}."
-    )
 
 
-def _in_order_of_trial(
-    endpoint: Endpoint, file_keys: list[paramiko.PKey], agent_keys: Sequence[paramiko.PKey]
-) -> list[paramiko.PKey]:
-    """Order the keys to try. A server allows only a few tries, so the configured keys go first."""
-    configured = _public_halves(endpoint) | {key.get_base64() for key in file_keys}
-    keys = [key for key in agent_keys if key.get_base64() in configured]
-    keys += file_keys
-    if not endpoint.identities_only:
-        keys += [key for key in agent_keys if key.get_base64() not in configured]
-    return keys
+def _is_among(proof: HostProof, revoked: list[PublicKey]) -> bool:
+    """Whether the host's key, or the authority of its certificate, is one of `revoked`."""
+    for key in (proof.key, ssh_certificates.authority_of(proof.presented)):
+        if key and any(listed.stands_for(key) for listed in revoked):
+            return True
+    return False
 
 
-def _public_halves(endpoint: Endpoint) -> set[str]:
-    """The keys in the .pub files beside the identity files, which can be read without a passphrase."""
-    keys = set()
-    for identity_file in endpoint.identity_files:
-        public_file = Path(str(identity_file).removesuffix(".pub") + ".pub")
-        words = public_file.read_text().split() if public_file.is_file() else []
-        if len(words) >= 2:
-            keys.add(words[1])
-    return keys
+def _is_revoked_by(file: Path, proof: HostProof) -> bool:
+    """Check a file of RevokedHostKeys, which is a list of keys or OpenSSH's binary revocation list."""
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise PqlabError(
+            f"cannot read {file} ({error.strerror}). Correct RevokedHostKeys in your SSH config."
+        ) from error
+    if not content.startswith(_REVOCATION_LIST_MAGIC):
+        return _is_among(proof, public_keys_in(content))
+    command = [find_program("ssh-keygen", INSTALL_OPENSSH), "-Q", "-f", str(file), "/dev/stdin"]
+    return subprocess.run(command, input=proof.presented.line.encode(), capture_output=True).returncode != 0
 
 
-class _Agent(paramiko.agent.AgentSSH):
-    """The ssh-agent at a given socket. paramiko's own `Agent` knows only $SSH_AUTH_SOCK, not IdentityAgent."""
-
-    def __init__(self, socket_path: str | None) -> None:
-        super().__init__()
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(_AGENT_PATIENCE_S)
-        if socket_path:
-            with contextlib.suppress(OSError, paramiko.SSHException):  # ssh, too, goes on without it.
-                self._socket.connect(socket_path)
-                self._connect(self._socket)  # type: ignore[attr-defined]
-
-    def close(self) -> None:
-        self._socket.close()
+def _how_to_record(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> str:
+    """Give the steps that put the host's own key in known_hosts."""
+    steps = []
+    user_file = endpoint.known_hosts_files[0]
+    if str(user_file) in (os.devnull, "none"):
+        steps.append(f"remove `UserKnownHostsFile {user_file}` from your SSH config")
+    for file in dict.fromkeys(line.file for line in _earlier_keys(endpoint, known)):
+        steps.append(f"run `{shlex.join(['ssh-keygen', '-R', endpoint.known_hosts_name, '-f', str(file)])}`")
+    # Where `ssh` has another reason to trust the host, it would ask nothing and record nothing.
+    settings = list(endpoint.settings_to_record_key)
+    if proof.presented.is_certificate:
+        settings.append(f"HostKeyAlgorithms={proof.key.algorithms[0]}")
+    program, *arguments = shlex.split(endpoint.ssh_command)
+    command = shlex.join([program, *(f"-o{setting}" for setting in settings), *arguments])
+    steps.append(f"run `{command}` once, compare the fingerprint and accept it")
+    return ", then ".join(steps)

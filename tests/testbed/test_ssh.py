@@ -167,16 +167,16 @@ def test_listening_on_every_address_is_refused(bench):
 
 
 def test_an_interrupt_within_the_agents_upload_is_not_taken_for_a_lost_host(bench, monkeypatch):
-    write_all = paramiko.SFTPClient._write_all
+    write_all = paramiko.Packetizer.write_all
     has_interrupted = threading.Event()
 
-    def interrupt_within_a_packet(sftp, packet):
-        write_all(sftp, packet[:1000])
-        if len(packet) > 1000 and not has_interrupted.is_set():
+    def interrupt_within_a_packet(packetizer, packet):
+        write_all(packetizer, packet[:10_000])
+        if len(packet) > 10_000 and not has_interrupted.is_set():
             has_interrupted.set()
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        write_all(sftp, packet[1000:])
+        write_all(packetizer, packet[10_000:])
 
-    monkeypatch.setattr(paramiko.SFTPClient, "_write_all", interrupt_within_a_packet)
+    monkeypatch.setattr(paramiko.Packetizer, "write_all", interrupt_within_a_packet)
     with pytest.raises(KeyboardInterrupt):
         pqlab.doctor(bench.pair(silence_s=3))

@@ -1,0 +1,31 @@
+"""Starting a program through any login shell. sshd hands every command to that shell, as one line of text."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+
+from pqlab.testbed.link import START_MARK
+
+# Between single quotes, sh, csh and fish agree on printable ASCII, except for the backslash, the quote and `!`.
+_NEEDS_ESCAPE = re.compile(rb"[^ -~]|[\\'!]")
+_DECODE_AND_RUN = 'eval "$(printf %b "$@")"'
+_WORD_BYTES = 200  # BSD's csh refuses long words.
+
+
+def command_line(arguments: Sequence[str]) -> str:
+    """Write a line that runs `arguments` in the user's home, whichever shell reads it.
+
+    The login shell only starts /bin/sh. That writes `START_MARK` to both outputs, and then becomes the program.
+    """
+    mark = f"printf %s {shlex.quote(START_MARK.decode())}"
+    # A start-up file may have left the home.
+    script = os.fsencode(f"cd 2>/dev/null; {mark} >&2; {mark}; exec {shlex.join(arguments)}")
+    pieces = [script[start : start + _WORD_BYTES] for start in range(0, len(script), _WORD_BYTES)]
+    words = " ".join(f"'{_escape(piece)}'" for piece in pieces)
+    return f"exec /bin/sh -c '{_DECODE_AND_RUN}' sh {words}"
+
+
+def _escape(piece: bytes) -> str:
+    """Write each awkward byte in octal, which `printf %b` turns back."""
+    return _NEEDS_ESCAPE.sub(lambda byte: b"\\0%03o" % ord(byte[0]), piece).decode()
