@@ -25,6 +25,7 @@ _PACKAGES = (
     "iproute2",
     "ethtool",
     "iw",
+    "rfkill",
     "hostapd",
 )
 # Every megabyte is unpacked again at each boot.
@@ -99,4 +100,4 @@ def _prune_drivers(root: Path) -> None:
     for driver in list(modules.glob("kernel/drivers/**/*.ko.xz")):
         if driver.name.removesuffix(".ko.xz") not in _DRIVERS:
             driver.unlink()
-    subprocess.run(["depmod", "--basedir", root, modules.name], check=True)
+    subprocess.run(["/usr/sbin/depmod", "--basedir", root, modules.name], check=True)
