@@ -32,7 +32,9 @@ _DESTINATION = re.compile(
     r"""
     (?: ssh:// )?
     (?: (?P<user> \w[^\s:]* ) @ )?
-    (?: \[ (?P<ipv6> [\w:.%]+ ) \] | (?P<host> \w[\w+-]{0,62} (?:\.[\w+-]{1,63})* \.? ) )
+    (?: \[ (?P<ipv6> [\w:.%]+ ) \]
+      | (?P<host> (?:[\da-fA-F]*:){2,7} [\da-fA-F.]* (?:%[\w.-]+)?  # IPv6 as ssh takes it, with no port
+                | \w[\w+-]{0,62} (?:\.[\w+-]{1,63})* \.? ) )
     (?: : (?P<port> \d+ ) )?
     """,
     re.VERBOSE,

@@ -1,5 +1,6 @@
 """`pqlab testbed init`."""
 
+import ipaddress
 import os
 import shlex
 import sys
@@ -14,11 +15,12 @@ from support.sensors import stand_in_pi
 from pqlab.cli import measuring
 from pqlab.errors import PqlabError
 from pqlab.resources import shipped
-from pqlab.testbed import namespaces, spec
+from pqlab.testbed import namespaces, spec, ssh_config
+from pqlab.testbed.network_link.interfaces import Interface
 from pqlab.testbed.power import Meter
 from pqlab.testbed.sshd import sshd_on_a_pipe
 from pqlab.typed_input import parse_yaml
-from pqlab.workflows.new_testbed import inspection, writing
+from pqlab.workflows.new_testbed import inspection, wired_address, writing
 from pqlab.workflows.new_testbed.inspection import FoundHost
 
 PI_5 = "Raspberry Pi 5 Model B Rev 1.0"
@@ -91,6 +93,13 @@ def test_a_core_makes_a_5g_path_whose_ran_is_not_declared_real(pis, bench, tmp_p
     assert result.stderr.endswith("`pqlab testbed up --testbed lab.yml`\n")
 
 
+def test_a_server_behind_a_forwarded_port_gets_its_wired_address(pis, bench):
+    config = bench.ssh_folder / "config"
+    config.write_text(config.read_text().replace("198.51.100.2", "127.0.0.1"))
+    client, server = inspection.inspect_hosts(["pi-a", "pi-b"], core=None)
+    assert (client.wired_address, server.wired_address) == (None, "198.51.100.2")
+
+
 def test_one_machine_under_two_names_is_refused(bench):
     bench.host("pi-a", {"HOME": str(bench.folder)})
     bench.host("pi-a-again", {"HOME": str(bench.folder)})
@@ -147,6 +156,52 @@ def meters(pmic, rapl="absent"):
 def test_the_sensor_is_one_that_works_or_a_pi_5s_pmic(machine, found, expected):
     chosen = inspection.choose_sensor(machine, found)
     assert (chosen and chosen.sensor) == expected
+
+
+def interfaces(up=True, **addresses_by_kind):
+    found = []
+    for kind, addresses in addresses_by_kind.items():
+        parsed = tuple(ipaddress.ip_interface(address) for address in addresses.split())
+        found.append(Interface(f"{kind}0", kind, parsed, up))
+    return found
+
+
+ON_WIFI = interfaces(wifi="192.0.2.2/24")
+CLIENT = interfaces(wifi="192.0.2.1/24", ethernet="fe80::1/64 2001:db8::1/64 198.51.100.1/24")
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("own", "client", "expected"),
+    [
+        (ON_WIFI + interfaces(ethernet="fe80::2/64 2001:db8::2/64 198.51.100.2/24"), CLIENT, "198.51.100.2"),
+        (ON_WIFI + interfaces(ethernet="fe80::2/64 2001:db8::2/64"), CLIENT, "2001:db8::2"),
+        (ON_WIFI + interfaces(ethernet="192.0.2.3/24"), CLIENT, "192.0.2.3"),
+        (ON_WIFI + interfaces(ethernet="fe80::2/64"), CLIENT, None),
+        (ON_WIFI + interfaces(up=False, ethernet="198.51.100.2/24"), CLIENT, None),
+        (ON_WIFI + interfaces(ethernet="203.0.113.2/24"), CLIENT, None),
+        (ON_WIFI + interfaces(virtual="203.0.113.1/24"), CLIENT + interfaces(virtual="203.0.113.1/24"), None),
+        (interfaces(tunnel="192.0.2.2/32", ethernet="198.51.100.2/24"), CLIENT, "198.51.100.2"),
+        (interfaces(ethernet="192.0.2.2/24 198.51.100.2/24"), CLIENT, None),
+        (
+            interfaces(virtual="192.0.2.2/24 198.51.100.2/24"),
+            interfaces(virtual="192.0.2.2/24 198.51.100.1/24"),
+            "198.51.100.2",
+        ),
+    ],
+)
+def test_a_wired_address_that_the_client_shares_replaces_a_detour(own, client, expected):
+    chosen = wired_address.choose_address(ipaddress.ip_address("192.0.2.2"), own, [client])
+    assert (chosen and str(chosen)) == expected
+
+
+@pytest.mark.parametrize(
+    ("destination", "expected"),
+    [("pi@::1", ("::1", 22)), ("pi@2001:db8::22", ("2001:db8::22", 22)), ("pi@[::1]:2222", ("::1", 2222))],
+)
+def test_an_ipv6_destination_needs_brackets_only_for_a_port(destination, expected):
+    endpoint = ssh_config.resolve(destination)
+    assert (endpoint.hostname, endpoint.port) == expected
 
 
 AWKWARD = ["[::1]:22", "pi@[fe80::1%eth0]", "null", "no", "010", "*a", "a: b", "a #b", "é@pi", "a\nb: c"]

@@ -11,6 +11,7 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.power import Meter
 from pqlab.testbed.spec import MEASURING_ROLES, TestbedSpec
 from pqlab.testbed.testbeds import Testbed
+from pqlab.workflows.new_testbed.wired_address import find_wired_address
 
 _PI = re.compile(r"Raspberry Pi ")
 _PI_WITH_PMIC = re.compile(r"Raspberry Pi (5|Compute Module 5)")
@@ -44,7 +45,7 @@ def inspect_hosts(destinations: Sequence[str], core: str | None) -> list[FoundHo
         for first, second in itertools.combinations(facts, 2):
             if facts[first].shares_network_with(facts[second]):
                 raise _named_twice(f"{first} and {second} are the same machine")
-        return [_describe(host, facts[host.name]) for host in hosts]
+        return [_describe(host, facts[host.name], hosts) for host in hosts]
 
 
 def _provisional_testbed(destinations: Sequence[str], core: str | None) -> Testbed:
@@ -86,12 +87,15 @@ def _log_in(host: Host) -> Facts:
         raise PqlabError(f"{error} {_NOTHING_WRITTEN}") from error
 
 
-def _describe(host: Host, facts: Facts) -> FoundHost:
+def _describe(host: Host, facts: Facts, hosts: list[Host]) -> FoundHost:
     sensor = None
     if host.spec.role in MEASURING_ROLES:
         sensor = choose_sensor(facts.identity.cpu or "", facts.state.meters)
     machine = facts.identity.cpu or host.architecture
-    return FoundHost(host.spec.role, host.spec.ssh, machine, sensor)
+    address = None
+    if host.spec.role != "client":
+        address = find_wired_address(host, [other for other in hosts if other.spec.role == "client"])
+    return FoundHost(host.spec.role, host.spec.ssh, machine, sensor, address)
 
 
 def choose_sensor(machine: str, meters: Sequence[Meter]) -> Meter | None:

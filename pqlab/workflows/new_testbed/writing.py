@@ -39,7 +39,9 @@ def testbed_text(hosts: Sequence[FoundHost]) -> str:
 def _host_lines(host: FoundHost) -> list[str]:
     lines = [f"role: {host.role}  # {_ROLES[host.role]}", _pair("ssh", host.ssh)]
     if host.wired_address:
-        lines.append(f"{_pair('address', host.wired_address)}  # its wired address; SSH arrived over Wi-Fi")
+        lines.append(
+            f"{_pair('address', host.wired_address)}  # its wired address; SSH reached it another way"
+        )
     if host.sensor:
         remark = "the sensor that measures its energy"
         if host.sensor.power_mw is None:
