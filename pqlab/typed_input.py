@@ -193,7 +193,7 @@ class TypedModel(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
         place = ".".join(step for step in problem["loc"] if isinstance(step, str))
-        parts = [part for part in (origin, place, _describe_problem(problem)) if part]
+        parts = [part for part in (origin, place, cls._explain_problem(problem)) if part]
         raise PqlabError(": ".join(parts))
 
     @classmethod
@@ -207,7 +207,7 @@ class TypedModel(pydantic.BaseModel):
         for key, value in typed.items():
             field = fold_key(key)
             if field not in cls.model_fields:
-                raise PqlabError(unknown_name(cls._key_noun(), key, cls.model_fields))
+                raise PqlabError(cls._explain_unknown_key(key))
             if field in by_field:
                 raise PqlabError(f"'{key}' appears twice. Keep one.")
             by_field[field] = value
@@ -222,6 +222,14 @@ class TypedModel(pydantic.BaseModel):
             return cls.check_keys(typed)
         except PqlabError as error:
             raise ValueError(str(error)) from None  # pydantic adds the place to a ValueError.
+
+    @classmethod
+    def _explain_problem(cls, problem: ErrorDetails) -> str:
+        return _describe_problem(problem)
+
+    @classmethod
+    def _explain_unknown_key(cls, key: str) -> str:
+        return unknown_name(cls._key_noun(), key, cls.model_fields)
 
     @classmethod
     def _key_noun(cls) -> str:

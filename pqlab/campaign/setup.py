@@ -23,6 +23,7 @@ from pqlab.testbed import health
 from pqlab.testbed.five_g import modem
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.network_link.findings import check_links
+from pqlab.testbed.unused_keys import check_keys
 
 
 def describe_setup(study: Study[Any], lab: Lab) -> dict[str, Any]:
@@ -121,11 +122,10 @@ def check_hosts(study: Study[Any], lab: Lab, link: LinkCheck) -> list[health.Fin
 
 
 def explain_labels(lab: Lab) -> None:
-    """Say if the run's energy or its path will be labelled otherwise than the user may expect."""
+    """Say if the run's energy, its path or a key of the testbed file will not be as the user may expect."""
     server = lab.server.name
     power = health.check_power(server, lab.facts[server], lab.power[server])
     if power.level == "note":
         say(str(power))
-    declared_path = lab.testbed.spec.path
-    if lab.needs_path and not lab.testbed.is_one_machine_5g and lab.path != declared_path:
-        warn(f"the traffic crosses {lab.path}, not {declared_path}, and the run is labelled so.")
+    for finding in check_keys(lab):
+        warn(str(finding))

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from pqlab.errors import unknown_name
-from pqlab.typed_input import TypedModel, one_of
+from pqlab.testbed.sections import Section
+from pqlab.typed_input import one_of
 
 CALLEES = ("nrf", "ausf", "nssf", "pcf", "udm", "udr")
 SOFTWARE = {"free5gc": "free5GC", "open5gs": "Open5GS", "sd-core": "SD-Core"}
@@ -48,8 +49,10 @@ def _addresses_by_scheme(function: str, urls: list[Any]) -> dict[str, str]:
     return addresses
 
 
-class SbiSpec(TypedModel):
+class SbiSpec(Section):
     """The `sbi` section, whose addresses and files are as the core's host sees them. See docs/sidecar.md."""
+
+    place = "under `sbi`"
 
     software: Annotated[str, one_of("core", *SOFTWARE)]
     version: str = Field(default="", max_length=40)

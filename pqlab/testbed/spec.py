@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
-from ipaddress import IPv4Network
+from ipaddress import IPv4Interface, IPv4Network
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from pqlab.errors import PqlabError
 from pqlab.testbed.sbi_spec import SbiSpec
-from pqlab.typed_input import TypedModel, as_list, one_of, read_yaml_file, user_path
+from pqlab.testbed.sections import SSH_EXAMPLE, Section
+from pqlab.typed_input import as_list, one_of, read_yaml_file, user_path
 
 MOST_HOSTS = 64
 MEASURING_ROLES = ("server", "client")
@@ -22,10 +23,34 @@ _NO_MODEMS = r"lo|(wg|tun|tap|br|virbr|docker)\d+|(tailscale|zt|wl|veth|br-).*"
 _NO_SLICE_DIFFERENTIATOR = "ffffff"
 _LONGEST_SUBNET_PREFIX = 24
 _MOST_DESTINATION_CHARACTERS = 1000
+_DNN = r"[A-Za-z0-9][A-Za-z0-9.-]{0,62}"
 _MONGODB_URI = r"mongodb://([^@/?#\[\]\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w-]*(\?[^@#\s]*)?)?"
 
 _SHELL_OPERATORS = ("|", "||", "&&", ";", "<", ">", "2>&1")
 _POWER_COMMAND_EXAMPLE = "`power: {name: USB meter, command: [read-watts, /dev/ttyUSB0]}`"
+
+
+def _matching(pattern: str, in_words: str) -> AfterValidator:
+    """Make a validator for a text that must match `pattern`. Its message gives the rule `in_words`."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"write {in_words}.")
+        return text
+
+    return AfterValidator(check)
+
+
+def _subnet(typed: object) -> IPv4Network:
+    try:
+        written = IPv4Interface(str(typed).strip())
+    except ValueError:
+        raise ValueError("write an IPv4 subnet, such as 10.45.0.0/16.") from None
+    if written.network.prefixlen > _LONGEST_SUBNET_PREFIX:
+        raise ValueError(f"the subnet {written.network} is too small. Write one like 10.45.0.0/16.")
+    if written.ip != written.network.network_address:
+        raise ValueError(f"{written} is one address in a subnet. Write the subnet itself, {written.network}.")
+    return written.network
 
 
 def _checked_tunnel(name: str) -> str:
@@ -76,8 +101,10 @@ def _command_words(typed: object) -> list[str]:
     return words
 
 
-class PowerCommand(TypedModel):
+class PowerCommand(Section):
     """A power sensor that is a program on the host. It keeps running, and prints watts, one number to a line."""
+
+    place = "under a host's `power`"
 
     name: str = Field(min_length=1, max_length=60)
     """As captions call the sensor."""
@@ -101,16 +128,20 @@ def _power_source(typed: object) -> str | PowerCommand:
         raise ValueError(str(error)) from None  # pydantic adds the place to a ValueError.
 
 
-class PowerModel(TypedModel):
+class PowerModel(Section):
     """Watts = `idle_w` + `busy_core_w` × busy cores, for a host that has no sensor."""
+
+    place = "under a host's `power_model`"
 
     idle_w: float = Field(ge=0)
     busy_core_w: float = Field(gt=0)
     source: str = "declared in the testbed file"
 
 
-class HostSpec(TypedModel):
+class HostSpec(Section):
     """One entry under `hosts`. docs/testbeds.md explains each key."""
+
+    place = "under a host"
 
     role: Annotated[str, one_of("role", "client", "server", "core", "gnb")]
     ssh: str = Field(min_length=1, max_length=_MOST_DESTINATION_CHARACTERS)
@@ -146,7 +177,11 @@ class HostSpec(TypedModel):
     @model_validator(mode="after")
     def _only_a_server_listens(self) -> Self:
         if self.role == "client" and (self.address or self.port):
-            raise ValueError("`address` and `port` say where the server listens. Move them to the server.")
+            key = "address" if self.address else "port"
+            raise ValueError(
+                f"a client has no `{key}`. If that is how pqlab logs in, write it under `ssh`, as in {SSH_EXAMPLE}. "
+                "If it is where the server listens, move it to the server."
+            )
         return self
 
     @model_validator(mode="after")
@@ -174,16 +209,22 @@ class HostSpec(TypedModel):
         return self
 
 
-class FiveGSpec(TypedModel):
+class FiveGSpec(Section):
     """The network that `pqlab testbed up` builds, or that its UEs join. docs/five-g-lab.md explains each key."""
 
-    mcc: str = Field(default="999", pattern=r"^\d{3}$")
-    mnc: str = Field(default="70", pattern=r"^\d{2,3}$")
+    place = "under `five_g`"
+
+    mcc: Annotated[str, _matching(r"[0-9]{3}", "three digits with any leading zeros, such as 001")] = "999"
+    mnc: Annotated[
+        str, _matching(r"[0-9]{2,3}", "two or three digits with any leading zeros, such as 01")
+    ] = "70"
     tac: int = Field(default=1, ge=1, lt=2**24 - 2)
     sst: int = Field(default=1, ge=1, le=255)
     sd: Annotated[str | None, BeforeValidator(_slice_differentiator)] = None
-    dnn: str = Field(default="internet", pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,62}$")
-    subnet: IPv4Network = IPv4Network("10.45.0.0/16")
+    dnn: Annotated[str, _matching(_DNN, "up to 63 letters, digits, dots and hyphens, such as internet")] = (
+        "internet"
+    )
+    subnet: Annotated[IPv4Network, BeforeValidator(_subnet)] = IPv4Network("10.45.0.0/16")
     first_msin: int = Field(default=7701, ge=1, lt=10**9 - MOST_HOSTS)
     mongodb: str = Field(default="mongodb://localhost/open5gs", repr=False)
     patience_s: float = Field(default=60, ge=1, le=600)
@@ -191,9 +232,7 @@ class FiveGSpec(TypedModel):
     ran: Annotated[str, one_of("kind of RAN", *RANS)] = "emulated"
 
     @model_validator(mode="after")
-    def _addresses_are_usable(self) -> Self:
-        if self.subnet.prefixlen > _LONGEST_SUBNET_PREFIX:
-            raise ValueError(f"the subnet {self.subnet} is too small. Write one like 10.45.0.0/16.")
+    def _database_address_is_usable(self) -> Self:
         if not re.fullmatch(_MONGODB_URI, self.mongodb):
             # The message does not quote the URI, which may hold a password.
             raise ValueError(
@@ -203,8 +242,10 @@ class FiveGSpec(TypedModel):
         return self
 
 
-class TestbedSpec(TypedModel):
+class TestbedSpec(Section):
     """A whole testbed file. docs/testbeds.md explains each key."""
+
+    place = "at the top level of the file"
 
     path: Annotated[str, one_of("path", "lan", "5g", "loopback")] = "lan"
     hosts: dict[str, HostSpec] = Field(max_length=MOST_HOSTS)
@@ -212,6 +253,11 @@ class TestbedSpec(TypedModel):
     sbi: SbiSpec | None = None
     ssh_config: str | None = None
     silence_s: float = Field(default=15, ge=1, le=600)
+
+    @property
+    def is_only_a_core(self) -> bool:
+        """Whether the only host is the core, which `sbi` allows."""
+        return self.sbi is not None and [host.role for host in self.hosts.values()] == ["core"]
 
     def on_the_core_host(self) -> Self:
         """Put the client and the server on the core's host, each with an SSH connection of its own."""
@@ -227,9 +273,8 @@ class TestbedSpec(TypedModel):
         roles = [host.role for host in self.hosts.values()]
         if self.sbi and "core" not in roles:
             raise ValueError("hosts: `sbi` names the functions of a host with `role: core`. Add that host.")
-        is_only_a_core = self.sbi and roles == ["core"]
         has_both_ends = roles.count("server") == 1 and "client" in roles
-        if not (has_both_ends or is_only_a_core):
+        if not (has_both_ends or self.is_only_a_core):
             raise ValueError(
                 "hosts: there must be one host with `role: server` and at least one with `role: client`; "
                 f"found {roles.count('server')} and {roles.count('client')}."
@@ -269,8 +314,6 @@ def read_testbed_file(file: Path) -> TestbedSpec:
     """Read and check a testbed `file`."""
     typed = read_yaml_file(file) or {}
     spec = TestbedSpec.check(typed, str(file))
-    if len(spec.hosts) == 1:  # Only a core with an `sbi` section may stand alone.
-        spec = spec.on_the_core_host()
     if spec.ssh_config is None:
         return spec
     ssh_config = file.parent / user_path(spec.ssh_config)

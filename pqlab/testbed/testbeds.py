@@ -51,11 +51,13 @@ class Testbed(ShownAsTable):
         name: The name of a built-in testbed, or of the testbed's file.
         spec: The keys of the testbed file.
         built_in: Whether pqlab starts the hosts itself, on this machine.
+        as_written: The file's keys, before a study or `--path` changed any. `None` without a file.
     """
 
     name: str
     spec: TestbedSpec
     built_in: bool
+    as_written: TestbedSpec | None = None
 
     def overview(self) -> "pd.DataFrame":
         """List the hosts, one to a row."""
@@ -209,7 +211,8 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
                 f"{file.name}: the host {host_name}, whose `ssh` is `local`,",
                 "Set its `ssh` to a Linux host, or write a new file with `pqlab testbed init HOST HOST`.",
             )
-    return Testbed(file.name, spec, built_in=False)
+    placed = spec.on_the_core_host() if spec.is_only_a_core else spec
+    return Testbed(file.name, placed, built_in=False, as_written=spec)
 
 
 def _built_in_spec(name: str) -> TestbedSpec:

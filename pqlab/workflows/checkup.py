@@ -22,6 +22,7 @@ from pqlab.testbed.lab import Lab
 from pqlab.testbed.network_link.findings import check_links
 from pqlab.testbed.network_link.probe import examine_link
 from pqlab.testbed.testbeds import Testbed
+from pqlab.testbed.unused_keys import check_keys
 from pqlab.text.formatting import counted
 from pqlab.tls import handshake_trial
 
@@ -93,6 +94,7 @@ def examine(testbed: Testbed) -> Checkup:
             findings += _examine_host(lab, host)
         if lab.server.name in lab.facts:
             findings += _examine_path(lab)
+        findings += check_keys(lab)
         run_starts_network = _run_starts_network(lab, findings)
     return Checkup((*findings, *_examine_newest_run(testbed)), run_starts_network)
 

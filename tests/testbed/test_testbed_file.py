@@ -1,5 +1,6 @@
 """A testbed file, as people write it and save it."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pqlab
+from pqlab.testbed.sections import Section
 from pqlab.testbed.spec import read_testbed_file
 
 pytestmark = pytest.mark.fast
@@ -106,3 +108,69 @@ def test_a_testbed_file_means_the_same_however_it_is_saved(names, case, newline,
         file.write_text(repeated, encoding=encoding, newline=newline)
         with pytest.raises(pqlab.PqlabError, match="appears twice"):
             read_testbed_file(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (
+            CLEAN.replace("ssh: pi-a", "host: 127.0.0.1"),
+            "unknown key 'host'. How pqlab logs in goes under a host's `ssh`",
+        ),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, User: pi"), "goes under a host's `ssh`"),
+        (
+            CLEAN.replace("ssh: pi-a", "ssh: a, port: 2222"),
+            "a client has no `port`. If that is how pqlab logs in",
+        ),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, password: x"), "ssh-copy-id"),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, IdentityFile: k"), "~/.ssh/config"),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, tunnel: wwan0"), "use `interface` instead"),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, ran: real"), "'ran' belongs under `five_g`"),
+        (CLEAN.replace("ssh: pi-a", "ssh: a, idle_w: 2"), "'idle_w' belongs under a host's `power_model`"),
+        (CLEAN.replace("ssh: pi-a", "ssh: [a]"), "in quotes"),
+        (CLEAN.replace("hosts", "host"), "Did you mean 'hosts'?"),
+        (CLEAN + "power: pmic", "'power' belongs under a host."),
+        (CLEAN + "5G: {tac: 7}", "is called `five_g`"),
+        (CLEAN + "five_g: {apn: lab}", "Write it as `dnn`"),
+        (CLEAN + "five_g: {mcc: 1}", "five_g.mcc: write three digits with any leading zeros, such as 001."),
+        (CLEAN + "five_g: {subnet: 10.45.0.1/16}", "Write the subnet itself, 10.45.0.0/16."),
+        (CLEAN + "silence_s: 15 s", "silence_s: write a number without a unit"),
+        (CLEAN + "silence_s: 601", "silence_s: write a number of at most 600."),
+    ],
+    ids=lambda value: str(value)[-40:],
+)
+def test_a_hint_points_to_the_right_key_or_value(text, says):
+    with pytest.raises(pqlab.PqlabError) as refusal:
+        load_text(text)
+    assert says in str(refusal.value)
+
+
+WRONG_VALUES = ["", "?!", "-1", "1.5", "9" * 5000, "nan", "x" * 1001, [], ["a"], [["a"]], [None], {"a": "b"}]
+# What pydantic's own messages and a regular expression have in them.
+RAW_WORDING = re.compile(r"should|Input|String|valid [a-zI]|pattern|\\d|\^|validation|[Uu]nable to")
+
+
+@pytest.mark.parametrize("section", Section.__subclasses__(), ids=lambda section: section.__name__)
+def test_no_wrong_value_of_any_key_gets_raw_wording(section):
+    valid = {
+        "name": "meter",
+        "command": "watts",
+        "idle_w": "1",
+        "busy_core_w": "1",
+        "role": "server",
+        "ssh": "a",
+        "software": "open5gs",
+        "functions": {"nrf": "http://127.0.0.10:7777"},
+        "hosts": yaml.safe_load(CLEAN)["hosts"],
+    }
+    required = {key: value for key, value in valid.items() if key in section.model_fields}
+    section.check(required, "")
+    for key in section.model_fields:
+        messages = []
+        for value in WRONG_VALUES:
+            try:
+                section.check(required | {key: value}, "")
+            except pqlab.PqlabError as error:
+                messages.append(str(error))
+        assert messages, key
+        assert [message for message in messages if RAW_WORDING.search(message)] == []
