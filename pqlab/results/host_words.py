@@ -49,18 +49,24 @@ def describe_machine(host: HostIdentity) -> str:
     return words
 
 
+def describe_machine_fully(host: HostIdentity) -> str:
+    """Name the CPU, count its cores, and add its architecture and its governor."""
+    words = describe_machine(host)
+    # An Arm kernel may name no CPU, and the architecture then stands in its place already.
+    if host.cpu and host.architecture:
+        words += f", {host.architecture}"
+    if host.governor:
+        words += f", governor {host.governor}"
+    return words
+
+
 def describe_role(manifest: MeasuredManifest, role: str) -> str:
     """Describe each machine in a role, with its architecture and its governor."""
     machines = []
     for name in manifest.hosts_in_role(role):
-        host = manifest.hosts[name]
-        words = describe_machine(host)
+        words = describe_machine_fully(manifest.hosts[name])
         if name != role:
             words = f"{name}: {words}"
-        if host.architecture:
-            words += f", {host.architecture}"
-        if host.governor:
-            words += f", governor {host.governor}"
         machines.append(words)
     return "; ".join(machines)
 

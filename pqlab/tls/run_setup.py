@@ -5,7 +5,14 @@ from typing import Any
 
 from pqlab.analysis.power import NOT_MEASURED, PowerSource
 from pqlab.records import HostRecord
-from pqlab.results.host_words import describe_machine, describe_path, describe_power, host_in_words, path_rows
+from pqlab.results.host_words import (
+    describe_machine,
+    describe_path,
+    describe_power,
+    describe_role,
+    host_in_words,
+    path_rows,
+)
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.tls import harness_words
 from pqlab.tls.harness import harness_of
@@ -50,8 +57,8 @@ def describe_stacks(manifest: MeasuredManifest, used: Sequence[str]) -> str:
 def describe_hosts(manifest: MeasuredManifest, used: Sequence[str]) -> dict[str, str]:
     """Make the rows that start every TLS study's set-up: the machines, the path, and the `used` algorithms' code."""
     rows = {
-        "server": _describe_machines(manifest, "server"),
-        "client": _describe_machines(manifest, "client"),
+        "server": describe_role(manifest, "server"),
+        "client": describe_role(manifest, "client"),
     }
     for name, host in manifest.network_hosts.items():
         role = "gNB" if host.role == "gnb" else host.role
@@ -120,19 +127,6 @@ def _describe_stack(host: HostRecord, used: Sequence[str]) -> str:
         if library != "rustls" and is_used:
             libraries.append(f"{library} {version}")
     return f"rustls {host.libraries['rustls']} with {', '.join(libraries)}"
-
-
-def _describe_machines(manifest: MeasuredManifest, role: str) -> str:
-    machines = []
-    for name in manifest.hosts_in_role(role):
-        host = manifest.hosts[name]
-        words = describe_machine(host)
-        if host.architecture:
-            words += f", {host.architecture}"
-        if host.governor:
-            words += f", governor {host.governor}"
-        machines.append(words if name == role else f"{name}: {words}")
-    return "; ".join(machines)
 
 
 def _describe_implementations(manifest: MeasuredManifest, used: Sequence[str]) -> str:

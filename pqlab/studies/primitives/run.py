@@ -177,10 +177,7 @@ class PrimitiveRun(PrimitiveResults, Run):
             who = listed(host_words.host_in_words(name) for name in names)
             if len(names) > 1:
                 who += ", which are one machine and took turns"
-            host = self.record.hosts[names[0]]
-            hardware = f"{host_words.describe_machine(host)}, {host.architecture}"
-            if host.governor:
-                hardware += f", governor {host.governor}"
+            hardware = host_words.describe_machine_fully(self.record.hosts[names[0]])
             descriptions.append(f"{who} ({hardware})")
         return "; ".join(descriptions)
 
