@@ -12,7 +12,7 @@ given = $(filter command,$(origin $(1)))
 quote = '$(subst ','\'',$(1))'
 option = $(if $(and $(call given,$(1)),$(value $(1))),$(2)=$(call quote,$(value $(1))))
 
-.PHONY: help env core wheel paper lab test test-fast test-all lint bench notebooks clean
+.PHONY: help env core wheel paper lab test test-fast test-all rehearsal lint bench notebooks clean
 
 help:
 	@echo "make paper     measure, analyse and build paper/build/paper.pdf"
@@ -20,6 +20,7 @@ help:
 	@echo "make lab       open the notebooks in JupyterLab"
 	@echo "make test      run the checks and tests (test-all adds those that need more installed)"
 	@echo "make test-fast run the tests that start no sshd, agent or notebook, in a minute or two"
+	@echo "make rehearsal follow docs/two-pis.md on two emulated Pis"
 	@echo "make bench     measure pqlab's own speed"
 	@echo "make notebooks store the analysis notebooks' outputs again, after a meant change"
 	@echo "make env       only create .conda/ and build the agent"
@@ -52,13 +53,16 @@ lint: env
 	$(BIN)/python -m pqlab.toolchain.cargo check
 
 test: lint
-	$(BIN)/pytest -n 3 --dist worksteal -m "not extra"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not extra and not rehearsal"
 
 test-fast: env
 	$(BIN)/pytest -n 2 --dist loadfile -m fast
 
 test-all: env
 	$(BIN)/pytest -n 2 --dist loadfile -m extra
+
+rehearsal: env
+	$(BIN)/pytest -m rehearsal tests/rehearsal
 
 bench: env
 	@$(BIN)/python -m benchmarks

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.commands import wait_until
-
 from rehearsal.firmware import write_readings
 from rehearsal.image import Image, archive_of
 from rehearsal.network import BOARD_ADDRESSES, PREFIX_LENGTH, Network
+from support.commands import wait_until
 
 PASSWORD = "rehearsal"
 

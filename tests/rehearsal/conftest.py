@@ -5,14 +5,14 @@ import subprocess
 import sys
 
 import pytest
-from support.paths import ROOT
-
-from pqlab.toolchain.conda import cache_folder
 from rehearsal.boards import running_boards
 from rehearsal.image import cached_image
 from rehearsal.laptop import Laptop
 from rehearsal.network import private_network
 from rehearsal.reader import follow_page
+from support.paths import ROOT
+
+from pqlab.toolchain.conda import cache_folder
 
 _PACKAGE_OF_PROGRAM = {
     "qemu-system-aarch64": "qemu-system-arm",

@@ -1,6 +1,7 @@
 """The readings that a board's stand-in `vcgencmd` replays."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -26,3 +27,10 @@ def write_readings(root: Path) -> None:
     folder.mkdir(parents=True)
     for state in _INVENTED_W:
         (folder / f"{state}.sh").write_text(f"printf %s {shlex.quote(reading(state))}\n")
+
+
+def watts(state: str) -> float:
+    """Add up current times voltage over the rails of a reading."""
+    amps = dict(re.findall(r"(\w+)_A current\(\d+\)=([\d.]+)A", reading(state)))
+    volts = dict(re.findall(r"(\w+)_V volt\(\d+\)=([\d.]+)V", reading(state)))
+    return sum(float(amps[rail]) * float(volts[rail]) for rail in amps)

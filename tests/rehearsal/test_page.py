@@ -1,7 +1,6 @@
 """What can be checked of the page without booting a board."""
 
 import pytest
-
 from rehearsal.page import PAGE, Step, steps_of
 from rehearsal.reader import LEFT_OUT
 
@@ -9,7 +8,9 @@ pytestmark = pytest.mark.fast
 
 
 def test_commands_keep_their_words_and_know_their_machine():
-    markdown = "```sh\none \\\n  more  # why\ntwo\n```\n\n```yaml\nkey: 1\n```\n\n```sh\n# On each Pi\nthree\n```\n"
+    markdown = (
+        "```sh\none \\\n  more  # why\ntwo\n```\n\n```yaml\nkey: 1\n```\n\n```sh\n# On each Pi\nthree\n```\n"
+    )
     assert steps_of(markdown) == [
         Step("one \\\n  more  # why", is_for_boards=False),
         Step("two", is_for_boards=False),
