@@ -1,0 +1,105 @@
+"""A run records its network link, and is never taken for wired if it crossed Wi-Fi."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.commands import ONE_CELL
+from support.wired_hosts import wired_hosts
+
+import pqlab
+from pqlab import report
+from pqlab.campaign.link_checks import without_hardware_addresses
+from pqlab.campaign.runner import PAUSE_AFTER_REPLICATE
+from pqlab.errors import HostError, PqlabError
+from pqlab.studies.handshakes.study import Handshakes
+
+SMALL = ONE_CELL | {"attempts": 2, "telemetry": False, "replacement_blocks": 0}
+
+
+@pytest.fixture
+def hosts(bench, monkeypatch):
+    return wired_hosts(bench, monkeypatch)
+
+
+def measure(hosts, out, **settings):
+    return pqlab.run("handshakes", testbed=hosts.testbed(), out=out, **SMALL | settings)
+
+
+def during_the_first_trial(monkeypatch, action):
+    measure_trial = Handshakes.measure
+
+    def after_action(*arguments):
+        monkeypatch.setattr(Handshakes, "measure", measure_trial)
+        action()
+        return measure_trial(*arguments)
+
+    monkeypatch.setattr(Handshakes, "measure", after_action)
+
+
+def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts):
+    wired = measure(hosts, "wired")
+    hosts.dress_up("ue1", "lan", "wlan")
+    wireless = measure(hosts, "wireless")
+
+    assert "Wi-Fi" not in report.end_to_end_table(wired).caption
+    assert "with Wi-Fi at ue1 (" in report.end_to_end_table(wireless).caption
+    assert "with Wi-Fi at ue1" in str(report.setup_text(wireless))
+    setup = wireless.setup()
+    assert setup["link"] == "ue1: Wi-Fi (lan), MTU 1500; ue2: a virtual interface (lan), MTU 1500"
+    assert setup["link probe"].startswith("0 of 400 exchanges met loss, in 2 probes; median round trip ")
+    assert "198.51.100" not in Path("wireless/manifest.json").read_text()
+
+    assert list(pqlab.compare(wired, wireless).differences["aspect"]) == ["path", "link"]
+    with pytest.raises(PqlabError, match="the first records no Wi-Fi and the second Wi-Fi at ue1"):
+        pqlab.pool(["wired", "wireless"], out="pool")
+
+
+def test_runs_over_one_link_are_alike_whatever_their_probes_found(hosts, reference):
+    first = measure(hosts, "first")
+    second = measure(hosts, "second")
+    assert pqlab.compare(first, second).differences.empty
+    pool = pqlab.pool(["first", "second"], out="pool")
+    assert [check.replicate for check in pool.record.link_checks] == [1, 1, 2, 2]
+    assert "link" not in reference.setup()
+    assert "link" not in set(pqlab.compare(first, reference).differences["aspect"])
+
+
+def test_a_run_resumes_over_the_same_link_but_not_over_wifi(hosts, monkeypatch):
+    monkeypatch.setenv(PAUSE_AFTER_REPLICATE, "1")
+    begun = measure(hosts, "run", replicates=2)
+    monkeypatch.delenv(PAUSE_AFTER_REPLICATE)
+
+    radio = hosts.dress_up("ue2", "lan", "wlan")
+    with pytest.raises(PqlabError, match="the traffic of ue2 has moved to Wi-Fi"):
+        measure(hosts, "run", replicates=2)
+    assert pqlab.load("run").manifest == begun.manifest
+
+    shutil.rmtree(radio)
+    run = measure(hosts, "run", replicates=2)
+    assert [check.replicate for check in run.record.link_checks] == [1, 1, 2, 2]
+    assert run.record.started_utc == begun.record.started_utc
+    assert "Wi-Fi" not in run.provenance()
+
+
+def test_a_silent_move_to_wifi_reaches_the_captions(hosts, monkeypatch, capsys):
+    during_the_first_trial(monkeypatch, lambda: hosts.dress_up("ue1", "lan", "wlan"))
+    run = measure(hosts, "run")
+    assert "with Wi-Fi at ue1 for part of the run" in run.provenance()
+    assert "the traffic of ue1 has moved to Wi-Fi" in capsys.readouterr().err
+
+
+def test_a_host_that_comes_back_over_wifi_stops_the_run(hosts, monkeypatch):
+    def pull_the_cable():
+        hosts.dress_up("ue1", "lan", "wlan")
+        raise HostError("ue1: the connection was lost.")
+
+    during_the_first_trial(monkeypatch, pull_the_cable)
+    with pytest.raises(PqlabError, match="the traffic of ue1 has moved to Wi-Fi"):
+        measure(hosts, "run")
+
+
+@pytest.mark.fast
+def test_a_name_that_holds_a_hardware_address_is_shortened():
+    entry = {"name": "enx02000000000a", "beneath": ["enp3s0"], "detail": "on wlx02000000000b.5"}
+    assert without_hardware_addresses(entry) == {"name": "enx*", "beneath": ["enp3s0"], "detail": "on wlx*.5"}
