@@ -76,7 +76,7 @@ class ProbeRecord(Record):
 
     exchanges: int
     with_loss: int
-    """The exchanges in which either end sent a packet again, or no echo came in time."""
+    """The exchanges that had to wait for TCP to send a packet again, or that got no echo in time."""
     message_bytes: int
     min_rtt_ms: float | None = None
     """The times are those of the exchanges without loss, and `None` if there were fewer than two."""

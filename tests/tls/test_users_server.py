@@ -57,6 +57,8 @@ def test_a_users_server_is_measured_and_nothing_of_the_testbeds_server_is_put_do
     assert summary[SERVERS_OWN].isna().all(axis=None)
     assert set(run.table("hosts")["host"]) == set(run.table("samples")["host"]) == {"client"}
     assert run.setup()["server"] == "an unknown machine"
+    assert run.setup()["link"] == "client: loopback (lo), MTU 65536"
+    assert run.setup()["link probe"] == "none (pqlab did not run the server)"
     assert "because pqlab did not run the server" in report.energy_text(run).paragraphs["energy"]
     assert "Power and temperature" in report.power_over_time(run).caption
 

@@ -108,7 +108,7 @@ def _check_probe(link: LinkRecord, remedy_for_loss: str) -> Finding:
     if probe is None or link.server is None:
         return Finding(host, "probe", "note", f"loss and round trips are unknown ({link.why_no_probe})")
     detail = f"{probe.with_loss} of {probe.exchanges} exchanges with {link.server.host} met loss"
-    detail += " (TCP sent a packet again, or no answer came)"
+    detail += " (TCP had to resend, or no echo came)"
     if probe.median_rtt_ms is not None:
         detail += (
             f"; round trips without loss took {probe.min_rtt_ms:.3f} to {probe.max_rtt_ms:.3f} ms, with a median "

@@ -1,6 +1,5 @@
 """Examining the link between a client and the server: a short probe, and the interfaces that carried it."""
 
-import itertools
 import statistics
 from dataclasses import dataclass
 
@@ -26,6 +25,8 @@ _EXCHANGES = 200
 _MESSAGE_BYTES = 1000
 _BUDGET_S = 2
 _TIMEOUT_S = 2
+# Half of the 200 ms that Linux waits, at least, before it sends a lone segment again.
+_LATE_ECHO_MS = 100
 # A real link gets time to fall idle between exchanges, as it does while a host signs or verifies.
 _GAP_BETWEEN_MACHINES_S = 0.002
 
@@ -76,12 +77,7 @@ def examine_way_out(client: Host, address: str) -> LinkRecord:
 
 def summarise(client: ProbeEnd, server: ProbeEnd) -> ProbeRecord:
     """Count the exchanges that met loss, and describe the round trips of the others."""
-    # One lost packet can make both ends send again, so exchanges are counted and not segments.
-    resent_by_server = itertools.chain(server.resent, itertools.repeat(False))
-    clean_ms = []
-    for round_trip_ms, *resent in zip(client.round_trips_ms, client.resent, resent_by_server, strict=False):
-        if round_trip_ms is not None and not any(resent):
-            clean_ms.append(round_trip_ms)
+    clean_ms = _round_trips_without_loss_ms(client, server)
     exchanges = len(client.round_trips_ms)
     counts = ProbeRecord(
         exchanges=exchanges, with_loss=exchanges - len(clean_ms), message_bytes=_MESSAGE_BYTES
@@ -95,6 +91,20 @@ def summarise(client: ProbeEnd, server: ProbeEnd) -> ProbeRecord:
         "max_rtt_ms": max(clean_ms),
     }
     return counts.model_copy(update=times)
+
+
+def _round_trips_without_loss_ms(client: ProbeEnd, server: ProbeEnd) -> list[float]:
+    """One lost packet can make both ends send again, so exchanges are counted and not retransmissions."""
+    answered_ms = [round_trip_ms for round_trip_ms in client.round_trips_ms if round_trip_ms is not None]
+    fastest_ms = min(answered_ms, default=0)
+    resent_echoes = {number for number, resent in enumerate(server.resent) if resent}
+    clean_ms = []
+    for number, round_trip_ms in enumerate(answered_ms):
+        # The next message acknowledges an echo. If that is lost, the server repeats an echo that came in time.
+        is_echo_lost = number in resent_echoes and round_trip_ms > fastest_ms + _LATE_ECHO_MS
+        if not (client.resent[number] or is_echo_lost):
+            clean_ms.append(round_trip_ms)
+    return clean_ms
 
 
 def _probe(lab: Lab, client: Host, to_server: Destination) -> _Reports:

@@ -141,13 +141,14 @@ def test_a_kernel_that_does_not_answer_gives_a_reason_and_no_error():
 
 
 def test_round_trips_leave_out_the_exchanges_that_met_loss():
+    """The first echo came in time, and was sent again only because the second message was lost."""
     client = ProbeEnd(
         peer="",
         round_trips_ms=[1, 210, 2, 220, 6, None],
         resent=[False, True, False, False, False, True],
         traffic={},
     )
-    server = ProbeEnd(peer="", round_trips_ms=[], resent=[False, True, False, True, False], traffic={})
+    server = ProbeEnd(peer="", round_trips_ms=[], resent=[True, True, False, True, False], traffic={})
     probe = summarise(client, server)
     assert (probe.exchanges, probe.with_loss) == (6, 3)
     assert (probe.min_rtt_ms, probe.median_rtt_ms, probe.max_rtt_ms) == (1, 2, 6)
