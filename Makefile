@@ -12,7 +12,7 @@ given = $(filter command,$(origin $(1)))
 quote = '$(subst ','\'',$(1))'
 option = $(if $(and $(call given,$(1)),$(value $(1))),$(2)=$(call quote,$(value $(1))))
 
-.PHONY: help env core wheel paper lab test test-fast test-all rehearsal lint bench notebooks clean
+.PHONY: help runtime checks env lock core wheel paper lab test test-fast test-all rehearsal lint bench notebooks clean
 
 help:
 	@echo "make paper     measure, analyse and build paper/build/paper.pdf"
@@ -23,24 +23,33 @@ help:
 	@echo "make rehearsal follow docs/two-pis.md on two emulated Pis"
 	@echo "make bench     measure pqlab's own speed"
 	@echo "make notebooks store the analysis notebooks' outputs again, after a meant change"
-	@echo "make env       only create .conda/ and build the agent"
-	@echo "make wheel     build a wheel into dist/"
+	@echo "make env       install the checks and build the agent now, and not when first needed"
+	@echo "make wheel     build a wheel for any controller into dist/"
+	@echo "make lock      write the lock files again, after a change to an environment.yml"
 	@echo "make clean     delete paper/build/; runs are kept"
 
-env:
-	@$(PYTHON) scripts/bootstrap.py $(foreach name,$(.VARIABLES),$(if $(call given,$(name)),$(call quote,$(name))))
+# Neither of these compiles anything.
+runtime checks:
+	@$(PYTHON) scripts/bootstrap.py $@ $(foreach name,$(.VARIABLES),$(if $(call given,$(name)),$(call quote,$(name))))
 
-core: env
+env: checks
+	@$(BIN)/python -m pqlab.toolchain.build
+
+lock: runtime
+	@$(BIN)/python scripts/write_locks.py
+
+core: runtime
 	@$(BIN)/python -m pqlab.toolchain.core
 
-wheel: env
+wheel: runtime
+	@$(BIN)/python -m pqlab.toolchain.build --all
 	@$(BIN)/python -m hatchling build -t wheel
 
-paper: env
+paper: runtime
 	@$(BIN)/pqlab paper $(call option,TESTBED,--testbed) $(call option,PROFILE,--profile) \
 		$(call option,STUDIES,--studies) $(call option,FROM,--from) $(call option,SET,--set) $(call option,OUT,--out)
 
-lab: env
+lab: runtime
 	@PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m jupyterlab notebooks/00-start.ipynb --ServerApp.root_dir=. \
 		--LabApp.default_url=/lab/tree/notebooks/00-start.ipynb \
 		$$([ "$$(id -u)" = 0 ] && echo --allow-root)
@@ -50,7 +59,7 @@ lint: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/python -m pqlab.toolchain.cargo check
+	$(BIN)/python -m pqlab.toolchain.cargo
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal -m "not extra and not rehearsal"

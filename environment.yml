@@ -1,4 +1,4 @@
-# Everything that pqlab needs, compilers included. `make env` installs it into .conda/.
+# What pqlab needs to run. make installs environment.lock, which `make lock` writes from this file.
 name: pqlab
 channels:
   - conda-forge
@@ -33,31 +33,6 @@ dependencies:
   - nss_wrapper=1.1.16
   - openssl=3.6.5
   - util-linux=2.40.4
-  # The agent. bindgen cannot read libclang 22.
-  - rust=1.94.0
-  - gcc_linux-64=14.4.0
-  - gxx_linux-64=14.4.0
-  - sysroot_linux-64=2.28
-  - cmake=4.4.4
-  - libclang=21.1.8
-  # Checks
-  - pytest=9.1.1
-  - pytest-xdist=3.8.0
-  - hypothesis=6.170.1
-  - nbval=0.11.0
-  - h2=4.4.1
-  - pypdf=6.14.2
-  - ruff=0.16.9
-  - mypy=1.20.0
-  - types-paramiko=4.0.0.20260322
-  - types-pyyaml=6.0.12.20260815
-  - types-tqdm=4.67.0.20250809
   - pip:
       - liboqs-python==0.16.0.1
       - pyroute2==0.9.8
-      # The import rules in pyproject.toml
-      - import-linter==2.18
-      - grimp==3.21
-      # The test of JupyterLab
-      - playwright==1.66.1
-      - greenlet==3.5.6

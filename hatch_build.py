@@ -1,10 +1,13 @@
-"""Puts into the wheel what is not Python: the agent, liboqs, the notebooks, the paper and the data."""
+"""Puts into the wheel what is not Python: the agents, liboqs, the notebooks, the paper and the data.
+
+The wheel suits every platform, since the compiled files are data: the agents are uploaded to the hosts, and the
+libraries are loaded only where they fit.
+"""
 
 import contextlib
 import json
-import platform
+import shutil
 import sys
-import sysconfig
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,49 +15,71 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _GENERATED = {"build", ".ipynb_checkpoints", "__pycache__"}
+_OQS_HOOK = "_pqlab_oqs_import"
 
 
 class Bundle(BuildHookInterface):
     """The build hook that hatchling calls before and after it makes the wheel."""
 
+    def dependencies(self) -> list[str]:
+        """Name what pip must fetch before `initialize`: the tools that liboqs needs, if it will be compiled."""
+        sys.path.insert(0, self.root)  # pqlab is not installed yet, so it is imported from here.
+        return ["cmake", "libclang"] if _will_compile() else []
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        self._opened = contextlib.ExitStack()
-        if version == "editable":  # `make env` builds in place.
-            return
-        if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-            sys.exit(
-                "pqlab: the controller must be x86-64 Linux. Install pqlab there, and reach a Pi over SSH."
-            )
-        sys.path.insert(0, self.root)  # pqlab is not installed yet, so the helpers import it from here.
+        sys.path.insert(0, self.root)
         from pqlab.temporary import temporary_folder
 
+        self._opened = contextlib.ExitStack()
         scratch = self._opened.enter_context(temporary_folder("wheel"))
-        included = _compiled_files(scratch) | _resource_files()
-        included |= _commit_stamp(scratch)
+        included = _oqs_hook_files(scratch)
+        if version != "editable":  # A checkout has the rest in place.
+            included |= _compiled_files()
+            included |= _resource_files()
+            included |= _commit_stamp(scratch)
+            build_data["shared_data"] = {"pqlab/kernel.json": "share/jupyter/kernels/pqlab/kernel.json"}
         build_data["force_include"] |= {str(file): place for file, place in included.items()}
-        build_data["shared_data"] = {"pqlab/kernel.json": "share/jupyter/kernels/pqlab/kernel.json"}
-        build_data["pure_python"] = False
-        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._opened.close()
 
 
-def _compiled_files(scratch: Path) -> dict[Path, str]:
-    """Build the agent and the C libraries, and give each file's place in the wheel."""
-    from pqlab.errors import PqlabError
-    from pqlab.toolchain import cargo, liboqs, preloads
+def _will_compile() -> bool:
+    """Whether the agent is still to be built, and this machine has its own compilers for that."""
+    from pqlab.toolchain import cargo, compilers
 
-    try:
-        agent = cargo.agent_binary()
-        libraries = [preloads.library(name) for name in preloads.NAMES]
-        liboqs.install(scratch)
-    except PqlabError as error:
-        sys.exit(f"pqlab: {error}")
-    binaries = [agent, agent.with_suffix(".source"), *libraries]
-    in_package = {file: f"pqlab/bin/{file.name}" for file in binaries}
-    in_site_packages = {file: file.name for file in scratch.iterdir()}
-    return in_package | in_site_packages
+    is_built = cargo.agent(compilers.BUILDING_ARCHITECTURE).find() is not None
+    return not is_built and compilers.has_system_compilers()
+
+
+def _compiled_files() -> dict[Path, str]:
+    """Give the place in the wheel of each compiled file that is current. `make wheel` has built them all."""
+    from pqlab.errors import PqlabError
+    from pqlab.toolchain import binaries, build, compilers
+
+    if _will_compile():
+        try:
+            build.build_for_this_machine(compilers.system_compilers)
+        except PqlabError as error:
+            # The analysis works all the same, and measuring will name the remedy.
+            print(f"pqlab: warning: {error}", file=sys.stderr)
+    files = []
+    for binary in build.all_binaries():
+        file = binary.find()
+        if file:
+            files += [file, binaries.stamp_of(file)]
+    return {file: f"pqlab/bin/{file.name}" for file in files}
+
+
+def _oqs_hook_files(scratch: Path) -> dict[Path, str]:
+    """Write the two files that keep liboqs-python from downloading liboqs, and give their places in the wheel."""
+    from pqlab.toolchain import oqs_import
+
+    module = scratch / f"{_OQS_HOOK}.py"
+    shutil.copy(oqs_import.__file__, module)
+    starter = scratch / f"{_OQS_HOOK}.pth"
+    starter.write_text(f"import {_OQS_HOOK}; {_OQS_HOOK}.install()\n")
+    return {file: file.name for file in (module, starter)}
 
 
 def _commit_stamp(scratch: Path) -> dict[Path, str]:

@@ -7,16 +7,20 @@ from typing import Any
 from pqlab.algorithms import CATALOGUE, lookup
 from pqlab.errors import PqlabError, choose
 from pqlab.public_calls import public
+from pqlab.toolchain import oqs_import
 
 _SECURITY_CLAIMS = {"is_ind_cca": "IND-CCA", "is_euf_cma": "EUF-CMA"}
 
 
 def liboqs_python() -> ModuleType:
-    """Import the module `oqs`, or say how to get it."""
+    """Import the module `oqs`, whose library may have to be built first, or say why it cannot be had."""
+    oqs_import.install()  # Python reads no .pth file in a folder on PYTHONPATH, as after `pip install --target`.
     try:
         import oqs
+    except ModuleNotFoundError as error:
+        raise PqlabError("liboqs-python is not installed. Run `pip install liboqs-python`.") from error
     except ImportError as error:
-        raise PqlabError(f"liboqs-python cannot be loaded ({error}). Run `make env`.") from error
+        raise PqlabError(str(error)) from error
     module: ModuleType = oqs
     return module
 

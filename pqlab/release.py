@@ -13,7 +13,7 @@ STAMP = "commit.json"
 
 _PACKAGE = Path(__file__).resolve().parent
 # Running a notebook changes its file, and that changes no measurement.
-_CODE_PATHS = (".", "../pyproject.toml", "../environment.yml")
+_CODE_PATHS = (".", "../pyproject.toml", "../environment.lock")
 _GIT_TIMEOUT_S = 20
 _SHORT_HASH_CHARACTERS = 12
 
@@ -25,6 +25,11 @@ class Commit:
     hash: str
     is_modified: bool
     """Whether the code had changes that were not committed."""
+
+
+def is_checkout(package: Path = _PACKAGE) -> bool:
+    """Whether a pqlab, by default the running one, lies in its source tree and not among installed packages."""
+    return (package.parent / "hatch_build.py").is_file()
 
 
 @functools.cache
@@ -39,8 +44,7 @@ def commit_of(package: Path) -> Commit | None:
         stamped = json.loads((package / STAMP).read_bytes())
         return Commit(**stamped) if stamped else None
     # A copy of pqlab may lie within the user's own repository, whose commit git would otherwise give.
-    root = package.parent
-    if not ((root / ".git").exists() and (root / "hatch_build.py").is_file()):
+    if not (is_checkout(package) and (package.parent / ".git").exists()):
         return None
     try:
         commit_hash = _git(package, "rev-parse", "--verify", "HEAD")

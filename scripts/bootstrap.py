@@ -1,7 +1,8 @@
-"""What `make env` does: create .conda/, install pqlab into it, and build the agent and liboqs-python's library.
+"""What make does first: create .conda/ from the lock files, and install pqlab into it. Nothing is compiled.
 
-Runs on the system's Python. Each step is skipped when its result is up to date.
-The arguments are the names of the variables given to make, so that a misspelt one stops it.
+Runs on the system's Python. Each step is skipped when its result is up to date. The first argument is `runtime`,
+or `checks` to add the tools of `make test`. The others are the names of the variables given to make, so that a
+misspelt one stops it.
 """
 
 from __future__ import annotations
@@ -20,7 +21,17 @@ from types import ModuleType
 ROOT = Path(__file__).resolve().parent.parent
 MAKE_VARIABLES = ("TESTBED", "PROFILE", "STUDIES", "FROM", "SET", "OUT", "PYTHON", "PQLAB_ENV_DIR")
 # A change to any of these needs a new install.
-INSTALLED_FROM = ("pyproject.toml", "environment.yml", "pqlab/jupyterlab-defaults.json")
+INSTALLED_FROM = (
+    "pyproject.toml",
+    "environment.lock",
+    "hatch_build.py",
+    "pqlab/jupyterlab-defaults.json",
+    "pqlab/toolchain/oqs_import.py",
+)
+LOCK_FILES = {
+    "runtime": [ROOT / "environment.lock"],
+    "checks": [ROOT / "environment.lock", ROOT / "tests" / "environment.lock"],
+}
 
 
 def load_conda() -> ModuleType:
@@ -28,6 +39,7 @@ def load_conda() -> ModuleType:
     spec = importlib.util.spec_from_file_location("conda", ROOT / "pqlab" / "toolchain" / "conda.py")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module  # Its dataclasses look it up there.
     spec.loader.exec_module(module)
     return module
 
@@ -61,7 +73,7 @@ def choose_prefix() -> Path:
     else:
         prefix = link.resolve()
     if conda.has_space(prefix):
-        sys.exit("pqlab: conda's compilers fail in a path with a space. Choose another PQLAB_ENV_DIR.")
+        sys.exit("pqlab: conda's programs fail in a path with a space. Choose another PQLAB_ENV_DIR.")
     if link.resolve() != prefix:
         if link.is_dir() and not link.is_symlink():
             sys.exit(f"pqlab: the environment has to move to {prefix}. Delete .conda and repeat the command.")
@@ -71,39 +83,60 @@ def choose_prefix() -> Path:
     return prefix
 
 
-def install_pqlab(prefix: Path, pip_specs: list[str]) -> None:
-    """Install this checkout and its Jupyter kernel, unless they are up to date.
+def run_module(prefix: Path, *arguments: str) -> None:
+    """Run a module with the environment's Python."""
+    subprocess.run(
+        [str(prefix / "bin" / "python"), "-I", "-m", *arguments], check=True, stdout=subprocess.DEVNULL
+    )
 
-    Args:
-        prefix: The environment's folder.
-        pip_specs: The packages that conda-forge lacks.
-    """
+
+def pip_install(prefix: Path, *arguments: str) -> None:
+    """Install exactly these with pip, and none of their dependencies, which the lock files have."""
+    options = ["--quiet", "--no-deps", "--no-build-isolation", "--root-user-action=ignore"]
+    run_module(prefix, "pip", "install", *options, *arguments)
+
+
+def install_pqlab(prefix: Path) -> None:
+    """Install this checkout and its Jupyter kernel into the environment `prefix`, unless they are up to date."""
     stamp = prefix / "conda-meta" / "pqlab-installed"
     wanted = f"{ROOT}\n" + "".join((ROOT / name).read_text() for name in INSTALLED_FROM)
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("pqlab: installing pqlab and its Jupyter kernel into .conda/", file=sys.stderr)
-    python = [str(prefix / "bin" / "python"), "-I", "-m"]
-    pip = ["pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--root-user-action=ignore"]
-    subprocess.run([*python, *pip, *pip_specs, "--editable", str(ROOT)], check=True)
-    kernel = ["ipykernel", "install", "--sys-prefix", "--name", "pqlab", "--display-name", "pqlab"]
-    subprocess.run([*python, *kernel], check=True, stdout=subprocess.DEVNULL)
+    pip_install(prefix, "--editable", str(ROOT))
+    run_module(prefix, "ipykernel", "install", "--sys-prefix", "--name", "pqlab", "--display-name", "pqlab")
     stamp.write_text(wanted)
+
+
+def has_pip_package(prefix: Path, requirement: str) -> bool:
+    """Whether the environment `prefix` has a package, given as `name==version`."""
+    name, version = requirement.split("==")
+    return any(prefix.glob(f"lib/python3*/site-packages/{name.replace('-', '_')}-{version}.dist-info"))
 
 
 def main() -> None:
     """Run every step in turn."""
-    check_variables(sys.argv[1:])
+    group, *variables = sys.argv[1:]
+    check_variables(variables)
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        sys.exit("pqlab: the controller must be x86-64 Linux. Run make there, and reach a Pi over SSH.")
-    with (ROOT / "environment.yml").open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Two makes at once would install over each other.
+        sys.exit(
+            "pqlab: make works on x86-64 Linux only. Here, install pqlab with pip; docs/install.md says how."
+        )
+    with (ROOT / "environment.lock").open() as guard:
+        fcntl.flock(guard, fcntl.LOCK_EX)  # Two makes at once would install over each other.
         prefix = choose_prefix()
-        conda_specs, pip_specs = conda.read_specs(ROOT / "environment.yml")
-        conda.ensure_environment(prefix, conda_specs)
-        install_pqlab(prefix, pip_specs)
-        for step in ("pqlab.toolchain.cargo", "pqlab.toolchain.liboqs"):
-            subprocess.run([str(prefix / "bin" / "python"), "-I", "-m", step], check=True)
+        lock = conda.read_lock(*LOCK_FILES[group])
+        if not conda.has_environment(prefix, lock.packages):
+            missing_count = sum(not package.is_in(prefix) for package in lock.packages)
+            print(
+                f"pqlab: installing {missing_count} pinned packages from conda-forge, once", file=sys.stderr
+            )
+            conda.ensure_environment(prefix, lock.packages)
+        # pqlab comes first, since it brings what keeps liboqs-python from downloading liboqs.
+        install_pqlab(prefix)
+        missing = [wanted for wanted in lock.pip_requirements if not has_pip_package(prefix, wanted)]
+        if missing:
+            pip_install(prefix, *missing)
 
 
 if __name__ == "__main__":

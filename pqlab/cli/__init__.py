@@ -63,6 +63,7 @@ app.command(
 app.command()(project.algorithms)
 app.command()(project.new)
 app.command()(project.core)
+app.command()(project.build)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import typer
 
 from pqlab.cli.options import Format, OptionalTestbed, Settings, checked_format
 from pqlab.cli.printing import print_table
-from pqlab.errors import PqlabError, say
+from pqlab.errors import say
 
 
 def paper(
@@ -61,16 +61,21 @@ def algorithms(output_format: Format = "text") -> None:
 def core() -> None:
     """Install a real 5G core for the sidecar study, as `make core` does."""
     from pqlab.testbed import controller
-    from pqlab.toolchain import conda, core
+    from pqlab.toolchain import core
 
     remedy = (
         "Name the functions of a core of your own under `sbi` in a testbed file, as docs/sidecar.md says."
     )
     controller.require_linux("the core that `pqlab core` installs", remedy)
-    try:
-        core.install()
-    except conda.InstallError as error:
-        raise PqlabError(str(error)) from error
+    core.install()
+
+
+def build() -> None:
+    """Fetch compilers and build the agent, which a pqlab installed from git without Rust lacks."""
+    from pqlab.toolchain.build import build_for_this_machine
+
+    build_for_this_machine()
+    say("the agent is built. If a Pi needs another, pqlab builds that when it first reaches one.")
 
 
 def sidecar(context: typer.Context) -> None:

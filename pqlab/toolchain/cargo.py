@@ -1,25 +1,60 @@
 """Build the static agent for a host's architecture.
 
-`python -m pqlab.toolchain.cargo` builds it for this machine; with `check` it runs the crate's checks.
+`python -m pqlab.toolchain.cargo` checks the crate's formatting, lints it, and runs its tests.
 """
 
-import fcntl
-import hashlib
 import json
-import os
 import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pqlab.errors import PqlabError
+from pqlab.errors import PqlabError, say
+from pqlab.progress_bars import ticking_bar
 from pqlab.resources import locate
-from pqlab.toolchain import compilers, conda
-from pqlab.toolchain.compilers import CONDA_PLATFORMS, compilers_for, rust_triple
+from pqlab.toolchain import environments
+from pqlab.toolchain.binaries import Binary
+from pqlab.toolchain.compilers import (
+    ARCHITECTURES,
+    BUILDING_ARCHITECTURE,
+    Compilers,
+    defining_files,
+    pinned_compilers,
+    rust_triple,
+)
 
-_JSON_MESSAGE_START = '{"reason":'
+Message = dict[str, Any]
+"""One line of cargo's JSON output."""
+
+_CRATE = "pqlab-agent"
+_MESSAGE_START = '{"reason":'
+_WITH_MESSAGES = ("--quiet", "--message-format=json-render-diagnostics")
+# No time left is shown, since three of the crates take most of it.
+_BAR_LAYOUT = "{desc}: |{bar}| {n}/{total} crates, {elapsed} gone"
+
+
+def agent(architecture: str) -> Binary:
+    """Describe the agent for an architecture.
+
+    Args:
+        architecture: The host's, as `uname -m` prints it.
+    """
+    if architecture not in ARCHITECTURES:
+        raise PqlabError(
+            f"pqlab has no agent for '{architecture}', only for {' and '.join(ARCHITECTURES)}. "
+            "On a Raspberry Pi, install the 64-bit system."
+        )
+    rust_files = sorted(locate("agent-source").glob("src/**/*.rs"))
+    return Binary(
+        name=f"{_CRATE}-{architecture}",
+        title=f"the measuring agent for {architecture}",
+        architecture=architecture,
+        sources=[*dependency_files(), *rust_files],
+        build=_build,
+    )
 
 
 def agent_binary(architecture: str = platform.machine()) -> Path:
@@ -28,112 +63,122 @@ def agent_binary(architecture: str = platform.machine()) -> Path:
     Args:
         architecture: The host's, as `uname -m` prints it. By default it is this machine's.
     """
-    if architecture not in CONDA_PLATFORMS:
-        raise PqlabError(
-            f"pqlab has no agent for '{architecture}', only for {' and '.join(CONDA_PLATFORMS)}. "
-            "On a Raspberry Pi, install the 64-bit system."
-        )
-    binary = _binary_file(architecture)
-    stamp = binary.with_suffix(".source")
-    source_digest = _source_digest()
-
-    def is_current() -> bool:
-        return binary.exists() and stamp.exists() and stamp.read_text() == source_digest
-
-    if is_current():
-        return binary
-    binary.parent.mkdir(exist_ok=True)
-    with binary.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_current():  # Another process may have built it while this one waited.
-            # Renamed into place, since the old binary may be running.
-            partial = binary.with_suffix(".new")
-            shutil.copy(_build(architecture), partial)
-            partial.replace(binary)
-            stamp.write_text(source_digest)
-    return binary
+    return agent(architecture).find_or_build()
 
 
-def build_script_output(package: str) -> Path:
-    """Find the folder in which a dependency of this machine's agent keeps what it compiled.
+def dependency_files() -> list[Path]:
+    """List the files that decide the machine code of the agent's dependencies, liboqs among them."""
+    crate = locate("agent-source")
+    return [crate / "Cargo.toml", crate / "Cargo.lock", *defining_files()]
+
+
+def build_script_output(compilers: Compilers, package: str) -> Path:
+    """Find the folder in which a dependency of the agent keeps what it compiled, and compile it if need be.
 
     Cargo is asked, because older builds leave such folders too.
 
     Args:
+        compilers: Those that build the agent.
         package: The dependency's name, such as "oqs-sys".
     """
-    machine = platform.machine()
-    options = ["--quiet", "--message-format=json-render-diagnostics", *_build_options(machine)]
-    for message in _cargo(machine, "cargo", "build", *options):
+    with environments.one_at_a_time(compilers.output_folder / _CRATE):
+        messages = _compile_with_progress(compilers, "liboqs")
+    for message in messages:
         if message["reason"] == "build-script-executed" and f"#{package}@" in message["package_id"]:
             return Path(message["out_dir"])
     raise PqlabError(f"cargo ran no build script of {package}. Check that the agent still depends on it.")
 
 
-def _binary_file(architecture: str) -> Path:
-    """Where the agent belongs: beside pqlab, or in the user's cache if root installed pqlab without it."""
-    binary = locate("agent") / f"pqlab-agent-{architecture}"
-    is_read_only = binary.parent.exists() and not os.access(binary.parent, os.W_OK)
-    if is_read_only and not binary.exists():
-        return conda.cache_folder() / binary.name
-    return binary
-
-
-def _source_digest() -> str:
-    """Hash everything that decides the agent's machine code."""
-    crate = locate("agent-source")
-    files = sorted([*crate.glob("Cargo.*"), *crate.glob("src/**/*.rs"), Path(compilers.__file__)])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _build(architecture: str) -> Path:
-    print(f"pqlab: building the agent for {architecture} (a few minutes the first time)", file=sys.stderr)
-    _cargo(architecture, "cargo", "build", "--quiet", *_build_options(architecture))
-    return compilers_for(architecture).output_folder / rust_triple(architecture) / "release" / "pqlab-agent"
-
-
-def _build_options(architecture: str) -> list[str]:
-    return ["--release", "--locked", "--target", rust_triple(architecture)]
-
-
-def _cargo(architecture: str, program: str, *arguments: str) -> list[dict[str, Any]]:
-    """Run one of cargo's programs on the agent's crate. Returns its JSON messages, if it was asked for any."""
-    tools = compilers_for(architecture)
-    # Captured and passed on, because a notebook's standard error is no file descriptor.
-    result = subprocess.run(
-        [tools.cargo_folder / program, *arguments],
-        cwd=locate("agent-source"),
-        env=tools.environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
+def _build(compilers: Compilers, file: Path) -> None:
+    say(
+        f"building the measuring agent for {compilers.architecture}, which takes a few minutes the first time"
     )
+    with environments.one_at_a_time(compilers.output_folder / _CRATE):
+        # Cargo goes by the files' times, and would take another checkout's newer build for this one's.
+        _cargo(compilers, "cargo", "clean", "--quiet", "--package", _CRATE, *_build_options(compilers))
+        _compile_with_progress(compilers, "the agent")
+        shutil.copy(compilers.output_folder / rust_triple(compilers.architecture) / "release" / _CRATE, file)
+
+
+def _compile_with_progress(compilers: Compilers, product: str) -> list[Message]:
+    """Run `cargo build` under a bar that counts the finished crates, and return its messages."""
     messages = []
-    for line in result.stdout.splitlines(keepends=True):
-        if line.startswith(_JSON_MESSAGE_START):
-            messages.append(json.loads(line))
-        else:
-            sys.stderr.write(line)
-    if result.returncode != 0:
-        raise PqlabError(f"`cargo {arguments[0]}` failed for {architecture}; its own message is above.")
+    finished_crates = set()
+    with ticking_bar(f"pqlab: compiling {product}", _count_crates(compilers), _BAR_LAYOUT) as bar:
+
+        def note(message: Message) -> None:
+            messages.append(message)
+            if message["reason"] == "compiler-artifact" and message["target"]["kind"] != ["custom-build"]:
+                finished_crates.add(message["package_id"])
+                bar.update(len(finished_crates) - bar.n)
+
+        _cargo(compilers, "cargo", "build", *_WITH_MESSAGES, *_build_options(compilers), on_message=note)
     return messages
 
 
+def _count_crates(compilers: Compilers) -> int:
+    """Count the crates that a build compiles. Cargo downloads them for that."""
+    target = rust_triple(compilers.architecture)
+    options = ["--quiet", "--locked", "--target", target, "--edges=no-dev", "--prefix=none"]
+    listing = _cargo(compilers, "cargo", "tree", *options)
+    # A line starts with a crate's name and version, and may go on with a remark.
+    return len({tuple(line.split()[:2]) for line in listing.splitlines()})
+
+
+def _build_options(compilers: Compilers) -> list[str]:
+    return ["--release", "--locked", "--target", rust_triple(compilers.architecture)]
+
+
+def _cargo(
+    compilers: Compilers, program: str, *arguments: str, on_message: Callable[[Message], None] | None = None
+) -> str:
+    """Run one of cargo's programs on the agent's crate, and return what it printed.
+
+    Args:
+        compilers: Those to use.
+        program: `cargo`, or one of its subcommands' programs.
+        arguments: The subcommand and its options.
+        on_message: Is handed each JSON message as it comes.
+    """
+    printed = ""
+    # Captured, because a notebook would not show what another program prints.
+    with subprocess.Popen(
+        [compilers.cargo_folder / program, *arguments],
+        cwd=locate("agent-source"),
+        env=compilers.environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                if on_message and line.startswith(_MESSAGE_START):
+                    on_message(json.loads(line))
+                else:
+                    printed += line
+        except BaseException:
+            process.terminate()  # Or an interrupted notebook would wait for the whole build.
+            raise
+    if process.returncode != 0:
+        sys.stderr.write(printed)
+        raise PqlabError(
+            f"`cargo {arguments[0]}` failed for {compilers.architecture}; its own message is above. "
+            "If that names the network or the disk, repeat the command, which goes on from here."
+        )
+    return printed
+
+
 def _check() -> None:
-    """Check the crate's formatting, lint it, and run its tests."""
-    machine = platform.machine()
-    options = _build_options(machine)
+    compilers = pinned_compilers(BUILDING_ARCHITECTURE)
+    options = _build_options(compilers)
     # These two are run directly, since `cargo fmt` and `cargo clippy` would prefer rustup's copies.
-    _cargo(machine, "cargo-fmt", "fmt", "--check")
-    _cargo(machine, "cargo-clippy", "clippy", "-q", *options, "--all-targets", "--", "-D", "warnings")
-    _cargo(machine, "cargo", "test", "--quiet", *options)
+    _cargo(compilers, "cargo-fmt", "fmt", "--check")
+    _cargo(compilers, "cargo-clippy", "clippy", "-q", *options, "--all-targets", "--", "-D", "warnings")
+    print(_cargo(compilers, "cargo", "test", "--quiet", *options), end="", file=sys.stderr)
 
 
 if __name__ == "__main__":
     try:
-        if sys.argv[1:] == ["check"]:
-            _check()
-        else:
-            agent_binary()
+        _check()
     except PqlabError as failure:
         sys.exit(f"pqlab: {failure}")

@@ -2,24 +2,23 @@
 
 import importlib.util
 import os
-import platform
 import re
 import shutil
 import subprocess
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.errors import PqlabError
-from pqlab.toolchain import conda
+from pqlab.toolchain import conda, environments
 
-# conda-forge's name for each architecture that the agent is built for.
-CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+ARCHITECTURES = ("x86_64", "aarch64")
+"""Those that the agent is built for, as `uname -m` prints them."""
+
+BUILDING_ARCHITECTURE = "x86_64"
+"""The one that the compilers run on."""
 
 _RUST = "1.94"
-_GET_RUST = f"Install Rust {_RUST} or later with rustup (https://rustup.rs)"
-_GET_C = "On Debian or Ubuntu, run `sudo apt install build-essential`"
-_OR_CONDA = "Or clone pqlab and run `make env` there, which brings its own compilers and needs no sudo."
 
 # The user's own compiler settings would change the code that is measured.
 _IGNORED_VARIABLES = (
@@ -31,13 +30,13 @@ _IGNORED_VARIABLES = (
     "RUSTC",
     "CARGO_ENCODED_RUSTFLAGS",
 )
-_MOST_QUOTED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
 class Compilers:
     """The Rust and C compilers for one architecture."""
 
+    architecture: str
     cargo_folder: Path
     c_compiler: str
     output_folder: Path
@@ -51,13 +50,23 @@ class Compilers:
         return {
             **inherited,
             **self.variables,
-            "PATH": _search_path_from(self.cargo_folder),
+            "PATH": f"{self.cargo_folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "CARGO_TARGET_DIR": str(self.output_folder),
             # Not position-independent: conda's gcc adds an RPATH, on which a static PIE crashes at start.
             "RUSTFLAGS": "-C target-feature=+crt-static -C relocation-model=static",
             # Otherwise aws-lc spends 39 ms of CPU on its first random number.
             "AWS_LC_SYS_NO_JITTER_ENTROPY": "1",
         }
+
+    def compile_c(self, output: Path, *arguments: str) -> None:
+        """Run the C compiler with `arguments`, to make the file `output`."""
+        result = subprocess.run([self.c_compiler, *arguments, "-o", output], capture_output=True, text=True)
+        if result.returncode != 0:
+            raise PqlabError(f"cannot compile {output.stem}: {result.stderr.strip()}")
+
+
+CompilerFinder = Callable[[str], Compilers]
+"""Gives the compilers for an architecture."""
 
 
 def rust_triple(architecture: str) -> str:
@@ -69,60 +78,21 @@ def rust_triple(architecture: str) -> str:
     return f"{architecture}-unknown-linux-gnu"
 
 
-def compilers_for(architecture: str) -> Compilers:
-    """Find the compilers that build for an architecture.
+def defining_files() -> list[Path]:
+    """List the files that decide which compilers run, and with which options."""
+    locks = [environments.LOCKS / f"compilers-{architecture}.lock" for architecture in ARCHITECTURES]
+    return [Path(__file__), *locks]
 
-    This machine's are beside this Python or on the PATH. Another's are fetched from conda-forge, once.
+
+def pinned_compilers(architecture: str) -> Compilers:
+    """Find the pinned compilers that build for an architecture, and fetch them from conda-forge if need be.
 
     Args:
-        architecture: As `uname -m` prints it.
+        architecture: One of `ARCHITECTURES`.
     """
-    if architecture != platform.machine():
-        return _conda_compilers(_install_cross_compilers(architecture), architecture)
-    cargo = shutil.which("cargo", path=_search_path_from(Path(sys.prefix) / "bin"))
-    if cargo is None:
-        raise PqlabError(
-            f"pqlab's agent is written in Rust, and `cargo` is not installed. {_GET_RUST}. {_OR_CONDA}"
-        )
-    prefix = Path(cargo).parent.parent.resolve()
-    if (prefix / "bin" / f"{_conda_triple(architecture)}-gcc").exists():
-        return _conda_compilers(prefix, architecture)
-    return _system_compilers(Path(cargo))
-
-
-def _search_path_from(first_folder: Path) -> str:
-    return f"{first_folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-
-
-def _conda_triple(architecture: str) -> str:
-    return f"{architecture}-conda-linux-gnu"
-
-
-def _install_cross_compilers(architecture: str) -> Path:
-    """Returns the prefix of their conda environment."""
-    target = CONDA_PLATFORMS[architecture]
-    host = CONDA_PLATFORMS[platform.machine()]
-    specs = [
-        f"rust={_RUST}.0",
-        f"rust-std-{rust_triple(architecture)}={_RUST}.0",
-        "cmake=4.4.4",
-        "libclang=21.1.8",
-        f"gcc_{target}=14",
-        f"gxx_{target}=14",
-        f"sysroot_{target}=2.28",
-        f"sysroot_{host}=2.28",
-    ]
-    try:
-        prefix = conda.cache_folder() / f"cross-{architecture}"
-        conda.ensure_environment(prefix, specs)
-    except conda.InstallError as error:
-        raise PqlabError(f"cannot get the {architecture} compilers: {error}") from error
-    return prefix
-
-
-def _conda_compilers(prefix: Path, architecture: str) -> Compilers:
+    prefix = environments.install(f"compilers-{architecture}", f"the compilers for {architecture}")
     variables: dict[str, str] = {}
-    for machine in (platform.machine(), architecture):  # Build scripts are compiled for this machine.
+    for machine in (BUILDING_ARCHITECTURE, architecture):  # Build scripts are compiled for this machine.
         tools = f"{prefix}/bin/{_conda_triple(machine)}"
         target = rust_triple(machine).replace("-", "_")
         variables[f"CC_{target}"] = f"{tools}-gcc"
@@ -134,6 +104,7 @@ def _conda_compilers(prefix: Path, architecture: str) -> Compilers:
     variables["LIBCLANG_PATH"] = f"{prefix}/lib"
     variables["BINDGEN_EXTRA_CLANG_ARGS"] = f"--sysroot={prefix}/{triple}/sysroot -I{gcc_headers}"
     return Compilers(
+        architecture=architecture,
         cargo_folder=prefix / "bin",
         c_compiler=f"{prefix}/bin/{triple}-gcc",
         # Beside the compilers that made it: the path has no space, and both are deleted together.
@@ -142,21 +113,31 @@ def _conda_compilers(prefix: Path, architecture: str) -> Compilers:
     )
 
 
-def _system_compilers(cargo: Path) -> Compilers:
-    """Use the system's Rust and C compilers, with the cmake and libclang that pip installs for the build."""
-    _require_recent(cargo)
-    missing = [f"`{name}`" for name in ("cc", "c++", "make") if not shutil.which(name)]
-    if missing:
-        raise PqlabError(
-            f"building liboqs needs a C compiler and make, and this machine lacks {', '.join(missing)}. "
-            f"{_GET_C}. {_OR_CONDA}"
-        )
+def has_system_compilers() -> bool:
+    """Whether the PATH has a recent Rust, C and C++ compilers and make, on a machine that can build the agent."""
+    if not environments.suit_this_machine():
+        return False
+    if not all(shutil.which(program) for program in ("cargo", "cc", "c++", "make")):
+        return False
+    answer = subprocess.run(["cargo", "--version"], capture_output=True, text=True)
+    version = re.search(r"cargo (\d+\.\d+)", answer.stdout)
+    return version is not None and _version_numbers(version[1]) >= _version_numbers(_RUST)
+
+
+def system_compilers(architecture: str) -> Compilers:
+    """Use the PATH's compilers, with the cmake and libclang that pip installs while it builds pqlab.
+
+    Args:
+        architecture: This machine's.
+    """
+    cargo = shutil.which("cargo")
     clang = importlib.util.find_spec("clang")
-    if not (clang and clang.origin and shutil.which("cmake")):
-        raise PqlabError("building liboqs needs cmake and libclang. Run `pip install cmake libclang`.")
+    if not (cargo and clang and clang.origin and shutil.which("cmake")):
+        raise PqlabError("building liboqs needs cargo, and `pip install cmake libclang`.")
     headers = subprocess.run(["cc", "-print-file-name=include"], capture_output=True, text=True)
     return Compilers(
-        cargo_folder=cargo.parent,
+        architecture=architecture,
+        cargo_folder=Path(cargo).parent,
         c_compiler="cc",
         output_folder=_output_folder(conda.cache_folder()),
         variables={
@@ -166,13 +147,8 @@ def _system_compilers(cargo: Path) -> Compilers:
     )
 
 
-def _require_recent(cargo: Path) -> None:
-    answer = subprocess.run([cargo, "--version"], capture_output=True, text=True)
-    version = re.search(r"cargo (\d+\.\d+)", answer.stdout)
-    if version and _version_numbers(version[1]) >= _version_numbers(_RUST):
-        return
-    quoted = " ".join((answer.stdout or answer.stderr).split())[:_MOST_QUOTED_CHARACTERS]
-    raise PqlabError(f"this `cargo` cannot build pqlab's agent ({quoted}). {_GET_RUST}. {_OR_CONDA}")
+def _conda_triple(architecture: str) -> str:
+    return f"{architecture}-conda-linux-gnu"
 
 
 def _version_numbers(version: str) -> list[int]:

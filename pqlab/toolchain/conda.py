@@ -1,4 +1,4 @@
-"""Install pinned conda-forge packages into a folder.
+"""Install the conda-forge packages of a lock file into a folder.
 
 The first `make` runs this on the system's Python, so it uses only the standard library and
 imports nothing from pqlab.
@@ -11,20 +11,76 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
+CHANNEL_OPTIONS = ("--override-channels", "--channel", "conda-forge")
+
 _RATTLER = "py-rattler==0.30.0"
+_MOST_QUOTED_CHARACTERS = 1500
 
 
 class InstallError(Exception):
     """The packages could not be installed."""
 
 
-def cache_folder() -> Path:
-    """Make the user's folder for pqlab's tools. Its path has no space, with which conda's compilers fail."""
+@dataclass(frozen=True)
+class Package:
+    """One build of a conda package."""
+
+    name: str
+    version: str
+    build: str
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.version}={self.build}"
+
+    def is_in(self, prefix: Path) -> bool:
+        """Whether this very build is installed in the environment `prefix`."""
+        return (prefix / "conda-meta" / f"{self.name}-{self.version}-{self.build}.json").exists()
+
+
+@dataclass(frozen=True)
+class Lock:
+    """Every package of an environment, the indirect ones too."""
+
+    packages: list[Package]
+    pip_requirements: list[str]
+    """What conda-forge lacks, each as `name==version`."""
+
+    def version_of(self, name: str) -> str:
+        """Give the version of one of the conda packages."""
+        return next(package.version for package in self.packages if package.name == name)
+
+
+def read_lock(*files: Path) -> Lock:
+    """Read lock files, whose lines are `name=version=build` for conda and `name==version` for pip."""
+    lock = Lock([], [])
+    for file in files:
+        for line in file.read_text().splitlines():
+            if "==" in line:
+                lock.pip_requirements.append(line)
+            elif line and not line.startswith("#"):
+                lock.packages.append(Package(*line.split("=")))
+    return lock
+
+
+def find_installer() -> str | None:
+    """Find the user's micromamba, mamba or conda."""
+    return shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+
+
+def cache_place() -> Path:
+    """Name the user's folder for pqlab's tools. Its path has no space, with which conda's compilers fail."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "pqlab"
     if has_space(folder):
-        folder = Path(f"/var/tmp/pqlab-{os.getuid()}")
+        return Path(f"/var/tmp/pqlab-{os.getuid()}")
+    return folder
+
+
+def cache_folder() -> Path:
+    """Make the user's folder for pqlab's tools, and check that it is theirs."""
+    folder = cache_place()
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     if folder.stat().st_uid != os.getuid():
         raise InstallError(f"{folder} belongs to another user. Set XDG_CACHE_HOME to a folder of yours.")
@@ -40,58 +96,62 @@ def has_space(path: Path) -> bool:
     return bool(re.search(r"\s", str(path)))
 
 
-def read_specs(environment_file: Path) -> tuple[list[str], list[str]]:
-    """Read the conda packages and the pip packages of an environment, without a YAML library.
-
-    Args:
-        environment_file: An environment.yml whose pip packages come last.
-    """
-    _, _, dependencies = environment_file.read_text().partition("\ndependencies:")
-    conda_lines, _, pip_lines = dependencies.partition("- pip:")
-    list_item = re.compile(r"^\s+- (\S+)", flags=re.MULTILINE)
-    return list_item.findall(conda_lines), list_item.findall(pip_lines)
+def has_environment(prefix: Path, packages: list[Package]) -> bool:
+    """Whether an install into the folder `prefix` has finished, and left every one of `packages` there."""
+    return _installed_place(prefix) == str(prefix) and all(package.is_in(prefix) for package in packages)
 
 
-def ensure_environment(prefix: Path, specs: list[str]) -> None:
+def ensure_environment(prefix: Path, packages: list[Package]) -> None:
     """Install packages into a conda environment, unless it already has them.
 
     Args:
         prefix: The environment's folder, which is created if need be.
-        specs: The packages, such as "cmake=4.4.4".
+        packages: Those of a lock file.
     """
-    stamp = prefix / "conda-meta" / "pqlab-specs"
-    wanted = [str(prefix), *specs]  # The stamp's lines.
-    if stamp.exists():
-        installed = stamp.read_text().split("\n")
-        if installed == wanted:
-            return
-        if installed[0] != str(prefix):
-            shutil.rmtree(prefix)  # A moved environment still names its old place in every script.
-    tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
-    installer = Path(tool).name if tool else "py-rattler"
-    print(
-        f"pqlab: installing {len(specs)} pinned packages from conda-forge with {installer}", file=sys.stderr
-    )
+    if has_environment(prefix, packages):
+        return
+    if _installed_place(prefix) not in (None, str(prefix)):
+        shutil.rmtree(prefix)  # A moved environment still names its old place in every script.
+    _stamp(prefix).unlink(missing_ok=True)
+    specs = [str(package) for package in packages]
+    tool = find_installer()
     try:
         if tool:
             _install_with_tool(tool, prefix, specs)
         else:
             _install_with_rattler(prefix, specs)
     except subprocess.CalledProcessError as error:
+        installer = Path(tool).name if tool else "py-rattler"
+        quoted = " ".join(error.output.split())[-_MOST_QUOTED_CHARACTERS:]
         raise InstallError(
-            f"{installer} could not install the environment; its own message is above. "
-            "Check the network and the free disk space, then repeat the command."
+            f"{installer} could not install the environment ({quoted}). Check the network and the free "
+            f"disk space, then repeat the command. To start afresh, delete {prefix}."
         ) from error
-    stamp.write_text("\n".join(wanted))
+    _stamp(prefix).write_text(str(prefix))
+
+
+def _stamp(prefix: Path) -> Path:
+    return prefix / "conda-meta" / "pqlab-specs"
+
+
+def _installed_place(prefix: Path) -> str | None:
+    """The folder in which the environment lay when its last install finished."""
+    if not _stamp(prefix).exists():
+        return None
+    return _stamp(prefix).read_text().partition("\n")[0]
+
+
+def _run(*command: str | Path) -> None:
+    # Captured, because a notebook would not show what another program prints.
+    subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 def _install_with_tool(tool: str, prefix: Path, specs: list[str]) -> None:
     exists = (prefix / "conda-meta" / "history").exists()
     if not exists and prefix.is_dir() and not any(prefix.iterdir()):
         prefix.rmdir()  # Some tools refuse to create an environment in an existing folder.
-    options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix", str(prefix)]
     action = "install" if exists else "create"
-    subprocess.run([tool, action, *options, *specs], check=True, stdout=sys.stderr)
+    _run(tool, action, "--yes", "--quiet", *CHANNEL_OPTIONS, "--prefix", prefix, *specs)
 
 
 def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
@@ -100,9 +160,9 @@ def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
     venv = prefix.with_name(f"{prefix.name}.installer")
     python = venv / "bin" / "python"
     try:
-        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True, stdout=sys.stderr)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", _RATTLER], check=True)
-        subprocess.run([python, "-I", __file__, str(prefix), *specs], check=True)
+        _run(sys.executable, "-m", "venv", "--clear", venv)
+        _run(python, "-m", "pip", "install", "--quiet", _RATTLER)
+        _run(python, "-I", __file__, prefix, *specs)
     finally:
         shutil.rmtree(venv, ignore_errors=True)
 
@@ -111,7 +171,7 @@ async def _solve_and_install(prefix: str, specs: list[str]) -> None:
     import rattler
 
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
+    await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 They go into a folder of their own, which every checkout shares.
 """
 
-import fcntl
 import os
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ import sys
 from pathlib import Path
 
 from pqlab.errors import PqlabError, say
-from pqlab.toolchain import conda, mongodb
+from pqlab.toolchain import conda, environments
 
 FUNCTIONS = {
     "nrf": "v1.6.7",
@@ -21,7 +20,6 @@ FUNCTIONS = {
     "udm": "v1.6.4",
     "udr": "v1.6.5",
 }
-TOOLS = {"go-nocgo": "1.26.3", "mongodb": mongodb.VERSION, "socat": "1.8.1.3", "prometheus": "2.34.0"}
 
 _MODULES = "github.com/omec-project"
 _MOST_QUOTED_CHARACTERS = 600
@@ -48,12 +46,21 @@ def function(name: str) -> Path:
 
 
 def tool(name: str) -> Path:
-    """Name the binary of a program from one of the packages in `TOOLS`.
+    """Name the binary of a program from one of the packages in `locks/core.yml`.
 
     Args:
         name: The program, such as "mongod".
     """
     return folder() / "tools" / "bin" / name
+
+
+def tool_version(package: str) -> str:
+    """Give the version of one of the packages in `locks/core.yml`.
+
+    Args:
+        package: Its name at conda-forge, such as "mongodb".
+    """
+    return environments.lock_of("core").version_of(package)
 
 
 def is_installed() -> bool:
@@ -64,9 +71,8 @@ def is_installed() -> bool:
 def install() -> None:
     """Install the tools and build each network function, skipping whatever is already there."""
     (folder() / "functions").mkdir(parents=True, exist_ok=True)
-    with (folder() / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        conda.ensure_environment(folder() / "tools", [f"{name}={pin}" for name, pin in TOOLS.items()])
+    environments.install("core", "Go and the core's tools", folder() / "tools")
+    with environments.one_at_a_time(folder() / "functions"):
         scratch = folder() / "go"
         for name in FUNCTIONS:
             if not function(name).exists():
@@ -104,7 +110,7 @@ def _go_environment(scratch: Path) -> dict[str, str]:
 if __name__ == "__main__":
     try:
         install()
-    except (PqlabError, conda.InstallError, OSError) as failure:
+    except (PqlabError, OSError) as failure:
         sys.exit(f"pqlab: {failure}")
     except KeyboardInterrupt:
         sys.exit("pqlab: interrupted. Repeat `make core` to go on from here.")

@@ -1,79 +1,56 @@
-"""Relink the agent's liboqs as a shared library, so that liboqs-python runs the same machine code.
+"""Relink the agent's liboqs as a shared library, so that liboqs-python runs the same machine code."""
 
-`python -m pqlab.toolchain.liboqs` does so, unless it is up to date.
-"""
-
-import hashlib
+import ctypes
 import platform
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 from pqlab.errors import PqlabError
-from pqlab.resources import locate
-from pqlab.toolchain import cargo, compilers, oqs_import
+from pqlab.toolchain import cargo, environments
+from pqlab.toolchain.binaries import Binary
+from pqlab.toolchain.compilers import BUILDING_ARCHITECTURE, Compilers
 
 _SHIM = Path(__file__).with_name("oqs_shim.c")
-_HOOK = "_pqlab_oqs_import"
+_OPTIONS = (
+    "-shared",
+    "-fPIC",
+    "-O2",
+    "-pthread",
+    "-Wl,-Bsymbolic",  # Its calls to itself are then direct, as they are in the agent.
+    "-Wl,-z,noexecstack",
+)
 
 
-def install(site_packages: Path) -> None:
-    """Install the shared library, and the import hook that makes liboqs-python load it.
-
-    Args:
-        site_packages: The folder to install into.
-    """
-    library = site_packages / Path(oqs_import.LIBRARY).name
-    stamp = library.with_suffix(".source")
-    digest = _source_digest()
-    is_current = library.exists() and stamp.exists() and stamp.read_text() == digest
-    if not is_current:
-        _link(library)
-        stamp.write_text(digest)
-    _write_whole(site_packages / f"{_HOOK}.py", Path(oqs_import.__file__).read_text())
-    _write_whole(site_packages / f"{_HOOK}.pth", f"import {_HOOK}; {_HOOK}.install()\n")
+def shared_library() -> Binary:
+    """Describe the library."""
+    return Binary(
+        name=f"liboqs-{BUILDING_ARCHITECTURE}.so",
+        title="liboqs-python's library",
+        architecture=BUILDING_ARCHITECTURE,
+        sources=[*cargo.dependency_files(), _SHIM, Path(__file__)],
+        build=_link,
+    )
 
 
-def _source_digest() -> str:
-    """Hash everything that decides the library's machine code."""
-    crate_files = sorted(locate("agent-source").glob("Cargo.*"))
-    files = [*crate_files, _SHIM, Path(__file__), Path(compilers.__file__)]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _link(library: Path) -> None:
-    built = cargo.build_script_output("oqs-sys")
-    compiler = compilers.compilers_for(platform.machine()).c_compiler
-    archive = next(built.glob("lib*/liboqs.a"))
-    partial = library.with_suffix(".new")
-    options = [
-        "-shared",
-        "-fPIC",
-        "-O2",
-        "-pthread",
-        "-Wl,-Bsymbolic",  # Its calls to itself are then direct, as they are in the agent.
-        "-Wl,-z,noexecstack",
-        f"-I{built}/include",
-    ]
-    whole_archive = ["-Wl,--whole-archive", str(archive), "-Wl,--no-whole-archive"]
-    linked = subprocess.run([compiler, *options, _SHIM, *whole_archive, "-lm", "-o", partial])
-    if linked.returncode != 0:
-        raise PqlabError("cannot link liboqs for liboqs-python; the compiler's own message is above.")
-    partial.replace(library)  # A notebook may have the old one loaded.
-
-
-def _write_whole(file: Path, text: str) -> None:
-    """Write a file whole or not at all, since every start of Python reads it."""
-    if file.exists() and file.read_text() == text:
-        return
-    partial = file.with_suffix(".new")
-    partial.write_text(text)
-    partial.replace(file)
-
-
-if __name__ == "__main__":
+def loadable_library() -> Path:
+    """Find the library, build it first if need be, and check that this Python can load it."""
+    if not environments.suit_this_machine():
+        raise PqlabError(
+            f"liboqs-python's library is built only for x86-64 Linux, and this is {platform.machine()} "
+            f"{sys.platform}. Use such a controller for what needs it; the hosts' own liboqs is not affected."
+        )
+    library = shared_library().find_or_build()
     try:
-        install(Path(sysconfig.get_path("purelib")))
-    except PqlabError as failure:
-        sys.exit(f"pqlab: {failure}")
+        ctypes.CDLL(str(library))
+    except OSError as error:
+        raise PqlabError(
+            f"liboqs-python's library cannot be loaded ({error}). Delete that file, and pqlab builds it again."
+        ) from error
+    return library
+
+
+def _link(compilers: Compilers, library: Path) -> None:
+    built = cargo.build_script_output(compilers, "oqs-sys")
+    archive = next(built.glob("lib*/liboqs.a"))
+    whole_archive = ["-Wl,--whole-archive", str(archive), "-Wl,--no-whole-archive"]
+    compilers.compile_c(library, *_OPTIONS, f"-I{built}/include", str(_SHIM), *whole_archive, "-lm")

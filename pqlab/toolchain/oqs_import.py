@@ -1,36 +1,34 @@
 """Makes `import oqs` load the liboqs that pqlab built, and nothing else.
 
 Left alone, liboqs-python prefers a system's liboqs, and clones and compiles one if it finds none.
-Set-up copies this file into site-packages with a .pth file that imports it, so it runs at every start of
-Python: it imports next to nothing, and nothing from pqlab.
+Installing pqlab copies this file into site-packages, with a .pth file that imports it. So it runs at every start
+of Python, and imports next to nothing until liboqs-python is asked for.
 """
 
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-LIBRARY = f"{__file__.rpartition('/')[0]}/_pqlab_liboqs.so"
-"""Beside the copy of this file."""
-
 _MODULE = "oqs.oqs"
 
 
 class _Loader(SourceFileLoader):
-    """Loads liboqs-python while `ctypes` can find no library but pqlab's."""
+    """Loads liboqs-python while `ctypes` can find no library but pqlab's, which is built first if need be."""
 
     def exec_module(self, module: ModuleType) -> None:
         import ctypes.util
         import logging
         import warnings
 
+        from pqlab.errors import PqlabError
+        from pqlab.toolchain.liboqs import loadable_library
+
         try:
-            ctypes.CDLL(LIBRARY)
-        except OSError as error:
-            raise ImportError(
-                "pqlab's liboqs is missing or damaged; `make env` builds it, or install pqlab again"
-            ) from error
+            library = str(loadable_library())
+        except PqlabError as error:
+            raise ImportError(str(error)) from None
         find_library = ctypes.util.find_library
-        ctypes.util.find_library = lambda name: LIBRARY
+        ctypes.util.find_library = lambda name: library
         # It greets on standard output, and warns that liboqs is older than itself; tests cover what pqlab uses.
         logger = logging.getLogger(_MODULE)
         logger.disabled = True
@@ -58,4 +56,5 @@ class _Finder:
 
 def install() -> None:
     """Put the hook in place. The .pth file calls this."""
-    sys.meta_path.insert(0, _Finder)  # type: ignore[arg-type]
+    if _Finder not in sys.meta_path:  # type: ignore[comparison-overlap]
+        sys.meta_path.insert(0, _Finder)  # type: ignore[arg-type]

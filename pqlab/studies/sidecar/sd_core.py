@@ -63,8 +63,8 @@ class SdCore(Core):
             functions=installed.FUNCTIONS,
             restarted=True,
             oauth=False,
-            mongodb=installed.TOOLS["mongodb"],
-            go=installed.TOOLS["go-nocgo"],
+            mongodb=installed.tool_version("mongodb"),
+            go=installed.tool_version("go-nocgo"),
             held_open=held_open,
         )
 
