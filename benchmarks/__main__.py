@@ -5,6 +5,7 @@ import sys
 
 from benchmarks import (
     engine,
+    first_command,
     five_g,
     harness,
     keeping,
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "clients": engine.many_clients,
     "million": engine.long_trial,
     "sampling": harness.sampling_cost,
+    "first": first_command.lab_and_paper,
     "paper": harness.paper,
     "5g": five_g.start_and_capture,
     "scale": scale.summarising,

@@ -1,8 +1,6 @@
 import contextlib
-import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,9 +9,16 @@ from support.paths import REFERENCE
 from support.ssh_setups import SshSetup
 
 import pqlab
+from pqlab.toolchain.build import build_for_this_machine
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built():
+    """Built while the user's home is still in place, or each test would fetch the compilers again."""
+    build_for_this_machine()
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +26,6 @@ def own_home(tmp_path, monkeypatch, request):
     """No test reads the user's SSH settings or sensors, or leaves files in the checkout."""
     if request.path.name != "test_real.py":  # It only reads them, to reach the user's own hosts.
         (tmp_path / "home").mkdir()
-        # Or cargo would fetch and build everything again, should the agent be out of date.
-        monkeypatch.setenv("CARGO_HOME", os.environ.get("CARGO_HOME", str(Path.home() / ".cargo")))
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PQLAB_SYSFS", str(tmp_path / "no-sysfs"))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)

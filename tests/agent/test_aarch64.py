@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 from support.agent import Agent, Server, dial, issue
-from support.paths import BIN
 from support.sensors import write_tree
 from support.suites import SUITES
 
 from pqlab import PqlabError
 from pqlab.testbed.testbeds import load_testbed
 from pqlab.toolchain.cargo import agent_binary
+from pqlab.toolchain.compilers import pinned_compilers
 
 pytestmark = pytest.mark.extra
 
@@ -23,6 +23,11 @@ def arm():
     if not qemu:
         pytest.skip("qemu-user-static is not installed")
     return [qemu, "-cpu", "cortex-a76", agent_binary("aarch64")]
+
+
+@pytest.fixture(scope="module")
+def readelf():
+    return pinned_compilers("x86_64").cargo_folder / "x86_64-conda-linux-gnu-readelf"
 
 
 @pytest.mark.parametrize(("kem", "signature"), SUITES)
@@ -45,7 +50,7 @@ def test_the_arm_agent_says_which_code_it_runs(arm, tmp_path):
     assert code["ML-DSA-44"] == "liboqs portable"
 
 
-def test_a_host_that_says_aarch64_is_sent_the_static_arm_agent(arm, bench, tmp_path):
+def test_a_host_that_says_aarch64_is_sent_the_static_arm_agent(arm, readelf, bench, tmp_path):
     (write_tree(tmp_path / "bin", {"uname": "#!/bin/sh\necho aarch64"}) / "uname").chmod(0o755)
     bench.host("ue2", {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})
     with load_testbed(bench.testbed({"ue1": {}, "ue2": {}})).open_hosts() as (_, pi):
@@ -56,8 +61,6 @@ def test_a_host_that_says_aarch64_is_sent_the_static_arm_agent(arm, bench, tmp_p
     (uploaded,) = bench.workdir("ue2").iterdir()
     assert uploaded.read_bytes() == agent_binary("aarch64").read_bytes()
     # A Pi 5 has 16 KB pages and may have any C library.
-    headers = subprocess.run(
-        [BIN / "x86_64-conda-linux-gnu-readelf", "-lW", uploaded], capture_output=True, text=True
-    ).stdout
+    headers = subprocess.check_output([readelf, "-lW", uploaded], text=True)
     assert "INTERP" not in headers
     assert min(int(line.split()[-1], 16) for line in headers.splitlines() if " LOAD " in line) >= 16384

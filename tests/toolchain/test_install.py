@@ -11,12 +11,13 @@ from pathlib import Path
 import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
-from support.paths import BIN, ROOT
+from support.paths import BIN, REFERENCE, ROOT
 
 import pqlab
 from pqlab.release import own_commit
 from pqlab.resources import locate
 from pqlab.toolchain import compilers
+from pqlab.toolchain.cargo import agent_binary
 
 # pip and cargo need the user's own settings and caches.
 PLAIN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "CARGO_TARGET_DIR")}
@@ -24,6 +25,8 @@ PLAIN["HOME"] = pwd.getpwuid(os.getuid()).pw_dir
 PLAIN["PATH"] = os.pathsep.join(
     folder for folder in os.environ["PATH"].split(os.pathsep) if Path(folder).resolve() != BIN
 )
+# What pqlab asks of a host, which with the testbed `local` is this machine.
+HOST_PROGRAMS = ("sh", "mkdir", "uname", "id", "sha256sum", "chmod", "mv", "find", "rm")
 
 
 def succeed(*command, env=PLAIN, cwd=None):
@@ -45,25 +48,90 @@ def new_venv(folder):
     return folder / "bin"
 
 
+def git_url():
+    if not (ROOT / ".git").exists():
+        pytest.skip("installing from git needs a git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+def folder_of_programs(folder, *programs):
+    """Make a folder that has only these of the system's programs, and return it as a PATH."""
+    folder.mkdir()
+    for program in programs:
+        (folder / program).symlink_to(shutil.which(program))
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """What `make wheel` builds."""
+    folder = tmp_path_factory.mktemp("dist")
+    succeed(BIN / "python", "-m", "pqlab.toolchain.build", "--all", cwd=ROOT, env=os.environ)
+    succeed(BIN / "python", "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT, env=os.environ)
+    (file,) = folder.iterdir()
+    return file
+
+
+@pytest.mark.extra
+def test_the_wheel_suits_any_platform_and_carries_both_agents(wheel):
+    assert wheel.name.endswith("-py3-none-any.whl")
+    with zipfile.ZipFile(wheel) as contents:
+        for architecture in compilers.ARCHITECTURES:
+            packed = contents.read(f"pqlab/bin/pqlab-agent-{architecture}")
+            assert packed == agent_binary(architecture).read_bytes()
+
+
+@pytest.mark.extra
+@pytest.mark.parametrize(
+    "platforms", [["macosx_14_0_arm64"], ["manylinux_2_28_aarch64", "manylinux2014_aarch64"]]
+)
+def test_a_mac_and_an_arm_laptop_need_no_compiler_for_what_the_wheel_depends_on(wheel, platforms, tmp_path):
+    options = ["--dry-run", "--only-binary=:all:", "--ignore-installed", "--target", tmp_path / "unused"]
+    options += [f"--platform={name}" for name in platforms]
+    planned = succeed(BIN / "python", "-m", "pip", "install", *options, wheel)
+    assert f"pqlab-{pqlab.__version__}" in planned.stdout.partition("Would install")[2]
+
+
+@pytest.mark.extra
+def test_from_git_without_rust_the_analysis_works_and_measuring_names_the_missing_step(tmp_path):
+    venv = new_venv(tmp_path / "venv")
+    no_compilers = PLAIN | {"PATH": folder_of_programs(tmp_path / "only", "git", *HOST_PROGRAMS)}
+    succeed(venv / "python", "-m", "pip", "install", "--no-compile", git_url(), env=no_compilers)
+    assert "ML-KEM-512" in succeed(venv / "pqlab", "show", REFERENCE, env=no_compilers).stdout
+
+    measure = [
+        venv / "pqlab",
+        "run",
+        "handshakes",
+        "--testbed",
+        "local",
+        "--out",
+        "run",
+        *as_options(ONE_CELL),
+    ]
+    assert_refused(subprocess.run(measure, capture_output=True, text=True, env=no_compilers), "`pqlab build`")
+    imported = subprocess.run(
+        [venv / "python", "-c", "import oqs"], capture_output=True, text=True, env=no_compilers
+    )
+    assert "`pqlab build`" in imported.stderr
+
+    assert "compiling the agent" in succeed(venv / "pqlab", "build", env=no_compilers).stderr
+    succeed(*measure, env=no_compilers)
+    assert pqlab.load("run").table("summary")["completed"].sum() > 0
+    succeed(venv / "python", "-c", "import oqs", env=no_compilers)
+
+
 @pytest.mark.extra
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_pqlab_measures_and_builds_the_paper(source, tmp_path):
-    if source == "wheel":
-        build = [BIN / "python", "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-        succeed(*build, cwd=ROOT, env=os.environ | {"HOME": PLAIN["HOME"]})
-        (requirement,) = tmp_path.glob("pqlab-*-linux_x86_64.whl")
-    elif not (ROOT / ".git").exists() or not shutil.which("cargo", path=PLAIN["PATH"]):
-        pytest.skip("installing from git needs a git checkout, and the system's own cargo")
-    else:
-        requirement = f"git+{ROOT.as_uri()}"
+def test_an_installed_pqlab_measures_and_builds_the_paper(source, wheel, tmp_path):
+    if source == "git" and not shutil.which("cargo", path=PLAIN["PATH"]):
+        pytest.skip("this machine has no Rust of its own")
+    requirement = wheel if source == "wheel" else git_url()
     venv = new_venv(tmp_path / "a venv")
     succeed(venv / "python", "-m", "pip", "install", "--no-compile", requirement)
 
     # No compiler, and no home to keep anything in.
-    bare = {"PATH": str(tmp_path / "only"), "HOME": str(tmp_path / "home")}
-    (tmp_path / "only").mkdir()
-    for program in ("sh", "mkdir", "uname", "id", "sha256sum", "chmod", "mv", "find", "rm"):
-        (tmp_path / "only" / program).symlink_to(shutil.which(program))
+    bare = {"PATH": folder_of_programs(tmp_path / "only", *HOST_PROGRAMS), "HOME": str(tmp_path / "home")}
     settings = ONE_CELL | {"kems": "mlkem512", "experiments": "[timing,cross_check]"}
     measure = [venv / "pqlab", "paper", "--studies", "handshakes,network,primitives", *as_options(settings)]
     pdf = tmp_path / succeed(*measure, env=bare).stdout.strip()
@@ -103,25 +171,3 @@ def test_a_new_study_has_its_own_notebooks_paper_and_a_testbed_file_that_loads(t
     assert not Path("paper/build").exists()
     assert all(host.is_local for host in pqlab.load_testbed("lab.yml").spec.hosts.values())
     assert pqlab.load("data/reference/handshakes").integrity_warnings() == []
-
-
-@pytest.mark.parametrize(
-    ("programs", "says"),
-    [
-        ({}, "`cargo` is not installed. Install Rust 1.94 or later with rustup"),
-        ({"cargo": "cargo 1.63.0"}, r"cannot build pqlab's agent \(cargo 1.63.0\). Install Rust"),
-        (
-            {"cargo": "cargo 1.100.0", "make": ""},
-            r"lacks `cc`, `c\+\+`. On Debian or Ubuntu, run `sudo apt install",
-        ),
-    ],
-)
-def test_a_missing_compiler_is_named_with_the_remedy(programs, says, tmp_path, monkeypatch):
-    (tmp_path / "bin").mkdir()
-    for name, answer in programs.items():
-        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\necho {answer}")
-        (tmp_path / "bin" / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setattr(sys, "prefix", str(tmp_path))
-    with pytest.raises(pqlab.PqlabError, match=says):
-        compilers.compilers_for("x86_64")
