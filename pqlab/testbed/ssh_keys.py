@@ -56,6 +56,10 @@ class PublicKey:
         return self.key_type.startswith("sk-")
 
     @property
+    def is_known_to_paramiko(self) -> bool:
+        return self.key_type in ("ssh-ed25519", "ssh-rsa") or self.key_type.startswith("ecdsa-sha2-")
+
+    @property
     def fingerprint(self) -> str:
         """The fingerprint that `ssh` shows for a plain key."""
         digest = base64.b64encode(hashlib.sha256(self.blob).digest())

@@ -93,14 +93,14 @@ class _Login:
             return (
                 f"{host} accepted no key for the user '{endpoint.user}' within its MaxAuthTries. In your SSH config, "
                 "name the right key with `IdentityFile`, and set `IdentitiesOnly yes`. "
-                f"If the host has none of your keys, run `{endpoint.copy_id_command}`."
+                f"If the host has none of your keys, {self._how_to_install()}."
             )
         if "publickey" not in self._auth.methods:
             return self._explain_other_methods()
         sentences = [
             f"{host} accepted no key for the user '{endpoint.user}', and pqlab never asks for a password.",
             *self._likely_causes(),
-            f"To install your key, run `{endpoint.copy_id_command}`.",
+            f"To install a key, {self._how_to_install()}.",
         ]
         return " ".join(sentences)
 
@@ -128,7 +128,7 @@ class _Login:
             f"{self._endpoint.known_hosts_name} wants {wanted} {when}, and pqlab logs in with keys alone. "
             "In the host's sshd_config, set `PubkeyAuthentication yes` and `AuthenticationMethods publickey` "
             f"under `Match User {self._endpoint.user}`, and reload sshd. "
-            f"To install your key, run `{self._endpoint.copy_id_command}`."
+            f"To install a key, {self._how_to_install()}."
         )
 
     def _likely_causes(self) -> list[str]:
@@ -154,6 +154,19 @@ class _Login:
             if method in self._auth.methods:
                 causes.append(f"`ssh` may get in with {_METHOD_NAMES[method]}, which pqlab cannot.")
         return causes
+
+    def _how_to_install(self) -> str:
+        """Say how to give the host a key that pqlab would offer. ssh-copy-id by itself ignores IdentityFile."""
+        program, *arguments = shlex.split(self._endpoint.copy_id_command)
+        for identity in self._identities:
+            if identity.file and read_key_file(Path(f"{identity.file}.pub")):
+                return f"run `{shlex.join([program, '-i', str(identity.file), *arguments])}`"
+        unused = [file for file in self._endpoint.identity_files if not os.path.lexists(file)]
+        if self._identities or not unused:
+            return f"run `{self._endpoint.copy_id_command}`"
+        new_key = next((file for file in unused if file.name == "id_ed25519"), unused[0])
+        make = shlex.join(["ssh-keygen", "-t", "ed25519", "-N", "", "-f", str(new_key)])
+        return f"run `{make}`, then run `{shlex.join([program, '-i', str(new_key), *arguments])}`"
 
     def _how_to_add(self, *arguments: str) -> str:
         """Say how to run `ssh-add` so that the key reaches the agent that pqlab asks."""

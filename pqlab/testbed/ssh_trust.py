@@ -72,6 +72,11 @@ def verify_host(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> 
             f"the host certificate of {name} {fault}. Have a new one issued for {endpoint.certified_name}. "
             f"Or, to trust its key ({proof.key.fingerprint}), {record}."
         )
+    if _has_only_foreign_keys(endpoint, known):
+        raise PqlabError(
+            f"known_hosts has only keys of {name} whose type pqlab's SSH library, paramiko, lacks. "
+            f"To trust its {proof.key.key_type} key ({proof.key.fingerprint}), {record}."
+        )
     if _earlier_keys(endpoint, known):
         raise PqlabError(
             f"the host key of {name} has changed (it is now {proof.key.fingerprint}). "
@@ -104,6 +109,12 @@ def _marked(known: list[KnownKey], marker: str) -> list[PublicKey]:
 def _earlier_keys(endpoint: Endpoint, known: list[KnownKey]) -> list[KnownKey]:
     """The ordinary keys under the host's full name. One without the port may be that of another sshd."""
     return [line for line in known if line.marker == _ORDINARY and line.name == endpoint.known_hosts_name]
+
+
+def _has_only_foreign_keys(endpoint: Endpoint, known: list[KnownKey]) -> bool:
+    """Whether the host is on record, but with no key that paramiko can check."""
+    earlier = _earlier_keys(endpoint, known)
+    return bool(earlier) and not any(line.key.is_known_to_paramiko for line in earlier)
 
 
 def _refuse_revoked(endpoint: Endpoint, proof: HostProof, revoked_in_known_hosts: list[PublicKey]) -> None:
@@ -148,7 +159,7 @@ def _how_to_record(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) 
         steps.append(f"run `{shlex.join(['ssh-keygen', '-R', endpoint.known_hosts_name, '-f', str(file)])}`")
     # Where `ssh` has another reason to trust the host, it would ask nothing and record nothing.
     settings = list(endpoint.settings_to_record_key)
-    if proof.presented.is_certificate:
+    if _marked(known, _AUTHORITY) or _has_only_foreign_keys(endpoint, known):
         settings.append(f"HostKeyAlgorithms={proof.key.algorithms[0]}")
     program, *arguments = shlex.split(endpoint.ssh_command)
     command = shlex.join([program, *(f"-o{setting}" for setting in settings), *arguments])

@@ -97,7 +97,7 @@ class SshSetup:
         """Start ssh-agent as the user's own, load it, and give its socket."""
         # A path under the test's folder may be too long for a socket.
         socket = Path("agent")
-        self._start([BIN / "ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL)
+        self.start([BIN / "ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL)
         wait_until(socket.exists, "ssh-agent listens")
         self._monkeypatch.setenv("SSH_AUTH_SOCK", str(socket))
         for key in keys:
@@ -128,7 +128,7 @@ class SshSetup:
             Path("/var/empty").mkdir(mode=0o755, exist_ok=True)
         log = self.folder / "sshd.log"
         log.write_text("")
-        self._sshd = self._start([BIN / "sshd", "-D", "-f", config, "-E", log], env=self._accounts(shell))
+        self._sshd = self.start([BIN / "sshd", "-D", "-f", config, "-E", log], env=self._accounts(shell))
         wait_until(lambda: "Server listening" in log.read_text(), "sshd listens")
 
     def ssh(self, *options):
@@ -172,7 +172,8 @@ class SshSetup:
                 typed, shell=True, env=environment, stdin=subprocess.DEVNULL, timeout=PATIENCE_S, check=True
             )
 
-    def _start(self, command, **options):
+    def start(self, command, **options):
+        """Start a process that ends with the test."""
         process = self._started.enter_context(subprocess.Popen(command, **options))
         self._started.callback(process.terminate)
         return process
@@ -193,7 +194,8 @@ class SshSetup:
         users = f"{USER}:*:{account}\n{USER_WITHOUT_PASSWORD}::{account}\n"
         (self.folder / "passwd").write_text(f"{users}sshd:*:65534:65534::/:/bin/false\n")
         (self.folder / "group").write_text(f"{USER}:x:{os.getgid()}:\nsshd:x:65534:\n")
-        return {
+        kerberos = {name: value for name, value in os.environ.items() if name.startswith("KRB5")}
+        return kerberos | {
             "LD_PRELOAD": str(BIN.parent / "lib" / "libnss_wrapper.so"),
             "NSS_WRAPPER_PASSWD": str(self.folder / "passwd"),
             "NSS_WRAPPER_GROUP": str(self.folder / "group"),

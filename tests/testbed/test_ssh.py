@@ -111,7 +111,9 @@ def test_a_bad_host_key_is_refused_on_every_hop(bench, hop, known_as, says):
 
 def test_the_remedy_for_a_missing_key_is_a_command_that_exists(bench):
     bench.host("pi", IdentityFile=None)
-    with pytest.raises(PqlabError, match=f"`ssh-copy-id -p {port_of(bench, 'pi')} someone@pi`"):
+    with pytest.raises(
+        PqlabError, match=f"`ssh-copy-id -i .*/id_ed25519 -p {port_of(bench, 'pi')} someone@pi`"
+    ):
         port_reached(f"someone@pi:{port_of(bench, 'pi')}")
 
 

@@ -201,6 +201,20 @@ def test_a_host_with_no_algorithm_of_paramikos_and_the_remedy(pi, keyword, offer
     pi.assert_both_log_in()
 
 
+def test_a_host_with_only_a_post_quantum_key_and_the_remedies(pi):
+    algorithm = "ssh-mldsa44-ed25519@openssh.com"
+    post_quantum = pi.key("post-quantum", "mldsa44-ed25519")
+    pi.known_hosts.write_text(f"{pi.name} {public(post_quantum)}")
+    pi.configure(pi.accepted_key(), HostKeyAlgorithms=f"^{algorithm}")
+    pi.start_sshd(hostkey=post_quantum, HostKeyAlgorithms=algorithm)
+    assert pi.ssh()
+    pi.refusal(f"`HostKeyAlgorithms {algorithm},ssh-ed25519`")
+    pi.start_sshd(HostKeyAlgorithms=f"{algorithm},ssh-ed25519")
+    pi.answer_prompts("yes")
+    pi.follow(pi.refusal("only keys of .* whose type .* lacks"))
+    pi.assert_pqlab_logs_in()
+
+
 def test_the_connection_keeps_to_addressfamily_and_bindaddress(pi):
     pi.configure(pi.accepted_key(), AddressFamily="inet", BindAddress="127.0.0.2")
     pi.start_sshd()

@@ -8,13 +8,19 @@ from pathlib import Path
 
 import pytest
 from support.commands import wait_until
+from support.kerberos import grant_ticket
 from support.paths import BIN
 from support.ssh_setups import USER, USER_WITHOUT_PASSWORD, public
 
 from pqlab.errors import HostError
 from pqlab.testbed.ssh_userauth import UserAuth
 
+SOFT_CARD = Path("/usr/lib/softhsm/libsofthsm2.so")
 KINDS = ["ed25519", "ecdsa", "rsa"]
+
+needs_ssh_copy_id = pytest.mark.skipif(
+    not shutil.which("ssh-copy-id", path=os.defpath), reason="needs ssh-copy-id (openssh-client)"
+)
 
 
 @pytest.fixture
@@ -250,9 +256,7 @@ def test_the_remedy_reaches_the_agent_that_the_config_names(pi, monkeypatch):
 
 
 @pytest.mark.extra
-@pytest.mark.skipif(
-    not shutil.which("ssh-copy-id", path=os.defpath), reason="needs ssh-copy-id (openssh-client)"
-)
+@needs_ssh_copy_id
 def test_a_login_that_only_a_shared_connection_gives_and_the_remedy(pi):
     once = pi.accepted_key("stands-for-a-password")
     shared = pi.folder / "shared"
@@ -263,9 +267,7 @@ def test_a_login_that_only_a_shared_connection_gives_and_the_remedy(pi):
             wait_until(shared.exists, "the shared connection is open")
             pi.authorized_keys.write_text("")
             assert pi.ssh()
-            message = pi.refusal("ControlMaster")
-            pi.start_agent(pi.ssh_folder / "own")
-            pi.follow(message)
+            pi.follow(pi.refusal("ControlMaster"))
         finally:
             master.terminate()
     pi.assert_pqlab_logs_in()
@@ -294,6 +296,37 @@ def test_a_host_that_wants_something_else_than_a_key_and_the_remedy(pi, settings
     assert all(f"`{line}`" in message for line in (match, *lines))
     pi.start_sshd(Match="\n".join([f"User {USER}", *lines]))
     pi.assert_both_log_in()
+
+
+@pytest.mark.extra
+@pytest.mark.skipif(not SOFT_CARD.exists(), reason="needs softhsm2")
+def test_a_key_on_a_smart_card_and_the_remedy(pi, monkeypatch):
+    (pi.folder / "softhsm.conf").write_text(f"directories.tokendir = {pi.folder}/card\n")
+    (pi.folder / "card").mkdir()
+    monkeypatch.setenv("SOFTHSM2_CONF", str(pi.folder / "softhsm.conf"))
+    key = pi.accepted_key("key", "rsa", "-m", "PKCS8")
+    card = ["softhsm2-util", "--label", "card", "--pin", "1234"]
+    subprocess.run([*card, "--init-token", "--free", "--so-pin", "5678"], check=True)
+    subprocess.run([*card, "--import", key, "--token", "card", "--id", "01"], check=True)
+    pi.configure(PKCS11Provider=SOFT_CARD)
+    pi.start_sshd()
+    pi.start_agent()
+    pi.answer_prompts("1234")
+    assert pi.ssh()
+    remedy, _, _ = pi.refusal("smart card").partition("To install")
+    pi.follow(remedy)
+    pi.assert_pqlab_logs_in()
+
+
+@pytest.mark.extra
+@needs_ssh_copy_id
+def test_a_login_with_kerberos_and_the_remedy(pi, monkeypatch):
+    grant_ticket(pi, monkeypatch)
+    pi.configure(GSSAPIAuthentication="yes")
+    pi.start_sshd(GSSAPIAuthentication="yes", GSSAPIStrictAcceptorCheck="no")
+    assert pi.ssh()
+    pi.follow(pi.refusal(r"Kerberos \(GSSAPI\), which pqlab cannot.*ssh-keygen"))
+    pi.assert_pqlab_logs_in()
 
 
 def test_a_connection_that_ends_within_the_login_is_not_blamed_on_the_keys(pi, monkeypatch):
