@@ -90,7 +90,7 @@ def _plug_in_card(name: str, card: int, network: Network) -> list[str]:
     port = f"{name}-{card}"
     network.add_port(port)
     board_number = list(BOARD_ADDRESSES).index(name) + 1
-    mac = f"02:00:00:00:{board_number:02x}:{card:02x}"
+    mac = f"52:54:00:00:{board_number:02x}:{card:02x}"
     cable = f"tap,id={port},ifname={port},script=no,downscript=no"
     device = f"virtio-net-pci,netdev={port},mac={mac},speed=1000,duplex=full,romfile="
     return ["-netdev", cable, "-device", device]

@@ -17,7 +17,7 @@ _SET_UP = f"""
 mount --bind hosts /etc/hosts
 mount --bind passwd /etc/passwd
 ip link set lo up
-ip link add switch address 02:00:00:00:00:01 type bridge
+ip link add switch address 52:54:00:00:00:01 type bridge
 ip address add {LAPTOP_ADDRESS}/{PREFIX_LENGTH} dev switch
 ip link set switch up
 echo ready

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 from rehearsal.network import BOARD_ADDRESSES, PREFIX_LENGTH
 
 pytestmark = pytest.mark.rehearsal
@@ -30,6 +31,13 @@ def test_a_user_outside_the_group_video_gets_a_remedy_that_works(laptop):
 
     laptop.run_on_board("pi-b", remedy(report, "usermod"))
     assert laptop.run_on_board("pi-b", "vcgencmd get_throttled") == "throttled=0x0\n"
+
+
+def test_init_gives_a_server_that_ssh_reached_by_wifi_its_wired_address(laptop, server_on_cable_and_wifi):
+    laptop.run(f"ssh -o StrictHostKeyChecking=accept-new pi@{WIFI_ADDRESS} true")
+    laptop.run(f"pqlab testbed init pi@pi-a.local pi@{WIFI_ADDRESS} --out wifi.yml")
+    testbed = yaml.safe_load((laptop.home / "wifi.yml").read_text())
+    assert testbed["hosts"]["ue2"]["address"] == BOARD_ADDRESSES["pi-b"]
 
 
 def test_wifi_beside_a_cable_is_found_and_the_remedies_work(laptop, server_on_cable_and_wifi):
