@@ -59,6 +59,12 @@ class Testbed(ShownAsTable):
     built_in: bool
     as_written: TestbedSpec | None = None
 
+    def __post_init__(self) -> None:
+        if self.built_in:
+            controller.require_linux(f"the built-in testbed `{self.name}`", _USE_LINUX_HOSTS)
+        elif any(host.is_local for host in self.spec.hosts.values()):
+            controller.require_linux(f"{self.name}: a host with `ssh: local`", _USE_LINUX_HOSTS)
+
     def overview(self) -> "pd.DataFrame":
         """List the hosts, one to a row."""
         return frame_of(
@@ -192,7 +198,6 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
     """
     name = str(name_or_file).strip().casefold()
     if isinstance(name_or_file, str) and name in BUILT_IN_NAMES:
-        controller.require_linux(f"the built-in testbed `{name}`", _USE_LINUX_HOSTS)
         return Testbed(name, _built_in_spec(name), built_in=True)
     file = user_path(name_or_file)
     if not os.path.exists(file):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
@@ -205,12 +210,6 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
             f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
         )
     spec = read_testbed_file(file)
-    for host_name, host in spec.hosts.items():
-        if host.is_local:
-            controller.require_linux(
-                f"{file.name}: the host {host_name}, whose `ssh` is `local`,",
-                "Set its `ssh` to a Linux host, or write a new file with `pqlab testbed init HOST HOST`.",
-            )
     placed = spec.on_the_core_host() if spec.is_only_a_core else spec
     return Testbed(file.name, placed, built_in=False, as_written=spec)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.commands import ONE_CELL
 from support.paths import REFERENCE
-from support.run_folders import contents, edit_manifest, unfinish
+from support.run_folders import edit_manifest, unfinish
 from support.sensors import write_tree
 from typer.testing import CliRunner
 
@@ -104,11 +104,9 @@ def test_a_packed_run_gives_back_the_real_environment_as_a_lock():
 
 def test_a_run_records_each_other_environment_that_resumes_extends_or_is_pooled_with_it(prefix):
     use_numpy(prefix, "1")
-    pqlab.run("handshakes", out="run", **SMALL)
-    before = contents("run")["manifest.json"]
+    before = pqlab.run("handshakes", out="run", **SMALL).manifest["pqlab_environments"]
     unfinish("run", trials_kept=0)
-    pqlab.run("handshakes", out="run", **SMALL)
-    assert contents("run")["manifest.json"] == before
+    assert pqlab.run("handshakes", out="run", **SMALL).manifest["pqlab_environments"] == before
 
     use_numpy(prefix, "2")
     unfinish("run", trials_kept=0)

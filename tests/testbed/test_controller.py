@@ -134,7 +134,17 @@ def test_a_mac_refuses_each_built_in_testbed_with_the_remedies(on_macos, name):
 
 @pytest.mark.fast
 @pytest.mark.parametrize(
-    "command", ["paper", "doctor", "run network", "run sidecar", "testbed up", "sidecar enrol", "core"]
+    "command",
+    [
+        "paper",
+        "doctor",
+        "run network",
+        "run sidecar",
+        "testbed up",
+        "testbed init local 127.0.0.1:1",
+        "sidecar enrol",
+        "core",
+    ],
 )
 def test_a_mac_refuses_whatever_would_run_on_it_before_anything_is_written(on_macos, command):
     result = CliRunner().invoke(cli.app, command.split())
@@ -147,8 +157,15 @@ def test_a_mac_refuses_whatever_would_run_on_it_before_anything_is_written(on_ma
 @pytest.mark.fast
 def test_a_mac_refuses_a_testbed_file_only_if_it_is_one_of_the_hosts(on_macos, bench):
     assert not pqlab.load_testbed(bench.testbed({"ue1": {}, "ue2": {}})).built_in
-    with pytest.raises(pqlab.PqlabError, match=r"lab\.yml: the host ue1, whose `ssh` is `local`.*not macOS"):
+    with pytest.raises(pqlab.PqlabError, match=r"lab\.yml: a host with `ssh: local`.*not macOS"):
         pqlab.load_testbed(bench.testbed({"ue1": {"ssh": "Local"}, "ue2": {}}))
+
+
+@pytest.mark.fast
+def test_arm_linux_has_the_built_in_testbeds_but_for_5g(monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    assert pqlab.load_testbed("loopback").why_unavailable() == ""
+    assert "only for x86-64, and this is aarch64" in pqlab.load_testbed("5g").why_unavailable()
 
 
 @pytest.mark.fast

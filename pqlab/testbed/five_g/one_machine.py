@@ -7,6 +7,7 @@ folder in memory that holds every file, so nothing is left however the controlle
 
 import contextlib
 import os
+import platform
 import shutil
 import socket
 import subprocess
@@ -68,6 +69,11 @@ def why_unavailable(spec: TestbedSpec) -> str:
     """Say why this machine cannot provide `spec`. Empty if it can. Off the 5G path, namespaces are enough."""
     if spec.path != "5g":
         return _why_no_namespaces()
+    if platform.machine() != "x86_64":
+        return (
+            "pqlab has MongoDB and the libraries of the testbed `5g` only for x86-64, and this is "
+            f"{platform.machine()}. Use `namespaces`, or a testbed file with `path: 5g`."
+        )
     return installation.why_not_installed() or _why_no_namespaces() or _why_no_tunnels()
 
 
