@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +9,28 @@ from typing import Any
 
 from pqlab import project_code
 from pqlab.campaign import link_checks
+from pqlab.campaign.forecast import Example, Forecast, expected_s
 from pqlab.campaign.pauses import PauseWatch, watching_for_pauses
-from pqlab.campaign.progress import describe_duration, with_progress
+from pqlab.campaign.progress import with_progress
 from pqlab.campaign.resuming import (
     require_same,
     unfinished_manifest,
     with_this_environment,
     with_this_release,
 )
-from pqlab.campaign.schedule import PASSES, Block, BlockContents, Pass, Schedule, Slot
-from pqlab.campaign.setup import check_hosts, contents_of, describe_setup, entries_of_new_run, explain_labels
+from pqlab.campaign.schedule import Block, Schedule, Slot
+from pqlab.campaign.setup import (
+    check_hosts,
+    contents_of,
+    describe_setup,
+    design_of,
+    entries_of_new_run,
+    explain_labels,
+)
 from pqlab.campaign.trials import RETRY_WAITS_AFTER_PAUSE_S, TrialRunner
 from pqlab.errors import HostError, PqlabError, say
 from pqlab.interrupts import explain_interrupt
+from pqlab.store.format import IDLE
 from pqlab.store.manifest import Design
 from pqlab.store.notes import add_note, read_notes
 from pqlab.store.writer import RunWriter, open_writer
@@ -63,6 +71,8 @@ class _StartedReplicate:
     lab: Lab
     setup: dict[str, Any]
     schedule: Schedule
+    start_s: float
+    """How long the checks and the rehearsal took."""
 
 
 class Campaign:
@@ -97,6 +107,7 @@ class Campaign:
         self._note = note
         self._is_resuming = manifest is not None and not is_extension
         self._has_started = False
+        self._awaits_example = False
 
     def run(self) -> None:
         try:
@@ -140,9 +151,11 @@ class Campaign:
         opened.callback(study.close)
         lab = Lab(self._testbed, hosts, needs_path=study.needs_path)
         lab.prepare()
+        prepared_at = time.monotonic()  # Only the first start may have to build and upload the agent.
         study.adapt(lab)
         setup = describe_setup(study, lab)
-        return _StartedReplicate(study, lab, setup, self._check_and_record(study, lab, setup, replicate))
+        schedule = self._check_and_record(study, lab, setup, replicate)
+        return _StartedReplicate(study, lab, setup, schedule, start_s=time.monotonic() - prepared_at)
 
     def _measure_blocks(self, replicate: int, started: _StartedReplicate, watch: PauseWatch) -> None:
         study = started.study
@@ -150,16 +163,20 @@ class Campaign:
         schedule = started.schedule
         contents = contents_of(study)
         if not self._has_started:
-            self._announce(study, lab, schedule, contents)
+            self._announce(started)
             self._has_started = True
 
         runner = TrialRunner(study, lab, started.setup, self._writer, watch)
         while blocks := schedule.next_blocks(replicate):
             _explain_replacement(blocks[0], schedule)
             trials = schedule.missing_trials(blocks, contents)
-            expected_s = [_expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
-            for trial in with_progress(self._label(blocks[0]), trials, expected_s):
-                schedule.note_saved(runner.measure_and_save(trial))
+            durations_s = [expected_s(study, lab, Slot(trial.cell, trial.purpose)) for trial in trials]
+            for trial in with_progress(self._label(blocks[0]), trials, durations_s):
+                begun_at = time.monotonic()
+                saved = runner.measure_and_save(trial)
+                schedule.note_saved(saved)
+                if self._awaits_example and trial.cell != IDLE:
+                    self._announce_from(Example(saved, time.monotonic() - begun_at), started)
 
     def _check_and_record(
         self, study: Study[Any], lab: Lab, setup: dict[str, Any], replicate: int
@@ -176,6 +193,8 @@ class Campaign:
         study.rehearse(lab)
         if self._schedule:
             self._schedule.require_same_sizes(contents_of(study))
+        if not self._has_started:
+            self._require_room(study, lab)
 
         if self._manifest is None:
             self._manifest = setup | entries_of_new_run(study, lab, warnings)
@@ -192,6 +211,12 @@ class Campaign:
             self._schedule = self._schedule_of(self._manifest)
         return self._schedule
 
+    def _require_room(self, study: Study[Any], lab: Lab) -> None:
+        schedule = self._schedule
+        if schedule is None:
+            schedule = Schedule(design_of(study, contents_of(study)), study.parameters.seed, saved=[])
+        Forecast(study, lab, schedule, self._writer.folder).require_room()
+
     def _add_note(self) -> None:
         """Add the command's note, unless the run has it from the command that this one resumes."""
         folder = self._writer.folder
@@ -202,16 +227,13 @@ class Campaign:
         design = Design.model_validate(manifest["design"])
         return Schedule(design, self._study.parameters.seed, self._writer.saved_trials())
 
-    def _announce(self, study: Study[Any], lab: Lab, schedule: Schedule, contents: BlockContents) -> None:
-        """Say how many trials are left in all the replicates, and how long they should take."""
-        missing = 0
-        total_s = 0.0
-        for kind in PASSES:
-            count = sum(schedule.count_missing(replicate, kind) for replicate in schedule.replicates)
-            if count:
-                missing += count
-                total_s += count * _mean_expected_s(study, lab, contents, kind)
-
+    def _announce(self, started: _StartedReplicate) -> None:
+        """Say how many trials are left in all the replicates, and what time and disk space they should take."""
+        lab = started.lab
+        schedule = started.schedule
+        forecast = Forecast(started.study, lab, schedule, self._writer.folder)
+        missing = forecast.trials
+        self._awaits_example = not forecast.knows_size
         folder = self._writer.folder
         if self._is_resuming:
             task = f"resuming {folder}: {missing} of {schedule.count_planned()} trials"
@@ -221,7 +243,17 @@ class Campaign:
             task = f"measuring into {folder}: {missing} trials"
         if lab.needs_path:
             task += f" over {lab.path}"
-        say(f"{task}, expected to take {describe_duration(total_s)}")
+        say(f"{task}, {forecast.describe(started.start_s)}")
+
+    def _announce_from(self, example: Example, started: _StartedReplicate) -> None:
+        """Give the estimates that a user's own study could not give before it had measured a trial."""
+        self._awaits_example = False
+        forecast = Forecast(started.study, started.lab, started.schedule, self._writer.folder, example)
+        if forecast.trials:
+            say(
+                f"if the others are like trial {example.trial.number}, the run is {forecast.describe(started.start_s)}"
+            )
+            forecast.require_room()
 
     def _label(self, block: Block) -> str:
         """Name what a progress bar covers, such as "handshakes, replicate 2 of 5, energy"."""
@@ -247,14 +279,3 @@ def _explain_replacement(block: Block, schedule: Schedule) -> None:
     signs = schedule.signs_in(block.replicate, block.replaces)
     cause = f"block {block.replaces} was disturbed by {listed(signs)}"
     say(f"{cause}. It is kept, and block {block.number} is added")
-
-
-def _mean_expected_s(study: Study[Any], lab: Lab, contents: BlockContents, kind: Pass) -> float:
-    return statistics.fmean(_expected_s(study, lab, slot) for slot in contents.slots(kind))
-
-
-def _expected_s(study: Study[Any], lab: Lab, slot: Slot) -> float:
-    cooldown_s: float = study.parameters.cooldown_s
-    if slot.purpose == "energy":
-        return cooldown_s + study.expected_energy_s(lab, slot.cell)
-    return cooldown_s + study.expected_s(lab, slot.cell)

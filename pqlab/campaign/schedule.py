@@ -30,6 +30,9 @@ class Slot:
     def key(self) -> tuple[Purpose, frozenset[tuple[str, object]]]:
         return self.purpose, frozenset(self.cell.items())
 
+    def __hash__(self) -> int:
+        return hash(self.key)
+
 
 @dataclass(frozen=True)
 class BlockContents:
@@ -146,6 +149,32 @@ class Schedule:
         begun = [block for block in self._unfinished(replicate, kind) if block.replaces is None]
         missing_from_begun = sum(size - len(block.saved) for block in begun)
         return missing_from_begun + size * len(self._not_begun(replicate, kind))
+
+    def count_missing_slots(self, contents: BlockContents) -> Counter[Slot]:
+        """Count how often each slot is still to be measured. Of the replacements, only a begun one is among them."""
+        counts: Counter[Slot] = Counter()
+        for kind in PASSES:
+            whole_blocks = 0
+            for replicate in self.replicates:
+                whole_blocks += len(self._not_begun(replicate, kind))
+                for block in self._unfinished(replicate, kind):
+                    counts.update(self._missing_slots(block, contents))
+            if whole_blocks:
+                for slot in contents.slots(kind):
+                    counts[slot] += whole_blocks
+        return counts
+
+    def count_unfinished_replicates(self) -> int:
+        return sum(1 for replicate in self.replicates if self.next_blocks(replicate))
+
+    def count_spare_replacements(self) -> int:
+        """Count the blocks that the unfinished replicates may still add for disturbed ones."""
+        spare = 0
+        for replicate in self.replicates:
+            if self.next_blocks(replicate):
+                blocks = self._blocks.get(replicate, {}).values()
+                spare += self._design.replacement_blocks - sum(block.replaces is not None for block in blocks)
+        return spare
 
     def count_planned(self) -> int:
         """Count the trials that the finished run will have. Replacements are not among them."""

@@ -4,6 +4,7 @@ A Parquet file cannot be added to, and is unreadable until it is closed. So each
 appended here, as an Arrow IPC stream that is compressed with Zstandard. The trial's line in the log says where.
 """
 
+import functools
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,6 +45,13 @@ def open_table(folder: Path, extent: Extent) -> pa.RecordBatchReader | None:
         return None
     decompressed = pa.CompressedInputStream(pa.BufferReader(entry), _COMPRESSION)
     return pa.ipc.open_stream(decompressed, options=pa.ipc.IpcReadOptions(use_threads=False))
+
+
+@functools.cache
+def header_bytes(schema: pa.Schema) -> int:
+    """Give what a table with these columns takes in the journal besides its rows."""
+    one_empty_row = pa.Table.from_pylist([{}], schema)
+    return len(_encode(one_empty_row))
 
 
 def _encode(table: pa.Table) -> bytes:

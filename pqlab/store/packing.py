@@ -51,6 +51,11 @@ def pack_journal(folder: Path, trials: Sequence[SavedTrial]) -> None:
     journal_file.unlink(missing_ok=True)
 
 
+def most_trials_in_a_group(trials_in_file: int) -> int:
+    """Say how many trials may share a row group."""
+    return max(min(trials_in_file // _FEWEST_GROUPS, _MOST_TRIALS_IN_A_GROUP), 1)
+
+
 def _pack_table(folder: Path, name: str, trials: Sequence[SavedTrial]) -> None:
     schema_numbers: dict[pa.Schema, int] = {}
     entries = []
@@ -115,7 +120,7 @@ def _write_file(file: Path, folder: Path, entries: Sequence[_Entry], schemas: Se
 
 def _in_groups(folder: Path, entries: Sequence[_Entry]) -> Iterator[list[tuple[_Entry, pa.Table]]]:
     """Read the trials' tables, as many at a time as go into one row group."""
-    most_trials = min(len(entries) // _FEWEST_GROUPS, _MOST_TRIALS_IN_A_GROUP)
+    most_trials = most_trials_in_a_group(len(entries))
     group = []
     rows = 0
     for entry in entries:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from pqlab import discovery
 from pqlab.errors import PqlabError, choose
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.store.manifest import StudyDescription
 from pqlab.store.schemas import Schemas, to_words
 from pqlab.study import yielded_rows
@@ -175,6 +175,10 @@ class Study(ABC, Generic[P]):
     def expected_energy_s(self, lab: Lab, cell: Cell) -> float:
         """Estimate how many seconds one window of the energy pass will take, for the progress bar."""
         return self.expected_s(lab, cell)
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        """Estimate the rows that one trial adds to each table of `schemas`, in a study that `drives_agents`."""
+        return {}
 
     def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         """Measure the hosts while they do nothing, which gives their idle power."""

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from pqlab.errors import PqlabError
 from pqlab.project_code import ProjectCodeError
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.store.schemas import TEXT, Schemas
 from pqlab.study.base import SHORTEST_WITH_SENSOR_S, Study, settle_s
 from pqlab.study.parameters import Count, Seconds, StudyParameters
@@ -126,6 +126,13 @@ class CommandStudy(Study[CommandParameters]):
         attempt_s = self._attempt_s.get(repr(cell), 0)
         window_s = max(self.parameters.attempts * attempt_s, self.parameters.min_duration_s)
         return self._overhead_s + self.parameters.warmup_attempts * attempt_s + window_s
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        """Estimate the rows of one trial, from the rehearsal."""
+        attempts: float = self.parameters.attempts
+        if self._attempt_s.get(repr(cell)):
+            attempts = max(attempts, self.parameters.min_duration_s / self._attempt_s[repr(cell)])
+        return {"attempts": attempts * len(lab.clients)}
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         """Time the cell's command on every client at once, while the other hosts record their power."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.handshakes.parameters import LONG_TRIALS, PROFILES, HandshakeParameters
 from pqlab.study import Study
 from pqlab.study.base import settle_s, with_baselines
@@ -97,6 +97,11 @@ class Handshakes(Study[HandshakeParameters]):
         if cell == IDLE:
             return self._rehearsal.overhead_s + self._lead_in_s + self.parameters.energy_window_s
         return self._rehearsal.expected_s(lab, self._energy_load(cell))
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        load = self._energy_load(cell) if purpose == "energy" else self._load(cell)
+        attempts = self._rehearsal.expected_attempts(lab, load)
+        return handshake_trial.rows_of(lab, attempts, times_forwarding=load.times_forwarding)
 
     def baseline_s(self, lab: Lab) -> float:
         return max(self.parameters.min_duration_s, _SHORTEST_BASELINE_S)

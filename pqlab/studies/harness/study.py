@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from pqlab.store.format import Cell, Measurement, PlannedTrial
+from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.harness.harnesses import (
     AGENT_HARNESSES,
     BASELINE,
@@ -23,7 +23,7 @@ from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import DEFAULT_TESTBED, NAMESPACES, Testbed, load_testbed
 from pqlab.tls.entries import attempt_entries
 from pqlab.tls.grid import asks_for_long_trials, require_countable
-from pqlab.tls.handshake_trial import Load, Rehearsal, measure_alive
+from pqlab.tls.handshake_trial import Load, Rehearsal, measure_alive, rows_of
 from pqlab.tls.options import TlsOptions
 from pqlab.tls.rig import Rig, assemble
 from pqlab.tls.schema import TABLES
@@ -120,6 +120,9 @@ class HarnessStudy(Study[HarnessStudyParameters]):
             round_trips += load.concurrency  # The worker waits for one round trip with each client in turn.
         added_s = load.attempts * round_trips * self._added_ms(harness) / 1e3
         return self._rehearsals[harness].expected_s(lab, load) + added_s
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        return rows_of(lab, self._rehearsals[cell["harness"]].expected_attempts(lab, self._load(cell)))
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         harness = trial.cell["harness"]

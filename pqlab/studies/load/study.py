@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from pqlab.store.format import Cell, Measurement, PlannedTrial
+from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.load import rate_search
 from pqlab.studies.load.parameters import PROFILES, LoadParameters
 from pqlab.studies.load.schema import TABLES
@@ -13,7 +13,7 @@ from pqlab.studies.load.trial import measure_search
 from pqlab.study import Study
 from pqlab.testbed.lab import Lab
 from pqlab.tls.grid import control_suite
-from pqlab.tls.handshake_trial import Load, Rehearsal
+from pqlab.tls.handshake_trial import Load, Rehearsal, rows_of
 from pqlab.tls.options import TlsOptions
 from pqlab.tls.rig import Rig, UsersServer, assemble
 
@@ -83,6 +83,13 @@ class LoadStudy(Study[LoadParameters]):
             overtime_s = max(arrivals_s - self.parameters.step_s, 0)
             total_s += shortest_step_s + overtime_s
         return total_s
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        looping = self._looping_load(cell)
+        attempts = self._rehearsal.expected_attempts(lab, looping)
+        for rate in self.parameters.rates or self._likely_rates(lab, looping):
+            attempts += max(rate * self.parameters.step_s, self.parameters.step_arrivals)
+        return rows_of(lab, attempts)
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         """Make one whole search, so that the highest rate has an interval over trials like any other result."""

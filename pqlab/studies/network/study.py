@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pqlab.errors import PqlabError, warn
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.network import grid
 from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
 from pqlab.studies.network.parameters import CUBIC, HOSTS_OWN, OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import SWEEPS
-from pqlab.studies.network.trial import expected_trial_s, measure_trial
+from pqlab.studies.network.trial import expected_attempts, expected_trial_s, measure_trial
 from pqlab.study import Study
 from pqlab.study.base import MOST_TRIALS
 from pqlab.study.recording import measure_idle
@@ -144,6 +144,10 @@ class Network(Study[NetworkParameters]):
             return self._overhead_s + self.baseline_s(lab)
         attempt_s = self._attempt_s[_Handshake.of(cell)]
         return self._overhead_s + expected_trial_s(cell, self.parameters, attempt_s)
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        attempts = expected_attempts(cell, self.parameters, self._attempt_s[_Handshake.of(cell)])
+        return handshake_trial.rows_of(lab, attempts) | {"shaping": len(lab.hosts)}
 
     def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         return measure_idle(lab, self.baseline_s(lab), settle_s=0)

@@ -31,16 +31,28 @@ def measure_trial(
 
 def expected_trial_s(cell: Cell, parameters: NetworkParameters, unimpaired_attempt_s: float) -> float:
     """Estimate how long a trial's clients will run, from the time of one attempt in the rehearsal."""
-    round_trip_s = 2 * cell["delay_ms"] / 1e3
-    if cell["loss_percent"] == 100:
-        attempt_s = cell["timeout_s"]
-    else:
-        # A trial lasts as long as its unluckiest client. This is a rough guess at the SYNs that it loses.
-        lost_syns = min(cell["loss_percent"] / 100 * cell["concurrency"], 1 + cell["loss_percent"] / 10)
-        attempt_s = unimpaired_attempt_s + 2 * round_trip_s + lost_syns * _SYN_RETRY_S
-        attempt_s = min(attempt_s, cell["timeout_s"])
-    window_s = max(cell["attempts"] * attempt_s + round_trip_s, parameters.shortest_trial_s)
+    attempts_s = cell["attempts"] * _slowest_attempt_s(cell, unimpaired_attempt_s)
+    window_s = max(attempts_s + _round_trip_s(cell), parameters.shortest_trial_s)
     return float(_ramp_s(cell, parameters) + window_s)
+
+
+def expected_attempts(cell: Cell, parameters: NetworkParameters, unimpaired_attempt_s: float) -> float:
+    """Estimate the attempts that a trial's clients will make together."""
+    usual_attempt_s = unimpaired_attempt_s + 2 * _round_trip_s(cell)
+    return float(cell["concurrency"] * max(cell["attempts"], parameters.shortest_trial_s / usual_attempt_s))
+
+
+def _slowest_attempt_s(cell: Cell, unimpaired_attempt_s: float) -> float:
+    if cell["loss_percent"] == 100:
+        return float(cell["timeout_s"])
+    # A trial lasts as long as its unluckiest client. This is a rough guess at the SYNs that it loses.
+    lost_syns = min(cell["loss_percent"] / 100 * cell["concurrency"], 1 + cell["loss_percent"] / 10)
+    attempt_s = unimpaired_attempt_s + 2 * _round_trip_s(cell) + lost_syns * _SYN_RETRY_S
+    return float(min(attempt_s, cell["timeout_s"]))
+
+
+def _round_trip_s(cell: Cell) -> float:
+    return float(2 * cell["delay_ms"] / 1e3)
 
 
 def _load_of(cell: Cell, parameters: NetworkParameters) -> Load:

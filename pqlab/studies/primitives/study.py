@@ -8,7 +8,7 @@ from typing import Any
 
 from pqlab.errors import PqlabError, choose, warn
 from pqlab.liboqs import has_mechanism
-from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial
+from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.primitives.grid import PrimitiveGrid
 from pqlab.studies.primitives.jobs import Batches, Samples, Step, Sustained
 from pqlab.studies.primitives.parameters import PROFILES, PrimitiveParameters
@@ -86,6 +86,19 @@ class Primitives(Study[PrimitiveParameters]):
         if cell == IDLE:
             return max(self._overhead_s.values()) + self.baseline_s(lab) + settle_s(lab)
         return sum(self._overhead_s[host.name] + self._work_s(host, cell) for host in self._timed_hosts(lab))
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        hosts = self._timed_hosts(lab)
+        if cell["experiment"] == "cross_check":
+            return {"cross_checks": len(hosts) * len(self.algorithms()) * len(PEERS)}
+        steps = self._steps(cell)
+        if cell["experiment"] != "timing":
+            return {"loops": len(hosts) * len(steps)}
+        timings = 0.0
+        for host in hosts:
+            mean_call_s = self._round_s[host.name][cell["algorithm"]] / len(steps)
+            timings += len(steps) * min(self.parameters.iterations, self.parameters.time_cap_s / mean_call_s)
+        return {"timings": timings, "footprints": len(hosts)}
 
     def baseline_s(self, lab: Lab) -> float:
         return self.parameters.min_duration_s

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError, say, warn
-from pqlab.store.format import Cell, Measurement, PlannedTrial
+from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite, enrol
@@ -169,6 +169,12 @@ class Sidecar(Study[SidecarParameters]):
             request_s = min(self._fresh_request_s.values())
         # A trial sends as many queries to the other functions as requests to the NRF.
         return self._set_up_s + 2 * self.parameters.requests * request_s
+
+    def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
+        functions = {*workload.CALLERS, *self._core.callees}
+        requests = self.parameters.requests
+        # A function and its sidecars have up to three processes.
+        return {"requests": requests, "queries": requests, "processes": 3 * len(functions)}
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         variant = _Variant.of(trial.cell)

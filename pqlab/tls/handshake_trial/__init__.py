@@ -2,7 +2,7 @@
 
 from pqlab.tls.handshake_trial.credentials import CLIENT_NAME, SERVER_NAME, Credentials, issue_credentials
 from pqlab.tls.handshake_trial.measuring import Shaping, measure_alive, measure_handshakes
-from pqlab.tls.handshake_trial.rehearsal import Rehearsal, try_suite
+from pqlab.tls.handshake_trial.rehearsal import Rehearsal, rows_of, try_suite
 from pqlab.tls.handshake_trial.workload import Arrivals, Load, share_out
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "issue_credentials",
     "measure_alive",
     "measure_handshakes",
+    "rows_of",
     "share_out",
     "try_suite",
 ]

@@ -91,6 +91,18 @@ class Rehearsal:
         warmup_s = max(load.warmup_attempts * loop_s, load.warmup_s)
         return self.overhead_s + warmup_s + window_s
 
+    def expected_attempts(self, lab: Lab, load: Load) -> float:
+        """Estimate the attempts that all clients will make in a trial of `load`."""
+        return load.concurrency * max(load.attempts, load.min_duration_s / self.loop_under(lab, load))
+
+
+def rows_of(lab: Lab, attempts: float, *, times_forwarding: bool = False) -> dict[str, float]:
+    """Estimate the rows of each raw table in a trial with that many `attempts`."""
+    rows = {"attempts": attempts, "connections": attempts}
+    if lab.network and times_forwarding:
+        rows["forwarding"] = attempts * len(lab.network.forwarders)
+    return rows
+
 
 def try_suite(
     lab: Lab, kem: str, signature: str, credentials: Credentials, timeout_s: float, rig: Rig | None = None
