@@ -49,13 +49,21 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         return None if root is None else _NodeReader(origin).read(root, depth=0)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        is_tab = "'\\t'" in str(error.problem)
-        hint = "Indent with spaces, not tabs." if is_tab else "Check the YAML there."
-        raise PqlabError(f"{origin}{line}: {error.problem}. {hint}") from None
+        raise PqlabError(f"{origin}{line}: {error.problem}. {_syntax_hint(error)}") from None
     except yaml.YAMLError:
         raise PqlabError(f"{origin} is not plain text. Save it as UTF-8.") from None
     except RecursionError:  # PyYAML's own parser gives up on very deep nesting.
         raise _too_large(origin) from None
+
+
+def _syntax_hint(error: yaml.MarkedYAMLError) -> str:
+    if "'\\t'" in str(error.problem):
+        return "Indent with spaces, not tabs."
+    if error.problem_mark and "\N{NO-BREAK SPACE}" in (error.problem_mark.buffer or ""):
+        return (
+            "The text has no-break spaces, as if copied from a web page. Type ordinary ones in their place."
+        )
+    return "Check the YAML there."
 
 
 def _refuse_large_tree(text: str | bytes, origin: str) -> None:

@@ -74,6 +74,7 @@ def test_a_testbed_file_as_people_save_it(variant):
         (CLEAN.replace(", ssh: pi-a", ""), "hosts.ue1.ssh: this is required"),
         (CLEAN.replace("server", "client"), "one host with `role: server`"),
         (CLEAN.replace("  ue1", "\tue1"), "line 3"),
+        (CLEAN.replace("path: ", "path:\N{NO-BREAK SPACE}"), "no-break spaces"),
         (CLEAN + "#" * 70_000, "larger than 64 KB"),
         (exploding_aliases(), "aliases"),
         ("", "hosts: this is required"),
