@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL
+from support.paths import REFERENCE
+from support.run_folders import edit_manifest
 from support.wired_hosts import wired_hosts
 
 import pqlab
@@ -97,6 +99,16 @@ def test_a_host_that_comes_back_over_wifi_stops_the_run(hosts, monkeypatch):
     during_the_first_trial(monkeypatch, pull_the_cable)
     with pytest.raises(PqlabError, match="the traffic of ue1 has moved to Wi-Fi"):
         measure(hosts, "run")
+
+
+def test_the_time_that_5g_adds_says_if_the_subtracted_run_crossed_wifi():
+    twin = Path(shutil.copytree(REFERENCE.parent / "handshakes-lan", "twin"))
+    end = {"host": "ue1", "carriers": [{"name": "wlan0", "kind": "wifi"}]}
+    check = {"checked_utc": "", "replicate": 1, "links": [{"client": end}]}
+    edit_manifest(twin, lambda manifest: manifest.update(link_checks=[check]))
+    run = pqlab.load(REFERENCE.parent / "handshakes-5g")
+    for exhibit in (report.added_time_table, report.added_time_figure):
+        assert "Wi-Fi at ue1" in exhibit(run, pqlab.load(twin)).caption
 
 
 @pytest.mark.fast

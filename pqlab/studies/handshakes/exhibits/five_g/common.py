@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.exhibits.basis import Basis
+from pqlab.results.link_words import describe_wifi
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.tls.exhibits import labels
@@ -36,6 +37,12 @@ def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
     if run.added_time(lan).empty:
         return NO_SHARED_CELL
     return ""
+
+
+def wifi_of_twin(lan: HandshakeRun | None) -> list[str]:
+    """Make a caption's sentence on the run that is subtracted, if that crossed Wi-Fi."""
+    wifi = describe_wifi(lan.record.link_checks) if lan else ""
+    return [f"The run without the tunnels had {wifi}."] if wifi else []
 
 
 def basis_of_difference(run: HandshakeRun, lan: HandshakeRun) -> Basis:

@@ -65,6 +65,7 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Se
         "A part that came out below zero is drawn to the left. The change in the two ends' own time is left out.",
         common.missing_parts_note(cells),
         run.provenance(),
+        *common.wifi_of_twin(lan),
     )
     return Figure(key, footnotes.with_footnotes(caption, marks), figure)
 

@@ -69,7 +69,7 @@ def hoques_set_up_table(
                 estimate(cell, "explained_percent", decimals=1),
             ]
         )
-    sentences = [what, bssl.provenance(), published.provenance()]
+    sentences = [what, bssl.provenance(), *common.wifi_of_twin(bssl.lan_twin()), published.provenance()]
     assumptions = published.setup().get("assumptions")
     if assumptions:
         sentences.append(f"To match the rows, {assumptions}.")
