@@ -70,7 +70,8 @@ test-fast: env
 test-all: env
 	$(BIN)/pytest -n 2 --dist loadfile -m extra
 
-rehearsal: env
+rehearsal: checks
+	@$(BIN)/python -m pqlab.toolchain.build --all
 	$(BIN)/pytest -m rehearsal tests/rehearsal
 
 bench: env

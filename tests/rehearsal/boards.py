@@ -56,6 +56,8 @@ def _powered_on(name: str, image: Image, network: Network, folder: Path) -> Iter
     command += ["-append", f"console=ttyAMA0 quiet panic=-1 {settings}"]
     for card in range(_CARDS):
         command += _plug_in_card(name, card, network)
+    # The laptop then keeps to the cable, whatever a test does with the board's radio.
+    network.pin_neighbour(BOARD_ADDRESSES[name], _hardware_address(name, card=0))
     console = folder / "console.log"
     with console.open("wb") as log:
         emulator = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -89,8 +91,12 @@ def _plug_in_card(name: str, card: int, network: Network) -> list[str]:
     """Add a port to the switch, and return qemu's options for a gigabit card on it."""
     port = f"{name}-{card}"
     network.add_port(port)
-    board_number = list(BOARD_ADDRESSES).index(name) + 1
-    mac = f"52:54:00:00:{board_number:02x}:{card:02x}"
     cable = f"tap,id={port},ifname={port},script=no,downscript=no"
-    device = f"virtio-net-pci,netdev={port},mac={mac},speed=1000,duplex=full,romfile="
+    # Unlike virtio, this card looks like hardware, so `doctor` asks it for its speed.
+    device = f"e1000e,netdev={port},mac={_hardware_address(name, card)},romfile="
     return ["-netdev", cable, "-device", device]
+
+
+def _hardware_address(name: str, card: int) -> str:
+    board_number = list(BOARD_ADDRESSES).index(name) + 1
+    return f"52:54:00:00:{board_number:02x}:{card:02x}"

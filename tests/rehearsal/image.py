@@ -38,7 +38,7 @@ _LEFT_OUT = (
     "./usr/share/locale",
     "./usr/share/man",
 )
-_DRIVERS = ("virtio_net", "net_failover", "mac80211_hwsim")
+_DRIVERS = ("e1000e", "mac80211_hwsim")
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,11 @@ class Network:
         subprocess.run([*self.enter(), "ip", "tuntap", "add", name, "mode", "tap"], check=True)
         subprocess.run([*self.enter(), "ip", "link", "set", name, "master", "switch", "up"], check=True)
 
+    def pin_neighbour(self, address: str, hardware_address: str) -> None:
+        """Have the laptop reach `address` at that card, without asking by ARP."""
+        entry = [address, "lladdr", hardware_address, "dev", "switch"]
+        subprocess.run([*self.enter(), "ip", "neighbour", "add", *entry], check=True)
+
 
 @contextlib.contextmanager
 def private_network(folder: Path) -> Iterator[Network]:

@@ -44,7 +44,7 @@ def test_wifi_beside_a_cable_is_found_and_the_remedies_work(laptop, server_on_ca
     # The server answers the client by radio, although the client dials its wired address.
     laptop.run_on_board("pi-b", f"sudo ip route add {BOARD_ADDRESSES['pi-a']} dev wlan0")
     report = laptop.run(DOCTOR)
-    assert re.search(r"warning +ue2 +link +the traffic (leaves through|crosses) wlan0", report)
+    assert re.search(r"warning +ue2 +link +the traffic (leaves through|crosses) Wi-Fi \(wlan0\)", report)
     assert re.search(r"warning +ue2 +subnet +eth0 and wlan0 are on one subnet", report)
     assert "Wi-Fi power saving on wlan0 is on" in report
 
