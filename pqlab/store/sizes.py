@@ -9,8 +9,8 @@ from pqlab.store import journal, packing
 from pqlab.store.format import Cell, SavedTrial
 from pqlab.store.schemas import Schemas
 
-# Compressed, a 64-bit time keeps about half its bytes. A count or a repeated word keeps about one.
-_WIDE_VALUE_BYTES = 4
+# Compressed, a 64-bit time keeps about three bytes. A count or a repeated word keeps about one.
+_WIDE_VALUE_BYTES = 3
 _OTHER_VALUE_BYTES = 1
 # The agent spools each value as text, with a comma.
 _SPOOLED_VALUE_BYTES = 8

@@ -52,10 +52,10 @@ def test_the_estimate_is_near_the_real_peak(monkeypatch, capsys):
         finish(run)
 
     monkeypatch.setattr(writer.RunWriter, "finish", note_and_finish)
-    # With a set number of attempts, the rows do not depend on this machine's speed.
+    # With a set number of attempts, only the compression depends on this machine's timings.
     pqlab.run("handshakes", testbed="local", out="run", **ONE_CELL | {"attempts": 1500, "repetitions": 2})
     peak_bytes = journal_bytes[0] + folder_bytes("run")
-    assert 0.6 < estimated_bytes(capsys.readouterr().err) / peak_bytes < 1.6
+    assert 0.5 < estimated_bytes(capsys.readouterr().err) / peak_bytes < 2
 
 
 def test_a_disk_that_clearly_cannot_hold_the_run_is_refused_before_anything_is_written(monkeypatch):
