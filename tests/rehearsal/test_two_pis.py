@@ -36,7 +36,7 @@ def test_doctor_finds_the_boards_prepared(printed):
     for host in ("ue1", "ue2"):
         assert re.search(rf"ok +{host} +power +pmic reads {watts('idle'):.2f} W", report)
         assert re.search(rf"ok +{host} +governor +the governor is performance", report)
-        assert re.search(rf"ok +{host} +link +the traffic crosses Ethernet \(eth0\), 1000 Mbit/s", report)
+        assert re.search(rf"ok +{host} +link +the traffic crosses Ethernet \(eth0\), 1,000 Mbit/s", report)
 
 
 def test_the_first_measurement_completes_and_holds_the_replayed_power(laptop):
