@@ -69,7 +69,7 @@ temporary.sweep()
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that `make env` and a mistyped command do not wait for pandas.
+    # On first use, so that a build and a mistyped command do not wait for pandas.
     if name in __all__:
         with interrupt_in_one_line():
             from pqlab import api

@@ -51,7 +51,7 @@ def check_algorithms(host: str, facts: Facts, needed: Iterable[str]) -> Finding:
     missing = [name for name in needed if name not in present]
     if missing:
         return Finding(
-            host, "algorithms", "error", f"the agent lacks {', '.join(missing)}", "Run `make env`."
+            host, "algorithms", "error", f"the agent lacks {', '.join(missing)}", "Install pqlab again."
         )
     return Finding(host, "algorithms", "ok", f"the agent has {len(present)} algorithms")
 

@@ -25,7 +25,7 @@ DETOUR_OUT = "detour-out"
 SSH_ON_A_PIPE = "a pipe"
 """The `ssh` of a host whose sshd is reached over its standard input and output. It is only shown, never dialled."""
 
-_GET_UTIL_LINUX = "Install util-linux 2.40 or later, or run `make env`."
+_GET_UTIL_LINUX = "Install util-linux 2.40 or later, or use pqlab from a checkout, whose `make` installs it."
 _REMEDY = (
     "On Ubuntu, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere check "
     "`user.max_user_namespaces` and `kernel.unprivileged_userns_clone`; start a container with "

@@ -16,7 +16,7 @@ from pqlab.testbed import ssh_files
 from pqlab.testbed.programs import find_program
 from pqlab.typed_input import user_path
 
-INSTALL_OPENSSH = "Install OpenSSH's client, or run `make env`."
+INSTALL_OPENSSH = "Install OpenSSH's client, or use pqlab from a checkout, whose `make` installs it."
 _MOST_HOPS = 8
 _PATIENCE_S = 60  # A config's `Match exec` may probe a network.
 _SSH_PORT = 22

@@ -82,7 +82,7 @@ def why_no_sshd() -> str:
     except PqlabError as error:
         return str(error)
     if _is_root() and not _NSS_WRAPPER.exists():
-        return "as root, sshd needs the accounts that `make env` gives it. Run as an ordinary user, or use `local`."
+        return "as root, sshd needs the accounts that a checkout's environment gives it. Run as an ordinary user, or use `local`."
     return ""
 
 

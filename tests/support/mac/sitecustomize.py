@@ -94,10 +94,12 @@ class Sys(types.ModuleType):
 
 
 class Finder:
-    """Withholds liboqs-python and the Linux-only packages, and logs each time that pqlab asks for them."""
+    """Withholds the Linux-only packages, and logs each time that pqlab asks for one, or for liboqs-python."""
 
     def find_spec(self, name, path=None, target=None):
-        if name in ("oqs", *linux_only.PACKAGES):
+        if name == "oqs":
+            log(name)
+        if name in linux_only.PACKAGES:
             log(name)
             raise ImportError(f"there is no {name} on this Mac")
         if name != "pqlab.liboqs":
