@@ -28,6 +28,16 @@ def warn_about(results: "Results", lead: str = "") -> None:
         warn(lead + warning)
 
 
+def print_link(results: "Results") -> None:
+    """Print a run's network link, if it recorded that."""
+    from pqlab.results.link_words import link_rows
+    from pqlab.results.run import Run
+
+    if isinstance(results, Run):
+        for label, text in link_rows(results.record.link_checks).items():
+            print(f"{label}: {one_line(text)}")
+
+
 def print_history(results: "Results") -> None:
     """Print which pqlab made a stored run, and its notes."""
     from pqlab.results.history import history_rows

@@ -6,7 +6,7 @@ import typer
 
 import pqlab
 from pqlab.cli.options import Format, RunName, checked_format
-from pqlab.cli.printing import print_history, print_table, warn_about
+from pqlab.cli.printing import print_history, print_link, print_table, warn_about
 from pqlab.errors import PqlabError, choose, say, warn
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def show(
     if output_format == "text" and table in ("summary", "ratios", "noise_floor"):
         _state_noise_floor(results, with_warnings=not is_summary)
     if output_format == "text" and is_summary:
+        print_link(results)
         print_history(results)
     if is_summary:
         warn_about(results)

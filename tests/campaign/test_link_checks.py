@@ -13,6 +13,7 @@ import pqlab
 from pqlab import report
 from pqlab.campaign.link_checks import without_hardware_addresses
 from pqlab.campaign.runner import PAUSE_AFTER_REPLICATE
+from pqlab.cli.showing import show
 from pqlab.errors import HostError, PqlabError
 from pqlab.studies.handshakes.study import Handshakes
 
@@ -39,7 +40,7 @@ def during_the_first_trial(monkeypatch, action):
     monkeypatch.setattr(Handshakes, "measure", after_action)
 
 
-def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts):
+def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts, capsys):
     wired = measure(hosts, "wired")
     hosts.dress_up("ue1", "lan", "wlan")
     wireless = measure(hosts, "wireless")
@@ -50,6 +51,8 @@ def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts):
     setup = wireless.setup()
     assert setup["link"] == "ue1: Wi-Fi (lan), MTU 1500; ue2: a virtual interface (lan), MTU 1500"
     assert setup["link probe"].startswith("0 of 400 exchanges met loss, in 2 probes; median round trip ")
+    show("wireless")
+    assert f"link: {setup['link']}\n" in capsys.readouterr().out
     assert "198.51.100" not in Path("wireless/manifest.json").read_text()
 
     assert list(pqlab.compare(wired, wireless).differences["aspect"]) == ["path", "link"]

@@ -97,7 +97,8 @@ def _warn_of_one_subnet(end: LinkEnd) -> Finding:
     fix = (
         "Linux answers ARP for its addresses on each of them, so the traffic may change interface at any time, "
         "whatever `address` says. Keep only the one to be measured, and let SSH use it too: switch Wi-Fi off with "
-        "`sudo rfkill block wifi`, or another interface with `sudo ip link set NAME down`."
+        "`sudo rfkill block wifi`, or another interface with `sudo ip link set NAME down`. "
+        "The other hosts may take a minute to notice."
     )
     return Finding(end.host, "subnet", "warning", detail, fix)
 

@@ -9,7 +9,7 @@ from support.uml import run_in_uml
 from support.wired_hosts import prepared_lab, wired_hosts
 
 from pqlab.testbed.network_link.findings import check_links
-from pqlab.testbed.network_link.interfaces import Interface, list_interfaces
+from pqlab.testbed.network_link.interfaces import Interface, ask_kernel, list_interfaces
 from pqlab.testbed.network_link.probe import examine_link
 from pqlab.toolchain.cargo import agent_binary
 
@@ -48,6 +48,12 @@ def test_a_clean_cable_is_described_and_probed(hosts):
     listed = {interface.name: interface for interface in list_interfaces(lab.server)}
     assert ip_interface("198.51.100.2/24") in listed["lan"].addresses
     assert listed["lo"] == Interface("lo", "loopback", listed["lo"].addresses, up=True)
+
+
+def test_the_agent_reads_what_ethtool_would_show(hosts):
+    (veth,) = [found for found in ask_kernel(hosts.lab().server).interfaces.value if found.name == "lan"]
+    assert (veth.speed_mbit_per_s.value, veth.duplex.value) == (10_000, "full")
+    assert (veth.eee.value, veth.eee.why_missing) == (None, "the driver does not report it")
 
 
 def test_sysfs_is_believed_only_if_it_shows_this_very_interface(hosts):
