@@ -10,7 +10,7 @@ from support.projects import make_project
 
 import pqlab
 from pqlab.study.finding import make_study
-from pqlab.testbed import ssh_config
+from pqlab.testbed.ssh.config import resolve
 from pqlab.tls.users_server import _read_ca
 from pqlab.typed_input import parse_settings
 from pqlab.user_files import SizeLimit, read_user_file
@@ -42,7 +42,7 @@ def published_table():
 
 def resolve_with(line):
     write("config", line.replace("FOLDER", str(Path.cwd())))
-    return ssh_config.resolve("pi", "config")
+    return resolve("pi", "config")
 
 
 def ask_for_paper():
@@ -58,7 +58,7 @@ READERS = {
     "studies/mine.py": lambda: make_study("mine", "quick", {}),
     "paper/references.bib": ask_for_paper,
     "notebooks/80-claims.ipynb": ask_for_paper,
-    "home/.ssh/config": lambda: ssh_config.resolve("pi"),
+    "home/.ssh/config": lambda: resolve("pi"),
     "home/.ssh/more hosts": lambda: resolve_with('Host other\n  include = none "more h*"  # a remark'),
 }
 

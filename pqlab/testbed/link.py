@@ -1,4 +1,4 @@
-"""A way to run programs on a host. `LocalLink` is here; `ssh_link` has the one over SSH."""
+"""A way to run programs on a host. `LocalLink` is here; `ssh.link` has the one over SSH."""
 
 import contextlib
 import shutil

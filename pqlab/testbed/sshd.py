@@ -17,8 +17,8 @@ from pqlab.errors import PqlabError
 from pqlab.temporary import require_room, temporary_errors, temporary_folder
 from pqlab.testbed.host import Access
 from pqlab.testbed.programs import find_program
-from pqlab.testbed.ssh_config import Endpoint
-from pqlab.testbed.ssh_link import SshLink
+from pqlab.testbed.ssh.config import Endpoint
+from pqlab.testbed.ssh.link import SshLink
 
 ORDINARY_ID = 1000
 """The user and group that root becomes in a user namespace."""
@@ -82,7 +82,10 @@ def why_no_sshd() -> str:
     except PqlabError as error:
         return str(error)
     if _is_root() and not _NSS_WRAPPER.exists():
-        return "as root, sshd needs the accounts that a checkout's environment gives it. Run as an ordinary user, or use `local`."
+        return (
+            "as root, sshd needs the accounts that a checkout's environment gives it. "
+            "Run as an ordinary user, or use `local`."
+        )
     return ""
 
 

@@ -12,12 +12,13 @@ from pqlab.display import ShownAsTable, frame_of
 from pqlab.errors import PqlabError, choose, unknown_name
 from pqlab.public_calls import public
 from pqlab.temporary import temporary_folder
-from pqlab.testbed import controller, namespaces, ssh_config
+from pqlab.testbed import controller, namespaces
 from pqlab.testbed.five_g import one_machine
 from pqlab.testbed.host import Access, Host
 from pqlab.testbed.link import Link, LocalLink
 from pqlab.testbed.spec import MEASURING_ROLES, HostSpec, TestbedSpec, read_testbed_file
-from pqlab.testbed.ssh_link import SshLink
+from pqlab.testbed.ssh.config import resolve
+from pqlab.testbed.ssh.link import SshLink
 from pqlab.testbed.sshd import (
     access_through,
     inherited_environment,
@@ -161,12 +162,12 @@ class Testbed(ShownAsTable):
     def _open_link(self, spec: HostSpec) -> Link:
         if spec.is_local:
             return LocalLink(self.spec.silence_s)
-        endpoint = ssh_config.resolve(spec.ssh, self.spec.ssh_config)
+        endpoint = resolve(spec.ssh, self.spec.ssh_config)
         return SshLink(endpoint, self.spec.silence_s)
 
     def _login_options(self, spec: HostSpec) -> list[str]:
         if not spec.is_local:
-            return ssh_config.resolve(spec.ssh, self.spec.ssh_config).port_and_user_options
+            return resolve(spec.ssh, self.spec.ssh_config).port_and_user_options
         if self.built_in:
             raise PqlabError(
                 "the testbed `local` has no SSH server to log in to. Use the testbed `loopback`."

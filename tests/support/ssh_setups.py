@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from pqlab.errors import HostError, PqlabError
-from pqlab.testbed import ssh_config
-from pqlab.testbed.ssh_link import SshLink
+from pqlab.testbed.ssh.config import resolve
+from pqlab.testbed.ssh.link import SshLink
 from support import fido_token
 from support.commands import wait_until
 from support.labs import closed_port
@@ -138,7 +138,7 @@ class SshSetup:
         return ran.returncode == 0
 
     def link(self, patience_s=PATIENCE_S):
-        return contextlib.closing(SshLink(ssh_config.resolve("pi"), patience_s))
+        return contextlib.closing(SshLink(resolve("pi"), patience_s))
 
     def assert_pqlab_logs_in(self):
         with self.link() as link:

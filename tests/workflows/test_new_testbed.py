@@ -15,9 +15,10 @@ from support.sensors import stand_in_pi
 from pqlab.cli import measuring
 from pqlab.errors import PqlabError
 from pqlab.resources import shipped
-from pqlab.testbed import namespaces, spec, ssh_config
+from pqlab.testbed import namespaces, spec
 from pqlab.testbed.network_link.interfaces import Interface
 from pqlab.testbed.power import Meter
+from pqlab.testbed.ssh.config import resolve
 from pqlab.testbed.sshd import sshd_on_a_pipe
 from pqlab.typed_input import parse_yaml
 from pqlab.workflows.new_testbed import inspection, wired_address, writing
@@ -200,7 +201,7 @@ def test_a_wired_address_that_the_client_shares_replaces_a_detour(own, client, e
     [("pi@::1", ("::1", 22)), ("pi@2001:db8::22", ("2001:db8::22", 22)), ("pi@[::1]:2222", ("::1", 2222))],
 )
 def test_an_ipv6_destination_needs_brackets_only_for_a_port(destination, expected):
-    endpoint = ssh_config.resolve(destination)
+    endpoint = resolve(destination)
     assert (endpoint.hostname, endpoint.port) == expected
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pqlab.errors import HostError, PqlabError
 from pqlab.testbed.link import LINK_FAILURES
-from pqlab.testbed.ssh_agent import SshAgent
-from pqlab.testbed.ssh_certificates import why_out_of_date
-from pqlab.testbed.ssh_config import Endpoint
-from pqlab.testbed.ssh_identities import Identity, identities
-from pqlab.testbed.ssh_keys import read_key_file, read_public_key
-from pqlab.testbed.ssh_transport import OrderlyTransport
-from pqlab.testbed.ssh_userauth import UserAuth
+from pqlab.testbed.ssh.agent import SshAgent
+from pqlab.testbed.ssh.certificates import why_out_of_date
+from pqlab.testbed.ssh.config import Endpoint
+from pqlab.testbed.ssh.identities import Identity, identities
+from pqlab.testbed.ssh.keys import read_key_file, read_public_key
+from pqlab.testbed.ssh.transport import OrderlyTransport
+from pqlab.testbed.ssh.userauth import UserAuth
 
 _METHOD_NAMES = {
     "gssapi-with-mic": "Kerberos (GSSAPI)",

@@ -6,8 +6,8 @@ import socket
 import paramiko
 import paramiko.agent
 
-from pqlab.testbed.ssh_keys import PublicKey
-from pqlab.testbed.ssh_transport import HostProof
+from pqlab.testbed.ssh.keys import PublicKey
+from pqlab.testbed.ssh.transport import HostProof
 
 _PATIENCE_S = 60  # An agent may wait for its user to confirm, or to touch a FIDO key.
 _MOST_KEYS = 2048  # As in OpenSSH.

@@ -13,12 +13,12 @@ from support.paths import BIN
 
 import pqlab
 from pqlab.errors import HostError, PqlabError
-from pqlab.testbed import ssh_config
-from pqlab.testbed.ssh_link import SshLink
+from pqlab.testbed.ssh.config import resolve
+from pqlab.testbed.ssh.link import SshLink
 
 
 def port_reached(destination):
-    link = SshLink(ssh_config.resolve(destination), 10)
+    link = SshLink(resolve(destination), 10)
     try:
         return int(link.run("sh", "-c", "echo $SSH_CONNECTION").output.split()[-1])
     finally:
@@ -136,7 +136,7 @@ def test_an_unreachable_host_is_named_and_leaves_no_run(bench, tmp_path):
 def test_a_jump_that_goes_in_a_circle_is_refused(bench):
     bench.append("config", "Host a\n ProxyJump b\nHost b\n ProxyJump a\n")
     with pytest.raises(PqlabError, match="circle"):
-        ssh_config.resolve("a")
+        resolve("a")
 
 
 @pytest.mark.fast
@@ -145,7 +145,7 @@ def test_a_jump_that_goes_in_a_circle_is_refused(bench):
 )
 def test_what_is_no_destination_never_reaches_ssh(destination):
     with pytest.raises(PqlabError, match="no SSH destination"):
-        ssh_config.resolve(destination)
+        resolve(destination)
 
 
 def test_what_a_user_typed_stays_text_on_the_host(bench, tmp_path):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pqlab.testbed.ssh_config import Endpoint
-from pqlab.testbed.ssh_transport import OrderlyTransport
+from pqlab.testbed.ssh.config import Endpoint
+from pqlab.testbed.ssh.transport import OrderlyTransport
 
 _POST_QUANTUM_PREFIXES = ("mlkem", "sntrup")
 # A host announces extensions of the protocol among its key exchanges.

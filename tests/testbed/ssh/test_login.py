@@ -13,7 +13,7 @@ from support.paths import BIN
 from support.ssh_setups import USER, USER_WITHOUT_PASSWORD, public
 
 from pqlab.errors import HostError
-from pqlab.testbed.ssh_userauth import UserAuth
+from pqlab.testbed.ssh.userauth import UserAuth
 
 SOFT_CARD = Path("/usr/lib/softhsm/libsofthsm2.so")
 KINDS = ["ed25519", "ecdsa", "rsa"]

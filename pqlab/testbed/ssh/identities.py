@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pqlab.testbed.ssh_agent import SshAgent
-from pqlab.testbed.ssh_config import Endpoint
-from pqlab.testbed.ssh_keys import PublicKey, read_private_key, read_public_key
+from pqlab.testbed.ssh.agent import SshAgent
+from pqlab.testbed.ssh.config import Endpoint
+from pqlab.testbed.ssh.keys import PublicKey, read_private_key, read_public_key
 
 
 @dataclass(frozen=True)

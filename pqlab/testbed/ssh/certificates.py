@@ -11,8 +11,8 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
 from pqlab.testbed.programs import find_program
-from pqlab.testbed.ssh_config import INSTALL_OPENSSH, Endpoint
-from pqlab.testbed.ssh_keys import PublicKey
+from pqlab.testbed.ssh.config import INSTALL_OPENSSH, Endpoint
+from pqlab.testbed.ssh.keys import PublicKey
 
 
 def authority_of(key: PublicKey) -> PublicKey | None:

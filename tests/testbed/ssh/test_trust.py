@@ -11,8 +11,9 @@ import pytest
 from support.ssh_setups import keygen, public
 
 from pqlab.errors import HostError
-from pqlab.testbed import ssh_certificates, ssh_config
-from pqlab.testbed.ssh_keys import PublicKey
+from pqlab.testbed.ssh.certificates import why_no_proof_of_host
+from pqlab.testbed.ssh.config import resolve
+from pqlab.testbed.ssh.keys import PublicKey
 
 STRICT = "-oStrictHostKeyChecking=yes"
 FOR_THIS_HOST = ("-h", "-n", "127.0.0.1")
@@ -121,12 +122,10 @@ def test_an_authority_that_is_not_listed_for_the_host_is_refused(pi, lines):
 
 def test_a_certificate_that_sshd_would_not_serve_is_refused_too(pi):
     authority = pi.key("ca")
-    endpoint = ssh_config.resolve("pi")
+    endpoint = resolve("pi")
 
     def fault(blob):
-        return ssh_certificates.why_no_proof_of_host(
-            PublicKey(blob), endpoint, [PublicKey.from_line(public(authority))]
-        )
+        return why_no_proof_of_host(PublicKey(blob), endpoint, [PublicKey.from_line(public(authority))])
 
     def issued(*options):
         return base64.b64decode(pi.certify(pi.host_key, authority, *options).read_text().split()[1])

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.errors import PqlabError
-from pqlab.testbed import ssh_files
 from pqlab.testbed.programs import find_program
+from pqlab.testbed.ssh import size_limits
 from pqlab.typed_input import user_path
 
 INSTALL_OPENSSH = "Install OpenSSH's client, or use pqlab from a checkout, whose `make` installs it."
@@ -207,7 +207,7 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
     if depth > _MOST_HOPS:
         raise PqlabError(f"the ProxyJump settings for '{destination}' go round in a circle. Correct them.")
     options = _flags({"-F": config_file, "-J": jumps, "-l": typed.user, "-p": typed.port})
-    ssh_files.check_config(Path(config_file) if config_file else Path.home() / ".ssh" / "config")
+    size_limits.check_config(Path(config_file) if config_file else Path.home() / ".ssh" / "config")
     settings = _ask_ssh(options, typed.host)
     known_hosts_files = settings.files_on_one_line("userknownhostsfile", "globalknownhostsfile")
     revoked_keys_files = (
@@ -215,8 +215,8 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
     )
     identity_files = settings.files("identityfile")
     certificate_files = settings.files("certificatefile")
-    ssh_files.check_key_files(known_hosts_files, identity_files + certificate_files)
-    ssh_files.check_revocation_lists(revoked_keys_files)
+    size_limits.check_key_files(known_hosts_files, identity_files + certificate_files)
+    size_limits.check_revocation_lists(revoked_keys_files)
 
     jump = None
     all_jumps = settings.optional("proxyjump")

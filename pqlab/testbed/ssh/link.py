@@ -12,10 +12,10 @@ from pathlib import Path
 import paramiko
 
 from pqlab.errors import HostError, PqlabError
-from pqlab.testbed import ssh_algorithms, ssh_login, ssh_shell, ssh_trust
 from pqlab.testbed.link import LINK_FAILURES, START_MARK, Link, Process, TooManySessionsError
-from pqlab.testbed.ssh_config import Endpoint
-from pqlab.testbed.ssh_transport import OrderlyTransport
+from pqlab.testbed.ssh import algorithms, login, shell, trust
+from pqlab.testbed.ssh.config import Endpoint
+from pqlab.testbed.ssh.transport import OrderlyTransport
 
 # Without a handler, paramiko prints a traceback for each failure that we report ourselves.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -49,7 +49,7 @@ class SshLink(Link):
                 raise TooManySessionsError(
                     "sshd refused another session. Raise `MaxSessions` in its sshd_config."
                 ) from error
-            channel.exec_command(ssh_shell.command_line(arguments))
+            channel.exec_command(shell.command_line(arguments))
         process = _SshProcess(channel)
         self._await_start(process)
         return process
@@ -138,18 +138,18 @@ class SshLink(Link):
             done.set()
 
     def _connect(self, endpoint: Endpoint) -> paramiko.Transport:
-        known = ssh_trust.known_keys(endpoint)
+        known = trust.known_keys(endpoint)
         try:
             transport = self._opened.enter_context(OrderlyTransport(self._open_stream(endpoint)))
-            transport.host_key_algorithms = ssh_trust.in_order_of_trust(transport.host_key_algorithms, known)
+            transport.host_key_algorithms = trust.in_order_of_trust(transport.host_key_algorithms, known)
             self._exchange_keys(transport, endpoint)
         except (*LINK_FAILURES, UnicodeError) as error:  # Python cannot encode some names for DNS.
             raise HostError(
                 f"cannot reach sshd at {endpoint.hostname} port {endpoint.port} ({str(error) or 'no answer'}). "
                 f"Check that the host is on, and that `{endpoint.ssh_command}` works."
             ) from error
-        ssh_trust.verify_host(endpoint, transport.host_proof, known)
-        ssh_login.log_in(transport, endpoint, self.patience_s)
+        trust.verify_host(endpoint, transport.host_proof, known)
+        login.log_in(transport, endpoint, self.patience_s)
         # Keeps a NAT from forgetting the connection between jobs.
         transport.set_keepalive(_KEEPALIVE_S)
         return transport
@@ -159,7 +159,7 @@ class SshLink(Link):
         try:
             transport.start_client(timeout=self.patience_s)
         except LINK_FAILURES as error:
-            reason = ssh_algorithms.why_incompatible(transport, endpoint)
+            reason = algorithms.why_incompatible(transport, endpoint)
             if reason:
                 raise PqlabError(reason) from error
             raise

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pqlab.errors import PqlabError
-from pqlab.testbed import ssh_certificates
 from pqlab.testbed.programs import find_program
-from pqlab.testbed.ssh_config import INSTALL_OPENSSH, Endpoint
-from pqlab.testbed.ssh_keys import CERTIFICATE_SUFFIX, PublicKey, public_keys_in
-from pqlab.testbed.ssh_transport import HostProof
+from pqlab.testbed.ssh import certificates
+from pqlab.testbed.ssh.config import INSTALL_OPENSSH, Endpoint
+from pqlab.testbed.ssh.keys import CERTIFICATE_SUFFIX, PublicKey, public_keys_in
+from pqlab.testbed.ssh.transport import HostProof
 
 _ORDINARY = ""
 _AUTHORITY = "@cert-authority"
@@ -65,7 +65,7 @@ def verify_host(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> 
     authorities = _marked(known, _AUTHORITY)
     record = _how_to_record(endpoint, proof, known)
     if authorities and proof.presented.is_certificate:
-        fault = ssh_certificates.why_no_proof_of_host(proof.presented, endpoint, authorities)
+        fault = certificates.why_no_proof_of_host(proof.presented, endpoint, authorities)
         if not fault:
             return
         raise PqlabError(
@@ -129,7 +129,7 @@ def _refuse_revoked(endpoint: Endpoint, proof: HostProof, revoked_in_known_hosts
 
 def _is_among(proof: HostProof, revoked: list[PublicKey]) -> bool:
     """Whether the host's key, or the authority of its certificate, is one of `revoked`."""
-    for key in (proof.key, ssh_certificates.authority_of(proof.presented)):
+    for key in (proof.key, certificates.authority_of(proof.presented)):
         if key and any(listed.stands_for(key) for listed in revoked):
             return True
     return False

@@ -13,8 +13,8 @@ import paramiko
 from paramiko import common
 from paramiko.auth_handler import AuthHandler
 
-from pqlab.testbed.ssh_keys import CERTIFICATE_SUFFIX, PublicKey
-from pqlab.testbed.ssh_transport import OrderlyTransport
+from pqlab.testbed.ssh.keys import CERTIFICATE_SUFFIX, PublicKey
+from pqlab.testbed.ssh.transport import OrderlyTransport
 
 _REPLY_TYPES = (
     common.MSG_SERVICE_ACCEPT,

@@ -9,7 +9,7 @@ from paramiko import common
 from paramiko.kex_curve25519 import KexCurve25519
 
 from pqlab.testbed.link import LINK_FAILURES
-from pqlab.testbed.ssh_keys import PublicKey
+from pqlab.testbed.ssh.keys import PublicKey
 
 # paramiko knows this key exchange only by its older name, which ends in @libssh.org (RFC 8731).
 _CURVE25519 = "curve25519-sha256"
@@ -23,7 +23,7 @@ _ABOUT_AN_OPEN_CHANNEL = (
 
 @dataclass(frozen=True)
 class HostProof:
-    """A host's proof that it holds a key. Whether that is the right key is for `ssh_trust` to say."""
+    """A host's proof that it holds a key. Whether that is the right key is for `trust` to say."""
 
     presented: PublicKey
     """The key, or a certificate for it."""
