@@ -14,12 +14,14 @@ from pathlib import Path
 from pqlab.errors import PqlabError
 from pqlab.testbed.programs import find_program
 from pqlab.testbed.ssh import size_limits
+from pqlab.testbed.ssh.keys import signature_algorithms
 from pqlab.typed_input import user_path
 
 INSTALL_OPENSSH = "Install OpenSSH's client, or use pqlab from a checkout, whose `make` installs it."
 _MOST_HOPS = 8
 _PATIENCE_S = 60  # A config's `Match exec` may probe a network.
 _SSH_PORT = 22
+_FEWEST_RSA_BITS = 1024  # OpenSSH's limit, unless RequiredRSASize raises it.
 _ADDRESS_FAMILIES = {"any": socket.AF_UNSPEC, "inet": socket.AF_INET, "inet6": socket.AF_INET6}
 # Settings with which `ssh` trusts a host that known_hosts lacks, and the value that turns each off.
 _OTHER_WAYS_TO_TRUST = {
@@ -57,6 +59,10 @@ class Endpoint:
     pkcs11_provider: str | None = None
     has_control_master: bool = False
     """Whether `ssh` has an open connection to share, and so need not log in."""
+    host_key_algorithms: tuple[str, ...] | None = None
+    """Those with which the host's key may sign. `None` allows all."""
+    fewest_rsa_bits: int = _FEWEST_RSA_BITS
+    """The size below which the host's RSA key is refused."""
     authority_algorithms: tuple[str, ...] = ()
     """Those with which a host's certificate may be signed."""
     revoked_keys_files: tuple[Path, ...] = ()
@@ -71,10 +77,16 @@ class Endpoint:
     proxy_shell: str = "/bin/sh"
     proxy_passes_socket: bool = False
     """Whether the proxy hands over a connected socket and exits, as with ProxyUseFdpass."""
+    may_leave_home: bool = True
+    """Whether the login shell reads the user's start-up files, which may change directory."""
     ssh_command: str = "ssh"
     """What the user would type to reach it, for use in remedies."""
     copy_id_command: str = "ssh-copy-id"
     """What the user would type to install a key there."""
+
+    def allows_host_key(self, algorithm: str) -> bool:
+        """Whether HostKeyAlgorithms lets the host sign with `algorithm`."""
+        return self.host_key_algorithms is None or algorithm in self.host_key_algorithms
 
     @property
     def port_and_user_options(self) -> list[str]:
@@ -137,6 +149,13 @@ class _Settings:
         """The items of a setting that is a list with commas."""
         listed = self.optional(key)
         return tuple(listed.split(",")) if listed else ()
+
+    def key_algorithms(self, key: str) -> tuple[str, ...] | None:
+        """A list of signature algorithms. paramiko lacks `ssh-rsa`, so that allows the same keys with SHA-2."""
+        algorithms = []
+        for name in self.names(key):
+            algorithms += signature_algorithms(name)
+        return tuple(algorithms) or None
 
     def files(self, key: str) -> tuple[Path, ...]:
         """The files of a setting that may be given several times."""
@@ -232,7 +251,9 @@ def resolve(destination: str, config_file: str | None = None, jumps: str = "", d
         known_hosts_files=known_hosts_files,
         identity_files=identity_files,
         certificate_files=certificate_files,
-        key_algorithms=settings.names("pubkeyacceptedalgorithms") or None,
+        key_algorithms=settings.key_algorithms("pubkeyacceptedalgorithms"),
+        host_key_algorithms=settings.key_algorithms("hostkeyalgorithms"),
+        fewest_rsa_bits=int(settings.optional("requiredrsasize") or _FEWEST_RSA_BITS),
         pkcs11_provider=settings.optional("pkcs11provider"),
         has_control_master=any(map(os.path.exists, settings.files("controlpath"))),
         authority_algorithms=settings.names("casignaturealgorithms"),

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 CERTIFICATE_SUFFIX = "-cert-v01@openssh.com"
 
 _RSA_ALGORITHMS = ("rsa-sha2-512", "rsa-sha2-256")
+_ECDSA_CURVES = ("secp256r1", "secp384r1", "secp521r1")
 _OPENSSH_PRIVATE_KEY = re.compile(rb"-----BEGIN OPENSSH PRIVATE KEY-----([^-]+)-----END")
 _PRIVATE_KEY_MAGIC = b"openssh-key-v1\0"
 
@@ -35,7 +36,7 @@ class PublicKey:
             key = cls(base64.b64decode(encoded))
         except ValueError:
             return None
-        return key if key.key_type == key_type else None
+        return key if key_type in (key.key_type, *key.algorithms) else None
 
     @property
     def line(self) -> str:
@@ -67,12 +68,15 @@ class PublicKey:
 
     @property
     def algorithms(self) -> list[str]:
-        """The signature algorithms that it can be used with. Only RSA's differ from the type's name."""
-        if self.key_type == "ssh-rsa":
-            return list(_RSA_ALGORITHMS)
-        if self.key_type == f"ssh-rsa{CERTIFICATE_SUFFIX}":
-            return [algorithm + CERTIFICATE_SUFFIX for algorithm in _RSA_ALGORITHMS]
-        return [self.key_type]
+        """The signature algorithms that it can be used with."""
+        return signature_algorithms(self.key_type)
+
+    @property
+    def rsa_bits(self) -> int | None:
+        """The size of a plain RSA key. `None` for any other."""
+        if self.key_type != "ssh-rsa":
+            return None
+        return paramiko.RSAKey(data=self.blob).get_bits()
 
     def stands_for(self, key: "PublicKey") -> bool:
         """Whether this is `key` itself, or a certificate for it."""
@@ -87,7 +91,16 @@ class PublicKey:
         return certificate.get_remainder().startswith(plain.get_remainder())
 
 
-def public_keys_in(content: bytes) -> list[PublicKey]:
+def signature_algorithms(key_type: str) -> list[str]:
+    """List the algorithms with which a type of key signs. Only RSA's differ from the type's name."""
+    if key_type == "ssh-rsa":
+        return list(_RSA_ALGORITHMS)
+    if key_type == f"ssh-rsa{CERTIFICATE_SUFFIX}":
+        return [algorithm + CERTIFICATE_SUFFIX for algorithm in _RSA_ALGORITHMS]
+    return [key_type]
+
+
+def _public_keys_in(content: bytes) -> list[PublicKey]:
     """List the keys in a file that has one on each line."""
     keys = map(PublicKey.from_line, content.decode(errors="replace").splitlines())
     return [key for key in keys if key]
@@ -107,7 +120,7 @@ def read_public_key(file: Path) -> PublicKey | None:
     in_header = _public_key_in_header(content)
     if in_header:
         return in_header
-    listed = public_keys_in(content) or public_keys_in(read_key_file(Path(f"{file}.pub")))
+    listed = _public_keys_in(content) or _public_keys_in(read_key_file(Path(f"{file}.pub")))
     if listed:
         return listed[0]
     private_key = read_private_key(file)
@@ -127,11 +140,7 @@ def read_private_key(file: Path) -> paramiko.PKey | None:
     # paramiko's own reader knows fewer formats than ssh-keygen writes.
     if isinstance(key, rsa.RSAPrivateKey):
         return paramiko.RSAKey(key=key)
-    if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in (
-        "secp256r1",
-        "secp384r1",
-        "secp521r1",
-    ):
+    if isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in _ECDSA_CURVES:
         return paramiko.ECDSAKey(vals=(key, key.public_key()))
     if isinstance(key, ed25519.Ed25519PrivateKey):
         text = key.private_bytes(

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from pqlab.errors import PqlabError
 from pqlab.testbed.programs import find_program
-from pqlab.testbed.ssh import certificates
+from pqlab.testbed.ssh import certificates, revocation
 from pqlab.testbed.ssh.config import INSTALL_OPENSSH, Endpoint
-from pqlab.testbed.ssh.keys import CERTIFICATE_SUFFIX, PublicKey, public_keys_in
+from pqlab.testbed.ssh.keys import CERTIFICATE_SUFFIX, PublicKey
 from pqlab.testbed.ssh.transport import HostProof
 
 _ORDINARY = ""
 _AUTHORITY = "@cert-authority"
 _REVOKED = "@revoked"
-_REVOCATION_LIST_MAGIC = b"SSHKRL\n\0"
 
 
 @dataclass(frozen=True)
@@ -42,23 +41,28 @@ def known_keys(endpoint: Endpoint) -> list[KnownKey]:
     return known + without_port
 
 
-def in_order_of_trust(algorithms: tuple[str, ...], known: list[KnownKey]) -> tuple[str, ...]:
+def in_order_of_trust(
+    algorithms: tuple[str, ...], endpoint: Endpoint, known: list[KnownKey]
+) -> tuple[str, ...]:
     """Put first the host-key `algorithms` that can be checked against `known`, since a host has several keys."""
     of_known_keys = set()
     for key in _marked(known, _ORDINARY):
         of_known_keys.update(key.algorithms)
     has_authority = bool(_marked(known, _AUTHORITY))
 
-    def preference(algorithm: str) -> tuple[bool, bool]:
-        is_certified = has_authority and algorithm.endswith(CERTIFICATE_SUFFIX)
-        return is_certified, algorithm.removesuffix(CERTIFICATE_SUFFIX) in of_known_keys
+    def preference(algorithm: str) -> tuple[bool, bool, bool]:
+        is_known = algorithm.removesuffix(CERTIFICATE_SUFFIX) in of_known_keys
+        # Like `ssh`, ask for a known key's certificate too, since that may have been revoked.
+        is_wanted_certificate = algorithm.endswith(CERTIFICATE_SUFFIX) and (has_authority or is_known)
+        return endpoint.allows_host_key(algorithm), is_wanted_certificate, is_known
 
     return tuple(sorted(algorithms, key=preference, reverse=True))
 
 
 def verify_host(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> None:
     """Refuse a host whose key is unknown, changed or revoked, whatever StrictHostKeyChecking says."""
-    _refuse_revoked(endpoint, proof, _marked(known, _REVOKED))
+    revocation.refuse_revoked(endpoint, proof, _marked(known, _REVOKED))
+    _refuse_ruled_out(endpoint, proof)
     if proof.key in _marked(known, _ORDINARY):
         return
     name = endpoint.known_hosts_name
@@ -117,36 +121,21 @@ def _has_only_foreign_keys(endpoint: Endpoint, known: list[KnownKey]) -> bool:
     return bool(earlier) and not any(line.key.is_known_to_paramiko for line in earlier)
 
 
-def _refuse_revoked(endpoint: Endpoint, proof: HostProof, revoked_in_known_hosts: list[PublicKey]) -> None:
-    sources = ["known_hosts"] if _is_among(proof, revoked_in_known_hosts) else []
-    sources += [str(file) for file in endpoint.revoked_keys_files if _is_revoked_by(file, proof)]
-    if sources:
+def _refuse_ruled_out(endpoint: Endpoint, proof: HostProof) -> None:
+    """Refuse a key of a type or size that the user's SSH config does not allow."""
+    name = endpoint.known_hosts_name
+    algorithms = proof.presented.algorithms
+    if not any(map(endpoint.allows_host_key, algorithms)):
         raise PqlabError(
-            f"the host key of {endpoint.known_hosts_name}, or its certificate or authority, is marked as revoked "
-            f"in {sources[0]}. Give the host a new key."
+            f"{name} has no host key that both your SSH config and pqlab's SSH library, paramiko, allow. "
+            f"Add {algorithms[0]} to HostKeyAlgorithms in that config."
         )
-
-
-def _is_among(proof: HostProof, revoked: list[PublicKey]) -> bool:
-    """Whether the host's key, or the authority of its certificate, is one of `revoked`."""
-    for key in (proof.key, certificates.authority_of(proof.presented)):
-        if key and any(listed.stands_for(key) for listed in revoked):
-            return True
-    return False
-
-
-def _is_revoked_by(file: Path, proof: HostProof) -> bool:
-    """Check a file of RevokedHostKeys, which is a list of keys or OpenSSH's binary revocation list."""
-    try:
-        content = file.read_bytes()
-    except OSError as error:
+    bits = proof.key.rsa_bits
+    if bits and bits < endpoint.fewest_rsa_bits:
         raise PqlabError(
-            f"cannot read {file} ({error.strerror}). Correct RevokedHostKeys in your SSH config."
-        ) from error
-    if not content.startswith(_REVOCATION_LIST_MAGIC):
-        return _is_among(proof, public_keys_in(content))
-    command = [find_program("ssh-keygen", INSTALL_OPENSSH), "-Q", "-f", str(file), "/dev/stdin"]
-    return subprocess.run(command, input=proof.presented.line.encode(), capture_output=True).returncode != 0
+            f"the RSA host key of {name} has {bits} bits, and RequiredRSASize asks for "
+            f"{endpoint.fewest_rsa_bits}. Give the host a new key."
+        )
 
 
 def _how_to_record(endpoint: Endpoint, proof: HostProof, known: list[KnownKey]) -> str:

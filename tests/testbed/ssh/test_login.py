@@ -156,6 +156,12 @@ def test_keys_that_the_config_rules_out_are_not_offered(pi):
     pi.assert_both_log_in()
 
 
+def test_a_config_that_asks_for_ssh_rsa_gets_the_same_key_with_sha_2(pi):
+    pi.configure(pi.accepted_key("old", "rsa"), PubkeyAcceptedAlgorithms="ssh-rsa")
+    pi.start_sshd(PubkeyAcceptedAlgorithms="+ssh-rsa")
+    pi.assert_both_log_in()
+
+
 def test_identityagent_outranks_the_variable(pi, monkeypatch):
     agent = pi.start_agent(pi.accepted_key())
     pi.start_sshd()

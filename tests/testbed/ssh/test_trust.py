@@ -158,6 +158,73 @@ def test_a_revoked_authority_key_or_certificate_is_refused(pi, revoked, listed_i
     pi.refusal("revoked")
 
 
+def test_a_revoked_certificate_is_refused_although_its_key_is_known(pi):
+    revocations = pi.folder / "revocations"
+    serve_certificate(pi, *FOR_THIS_HOST, RevokedHostKeys=revocations)
+    pi.known_hosts.write_text(f"{pi.name} {public(pi.host_key)}")
+    revocations.touch()
+    pi.assert_both_log_in()
+    keygen("-k", "-f", revocations, f"{pi.host_key}-cert.pub")
+    assert not pi.ssh(STRICT)
+    pi.refusal("revoked")
+
+
+def test_a_revoked_authority_in_a_fido_key_is_refused_although_the_hosts_key_is_known(pi):
+    authority = serve_certificate(pi, *FOR_THIS_HOST, authority_kind="fido")
+    pi.known_hosts.write_text(f"{pi.name} {public(pi.host_key)}")
+    pi.assert_both_log_in()
+    append(pi.known_hosts, f"@revoked * {public(authority)}")
+    assert not pi.ssh(STRICT)
+    pi.refusal("revoked")
+
+
+def test_a_list_of_revoked_keys_with_a_line_that_is_no_key_lets_no_host_in(pi):
+    revocations = pi.folder / "revocations"
+    revocations.write_text(f"# Stolen\n\n  {public(pi.key('other'))}")
+    pi.configure(pi.accepted_key(), RevokedHostKeys=revocations)
+    pi.start_sshd()
+    pi.assert_both_log_in()
+    append(revocations, pi.known_hosts.read_text())
+    assert not pi.ssh(STRICT)
+    pi.refusal("line 4 of .*revocations is no public key")
+
+
+@pytest.mark.parametrize(
+    ("keyword", "allowing", "refusing"),
+    [("RequiredRSASize", 2048, 3072), ("HostKeyAlgorithms", "rsa-sha2-256", "ssh-ed25519")],
+)
+def test_a_known_key_that_the_config_rules_out_is_refused(pi, keyword, allowing, refusing):
+    pi.host_key = pi.key("rsa_host_key", "rsa")
+    pi.known_hosts.write_text(f"{pi.name} {public(pi.host_key)}")
+    key = pi.accepted_key()
+    pi.start_sshd()
+    pi.configure(key, **{keyword: allowing})
+    pi.assert_both_log_in()
+    pi.configure(key, **{keyword: refusing})
+    assert not pi.ssh(STRICT)
+    pi.refusal(keyword)
+
+
+def test_of_two_known_keys_the_one_that_the_config_allows_is_asked_for(pi):
+    second = pi.key("second", "ecdsa")
+    append(pi.known_hosts, f"{pi.name} {public(second)}")
+    pi.configure(pi.accepted_key(), HostKeyAlgorithms="ecdsa-sha2-nistp256")
+    pi.start_sshd(hostkey=second)
+    pi.assert_both_log_in()
+
+
+def test_an_rsa_key_may_be_listed_under_the_name_of_its_algorithm(pi):
+    pi.host_key = pi.key("rsa_host_key", "rsa")
+    line = public(pi.host_key).replace("ssh-rsa", "rsa-sha2-512")
+    pi.known_hosts.write_text(f"{pi.name} {line}")
+    pi.configure(pi.accepted_key())
+    pi.start_sshd()
+    pi.assert_both_log_in()
+    pi.known_hosts.write_text(f"{pi.name} {public(pi.host_key)}@revoked * {line}")
+    assert not pi.ssh(STRICT)
+    pi.refusal("revoked")
+
+
 def test_a_key_that_is_listed_without_the_port(pi):
     pi.configure(pi.accepted_key())
     pi.start_sshd()
