@@ -24,9 +24,10 @@ _DEFAULT_WORKDIR = ".cache/pqlab"
 _ENTER_WORKDIR = (
     'mkdir -p -- "$1" && CDPATH= cd -- "$1" && pwd && uname -m && id -u && echo "$SSH_CONNECTION"'
 )
-# Moves the upload $1 to $2, and clears the folder $3 of uploads that a lost connection cut short.
-_INSTALL = """chmod 700 "$1" && mv -f "$1" "$2"
-find "$3" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
+# Clears the folder $1 of uploads that a lost connection cut short. A recent one may be another controller's.
+_CLEAR_PARTIAL_UPLOADS = """find "$1" -maxdepth 1 -name 'pqlab-agent-*.partial' -mmin +60 -delete"""
+# Makes the upload $1 the program $2.
+_INSTALL = 'chmod 700 "$1" && mv -f "$1" "$2"'
 # Ends the process $1, but only if that id still belongs to the agent $2.
 _END_STRAY = 'if [ "/proc/$1/exe" -ef "$2" ]; then kill -KILL "$1"; fi'
 
@@ -226,15 +227,18 @@ class Host:
 
     def _upload(self, binary: Path) -> None:
         partial = f"{self._agent_path}.{secrets.token_hex(4)}.partial"
+        self.link.run("sh", "-c", _CLEAR_PARTIAL_UPLOADS, "sh", self.workdir)
         try:
             self.link.upload(binary, partial)
+            installed = self.link.run("sh", "-c", _INSTALL, "sh", partial, self._agent_path)
+            if installed.status != 0:
+                raise OSError(installed.stderr)
         except OSError as error:
             self.link.run("rm", "-f", "--", partial)
             raise PqlabError(
                 f"cannot upload the agent to {self.workdir} ({error}). Free some space there, "
                 "or set another `workdir`; for a built-in testbed, set TMPDIR."
             ) from error
-        self.link.run("sh", "-c", _INSTALL, "sh", partial, self._agent_path, self.workdir)
 
     def _end_stray_agents(self) -> None:
         # Each id is forgotten only after its command has run, in case the connection is lost again.

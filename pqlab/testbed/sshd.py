@@ -245,6 +245,8 @@ def _write_keys(folder: Path, port: int) -> Endpoint:
         user=pwd.getpwuid(os.getuid()).pw_name,
         known_hosts_files=(folder / "known_hosts",),
         identity_files=(folder / "user_key",),
+        # sshd starts commands in the account's home, where a user's study expects them. $HOME is another folder.
+        may_leave_home=False,
     )
 
 

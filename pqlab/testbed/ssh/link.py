@@ -27,6 +27,9 @@ _NOMINAL_ORIGIN = ("127.0.0.1", 0)
 _NO_EXIT_STATUS = -1
 _UPLOAD_CHUNK_BYTES = 1 << 15
 _KEPT_SHELL_OUTPUT_BYTES = 300
+# Writes its input to the file $1, and fails unless that then has $2 bytes.
+_RECEIVE = """cat > "$1" || exit
+[ $(wc -c < "$1") -eq "$2" ] || { echo only a part arrived >&2; exit 1; }"""
 
 
 class SshLink(Link):
@@ -34,6 +37,7 @@ class SshLink(Link):
 
     def __init__(self, endpoint: Endpoint, patience_s: float) -> None:
         super().__init__(patience_s)
+        self._may_leave_home = endpoint.may_leave_home
         self._opened = contextlib.ExitStack()
         try:
             self._transport = self._connect(endpoint)
@@ -49,7 +53,7 @@ class SshLink(Link):
                 raise TooManySessionsError(
                     "sshd refused another session. Raise `MaxSessions` in its sshd_config."
                 ) from error
-            channel.exec_command(shell.command_line(arguments))
+            channel.exec_command(shell.command_line(arguments, return_home=self._may_leave_home))
         process = _SshProcess(channel)
         self._await_start(process)
         return process
@@ -57,7 +61,7 @@ class SshLink(Link):
     def upload(self, file: Path, destination: str) -> None:
         # Not through SFTP, which a host may lack, and which any output of the login shell breaks.
         content = file.read_bytes()
-        process = self.spawn(["sh", "-c", 'cat > "$1"', "sh", destination])
+        process = self.spawn(["sh", "-c", _RECEIVE, "sh", destination, str(len(content))])
         # If `cat` fails, the channel closes, and its status and message tell why.
         with self._watched() as note_progress, contextlib.suppress(*LINK_FAILURES):
             process.stream.settimeout(None)
@@ -141,7 +145,9 @@ class SshLink(Link):
         known = trust.known_keys(endpoint)
         try:
             transport = self._opened.enter_context(OrderlyTransport(self._open_stream(endpoint)))
-            transport.host_key_algorithms = trust.in_order_of_trust(transport.host_key_algorithms, known)
+            transport.host_key_algorithms = trust.in_order_of_trust(
+                transport.host_key_algorithms, endpoint, known
+            )
             self._exchange_keys(transport, endpoint)
         except (*LINK_FAILURES, UnicodeError) as error:  # Python cannot encode some names for DNS.
             raise HostError(

@@ -13,14 +13,16 @@ _DECODE_AND_RUN = 'eval "$(printf %b "$@")"'
 _WORD_BYTES = 200  # BSD's csh refuses long words.
 
 
-def command_line(arguments: Sequence[str]) -> str:
-    """Write a line that runs `arguments` in the user's home, whichever shell reads it.
+def command_line(arguments: Sequence[str], *, return_home: bool) -> str:
+    """Write a line that runs `arguments`, whichever shell reads it.
 
     The login shell only starts /bin/sh. That writes `START_MARK` to both outputs, and then becomes the program.
+    With `return_home`, it first goes back to $HOME, which a start-up file may have left.
     """
     mark = f"printf %s {shlex.quote(START_MARK.decode())}"
-    # A start-up file may have left the home.
-    script = os.fsencode(f"cd 2>/dev/null; {mark} >&2; {mark}; exec {shlex.join(arguments)}")
+    steps = ["cd 2>/dev/null"] if return_home else []
+    steps += [f"{mark} >&2", mark, f"exec {shlex.join(arguments)}"]
+    script = os.fsencode("; ".join(steps))
     pieces = [script[start : start + _WORD_BYTES] for start in range(0, len(script), _WORD_BYTES)]
     words = " ".join(f"'{_escape(piece)}'" for piece in pieces)
     return f"exec /bin/sh -c '{_DECODE_AND_RUN}' sh {words}"

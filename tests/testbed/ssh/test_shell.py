@@ -1,16 +1,22 @@
 """Commands and uploads come through any login shell unchanged, whatever its start-up files do."""
 
+import contextlib
 import os
+import pwd
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 from support.paths import BIN
+from support.ssh_setups import PATIENCE_S
 
 import pqlab
 from pqlab.errors import HostError, PqlabError
+from pqlab.testbed import sshd
+from pqlab.testbed.ssh.link import SshLink
 
 NOISE = "echo Welcome\necho Careful > /dev/stderr\nprintf 'no newline'\ncd /\n"
 START_UP_FILES = [".bashrc", ".cshrc", ".zshenv", ".config/fish/config.fish", ".ssh/rc"]
@@ -112,6 +118,52 @@ def test_an_upload_that_fails_leaves_nothing_behind(pi):
     assert not list((pi.home / ".cache/pqlab").iterdir())
 
 
+def stand_in(pi, program, script):
+    """Start the host with `script` in place of one of its programs."""
+    file = pi.folder / "bin" / program
+    file.parent.mkdir()
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+    pi.start_sshd(SetEnv=f"PATH={file.parent}:{os.defpath}")
+
+
+@pytest.mark.parametrize(
+    ("program", "script", "says"),
+    [("cat", "head -c -1", "only a part arrived"), ("mv", "echo No space left >&2; exit 1", "No space left")],
+    ids=["its last byte is lost", "it cannot be renamed"],
+)
+def test_an_upload_that_fails_at_its_end_is_not_installed(pi, program, script, says):
+    stand_in(pi, program, script)
+    with pytest.raises(PqlabError, match=f"cannot upload the agent .*{says}"):
+        deploy(pi)
+    assert not list((pi.home / ".cache/pqlab").iterdir())
+
+
+def test_old_remains_of_uploads_are_cleared_even_if_the_disk_is_full(pi):
+    workdir = pi.home / ".cache/pqlab"
+    workdir.mkdir(parents=True)
+    abandoned = workdir / "pqlab-agent-1.1.partial"
+    abandoned.touch()
+    os.utime(abandoned, (0, 0))
+    in_progress = workdir / "pqlab-agent-1.2.partial"
+    in_progress.touch()
+    stand_in(pi, "cat", "exec /bin/cat > /dev/full")
+    with pytest.raises(PqlabError, match="No space left"):
+        deploy(pi)
+    assert list(workdir.iterdir()) == [in_progress]
+
+
+def test_a_built_in_host_starts_commands_in_the_accounts_home_and_not_in_its_own(tmp_path):
+    with (
+        sshd.throwaway_sshd({"HOME": str(tmp_path)}) as server,
+        contextlib.closing(SshLink(server.endpoint, PATIENCE_S)) as link,
+    ):
+        # Root gets a stand-in account.
+        home = server.home if os.getuid() == 0 else Path(pwd.getpwuid(os.getuid()).pw_dir)
+        assert link.run("pwd", "-P").output == f"{home.resolve()}\n"
+        assert link.run("printenv", "HOME").output == f"{tmp_path}\n"
+
+
 def test_a_forced_command_is_named(pi):
     pi.start_sshd(ForceCommand="echo Please log in as pi")
     assert pi.ssh()
@@ -124,6 +176,6 @@ def test_a_start_up_file_that_starts_another_shell_is_named(pi):
     pi.start_sshd("/bin/bash")
     assert pi.ssh()
     with pi.link() as link:
-        link.patience_s = 1
+        link.patience_s = 3  # Opening the session must fit in it too, on a busy machine.
         with pytest.raises(HostError, match="nor start another shell"):
             link.run("true")
