@@ -1,6 +1,5 @@
 """The network study's cells, its rehearsal and its manifest entries."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,9 +8,10 @@ from pqlab.errors import PqlabError, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.network import grid
 from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
+from pqlab.studies.network.estimates import expected_attempts, expected_trial_s
 from pqlab.studies.network.parameters import CUBIC, HOSTS_OWN, OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import SWEEPS
-from pqlab.studies.network.trial import expected_attempts, expected_trial_s, measure_trial
+from pqlab.studies.network.trial import REHEARSAL_TIMEOUT_S, measure_trial, time_overhead_s
 from pqlab.study import Study
 from pqlab.study.base import MOST_TRIALS
 from pqlab.study.recording import measure_idle
@@ -22,8 +22,6 @@ from pqlab.tls import handshake_trial, schema
 from pqlab.tls.grid import require_countable
 from pqlab.tls.handshake_trial import Credentials
 from pqlab.tls.options import TlsOptions
-
-_REHEARSAL_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -130,23 +128,25 @@ class Network(Study[NetworkParameters]):
 
     def rehearse(self, lab: Lab) -> None:
         """Try each handshake over the unimpaired link, where a failure cannot be the impairment's doing."""
-        started = time.monotonic()
         handshakes = dict.fromkeys(_Handshake.of(cell) for cell in self._cells)
         for handshake in handshakes:
             credentials = self._credentials_for(lab, handshake)
             self._attempt_s[handshake] = handshake_trial.try_suite(
-                lab, handshake.kem, handshake.signature, credentials, _REHEARSAL_TIMEOUT_S
+                lab, handshake.kem, handshake.signature, credentials, REHEARSAL_TIMEOUT_S
             )
-        self._overhead_s = (time.monotonic() - started) / len(handshakes)
+        cell = self._cells[0]
+        credentials = self._credentials_for(lab, _Handshake.of(cell))
+        self._overhead_s = time_overhead_s(lab, cell, self.parameters, self._shaper, credentials)
 
     def expected_s(self, lab: Lab, cell: Cell) -> float:
         if cell == IDLE:
             return self._overhead_s + self.baseline_s(lab)
-        attempt_s = self._attempt_s[_Handshake.of(cell)]
-        return self._overhead_s + expected_trial_s(cell, self.parameters, attempt_s)
+        attempt_s = self._unimpaired_attempt_s(lab, cell)
+        warmup_s = self.parameters.warmup_attempts * attempt_s
+        return self._overhead_s + warmup_s + expected_trial_s(cell, self.parameters, attempt_s)
 
     def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
-        attempts = expected_attempts(cell, self.parameters, self._attempt_s[_Handshake.of(cell)])
+        attempts = expected_attempts(cell, self.parameters, self._unimpaired_attempt_s(lab, cell))
         return handshake_trial.rows_of(lab, attempts) | {"shaping": len(lab.hosts)}
 
     def measure_baseline(self, lab: Lab, trial: PlannedTrial) -> Measurement:
@@ -155,6 +155,12 @@ class Network(Study[NetworkParameters]):
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         credentials = self._credentials_for(lab, _Handshake.of(trial.cell))
         return measure_trial(lab, trial, self.parameters, self._shaper, credentials)
+
+    def _unimpaired_attempt_s(self, lab: Lab, cell: Cell) -> float:
+        """Estimate an attempt's time from the rehearsal's, when it queues behind the cell's other clients."""
+        cores = lab.facts[lab.server.name].identity.usable_cores or 1
+        slowdown: float = max(cell["concurrency"] / cores, 1)
+        return self._attempt_s[_Handshake.of(cell)] * slowdown
 
     def _pin_cubic(self, lab: Lab) -> None:
         """Choose CUBIC, so that a result does not depend on a host's default. If a host refuses it, say so."""

@@ -1,17 +1,20 @@
 """One trial of the network study: a cell's handshakes, over its impaired link."""
 
 import random
+import time
+from dataclasses import replace
 
 from pqlab.store.format import Cell, Measurement, PlannedTrial
 from pqlab.studies.network.link import link_of
 from pqlab.studies.network.parameters import HOSTS_OWN, NetworkParameters
 from pqlab.testbed.five_g import proof
+from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.shapers import Shaper
 from pqlab.testbed.lab import Lab
 from pqlab.tls.handshake_trial import Credentials, Load, measure_handshakes
 from pqlab.tls.shaping import TrialShaping
 
-_SYN_RETRY_S = 1.0
+REHEARSAL_TIMEOUT_S = 10.0
 
 
 def measure_trial(
@@ -29,30 +32,25 @@ def measure_trial(
     return measurement
 
 
-def expected_trial_s(cell: Cell, parameters: NetworkParameters, unimpaired_attempt_s: float) -> float:
-    """Estimate how long a trial's clients will run, from the time of one attempt in the rehearsal."""
-    attempts_s = cell["attempts"] * _slowest_attempt_s(cell, unimpaired_attempt_s)
-    window_s = max(attempts_s + _round_trip_s(cell), parameters.shortest_trial_s)
-    return float(_ramp_s(cell, parameters) + window_s)
-
-
-def expected_attempts(cell: Cell, parameters: NetworkParameters, unimpaired_attempt_s: float) -> float:
-    """Estimate the attempts that a trial's clients will make together."""
-    usual_attempt_s = unimpaired_attempt_s + 2 * _round_trip_s(cell)
-    return float(cell["concurrency"] * max(cell["attempts"], parameters.shortest_trial_s / usual_attempt_s))
-
-
-def _slowest_attempt_s(cell: Cell, unimpaired_attempt_s: float) -> float:
-    if cell["loss_percent"] == 100:
-        return float(cell["timeout_s"])
-    # A trial lasts as long as its unluckiest client. This is a rough guess at the SYNs that it loses.
-    lost_syns = min(cell["loss_percent"] / 100 * cell["concurrency"], 1 + cell["loss_percent"] / 10)
-    attempt_s = unimpaired_attempt_s + 2 * _round_trip_s(cell) + lost_syns * _SYN_RETRY_S
-    return float(min(attempt_s, cell["timeout_s"]))
-
-
-def _round_trip_s(cell: Cell) -> float:
-    return float(2 * cell["delay_ms"] / 1e3)
+def time_overhead_s(
+    lab: Lab, cell: Cell, parameters: NetworkParameters, shaper: Shaper, credentials: Credentials
+) -> float:
+    """Time what a trial takes besides its handshakes, such as starting and stopping the shapers and sensors."""
+    load = replace(
+        _load_of(cell, parameters),
+        concurrency=len(lab.clients),
+        attempts=1,
+        timeout_s=REHEARSAL_TIMEOUT_S,
+        warmup_attempts=0,
+        min_duration_s=0,
+        ramp_s=0,
+    )
+    shaping = TrialShaping(lab, shaper, Conditions(mtu=cell["mtu"]), random.Random(parameters.seed))
+    started = time.monotonic()
+    windows = measure_handshakes(lab, load, credentials, shaping).windows
+    elapsed_s = time.monotonic() - started
+    handshakes_s = max(windows[client.name].length_ns for client in lab.clients) / 1e9
+    return elapsed_s - handshakes_s
 
 
 def _load_of(cell: Cell, parameters: NetworkParameters) -> Load:
@@ -68,10 +66,10 @@ def _load_of(cell: Cell, parameters: NetworkParameters) -> Load:
         telemetry=parameters.telemetry,
         congestion_control=None if congestion_control == HOSTS_OWN else congestion_control,
         min_duration_s=parameters.shortest_trial_s,
-        ramp_s=_ramp_s(cell, parameters),
+        ramp_s=ramp_s(cell, parameters),
     )
 
 
-def _ramp_s(cell: Cell, parameters: NetworkParameters) -> float:
+def ramp_s(cell: Cell, parameters: NetworkParameters) -> float:
     """The time over which the clients' first attempts are spread."""
     return float(parameters.stagger_ms / 1e3 * cell["concurrency"])
