@@ -100,18 +100,24 @@ class Forecast:
         """Refuse a run that the controller's disk clearly cannot hold, and warn if it or a host's may not."""
         if not self.knows_size:
             return
+        self._check_controllers_disk()
+        self._warn_of_full_hosts()
+
+    def _check_controllers_disk(self) -> None:
+        disk = shutil.disk_usage(self._folder)
+        if disk.total == 0:
+            return  # Some network and FUSE file systems report no sizes at all.
         needed_bytes = self.peak_bytes()
-        free_bytes = shutil.disk_usage(self._folder).free
         shortage = (
             f"this run is estimated to need {describe_size(needed_bytes)} in {self._folder}, "
-            f"where {describe_size(free_bytes)} is free"
+            f"where {describe_size(disk.free)} is free"
         )
         remedy = "Free some space, measure fewer trials, or choose a folder on another disk with `--out`."
-        if free_bytes < _REFUSED_BELOW_SHARE * needed_bytes:
+        # An example may be a study's largest trial by far, which is too little to refuse a run on.
+        if self._example is None and disk.free < _REFUSED_BELOW_SHARE * needed_bytes:
             raise PqlabError(f"{shortage}. {remedy}")
-        if free_bytes < _WARNED_BELOW_MULTIPLE * needed_bytes:
+        if disk.free < _WARNED_BELOW_MULTIPLE * needed_bytes:
             warn(f"{shortage}, so the disk may fill. {remedy}")
-        self._warn_of_full_hosts()
 
     def _warn_of_full_hosts(self) -> None:
         """A host holds only the rows of the trial under way, so the largest trial decides."""

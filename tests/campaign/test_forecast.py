@@ -39,8 +39,8 @@ def folder_bytes(folder):
     return sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
 
 
-def with_free_bytes(monkeypatch, free):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _folder: SimpleNamespace(free=free))
+def with_free_bytes(monkeypatch, free, total=10**12):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _folder: SimpleNamespace(free=free, total=total))
 
 
 def test_the_estimate_is_near_the_real_peak(monkeypatch, capsys):
@@ -72,6 +72,12 @@ def test_a_disk_that_may_fill_gets_a_warning(monkeypatch, capsys):
     assert len(run.table("trials")) == 1
 
 
+def test_a_file_system_that_reports_no_sizes_is_not_taken_for_full(monkeypatch, capsys):
+    with_free_bytes(monkeypatch, 0, total=0)
+    pqlab.run("handshakes", testbed="local", out="run", **ONE_CELL)
+    assert "is free" not in capsys.readouterr().err
+
+
 def test_a_resumed_run_counts_what_is_left_of_every_replicate(monkeypatch, capsys):
     settings = ONE_CELL | {"replicates": 3, "cooldown_s": 0.1}
     monkeypatch.setenv(runner.PAUSE_AFTER_REPLICATE, "1")
@@ -82,14 +88,16 @@ def test_a_resumed_run_counts_what_is_left_of_every_replicate(monkeypatch, capsy
     assert re.search("4 of 6 trials over loopback, expected to take .* of disk", capsys.readouterr().err)
 
 
-def test_an_own_study_is_estimated_from_its_first_trial_and_not_from_a_guess(capsys):
+def test_an_own_study_is_estimated_from_its_first_trial_and_not_from_a_guess(monkeypatch, capsys):
     make_project(slow=OWN_STUDY)
+    with_free_bytes(monkeypatch, 1000)  # One trial is too little to refuse a run on.
     pqlab.run("slow", testbed="local", out="run", repetitions=2)
-    before, after = [
+    before, after, shortage = [
         line for line in capsys.readouterr().err.splitlines() if "estimated" in line and "disk" in line
     ]
     assert before.endswith("whose time and disk space will be estimated from the first")
     assert re.search(r"if the others are like trial \d, the run is expected to take about \d+ s", after)
+    assert "where 1 kB is free, so the disk may fill" in shortage
 
 
 @pytest.mark.fast
