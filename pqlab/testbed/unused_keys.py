@@ -13,6 +13,7 @@ _CHECK = "testbed file"
 _REMOVE = "Remove it."
 _NOT_5G = "the path is not 5G"
 _MAKE_5G = "To measure over 5G, set `path: 5g`. Otherwise remove it."
+_USE_THE_MODEL = "To use the model, set `power: none`. Otherwise remove it."
 
 _POWER_KEYS = ("power", "rails", "calibrate", "power_model")
 _KEYS_OF_A_STARTED_NETWORK = ("mcc", "mnc", "tac", "sst", "sd", "dnn", "subnet", "first_msin", "mongodb")
@@ -37,6 +38,10 @@ def check_keys(lab: Lab) -> list[Finding]:
     # `--path 5g` puts the 5G keys to use. `--path lan` sets them aside on purpose, which needs no warning.
     if testbed.spec.path == "5g":
         spec = spec.model_copy(update={"path": "5g"})
+    elif spec.path == "5g":
+        # This run is the one without the tunnels, so it does use the server's `address`.
+        five_g = spec.five_g.model_copy(update={"compare_with_lan": True})
+        spec = spec.model_copy(update={"five_g": five_g})
     unused = unused_keys(spec)
     for host in lab.hosts:
         if host.name in lab.power:
@@ -135,8 +140,8 @@ def _unused_on_the_sidecars_core(name: str, host: HostSpec, spec: TestbedSpec) -
 
 def _model_beside_a_named_sensor(place: str, host: HostSpec) -> Iterator[UnusedKey]:
     if host.power not in ("auto", "none"):
-        remedy = "To use the model, set `power: none`. Otherwise remove it."
-        yield from _if_set(place, host, ("power_model",), "`power` names a sensor, which must work", remedy)
+        reason = "`power` names a sensor, which must work"
+        yield from _if_set(place, host, ("power_model",), reason, _USE_THE_MODEL)
 
 
 def _port_off_the_server(place: str, host: HostSpec) -> Iterator[UnusedKey]:
@@ -150,8 +155,8 @@ def _unused_with_sensor(name: str, host: HostSpec, plan: PowerPlan) -> Iterator[
         return
     place = f"hosts.{name}"
     if plan.sensor:
-        remedy = "To use the model, set `power: none`. Otherwise remove it."
-        yield from _if_set(place, host, ("power_model",), f"the host's {plan.sensor} sensor works", remedy)
+        reason = f"the host's {plan.sensor} sensor works"
+        yield from _if_set(place, host, ("power_model",), reason, _USE_THE_MODEL)
     else:
         yield from _if_set(place, host, ("rails", "calibrate"), plan.why_no_sensor, plan.remedy or _REMOVE)
 

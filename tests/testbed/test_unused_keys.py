@@ -110,7 +110,8 @@ def test_doctor_and_a_campaign_warn_and_go_on(bench, tmp_path, capsys):
 
 def test_setting_the_tunnels_aside_for_one_run_is_no_mistake(bench):
     bench.pair()
-    file = bench.testbed({"ue1": {"tunnel": "uesimtun0"}, "ue2": {}}, path="5g")
+    hosts = {"ue1": {"tunnel": "uesimtun0"}, "ue2": {"address": "127.0.0.1"}}
+    file = bench.testbed(hosts, path="5g", five_g={"compare_with_lan": False})
     checkup = pqlab.doctor(pqlab.load_testbed(file).over("lan"))
     assert "has no effect" not in repr(checkup)
     assert "completed a handshake" in repr(checkup)
