@@ -6,6 +6,7 @@ from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
 from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.text import Numbers, Text
+from pqlab.results.link_words import describe_wifi
 from pqlab.results.run import Run
 from pqlab.text.formatting import capitalised, counted, estimate, listed, metric_words, paragraph
 
@@ -14,7 +15,7 @@ CAUTIONS = "cautions"
 
 
 def cautions_text(runs: Mapping[str, Run]) -> Text:
-    """Say which runs were disturbed, and which have too few replicates. `runs` are keyed by a label."""
+    """Say which runs, by their labels, were disturbed, crossed Wi-Fi or have too few replicates."""
     sentences = []
     for label, run in runs.items():
         statement = run.disturbance.statement()
@@ -26,7 +27,9 @@ def cautions_text(runs: Mapping[str, Run]) -> Text:
         sentences.append(f"Disturbance was not recorded for {subject}, so it cannot be ruled out.")
     if not sentences:
         sentences.append("No run showed a sign of disturbance.")
-    return Text(CAUTIONS, {"first page": paragraph(*sentences, _few_replicates(runs))})
+    return Text(
+        CAUTIONS, {"first page": paragraph(*sentences, *_wifi_sentences(runs), _few_replicates(runs))}
+    )
 
 
 @exhibit
@@ -43,6 +46,15 @@ def reliability_text(run: Run) -> Text:
 
 def _runs_in_words(labels: Sequence[str]) -> str:
     return f"the {listed(labels)} {'run' if len(labels) == 1 else 'runs'}"
+
+
+def _wifi_sentences(runs: Mapping[str, Run]) -> list[str]:
+    labels_by_wifi: dict[str, list[str]] = {}
+    for label, run in runs.items():
+        wifi = describe_wifi(run.record.link_checks)
+        if wifi:
+            labels_by_wifi.setdefault(wifi, []).append(label)
+    return [capitalised(f"{_runs_in_words(labels)} had {wifi}.") for wifi, labels in labels_by_wifi.items()]
 
 
 def _few_replicates(runs: Mapping[str, Run]) -> str:

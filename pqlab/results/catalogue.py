@@ -9,6 +9,7 @@ from pqlab.errors import PqlabError, unknown_name, warn
 from pqlab.results.base import Results
 from pqlab.results.found_run import FoundRun
 from pqlab.results.imported import Imported
+from pqlab.results.link_words import describe_wifi
 from pqlab.results.published import Published
 from pqlab.results.run import Run
 from pqlab.store.archive.contents import is_named_as_archive
@@ -61,10 +62,13 @@ def open_published(name: str) -> Published:
 def load_run(
     folder: Path, *, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
 ) -> Run:
-    """Open a measured run, and warn if it is damaged or unfinished."""
+    """Open a measured run, and warn if it is damaged or unfinished, or if its traffic crossed Wi-Fi."""
     run = open_run(folder, intervals=intervals, calibrate=calibrate, traces=traces)
     for warning in run.integrity_warnings():
         warn(warning)
+    wifi = describe_wifi(run.record.link_checks)
+    if wifi:
+        warn(f"{run.name} was measured with {wifi}. Captions say so, but a table's `path` column does not.")
     return run
 
 

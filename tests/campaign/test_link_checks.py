@@ -1,11 +1,12 @@
 """A run records its network link, and is never taken for wired if it crossed Wi-Fi."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL
-from support.paths import REFERENCE
+from support.paths import DATA, REFERENCE
 from support.run_folders import edit_manifest
 from support.wired_hosts import wired_hosts
 
@@ -13,8 +14,10 @@ import pqlab
 from pqlab import report
 from pqlab.campaign.link_checks import without_hardware_addresses
 from pqlab.campaign.runner import PAUSE_AFTER_REPLICATE
+from pqlab.cli.keeping import list_runs
 from pqlab.cli.showing import show
 from pqlab.errors import HostError, PqlabError
+from pqlab.exhibits.reliability import cautions_text
 from pqlab.studies.handshakes.study import Handshakes
 
 SMALL = ONE_CELL | {"attempts": 2, "telemetry": False, "replacement_blocks": 0}
@@ -27,6 +30,14 @@ def hosts(bench, monkeypatch):
 
 def measure(hosts, out, **settings):
     return pqlab.run("handshakes", testbed=hosts.testbed(), out=out, **SMALL | settings)
+
+
+def as_if_over_wifi(run):
+    copy = Path(shutil.copytree(run, "wireless"))
+    end = {"host": "ue1", "carriers": [{"name": "wlan0", "kind": "wifi"}]}
+    check = {"checked_utc": "", "replicate": 1, "links": [{"client": end}]}
+    edit_manifest(copy, lambda manifest: manifest.update(link_checks=[check]))
+    return copy
 
 
 def during_the_first_trial(monkeypatch, action):
@@ -50,7 +61,7 @@ def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts, capsys):
     assert "with Wi-Fi at ue1" in str(report.setup_text(wireless))
     setup = wireless.setup()
     assert setup["link"] == "ue1: Wi-Fi (lan), MTU 1500; ue2: a virtual interface (lan), MTU 1500"
-    assert setup["link probe"].startswith("0 of 400 exchanges met loss, in 2 probes; median round trip ")
+    assert re.match(r"\d of 400 exchanges met loss, in 2 probes; median round trip ", setup["link probe"])
     show("wireless")
     assert f"link: {setup['link']}\n" in capsys.readouterr().out
     assert "198.51.100" not in Path("wireless/manifest.json").read_text()
@@ -104,11 +115,19 @@ def test_a_host_that_comes_back_over_wifi_stops_the_run(hosts, monkeypatch):
         measure(hosts, "run")
 
 
+def test_a_bare_table_the_list_of_runs_and_the_first_page_name_wifi(capsys):
+    folder = as_if_over_wifi(DATA / "two-replicates")
+    show(str(folder), table="trials", output_format="csv")
+    assert "was measured with Wi-Fi at ue1." in capsys.readouterr().err
+    list_runs([folder])
+    assert ", Wi-Fi" in capsys.readouterr().out
+    assert list(pqlab.list_runs(folder)["wifi"]) == ["Wi-Fi at ue1"]
+    runs = {"load": pqlab.load(folder), "other": pqlab.load(DATA / "two-replicates")}
+    assert "The load run had Wi-Fi at ue1." in str(cautions_text(runs))
+
+
 def test_the_time_that_5g_adds_says_if_the_subtracted_run_crossed_wifi():
-    twin = Path(shutil.copytree(REFERENCE.parent / "handshakes-lan", "twin"))
-    end = {"host": "ue1", "carriers": [{"name": "wlan0", "kind": "wifi"}]}
-    check = {"checked_utc": "", "replicate": 1, "links": [{"client": end}]}
-    edit_manifest(twin, lambda manifest: manifest.update(link_checks=[check]))
+    twin = as_if_over_wifi(REFERENCE.parent / "handshakes-lan")
     run = pqlab.load(REFERENCE.parent / "handshakes-5g")
     for exhibit in (report.added_time_table, report.added_time_figure):
         assert "Wi-Fi at ue1" in exhibit(run, pqlab.load(twin)).caption

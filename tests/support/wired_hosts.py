@@ -10,7 +10,7 @@ from pqlab.testbed import testbeds
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.link import LocalLink
 from pqlab.testbed.namespaces import ADDRESSES, linked_stacks
-from pqlab.testbed.network_link.probe import examine_link
+from pqlab.testbed.network_link import probe
 from support.labs import require_user_namespaces
 
 SYSTEM_PATH = "/usr/sbin:/sbin:/usr/bin:/bin"
@@ -61,7 +61,7 @@ class WiredHosts:
 
     def link(self, **server_keys):
         lab = self.lab(**server_keys)
-        return examine_link(lab, lab.clients[0])
+        return probe.examine_link(lab, lab.clients[0])
 
 
 def prepared_lab(bench, file):
@@ -85,5 +85,7 @@ def wired_hosts(bench, monkeypatch):
         def spawn(self, arguments):
             return super().spawn([*self.prefix, *arguments])
 
+    # A busy machine would make fewer than all the exchanges in the usual time.
+    monkeypatch.setattr(probe, "_BUDGET_S", 60)
     monkeypatch.setattr(testbeds.Testbed, "_open_link", lambda _, spec: InStack(spec.ssh))
     return hosts

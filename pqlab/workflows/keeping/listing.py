@@ -9,6 +9,7 @@ import pandas as pd
 from pqlab.display import text_table
 from pqlab.errors import PqlabError
 from pqlab.printable import one_line
+from pqlab.results.link_words import describe_wifi
 from pqlab.store.archive.places import archive_of, on_disk
 from pqlab.store.manifest import ImportedManifest, find_runs, read_manifest, runs_of_archive
 from pqlab.store.notes import Note, read_notes
@@ -44,6 +45,8 @@ class ListedRun:
     made_by: str | None = None
     notes: tuple[Note, ...] = ()
     problem: str | None = None
+    wifi: str | None = None
+    """Where the traffic crossed Wi-Fi, such as "Wi-Fi at ue1"."""
 
 
 def default_places() -> list[Path]:
@@ -72,7 +75,7 @@ def as_frame(runs: Sequence[ListedRun]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=[column.name for column in fields(ListedRun)])
     frame["started_utc"] = pd.to_datetime(frame["started_utc"], utc=True, format="ISO8601", errors="coerce")
     frame = frame.astype({"trials": "Int64", "planned_trials": "Int64"})
-    return frame[[*frame.columns.drop("folder"), "folder"]]
+    return frame[[*frame.columns.drop(["folder", "wifi"]), "folder", "wifi"]]
 
 
 def for_reading(runs: Sequence[ListedRun]) -> pd.DataFrame:
@@ -156,6 +159,7 @@ def _describe_run(folder: Path, base: Path | None) -> ListedRun:
         profile=record.profile,
         trials=found.saved_count,
         planned_trials=record.planned_trials,
+        wifi=describe_wifi(record.link_checks) or None,
     )
 
 
@@ -175,6 +179,8 @@ def _readable_row(run: ListedRun) -> dict[str, str]:
     path = run.path or ""
     if run.ran:
         path = f"{path}, {run.ran} RAN"
+    if run.wifi:
+        path = f"{path}, Wi-Fi"
     return {
         "run": run.name,
         "study": run.study or "",

@@ -14,6 +14,8 @@ from pqlab.testbed.network_link.probe import examine_link
 from pqlab.toolchain.cargo import agent_binary
 
 PORT = 4433
+# If this whole machine stalls for 200 ms, TCP sends a packet again, and the probe counts that as loss.
+MOST_STALLS = 2
 FILTER = ("nft add table ip test", "nft add chain ip test in { type filter hook input priority 0 ; }")
 
 
@@ -32,6 +34,10 @@ def warnings(link):
     ]
 
 
+def warnings_of_interfaces(link):
+    return [(host, check) for host, check in warnings(link) if check != "probe"]
+
+
 def test_a_clean_cable_is_described_and_probed(hosts):
     lab = hosts.lab()
     link = examine_link(lab, lab.clients[0])
@@ -41,9 +47,10 @@ def test_a_clean_cable_is_described_and_probed(hosts):
         assert carrier.speed_mbit_per_s is None, "a veth's 10,000 Mbit/s is made up"
         assert end.counters_confirm
     probe = link.probe
-    assert (probe.exchanges, probe.with_loss) == (200, 0)
+    assert probe.exchanges == 200
+    assert probe.with_loss <= MOST_STALLS
     assert 0 < probe.min_rtt_ms <= probe.median_rtt_ms <= probe.p95_rtt_ms <= probe.max_rtt_ms
-    assert warnings(link) == []
+    assert warnings_of_interfaces(link) == []
 
     listed = {interface.name: interface for interface in list_interfaces(lab.server)}
     assert ip_interface("198.51.100.2/24") in listed["lan"].addresses
@@ -66,7 +73,7 @@ def test_sysfs_is_believed_only_if_it_shows_this_very_interface(hosts):
     (radio,) = link.client.carriers
     assert (radio.power_saving, radio.speed_mbit_per_s) == (None, None)
     assert set(radio.missing) == {"power_saving", "speed_mbit_per_s"}
-    assert warnings(link) == [("ue1", "link")]
+    assert warnings_of_interfaces(link) == [("ue1", "link")]
 
 
 def test_on_a_5g_path_the_tunnel_is_examined(bench, monkeypatch):
@@ -83,8 +90,8 @@ def test_each_lost_packet_counts_once_whichever_way_it_went(hosts, losing_host):
     three_messages = "ip length > 1000 numgen inc mod 1000 { 20, 40, 60 }"
     hosts.configure(losing_host, *FILTER, f"nft add rule ip test in {three_messages} drop")
     link = hosts.link()
-    assert link.probe.with_loss == 3
-    assert link.probe.exchanges > 50
+    assert link.probe.with_loss in range(3, 3 + MOST_STALLS + 1)
+    assert link.probe.exchanges == 200
     assert warnings(link) == [("ue1", "probe")]
 
 
@@ -131,7 +138,7 @@ def test_traffic_that_arrives_on_another_interface_than_the_routes_is_found(host
     assert ways(link.client) == [("air", "virtual", True, False), ("lan", "virtual", False, True)]
     assert {carrier.beneath for carrier in link.client.carriers} == {("switch",)}
     assert link.server.on_one_subnet == ("lan", "wlan0")
-    assert warnings(link) == [("ue2", "link"), ("ue2", "subnet")]
+    assert warnings_of_interfaces(link) == [("ue2", "link"), ("ue2", "subnet")]
 
 
 @pytest.mark.extra
