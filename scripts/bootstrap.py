@@ -74,12 +74,12 @@ def choose_prefix() -> Path:
         prefix = link.resolve()
     if conda.has_space(prefix):
         sys.exit("pqlab: conda's programs fail in a path with a space. Choose another PQLAB_ENV_DIR.")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
     if link.resolve() != prefix:
         if link.is_dir() and not link.is_symlink():
             sys.exit(f"pqlab: the environment has to move to {prefix}. Delete .conda and repeat the command.")
         link.unlink(missing_ok=True)
         link.symlink_to(prefix)
-    prefix.parent.mkdir(parents=True, exist_ok=True)
     return prefix
 
 
@@ -144,6 +144,8 @@ if __name__ == "__main__":
         main()
     except conda.InstallError as error:
         sys.exit(f"pqlab: {error}")
+    except OSError as error:
+        sys.exit(f"pqlab: set-up stopped ({error}). Mend that, or choose another PQLAB_ENV_DIR.")
     except subprocess.CalledProcessError:
         sys.exit("pqlab: set-up stopped; the cause is above. Repeat the command to go on from here.")
     except KeyboardInterrupt:

@@ -53,7 +53,7 @@ class Binary:
             return found
         _require_machine_that_builds(self.title)
         if find_compilers is None:
-            _require_leave_to_build(self.title)
+            _refuse_unasked_first_build(self.title)
             find_compilers = pinned_compilers
         compilers = find_compilers(self.architecture)
         file = _folders()[-1] / self.name
@@ -70,6 +70,8 @@ class Binary:
         digest = self.source_digest()  # Taken first, so that an edit during the build is not taken for built.
         partial = file.with_suffix(".new")
         self.build(compilers, partial)
+        # Or an interruption here would leave the new file with the old sources' stamp.
+        stamp_of(file).unlink(missing_ok=True)
         partial.replace(file)  # Renamed into place, since the old file may be in use.
         stamp_of(file).write_text(digest)
 
@@ -96,7 +98,7 @@ def _require_machine_that_builds(title: str) -> None:
         )
 
 
-def _require_leave_to_build(title: str) -> None:
+def _refuse_unasked_first_build(title: str) -> None:
     """Refuse if pqlab was installed without any agent. Its user may want only the analysis, and no compilers."""
     has_agent = any((folder / _FIRST_AGENT).exists() for folder in _folders())
     if not (has_agent or is_checkout()):

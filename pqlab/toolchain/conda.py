@@ -16,7 +16,8 @@ from pathlib import Path
 
 CHANNEL_OPTIONS = ("--override-channels", "--channel", "conda-forge")
 
-_RATTLER = "py-rattler==0.30.0"
+# 0.25 is the last for Python 3.9, which RHEL 9 and Debian 11 have.
+_RATTLER = "py-rattler==0.30.0" if sys.version_info[:2] > (3, 9) else "py-rattler==0.25.0"
 _MOST_QUOTED_CHARACTERS = 1500
 
 
@@ -110,6 +111,7 @@ def ensure_environment(prefix: Path, packages: list[Package]) -> None:
     """
     if has_environment(prefix, packages):
         return
+    _refuse_other_files(prefix)
     if _installed_place(prefix) not in (None, str(prefix)):
         shutil.rmtree(prefix)  # A moved environment still names its old place in every script.
     _stamp(prefix).unlink(missing_ok=True)
@@ -128,6 +130,14 @@ def ensure_environment(prefix: Path, packages: list[Package]) -> None:
             f"disk space, then repeat the command. To start afresh, delete {prefix}."
         ) from error
     _stamp(prefix).write_text(str(prefix))
+
+
+def _refuse_other_files(prefix: Path) -> None:
+    """Refuse a folder that is in other use, since an environment may be deleted whole."""
+    if prefix.is_dir() and any(prefix.iterdir()) and not (prefix / "conda-meta").is_dir():
+        raise InstallError(
+            f"{prefix} holds files, and is not a conda environment. Move it away, or choose a new folder."
+        )
 
 
 def _stamp(prefix: Path) -> Path:
@@ -170,7 +180,9 @@ def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
 async def _solve_and_install(prefix: str, specs: list[str]) -> None:
     import rattler
 
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+    # py-rattler 0.25 cannot read `name=version=build`.
+    spaced = ["{} =={} {}".format(*spec.split("=")) for spec in specs]
+    records = await rattler.solve(["conda-forge"], spaced, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 

@@ -74,6 +74,20 @@ def test_a_failed_build_keeps_the_old_file_and_does_not_pass_it_for_current(work
     assert workshop.binary.find() is None
 
 
+def test_a_build_interrupted_before_its_stamp_is_not_passed_for_the_earlier_source(workshop, monkeypatch):
+    def replace_and_stop(partial, file):
+        partial.rename(file)
+        raise KeyboardInterrupt
+
+    workshop.binary.find_or_build()
+    workshop.source.write_text("second")
+    monkeypatch.setattr(binaries.Path, "replace", replace_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        workshop.binary.find_or_build()
+    workshop.source.write_text("first")
+    assert workshop.binary.find() is None
+
+
 def test_a_read_only_pqlab_builds_into_the_users_cache(workshop, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write anywhere.
     file = workshop.binary.find_or_build()

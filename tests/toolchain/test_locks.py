@@ -76,6 +76,17 @@ def test_no_compiler_comes_with_the_notebooks_or_the_checks():
     assert any(compiler.match(package.name) for package in environments.lock_of("compilers-x86_64").packages)
 
 
+@pytest.mark.fast
+def test_a_folder_of_other_files_is_neither_installed_into_nor_offered_for_deleting(tmp_path):
+    prefix = tmp_path / "mine"
+    prefix.mkdir()
+    (prefix / "thesis.txt").touch()
+    with pytest.raises(conda.InstallError, match="is not a conda environment") as refusal:
+        conda.ensure_environment(prefix, [conda.Package("tzdata", "1999z", "0")])
+    assert "delete " not in str(refusal.value)
+    assert [file.name for file in prefix.iterdir()] == ["thesis.txt"]
+
+
 @pytest.mark.extra
 @pytest.mark.parametrize("installer", ["the user's", "py-rattler"])
 def test_each_installer_installs_the_very_builds_of_a_lock_and_mends_a_missing_one(
