@@ -53,7 +53,8 @@ def test_each_host_is_a_real_sshd_in_a_stack_of_its_own_and_is_not_root():
 def test_the_doctor_passes_it_and_calls_its_path_emulated():
     checkup = pqlab.doctor("namespaces")
     assert checkup.ok
-    assert "over emulated" in checkup.findings[-1].detail
+    (handshake,) = [finding for finding in checkup.findings if finding.check == "port"]
+    assert "over emulated" in handshake.detail
 
 
 def test_nothing_is_left_after_kill_9_and_the_run_resumes():
