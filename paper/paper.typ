@@ -70,7 +70,7 @@ clustered attempts @korn1998. The published tables come without samples, and we 
 
   #if study.measured { section(study).body } else [
     This study was not measured#if study.obstacle == "" [.] else [, because #study.obstacle]
-    #raw("make paper STUDIES=" + study.name) measures it.
+    #raw("pqlab paper --studies " + study.name) measures it.
   ]
 
   // The run's noise floor and disturbance, and whatever you added that no file here prints.

@@ -16,7 +16,7 @@ from pqlab.store.writer import RunWriter
 from pqlab.study.base import Study
 from pqlab.testbed.testbeds import Testbed
 
-_REMEDY = "Restore that, or measure into a new folder (for `make paper`, move this one out of data/runs)."
+_REMEDY = "Restore that, or measure into a new folder (for `pqlab paper`, move this one out of data/runs)."
 
 
 def choose_folder(study: Study[Any], testbed: Testbed) -> Path:

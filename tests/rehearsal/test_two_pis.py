@@ -61,3 +61,7 @@ def test_the_quick_paper_has_both_studies(laptop):
     studies = {pqlab.load(folder).record.study for folder in (laptop.home / "data/runs").iterdir()}
     assert studies == {"handshakes", "primitives"}
     assert "We measured 16 TLS 1.3 suites" in text_of(laptop.home / "paper/build/paper.pdf")
+
+
+def test_the_paper_names_a_command_that_a_wheel_has_for_a_missing_study(laptop):
+    assert "pqlab paper --studies" in text_of(laptop.home / "paper/build/paper.pdf")

@@ -50,7 +50,7 @@ class SdCore(Core):
     registering = callees[1:]
     schemes = {"http", "https"}
     patience_s = 60
-    remedy = "Check this machine's load and free disk space, and repeat `make core`."
+    remedy = "Check this machine's load and free disk space, and repeat `pqlab core`."
 
     def __init__(self, lab: Lab, heartbeat_s: int = _QUIET_HEARTBEAT_S) -> None:
         self._lab = lab

@@ -82,11 +82,11 @@ class Sidecar(Study[SidecarParameters]):
             return ""
         if not testbed.is_namespaces:
             return (
-                f"the sidecar study needs a 5G core, and the testbed {testbed.name} names none. Run `make core` "
+                f"the sidecar study needs a 5G core, and the testbed {testbed.name} names none. Run `pqlab core` "
                 "and use the testbed `namespaces`, or name your own core's functions under `sbi` in a testbed file."
             )
         if not installed.is_installed():
-            return "the sidecar study needs a 5G core. Install one with `make core`."
+            return "the sidecar study needs a 5G core. Install one with `pqlab core`."
         return super().why_unavailable(testbed)
 
     def placed_on(self, testbed: Testbed) -> Testbed:

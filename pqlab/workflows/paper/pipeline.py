@@ -43,7 +43,7 @@ def _stored_runs(source: Path, named: set[str]) -> dict[str, Path]:
     runs = {name: folder for name, folder in newest.items() if name in named}
     if not runs:
         raise PqlabError(
-            f"{source} holds no run of {' or '.join(sorted(named))}. Measure one with `make paper`."
+            f"{source} holds no run of {' or '.join(sorted(named))}. Measure one with `pqlab paper`."
         )
     return runs
 
@@ -51,7 +51,7 @@ def _stored_runs(source: Path, named: set[str]) -> dict[str, Path]:
 def _analyse(runs: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
     """Run the notebooks that add exhibits. Returns, by study, the user's own."""
     stored = os.path.relpath(os.path.commonpath(list(runs.values())))
-    how_to_go_on = f"`make paper FROM={shlex.quote(stored)}` goes on without measuring again."
+    how_to_go_on = f"`pqlab paper --from {shlex.quote(stored)}` goes on without measuring again."
     paper_folder = {"paper_folder": str(staging.resolve())}
     own_exhibits: dict[str, list[AddedExhibit]] = {}
 

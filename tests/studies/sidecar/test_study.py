@@ -10,8 +10,8 @@ from pqlab.study.finding import make_study
 
 def test_without_a_core_the_study_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setenv("PQLAB_CORE_DIR", str(tmp_path / "nothing"))
-    assert_refused(pqlab_command("run", "sidecar", "--out", "run"), "make core")
-    with pytest.raises(PqlabError, match=r"make core.*`sbi`"):
+    assert_refused(pqlab_command("run", "sidecar", "--out", "run"), "pqlab core")
+    with pytest.raises(PqlabError, match=r"pqlab core.*`sbi`"):
         pqlab.run("sidecar", testbed="local", out="run")
     assert not (tmp_path / "run").exists()
 
