@@ -121,7 +121,7 @@
   #said("setup", "limits")
 
   Looping clients slow down when the server does, so their latency understates what independent arrivals
-  would meet under overload. @sec-load measures that.
+  would meet under overload. That is the subject of @sec-load.
 ]
 
 #let appendix = [

@@ -93,7 +93,7 @@ def _build(name: str, scratch: Path) -> None:
         quoted = " ".join(errors)[-_MOST_QUOTED_CHARACTERS:]
         raise PqlabError(
             f"cannot build {module} ({quoted}). Check the network and the free disk space, "
-            "then repeat `make core`; it goes on from here."
+            "then repeat the command; it goes on from here."
         )
     (scratch / "gobin" / name).rename(function(name))
 
@@ -113,4 +113,4 @@ if __name__ == "__main__":
     except (PqlabError, OSError) as failure:
         sys.exit(f"pqlab: {failure}")
     except KeyboardInterrupt:
-        sys.exit("pqlab: interrupted. Repeat `make core` to go on from here.")
+        sys.exit("pqlab: interrupted. Repeat the command to go on from here.")

@@ -7,7 +7,7 @@ from pqlab.tls.run import LoopingRun
 
 NOT_5G = (
     "The 5G user plane was not measured. To measure it, install Open5GS and UERANSIM, and run "
-    "make paper TESTBED=5g."
+    "pqlab paper --testbed 5g."
 )
 
 _FORWARDER_COLUMNS = (
