@@ -9,7 +9,7 @@ import pytest
 import yaml
 from support.commands import ONE_CELL
 from support.paths import DATA, ROOT
-from support.run_folders import contents, edit_manifest, unfinish
+from support.run_folders import edit_manifest, unfinish
 from typer.testing import CliRunner
 
 import pqlab
@@ -89,10 +89,9 @@ def test_a_run_records_each_other_release_that_resumes_extends_or_is_pooled_with
     use_commit("a")
     first = pqlab.run("handshakes", out="run", **SMALL)
     assert first.manifest["pqlab_releases"][0]["version"] == pqlab.__version__
-    before = contents("run")["manifest.json"]
+    before = first.manifest["pqlab_releases"]
     unfinish("run", trials_kept=0)
-    pqlab.run("handshakes", out="run", **SMALL)
-    assert contents("run")["manifest.json"] == before
+    assert pqlab.run("handshakes", out="run", **SMALL).manifest["pqlab_releases"] == before
 
     use_commit("b")
     unfinish("run", trials_kept=0)

@@ -16,6 +16,7 @@ ENDPOINT = {"address": LOOPBACK, "port": 0, "tls": TLS, "writing": {"nagle": Fal
 LOOP = {"attempts": 1, "warmup_attempts": 0, "min_duration_s": 0}
 ROUTE = {"listen": f"{LOOPBACK}:0", "connect": f"{LOOPBACK}:0"}
 REQUEST = dict.fromkeys(["route", "caller", "callee", "operation", "method", "path", "body"], "")
+PROBE = {"exchanges": 1, "message_bytes": 1, "gap_s": 0, "budget_s": 1, "timeout_s": 1}
 
 # Each has one of every nested struct.
 JOBS = [
@@ -63,6 +64,9 @@ JOBS = [
     },
     {"job": "primitives", "task": "rehearse", "algorithms": ["none"]},
     {"job": "primitives", "task": "cross_check", "algorithms": [], "recording": RECORDING},
+    {"job": "list_interfaces", "towards": {"address": LOOPBACK}},
+    {"job": "answer_probe", "address": LOOPBACK, "port": 0, "plan": PROBE},
+    {"job": "send_probe", "server": {"address": LOOPBACK}, "port": 0, "plan": PROBE},
     {"job": "survey"},
     {"job": "route", "destination": LOOPBACK},
     {"job": "time_forwarding", "folder": NOWHERE},

@@ -50,6 +50,8 @@ class SshSetup:
         self._monkeypatch = monkeypatch
         self._sshd = None
         self._sshd_settings = {}
+        # pqlab asks the first ssh on the PATH what the config means, and that must be the one that it is written for.
+        monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
         self.ssh_folder.mkdir()
         self.authorized_keys.parent.mkdir(parents=True)
         self.authorized_keys.touch()
