@@ -161,7 +161,8 @@ def _install_with_tool(tool: str, prefix: Path, specs: list[str]) -> None:
     if not exists and prefix.is_dir() and not any(prefix.iterdir()):
         prefix.rmdir()  # Some tools refuse to create an environment in an existing folder.
     action = "install" if exists else "create"
-    _run(tool, action, "--yes", "--quiet", *CHANNEL_OPTIONS, "--prefix", prefix, *specs)
+    # Not `--quiet`, with which micromamba does not say why it failed.
+    _run(tool, action, "--yes", *CHANNEL_OPTIONS, "--prefix", prefix, *specs)
 
 
 def _install_with_rattler(prefix: Path, specs: list[str]) -> None:

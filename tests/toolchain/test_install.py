@@ -27,6 +27,7 @@ PLAIN["PATH"] = os.pathsep.join(
 )
 # What pqlab asks of a host, which with the testbed `local` is this machine.
 HOST_PROGRAMS = ("sh", "mkdir", "uname", "id", "sha256sum", "chmod", "mv", "find", "rm")
+MEASURE_ONE_CELL = ("run", "handshakes", "--testbed", "local", "--out", "run", *as_options(ONE_CELL))
 
 
 def succeed(*command, env=PLAIN, cwd=None):
@@ -99,16 +100,7 @@ def test_from_git_without_rust_the_analysis_works_and_measuring_names_the_missin
     succeed(venv / "python", "-m", "pip", "install", "--no-compile", git_url(), env=no_compilers)
     assert "ML-KEM-512" in succeed(venv / "pqlab", "show", REFERENCE, env=no_compilers).stdout
 
-    measure = [
-        venv / "pqlab",
-        "run",
-        "handshakes",
-        "--testbed",
-        "local",
-        "--out",
-        "run",
-        *as_options(ONE_CELL),
-    ]
+    measure = [venv / "pqlab", *MEASURE_ONE_CELL]
     assert_refused(subprocess.run(measure, capture_output=True, text=True, env=no_compilers), "`pqlab build`")
     imported = subprocess.run(
         [venv / "python", "-c", "import oqs"], capture_output=True, text=True, env=no_compilers
@@ -122,13 +114,24 @@ def test_from_git_without_rust_the_analysis_works_and_measuring_names_the_missin
 
 
 @pytest.mark.extra
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_pqlab_measures_and_builds_the_paper(source, wheel, tmp_path):
-    if source == "git" and not shutil.which("cargo", path=PLAIN["PATH"]):
+def test_from_git_with_rust_pip_builds_the_agent_and_liboqs(tmp_path):
+    if not shutil.which("cargo", path=PLAIN["PATH"]):
         pytest.skip("this machine has no Rust of its own")
-    requirement = wheel if source == "wheel" else git_url()
+    venv = new_venv(tmp_path / "venv")
+    succeed(venv / "python", "-m", "pip", "install", "--no-compile", git_url())
+
+    bare = {"PATH": folder_of_programs(tmp_path / "only", *HOST_PROGRAMS), "HOME": str(tmp_path / "home")}
+    succeed(venv / "pqlab", *MEASURE_ONE_CELL, env=bare)
+    run = pqlab.load("run")
+    assert run.table("summary")["completed"].sum() > 0
+    assert run.record.pqlab_releases[0].commit.hash == own_commit().hash
+    succeed(venv / "python", "-c", "import oqs", env=bare)
+
+
+@pytest.mark.extra
+def test_the_installed_wheel_measures_and_builds_the_paper(wheel, tmp_path):
     venv = new_venv(tmp_path / "a venv")
-    succeed(venv / "python", "-m", "pip", "install", "--no-compile", requirement)
+    succeed(venv / "python", "-m", "pip", "install", "--no-compile", wheel)
 
     # No compiler, and no home to keep anything in.
     bare = {"PATH": folder_of_programs(tmp_path / "only", *HOST_PROGRAMS), "HOME": str(tmp_path / "home")}
