@@ -25,6 +25,7 @@ _KINDS_BY_COLUMN: dict[str, tuple[algorithms.Kind, ...]] = {
     "signature": ("signature",),
     "ca": ("signature",),
     "ca_signature": ("signature",),
+    "root_signature": ("signature",),
     "algorithm": ("kem", "signature"),
 }
 

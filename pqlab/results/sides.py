@@ -17,6 +17,7 @@ _KINDS_IN_COLUMN: dict[str, tuple[algorithms.Kind, ...]] = {
     "signature": ("signature",),
     "ca": ("signature",),
     "ca_signature": ("signature",),
+    "root_signature": ("signature",),
     "algorithm": ("kem", "signature"),
 }
 _MOST_TYPED_CHARACTERS = 1000

@@ -6,6 +6,7 @@ journal                              the trials' raw tables, until the run is fi
 tables/attempts/001.parquet          a raw table of a finished run (`packing.py`, `table_files.py`)
 traces/                              meter logs imported later
 notes/                               the user's notes (`notes.py`)
+tls-keys.log                         only with `key_log`: secrets for Wireshark, which are no part of the run
 
 Formats 1 and 2 have a folder for each trial instead (`trial_folders.py`).
 """
@@ -16,7 +17,7 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,6 +38,7 @@ JOURNAL = "journal"
 TABLES = "tables"
 TRACES = "traces"
 NOTES = "notes"
+KEY_LOG = "tls-keys.log"
 SEAL = "record_crc32"
 """The key under which a JSON file has the checksum of its other entries."""
 
@@ -73,6 +75,8 @@ class Measurement:
     windows: dict[str, Window]
     tables: dict[str, pa.Table]
     outside_use: dict[str, OutsideUse] = field(default_factory=dict)
+    key_log: Sequence[str] = ()
+    """The secrets of the trial's connections, as lines of the NSS key log format."""
 
 
 class StartedTrial(Record):

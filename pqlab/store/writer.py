@@ -3,7 +3,7 @@
 import contextlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from pqlab.store.archive.places import refuse_writing_into_archive
 from pqlab.store.format import AbortedTrial, Measurement, PlannedTrial, SavedTrial, StartedTrial, now_utc
 from pqlab.store.manifest import Manifest, is_copy_pending, is_run, parse_manifest, read_manifest
 from pqlab.store.packing import pack_journal
+
+_ONLY_FOR_OWNER = 0o600
 
 
 @contextlib.contextmanager
@@ -133,6 +135,8 @@ class TrialWriter:
     def save(self, measurement: Measurement) -> SavedTrial:
         """Put the tables on the disk, and only then the line in the log that makes the trial count."""
         with disk_errors(self._folder):
+            if measurement.key_log:
+                self._add_to_key_log(measurement.key_log)
             saved = SavedTrial(
                 **dict(self._started),
                 windows=measurement.windows,
@@ -142,3 +146,8 @@ class TrialWriter:
             event = trial_log.Saved(run_id=self._run_id, start_id=self._start_id, trial=saved)
             trial_log.add_event(self._folder, event)
         return saved
+
+    def _add_to_key_log(self, lines: Sequence[str]) -> None:
+        file = self._folder / layout.KEY_LOG
+        file.touch(mode=_ONLY_FOR_OWNER)
+        layout.append(file, "".join(f"{line}\n" for line in lines).encode())

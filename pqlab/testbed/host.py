@@ -135,10 +135,10 @@ class Host:
         with self._named_errors():
             binary = agent_binary(self.architecture)
             self.agent_sha256 = hashlib.sha256(binary.read_bytes()).hexdigest()
-            if self.agent_sha256 not in self.link.run("sha256sum", self._agent_path).output:
+            if self.agent_sha256 not in self.link.run("sha256sum", self.agent_path).output:
                 self._upload(binary)
             self._end_stray_agents()
-            tried = self.link.run(self._agent_path, "--version")
+            tried = self.link.run(self.agent_path, "--version")
             if tried.status != 0:
                 raise PqlabError(
                     f"the agent does not start ({tried.stderr}). "
@@ -154,7 +154,7 @@ class Host:
                 raise agent.failure
         if self._idle_agents:
             return self._idle_agents.pop()
-        return self.start_script([self._agent_path, "standby", str(self.silence_s)])
+        return self.start_script([self.agent_path, "standby", str(self.silence_s)])
 
     def keep_agent(self, agent: Conversation) -> None:
         """Keep an agent for a later job, until the connection closes."""
@@ -203,7 +203,8 @@ class Host:
         return self._link
 
     @property
-    def _agent_path(self) -> str:
+    def agent_path(self) -> str:
+        """Where the agent lies on this host."""
         return f"{self.workdir}/pqlab-agent-{self.agent_sha256[:16]}"
 
     def _in_new_session(self, start: Callable[[], Result]) -> Result:
@@ -226,11 +227,11 @@ class Host:
             self.await_exit(agent)
 
     def _upload(self, binary: Path) -> None:
-        partial = f"{self._agent_path}.{secrets.token_hex(4)}.partial"
+        partial = f"{self.agent_path}.{secrets.token_hex(4)}.partial"
         self.link.run("sh", "-c", _CLEAR_PARTIAL_UPLOADS, "sh", self.workdir)
         try:
             self.link.upload(binary, partial)
-            installed = self.link.run("sh", "-c", _INSTALL, "sh", partial, self._agent_path)
+            installed = self.link.run("sh", "-c", _INSTALL, "sh", partial, self.agent_path)
             if installed.status != 0:
                 raise OSError(installed.stderr)
         except OSError as error:
@@ -243,7 +244,7 @@ class Host:
     def _end_stray_agents(self) -> None:
         # Each id is forgotten only after its command has run, in case the connection is lost again.
         for pid in list(self._stray_pids):
-            self.link.run("sh", "-c", _END_STRAY, "sh", str(pid), self._agent_path)
+            self.link.run("sh", "-c", _END_STRAY, "sh", str(pid), self.agent_path)
             self._stray_pids.remove(pid)
 
     @contextlib.contextmanager

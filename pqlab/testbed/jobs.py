@@ -33,16 +33,19 @@ class Crew:
 
     def start(self, host: Host, job: JobSpec) -> "Job":
         """Start a fresh agent process on `host`, and send it `job`."""
-        description = {"job": job.job, "silence_s": host.silence_s, **job.model_dump(mode="json")}
-        return self.ask(host, f"job\n{json.dumps(description)}")
+        return self.ask(host, f"job\n{_as_line(job, host)}")
+
+    def start_through(self, launcher: Sequence[str], host: Host, job: JobSpec) -> "Job":
+        """Start the agent as the last argument of a `launcher`, such as sudo, and send it `job`."""
+        return self.start_script(host, [*launcher, host.agent_path], _as_line(job, host))
 
     def ask(self, host: Host, command: str) -> "Job":
         """Send a `command` of `agent/src/standby.rs` to an agent that stands by on `host`."""
         return self._begin(host, host.take_agent(), command)
 
-    def start_script(self, host: Host, command: Sequence[str]) -> "Job":
+    def start_script(self, host: Host, command: Sequence[str], opening: str = "{}") -> "Job":
         """Start a `command` on `host` that speaks the agent's protocol, for work that needs more rights."""
-        started = self._begin(host, host.start_script(command), "{}")
+        started = self._begin(host, host.start_script(command), opening)
         self._scripts.append(started)
         return started
 
@@ -81,6 +84,10 @@ class Crew:
                 closing.append(job)
         for job in closing:
             job.host.await_exit(job.conversation)
+
+
+def _as_line(job: JobSpec, host: Host) -> str:
+    return json.dumps({"job": job.job, "silence_s": host.silence_s, **job.model_dump(mode="json")})
 
 
 class Job:

@@ -25,6 +25,8 @@ _FAR_EXPONENT_FROM = 1e6
 # What a difference and a ratio are when there is no effect.
 _NO_EFFECT = (0, 1)
 
+_SIZE_UNITS = {"MB": 10**6, "MiB": 2**20, "kB": 1000, "KiB": 1024}
+
 # Only endings that can mean one thing. A bare `_s` could be seconds or the end of a rate, so it stays in the name.
 _UNITS = {
     "_mj_per_attempt": "mJ",
@@ -134,6 +136,14 @@ def as_typed(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(as_typed, value))}]"
     return str(value)
+
+
+def exact_size(size_bytes: int) -> str:
+    """Write a size unrounded, in the largest unit that divides it: `16 kB`, `50 KiB` or `1,500 bytes`."""
+    for unit, unit_bytes in _SIZE_UNITS.items():
+        if size_bytes and size_bytes % unit_bytes == 0:
+            return f"{size_bytes // unit_bytes:,} {unit}"
+    return counted(size_bytes, "byte")
 
 
 def is_p_value(column: str) -> bool:

@@ -17,7 +17,7 @@ _UNITS = {
 # A bare `_c` or `_s` may mean something else in a user's table, such as the end of a rate.
 _CELSIUS = ("temp_c", "temperature_c")
 _SECONDS = ("duration_s", "timeout_s", "idle_s")
-_ACRONYMS = "amf ca cpu cv iqr kem mss mtu nist nrf ran rsrp rsrq rss rtt sd snr tls udp utc"
+_ACRONYMS = "amf ca cpu cv iqr kem mss mtu nist nrf ran rsrp rsrq rss rtt sd snr tls ttfb ttlb udp utc"
 _SPELLINGS = {word: word.upper() for word in _ACRONYMS.split()} | {"temp": "temperature"}
 _WHOLE_NAMES = {"df": "df", "f": "F", "p_value": "p", "p_holm": "p (Holm)"}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError
-from pqlab.text.formatting import counted
+from pqlab.text.formatting import counted, listed
 
 _MOST_KEY_SHARE_BYTES = 0xFFFF
 # rustls joins a flight's records in a buffer of this size, and reads no certificate that is longer.
@@ -13,6 +13,8 @@ _MOST_FLIGHT_BYTES = 0xFFFF
 _LEAF_FRAME_BYTES = 200
 _CA_FRAME_BYTES = 180
 _RSA_PSS_PARAMETER_BYTES = 110
+# What a transparency timestamp holds besides its signature, with its share of the extension around it.
+_TIMESTAMP_FRAME_BYTES = 62
 # The flight's other messages, and the headers and tags of its four records.
 _OTHER_MESSAGES_BYTES = 150
 _CERTIFICATE_REQUEST_BYTES = 50
@@ -40,20 +42,32 @@ class Chain:
     ca: str
     intermediates: int = 0
     mutual_tls: bool = False
+    other_root: str | None = None
+    """The root's algorithm, if that is not `ca`."""
+    timestamps: int = 0
+    """The transparency timestamps in the server's certificate. Their logs sign with `ca`."""
+
+    @property
+    def root(self) -> str:
+        return self.other_root or self.ca
 
     @property
     def flight_bytes(self) -> int:
         """An upper bound on the server's encrypted flight. A client's is shorter. The key share is no part of it."""
         leaf = algorithms.find(self.signature, "signature")
-        leaf_certificate = _LEAF_FRAME_BYTES + leaf.public_key_bytes + self._ca_signature_bytes
-        certificates = leaf_certificate + self.intermediates * self._ca_certificate_bytes
+        ca = algorithms.find(self.ca, "signature")
+        keys = _LEAF_FRAME_BYTES + leaf.public_key_bytes
+        keys += self.intermediates * (_CA_FRAME_BYTES + ca.public_key_bytes)
+        # The root signs one certificate, and each intermediate CA the one below it.
+        signatures = _signature_bytes(self.root) + self.intermediates * _signature_bytes(self.ca)
+        timestamps = self.timestamps * (_TIMESTAMP_FRAME_BYTES + ca.output_bytes)
         request = _CERTIFICATE_REQUEST_BYTES if self.mutual_tls else 0
-        return certificates + leaf.output_bytes + request + _OTHER_MESSAGES_BYTES
+        return keys + signatures + timestamps + leaf.output_bytes + request + _OTHER_MESSAGES_BYTES
 
     @property
     def fits(self) -> bool:
         """Whether the agent's TLS stack can read the root's certificate, and take the flight."""
-        return max(self.flight_bytes, self._ca_certificate_bytes) <= _MOST_FLIGHT_BYTES
+        return max(self.flight_bytes, self._root_certificate_bytes) <= _MOST_FLIGHT_BYTES
 
     def require_fit(self, ca_option: str | None) -> None:
         """Refuse a chain that is too large, with a remedy that makes it fit.
@@ -65,29 +79,30 @@ class Chain:
             return
         if not Chain(self.signature, _SMALLEST_CA).fits:
             raise PqlabError(self._explain_oversized_leaf())
-        if self._ca_certificate_bytes > _MOST_FLIGHT_BYTES:
+        if self._root_certificate_bytes > _MOST_FLIGHT_BYTES:
             cause = (
-                f"the certificate of a {self.ca} CA has about {self._ca_certificate_bytes:,} bytes, and the TLS "
+                f"the certificate of a {self.root} CA has about {self._root_certificate_bytes:,} bytes, and the TLS "
                 f"stack reads one of {_MOST_FLIGHT_BYTES:,} at most."
             )
         else:
-            chain = counted(self.intermediates, "intermediate CA")
             cause = (
-                f"{self.signature} under a {self.ca} CA with {chain} makes a flight of up to "
+                f"{self.signature} under a {self.ca} CA with {self._in_words()} makes a flight of up to "
                 f"{self.flight_bytes:,} bytes, and the TLS stack takes {_MOST_FLIGHT_BYTES:,} at most."
             )
         raise PqlabError(f"{cause} {self._remedy(ca_option)}")
 
     @property
-    def _ca_signature_bytes(self) -> int:
-        """A certificate names its signature's algorithm twice, and RSA-PSS has long parameters."""
-        parameter_bytes = _RSA_PSS_PARAMETER_BYTES if self.ca.startswith("RSA") else 0
-        return algorithms.find(self.ca, "signature").output_bytes + parameter_bytes
+    def _root_certificate_bytes(self) -> int:
+        key_bytes = algorithms.find(self.root, "signature").public_key_bytes
+        return _CA_FRAME_BYTES + key_bytes + _signature_bytes(self.root)
 
-    @property
-    def _ca_certificate_bytes(self) -> int:
-        key_bytes = algorithms.find(self.ca, "signature").public_key_bytes
-        return _CA_FRAME_BYTES + key_bytes + self._ca_signature_bytes
+    def _in_words(self) -> str:
+        parts = [counted(self.intermediates, "intermediate CA")]
+        if self.timestamps:
+            parts.append(counted(self.timestamps, "timestamp"))
+        if self.other_root:
+            parts.append(f"a {self.other_root} root")
+        return listed(parts)
 
     def _explain_oversized_leaf(self) -> str:
         key_bytes = algorithms.find(self.signature, "signature").public_key_bytes
@@ -98,17 +113,29 @@ class Chain:
         )
 
     def _remedy(self, ca_option: str | None) -> str:
-        ca = next(ca for ca in _SUGGESTED_CAS if replace(self, ca=ca).fits)
+        if self.other_root and replace(self, other_root=None).fits:
+            return "Choose a smaller `root_signature`, or leave it out."
+        fitting = [ca for ca in _SUGGESTED_CAS if replace(self, ca=ca).fits]
+        if not fitting:
+            return "Choose a smaller signature or a shorter chain, and leave out any `root_signature`."
+        ca = fitting[0]
         if ca_option is None:
             return (
                 "In this study the CA has the server's algorithm. Choose another signature, or use the handshakes "
                 f"study with `ca_signature={ca}`."
             )
         remedy = f"Choose a smaller CA, such as `{ca_option}{ca}`"
-        for fewer in reversed(range(self.intermediates)):
+        fewest = 1 if self.timestamps else 0
+        for fewer in reversed(range(fewest, self.intermediates)):
             if replace(self, intermediates=fewer).fits:
                 return f"{remedy}, or set `intermediates={fewer}`."
         return f"{remedy}, or another signature."
+
+
+def _signature_bytes(issuer: str) -> int:
+    """A certificate names its signature's algorithm twice, and RSA-PSS has long parameters."""
+    parameter_bytes = _RSA_PSS_PARAMETER_BYTES if issuer.startswith("RSA") else 0
+    return algorithms.find(issuer, "signature").output_bytes + parameter_bytes
 
 
 def require_plain_fit(kem: str, signature: str) -> None:

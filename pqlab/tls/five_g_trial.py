@@ -12,6 +12,7 @@ from pqlab.testbed.jobs import Crew
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready, Started
 from pqlab.tls.jobs import CaptureDone, TimeForwardingJob
+from pqlab.tls.options import TlsOptions
 from pqlab.tls.schema import TABLES
 
 
@@ -44,6 +45,11 @@ class ForwardingTimers:
             )
             return {}
         return fetch_tables(self._jobs, TABLES)
+
+
+def can_time_forwarding(options: TlsOptions) -> bool:
+    """Whether the capture can follow these handshakes. It knows those over TCP that have one ClientHello."""
+    return not options.is_quic and not options.hello_retry
 
 
 def hosts_to_time(lab: Lab) -> list[Host]:

@@ -11,8 +11,11 @@ class IssueJob(JobSpec):
     job = "issue"
     signature: str
     ca_signature: str
-    """Of the root and of any intermediates."""
+    """Of the intermediate CAs and the transparency logs."""
+    root_signature: str
     intermediates: int
+    timestamps: int
+    """How many logs put a timestamp into the server's certificate."""
     server_name: str
     client_name: str | None
     """Given for mutual TLS."""
@@ -27,6 +30,7 @@ class Issued(Event):
     key_pem: str
     client_certificate_pem: str | None = None
     client_key_pem: str | None = None
+    log_keys_pem: str | None = None
 
 
 class TlsSettings(JobPart):
@@ -35,6 +39,7 @@ class TlsSettings(JobPart):
     kem: str
     signature: str
     ca_signature: str
+    root_signature: str
     any_ca_signature: bool = False
     """Accept a chain with any signature that the agent can verify, as for the user's own server."""
     ca_pem: str | None
@@ -44,6 +49,17 @@ class TlsSettings(JobPart):
     key_pem: str | None
     compression: str | None
     resumption: bool
+    hello_retry: bool = False
+    """A client's first key share is of a group that the server lacks."""
+    log_keys_pem: str | None = None
+    """The transparency logs whose timestamps a client wants in the server's certificate."""
+
+
+class Exchange(JobPart):
+    """What each connection carries after its handshake."""
+
+    request_bytes: int
+    response_bytes: int
 
 
 class Writing(JobPart):
@@ -97,6 +113,10 @@ class ServeJob(CryptoJob):
     interface: str | None
     """The interface to answer through, such as a UE's modem."""
     tls: TlsSettings
+    transport: str
+    exchange: Exchange | None
+    initial_window_packets: int | None
+    """For QUIC. That of TCP belongs to the route."""
     writing: Writing
     congestion_control: str | None
     one_worker: bool
@@ -136,6 +156,10 @@ class DialJob(CryptoJob):
     """The interface to dial through, if no route leads that way."""
     mtu: int | None
     tls: TlsSettings
+    transport: str
+    exchange: Exchange | None
+    key_log: bool
+    """Keep the secrets of every connection, in the table `key_log`."""
     writing: Writing
     congestion_control: str | None
     closes_at_once: bool

@@ -17,9 +17,10 @@ from pqlab.tls.jobs import ClientProgram, DialJob, Recipe, ServerProgram, TlsSet
 from pqlab.tls.tools import TOOLS, Call, Tool
 from pqlab.tls.users_server import UsersServer
 
-__all__ = ["Rig", "UsersServer", "assemble"]
+__all__ = ["NO_ANSWER", "Rig", "UsersServer", "assemble"]
 
-_NO_ANSWER = ("refused", "unreachable", "timeout")
+NO_ANSWER = ("refused", "unreachable", "timeout")
+"""The outcomes of an attempt whose server may never have heard of it."""
 # An agent ends when its controller falls silent. One that is started for a single attempt hears nothing after
 # its job, so it must bear a silence that is longer than the attempt.
 _SILENCE_BEYOND_TIMEOUT_S = 60
@@ -96,7 +97,7 @@ class Rig:
         """Advise on a rehearsal that ended with `outcome`. It is empty if the path is the likelier cause."""
         if self.users_server:
             return _remedy_for_users_server(outcome)
-        if self.tools and outcome not in _NO_ANSWER:
+        if self.tools and outcome not in NO_ANSWER:
             versions = " and ".join(sorted({tool.version for tool in self.tools.values()}))
             return (
                 f"Check that {versions} was built with these algorithms, in the versions that the agent has."
@@ -141,7 +142,7 @@ def _new_agent(job: DialJob) -> ClientProgram:
 
 
 def _remedy_for_users_server(outcome: str) -> str:
-    if outcome in _NO_ANSWER:
+    if outcome in NO_ANSWER:
         return "Check `server_address`, and that the server runs."
     if outcome == "bad_certificate":
         return "Check `server_ca`, and give the name in the server's certificate under `server_name`."

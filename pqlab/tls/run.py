@@ -14,12 +14,15 @@ from pqlab.errors import PqlabError
 from pqlab.results.five_g_path import ran_of
 from pqlab.results.own_windows import OwnWindows
 from pqlab.results.run import Run
-from pqlab.store.reader import StoredTrial
+from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.tls import schema, trial_rows
 from pqlab.tls.analysis import handshake_trials, summary, user_plane
 from pqlab.tls.harness import Harness, harness_of
 
 NEEDS_5G = "It needs a run over a 5G path, with programs that run on the testbed's hosts."
+NEEDS_MESSAGES = (
+    "It needs completed handshakes of pqlab's own client. Runs of earlier releases lack their messages."
+)
 
 
 class TlsRun(Run):
@@ -30,6 +33,7 @@ class TlsRun(Run):
     if_empty = {
         **Run.if_empty,
         "connections": "Only pqlab's own server records the connections that it accepts.",
+        "messages": NEEDS_MESSAGES,
         "user_plane": NEEDS_5G,
     }
     key_columns: ClassVar[Sequence[str]] = ("kem", "signature", "concurrency", "handshake", "harness")
@@ -39,9 +43,13 @@ class TlsRun(Run):
         self, folder: Path, intervals: str = "t", calibrate: bool | None = None, traces: bool = True
     ) -> None:
         super().__init__(folder, intervals, calibrate, traces)
-        self._own_windows = OwnWindows.of(self.stored)
+        self._own_windows = OwnWindows.of(self._prepared(self.stored))
         self.stored = self._own_windows.stored
         self._narrow_to(self._implementation)  # The corrected trials are those of every implementation.
+
+    def _prepared(self, stored: StoredRun) -> StoredRun:
+        """Give the trials as the study's tables expect them, whichever release stored them."""
+        return stored
 
     def disturbance_warnings(self) -> list[str]:
         return super().disturbance_warnings() + self._own_windows.warnings(is_5g=bool(self.five_g))
@@ -81,7 +89,14 @@ class LoopingRun(TlsRun):
     """A run of closed-loop load, with power sampled: a client starts each handshake when its last has ended."""
 
     described_as = "a measured run of the handshakes or the network study"
-    raw_tables: ClassVar[Sequence[str]] = ("attempts", "connections", "samples", "user_plane", "rails")
+    raw_tables: ClassVar[Sequence[str]] = (
+        "attempts",
+        "connections",
+        "messages",
+        "samples",
+        "user_plane",
+        "rails",
+    )
     cell_columns = summary.CELL
 
     @cached_property
@@ -96,6 +111,16 @@ class LoopingRun(TlsRun):
             return ReducedTrial(row, latency_quantiles=[])
         quantiles = [trial.labels | quantile for quantile in handshake_trials.latency_quantiles(attempts)]
         return ReducedTrial(row, quantiles)
+
+    def message_sizes(self) -> pd.DataFrame:
+        """Make a row for each cell, sender and message, with the message's mean size."""
+        sizes = trial_rows.message_sizes_of(self.timing_trials(), self.cell_columns)
+        return self.in_grid_order(sizes, self.cell_columns)
+
+    def compared_metrics(self, trials: pd.DataFrame) -> list[str]:
+        metrics = super().compared_metrics(trials)
+        has_data = "ttlb_ms" in trials and trials["ttlb_ms"].notna().any()
+        return [*metrics, "ttlb_ms"] if has_data else metrics
 
     def trials_with_energy(self) -> pd.DataFrame:
         """Make a row for each trial, with its energy and its labels."""

@@ -14,8 +14,10 @@ from pqlab.results.host_words import (
     path_rows,
 )
 from pqlab.store.manifest import MeasuredManifest
+from pqlab.text.formatting import counted, exact_size
 from pqlab.tls import harness_words
 from pqlab.tls.harness import harness_of
+from pqlab.tls.options import QUIC, QUIC_CONGESTION_CONTROL, SAME, WEB
 
 # Every handshake runs these, for the protocol and for its records.
 _ALWAYS_USED = ("rustls", "aws-lc-rs")
@@ -24,24 +26,26 @@ _CODE_OF_LIBRARY = {"pqcrypto-ntru": "PQClean"}
 
 
 def describe_options(options: Mapping[str, Any]) -> list[str]:
-    """List how handshakes differ from the plain one. Older runs lack these parameters, and were all plain."""
-    compression = options.get("certificate_compression", "none")
-    ca_signature = options.get("ca_signature", "same")
-    intermediates = options.get("intermediates", 0)
-
+    """List how connections differ from the plain handshake. An option that an older run lacks was plain."""
     phrases = []
+    if options.get("transport") == QUIC:
+        phrases.append("QUIC")
+    compression = options.get("certificate_compression", "none")
     if compression != "none":
         phrases.append(f"{compression} certificate compression")
     if options.get("resumption"):
         phrases.append("session resumption")
-    if ca_signature != "same":
-        phrases.append(f"a CA that signs with {ca_signature}")
-    if intermediates == 1:
-        phrases.append("an intermediate CA")
-    elif intermediates > 1:
-        phrases.append(f"{intermediates} intermediate CAs")
+    phrases += _describe_chain(options)
     if options.get("mutual_tls"):
         phrases.append("mutual TLS")
+    if options.get("hello_retry"):
+        phrases.append("a declined first key share")
+    if options.get("initcwnd"):
+        phrases.append(f"an initial window of {counted(int(options['initcwnd']), 'packet')}")
+    if options.get("request_bytes"):
+        phrases.append(f"a request of {exact_size(int(options['request_bytes']))}")
+    if options.get("response_bytes"):
+        phrases.append(f"a reply of {exact_size(int(options['response_bytes']))}")
     return phrases
 
 
@@ -88,9 +92,10 @@ def describe_setup(manifest: MeasuredManifest, sources: Mapping[str, PowerSource
     """Make the set-up of a run with a grid of `kems` and `signatures`. `sources` are each host's power source."""
     parameters = manifest.parameters
     used = [*parameters["kems"], *parameters["signatures"]]
-    ca_signature = parameters.get("ca_signature", "same")
-    if ca_signature != "same" and ca_signature not in used:
-        used.append(ca_signature)
+    for option in ("ca_signature", "root_signature"):
+        issuer = parameters.get(option, SAME)
+        if issuer != SAME and issuer not in used:
+            used.append(issuer)
 
     server_source = sources[manifest.server]
     power = describe_power(server_source)
@@ -105,11 +110,20 @@ def describe_setup(manifest: MeasuredManifest, sources: Mapping[str, PowerSource
         "repetitions": str(parameters["repetitions"]),
         "trial": describe_trial(parameters),
     }
+    if parameters.get("transport") == QUIC:
+        rows["congestion control"] = QUIC_CONGESTION_CONTROL
+        rows |= quic_rows(manifest)
     if manifest.has_energy_pass:
         rows["energy pass"] = (
             f"windows of {parameters['energy_window_s']:g} s, with idle windows between them"
         )
     return rows
+
+
+def quic_rows(manifest: MeasuredManifest) -> dict[str, str]:
+    """Make the row of a set-up that names the QUIC stack."""
+    libraries = manifest.hosts[manifest.server].libraries or {}
+    return {"QUIC stack": f"quinn-proto {libraries['quinn-proto']}, with datagrams of 1,200 bytes"}
 
 
 def describe_trial(parameters: Mapping[str, Any]) -> str:
@@ -127,6 +141,25 @@ def provenance(manifest: MeasuredManifest, unusual: Sequence[str]) -> str:
     if unusual:
         return f"Measured over {place}, with {', '.join(unusual)}."
     return f"Measured over {place}."
+
+
+def _describe_chain(options: Mapping[str, Any]) -> list[str]:
+    ca_signature = options.get("ca_signature", SAME)
+    root_signature = options.get("root_signature", SAME)
+    intermediates = options.get("intermediates", 0)
+
+    phrases = []
+    if options.get("chain") == WEB:
+        phrases.append("a web chain")
+    if ca_signature != SAME:
+        phrases.append(f"a CA that signs with {ca_signature}")
+    if root_signature != SAME:
+        phrases.append(f"a root that signs with {root_signature}")
+    if intermediates == 1:
+        phrases.append("an intermediate CA")
+    elif intermediates > 1:
+        phrases.append(f"{intermediates} intermediate CAs")
+    return phrases
 
 
 def _describe_stack(host: HostRecord, used: Sequence[str]) -> str:

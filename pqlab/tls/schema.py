@@ -22,6 +22,12 @@ _OF_BOTH_ENDS = {
     "sign_ms": pa.float64(),
     "verify_ms": pa.float64(),
     "stalled_ms": pa.float64(),
+    "signatures_verified": pa.int32(),
+    "payload_bytes_sent": pa.int32(),
+    "payload_bytes_received": pa.int32(),
+    "datagrams_sent": pa.int32(),
+    "datagrams_received": pa.int32(),
+    "lost_packets": pa.int32(),
 }
 _ATTEMPTS = pa.schema(
     {
@@ -39,7 +45,11 @@ _ATTEMPTS = pa.schema(
         "startup_ms": pa.float64(),
         "awaited_ms": pa.float64(),
         "connect_rtt_ms": pa.float64(),
+        "hello_retried": pa.bool_(),
         **_OF_BOTH_ENDS,
+        "ttfb_ms": pa.float64(),
+        "ttlb_ms": pa.float64(),
+        "goodput_kb_s": pa.float64(),
     }
 )
 _CONNECTIONS = pa.schema(
@@ -48,6 +58,7 @@ _CONNECTIONS = pa.schema(
         "elapsed_ms": pa.float64(),
         "negotiated_kem": TEXT,
         "answer_ms": pa.float64(),
+        "initial_window_packets": pa.int32(),
         **_OF_BOTH_ENDS,
     }
 )
@@ -56,6 +67,8 @@ TABLES: Schemas = {
     # A row for each handshake that a client tried, and for each connection that the server accepted.
     "attempts": _ATTEMPTS,
     "connections": _CONNECTIONS,
+    # The bytes of each message, summed over a client host's completed handshakes.
+    "messages": pa.schema({"sender": TEXT, "message": TEXT, "handshakes": pa.int64(), "bytes": pa.int64()}),
     # What the shaper on each host did with the packets that the host sent, if the link was impaired.
     "shaping": pa.schema({"packets": pa.int64(), "dropped": pa.int64()}),
     # The remaining tables are written only on a 5G path.
@@ -71,3 +84,6 @@ TABLES: Schemas = {
         }
     ),
 }
+
+KEY_LOG: Schemas = {"key_log": pa.schema({"line": pa.string()})}
+"""What a client sends if it keeps its secrets. They go into a file of their own, and never into a run's tables."""

@@ -1,7 +1,7 @@
 """Reduce the stored trials of a TLS study to rows. Only one trial is in memory at a time."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,10 +10,11 @@ from pqlab.analysis.columns import Columns
 from pqlab.store.format import IDLE
 from pqlab.store.manifest import MeasuredManifest
 from pqlab.store.reader import StoredTrial
-from pqlab.tls.analysis import handshake_trials, tcp_artefacts
+from pqlab.tls.analysis import handshake_trials, message_sizes, tcp_artefacts
 from pqlab.tls.analysis.breakdown import ATTEMPT_COLUMNS, CONNECTION_COLUMNS, mean_parts, summarise_parts
 from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.harness import harness_of
+from pqlab.tls.options import QUIC
 
 
 def cores_by_role(trial: StoredTrial, manifest: MeasuredManifest) -> dict[str, float]:
@@ -61,7 +62,8 @@ def reduce_trial(trial: StoredTrial, manifest: MeasuredManifest) -> tuple[dict[s
         row |= handshake_trials.server_metrics(connections, window_s, nominal_share)
     row |= handshake_trials.cpu_metrics(trial.windows, manifest.hosts, row["completed"], concurrency)
     row["listen_overflows"] = handshake_trials.listen_overflows(trial.windows, manifest.server)
-    row["delayed_ack"] = tcp_artefacts.shows_delayed_acks(row, attempts, connections, concurrency)
+    is_tcp = trial.cell.get("transport", manifest.parameters.get("transport")) != QUIC
+    row["delayed_ack"] = is_tcp and tcp_artefacts.shows_delayed_acks(row, attempts, connections, concurrency)
     return row, attempts
 
 
@@ -76,3 +78,16 @@ def breakdown(trials: Iterable[StoredTrial], keys: list[str]) -> pd.DataFrame:
         if attempts is not None and connections is not None:
             rows.append(trial.labels | mean_parts(attempts, connections))
     return summarise_parts(rows, keys)
+
+
+def message_sizes_of(trials: Iterable[StoredTrial], keys: Sequence[str]) -> pd.DataFrame:
+    """Make a row for each cell, sender and message, with the message's mean size."""
+    rows = []
+    for trial in trials:
+        if "messages" not in trial.intact_tables:
+            continue
+        totals = trial.read("messages", ["host", "sender", "message", "handshakes", "bytes"])
+        assert totals is not None
+        for (sender, message), size in message_sizes.sizes_in_trial(totals).items():
+            rows.append(trial.labels | {"sender": sender, "message": message, "bytes": size})
+    return message_sizes.message_sizes(pd.DataFrame(rows), keys)

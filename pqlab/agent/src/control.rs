@@ -19,6 +19,7 @@ use serde_json::Value;
 use crate::clock::{self, Seconds};
 use crate::events::Event;
 use crate::implementation::Implementation;
+use crate::network_link::initial_window;
 use crate::{poll, telemetry};
 
 pub const END: &str = "end";
@@ -143,6 +144,7 @@ pub fn send(event: &str, fields: Value, mut body: impl Read) {
 /// Ends the process at once, even if another thread is stuck writing to a dead link.
 pub fn exit(status: i32) -> ! {
     telemetry::vcgencmd::kill_running();
+    initial_window::undo();
     // SAFETY: `_exit` has no preconditions, and spools are unnamed files that need no clean-up.
     // rustix has no stable counterpart.
     unsafe { libc::_exit(status) }

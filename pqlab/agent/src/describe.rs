@@ -158,7 +158,16 @@ fn software() -> Result<Software> {
         });
     }
     let mut libraries = BTreeMap::new();
-    for package in ["rustls", "aws-lc-rs", "pqcrypto-ntru", "slh-dsa", "fips205", "hqc-kem", "backbone-hqc"] {
+    for package in [
+        "rustls",
+        "quinn-proto",
+        "aws-lc-rs",
+        "pqcrypto-ntru",
+        "slh-dsa",
+        "fips205",
+        "hqc-kem",
+        "backbone-hqc",
+    ] {
         libraries.insert(package, locked_version(package));
     }
     let liboqs = locked_version("oqs-sys").and_then(|version| version.split("+liboqs-").nth(1));

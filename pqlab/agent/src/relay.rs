@@ -31,7 +31,7 @@ const PROTOCOL_OFFSET: usize = 9;
 #[serde(deny_unknown_fields)]
 pub struct Job {
     peer: Ipv4Addr,
-    /// Only TCP to or from this port is impaired.
+    /// Only TCP or UDP to or from this port is impaired.
     port: u16,
     link: String,
     detour_in: String,
@@ -184,9 +184,10 @@ fn spawn_or_fail(work: impl FnOnce() -> io::Result<()> + Send + 'static) {
     });
 }
 
-/// Whether an IPv4 packet holds TCP to or from that port.
+/// Whether an IPv4 packet holds TCP or UDP to or from that port. Both begin with their two ports.
 fn has_port(packet: &[u8], port: u16) -> bool {
-    if packet.get(PROTOCOL_OFFSET) != Some(&(libc::IPPROTO_TCP as u8)) {
+    let protocol = packet.get(PROTOCOL_OFFSET).map(|&protocol| protocol.into());
+    if !matches!(protocol, Some(libc::IPPROTO_TCP | libc::IPPROTO_UDP)) {
         return false;
     }
     let header_bytes = 4 * usize::from(packet[0] & 0xf);

@@ -56,6 +56,8 @@ class HandshakeParameters(TlsOptions, HarnessParameters):
     """An attempt that takes longer has failed."""
     telemetry: bool = True
     """Whether to sample the sensors, take idle baselines, and time the 5G programs."""
+    key_log: bool = False
+    """Whether to write the connections' secrets into the run's folder, for Wireshark."""
 
     @model_validator(mode="after")
     def _options_suit_the_harness(self) -> Self:
@@ -71,4 +73,19 @@ class HandshakeParameters(TlsOptions, HarnessParameters):
             raise ValueError(
                 "a new process has no ticket to resume with. Leave out `client_process` or `resumption`."
             )
+        if self.key_log and (harness.client_stack != "agent" or harness.spawns_clients):
+            raise ValueError(
+                "`key_log` needs pqlab's own client, as one lasting process. Remove it, or leave out `stack`, "
+                "`client_stack` and `client_process`."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_what_quic_cannot_do(self) -> Self:
+        if self.nagle:
+            self.refuse_over_quic("nagle=true", "since Nagle's algorithm is part of TCP")
+        if self.write_per_record:
+            self.refuse_over_quic("write_per_record", "which has no TLS records")
+        if self.server_workers == "one":
+            self.refuse_over_quic("server_workers=one", "where no kernel holds the other clients in a queue")
         return self

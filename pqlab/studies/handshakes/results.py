@@ -7,7 +7,7 @@ import pandas as pd
 
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.tls.analysis.summary import CELL, PUBLISHED_METRICS, suite_labels
+from pqlab.tls.analysis.summary import CELL, DATA_METRICS, PUBLISHED_METRICS, suite_labels
 from pqlab.tls.grid import BASELINES
 
 BASIC_METRICS = (*PUBLISHED_METRICS, "handshakes_per_s")
@@ -47,6 +47,9 @@ class HandshakeResults(Results):
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
         shown = [*_HEADLINE, *design_headline(cells)]
+        if "ttlb_ms" in cells and cells["ttlb_ms"].notna().any():
+            after_latency = shown.index("latency_ms") + 1
+            shown[after_latency:after_latency] = DATA_METRICS
         if "dropped_packets" in cells:
             shown.extend(_HEADLINE_OVER_5G)
         return with_intervals(cells, shown)

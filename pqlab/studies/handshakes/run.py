@@ -75,7 +75,10 @@ class HandshakeRun(HandshakeResults, LoopingRun):
     def provenance(self) -> str:
         options = run_setup.describe_options(self.record.parameters)
         unusual = options + harness_words.unusual(self.harness)
-        return self.with_omission(run_setup.provenance(self.record, unusual))
+        provenance = run_setup.provenance(self.record, unusual)
+        if self.record.parameters.get("request_bytes") or self.record.parameters.get("response_bytes"):
+            provenance += " Latency ends with the handshake, but rates, CPU time and energy include the data."
+        return self.with_omission(provenance)
 
     def warnings(self) -> list[str]:
         trials = self.trials()

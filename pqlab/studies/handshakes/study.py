@@ -10,10 +10,12 @@ from pqlab.studies.handshakes.parameters import LONG_TRIALS, PROFILES, Handshake
 from pqlab.study import Study
 from pqlab.study.base import settle_s, with_baselines
 from pqlab.study.recording import measure_idle
+from pqlab.testbed.impairment import initial_window
 from pqlab.testbed.lab import Lab
 from pqlab.tls import handshake_trial, schema
 from pqlab.tls.entries import attempt_entries
 from pqlab.tls.fit import require_fit_under_some_ca
+from pqlab.tls.five_g_trial import can_time_forwarding
 from pqlab.tls.grid import HOQUES_KEMS, asks_for_long_trials, control_suite, require_countable
 from pqlab.tls.handshake_trial import Load, Rehearsal
 from pqlab.tls.rig import Rig, UsersServer, assemble
@@ -71,8 +73,11 @@ class Handshakes(Study[HandshakeParameters]):
 
     def algorithms(self) -> list[str]:
         signatures = self.parameters.signatures
-        ca_signatures = [self.parameters.ca_for(signature) for signature in signatures]
-        return self.parameters.kems + signatures + ca_signatures
+        names = self.parameters.kems + signatures
+        for signature in signatures:
+            chain = self.parameters.chain_for(signature)
+            names += [chain.ca, chain.root]
+        return names
 
     @property
     def users_server_address(self) -> str | None:
@@ -80,6 +85,8 @@ class Handshakes(Study[HandshakeParameters]):
         return server.address if server else None
 
     def adapt(self, lab: Lab) -> None:
+        if self.parameters.sets_tcp_window:
+            initial_window.require_settable(lab)
         self._rig = assemble(lab, self.parameters.harness(), self.algorithms(), self._rig.users_server)
         if "energy_window_s" not in self.chosen and not self._may_read_power(lab):
             self.parameters = self.parameters.model_copy(update={"energy_window_s": 0})
@@ -165,7 +172,8 @@ class Handshakes(Study[HandshakeParameters]):
             min_duration_s=parameters.min_duration_s,
             warmup_attempts=parameters.warmup_attempts,
             telemetry=parameters.telemetry,
-            times_forwarding=parameters.telemetry,
+            times_forwarding=parameters.telemetry and can_time_forwarding(parameters),
+            key_log=parameters.key_log,
             implementation=self.implementation_of(cell),
             rig=self._rig,
         )

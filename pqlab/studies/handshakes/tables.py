@@ -7,6 +7,7 @@ from pqlab.studies.handshakes.shared_tables import anova, correlation, correlati
 from pqlab.study import table
 from pqlab.tls import trial_rows
 from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.run import NEEDS_MESSAGES
 from pqlab.tls.tables import drops, first_attempts, forwarders, forwarding, signal
 
 ADOPTED = (anova, correlation, ratios, saturation, drops, first_attempts, forwarders, forwarding, signal)
@@ -45,3 +46,9 @@ def breakdown(run: HandshakeRun) -> pd.DataFrame:
     """Each cell's latency, split into its parts."""
     cells = trial_rows.breakdown(run.timing_trials(), CELL)
     return run.labelled(run.in_grid_order(cells, CELL), "source", "path", "harness")
+
+
+@table(if_empty=NEEDS_MESSAGES)
+def message_sizes(run: HandshakeRun) -> pd.DataFrame:
+    """The mean bytes of each handshake message. They add up to the summary's `bytes_sent` and `bytes_received`."""
+    return run.labelled(run.message_sizes(), "source", "path", "handshake")

@@ -19,8 +19,17 @@ PLAIN = {
     "ca_signature": "same",
     "intermediates": 0,
     "mutual_tls": False,
+    "chain": "plain",
+    "root_signature": "same",
+    "hello_retry": False,
+    "initcwnd": 0,
+    "transport": "tcp",
+    "request_bytes": 0,
+    "response_bytes": 0,
 }
-"""The column of each TLS option, with the value that it has in a plain handshake."""
+"""The column of each option, with the value that it has in a plain handshake."""
+DATA = ["request_bytes", "response_bytes"]
+"""The options that add to a connection after its handshake. The others change the handshake itself."""
 LOAD = ["concurrency", "attempts", "timeout_s"]
 NO_PRESET = "none"
 """The `preset` of a link that is none of the named ones."""

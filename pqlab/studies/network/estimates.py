@@ -3,20 +3,16 @@
 Each takes `unimpaired_attempt_s`: how long one of the cell's attempts would take without the impairment.
 """
 
-import math
-
 from pqlab.store.format import Cell
 from pqlab.studies.network.link import link_of
 from pqlab.studies.network.parameters import NetworkParameters
+from pqlab.studies.network.transfer_time import round_trip_s, slow_start_round_trips, transfer_s
 from pqlab.studies.network.trial import ramp_s
 from pqlab.testbed.five_g.proof import least_bytes
 
 _SYN_RETRY_S = 1.0
 # One for TCP's handshake, and one for that of TLS.
 _LEAST_ROUND_TRIPS = 2
-_INITIAL_WINDOW_SEGMENTS = 10
-# Those of IPv4, and of TCP with its timestamps.
-_HEADER_BYTES = 52
 # What each end sends besides keys and signatures: the rest of the TLS messages, and the packets' headers.
 _OTHER_BYTES = 700
 
@@ -24,7 +20,7 @@ _OTHER_BYTES = 700
 def expected_trial_s(cell: Cell, parameters: NetworkParameters, unimpaired_attempt_s: float) -> float:
     """Estimate how long a trial's clients will run."""
     attempts_s = cell["attempts"] * _slowest_attempt_s(cell, unimpaired_attempt_s)
-    window_s = max(attempts_s + _round_trip_s(cell), parameters.shortest_trial_s)
+    window_s = max(attempts_s + round_trip_s(link_of(cell)), parameters.shortest_trial_s)
     return float(ramp_s(cell, parameters) + window_s)
 
 
@@ -40,13 +36,14 @@ def _usual_attempt_s(cell: Cell, unimpaired_attempt_s: float) -> float:
         return float(cell["timeout_s"])
     link = link_of(cell)
     least = least_bytes(cell["kem"], cell["signature"])
-    attempt_s = unimpaired_attempt_s + _LEAST_ROUND_TRIPS * _round_trip_s(cell)
+    attempt_s = unimpaired_attempt_s + _LEAST_ROUND_TRIPS * round_trip_s(link)
     for role, flight_bytes in (("client", least.sent), ("server", least.received)):
-        attempt_s += _slow_start_round_trips(flight_bytes, link.mtu) * _round_trip_s(cell)
+        attempt_s += slow_start_round_trips(flight_bytes, link.mtu) * round_trip_s(link)
         rate_kbit_s = link.rate_from(role)
         if rate_kbit_s:
             # All the clients share the rate.
             attempt_s += cell["concurrency"] * (flight_bytes + _OTHER_BYTES) * 8 / (rate_kbit_s * 1e3)
+    attempt_s += transfer_s(link, cell["request_bytes"], cell["response_bytes"], cell["concurrency"])
     return float(min(attempt_s, cell["timeout_s"]))
 
 
@@ -55,13 +52,3 @@ def _slowest_attempt_s(cell: Cell, unimpaired_attempt_s: float) -> float:
     lost_syns = min(cell["loss_percent"] / 100 * cell["concurrency"], 1 + cell["loss_percent"] / 10)
     attempt_s = _usual_attempt_s(cell, unimpaired_attempt_s) + lost_syns * _SYN_RETRY_S
     return float(min(attempt_s, cell["timeout_s"]))
-
-
-def _slow_start_round_trips(flight_bytes: int, mtu: int) -> int:
-    """Count the round trips that a flight waits for TCP's window, which doubles in each."""
-    windows = flight_bytes / (_INITIAL_WINDOW_SEGMENTS * (mtu - _HEADER_BYTES))
-    return math.ceil(math.log2(windows + 1)) - 1
-
-
-def _round_trip_s(cell: Cell) -> float:
-    return float(2 * cell["delay_ms"] / 1e3)

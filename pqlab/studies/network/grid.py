@@ -9,6 +9,7 @@ from typing import Any
 from pqlab.errors import PqlabError
 from pqlab.store.format import Cell
 from pqlab.studies.network.columns import NO_PRESET
+from pqlab.studies.network.connection_sweeps import CONNECTION_SWEEPS, CONNECTIONS
 from pqlab.studies.network.link import LINK_FACTORS
 from pqlab.studies.network.parameters import OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import (
@@ -21,11 +22,14 @@ from pqlab.studies.network.sweeps import (
     PURE,
     Sweep,
 )
+from pqlab.studies.network.transfer_time import transfer_s
+from pqlab.study.parameters import LONGEST_S
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
 from pqlab.tls.grid import control_suite
-from pqlab.tls.options import TlsOptions
+from pqlab.tls.options import QUIC, QUIC_CONGESTION_CONTROL, SMALLEST_QUIC_MTU, TlsOptions
 
 _TIMEOUT_ROUND_TRIPS = 20
+_TIMEOUT_TRANSFERS = 4
 
 
 def cells_of(parameters: NetworkParameters, profile: str) -> list[Cell]:
@@ -34,11 +38,15 @@ def cells_of(parameters: NetworkParameters, profile: str) -> list[Cell]:
     if parameters.own_factors:
         sweeps = [_own_sweep(parameters, of_profile)]
     else:
-        sweeps = [of_profile[name] for name in parameters.sweeps]
+        sweeps = []
+        for name in parameters.sweeps:
+            sweeps += CONNECTION_SWEEPS[profile] if name == CONNECTIONS else [of_profile[name]]
 
     cells: list[Cell] = []
     for sweep in sweeps:
         cells.extend(_cells_of_sweep(_with_settings(sweep, parameters)))
+    for cell in cells:
+        _refuse_what_quic_cannot_do(cell, parameters.congestion_control)
     return _distinct(cells)
 
 
@@ -54,15 +62,27 @@ def within_mtu(cells: Iterable[Cell], path_mtu: int) -> list[Cell]:
 
 
 def control_cell(cells: Sequence[Cell]) -> Cell:
-    """Choose the baseline suite's cell with the least loss and delay, which is the quickest to measure twice."""
+    """Choose the baseline suite's cell with the least loss, delay and data, which is the quickest to measure twice."""
     suite = control_suite([(cell["kem"], cell["signature"]) for cell in cells])
     of_suite = [cell for cell in cells if (cell["kem"], cell["signature"]) == suite]
-    return min(of_suite, key=lambda cell: (cell["loss_percent"], cell["delay_ms"]))
+    return min(of_suite, key=lambda cell: (cell["loss_percent"], cell["delay_ms"], cell["response_bytes"]))
 
 
 def options_of(cell: Cell) -> TlsOptions:
     """Read the TLS options from a cell."""
     return TlsOptions(**{name: cell[name] for name in OPTION_FACTORS})
+
+
+def _refuse_what_quic_cannot_do(cell: Cell, congestion_control: str | None) -> None:
+    if cell["transport"] != QUIC:
+        return
+    options = options_of(cell)
+    if cell["mtu"] < SMALLEST_QUIC_MTU:
+        options.refuse_over_quic(f"mtu={cell['mtu']}", f"which needs {SMALLEST_QUIC_MTU:,} bytes at least")
+    if congestion_control not in (None, QUIC_CONGESTION_CONTROL):
+        options.refuse_over_quic(
+            f"congestion_control={congestion_control}", "which always uses its own CUBIC"
+        )
 
 
 def _distinct(cells: Iterable[Cell]) -> list[Cell]:
@@ -86,14 +106,23 @@ def _own_sweep(parameters: NetworkParameters, of_profile: Mapping[str, Sweep]) -
     links = _own_links(parameters)
     similar = of_profile[_most_similar_sweep(links)]
     longest_round_trip_s = 2 * max(link.delay_ms + link.jitter_ms for link in links) / 1e3
+    handshake_timeout_s = max(DEFAULT_TIMEOUT_S, _TIMEOUT_ROUND_TRIPS * longest_round_trip_s)
+    clients = max(parameters.concurrency or similar.concurrency)
     return Sweep(
         suites=[CLASSICAL, HYBRID, PURE],
         links=links,
         options=[TlsOptions(**options) for options in _combinations(parameters.given(OPTION_FACTORS))],
         attempts=similar.attempts,
         concurrency=similar.concurrency,
-        timeout_s=max(DEFAULT_TIMEOUT_S, _TIMEOUT_ROUND_TRIPS * longest_round_trip_s),
+        timeout_s=handshake_timeout_s + _time_allowed_for_data_s(parameters, links, clients),
     )
+
+
+def _time_allowed_for_data_s(parameters: NetworkParameters, links: Sequence[Conditions], clients: int) -> int:
+    request_bytes = max(parameters.request_bytes or [0])
+    response_bytes = max(parameters.response_bytes or [0])
+    longest_s = max(transfer_s(link, request_bytes, response_bytes, clients) for link in links)
+    return min(math.ceil(_TIMEOUT_TRANSFERS * longest_s), LONGEST_S)
 
 
 def _own_links(parameters: NetworkParameters) -> list[Conditions]:

@@ -6,13 +6,23 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pqlab.errors import choose
+from pqlab.studies.network.connection_sweeps import CONNECTIONS
 from pqlab.studies.network.link import LINK_FACTORS
 from pqlab.studies.network.sweeps import SWEEPS
 from pqlab.study.implementations import ImplementationParameters
 from pqlab.study.parameters import Amount, Count, Grid, Kems, Seconds, Signatures
 from pqlab.testbed.impairment.conditions import PRESETS
 from pqlab.tls.grid import MOST_CLIENTS
-from pqlab.tls.options import CaSignature, Compression, Intermediates, TlsOptions
+from pqlab.tls.options import (
+    CaSignature,
+    ChainKind,
+    Compression,
+    DataBytes,
+    InitialWindow,
+    Intermediates,
+    TlsOptions,
+    Transport,
+)
 from pqlab.typed_input import one_of
 
 OPTION_FACTORS = list(TlsOptions.model_fields)
@@ -46,7 +56,7 @@ _Preset = Annotated[str, BeforeValidator(lambda name: choose("link", name, PRESE
 class NetworkParameters(ImplementationParameters):
     """The network study's parameters. One that is `None` is left to each sweep."""
 
-    sweeps: Grid[Annotated[str, one_of("sweep", *SWEEPS)]]
+    sweeps: Grid[Annotated[str, one_of("sweep", *SWEEPS, CONNECTIONS)]]
     """Which of the profile's sweeps to measure."""
     kems: Kems | None = None
     signatures: Signatures | None = None
@@ -62,12 +72,19 @@ class NetworkParameters(ImplementationParameters):
     uplink_kbit_s: Grid[_Rate] | None = None
     mtu: Grid[_Mtu] | None = None
 
-    # The handshake, as in `TlsOptions`.
+    # The connection, as in `TlsOptions`.
     certificate_compression: Grid[Compression] | None = None
     resumption: Grid[bool] | None = None
     ca_signature: Grid[CaSignature] | None = None
     intermediates: Grid[Intermediates] | None = None
     mutual_tls: Grid[bool] | None = None
+    chain: Grid[ChainKind] | None = None
+    root_signature: Grid[CaSignature] | None = None
+    hello_retry: Grid[bool] | None = None
+    initcwnd: Grid[InitialWindow] | None = None
+    transport: Grid[Transport] | None = None
+    request_bytes: Grid[DataBytes] | None = None
+    response_bytes: Grid[DataBytes] | None = None
 
     concurrency: Grid[Annotated[Count, Field(ge=1, le=MOST_CLIENTS)]] | None = None
     """How many clients run at once."""
@@ -89,6 +106,8 @@ class NetworkParameters(ImplementationParameters):
     """What impairs the link."""
     telemetry: bool = True
     """Whether to sample the hosts' sensors, and to measure an idle baseline."""
+    key_log: bool = False
+    """Whether to write the connections' secrets into the run's folder, for Wireshark."""
 
     def given(self, names: Sequence[str]) -> dict[str, Any]:
         """Get the values of those of the named parameters that are not `None`."""

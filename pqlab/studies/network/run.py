@@ -15,7 +15,7 @@ from pqlab.public_calls import public
 from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.store.format import IDLE
-from pqlab.store.reader import StoredTrial
+from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.studies.network.analysis import deadlines, trials
 from pqlab.studies.network.analysis.cells import CELL, SWEPT_FACTORS, interval_columns, sweep_of
 from pqlab.studies.network.analysis.warnings import (
@@ -25,11 +25,13 @@ from pqlab.studies.network.analysis.warnings import (
     throttling_warnings,
 )
 from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
+from pqlab.studies.network.older_cells import with_every_option
 from pqlab.studies.network.parameters import HOSTS_OWN
 from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_SIGNATURE
 from pqlab.tls import run_setup, trial_rows
 from pqlab.tls.analysis import user_plane
-from pqlab.tls.analysis.summary import suite_labels
+from pqlab.tls.analysis.summary import DATA_METRICS, suite_labels
+from pqlab.tls.options import QUIC, QUIC_CONGESTION_CONTROL
 from pqlab.tls.run import LoopingRun, ReducedTrial
 
 _SHAPER_WORDS = {"netem": "netem", "relay": "pqlab's packet relay"}
@@ -44,6 +46,7 @@ _HEADLINE = (
     "achieved_rtt_ms",
     "achieved_loss_percent",
     "latency_ms",
+    *DATA_METRICS,
     "median_of_all_ms",
     "p95_of_all_ms",
     "deadline_ms",
@@ -82,6 +85,9 @@ class NetworkRun(LoopingRun):
         headings=("kem", "signature", "link", "handshake", "concurrency"),
     )
 
+    def _prepared(self, stored: StoredRun) -> StoredRun:
+        return with_every_option(stored)
+
     @cached_property
     def entries(self) -> NetworkEntries:
         """The study's own entries in the manifest."""
@@ -89,7 +95,18 @@ class NetworkRun(LoopingRun):
 
     @property
     def congestion_control(self) -> str:
-        """TCP's congestion control in words: the one that was pinned, or else the hosts' own."""
+        """The congestion control in words. That of QUIC is named apart, if TCP had another."""
+        transports = self._values_of("transport")
+        of_tcp = self._tcp_congestion_control
+        if QUIC not in transports or of_tcp == QUIC_CONGESTION_CONTROL:
+            return of_tcp
+        if transports == {QUIC}:
+            return QUIC_CONGESTION_CONTROL
+        return f"{of_tcp} for TCP and {QUIC_CONGESTION_CONTROL} for QUIC"
+
+    @property
+    def _tcp_congestion_control(self) -> str:
+        """The one that was pinned, or else the hosts' own."""
         # An older run has `None` here if the hosts used their own.
         pinned: str = self.record.parameters["congestion_control"] or HOSTS_OWN
         if pinned != HOSTS_OWN:
@@ -125,6 +142,7 @@ class NetworkRun(LoopingRun):
     def setup(self) -> dict[str, str]:
         return run_setup.describe_hosts(self.record, self._algorithms_used()) | {
             "congestion control": self.congestion_control,
+            **(run_setup.quic_rows(self.record) if QUIC in self._values_of("transport") else {}),
             "impairment": _SHAPER_WORDS[self.entries.shaper],
             "repetitions": str(self.record.parameters["repetitions"]),
             **self.progress(),
@@ -137,7 +155,9 @@ class NetworkRun(LoopingRun):
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
-        shown = [column for column in interval_columns(*_HEADLINE) if column in cells]
+        has_data = cells["ttlb_ms"].notna().any()
+        wanted = [name for name in _HEADLINE if has_data or name not in DATA_METRICS]
+        shown = [column for column in interval_columns(*wanted) if column in cells]
         if self.five_g:
             shown.extend(_HEADLINE_OVER_5G)
         return cells[[*shown, *design_headline(cells)]]
@@ -200,8 +220,13 @@ class NetworkRun(LoopingRun):
 
     def _algorithms_used(self) -> list[str]:
         """List the algorithms of the saved trials, in the manifest's order."""
-        used = set()
+        used = self._values_of("kem", "signature", "ca_signature", "root_signature")
+        return [name for name in self.record.hosts[self.server].implementations if name in used]
+
+    def _values_of(self, *factors: str) -> set[Any]:
+        """Collect the values that the saved trials' cells have for some factors."""
+        values = set()
         for trial in self.stored.trials:
             if trial.cell != IDLE:
-                used |= {trial.cell["kem"], trial.cell["signature"], trial.cell["ca_signature"]}
-        return [name for name in self.record.hosts[self.server].implementations if name in used]
+                values |= {trial.cell[factor] for factor in factors}
+        return values

@@ -1,13 +1,14 @@
 """The network study's cells, its rehearsal and its manifest entries."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pqlab.algorithms import Implementation
 from pqlab.errors import PqlabError, warn
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.network import grid
+from pqlab.studies.network.columns import DATA
 from pqlab.studies.network.entries import NetworkEntries, cubic_warnings
 from pqlab.studies.network.estimates import expected_attempts, expected_trial_s
 from pqlab.studies.network.parameters import CUBIC, HOSTS_OWN, OPTION_FACTORS, NetworkParameters
@@ -16,10 +17,12 @@ from pqlab.studies.network.trial import load_of, measure_trial, rehearsal_timeou
 from pqlab.study import Study
 from pqlab.study.base import MOST_TRIALS
 from pqlab.study.recording import measure_idle
+from pqlab.testbed.impairment import initial_window
 from pqlab.testbed.impairment.shapers import Shaper, choose_shaper
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import NAMESPACES, Testbed
 from pqlab.tls import handshake_trial, schema
+from pqlab.tls.fit import Chain
 from pqlab.tls.grid import require_countable
 from pqlab.tls.handshake_trial import Credentials, HandshakeCost, Load
 from pqlab.tls.options import TlsOptions
@@ -47,7 +50,7 @@ class Network(Study[NetworkParameters]):
     drives_agents = True
     starts_all_its_programs = True
     schemas = schema.TABLES
-    compared_columns = ("kem", "signature", *OPTION_FACTORS)
+    compared_columns = ("kem", "signature", *(name for name in OPTION_FACTORS if name not in DATA))
     built_in_testbed = NAMESPACES
     proves_5g_path = True
     runs_by_default_on_own_testbed = False
@@ -69,7 +72,7 @@ class Network(Study[NetworkParameters]):
             require_countable(cell["attempts"], [cell["concurrency"]])
         self._tunnel_mtu: int | None = None
         self._cubic_refused_by: tuple[str, ...] = ()
-        self._credentials: dict[tuple[str, TlsOptions], Credentials] = {}
+        self._credentials: dict[Chain, Credentials] = {}
         self._costs: dict[_Handshake, HandshakeCost] = {}
         self._overhead_s = 0.0
 
@@ -102,7 +105,8 @@ class Network(Study[NetworkParameters]):
     def algorithms(self) -> list[str]:
         names = []
         for cell in self._cells:
-            names += [cell["kem"], cell["signature"]]
+            chain = grid.options_of(cell).chain_for(cell["signature"])
+            names += [cell["kem"], cell["signature"], chain.ca, chain.root]
         return list(dict.fromkeys(names))
 
     def adapt(self, lab: Lab) -> None:
@@ -110,6 +114,8 @@ class Network(Study[NetworkParameters]):
         if self.parameters.congestion_control is None:
             self._pin_cubic(lab)
         self._shaper = choose_shaper(lab, self.parameters.shaper)
+        if any(grid.options_of(cell).sets_tcp_window for cell in self._cells):
+            initial_window.require_settable(lab)
         tunnel_mtus = [tunnel.mtu for tunnel in lab.tunnels.values() if tunnel.mtu]
         if not tunnel_mtus:
             return
@@ -191,10 +197,10 @@ class Network(Study[NetworkParameters]):
         self.parameters = self.parameters.model_copy(update={"congestion_control": settled})
 
     def _credentials_for(self, lab: Lab, handshake: _Handshake) -> Credentials:
-        """Get a handshake's certificates. They are issued on first use, in the rehearsal, and serve every KEM."""
-        key = (handshake.signature, handshake.options)
-        if key not in self._credentials:
-            self._credentials[key] = handshake_trial.issue_credentials(
+        """Get a handshake's certificates. They are issued in the rehearsal, and serve every cell with that chain."""
+        chain = handshake.options.chain_for(handshake.signature)
+        if chain not in self._credentials:
+            self._credentials[chain] = handshake_trial.issue_credentials(
                 lab, handshake.signature, handshake.options
             )
-        return self._credentials[key]
+        return replace(self._credentials[chain], options=handshake.options)

@@ -74,6 +74,7 @@ def load_of(cell: Cell, parameters: NetworkParameters, implementation: Implement
         congestion_control=None if congestion_control == HOSTS_OWN else congestion_control,
         min_duration_s=parameters.shortest_trial_s,
         ramp_s=ramp_s(cell, parameters),
+        key_log=parameters.key_log,
         implementation=implementation,
     )
 

@@ -111,7 +111,7 @@ def least_bytes(kem: str, signature: str) -> TlsBytes:
 def require_crossing(
     network: Network, tables: Mapping[str, pa.Table], least: TlsBytes, server_address: str
 ) -> None:
-    """Refuse a trial unless each UE's tunnel carried the TLS bytes of its completed handshakes, both ways.
+    """Refuse a trial unless each UE's tunnel carried the bytes of its completed handshakes and their data, both ways.
 
     Args:
         network: The 5G network.
@@ -202,4 +202,11 @@ def _tunnel_bytes(user_plane: pa.Table) -> dict[str, TlsBytes]:
 def _bytes_of(attempts: pa.Table, least: TlsBytes) -> TlsBytes:
     sent = attempts["bytes_sent"].fill_null(least.sent)
     received = attempts["bytes_received"].fill_null(least.received)
-    return TlsBytes(sent=pc.sum(sent, min_count=0).as_py(), received=pc.sum(received, min_count=0).as_py())
+    return TlsBytes(
+        sent=_total(sent) + _total(attempts["payload_bytes_sent"]),
+        received=_total(received) + _total(attempts["payload_bytes_received"]),
+    )
+
+
+def _total(column: pa.ChunkedArray) -> int:
+    return int(pc.sum(column, min_count=0).as_py())

@@ -23,7 +23,7 @@ class RelayJob(JobSpec):
     job = "relay"
     peer: str
     port: int
-    """Only TCP to or from this port is impaired."""
+    """Only TCP or UDP to or from this port is impaired."""
     link: str
     """The interface over which the packets are sent on."""
     detour_in: str

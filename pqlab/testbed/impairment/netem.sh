@@ -1,5 +1,5 @@
 #!/bin/bash
-# Impairs the traffic of one TCP port with netem, and puts the host back as it was however it ends.
+# Impairs the traffic of one port of TCP and UDP with netem, and puts the host back as it was however it ends.
 # It speaks the agent's protocol (agent/src/control.rs), and like the agent ends when the controller falls silent.
 set -u
 interface=$1 peers=$2 silence_s=$3 protocol=$4 match=$5 netem=$6
@@ -64,7 +64,11 @@ for peer in $peers; do ip tcp_metrics delete "$peer" 2>/dev/null; done
 emit ready '{}'
 
 await start
-must tc filter add dev "$interface" parent $root: protocol "$protocol" u32 $match flowid $root:2
+header=${protocol/ipv6/ip6} tcp=6 udp=17
+for carried in $tcp $udp; do
+  must tc filter add dev "$interface" parent $root: protocol "$protocol" \
+    u32 match "$header" protocol "$carried" 0xff $match flowid $root:2
+done
 emit started '{}'
 
 await stop

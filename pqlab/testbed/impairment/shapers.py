@@ -13,6 +13,7 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.testbed.impairment.exits import Exit, find_exits, run_with_sbin
 from pqlab.testbed.impairment.jobs import Impairment, NetemDone, RelayDone, RelayJob
+from pqlab.testbed.impairment.rights import as_root, require_root
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready, Started
@@ -47,7 +48,7 @@ class Shaper(ABC):
         Args:
             crew: The crew that the job joins.
             host: The host whose outgoing packets are impaired.
-            port: The server's TCP port. No other traffic is touched.
+            port: The server's port, of TCP or UDP. No other traffic is touched.
             conditions: What to do to the packets.
             seed: The seed of the random losses and delays. netem takes none.
         """
@@ -113,7 +114,7 @@ class Netem(Shaper):
     def try_out(self) -> None:
         """Set netem up and take it down again on every host, on a port that carries nothing."""
         for host in self._lab.hosts:
-            self._require_root(host)
+            require_root(self._lab, host, "impairing its link")
             with Crew() as crew:
                 job = self.start_job(crew, host, _DISCARD_PORT, Conditions(), seed=0)
                 job.expect(Ready)
@@ -138,7 +139,9 @@ class Netem(Shaper):
             netem_arguments(conditions, host.spec.role, is_ethernet=way_out.is_ethernet),
         ]
         script = (files(__package__) / "netem.sh").read_text()
-        return crew.start_script(host, [*self._sudo(host), "bash", "-c", script, "pqlab-netem", *arguments])
+        return crew.start_script(
+            host, [*as_root(self._lab, host), "bash", "-c", script, "pqlab-netem", *arguments]
+        )
 
     def await_counts(self, job: Job) -> PacketCounts:
         done = job.expect(NetemDone)
@@ -146,30 +149,15 @@ class Netem(Shaper):
         return PacketCounts(packets=netem.packets + netem.drops + netem.qlen, dropped=netem.drops)
 
     def _u32_match(self, host: Host, port: int, header: str) -> str:
-        """The filter for tc that picks the TCP packets from the server's port, or on a client those to it."""
+        """The filter for tc that picks the packets from the server's port, or on a client those to it.
+
+        `netem.sh` adds the test for TCP, and in a second filter that for UDP.
+        """
         is_server = host is self._lab.server
         address_field = "src" if is_server else "dst"
         port_field = "sport" if is_server else "dport"
-        tests = [
-            "protocol 6 0xff",
-            f"{address_field} {self._lab.server_address}",
-            f"{port_field} {port} 0xffff",
-        ]
+        tests = [f"{address_field} {self._lab.server_address}", f"{port_field} {port} 0xffff"]
         return " ".join(f"match {header} {test}" for test in tests)
-
-    def _require_root(self, host: Host) -> None:
-        sudo = self._sudo(host)
-        if not sudo:
-            return
-        tried = host.run(*sudo, "bash", "-c", "true")
-        if tried.status != 0:
-            raise PqlabError(
-                f"{host.name}: impairing its link needs root ({tried.stderr}). Let this user run "
-                "`sudo bash` without a password, or log in as root."
-            )
-
-    def _sudo(self, host: Host) -> list[str]:
-        return [] if host.is_root or self._lab.testbed.has_own_stacks else ["sudo", "-n"]
 
     def _exit_of(self, host: Host) -> Exit:
         # A UE that attaches again has a new address, and then the exits are looked up again.

@@ -15,7 +15,8 @@ Windows = Mapping[str, Window]
 """A trial's timed window on each host that took part."""
 
 _OF_BOTH_ENDS = ("outcome", "elapsed_ms", "bytes_sent", "bytes_received", "min_rtt_ms")
-ATTEMPT_COLUMNS = (*_OF_BOTH_ENDS, "latency_ms", "connect_ms")
+_OF_DATA = ("ttfb_ms", "ttlb_ms", "payload_bytes_sent", "payload_bytes_received")
+ATTEMPT_COLUMNS = (*_OF_BOTH_ENDS, "latency_ms", "connect_ms", *_OF_DATA)
 CONNECTION_COLUMNS = (*_OF_BOTH_ENDS, "rtt_ms", "retransmissions")
 SERVER_METRICS = ("throughput_kb_s", "rtt_ms", "min_rtt_ms", "retransmissions")
 QUANTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
@@ -42,6 +43,7 @@ def client_metrics(attempts: Columns, window_s: float) -> dict[str, float]:
         "connect_ms": _mean(completed["connect_ms"]),
         "bytes_sent": _mean(completed["bytes_sent"]),
         "bytes_received": _mean(completed["bytes_received"]),
+        **_data_metrics(attempts),
     }
 
 
@@ -103,6 +105,19 @@ def latency_quantiles(attempts: Columns) -> list[dict[str, float]]:
         return [{"quantile": level, "latency_ms": math.nan} for level in QUANTILES]
     values = np.quantile(latencies_ms, QUANTILES)
     return [{"quantile": level, "latency_ms": value} for level, value in zip(QUANTILES, values, strict=True)]
+
+
+def _data_metrics(attempts: Columns) -> dict[str, float]:
+    """Reduce the times of the replies. All are NaN for bare handshakes."""
+    completed = _completed(attempts, _OF_DATA)
+    ttlb_ms = _mean(completed["ttlb_ms"])
+    payload_bytes = _mean(completed["payload_bytes_sent"] + completed["payload_bytes_received"])
+    return {
+        "ttfb_ms": _mean(completed["ttfb_ms"]),
+        "ttlb_ms": ttlb_ms,
+        # All the bytes over all the time. A mean of the attempts' rates would hide the slow ones.
+        "goodput_kb_s": payload_bytes / ttlb_ms,
+    }
 
 
 def _completed(rows: Columns, names: Sequence[str]) -> dict[str, NDArray[np.float64]]:

@@ -24,6 +24,8 @@ PUBLISHED_METRICS = (
     "rtt_ms",
     "client_peak_power_mw",
 )
+DATA_METRICS = ("ttfb_ms", "ttlb_ms", "goodput_kb_s")
+"""The metrics that are empty unless data follows the handshake."""
 METRICS = (
     *PUBLISHED_METRICS,
     "handshakes_per_s",
@@ -46,6 +48,7 @@ METRICS = (
     "client_cpu_percent",
     "client_cpu_ms_per_conn",
     "client_peak_memory_kb",
+    *DATA_METRICS,
 )
 
 HANDSHAKE = energy.Work(noun="handshake", suffix="conn")

@@ -24,6 +24,9 @@ _QUANTITIES = {
     "rtt_ms": ("Smoothed RTT", "ms"),
     "min_rtt_ms": ("Minimum RTT", "ms"),
     "bytes_received": ("Server's flight", "bytes"),
+    "ttfb_ms": ("Time to first byte", "ms"),
+    "ttlb_ms": ("Time to last byte", "ms"),
+    "goodput_kb_s": ("Goodput", "kB/s"),
 }
 PLOTTABLE = tuple(_QUANTITIES)
 

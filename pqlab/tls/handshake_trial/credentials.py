@@ -23,6 +23,8 @@ class Credentials:
     key_pem: str
     client_certificate_pem: str | None = None
     client_key_pem: str | None = None
+    log_keys_pem: str | None = None
+    """The public keys of the transparency logs, for a web chain."""
 
 
 def issue_credentials(lab: Lab, signature: str, options: TlsOptions | None = None) -> Credentials:
@@ -34,14 +36,18 @@ def issue_credentials(lab: Lab, signature: str, options: TlsOptions | None = Non
         options: The chain to make. By default, a root with the same algorithm signs the server's certificate.
     """
     options = options or TlsOptions()
+    chain = options.chain_for(signature)
     job = IssueJob(
         signature=signature,
-        ca_signature=options.ca_for(signature),
-        intermediates=options.intermediates,
+        ca_signature=chain.ca,
+        root_signature=chain.root,
+        intermediates=chain.intermediates,
+        timestamps=chain.timestamps,
         server_name=SERVER_NAME,
         client_name=CLIENT_NAME if options.mutual_tls else None,
     )
-    certificates = options.intermediates + 3  # The three are the root's, the server's and a client's.
+    # The three are of the root's certificate, the server's and a client's.
+    signings = chain.intermediates + chain.timestamps + 3
     with Crew() as crew:
-        issued = crew.start(lab.server, job).expect(Issued, certificates * LONGEST_SIGNING_S)
+        issued = crew.start(lab.server, job).expect(Issued, signings * LONGEST_SIGNING_S)
     return Credentials(options, **issued.model_dump())

@@ -4,7 +4,8 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 from pqlab.tls.handshake_trial.credentials import SERVER_NAME, Credentials
 from pqlab.tls.handshake_trial.workload import Arrivals, Load, share_out
-from pqlab.tls.jobs import DialJob, HostArrivals, ServeJob, TlsSettings
+from pqlab.tls.jobs import DialJob, Exchange, HostArrivals, ServeJob, TlsSettings
+from pqlab.tls.options import TlsOptions
 
 _SEED_RANGE = 2**64
 
@@ -12,10 +13,12 @@ _SEED_RANGE = 2**64
 def server_job(lab: Lab, load: Load, credentials: Credentials) -> ServeJob:
     """Make the job of the testbed's server."""
     options = credentials.options
+    chain = options.chain_for(load.signature)
     tls = TlsSettings(
         kem=load.kem,
         signature=load.signature,
-        ca_signature=options.ca_for(load.signature),
+        ca_signature=chain.ca,
+        root_signature=chain.root,
         ca_pem=credentials.ca_pem if options.mutual_tls else None,
         certificate_pem=credentials.certificate_pem,
         key_pem=credentials.key_pem,
@@ -28,6 +31,9 @@ def server_job(lab: Lab, load: Load, credentials: Credentials) -> ServeJob:
         port=lab.server.spec.port,
         interface=lab.interface_to_bind(lab.server),
         tls=tls,
+        transport=options.transport,
+        exchange=_exchange(options),
+        initial_window_packets=options.initcwnd if options.is_quic and options.initcwnd else None,
         writing=load.rig.writing,
         congestion_control=load.congestion_control,
         one_worker=load.rig.harness.server_workers == "one",
@@ -57,6 +63,9 @@ def client_jobs(lab: Lab, load: Load, credentials: Credentials, port: int) -> li
             interface=lab.interface_to_bind(host),
             mtu=load.mtu,
             tls=_client_settings(load, credentials),
+            transport=credentials.options.transport,
+            exchange=_exchange(credentials.options),
+            key_log=load.key_log,
             writing=load.rig.writing,
             congestion_control=load.congestion_control,
             # `openssl s_server` waits half a second for a client that has not closed.
@@ -79,17 +88,27 @@ def client_jobs(lab: Lab, load: Load, credentials: Credentials, port: int) -> li
 
 def _client_settings(load: Load, credentials: Credentials) -> TlsSettings:
     options = credentials.options
+    chain = options.chain_for(load.signature)
     return TlsSettings(
         kem=load.kem,
         signature=load.signature,
-        ca_signature=options.ca_for(load.signature),
+        ca_signature=chain.ca,
+        root_signature=chain.root,
         any_ca_signature=load.rig.users_server is not None,
         ca_pem=credentials.ca_pem,
         certificate_pem=credentials.client_certificate_pem,
         key_pem=credentials.client_key_pem,
         compression=options.compression_or_none(),
         resumption=options.resumption,
+        hello_retry=options.hello_retry,
+        log_keys_pem=credentials.log_keys_pem,
     )
+
+
+def _exchange(options: TlsOptions) -> Exchange | None:
+    if not options.has_data:
+        return None
+    return Exchange(request_bytes=options.request_bytes, response_bytes=options.response_bytes)
 
 
 def _share_of(arrivals: Arrivals, host_index: int, host_count: int) -> HostArrivals:

@@ -1,13 +1,16 @@
 """Measure one trial: start the server and its clients, time them, and fetch their rows."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import pyarrow as pa
 
+from pqlab.errors import PqlabError
 from pqlab.records import Window
 from pqlab.store.format import Measurement
 from pqlab.study.recording import collect
 from pqlab.testbed.five_g import proof
+from pqlab.testbed.impairment.initial_window import InitialWindow
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Done, IdleJob, Ready, Started
@@ -16,7 +19,7 @@ from pqlab.tls.handshake_trial import ends
 from pqlab.tls.handshake_trial.credentials import Credentials
 from pqlab.tls.handshake_trial.workload import Load
 from pqlab.tls.jobs import Listening
-from pqlab.tls.schema import TABLES
+from pqlab.tls.schema import KEY_LOG, TABLES
 
 # Besides its warm-up, a client may wake its radio and fetch a ticket. The third is a margin.
 _MOST_SETUP_ATTEMPTS = 3
@@ -50,6 +53,7 @@ def measure_handshakes(
         credentials: Certificates for the load's signature.
         shaping: An impairment of the link. It does not apply to the warm-up.
     """
+    options = credentials.options
     with Crew() as crew:
         servers = _start_server(crew, lab, load, credentials)
         watchers = _watch_network_hosts(crew, lab)
@@ -59,6 +63,8 @@ def measure_handshakes(
         port = _await_port(servers, load)
         if shaping:
             shaping.prepare(crew, port)
+        # The window's route copies the one in force, so it comes after the shaper's and goes before it.
+        initial_window = InitialWindow(crew, lab, options.initcwnd) if options.sets_tcp_window else None
         clients = _warm_up_clients(crew, lab, load, credentials, port)
 
         # Everything else starts before the clients and stops after them, so that it covers their whole window.
@@ -68,12 +74,16 @@ def measure_handshakes(
         _open_windows([*watchers, *servers])
         windows = _run_clients(clients, load)
         windows |= _close_windows([*servers, *watchers], load.timeout_s)
+        if initial_window:
+            initial_window.restore()
         link_tables = shaping.stop() if shaping else {}
         timers.stop()
 
-        measurement = collect(lab, windows, TABLES, ends_jobs=True)
+        measurement = _with_key_log_apart(collect(lab, windows, {**TABLES, **KEY_LOG}, ends_jobs=True))
         measurement.tables.update(timers.fetch())
     measurement.tables.update(link_tables)
+    if options.initcwnd:
+        _require_window(lab, measurement.tables["connections"], options.initcwnd)
     if lab.network:
         least_bytes = proof.least_bytes(load.kem, load.signature)
         proof.require_crossing(lab.network, measurement.tables, least_bytes, lab.server_address)
@@ -137,6 +147,27 @@ def _close_windows(jobs: list[Job], timeout_s: float) -> dict[Job, Window]:
     for job in jobs:
         job.send("stop")
     return {job: job.expect(Done, timeout_s) for job in jobs}
+
+
+def _with_key_log_apart(measurement: Measurement) -> Measurement:
+    """Take the clients' secrets out of the tables, which users share."""
+    tables = dict(measurement.tables)
+    secrets = tables.pop("key_log", None)
+    if secrets is None:
+        return measurement
+    return replace(measurement, tables=tables, key_log=secrets["line"].to_pylist())
+
+
+def _require_window(lab: Lab, connections: pa.Table, wanted_packets: int) -> None:
+    """Refuse a trial whose connections began with another window, since its label would be wrong."""
+    # TCP begins with one segment if it had to repeat its SYN-ACK, whatever the route says.
+    windows = set(connections["initial_window_packets"].to_pylist()) - {None, 1}
+    other_windows = windows - {wanted_packets}
+    if other_windows:
+        raise PqlabError(
+            f"{lab.server.name}: connections began with a window of {max(other_windows)} packets, not "
+            f"{wanted_packets}, so this trial is not saved. Check for NAT, or a second route between the hosts."
+        )
 
 
 def _longest_window_s(load: Load, client_hosts: int) -> float:

@@ -15,8 +15,8 @@ from pqlab.tls.handshake_trial.credentials import Credentials, issue_credentials
 from pqlab.tls.handshake_trial.measuring import measure_handshakes
 from pqlab.tls.handshake_trial.timeouts import HandshakeCost
 from pqlab.tls.handshake_trial.workload import Load
-from pqlab.tls.options import TlsOptions
-from pqlab.tls.rig import Rig
+from pqlab.tls.options import SMALLEST_QUIC_MTU, TlsOptions
+from pqlab.tls.rig import NO_ANSWER, Rig
 
 _SHORTEST_TIMEOUT_S = 5.0
 _HANDSHAKES_PER_TRY = 2  # One warms up, and one is timed.
@@ -141,7 +141,7 @@ def try_suite(
     attempts = measurement.tables["attempts"]
     for attempt in attempts.to_pylist():
         if attempt["outcome"] != "ok":
-            raise _failure(lab, load, attempt)
+            raise _failure(lab, load, credentials.options, attempt)
     cpu_s = {host: window.work_cpu_ns / 1e9 for host, window in measurement.windows.items()}
     return HandshakeCost(
         loop_s=float(pc.mean(attempts["elapsed_ms"]).as_py()) / 1e3,
@@ -155,13 +155,13 @@ def signs_slowly(signature: str) -> bool:
     return algorithms.find(signature, "signature").family == "hash"
 
 
-def _failure(lab: Lab, load: Load, attempt: dict[str, Any]) -> PqlabError:
+def _failure(lab: Lab, load: Load, options: TlsOptions, attempt: dict[str, Any]) -> PqlabError:
     if load.rig.users_server:
         server = f"your server at {load.rig.users_server.address}"
     else:
         server = f"{lab.server.name} at {lab.server_address}"
-    remedy = load.rig.remedy(attempt["outcome"]) or _remedy_for_path(lab, attempt)
-    has_stalled = attempt["outcome"] == "timeout" and attempt["connect_ms"] is not None
+    remedy = load.rig.remedy(attempt["outcome"]) or _remedy_for_path(lab, options, attempt)
+    has_stalled = attempt["outcome"] == "timeout" and (options.is_quic or attempt["connect_ms"] is not None)
     if has_stalled and signs_slowly(load.signature):
         remedy = f"{load.signature} can take seconds to sign, so first raise `timeout_s`. Otherwise: {remedy}"
     return PqlabError(
@@ -170,8 +170,12 @@ def _failure(lab: Lab, load: Load, attempt: dict[str, Any]) -> PqlabError:
     )
 
 
-def _remedy_for_path(lab: Lab, attempt: dict[str, Any]) -> str:
-    if attempt["connect_ms"] is None:
+def _remedy_for_path(lab: Lab, options: TlsOptions, attempt: dict[str, Any]) -> str:
+    if attempt["outcome"] == "timeout" and attempt["payload_bytes_sent"] is not None:
+        return "The handshake was done, but its data was not. Raise `timeout_s`, or send fewer bytes."
+    if options.is_quic and attempt["outcome"] in NO_ANSWER:
+        return f"QUIC needs UDP, in packets of {SMALLEST_QUIC_MTU:,} bytes. {_remedy_for_no_connection(lab)}"
+    if attempt["connect_ms"] is None and not options.is_quic:
         return _remedy_for_no_connection(lab)
     if attempt["outcome"] == "timeout":
         tunnel = lab.tunnels.get(lab.server.name)

@@ -45,6 +45,8 @@ class Load:
     """With these, `concurrency` is the most attempts under way at once, and `attempts` counts them all."""
     times_forwarding: bool = False
     """On a 5G path, also measure how long the packets spend in each of its programs."""
+    key_log: bool = False
+    """Whether the clients keep the secrets of their connections."""
     implementation: Implementation = "best"
     """Which code the agents at both ends run."""
     rig: Rig = field(default_factory=Rig)

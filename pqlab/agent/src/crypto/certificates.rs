@@ -19,6 +19,7 @@ use x509_cert::time::Validity;
 use x509_cert::{Certificate, TbsCertificate, Version};
 
 use super::signature::{self, KeyPair};
+use super::transparency::{self, Log};
 use crate::algorithms::Signature;
 use crate::events::Event;
 
@@ -32,8 +33,13 @@ pub struct Job {
     signature: String,
     /// Of the root and any intermediates, if it is not `signature`.
     ca_signature: Option<String>,
+    /// Of the root, if it is not `ca_signature`.
+    root_signature: Option<String>,
     #[serde(default)]
     intermediates: u8,
+    /// How many transparency logs put a timestamp into the server's certificate. They sign with `ca_signature`.
+    #[serde(default)]
+    timestamps: u8,
     server_name: String,
     /// Given for mutual TLS.
     client_name: Option<String>,
@@ -48,6 +54,8 @@ struct Issued {
     client_certificate_pem: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     client_key_pem: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_keys_pem: Option<String>,
 }
 
 impl Event for Issued {
@@ -58,18 +66,25 @@ impl Event for Issued {
 pub fn run(job: Job) -> Result<()> {
     let entry = Signature::named(&job.signature)?;
     let ca_signature = job.ca_signature.as_ref().unwrap_or(&job.signature);
-    let mut authority = Authority::root(Signature::named(ca_signature)?)?;
+    let root_signature = job.root_signature.as_ref().unwrap_or(ca_signature);
+    let ca_entry = Signature::named(ca_signature)?;
+    let mut authority = Authority::root(Signature::named(root_signature)?)?;
     for number in 1..=job.intermediates {
-        authority = authority.intermediate(&format!("{CA_NAME} {number}"))?;
+        authority = authority.intermediate(&format!("{CA_NAME} {number}"), ca_entry)?;
     }
-    let server = authority.issue(entry, &job.server_name, ALWAYS)?;
+    let logs: Vec<Log> = (0..job.timestamps).map(|_| Log::new(ca_entry)).collect::<Result<_>>()?;
+    let server = authority.issue_with_timestamps(entry, &job.server_name, ALWAYS, &logs)?;
     let mut issued = Issued {
         ca_pem: authority.root_pem.clone(),
         certificate_pem: server.chain_pem,
         key_pem: server.key_pem,
         client_certificate_pem: None,
         client_key_pem: None,
+        log_keys_pem: None,
     };
+    if !logs.is_empty() {
+        issued.log_keys_pem = Some(keys_pem(&logs)?);
+    }
     if let Some(name) = &job.client_name {
         let client = authority.issue(entry, name, ALWAYS)?;
         issued.client_certificate_pem = Some(client.chain_pem);
@@ -77,6 +92,15 @@ pub fn run(job: Job) -> Result<()> {
     }
     issued.emit();
     Ok(())
+}
+
+/// The logs' public keys.
+pub fn keys_pem(logs: &[Log]) -> Result<String> {
+    logs.iter().map(|log| to_pem("PUBLIC KEY", &log.public_spki)).collect()
+}
+
+fn to_pem(label: &str, der: &[u8]) -> Result<String> {
+    Ok(pem::encode_string(label, LineEnding::LF, der).map_err(x509_cert::der::Error::from)?)
 }
 
 /// A CA: the root, or an intermediate under it.
@@ -87,6 +111,7 @@ pub struct Authority {
     name: String,
     entry: &'static Signature,
     key: Arc<dyn SigningKey>,
+    public_spki: Vec<u8>,
     last_serial: u32,
 }
 
@@ -100,14 +125,14 @@ impl Authority {
     pub fn root(entry: &'static Signature) -> Result<Self> {
         let pair = signature::generate(entry)?;
         let mut root = Self::with_key(entry, CA_NAME, &pair)?;
-        root.root_pem = root.certify(CA_NAME, &pair, ca_extension()?, ALWAYS)?;
+        root.root_pem = root.certify_ca(CA_NAME, &pair)?;
         Ok(root)
     }
 
-    pub fn intermediate(mut self, name: &str) -> Result<Self> {
-        let pair = signature::generate(self.entry)?;
-        let certificate_pem = self.certify(name, &pair, ca_extension()?, ALWAYS)?;
-        let mut intermediate = Self::with_key(self.entry, name, &pair)?;
+    pub fn intermediate(mut self, name: &str, entry: &'static Signature) -> Result<Self> {
+        let pair = signature::generate(entry)?;
+        let certificate_pem = self.certify_ca(name, &pair)?;
+        let mut intermediate = Self::with_key(entry, name, &pair)?;
         intermediate.intermediates_pem = certificate_pem + &self.intermediates_pem;
         intermediate.root_pem = self.root_pem;
         Ok(intermediate)
@@ -115,12 +140,26 @@ impl Authority {
 
     /// A new key and its certificate, good for a client as for a server. `name` is a DNS name.
     pub fn issue(&mut self, entry: &Signature, name: &str, valid_s: Range<u64>) -> Result<Identity> {
+        self.issue_with_timestamps(entry, name, valid_s, &[])
+    }
+
+    /// As `issue`, with a transparency timestamp from each of the `logs`.
+    pub fn issue_with_timestamps(
+        &mut self,
+        entry: &Signature,
+        name: &str,
+        valid_s: Range<u64>,
+        logs: &[Log],
+    ) -> Result<Identity> {
         let pair = signature::generate(entry)?;
-        let leaf_pem = self.certify(name, &pair, name_extension(name)?, valid_s)?;
-        let key_pem = pem::encode_string("PRIVATE KEY", LineEnding::LF, &pair.private_pkcs8);
+        let mut leaf = self.draft(name, &pair, name_extension(name)?, valid_s)?;
+        if !logs.is_empty() {
+            let timestamps = transparency::extension(logs, &leaf, &self.public_spki)?;
+            leaf.extensions.get_or_insert_default().push(timestamps);
+        }
         Ok(Identity {
-            chain_pem: leaf_pem + &self.intermediates_pem,
-            key_pem: key_pem.map_err(x509_cert::der::Error::from)?,
+            chain_pem: self.sign(leaf)? + &self.intermediates_pem,
+            key_pem: to_pem("PRIVATE KEY", &pair.private_pkcs8)?,
         })
     }
 
@@ -133,26 +172,32 @@ impl Authority {
             name: name.into(),
             entry,
             key,
+            public_spki: pair.public_spki.clone(),
             last_serial: 0,
         })
     }
 
-    /// Signs a certificate for `subject`, and returns it as PEM.
-    fn certify(
+    fn certify_ca(&mut self, name: &str, subject: &KeyPair) -> Result<String> {
+        let draft = self.draft(name, subject, ca_extension()?, ALWAYS)?;
+        self.sign(draft)
+    }
+
+    /// Makes a certificate for `subject` that lacks only this CA's signature.
+    fn draft(
         &mut self,
         name: &str,
         subject: &KeyPair,
         extension: Extension,
         valid_s: Range<u64>,
-    ) -> Result<String> {
+    ) -> Result<TbsCertificate> {
         let identifier =
             Any::new(Tag::Sequence, signature::verifier(self.entry)?.signature_alg_id().as_ref())?;
         let algorithm = AlgorithmIdentifierOwned::from_der(&identifier.to_der()?)?;
         self.last_serial += 1;
-        let tbs_certificate = TbsCertificate {
+        Ok(TbsCertificate {
             version: Version::V3,
             serial_number: self.last_serial.into(),
-            signature: algorithm.clone(),
+            signature: algorithm,
             issuer: format!("CN={}", self.name).parse()?,
             validity: Validity {
                 not_before: UtcTime::from_unix_duration(Duration::from_secs(valid_s.start))?.into(),
@@ -163,12 +208,17 @@ impl Authority {
             issuer_unique_id: None,
             subject_unique_id: None,
             extensions: Some(vec![extension]),
-        };
+        })
+    }
+
+    /// Signs a draft, and returns the certificate as PEM.
+    fn sign(&self, tbs_certificate: TbsCertificate) -> Result<String> {
         let signer = self.key.choose_scheme(&[self.entry.codepoint.into()]);
         let signer = signer.context("the CA's key cannot sign")?;
         let signed = signer.sign(&tbs_certificate.to_der()?)?;
         let signature = BitString::from_bytes(&signed)?;
-        let certificate = Certificate { tbs_certificate, signature_algorithm: algorithm, signature };
+        let signature_algorithm = tbs_certificate.signature.clone();
+        let certificate = Certificate { tbs_certificate, signature_algorithm, signature };
         Ok(certificate.to_pem(LineEnding::LF)?)
     }
 }

@@ -15,19 +15,26 @@ use rustls::{SupportedCipherSuite, Tls13CipherSuite};
 use sha2::{Digest, Sha256};
 
 use super::libraries::cpu;
+use super::record_tap::Tapped;
 use crate::implementation::Implementation;
 
 pub const NAME: &str = "TLS_AES_128_GCM_SHA256";
 
 const DIGEST_BYTES: usize = 32;
 
-static WITH_SHA2_CRATE: LazyLock<Tls13CipherSuite> = LazyLock::new(|| {
+static WITH_AWS_LC: LazyLock<Tls13CipherSuite> = LazyLock::new(|| {
     let original = FROM_AWS_LC.tls13().expect("it is a suite of TLS 1.3");
     Tls13CipherSuite {
-        common: CipherSuiteCommon { hash_provider: &Sha2Crate, ..original.common },
-        hkdf_provider: &HkdfUsingHmac(&Sha2Crate),
+        common: CipherSuiteCommon { ..original.common },
+        aead_alg: Box::leak(Box::new(Tapped(original.aead_alg))),
         ..*original
     }
+});
+
+static WITH_SHA2_CRATE: LazyLock<Tls13CipherSuite> = LazyLock::new(|| Tls13CipherSuite {
+    common: CipherSuiteCommon { hash_provider: &Sha2Crate, ..WITH_AWS_LC.common },
+    hkdf_provider: &HkdfUsingHmac(&Sha2Crate),
+    ..*WITH_AWS_LC
 });
 
 pub fn selected() -> SupportedCipherSuite {
@@ -35,7 +42,7 @@ pub fn selected() -> SupportedCipherSuite {
     if Implementation::selected() == Implementation::Best && cpu::has_sha256() {
         SupportedCipherSuite::Tls13(&WITH_SHA2_CRATE)
     } else {
-        FROM_AWS_LC
+        SupportedCipherSuite::Tls13(&WITH_AWS_LC)
     }
 }
 

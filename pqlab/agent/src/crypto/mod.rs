@@ -5,9 +5,13 @@ pub mod cipher_suite;
 mod hybrid;
 pub mod kem;
 pub mod libraries;
+pub mod messages;
+mod record_tap;
+mod server_verifier;
 pub mod signature;
 pub mod timed;
 pub mod tls;
+mod transparency;
 
 /// A KEM's or a signature's keys, in the algorithm's own encoding.
 pub struct RawKeyPair {

@@ -10,6 +10,7 @@ use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerifica
 use rustls::sign::{Signer, SigningKey};
 use rustls::{Error, NamedGroup, SignatureAlgorithm, SignatureScheme};
 
+use crate::algorithms::KeyExchange;
 use crate::clock;
 
 #[derive(Clone, Copy, Default)]
@@ -18,14 +19,25 @@ pub struct Spent {
     pub sign_ns: i64,
     pub verify_ns: i64,
     pub preempted_ns: i64,
+    /// How many signatures were found valid.
+    pub signatures_verified: u32,
 }
 
 thread_local! {
     static SPENT: Cell<Spent> = Cell::default();
+    static COMPLETED_GROUP: Cell<Option<NamedGroup>> = const { Cell::new(None) };
 }
 
 pub fn reset() {
     SPENT.take();
+    COMPLETED_GROUP.take();
+}
+
+/// The catalogue's name for the key exchange that has given this thread a secret since `reset`.
+///
+/// quinn does not say which one a connection used.
+pub fn completed_key_exchange() -> Option<&'static str> {
+    KeyExchange::name_of(COMPLETED_GROUP.get()?.into())
 }
 
 /// What this thread has spent since `reset`.
@@ -65,7 +77,10 @@ impl SupportedKxGroup for Timed<&'static dyn SupportedKxGroup> {
     }
 
     fn start_and_complete(&self, client_share: &[u8]) -> Result<CompletedKeyExchange, Error> {
-        charge(|spent| &mut spent.key_exchange_ns, || self.0.start_and_complete(client_share))
+        let completed =
+            charge(|spent| &mut spent.key_exchange_ns, || self.0.start_and_complete(client_share))?;
+        COMPLETED_GROUP.set(Some(completed.group));
+        Ok(completed)
     }
 
     fn name(&self) -> NamedGroup {
@@ -76,7 +91,10 @@ impl SupportedKxGroup for Timed<&'static dyn SupportedKxGroup> {
 // A hybrid's classical half is not offered by itself, since a suite has one group.
 impl ActiveKeyExchange for Timed<Box<dyn ActiveKeyExchange>> {
     fn complete(self: Box<Self>, server_share: &[u8]) -> Result<SharedSecret, Error> {
-        charge(|spent| &mut spent.key_exchange_ns, || self.0.complete(server_share))
+        let group = self.0.group();
+        let secret = charge(|spent| &mut spent.key_exchange_ns, || self.0.complete(server_share))?;
+        COMPLETED_GROUP.set(Some(group));
+        Ok(secret)
     }
 
     fn pub_key(&self) -> &[u8] {
@@ -110,7 +128,11 @@ impl Signer for Timed<Box<dyn Signer>> {
 
 impl SignatureVerificationAlgorithm for Timed<&'static dyn SignatureVerificationAlgorithm> {
     fn verify_signature(&self, key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
-        charge(|spent| &mut spent.verify_ns, || self.0.verify_signature(key, message, signature))
+        charge(|spent| &mut spent.verify_ns, || self.0.verify_signature(key, message, signature))?;
+        let mut spent = SPENT.get();
+        spent.signatures_verified += 1;
+        SPENT.set(spent);
+        Ok(())
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {

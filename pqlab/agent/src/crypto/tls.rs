@@ -1,30 +1,28 @@
 //! rustls configurations for one suite, in TLS 1.3 only. Nothing is resumed or compressed unless asked for.
 
 use std::cell::Cell;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::client::{KeyShareSelection, KeyShareSelector, Resumption, WebPkiServerVerifier};
 use rustls::compress::{self, CertCompressor, CertDecompressor, DecompressionFailed};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::crypto::{CryptoProvider, SupportedKxGroup, WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
 use rustls::server::{NoServerSessionStorage, ServerSessionMemoryCache, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::time_provider::TimeProvider;
 use rustls::version::TLS13;
-use rustls::{
-    CertificateCompressionAlgorithm, ClientConfig, CommonState, DigitallySignedStruct, Error, RootCertStore,
-    ServerConfig, SignatureScheme,
-};
+use rustls::{CertificateCompressionAlgorithm, ClientConfig, CommonState, RootCertStore, ServerConfig};
 use serde::{Deserialize, Serialize};
 
+use super::server_verifier::RecordingVerifier;
+pub use super::server_verifier::take_verified_signature;
 use super::timed::{self, Timed};
+use super::transparency::TrustedLogs;
 use super::{cipher_suite, kem, signature};
-use crate::algorithms::{KeyExchange, SIGNATURES, Signature, SignatureEngine};
+use crate::algorithms::{KeyExchange, SIGNATURES, Signature};
 use crate::clock;
 
 /// A client holds two tickets at a time, and there may be 4,000 clients.
@@ -32,7 +30,6 @@ const MOST_SESSIONS: usize = 16_384;
 const MOST_SESSIONS_PER_CLIENT: usize = 32;
 
 thread_local! {
-    static VERIFIED_SIGNATURE: Cell<Option<&'static str>> = const { Cell::new(None) };
     static DECOMPRESSED: Cell<Option<Compression>> = const { Cell::new(None) };
 }
 
@@ -45,6 +42,8 @@ pub struct Settings {
     pub signature: String,
     /// The CAs' signature, if it is not `signature`.
     pub ca_signature: Option<String>,
+    /// The root's signature, if it is not that of the other CAs.
+    pub root_signature: Option<String>,
     /// For a server that is not ours, whose chain may be signed in any way that the agent can verify.
     #[serde(default)]
     pub any_ca_signature: bool,
@@ -55,6 +54,11 @@ pub struct Settings {
     pub compression: Option<Compression>,
     #[serde(default)]
     pub resumption: bool,
+    /// A client's first key share is of a group that the server lacks.
+    #[serde(default)]
+    pub hello_retry: bool,
+    /// The transparency logs whose timestamps a client wants in the server's certificate. They sign as the CAs do.
+    pub log_keys_pem: Option<String>,
 }
 
 /// Certificate compression (RFC 8879).
@@ -70,11 +74,6 @@ pub fn negotiated_kem(connection: &CommonState) -> Option<&'static str> {
     KeyExchange::name_of(connection.negotiated_key_exchange_group()?.name().into())
 }
 
-/// The signature with which a server last proved itself to this thread; rustls does not say.
-pub fn take_verified_signature() -> Option<&'static str> {
-    VERIFIED_SIGNATURE.take()
-}
-
 /// The compression in which a server's certificates last reached this thread.
 pub fn take_compression() -> Option<Compression> {
     DECOMPRESSED.take()
@@ -82,10 +81,15 @@ pub fn take_compression() -> Option<Compression> {
 
 impl Settings {
     pub fn client_config(&self) -> Result<ClientConfig> {
-        let provider = self.provider()?;
+        let mut provider = self.provider()?;
+        if self.hello_retry {
+            provider.kx_groups.insert(0, timed_group(self.declined_kem())?);
+        }
+        let provider = Arc::new(provider);
         let roots = self.roots()?.context("a client needs the CA's certificate")?;
         let webpki = WebPkiServerVerifier::builder_with_provider(roots, provider.clone()).build()?;
-        let verifier = RecordingVerifier { webpki, expected: Signature::named(&self.signature)? };
+        let expected = Signature::named(&self.signature)?;
+        let verifier = RecordingVerifier { webpki, expected, logs: self.trusted_logs()? };
         let builder = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&TLS13])?
             .dangerous()
@@ -98,6 +102,7 @@ impl Settings {
         config.cert_decompressors = self.decompressors();
         config.resumption = self.ticket_store();
         config.time_provider = Arc::new(UtcClock);
+        config.kx_selector = &FirstGroupOnly;
         Ok(config)
     }
 
@@ -111,7 +116,7 @@ impl Settings {
     }
 
     pub fn server_config(&self) -> Result<ServerConfig> {
-        let provider = self.provider()?;
+        let provider = Arc::new(self.provider()?);
         let clients = match self.roots()? {
             Some(roots) => WebPkiClientVerifier::builder_with_provider(roots, provider.clone()).build()?,
             None => WebPkiClientVerifier::no_client_auth(),
@@ -170,17 +175,24 @@ impl Settings {
         }
     }
 
-    fn provider(&self) -> Result<Arc<CryptoProvider>> {
-        let signature_verification_algorithms = self.verifiers()?;
-        let entry = KeyExchange::named(&self.kem)?;
-        ensure!(entry.codepoint.is_some(), "TLS cannot carry {}: no key share holds its key", entry.name);
-        let group = kem::group(entry)?;
-        Ok(Arc::new(CryptoProvider {
+    fn provider(&self) -> Result<CryptoProvider> {
+        Ok(CryptoProvider {
+            signature_verification_algorithms: self.verifiers()?,
             cipher_suites: vec![cipher_suite::selected()],
-            kx_groups: vec![Box::leak(Box::new(Timed(group)))],
-            signature_verification_algorithms,
+            kx_groups: vec![timed_group(&self.kem)?],
             ..aws_lc_rs::default_provider()
-        }))
+        })
+    }
+
+    /// The first key share under `hello_retry`: that of a client which guesses a classical server.
+    fn declined_kem(&self) -> &'static str {
+        if self.kem == "X25519" { "P-256" } else { "X25519" }
+    }
+
+    fn trusted_logs(&self) -> Result<Option<TrustedLogs>> {
+        let Some(pem) = &self.log_keys_pem else { return Ok(None) };
+        let name = self.ca_signature.as_ref().unwrap_or(&self.signature);
+        TrustedLogs::new(pem, Signature::named(name)?).map(Some)
     }
 
     /// The signature verifiers, each timed.
@@ -188,10 +200,12 @@ impl Settings {
     /// `mapping` holds the schemes that are offered to the peer, and `all` those that a certificate may use.
     fn verifiers(&self) -> Result<WebPkiSupportedAlgorithms> {
         let mut offered = vec![Signature::named(&self.signature)?];
-        if let Some(name) = &self.ca_signature {
-            offered.push(Signature::named(name)?);
+        for name in self.ca_signature.iter().chain(&self.root_signature) {
+            let entry = Signature::named(name)?;
+            if offered.iter().all(|earlier| earlier.codepoint != entry.codepoint) {
+                offered.push(entry);
+            }
         }
-        offered.dedup_by_key(|entry| entry.codepoint);
         let mut all = Vec::new();
         let mut mapping = Vec::new();
         for entry in offered {
@@ -207,6 +221,23 @@ impl Settings {
             all.extend(classical.iter().copied().map(timed::verifier));
         }
         Ok(WebPkiSupportedAlgorithms { all: all.leak(), mapping: mapping.leak() })
+    }
+}
+
+/// A key exchange under the stopwatch. It is leaked, because rustls needs `'static`; a job makes only a few.
+fn timed_group(kem: &str) -> Result<&'static dyn SupportedKxGroup> {
+    let entry = KeyExchange::named(kem)?;
+    ensure!(entry.codepoint.is_some(), "TLS cannot carry {}: no key share holds its key", entry.name);
+    Ok(Box::leak(Box::new(Timed(kem::group(entry)?))))
+}
+
+/// Sends one key share, whichever group the server chose last time. rustls would avoid every retry but the first.
+#[derive(Debug)]
+struct FirstGroupOnly;
+
+impl KeyShareSelector for FirstGroupOnly {
+    fn select_key_shares(&self, _: Option<usize>, _: &[&'static dyn SupportedKxGroup]) -> KeyShareSelection {
+        KeyShareSelection::new().with(0)
     }
 }
 
@@ -239,64 +270,5 @@ impl CertDecompressor for Compression {
 
     fn algorithm(&self) -> CertificateCompressionAlgorithm {
         self.decompressor().algorithm()
-    }
-}
-
-/// rustls's own verifier, unchanged, with a note of which signature it accepted.
-struct RecordingVerifier {
-    webpki: Arc<WebPkiServerVerifier>,
-    expected: &'static Signature,
-}
-
-impl fmt::Debug for RecordingVerifier {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.webpki.fmt(formatter)
-    }
-}
-
-impl ServerCertVerifier for RecordingVerifier {
-    fn verify_server_cert(
-        &self,
-        leaf: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        self.webpki.verify_server_cert(leaf, intermediates, name, ocsp, now)
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        _: &[u8],
-        _: &CertificateDer<'_>,
-        _: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        Err(Error::General("TLS 1.2 is not offered".into()))
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        leaf: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        let valid = self.webpki.verify_tls13_signature(message, leaf, signed)?;
-        let is_expected_scheme = u16::from(signed.scheme) == self.expected.codepoint;
-        // RSA's codepoint is the same for every size of key, so a row would give another size the wrong name.
-        if let SignatureEngine::Rsa(size) = self.expected.engine
-            && is_expected_scheme
-            && signed.signature().len() != size.len()
-        {
-            let bits = 8 * signed.signature().len();
-            let expected_bits = 8 * size.len();
-            return Err(Error::General(format!("the server's RSA key has {bits} bits, not {expected_bits}")));
-        }
-        VERIFIED_SIGNATURE.set(Signature::name_of(signed.scheme.into(), signed.signature().len()));
-        Ok(valid)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.webpki.supported_verify_schemes()
     }
 }

@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::data::{Delivery, Payload, Transfer};
 use super::failure::{Failure, Outcome};
 use super::phases::Phases;
+use super::quic::Datagrams;
 use super::tcp_info::TcpInfo;
 use super::wire::Traffic;
 use crate::clock;
+use crate::crypto::messages::{self, Messages};
 use crate::crypto::tls;
 use crate::events::Event;
 
@@ -22,6 +25,11 @@ pub struct Row {
     pub traffic: Traffic,
     pub tcp: TcpInfo,
     pub phases: Phases,
+    pub payload: Payload,
+    pub datagrams: Datagrams,
+    pub delivery: Delivery,
+    /// These are no columns. They are added up in the table `messages`.
+    pub messages: Option<Messages>,
 }
 
 /// An agent that was started for one attempt reports its row to the agent that started it.
@@ -32,7 +40,7 @@ impl Event for Row {
 #[derive(Default, Deserialize, Serialize)]
 pub struct Attempt {
     pub client: usize,
-    /// Before the TCP connect, or before the start of a process; under open-loop load, when that was due.
+    /// Before the TCP connect or the first QUIC packet, or before the start of a process; under open-loop load, when that was due.
     pub start_ns: i64,
     pub connect_ms: Option<f64>,
     /// From `start_ns` until the server is verified and the client's Finished is ready.
@@ -53,6 +61,8 @@ pub struct Attempt {
     pub awaited_ms: Option<f64>,
     /// From the SYN to the SYN-ACK by the kernel's clock. Unlike `connect_ms`, it holds no wait for a core.
     pub connect_rtt_ms: Option<f64>,
+    /// Whether the server declined the first key share with a HelloRetryRequest, and accepted the second.
+    pub hello_retried: Option<bool>,
 }
 
 /// When an attempt really began, and when it must be over.
@@ -79,10 +89,26 @@ impl Row {
         (row, Begun { at_ns, deadline_ns: clock::ns_after(start_ns, timeout) })
     }
 
-    /// Fills in the outcome. A failed attempt has no latency.
+    /// Takes over what this thread has noted of its handshake, and returns that handshake's messages.
+    pub fn note_negotiated(&mut self) -> Messages {
+        let messages = messages::take();
+        self.attempt.negotiated_signature = tls::take_verified_signature().map(Into::into);
+        self.attempt.negotiated_compression = tls::take_compression();
+        self.attempt.hello_retried = Some(messages.had_retry());
+        self.messages = Some(messages);
+        messages
+    }
+
+    pub fn note_transfer(&mut self, transfer: &Transfer) {
+        self.payload = transfer.payload();
+        self.delivery = transfer.delivery(self.attempt.start_ns);
+    }
+
+    /// Fills in the outcome. A failed attempt has no latency, and no time to its last byte.
     pub fn ended(mut self, result: Result<(), Failure>) -> Self {
         if result.is_err() {
             self.attempt.latency_ms = None;
+            self.delivery = Delivery::default();
         }
         self.outcome = result.into();
         self
@@ -90,7 +116,8 @@ impl Row {
 
     /// The csv crate cannot write nested structs, but flattens a tuple of them.
     pub fn columns(&self) -> impl Serialize {
-        (&self.attempt, &self.outcome, &self.traffic, &self.tcp, &self.phases)
+        let Self { attempt, outcome, traffic, tcp, phases, payload, datagrams, delivery, .. } = self;
+        (attempt, outcome, traffic, tcp, phases, payload, datagrams, delivery)
     }
 }
 

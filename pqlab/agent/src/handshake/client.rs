@@ -1,18 +1,26 @@
 //! The `dial` job: looping clients, or arrivals at a set rate. Each attempt is a row.
 
-use std::net::IpAddr;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Barrier, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rustls::ClientConfig;
 use serde::Deserialize;
+use socket2::{Domain, Socket, Type};
 
 use super::arrivals::{Arrivals, Schedule};
 use super::attempt::{Dialler, Row};
-use super::own_client::OwnClient;
+use super::data::Exchange;
+use super::key_log::KeyLog;
+use super::message_totals::MessageTotals;
+use super::quic::client::QuicClient;
 use super::spawned_client::{ClientProgram, Launcher};
+use super::tcp_client::TcpClient;
 use super::wire::Writing;
+use super::{Transport, stamped};
 use crate::clock::{self, Seconds};
 use crate::control::Control;
 use crate::crypto::tls;
@@ -35,6 +43,12 @@ pub struct Job {
     /// No IP packet of the handshake is larger, in either direction.
     pub(super) mtu: Option<u32>,
     pub(super) tls: tls::Settings,
+    #[serde(default)]
+    transport: Transport,
+    pub(super) exchange: Option<Exchange>,
+    /// Keep the secrets of every connection, those of the warm-up too.
+    #[serde(default)]
+    key_log: bool,
     #[serde(default)]
     pub(super) writing: Writing,
     pub(super) congestion_control: Option<String>,
@@ -65,10 +79,25 @@ pub struct Job {
     recording: Recording,
 }
 
+impl Job {
+    /// Opens a socket that will leave from the job's address and interface.
+    pub(super) fn open_socket(&self, kind: Type) -> io::Result<Socket> {
+        let domain = if self.address.is_ipv4() { Domain::IPV4 } else { Domain::IPV6 };
+        let socket = Socket::new(domain, kind, None)?;
+        stamped::enable(&socket)?;
+        super::choose_interface(&socket, self.interface.as_deref())?;
+        if let Some(source) = self.source {
+            socket.bind(&SocketAddr::new(source, 0).into())?;
+        }
+        Ok(socket)
+    }
+}
+
 /// What the clients' threads share.
 struct Load {
-    job: Job,
+    job: Arc<Job>,
     rows: Spool,
+    message_totals: Mutex<MessageTotals>,
     schedule: Option<Mutex<Schedule>>,
     started_ns: OnceLock<i64>,
     /// Every client and the main thread wait at each of these in turn.
@@ -78,12 +107,21 @@ struct Load {
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
+    let job = Arc::new(job);
+    if job.exchange.is_some() {
+        Exchange::prepare();
+    }
     if job.once {
         return attempt_once(&job);
     }
     super::allow_many_sockets();
     let recorder = Recorder::begin(&job.recording)?.delegating(job.program.is_some());
-    let mut diallers = diallers(&job)?;
+    let mut key_log = None;
+    if job.key_log {
+        key_log = Some(Arc::new(KeyLog::create(&job.recording.folder)?));
+    }
+    let messages = Spool::create("messages", &job.recording.folder)?;
+    let mut diallers = diallers(&job, key_log.clone())?;
     let mut first_attempts = None;
     if job.wakes_radio {
         first_attempts = Some(wake_radio(&mut *diallers[0], &job.recording)?);
@@ -91,6 +129,7 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     let until_s = job.min_duration_s.0.as_secs_f64();
     let load = Arc::new(Load {
         rows: Spool::create("attempts", &job.recording.folder)?,
+        message_totals: Mutex::default(),
         schedule: job.arrivals.map(|arrivals| Schedule::new(arrivals, job.attempts, until_s).into()),
         started_ns: OnceLock::new(),
         warmed_up: Barrier::new(job.clients + 1),
@@ -110,12 +149,15 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     let window = recorder.open_window();
     load.started.wait();
     load.finished.wait();
-    let tables: Vec<_> = first_attempts.iter().chain([&load.rows]).collect();
+    load.message_totals.lock().expect("panics abort").write_to(&messages);
+    let mut tables = vec![&load.rows, &messages];
+    tables.extend(&first_attempts);
+    tables.extend(key_log.as_ref().map(|key_log| &key_log.rows));
     recorder.finish(window, &tables, control)
 }
 
-fn attempt_once(job: &Job) -> Result<()> {
-    let mut client = OwnClient::new(job, &job.tls.client_config()?, 0)?;
+fn attempt_once(job: &Arc<Job>) -> Result<()> {
+    let mut client = own_client(job, job.tls.client_config()?, 0)?;
     let report = |row: Row| row.emit();
     client.attempt(None, &report);
     client.settle(&report);
@@ -130,17 +172,29 @@ fn wake_radio(dialler: &mut dyn Dialler, recording: &Recording) -> Result<Spool>
     Ok(rows)
 }
 
-fn diallers(job: &Job) -> Result<Vec<Box<dyn Dialler + Send>>> {
+fn diallers(job: &Arc<Job>, key_log: Option<Arc<KeyLog>>) -> Result<Vec<Box<dyn Dialler + Send>>> {
     if let Some(program) = &job.program {
         let launcher = Arc::new(Launcher::new(program.clone(), job.port, job.timeout_s.0)?);
         return Ok((0..job.clients).map(|number| launcher.dialler(number)).collect());
     }
-    let config = job.tls.client_config()?;
-    let mut clients: Vec<Box<dyn Dialler + Send>> = Vec::new();
-    for number in 0..job.clients {
-        clients.push(Box::new(OwnClient::new(job, &config, number)?));
+    let mut config = job.tls.client_config()?;
+    if let Some(key_log) = key_log {
+        config.key_log = key_log;
     }
-    Ok(clients)
+    (0..job.clients).map(|number| own_client(job, config.clone(), number)).collect()
+}
+
+fn own_client(job: &Arc<Job>, mut config: ClientConfig, number: usize) -> Result<Box<dyn Dialler + Send>> {
+    // These are tried now, so that a name which the kernel refuses fails the job, and not each attempt.
+    let probe = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    super::choose_congestion_control(&probe, job.congestion_control.as_deref())?;
+    super::choose_interface(&probe, job.interface.as_deref())?;
+
+    config.resumption = job.tls.ticket_store();
+    Ok(match job.transport {
+        Transport::Tcp => Box::new(TcpClient::new(job.clone(), config, number)?),
+        Transport::Quic => Box::new(QuicClient::new(job.clone(), config, number)?),
+    })
 }
 
 impl Load {
@@ -148,7 +202,10 @@ impl Load {
         self.warm_up(dialler);
         self.warmed_up.wait();
         self.started.wait();
-        let keep = |row: Row| self.rows.push(row.columns());
+        let keep = |row: Row| {
+            self.rows.push(row.columns());
+            self.message_totals.lock().expect("panics abort").add(&row);
+        };
         match &self.schedule {
             Some(schedule) => self.follow_schedule(schedule, dialler, &keep),
             None => self.keep_looping(number, dialler, &keep),

@@ -21,6 +21,8 @@ pub enum FailureKind {
     Alert,
     BadCertificate,
     ProtocolError,
+    /// The request or the reply was not the one that should have come.
+    BadData,
 }
 
 pub struct Failure {

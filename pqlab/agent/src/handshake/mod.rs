@@ -3,14 +3,20 @@
 mod arrivals;
 mod attempt;
 pub mod client;
+mod connection;
+mod data;
 mod failure;
-mod own_client;
+mod key_log;
+mod message_totals;
 mod phases;
+mod quic;
 pub mod server;
 mod spawned_client;
 mod spawned_server;
 mod stamped;
+mod tcp_client;
 mod tcp_info;
+mod tcp_server;
 mod transcript;
 mod wire;
 
@@ -18,10 +24,19 @@ use std::io;
 use std::net::SocketAddr;
 
 use rustix::process::{Resource, getrlimit, setrlimit};
+use serde::Deserialize;
 use socket2::Socket;
 
 pub use tcp_info::TcpInfo;
 pub use wire::connection_id;
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Transport {
+    #[default]
+    Tcp,
+    Quic,
+}
 
 /// Sets the socket's TCP congestion control. With no `name`, the host's own choice stands.
 fn choose_congestion_control(socket: &Socket, name: Option<&str>) -> io::Result<()> {

@@ -14,24 +14,35 @@ pub struct Phases {
     verify_ms: Option<f64>,
     /// Bytes had arrived and were not yet read, or one of the three operations had no core.
     stalled_ms: Option<f64>,
+    /// Those of certificates and of timestamps, and the handshake's own.
+    signatures_verified: Option<u32>,
 }
 
 /// Adds up one end's waiting: a client's until it has verified the server, a server's until it has answered.
 #[derive(Default)]
 pub struct Timeline {
-    has_sent: bool,
+    /// A client's first step is to send, and a server's to read.
+    is_client: bool,
     lacks_a_stamp: bool,
     idle_since_ns: i64,
     /// This end had nothing to do, and the peer's bytes had not arrived.
     awaited_ns: i64,
     /// They had arrived, and were not yet read.
     unread_ns: i64,
-    hello_arrived_ns: Option<i64>,
+    /// The last bytes that a server has read, which may complete a ClientHello.
+    last_read: Option<Hello>,
     answer: Option<Answer>,
 }
 
-/// A server's time from the arrival of the ClientHello until its flight was ready.
 #[derive(Clone, Copy)]
+struct Hello {
+    /// `None` if the kernel did not say.
+    arrived_ns: Option<i64>,
+    read_ns: i64,
+}
+
+/// A server's time from the arrival of each ClientHello until its answer was ready. A retry makes two of them.
+#[derive(Clone, Copy, Default)]
 struct Answer {
     total_ns: i64,
     stalled_ns: i64,
@@ -40,34 +51,48 @@ struct Answer {
 impl Timeline {
     /// Notes that this end has processed all that it has read, and is about to send any output.
     pub fn note_idle(&mut self, has_output: bool) {
-        self.idle_since_ns = clock::monotonic_ns();
-        if !has_output || self.has_sent {
+        self.note_busy_until_now();
+        if !has_output {
             return;
         }
-        self.has_sent = true;
-        if let Some(arrived_ns) = self.hello_arrived_ns {
-            self.answer =
-                Some(Answer { total_ns: self.idle_since_ns - arrived_ns, stalled_ns: self.stalled_ns() });
+        match self.last_read.take() {
+            Some(hello) => self.note_answer(hello),
+            None => self.is_client |= self.answer.is_none(),
         }
+    }
+
+    /// Notes that this end has processed what it last read, and goes on to read more.
+    pub fn note_busy_until_now(&mut self) {
+        self.idle_since_ns = clock::monotonic_ns();
     }
 
     /// Splits the time since this end fell idle into waiting for the peer's bytes, and leaving them unread.
     pub fn note_read(&mut self, read: &Received) {
+        if !self.is_client {
+            self.last_read = Some(Hello { arrived_ns: read.arrived_ns, read_ns: read.read_ns });
+            return;
+        }
         let Some(arrived_ns) = read.arrived_ns else {
-            if self.answer.is_none() {
-                self.lacks_a_stamp = true;
-            }
+            self.lacks_a_stamp = true;
             return;
         };
-        if self.has_sent {
-            self.awaited_ns += (arrived_ns - self.idle_since_ns).max(0);
-            self.unread_ns += read.read_ns - arrived_ns.max(self.idle_since_ns);
-            self.idle_since_ns = read.read_ns;
-        } else {
-            // A ClientHello may have arrived long before its connection was accepted.
-            self.hello_arrived_ns = Some(arrived_ns);
-            self.unread_ns = read.read_ns - arrived_ns;
+        self.awaited_ns += (arrived_ns - self.idle_since_ns).max(0);
+        self.unread_ns += read.read_ns - arrived_ns.max(self.idle_since_ns);
+        self.idle_since_ns = read.read_ns;
+    }
+
+    fn note_answer(&mut self, hello: Hello) {
+        let mut answer = self.answer.unwrap_or_default();
+        match hello.arrived_ns {
+            Some(arrived_ns) => {
+                // A ClientHello may have arrived long before its connection was accepted.
+                self.unread_ns += hello.read_ns - arrived_ns;
+                answer.total_ns += self.idle_since_ns - arrived_ns;
+            }
+            None => self.lacks_a_stamp = true,
         }
+        answer.stalled_ns = self.stalled_ns();
+        self.answer = Some(answer);
     }
 
     pub fn awaited_ms(&self) -> Option<f64> {
@@ -89,6 +114,7 @@ impl Timeline {
             sign_ms: Some(clock::in_ms(spent.sign_ns)),
             verify_ms: Some(clock::in_ms(spent.verify_ns)),
             stalled_ms: self.if_stamped(stalled_ns),
+            signatures_verified: Some(spent.signatures_verified),
         }
     }
 

@@ -203,6 +203,7 @@ fn read_agent(said: &Transcript, begun: Begun, row: &mut Row) -> bool {
     theirs.client = ours.client;
     theirs.start_ns = ours.start_ns;
     theirs.lag_ms = ours.lag_ms;
+    reported.delivery.start_earlier(earlier_ms);
     *row = reported;
     true
 }

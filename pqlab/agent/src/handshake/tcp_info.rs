@@ -1,12 +1,14 @@
 //! What the kernel knows about a connection.
 
 use std::os::fd::AsRawFd;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 // Byte offsets in `struct tcp_info` (linux/tcp.h). The C library's copy of it ends too early.
 const SND_MSS: usize = 16;
 const RTT_US: usize = 68;
+const SND_CWND: usize = 80;
 const TOTAL_RETRANS: usize = 100;
 const SEGS_OUT: usize = 136;
 const SEGS_IN: usize = 140;
@@ -28,20 +30,39 @@ pub struct TcpInfo {
     mss_bytes: Option<u32>,
 }
 
+/// A connection's congestion window, in segments.
+pub fn congestion_window(socket: &impl AsRawFd) -> Option<u32> {
+    field_at(ask_kernel(socket, &mut [0; SND_CWND + 4]), SND_CWND)
+}
+
+/// Fills `raw` with the start of `struct tcp_info`, and returns as much as the kernel gave.
+fn ask_kernel<'a>(socket: &impl AsRawFd, raw: &'a mut [u8]) -> &'a [u8] {
+    let mut length = raw.len() as libc::socklen_t;
+    // SAFETY: `raw` is valid for `length` bytes, and the kernel writes no more. rustix lacks this option.
+    let status = unsafe {
+        let value = raw.as_mut_ptr().cast();
+        libc::getsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_INFO, value, &mut length)
+    };
+    if status == 0 { &raw[..length as usize] } else { &[] }
+}
+
+fn field_at(raw: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_ne_bytes(*raw.get(offset..)?.first_chunk()?))
+}
+
 impl TcpInfo {
     pub fn read(socket: &impl AsRawFd) -> Self {
-        let mut raw = [0u8; DATA_SEGS_OUT + 4];
-        let mut length = raw.len() as libc::socklen_t;
-        // SAFETY: `raw` is valid for `length` bytes, and the kernel writes no more. rustix lacks this option.
-        let status = unsafe {
-            let value = raw.as_mut_ptr().cast();
-            libc::getsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_INFO, value, &mut length)
-        };
-        if status == 0 { Self::parse(&raw[..length as usize]) } else { Self::default() }
+        Self::parse(ask_kernel(socket, &mut [0; DATA_SEGS_OUT + 4]))
+    }
+
+    /// The two columns that QUIC has too.
+    pub fn of_round_trips(smoothed: Duration, shortest: Duration) -> Self {
+        let in_ms = |rtt: Duration| Some(rtt.as_secs_f64() * 1e3);
+        Self { rtt_ms: in_ms(smoothed), min_rtt_ms: in_ms(shortest), ..Self::default() }
     }
 
     fn parse(raw: &[u8]) -> Self {
-        let field = |offset: usize| Some(u32::from_ne_bytes(*raw.get(offset..)?.first_chunk()?));
+        let field = |offset| field_at(raw, offset);
         let in_ms = |us: u32| f64::from(us) / 1e3;
         // Before the first round trip the smoothed RTT is 0 and the minimum is all ones.
         Self {

@@ -1,7 +1,7 @@
 //! Moves one connection's TLS bytes over its socket before a deadline, and counts them.
 
-use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::net::{Shutdown, SocketAddr};
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
@@ -9,11 +9,13 @@ use rustls::ConnectionCommon;
 use serde::{Deserialize, Serialize};
 use socket2::Socket;
 
+use super::data::Transfer;
 use super::failure::Failure;
 use super::phases::Timeline;
 use super::stamped;
 use super::tcp_info::TcpInfo;
-use crate::poll;
+use crate::crypto::messages::{self, Direction};
+use crate::{clock, poll};
 
 const RECORD_HEADER_BYTES: usize = 5;
 const LARGEST_RECORD_BYTES: usize = RECORD_HEADER_BYTES + (1 << 14) + 256;
@@ -24,14 +26,16 @@ const MOST_RECORDS_AFTER_HANDSHAKE: usize = 64;
 const RECORD_TYPES: RangeInclusive<u8> = 20..=23;
 const HANDSHAKE_RECORD: u8 = 22;
 const CHANGE_CIPHER_SPEC: [u8; 6] = [20, 3, 3, 0, 1, 1];
-/// Where the ClientHello's random starts: after the record header, message header and version.
-const CLIENT_RANDOM_OFFSET: usize = 11;
+/// Where the ClientHello's random starts: after the message's header and version.
+const CLIENT_RANDOM_OFFSET: usize = 6;
 
 /// The handshake's TLS bytes, record headers included and the closing alerts left out.
+///
+/// Over QUIC they are the UDP payload of the handshake's datagrams.
 #[derive(Default, Deserialize, Serialize)]
 pub struct Traffic {
     /// The start of the ClientHello's random. Both ends see it, whatever happens to addresses.
-    connection_id: Option<i64>,
+    pub connection_id: Option<i64>,
     pub bytes_sent: Option<usize>,
     pub bytes_received: Option<usize>,
 }
@@ -137,7 +141,9 @@ impl Wire {
     /// Runs until this side has verified its peer. Its last flight is queued, but not yet sent.
     pub fn handshake<Side>(&mut self, tls: &mut ConnectionCommon<Side>) -> Result<(), Failure> {
         loop {
+            let already_queued = self.buffers.outgoing.len();
             self.queue(tls)?;
+            note_clear_records(Direction::Sent, &self.buffers.outgoing[already_queued..]);
             // The first record is the ClientHello, which a client sends here and a server receives below.
             if self.is_at_first_record() {
                 self.connection_id = connection_id(&self.buffers.outgoing);
@@ -156,6 +162,7 @@ impl Wire {
                 self.connection_id = connection_id(&self.buffers.incoming[record.clone()]);
             }
             self.bytes_received += record.len();
+            note_clear_records(Direction::Received, &self.buffers.incoming[record.clone()]);
             if let Err(failure) = self.process(tls, record) {
                 // Tell the peer why, if it still listens.
                 _ = self.queue(tls).and_then(|()| self.flush(0));
@@ -164,9 +171,19 @@ impl Wire {
         }
     }
 
-    /// Sends what is queued, and close_notify in the same write.
-    pub fn finish<Side>(&mut self, tls: &mut ConnectionCommon<Side>, flags: libc::c_int) -> io::Result<()> {
+    /// Sends what is queued, then any data, then close_notify, in as few writes as the data allows.
+    ///
+    /// `flags` are those of the last write.
+    pub fn finish<Side>(
+        &mut self,
+        tls: &mut ConnectionCommon<Side>,
+        transfer: Option<&mut Transfer>,
+        flags: libc::c_int,
+    ) -> Result<(), Failure> {
         let last_flight_bytes = self.buffers.outgoing.len();
+        if let Some(transfer) = transfer {
+            self.send_all_but_last_write(tls, transfer)?;
+        }
         tls.send_close_notify();
         self.queue(tls)?;
         self.flush(flags)?;
@@ -174,9 +191,39 @@ impl Wire {
         Ok(())
     }
 
+    /// Sends the FIN, and leaves the socket open for reading.
+    pub fn stop_sending(&self) -> io::Result<()> {
+        self.socket.shutdown(Shutdown::Write)
+    }
+
+    /// Hands the peer's data to `transfer`, up to the close_notify that ends it.
+    pub fn receive_data<Side>(
+        &mut self,
+        tls: &mut ConnectionCommon<Side>,
+        transfer: &mut Transfer,
+    ) -> Result<(), Failure> {
+        loop {
+            let record = self.next_record()?;
+            let has_ended = self.process(tls, record)?;
+            let mut reader = tls.reader();
+            while let Ok(data @ [_, ..]) = reader.fill_buf() {
+                let count = data.len();
+                transfer.receive(data)?;
+                reader.consume(count);
+            }
+            if has_ended {
+                return transfer.receive_end();
+            }
+            // On a fast link there is always more to read, and so no wait that would time out.
+            if clock::monotonic_ns() > self.deadline_ns {
+                return Err(Failure::timeout());
+            }
+        }
+    }
+
     /// Reads until the peer has closed its end, and says whether it sent close_notify first.
     pub fn await_close<Side>(&mut self, tls: &mut ConnectionCommon<Side>) -> Result<bool, Failure> {
-        let mut notified = false;
+        let mut notified = tls.process_new_packets()?.peer_has_closed();
         // The peer's close has usually arrived by now.
         self.polls_before_reading = false;
         for _ in 0..MOST_RECORDS_AFTER_HANDSHAKE {
@@ -184,6 +231,23 @@ impl Wire {
             notified |= self.process(tls, record)?;
         }
         Ok(notified)
+    }
+
+    /// Sends the data, but leaves its last piece queued.
+    fn send_all_but_last_write<Side>(
+        &mut self,
+        tls: &mut ConnectionCommon<Side>,
+        transfer: &mut Transfer,
+    ) -> io::Result<()> {
+        loop {
+            let count = tls.writer().write(transfer.unsent())?;
+            transfer.note_sent(count);
+            self.queue(tls)?;
+            if transfer.unsent().is_empty() {
+                return Ok(());
+            }
+            self.flush(0)?;
+        }
     }
 
     fn is_at_first_record(&self) -> bool {
@@ -282,10 +346,29 @@ fn record_length(bytes: &[u8]) -> Option<usize> {
     (bytes.len() >= length).then_some(length)
 }
 
-/// The start of the random in a ClientHello, given the first bytes that a client sent.
+/// Reports those of the whole `records` that are not encrypted. `record_tap` reports the others.
+fn note_clear_records(direction: Direction, mut records: &[u8]) {
+    while let Some(length) = record_length(records) {
+        let (record, rest) = records.split_at(length);
+        if record[0] == HANDSHAKE_RECORD {
+            messages::note(direction, &record[RECORD_HEADER_BYTES..]);
+        } else if record == CHANGE_CIPHER_SPEC {
+            messages::note_change_cipher_spec(direction);
+        }
+        records = rest;
+    }
+}
+
+/// The start of the random in a ClientHello, given the first bytes that a client sent over TCP.
 pub fn connection_id(first_record: &[u8]) -> Option<i64> {
-    let random = first_record.get(CLIENT_RANDOM_OFFSET..)?.first_chunk()?;
-    (first_record[0] == HANDSHAKE_RECORD).then_some(i64::from_be_bytes(*random) & i64::MAX)
+    let id = hello_id(first_record.get(RECORD_HEADER_BYTES..)?)?;
+    (first_record[0] == HANDSHAKE_RECORD).then_some(id)
+}
+
+/// The start of the random in a ClientHello, given the first bytes of that message.
+pub fn hello_id(client_hello: &[u8]) -> Option<i64> {
+    let random = client_hello.get(CLIENT_RANDOM_OFFSET..)?.first_chunk()?;
+    Some(i64::from_be_bytes(*random) & i64::MAX)
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! The link between two hosts: their interfaces, the route, and a short probe.
 //!
-//! An ordinary user may make every query here, and none needs another program. The agent reports what the
+//! Only `initial_window` changes anything. An ordinary user may make every query, and none needs another program. The agent reports what the
 //! kernel says; the controller names each interface's kind and judges it.
 
 mod ethtool;
+pub mod initial_window;
 mod interfaces;
 mod netlink;
 pub mod probe;

@@ -1,4 +1,4 @@
-//! One question to the kernel over netlink, and the attributes of its answers. See netlink(7).
+//! One request to the kernel over netlink, and the attributes of its answers. See netlink(7).
 
 use std::io::{self, Read};
 use std::time::Duration;
@@ -25,11 +25,7 @@ impl Request {
     }
 
     pub fn with(mut self, attribute: u16, value: &[u8]) -> Self {
-        let length = (ATTRIBUTE_HEADER_BYTES + value.len()) as u16;
-        self.body.extend(length.to_ne_bytes());
-        self.body.extend(attribute.to_ne_bytes());
-        self.body.extend(value);
-        self.body.resize(self.body.len().next_multiple_of(ALIGNMENT), 0);
+        append_attribute(&mut self.body, attribute, value);
         self
     }
 
@@ -41,6 +37,11 @@ impl Request {
     /// The body of each entry in the list that this asks for.
     pub fn list(&self) -> io::Result<Vec<Vec<u8>>> {
         self.ask(libc::NLM_F_DUMP)
+    }
+
+    /// Makes the change that this asks for. `flags` say how, as `NLM_F_CREATE` does.
+    pub fn change(&self, flags: libc::c_int) -> io::Result<()> {
+        self.ask(libc::NLM_F_ACK | flags).map(drop)
     }
 
     fn ask(&self, flags: libc::c_int) -> io::Result<Vec<Vec<u8>>> {
@@ -70,6 +71,14 @@ impl Request {
         message.extend(&self.body);
         message
     }
+}
+
+pub fn append_attribute(body: &mut Vec<u8>, attribute: u16, value: &[u8]) {
+    let length = (ATTRIBUTE_HEADER_BYTES + value.len()) as u16;
+    body.extend(length.to_ne_bytes());
+    body.extend(attribute.to_ne_bytes());
+    body.extend(value);
+    body.resize(body.len().next_multiple_of(ALIGNMENT), 0);
 }
 
 /// Adds the body of each message in `datagram` to `bodies`, and says whether the answer has ended.

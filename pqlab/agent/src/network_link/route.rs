@@ -8,8 +8,32 @@ use serde::{Deserialize, Serialize};
 
 use super::netlink::{Attributes, Request};
 
-/// The size of `struct rtmsg`. It starts with the family, and the bits of the destination and of the source.
-const HEADER_BYTES: usize = 12;
+/// The size of `struct rtmsg`.
+pub const HEADER_BYTES: usize = 12;
+/// Has the answer name the routing table in which the route was found.
+const RTM_F_LOOKUP_TABLE: u32 = 0x1000;
+
+/// The fields of `struct rtmsg` that do not follow from the destination.
+#[derive(Default)]
+pub struct Header {
+    pub source_bits: u8,
+    pub protocol: u8,
+    pub scope: u8,
+    pub kind: u8,
+    pub flags: u32,
+}
+
+impl Header {
+    /// Begins a request of some `kind`, such as `RTM_GETROUTE`, about the route to one address.
+    pub fn request(&self, kind: u16, destination: IpAddr) -> Request {
+        let family = if destination.is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };
+        let type_of_service = 0;
+        let mut header = vec![family as u8, bits_of(destination), self.source_bits, type_of_service];
+        header.extend([libc::RT_TABLE_UNSPEC, self.protocol, self.scope, self.kind]);
+        header.extend(self.flags.to_ne_bytes());
+        Request::new(libc::NETLINK_ROUTE, kind, &header).with(libc::RTA_DST, &octets(destination))
+    }
+}
 
 /// A peer, and what the socket that talks to it is bound to.
 #[derive(Deserialize)]
@@ -27,7 +51,7 @@ pub struct Route {
 }
 
 pub fn towards(destination: &Destination) -> Result<Route> {
-    let answer = request(destination)?.get().context("the kernel gives no route")?;
+    let answer = look_up(destination)?;
     let attributes = Attributes::after(HEADER_BYTES, &answer);
     Ok(Route {
         interface_index: attributes.number(libc::RTA_OIF).context("the route names no interface")?,
@@ -35,24 +59,25 @@ pub fn towards(destination: &Destination) -> Result<Route> {
     })
 }
 
-fn request(destination: &Destination) -> Result<Request> {
-    let (family, bits) =
-        if destination.address.is_ipv4() { (libc::AF_INET, 32) } else { (libc::AF_INET6, 128) };
-    let mut header = [0; HEADER_BYTES];
-    header[0] = family as u8;
-    header[1] = bits;
-    if destination.source.is_some() {
-        header[2] = bits;
+/// The body of the kernel's answer: a `struct rtmsg`, and the route's attributes.
+pub fn look_up(destination: &Destination) -> Result<Vec<u8>> {
+    let mut header = Header { source_bits: destination.source.map_or(0, bits_of), ..Header::default() };
+    // IPv6 always names the table, and may refuse the flag.
+    if destination.address.is_ipv4() {
+        header.flags = RTM_F_LOOKUP_TABLE;
     }
-    let mut request = Request::new(libc::NETLINK_ROUTE, libc::RTM_GETROUTE, &header);
-    request = request.with(libc::RTA_DST, &octets(destination.address));
+    let mut request = header.request(libc::RTM_GETROUTE, destination.address);
     if let Some(source) = destination.source {
         request = request.with(libc::RTA_SRC, &octets(source));
     }
     if let Some(name) = &destination.interface {
         request = request.with(libc::RTA_OIF, &index_of(name)?.to_ne_bytes());
     }
-    Ok(request)
+    request.get().context("the kernel gives no route")
+}
+
+fn bits_of(address: IpAddr) -> u8 {
+    if address.is_ipv4() { 32 } else { 128 }
 }
 
 fn octets(address: IpAddr) -> Vec<u8> {

@@ -23,10 +23,11 @@ ATTEMPT_COLUMNS = (
     "outcome",
     "latency_ms",
     "retransmissions",
+    "lost_packets",
     "connect_rtt_ms",
     "awaited_ms",
 )
-CONNECTION_COLUMNS = ("connection_id", "outcome", "retransmissions", "answer_ms")
+CONNECTION_COLUMNS = ("connection_id", "outcome", "retransmissions", "lost_packets", "answer_ms")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def split_trial(attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: p
     if pairs.empty:
         return TrialParts(latency_ms, **_mean_forwarding(forwarded))
 
-    lossless = pairs[(pairs["retransmissions"] == 0) & (pairs["retransmissions_server"] == 0)]
+    lossless = pairs[_lost_nothing(pairs, "") & _lost_nothing(pairs, "_server")]
     loss_ms = latency_ms - lossless["latency_ms"].mean()
     if forwarded.empty:
         return TrialParts(latency_ms, loss_ms, _mean_transit_ms(lossless))
@@ -68,9 +69,15 @@ def split_trial(attempts: pd.DataFrame, connections: pd.DataFrame, forwarding: p
     return TrialParts(latency_ms, loss_ms, _mean_transit_ms(timed), **forwarding_ms)
 
 
+def _lost_nothing(pairs: pd.DataFrame, suffix: str) -> pd.Series:
+    """Tell whether one end lost no packet. TCP counts retransmissions, and QUIC lost packets."""
+    return (pairs[f"retransmissions{suffix}"] == 0) | (pairs[f"lost_packets{suffix}"] == 0)
+
+
 def _mean_transit_ms(pairs: pd.DataFrame) -> float:
     """Average the time under way. As in NTP, that is the client's wait minus the server's time to answer."""
-    waited_ms = pairs["connect_rtt_ms"] + pairs["awaited_ms"]
+    is_quic = pairs["lost_packets"].notna()
+    waited_ms = pairs["connect_rtt_ms"].mask(is_quic, 0) + pairs["awaited_ms"]
     return float((waited_ms - pairs["answer_ms"]).astype(float).mean())
 
 

@@ -12,6 +12,7 @@ CONDITIONS = (
     *("host", "machine", "platform", "device", "library", "version"),
     *("link", "delay_ms", "jitter_ms", "loss_percent", "rate_kbit_s", "mtu"),
     *("resumption", "mutual_tls", "deployment"),
+    *("transport", "chain", "hello_retry", "initcwnd", "request_bytes", "response_bytes"),
 )
 """Columns that describe a set-up. An import does not keep them, but checks that each has a single value."""
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pqlab.analysis.estimates import count_replicates, mean_of, quantile_of, share_of
 from pqlab.analysis.intervals import Estimate
 from pqlab.studies.network.analysis.cells import CELL
+from pqlab.tls.options import QUIC
 
 ATTEMPT_COLUMNS = (
     "outcome",
@@ -24,12 +25,16 @@ ATTEMPT_COLUMNS = (
     "segments_received",
     "data_segments_sent",
     "data_segments_received",
+    "datagrams_sent",
+    "datagrams_received",
+    "min_rtt_ms",
+    "hello_retried",
 )
-CONNECTION_COLUMNS = ("outcome", "elapsed_ms")
+CONNECTION_COLUMNS = ("outcome", "elapsed_ms", "initial_window_packets")
 QUANTILES = {"median_of_all_ms": 0.5, "p95_of_all_ms": 0.95}
 """The quantiles of the time that all attempts took, failed ones included, by their column."""
 
-_SUMMED = ("on_time", "resumed", "compressed", "packets", "dropped")
+_SUMMED = ("on_time", "resumed", "compressed", "retried", "packets", "dropped")
 _AVERAGED = (
     "achieved_rtt_ms",
     "handshake_bytes",
@@ -87,19 +92,22 @@ def trial_metrics(
     # Only an attempt that the server confirmed has seen all of its packets.
     confirmed = completed[completed["confirmed"]]
     data_packets = confirmed["data_segments_sent"] + confirmed["data_segments_received"] - _CLOSING_SEGMENTS
-    all_packets = confirmed["segments_sent"] + confirmed["segments_received"]
+    unit = "datagrams" if cell["transport"] == QUIC else "segments"
+    all_packets = confirmed[f"{unit}_sent"] + confirmed[f"{unit}_received"]
     return {
         "deadline_ms": deadline_ms,
         "on_time": on_time,
         "on_time_percent": 100 * on_time / len(attempts),
         "resumed": int(completed["resumed"].sum()),
         "compressed": int(completed["negotiated_compression"].count()),
-        "achieved_rtt_ms": _achieved_rtt_ms(attempts, cell["delay_ms"]),
+        "retried": int(completed["hello_retried"].eq(True).sum()),
+        "achieved_rtt_ms": _achieved_rtt_ms(attempts, cell),
         **_loss_metrics(shaping),
         "data_packets": data_packets.median(),
         "all_packets": all_packets.median(),
         "mss_bytes": completed["mss_bytes"].median(),
         "server_handshake_ms": _server_handshake_ms(connections),
+        "initial_window_packets": _initial_window_packets(connections),
     }
 
 
@@ -114,6 +122,7 @@ def cell_metrics(trials: pd.DataFrame, times_ms: Mapping[int, NDArray[np.float64
     for cell, group in trials.groupby(CELL, observed=True):
         row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
         row["deadline_ms"] = group["deadline_ms"].iloc[0]
+        row["initial_window_packets"] = group["initial_window_packets"].max()
         for count in _SUMMED:
             row[count] = group[count].sum()
         for metric in _AVERAGED:
@@ -129,10 +138,12 @@ def cell_metrics(trials: pd.DataFrame, times_ms: Mapping[int, NDArray[np.float64
     return pd.DataFrame(rows)
 
 
-def _achieved_rtt_ms(attempts: pd.DataFrame, delay_ms: float) -> float:
-    """The median time to connect, of the attempts that lost no SYN."""
+def _achieved_rtt_ms(attempts: pd.DataFrame, cell: Mapping[str, Any]) -> float:
+    """The median time to connect, of the attempts that lost no SYN. For QUIC, that of their shortest round trips."""
+    if cell["transport"] == QUIC:
+        return float(attempts["min_rtt_ms"].median())
     connect_ms = attempts["connect_ms"].dropna()
-    lost_no_syn = connect_ms < 2 * delay_ms + _WITHOUT_A_LOST_SYN_MS
+    lost_no_syn = connect_ms < 2 * cell["delay_ms"] + _WITHOUT_A_LOST_SYN_MS
     return float(connect_ms[lost_no_syn].median())
 
 
@@ -149,6 +160,13 @@ def _server_handshake_ms(connections: pd.DataFrame | None) -> float:
     if connections is None:
         return math.nan
     return float(connections.loc[connections["outcome"] == "ok", "elapsed_ms"].mean())
+
+
+def _initial_window_packets(connections: pd.DataFrame | None) -> float:
+    """The largest window that the server began with. After a lost SYN-ACK, TCP begins with a smaller one."""
+    if connections is None:
+        return math.nan
+    return float(connections["initial_window_packets"].max())
 
 
 def _percent(trials: pd.DataFrame, part: str, whole: str) -> Estimate:

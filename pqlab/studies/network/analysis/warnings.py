@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from pqlab.tls.options import QUIC
+
 # A round trip further than this from the one asked for is the hosts' or the path's doing, and not the cell's.
 _RTT_TOLERANCE = 0.1
 _RTT_TOLERANCE_MS = 2
@@ -24,12 +26,13 @@ def round_trip_warnings(cells: pd.DataFrame) -> list[str]:
 def deadline_warnings(cells: pd.DataFrame) -> list[str]:
     """Warn of cells whose deadline no handshake could meet, since TCP and TLS each need a round trip."""
     round_trip_ms = 2 * cells["delay_ms"]
-    count = int((cells["deadline_ms"] <= 2 * round_trip_ms).sum())
+    fewest_round_trips = cells["transport"].map({"tcp": 2, QUIC: 1})
+    count = int((cells["deadline_ms"] <= fewest_round_trips * round_trip_ms).sum())
     if not count:
         return []
     return [
-        f"in {count} of {len(cells)} cells the deadline is within two round trips, so no handshake could be "
-        "on time. Raise `deadline_ms` or `timeout_s`."
+        f"in {count} of {len(cells)} cells the deadline is within two round trips, or one for QUIC, so no "
+        "handshake could be on time. Raise `deadline_ms` or `timeout_s`."
     ]
 
 

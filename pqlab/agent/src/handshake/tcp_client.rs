@@ -1,21 +1,19 @@
-//! The agent's own TLS client, which runs on one of its threads.
+//! The agent's own TLS client over TCP, which runs on one of its threads.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, HandshakeKind};
-use socket2::{Domain, Socket, Type};
+use socket2::{Socket, Type};
 
 use super::attempt::{Begun, Dialler, Row};
 use super::client::Job;
 use super::failure::Failure;
-use super::stamped;
-use super::wire::{Buffers, Wire, Writing};
+use super::wire::{Buffers, Wire};
 use crate::clock;
-use crate::crypto::{timed, tls};
+use crate::crypto::{messages, timed, tls};
 
 const IPV4_AND_TCP_HEADER_BYTES: u32 = 40;
 const IPV6_AND_TCP_HEADER_BYTES: u32 = 60;
@@ -24,16 +22,9 @@ const IPV6_AND_TCP_HEADER_BYTES: u32 = 60;
 ///
 /// The server closes first, so that TIME_WAIT falls on it and the client never runs out of ports.
 /// Waiting for that close would add a round trip to each loop, so it is read after the next handshake.
-pub struct OwnClient {
+pub struct TcpClient {
     number: usize,
-    server: SocketAddr,
-    source: Option<IpAddr>,
-    interface: Option<String>,
-    mtu: Option<u32>,
-    writing: Writing,
-    congestion_control: Option<String>,
-    closes_at_once: bool,
-    timeout: Duration,
+    job: Arc<Job>,
     config: Arc<ClientConfig>,
     server_name: ServerName<'static>,
     closing: Option<Closing>,
@@ -47,21 +38,25 @@ struct Closing {
     tls: ClientConnection,
 }
 
-impl Dialler for OwnClient {
+impl Dialler for TcpClient {
     fn attempt(&mut self, due_ns: Option<i64>, keep: &dyn Fn(Row)) -> bool {
         let socket = self.open_socket();
         timed::reset();
-        let (mut row, begun) = Row::begin(self.number, due_ns, self.timeout);
+        messages::listen();
+        let (mut row, begun) = Row::begin(self.number, due_ns, self.job.timeout_s.0);
         let mut wire = match socket {
             Ok(socket) => {
-                Wire::new(socket, begun.deadline_ns, std::mem::take(&mut self.buffers), self.writing)
+                Wire::new(socket, begun.deadline_ns, std::mem::take(&mut self.buffers), self.job.writing)
             }
             Err(error) => {
                 keep(row.ended(Err(error.into())));
                 return false;
             }
         };
-        let result = self.shake_hands(&mut wire, begun, &mut row);
+        let result = self.shake_hands(&mut wire, begun, &mut row).and_then(|mut tls| {
+            self.follow_up(&mut wire, &mut tls, begun, &mut row)?;
+            Ok(tls)
+        });
         self.buffers = wire.release_buffers();
         self.settle(keep);
         row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
@@ -70,7 +65,7 @@ impl Dialler for OwnClient {
             Err(failure) => keep(closed_row(row, wire, false).ended(Err(failure))),
         }
         let is_verified = self.closing.is_some();
-        if self.closes_at_once {
+        if self.closes_at_once() {
             self.settle(keep);
         }
         is_verified
@@ -79,7 +74,7 @@ impl Dialler for OwnClient {
     fn settle(&mut self, keep: &dyn Fn(Row)) {
         let Some(Closing { mut row, mut wire, mut tls }) = self.closing.take() else { return };
         let closed = wire.await_close(&mut tls);
-        if self.closes_at_once {
+        if self.closes_at_once() {
             row.attempt.elapsed_ms = clock::ms_since(row.attempt.start_ns);
         }
         let got_close_notify = matches!(closed, Ok(true));
@@ -93,36 +88,28 @@ impl Dialler for OwnClient {
     }
 }
 
-impl OwnClient {
-    pub fn new(job: &Job, config: &ClientConfig, number: usize) -> anyhow::Result<Self> {
-        // These are tried now, so that a name which the kernel refuses fails the job, and not each attempt.
-        let probe = Socket::new(Domain::IPV4, Type::STREAM, None)?;
-        super::choose_congestion_control(&probe, job.congestion_control.as_deref())?;
-        super::choose_interface(&probe, job.interface.as_deref())?;
-        let mut config = config.clone();
-        config.resumption = job.tls.ticket_store();
+impl TcpClient {
+    pub fn new(job: Arc<Job>, config: ClientConfig, number: usize) -> anyhow::Result<Self> {
         Ok(Self {
             number,
-            server: SocketAddr::new(job.address, job.port),
-            source: job.source,
-            interface: job.interface.clone(),
-            mtu: job.mtu,
-            writing: job.writing,
-            congestion_control: job.congestion_control.clone(),
-            closes_at_once: job.closes_at_once,
-            timeout: job.timeout_s.0,
             config: config.into(),
             server_name: job.server_name.clone().try_into()?,
             closing: None,
             buffers: Buffers::default(),
+            job,
         })
+    }
+
+    /// The server's close follows a reply's last byte, so waiting for it then costs no round trip.
+    fn closes_at_once(&self) -> bool {
+        self.job.closes_at_once || self.job.exchange.is_some()
     }
 
     fn shake_hands(&self, wire: &mut Wire, begun: Begun, row: &mut Row) -> Result<ClientConnection, Failure> {
         let attempt = &mut row.attempt;
         // An attempt that was due more than a timeout ago adds no load, so that a backlog comes to an end.
         begun.require_time_left()?;
-        wire.connect(self.server)?;
+        wire.connect(SocketAddr::new(self.job.address, self.job.port))?;
         attempt.connect_ms = Some(clock::ms_since(begun.at_ns));
         attempt.connect_rtt_ms = wire.min_rtt_ms();
         let mut tls = ClientConnection::new(self.config.clone(), self.server_name.clone())?;
@@ -130,31 +117,42 @@ impl OwnClient {
         attempt.latency_ms = Some(clock::ms_since(attempt.start_ns));
         let was_in_time = begun.require_time_left();
         attempt.negotiated_kem = tls::negotiated_kem(&tls).map(Into::into);
-        attempt.negotiated_signature = tls::take_verified_signature().map(Into::into);
-        attempt.negotiated_compression = tls::take_compression();
+        row.note_negotiated();
         verified?;
-        attempt.resumed = Some(tls.handshake_kind() == Some(HandshakeKind::Resumed));
+        row.attempt.resumed = Some(tls.handshake_kind() == Some(HandshakeKind::Resumed));
         was_in_time?;
-        attempt.awaited_ms = wire.timeline.awaited_ms();
+        row.attempt.awaited_ms = wire.timeline.awaited_ms();
         row.phases = wire.timeline.phases();
-        wire.finish(&mut tls, 0)?;
         Ok(tls)
     }
 
+    /// Sends the client's last flight with any request, and receives the reply.
+    fn follow_up(
+        &self,
+        wire: &mut Wire,
+        tls: &mut ClientConnection,
+        begun: Begun,
+        row: &mut Row,
+    ) -> Result<(), Failure> {
+        let Some(exchange) = self.job.exchange else { return wire.finish(tls, None, 0) };
+        let mut transfer = exchange.at_client();
+        let result =
+            wire.finish(tls, Some(&mut transfer), 0).and_then(|()| wire.receive_data(tls, &mut transfer));
+        row.note_transfer(&transfer);
+        result?;
+        Ok(begun.require_time_left()?)
+    }
+
     fn open_socket(&self) -> io::Result<Socket> {
-        let socket = Socket::new(Domain::for_address(self.server), Type::STREAM.nonblocking(), None)?;
-        socket.set_tcp_nodelay(!self.writing.nagle)?;
-        stamped::enable(&socket)?;
-        super::choose_congestion_control(&socket, self.congestion_control.as_deref())?;
-        if let Some(mtu) = self.mtu {
+        let job = &self.job;
+        let socket = job.open_socket(Type::STREAM.nonblocking())?;
+        socket.set_tcp_nodelay(!job.writing.nagle)?;
+        super::choose_congestion_control(&socket, job.congestion_control.as_deref())?;
+        if let Some(mtu) = job.mtu {
             // TCP tells the server this limit too. Lowering the interface's MTU would affect all other traffic.
             let header_bytes =
-                if self.server.is_ipv4() { IPV4_AND_TCP_HEADER_BYTES } else { IPV6_AND_TCP_HEADER_BYTES };
+                if job.address.is_ipv4() { IPV4_AND_TCP_HEADER_BYTES } else { IPV6_AND_TCP_HEADER_BYTES };
             socket.set_tcp_mss(mtu.saturating_sub(header_bytes))?;
-        }
-        super::choose_interface(&socket, self.interface.as_deref())?;
-        if let Some(source) = self.source {
-            socket.bind(&SocketAddr::new(source, 0).into())?;
         }
         Ok(socket)
     }
