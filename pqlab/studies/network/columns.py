@@ -34,3 +34,5 @@ LOAD = ["concurrency", "attempts", "timeout_s"]
 NO_PRESET = "none"
 """The `preset` of a link that is none of the named ones."""
 ETHERNET_MTU = 1500
+INITIAL_WINDOW_SEGMENTS = 10
+"""Linux's initial congestion window, from RFC 6928."""

@@ -12,7 +12,7 @@ CONNECTIONS = "connections"
 
 _POST_QUANTUM = (DEPLOYED_KEM, "ML-DSA-44")
 _REQUEST_BYTES = 500
-_REPLY_BYTES = (1000, 16_000, 64_000, 256_000, 1_000_000, 4_000_000)
+_REPLY_BYTES = (1000, 10_000, 40_000, 100_000, 400_000, 1_000_000, 4_000_000)
 _TIMEOUT_S = 30.0
 
 # The presets lose packets, which would hide a difference of a few percent in any run of a bearable length.
@@ -65,7 +65,7 @@ def _sweeps(length: int) -> list[Sweep]:
         *_replies(_NEAR, _REPLY_BYTES, attempts=8 * length),
         *_replies(_LOSSLESS_5G, _REPLY_BYTES, attempts=2 * length),
         # At 1 Mbit/s, the larger replies would take most of the run's time.
-        *_replies(_LOSSLESS_LTE_M, _REPLY_BYTES[:4], attempts=length),
+        *_replies(_LOSSLESS_LTE_M, _REPLY_BYTES[:5], attempts=length),
         _both_transports(attempts=2 * length),
     ]
 

@@ -2,13 +2,16 @@
 
 import pandas as pd
 
-from pqlab.studies.network.analysis import deadlines, effects, reliability, slow_start
+from pqlab.studies.network.analysis import deadlines, effects, reliability, replies
 from pqlab.studies.network.analysis.cells import CELL
+from pqlab.studies.network.analysis.remedies import remedy_savings
+from pqlab.studies.network.analysis.round_trips import round_trips as count_round_trips
 from pqlab.studies.network.analysis.trials import cell_metrics
 from pqlab.studies.network.link import link_label
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import table
 from pqlab.tls import run_setup
+from pqlab.tls.run import NEEDS_MESSAGES
 from pqlab.tls.tables import drops, first_attempts, forwarders, forwarding, signal
 
 ADOPTED = (drops, first_attempts, forwarders, forwarding, signal)
@@ -16,6 +19,11 @@ ADOPTED = (drops, first_attempts, forwarders, forwarding, signal)
 
 SOURCE_LABELS = ("source", "path", "shaper", "congestion_control")
 """The columns that say where a table's numbers came from."""
+_ENERGY_LABELS = ("energy_source", "energy_covers", "client_energy_source", "client_energy_covers")
+_NEEDS_REPLIES = (
+    "It needs a classical suite, or the chosen baseline, and another suite with the same link and "
+    "`response_bytes`. `sweeps=connections` measures some."
+)
 
 
 @table
@@ -43,10 +51,13 @@ def post_quantum_share(run: NetworkRun) -> pd.DataFrame:
     return run.labelled(_with_descriptions(shares), *SOURCE_LABELS)
 
 
-@table(if_empty="It needs a `delay_ms` of 10 or more, with no loss, jitter, rate limit or mutual TLS.")
+@table(
+    if_empty="It needs a `delay_ms` of 10 or more, with no loss, jitter, rate limit or mutual TLS, and "
+    "100 kB of data at most."
+)
 def round_trips(run: NetworkRun) -> pd.DataFrame:
-    """The round trips that each cell took, beside those that slow start predicts."""
-    counts = slow_start.round_trips(run.trials())
+    """The round trips that each cell took, beside those that its size predicts."""
+    counts = count_round_trips(run.trials(), run.table("message_sizes"))
     return run.labelled(_with_descriptions(counts), *SOURCE_LABELS)
 
 
@@ -68,6 +79,37 @@ def deadline_curve(run: NetworkRun) -> pd.DataFrame:
     """The share of attempts that were done within each deadline, for each cell of the sweep of loss."""
     curve = deadlines.deadline_curve(run.trials(), run.times_to_complete_ms())
     return run.labelled(_with_descriptions(curve), *SOURCE_LABELS)
+
+
+@table(if_empty=NEEDS_MESSAGES)
+def message_sizes(run: NetworkRun) -> pd.DataFrame:
+    """The mean bytes of each handshake message. They add up to the summary's `bytes_sent` and `bytes_received`."""
+    return run.labelled(_with_descriptions(run.message_sizes()), *SOURCE_LABELS)
+
+
+@table(if_empty=_NEEDS_REPLIES)
+def reply_shares(run: NetworkRun) -> pd.DataFrame:
+    """The share of each connection's time and energy that is due to its suite, for cells with data."""
+    shares = replies.reply_shares(run.trials(), run.chosen_baseline)
+    return run.labelled(_with_descriptions(shares), *SOURCE_LABELS, *_ENERGY_LABELS)
+
+
+@table(if_empty=_NEEDS_REPLIES)
+def reply_thresholds(run: NetworkRun) -> pd.DataFrame:
+    """For each suite and link, the size of reply from which the suite's share stays under 5%."""
+    thresholds = replies.reply_thresholds(run.table("reply_shares"))
+    described = _with_descriptions(thresholds.assign(response_bytes=0)).drop(columns="response_bytes")
+    return run.labelled(described.reset_index(drop=True), *SOURCE_LABELS, *_ENERGY_LABELS)
+
+
+@table(
+    if_empty="It needs a reply both with and without a remedy, as in `response_bytes=50kB initcwnd=[10,30]`. "
+    "`sweeps=connections` measures all five."
+)
+def remedies(run: NetworkRun) -> pd.DataFrame:
+    """The time to the last byte that a larger window, compression, resumption, a mixed chain or QUIC saves."""
+    savings = remedy_savings(run.trials(), run.chosen_baseline)
+    return run.labelled(_with_descriptions(savings), *SOURCE_LABELS)
 
 
 def _with_descriptions(rows: pd.DataFrame) -> pd.DataFrame:

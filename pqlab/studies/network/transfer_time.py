@@ -2,10 +2,9 @@
 
 import math
 
+from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
 from pqlab.testbed.impairment.conditions import Conditions
 
-INITIAL_WINDOW_SEGMENTS = 10
-"""Linux's initial congestion window, from RFC 6928."""
 TCP_HEADER_BYTES = 52
 """Those of IPv4, and of TCP with its timestamps."""
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.errors import PqlabError
 from pqlab.studies.network.analysis.cells import interval_columns, is_plain
-from pqlab.studies.network.analysis.slow_start import CLIENTS_LAST_FLIGHT_BYTES, predicted_round_trips
+from pqlab.studies.network.analysis.slow_start import CLIENTS_LAST_FLIGHT_BYTES, Flights, predict_tcp
 from pqlab.studies.network.link import describe_link
 from pqlab.studies.network.run import NetworkRun
 from pqlab.testbed.impairment.conditions import Conditions
@@ -79,7 +79,7 @@ def link_ms(bytes_sent: float, bytes_received: float, link: Conditions) -> float
     if math.isnan(bytes_sent) or math.isnan(bytes_received):
         return math.nan
     client_bytes = bytes_sent - CLIENTS_LAST_FLIGHT_BYTES
-    round_trips = predicted_round_trips(_segments(client_bytes, link), _segments(bytes_received, link))
+    round_trips = predict_tcp(Flights(_segments(client_bytes, link), _segments(bytes_received, link))).total
     sending_ms = _sending_ms(client_bytes, link, "client") + _sending_ms(bytes_received, link, "server")
     return 2 * link.delay_ms * round_trips + sending_ms
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pqlab.analysis.intervals import Estimate
-from pqlab.studies.network.columns import LINK, LOAD, PLAIN
+from pqlab.studies.network.columns import DATA, LINK, LOAD, PLAIN
 from pqlab.tls.analysis.summary import SUITE
 
 CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
@@ -21,8 +21,14 @@ def interval_columns(*metrics: str) -> list[str]:
 
 
 def is_plain(cells: pd.DataFrame) -> pd.Series:
-    """Tell for each row whether its handshake uses no TLS option."""
-    return (cells[list(PLAIN)] == pd.Series(PLAIN)).all(axis=1)
+    """Tell for each row whether it is of a plain handshake that no data follows."""
+    return has_plain_handshake(cells) & (cells[DATA] == 0).all(axis=1)
+
+
+def has_plain_handshake(cells: pd.DataFrame) -> pd.Series:
+    """Tell for each row whether its handshake uses no option. Data may follow it."""
+    plain = pd.Series(PLAIN).drop(DATA)
+    return (cells[plain.index] == plain).all(axis=1)
 
 
 def has_only_delay(cells: pd.DataFrame) -> pd.Series:

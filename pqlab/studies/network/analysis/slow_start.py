@@ -1,78 +1,85 @@
-"""The round trips that a handshake takes, and those that TCP's slow start predicts from its size."""
+"""The round trips that a handshake should take, from the size of its flights.
+
+Over TCP, a flight waits for the congestion window, which doubles with each round trip. Over QUIC it also waits
+for the amplification limit: until the client has answered, a server may send only three times what it received.
+"""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
-import pandas as pd
+from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
 
-from pqlab.analysis.estimates import mean_of, scope_of
-from pqlab.studies.network.analysis.cells import CELL, has_only_delay, interval_columns
-
-INITIAL_WINDOW_SEGMENTS = 10
-"""Linux's initial congestion window, from RFC 6928."""
 CLIENTS_LAST_FLIGHT_BYTES = 64
-"""ChangeCipherSpec and Finished, which the client sends after its latency has been taken."""
+"""ChangeCipherSpec and Finished, which a TCP client sends after its latency has been taken."""
+QUIC_PACKET_TLS_BYTES = 1150
+"""What a datagram of 1,200 bytes has left for TLS, after a long header, the frame's header and the tag."""
 
-# Over a shorter link, round trips cannot be told from computation.
-_SHORTEST_COUNTABLE_RTT_MS = 20
-_COLUMNS = [
-    *CELL,
-    "client_flight_bytes",
-    "client_flight_segments",
-    "server_flight_bytes",
-    "server_flight_segments",
-    "predicted_round_trips",
-    *interval_columns("round_trips"),
-    "interval_scope",
-]
+_AMPLIFICATION_FACTOR = 3
 
 
-def windows_for(segments: int) -> int:
+@dataclass(frozen=True)
+class Flights:
+    """What a handshake has to move until the client has verified the server."""
+
+    client_packets: int
+    """Of the ClientHello. After a retry, of the second one."""
+    server_packets: int
+    server_window: int = INITIAL_WINDOW_SEGMENTS
+    """The server's initial window, in packets. The client's is always the usual one."""
+    has_retry: bool = False
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A handshake's round trips, by their cause."""
+
+    least: int
+    """Two over TCP, which has a handshake of its own, and one over QUIC. A retry adds one."""
+    for_window: int
+    """Those that the flights wait for the congestion window."""
+    for_amplification: int = 0
+    """Those that QUIC's amplification limit adds to all the others."""
+
+    @property
+    def total(self) -> int:
+        return self.least + self.for_window + self.for_amplification
+
+
+def windows_for(segments: int, initial_window: int = INITIAL_WINDOW_SEGMENTS) -> int:
     """Count the congestion windows that a flight needs. Slow start doubles the window with each round trip."""
-    return math.ceil(math.log2(segments / INITIAL_WINDOW_SEGMENTS + 1))
+    return math.ceil(math.log2(segments / initial_window + 1))
 
 
-def predicted_round_trips(client_segments: int, server_segments: int) -> int:
-    """Predict the round trips until the client has verified the server, from the size of each side's flight."""
-    # TCP's own handshake adds a round trip. But the client's last window and the server's first share a round
-    # trip, so the two corrections cancel.
-    return windows_for(client_segments) + windows_for(server_segments)
+def predict_tcp(flights: Flights) -> Prediction:
+    """Predict the round trips of a handshake over TCP."""
+    for_client = windows_for(flights.client_packets) - 1
+    for_server = windows_for(flights.server_packets, flights.server_window) - 1
+    return Prediction(least=3 if flights.has_retry else 2, for_window=for_client + for_server)
 
 
-def round_trips(trials: pd.DataFrame) -> pd.DataFrame:
-    """Set the round trips that each cell took beside those that slow start predicts.
+def predict_quic(flights: Flights) -> Prediction:
+    """Predict the round trips of a handshake over quinn's QUIC. Its pacing adds a fraction to a long flight."""
+    for_client = windows_for(flights.client_packets, _usable(INITIAL_WINDOW_SEGMENTS)) - 1
+    window = _usable(flights.server_window)
+    windows_without_limit = windows_for(flights.server_packets, window)
 
-    Only cells in which nothing but delay holds packets up get a row. Both sides' CPU time is taken off the
-    latency first.
-    """
-    is_countable = (
-        has_only_delay(trials)
-        & (2 * trials["delay_ms"] >= _SHORTEST_COUNTABLE_RTT_MS)
-        & ~trials["mutual_tls"]
-        & (trials["completed"] > 0)
+    allowance = _AMPLIFICATION_FACTOR * flights.client_packets
+    if flights.has_retry:
+        allowance += (
+            _AMPLIFICATION_FACTOR - 1
+        )  # The first ClientHello earned three, and the request took one.
+    if allowance >= min(window, flights.server_packets):
+        windows = windows_without_limit
+    else:
+        # The window was not what held the server back, so it has not grown when the rest may be sent.
+        windows = 1 + windows_for(flights.server_packets - allowance, window)
+    return Prediction(
+        least=2 if flights.has_retry else 1,
+        for_window=for_client + windows_without_limit - 1,
+        for_amplification=windows - windows_without_limit,
     )
-    rows = []
-    for cell, group in trials[is_countable].groupby(CELL, observed=True):
-        computing_ms = group["server_cpu_ms_per_conn"] + group["client_cpu_ms_per_conn"]
-        taken = (group["latency_median_ms"] - computing_ms) / group["achieved_rtt_ms"]
-        row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
-        row |= _prediction(group)
-        row |= mean_of(group.assign(round_trips=taken), "round_trips").columns("round_trips")
-        rows.append(row | scope_of(group))
-    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _prediction(trials: pd.DataFrame) -> dict[str, float]:
-    """One cell's two flights, and the round trips that they should take."""
-    segment_bytes = trials["mss_bytes"].median()
-    client_bytes = trials["bytes_sent"].mean() - CLIENTS_LAST_FLIGHT_BYTES
-    server_bytes = trials["bytes_received"].mean()
-    client_segments = math.ceil(client_bytes / segment_bytes)
-    server_segments = math.ceil(server_bytes / segment_bytes)
-    return {
-        "client_flight_bytes": client_bytes,
-        "client_flight_segments": client_segments,
-        "server_flight_bytes": server_bytes,
-        "server_flight_segments": server_segments,
-        "predicted_round_trips": predicted_round_trips(client_segments, server_segments),
-    }
+def _usable(window: int) -> int:
+    """quinn sends a packet only if that leaves room in the window. It never has fewer than two packets in it."""
+    return max(window - 1, 1)

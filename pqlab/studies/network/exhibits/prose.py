@@ -6,8 +6,7 @@ from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import without_remedy
 from pqlab.exhibits.text import Numbers
-from pqlab.studies.network.analysis.slow_start import INITIAL_WINDOW_SEGMENTS
-from pqlab.studies.network.columns import ETHERNET_MTU
+from pqlab.studies.network.columns import ETHERNET_MTU, INITIAL_WINDOW_SEGMENTS
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Text, exhibit

@@ -2,7 +2,7 @@
 
 from pqlab.exhibits.unlike_code import NO_SUITES
 from pqlab.studies.network.analysis.effects import kind_of
-from pqlab.studies.network.analysis.slow_start import INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.exhibits.tables.parts import (
     T_INTERVALS,
