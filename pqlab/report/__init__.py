@@ -39,6 +39,7 @@ from pqlab.studies.handshakes.exhibits.tables.grids import (
 from pqlab.studies.handshakes.exhibits.tables.ratios import ratios_table
 from pqlab.studies.handshakes.exhibits.tables.statistics import saturation_table, spread_table
 from pqlab.tls.exhibits.five_g import forwarders_table
+from pqlab.tls.exhibits.messages import messages_figure, messages_table
 from pqlab.tls.exhibits.timeline import power_over_time
 from pqlab.workflows.choice.exhibits import choice_figure, choice_table
 from pqlab.workflows.claim_exhibits import claims_table, claims_tables, claims_text
@@ -77,6 +78,8 @@ __all__ = [
     "latency_distributions",
     "latency_energy",
     "latency_text",
+    "messages_figure",
+    "messages_table",
     "meter_log_figure",
     "network_table",
     "own_exhibits",

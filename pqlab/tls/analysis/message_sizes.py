@@ -59,3 +59,33 @@ def message_sizes(trial_sizes: pd.DataFrame, cell_columns: Sequence[str]) -> pd.
     sizes = contributions.groupby([*cell, "sender", "position", "message"], as_index=False)[["bytes"]].sum()
     sizes["percent"] = 100 * sizes["bytes"] / sizes.groupby(cell)["bytes"].transform("sum")
     return sizes[[*cell, *_FIGURES]]
+
+
+def sizes_by_handshake(
+    sizes: pd.DataFrame, cell_columns: Sequence[str], handshake_columns: Sequence[str]
+) -> pd.DataFrame:
+    """Average the cells of each handshake into one row, with a column for each message and for the totals.
+
+    Loss adds to QUIC's bytes, so lossy cells count only for a handshake that has no others. It is then `lossy`.
+
+    Args:
+        sizes: The rows of `message_sizes`.
+        cell_columns: The columns that tell cells apart.
+        handshake_columns: The columns that tell handshakes apart. They are the same throughout a cell.
+    """
+    rows = []
+    for _, of_handshake in sizes.groupby(list(handshake_columns), sort=False):
+        lossless = of_handshake
+        if "loss_percent" in sizes:
+            lossless = of_handshake[of_handshake["loss_percent"] == 0]
+        used = of_handshake if lossless.empty else lossless
+        cell_count = len(used.drop_duplicates(list(cell_columns)))
+        contributions = used["bytes"] / cell_count
+
+        row = used[list(handshake_columns)].iloc[0].to_dict()
+        for message in MESSAGES:
+            row[message] = contributions[used["message"] == message].sum()
+        for sender in (CLIENT, SERVER):
+            row[f"{sender}_bytes"] = contributions[used["sender"] == sender].sum()
+        rows.append(row | {"total_bytes": contributions.sum(), "cells": cell_count, "lossy": lossless.empty})
+    return pd.DataFrame(rows)
