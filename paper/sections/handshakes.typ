@@ -2,6 +2,9 @@
 
 #let abstract = [#said("setup", "abstract") #said("latency", "abstract") #said("energy", "abstract")]
 
+// A run may lack what a table needs. That table is then left out, with what goes with it.
+#let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
+
 #let body = [
   Hoque and Aydeger @hoque2026 measured post-quantum handshakes between two Raspberry Pi 5 boards joined by a 5G user
   plane with an emulated radio network. They report that energy follows latency, that the signature matters
@@ -15,15 +18,16 @@
   == Workload
 
   A _suite_ is a key exchange and a certificate signature. #said("setup", "handshake") C clients
-  run at once, each opening its next connection as soon as its last handshake has ended. #said("setup", "harness")
+  run at once, each opening its next connection as soon as #said("setup", "loop"). #said("setup", "harness")
   _Latency_ runs #said("setup", "latency"). It therefore includes key generation and
-  two round trips. _Throughput_ counts the TLS bytes of completed handshakes, both ways, at the server.
+  #said("setup", "round trips"). _Throughput_ counts #said("setup", "throughput").
 
   A cell is one suite at one C. #said("setup", "design")
 
   == Energy method
 
-  Energy per handshake is mean power × duration ÷ completed handshakes, as in the original. That figure
+  Energy per handshake is mean power × duration ÷ completed handshakes, as in the original.
+  #said("setup", "energy") That figure
   includes what the host would draw anyway, and so falls whenever the rate rises. We therefore also subtract
   the idle power of the same block. #said("energy", "method")
 
@@ -51,6 +55,23 @@
     #said("implementation", "gaps") @fig-implementation shows every suite.
 
     #picture("implementation")
+  ]
+
+  #if has-numbers("handshakes-messages") [
+    == Where the bytes go
+
+    @fig-handshakes-messages splits each suite's handshake into its messages, and @tab-handshakes-messages gives their
+    sizes.
+
+    #picture("handshakes-messages")
+  ]
+
+  #if has-numbers("replies") [
+    == Time to the last byte
+
+    Latency ends with the handshake, but a user waits for the data. @tab-replies gives both times.
+
+    #numbers("replies")
   ]
 
   == Throughput
@@ -143,6 +164,7 @@
   #picture("retransmissions", placement: none)
   #numbers("spread", placement: none)
   #numbers("saturation", placement: none)
+  #if has-numbers("handshakes-messages") { numbers("handshakes-messages", placement: none) }
   #numbers("energy-server", placement: none)
   #numbers("energy-client", placement: none)
   #picture("power-over-time", placement: none)

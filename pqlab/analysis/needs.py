@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pydantic
@@ -96,6 +96,16 @@ class HostConditions:
 
 
 @dataclass(frozen=True)
+class Departure:
+    """A way in which a run's workload is not that of a paper, whichever of the paper's claims is judged."""
+
+    needs: str
+    """The paper's workload, in words that follow "needs"."""
+    essential: bool
+    """Whether the claims' numbers mean nothing without it."""
+
+
+@dataclass(frozen=True)
 class Conditions:
     """What a run had of the things that a claim may need."""
 
@@ -107,6 +117,8 @@ class Conditions:
     algorithms: frozenset[str]
     loads: frozenset[int]
     is_portable: bool = False
+    departures: Mapping[str, Departure] = field(default_factory=dict)
+    """By the paper's name."""
 
     def unmet(self, needs: Needs) -> Needs:
         """Keep those of `needs` that the run lacks."""
@@ -156,10 +168,10 @@ def _find_library(wanted: str, host: HostConditions) -> str:
     return next((library for library in host.libraries if start.match(library)), "")
 
 
-def _as_tuple(field: str, given: object, item_type: Any, example: str) -> tuple[Any, ...]:
+def _as_tuple(name: str, given: object, item_type: Any, example: str) -> tuple[Any, ...]:
     """Check a list of values. A single value stands for a list of one."""
     items = [given] if isinstance(given, str | int) else given
     try:
         return pydantic.TypeAdapter(tuple[item_type, ...]).validate_python(items)
     except pydantic.ValidationError:
-        raise PqlabError(f"`{field}` of `Needs` is a list such as {example}, but got {given!r}.") from None
+        raise PqlabError(f"`{name}` of `Needs` is a list such as {example}, but got {given!r}.") from None

@@ -34,6 +34,7 @@ from pqlab.studies.handshakes.exhibits.tables.grids import (
     end_to_end_table,
     energy_table,
     network_table,
+    replies_table,
     resources_table,
 )
 from pqlab.studies.handshakes.exhibits.tables.ratios import ratios_table
@@ -89,6 +90,7 @@ __all__ = [
     "published_text",
     "ratios_table",
     "reliability_text",
+    "replies_table",
     "resources_table",
     "saturation_table",
     "setup_table",

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pqlab import discovery
 from pqlab.analysis import attempts, energy, energy_pass, estimates, power, precision, summary
+from pqlab.analysis.needs import Departure
 from pqlab.errors import NoTrialYetError, PqlabError, choose
 from pqlab.results import (
     baselines,
@@ -233,6 +234,10 @@ class Run(RunView):
         if not metrics or "repetition" not in trials:
             return NoiseFloor.absent(cell_columns)
         return NoiseFloor.of(self.comparable(self.control_trials()), trials, cell_columns, metrics[0])
+
+    def departures_from_papers(self) -> dict[str, Departure]:
+        """Find the papers whose workload this run did not have, so that it cannot replicate their claims."""
+        return {}
 
     def tables_across_implementations(self) -> TableMakers:
         """Name the study's tables that set the two implementations against each other. Only a run of both has them."""

@@ -43,24 +43,24 @@ def label(harness: Harness) -> str:
     return " ".join(changed) or "default"
 
 
-def in_full(harness: Harness) -> str:
+def in_full(harness: Harness, is_quic: bool = False) -> str:
     """Describe a harness completely, for a run's set-up."""
-    clauses = [
-        _describe_clients(harness),
-        _describe_server(harness),
-        f"Nagle's algorithm is {_nagle_state(harness)}",
-    ]
+    clauses = [_describe_clients(harness), _describe_server(harness)]
+    if not is_quic:
+        clauses.append(f"Nagle's algorithm is {_nagle_state(harness)}")
     if harness.write_per_record:
         clauses.append("the agent writes each TLS record by itself")
     return "; ".join(clauses)
 
 
-def latency_covers(harness: Harness) -> str:
+def latency_covers(harness: Harness, is_quic: bool) -> str:
     """Say where a latency starts and ends, in words that follow "Latency runs"."""
     if harness.spawns_clients:
         return "from the start of the client's process until it has verified the server"
     if _is_s_time(harness):
         return "from the end of one of the client's handshakes to the end of the next"
+    if is_quic:
+        return "from just before the client begins its first QUIC packet until it has verified the server"
     return "from just before the TCP connect until the client has verified the server"
 
 

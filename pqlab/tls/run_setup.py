@@ -103,14 +103,15 @@ def describe_setup(manifest: MeasuredManifest, sources: Mapping[str, PowerSource
         power += "; it covers both client and server"
 
     options = describe_options(parameters)
+    is_quic = parameters.get("transport") == QUIC
     rows = describe_hosts(manifest, used) | {
-        "harness": harness_words.in_full(harness_of(manifest)),
+        "harness": harness_words.in_full(harness_of(manifest), is_quic),
         "handshake": f"with {', '.join(options)}" if options else "plain",
         "power": power,
         "repetitions": str(parameters["repetitions"]),
         "trial": describe_trial(parameters),
     }
-    if parameters.get("transport") == QUIC:
+    if is_quic:
         rows["congestion control"] = QUIC_CONGESTION_CONTROL
         rows |= quic_rows(manifest)
     if manifest.has_energy_pass:

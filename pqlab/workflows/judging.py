@@ -99,6 +99,7 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
         return _none_measured(claims, "the run has no finished trial")
 
     conditions = conditions_of(run.record, rows, run.cell_columns)
+    conditions = replace(conditions, departures=run.departures_from_papers())
     claims = [_on_its_own_values(_on_its_hosts(claim, conditions), rows) for claim in claims]
     untestable = {claim.name for claim in claims if _means_nothing(claim, conditions)}
     judged = verdicts.judge_together(claims, rows, run.cell_columns, untestable)
@@ -217,6 +218,9 @@ def _can_confirm(claim: Claim, verdict: Verdict, undisturbed_rows: pd.DataFrame)
 
 def _means_nothing(claim: Claim, conditions: Conditions) -> bool:
     """Whether the run lacks what gives the claim's number its meaning, even on other hardware."""
+    departure = conditions.departures.get(claim.paper)
+    if departure and departure.essential:
+        return True
     unmet = conditions.unmet(claim.needs)
     lacks_a_network = claim.network and unmet.separate_hosts
     return lacks_a_network or (claim.needs.essential and bool(str(unmet)))
@@ -234,6 +238,8 @@ def _against_needs(claim: Claim, verdict: Verdict, conditions: Conditions) -> _R
     lacks = [str(unmet)] if str(unmet) else []
     if conditions.is_portable and _needs_usual_code(claim):
         lacks.append("the best code")
+    if claim.paper in conditions.departures:
+        lacks.append(conditions.departures[claim.paper].needs)
     if verdict.verdict == NOT_MEASURED or not lacks:
         return _RunVerdicts(verdict, here)
 

@@ -13,6 +13,7 @@ from pqlab.studies.handshakes.shared_tables import anova, correlation, ratios, s
 from pqlab.study import table
 from pqlab.text.formatting import paragraph
 from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.exhibits.quantities import WHAT_COVERS_DATA
 
 ADOPTED = (anova, correlation, ratios, saturation)
 """Tables that are defined elsewhere. Importing them here gives them to an import."""
@@ -55,7 +56,15 @@ class ImportedHandshakes(HandshakeResults, Imported):
         for name, usual in _USUAL_LABELS.items():
             if first_cell.get(name, usual) != usual:
                 stated.append(f"{name}: {first_cell[name]}")
-        return paragraph(super().provenance(), f"The file states {'; '.join(stated)}." if stated else "")
+        return paragraph(
+            super().provenance(),
+            f"The file states {'; '.join(stated)}." if stated else "",
+            WHAT_COVERS_DATA if self.has_data else "",
+        )
+
+    def compared_metrics(self, trials: pd.DataFrame) -> list[str]:
+        metrics = super().compared_metrics(trials)
+        return [*metrics, "ttlb_ms"] if self.has_data else metrics
 
     def headline(self) -> pd.DataFrame:
         return super().headline().assign(origin_note=self.origin)

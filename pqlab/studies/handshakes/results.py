@@ -44,10 +44,21 @@ class HandshakeResults(Results):
         metrics=COMPARED_METRICS, baselines=suite_labels(*BASELINES), offers_baseline_choice=True
     )
 
+    @property
+    def has_data(self) -> bool:
+        """Whether a request or a reply followed each handshake."""
+        cells = self.table("summary")
+        return "ttlb_ms" in cells and bool(cells["ttlb_ms"].notna().any())
+
+    @property
+    def unit_of_work(self) -> str:
+        """What CPU time and energy are counted per: a `handshake`, or a `connection` with its data."""
+        return "connection" if self.has_data else "handshake"
+
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
         shown = [*_HEADLINE, *design_headline(cells)]
-        if "ttlb_ms" in cells and cells["ttlb_ms"].notna().any():
+        if self.has_data:
             after_latency = shown.index("latency_ms") + 1
             shown[after_latency:after_latency] = DATA_METRICS
         if "dropped_packets" in cells:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pqlab.analysis import energy
 from pqlab.analysis.energy_pass import timing_rows
+from pqlab.analysis.needs import Departure
 from pqlab.analysis.precision import precision_warnings
 from pqlab.analysis.summary import failure_warnings
 from pqlab.errors import PqlabError
@@ -20,9 +21,12 @@ from pqlab.studies.handshakes.analysis.implementation_gaps import implementation
 from pqlab.studies.handshakes.latency_parts import latency_parts
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.shared_tables import required_baseline
+from pqlab.text.formatting import paragraph
 from pqlab.tls import harness_words, run_setup
 from pqlab.tls.analysis import tcp_artefacts, user_plane
 from pqlab.tls.analysis.summary import client_bound_warnings
+from pqlab.tls.exhibits.quantities import WHAT_COVERS_DATA
+from pqlab.tls.options import QUIC
 from pqlab.tls.run import LoopingRun
 
 
@@ -35,6 +39,16 @@ class HandshakeRun(HandshakeResults, LoopingRun):
     def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
         """Choose the run to analyse. For a twin, that is its 5G run, whose analysis shows them both."""
         return twins.main_run_of(newest, oldest_first)
+
+    @property
+    def has_data(self) -> bool:
+        parameters = self.record.parameters
+        return bool(parameters.get("request_bytes") or parameters.get("response_bytes"))
+
+    @property
+    def is_quic(self) -> bool:
+        """Whether the connections were QUIC's, and not TCP's."""
+        return self.record.parameters.get("transport") == QUIC
 
     def lan_twin(self) -> "HandshakeRun | None":
         """Open this 5G run's LAN twin: the newest finished run beside it with its hosts and grid, but no tunnels."""
@@ -57,6 +71,13 @@ class HandshakeRun(HandshakeResults, LoopingRun):
                 f"{self.study} run over {self.record.path} and {lan.name} a {lan.study} run over "
                 f"{lan.record.path}."
             )
+        own_options = run_setup.options_label(self.record.parameters)
+        lan_options = run_setup.options_label(lan.record.parameters)
+        if own_options != lan_options:
+            raise PqlabError(
+                f"{self.name} and {lan.name} made different handshakes ({own_options}; {lan_options}), so their "
+                "difference is not the path's. Measure both with the same options."
+            )
         if self._implementation not in lan.measured_implementations:
             raise PqlabError(
                 f"{self.name} ran the {self._implementation} code and {lan.name} did not, so their difference is "
@@ -76,9 +97,13 @@ class HandshakeRun(HandshakeResults, LoopingRun):
         options = run_setup.describe_options(self.record.parameters)
         unusual = options + harness_words.unusual(self.harness)
         provenance = run_setup.provenance(self.record, unusual)
-        if self.record.parameters.get("request_bytes") or self.record.parameters.get("response_bytes"):
-            provenance += " Latency ends with the handshake, but rates, CPU time and energy include the data."
-        return self.with_omission(provenance)
+        return self.with_omission(paragraph(provenance, WHAT_COVERS_DATA if self.has_data else ""))
+
+    def departures_from_papers(self) -> dict[str, Departure]:
+        if not run_setup.describe_options(self.record.parameters):
+            return {}
+        # Their claims count TCP's round trips and retransmissions, and the energy of a handshake alone.
+        return {"hoque2026": Departure("plain handshakes over TCP", essential=self.is_quic or self.has_data)}
 
     def warnings(self) -> list[str]:
         trials = self.trials()
@@ -90,7 +115,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
             *energy.throttling_warnings(trials),
             *client_bound_warnings(trials),
             *energy.missing_energy_warnings(trials),
-            *tcp_artefacts.artefact_warnings(timing_rows(trials)),
+            *([] if self.is_quic else tcp_artefacts.artefact_warnings(timing_rows(trials))),
             *user_plane.forwarder_warnings(self.table("forwarders")),
             *self.interval_warnings(),
         ]

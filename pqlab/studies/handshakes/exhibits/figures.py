@@ -36,7 +36,7 @@ def latency_energy(results: HandshakeResults, *, chosen: Selection) -> Figure:
     energy = "energy_mj_per_conn"
     key = labels.keyed(results, "latency-energy")
     shown = shown_levels(results.table("summary"), chosen)
-    what = f"Energy per handshake against latency{shown.words}."
+    what = f"Energy per {results.unit_of_work} against latency{shown.words}."
     caption = labels.caption(results, what, [energy], _BARS, shown.rows)
     for metric in (energy, "latency_ms"):
         if labels.source_of(results, metric) == NOT_MEASURED:

@@ -24,7 +24,7 @@ def energy_text(run: HandshakeRun) -> Text:
     summary = run.table("summary")
     heaviest = summary[summary["concurrency"] == summary["concurrency"].max()]
     cpu = range_over_suites(
-        numbers, "cpu", heaviest, "server_cpu_ms_per_conn", "the server's CPU time per handshake"
+        numbers, "cpu", heaviest, "server_cpu_ms_per_conn", f"the server's CPU time per {run.unit_of_work}"
     )
     source = numbers.note("source", labels.source_of(run, _SERVER_ENERGY))
     numbers.note("covers", summary["energy_covers"].iloc[0])
@@ -56,14 +56,14 @@ def _without_server_energy(numbers: Numbers, run: HandshakeRun, heaviest: pd.Dat
     text = f"The server's energy was not measured, because {reason}."
     source = labels.source_of(run, _CLIENT_ENERGY)
     if source != NOT_MEASURED:
-        subject = f"the client's {source} energy per handshake"
+        subject = f"the client's {source} energy per {run.unit_of_work}"
         text += " " + range_over_suites(numbers, f"client {source}", heaviest, _CLIENT_ENERGY, subject)
     return text
 
 
 def _total_energy(numbers: Numbers, run: HandshakeRun, heaviest: pd.DataFrame, source: str) -> str:
     whose = "the shared machine's" if run.record.ends_share_a_machine else "the server's"
-    subject = f"{whose} {source} energy per handshake"
+    subject = f"{whose} {source} energy per {run.unit_of_work}"
     text = range_over_suites(numbers, f"{source} total", heaviest, _SERVER_ENERGY, subject)
     if source == "estimated":
         text += " That energy comes from a model, and decides no claim."

@@ -157,5 +157,5 @@ def _saturation(numbers: Numbers, run: HandshakeRun) -> str:
     share = numbers.note("littles law", value_range(least, most))
     return (
         f"{text}. At the highest throughputs, rate × loop time came to {share} of C; by "
-        "Little's law, that is the share of the time that a client spent in completed handshakes."
+        f"Little's law, that is the share of the time that a client spent in completed {run.unit_of_work}s."
     )

@@ -29,19 +29,49 @@ def setup_text(run: HandshakeRun) -> Text:
     completed = numbers.note("completed", f"{summary['completed'].sum():,}")
     numbers.note("repetitions", run.record.parameters["repetitions"])
     code = "on portable code " if run.implementations == ["portable"] else ""
+    options = run_setup.describe_options(run.record.parameters)
+    with_options = f", with {listed(options)}" if options else ""
+    workload = _workload(run)
     paragraphs = {
         "abstract": (
-            f"We measured {counted(suite_count, 'TLS 1.3 suite')} {code}over {setup['path']}, "
+            f"We measured {counted(suite_count, 'TLS 1.3 suite')} {code}over {setup['path']}{with_options}, "
             f"completing {completed} of {attempted} handshakes."
         ),
         "testbed": testbed_sentences(numbers, setup),
         "handshake": _handshake(run),
         "harness": f"In this run, {setup['harness']}.",
-        "latency": harness_words.latency_covers(run.harness),
+        **workload,
         "design": f"{_plan(run)} {_outcome(run, completed, attempted)}",
         **limits_and_advice(run, _limits(run)),
     }
-    return Text("setup", paragraphs, numbers, paper_only=["abstract", "handshake", "latency", "limits"])
+    return Text("setup", paragraphs, numbers, paper_only=["abstract", "handshake", *workload, "limits"])
+
+
+def _workload(run: HandshakeRun) -> dict[str, str]:
+    """Make the phrases with which the paper defines the loop, latency, throughput and energy."""
+    loop = "its last handshake has ended"
+    if run.has_data:
+        loop = "the data of its last one has arrived"
+    elif run.is_quic:
+        loop = "the server has confirmed its last handshake, a round trip after that ended"
+
+    round_trips = 1 if run.is_quic else 2
+    if run.record.parameters.get("hello_retry"):
+        round_trips += 1
+
+    throughput = "the UDP payload" if run.is_quic else "the TLS bytes"
+    throughput += " of completed handshakes, both ways, at the server"
+    energy = ""
+    if run.has_data:
+        throughput += ", without the data that follows"
+        energy = "In this run, that is the energy of a whole connection with its data."
+    return {
+        "loop": loop,
+        "latency": harness_words.latency_covers(run.harness, run.is_quic),
+        "round trips": f"at least {counted(round_trips, 'round trip')}",
+        "throughput": throughput,
+        "energy": energy,
+    }
 
 
 def _handshake(run: HandshakeRun) -> str:
@@ -97,6 +127,8 @@ def _limits(run: HandshakeRun) -> list[str]:
         limits.append(
             "The server kept no record of its connections, so throughput, RTT and retransmissions are missing."
         )
+    if run.is_quic:
+        limits.append("Retransmissions are TCP's, so this run over QUIC has none to count.")
     if run.record.ends_share_a_machine:
         limits.append("Client and server shared one machine, and competed for its cores.")
     if not any("Raspberry Pi" in (host.cpu or "") for host in run.record.hosts.values()):

@@ -93,8 +93,9 @@ def correlation_table(*sets: HandshakeResults) -> Table:
                 fits = results.table(table_name)
                 frames.append(fits.assign(data=name_among(results, sets), energy=energy))
                 rows += _correlation_rows(fits, energy)
+    unit = "connection" if any(results.has_data for results in sets) else "handshake"
     what = (
-        "Energy per handshake against latency over the cells' means, pooled and within each concurrency, with "
+        f"Energy per {unit} against latency over the cells' means, pooled and within each concurrency, with "
         "the least-squares slope. The 95% intervals describe the scatter of the cells, not measurement error."
     )
     caption = with_sources(what, sets, ["energy_mj_per_conn"])
@@ -143,8 +144,9 @@ def comparison_table(comparison: Comparison, metric: str = "latency_ms") -> Tabl
     name = "comparison" if comparison.b.is_published else "runs"
     key = keys.with_metric(name, metric)
     what = f"{quantity_name(metric)} ({quantity_unit(metric)}) on both sides"
-    if metric not in COMPARED_METRICS:
-        return Table.absent(key, f"{what}.", f"A comparison covers only {', '.join(COMPARED_METRICS)}.")
+    compared = (*COMPARED_METRICS, "ttlb_ms")
+    if metric not in compared:
+        return Table.absent(key, f"{what}.", f"A comparison covers only {', '.join(compared)}.")
     ratios = comparison.ratios[comparison.ratios["metric"] == metric]
     if ratios.empty:
         return Table.absent(key, f"{what}.", "No suite has it on both sides at the same concurrency.")

@@ -1,4 +1,4 @@
-"""Hoque's Tables I–III and the energy table, with a row for each suite and a column for each concurrency."""
+"""Hoque's Tables I–III and the tables of energy and of replies, which give every suite at every concurrency."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,16 @@ from pqlab.studies.handshakes.exhibits.tables.common import (
     with_provenance,
 )
 from pqlab.studies.handshakes.results import HandshakeResults
+from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, suite_name
-from pqlab.tls.analysis.summary import CELL
+from pqlab.tls.analysis.summary import CELL, DATA_METRICS
 from pqlab.tls.entries import nominal_attempts
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.suites import suites_of
 from pqlab.tls.run import LoopingRun
 
+_NO_DATA = "No data followed these handshakes. Measure with a reply, such as response_bytes=100kB."
 _ENERGY_METRICS = {
     "server": ("server_cpu_ms_per_conn", "energy_mj_per_conn", "energy_above_idle_mj_per_conn"),
     "client": ("client_cpu_ms_per_conn", "client_energy_mj_per_conn", "client_energy_above_idle_mj_per_conn"),
@@ -33,7 +35,7 @@ def end_to_end_table(results: HandshakeResults) -> Table:
     Args:
         results: A run, an import or a published set of the handshake study.
     """
-    what = "Latency, throughput and energy per handshake with C clients at once."
+    what = f"Latency, throughput and energy per {results.unit_of_work} with C clients at once."
     return _grid_table(results, "end-to-end", what, ["latency_ms", "throughput_kb_s", "energy_mj_per_conn"])
 
 
@@ -58,8 +60,11 @@ def network_table(results: HandshakeResults) -> Table:
     """
     attempts = nominal_attempts(results.record) if isinstance(results, LoopingRun) else "attempts"
     what = (
-        f"The server's retransmissions per {attempts} × C handshakes, its RTT, and the client's peak power."
+        f"The server's retransmissions per {attempts} × C {results.unit_of_work}s, its RTT, and the client's "
+        "peak power."
     )
+    if isinstance(results, HandshakeRun) and results.is_quic:
+        what += " Retransmissions are TCP's, so a run over QUIC has none to count. The RTT is QUIC's own estimate."
     return _grid_table(results, "network", what, ["retransmissions", "rtt_ms", "client_peak_power_mw"])
 
 
@@ -72,8 +77,48 @@ def energy_table(results: HandshakeResults, side: str = "server") -> Table:
         side: `server` or `client`.
     """
     side = choose("side", side, _ENERGY_METRICS)
-    what = f"The {side}'s own CPU time per handshake, and its machine's energy in all and above the idle baseline."
+    what = (
+        f"The {side}'s own CPU time per {results.unit_of_work}, and its machine's energy in all and above the "
+        "idle baseline."
+    )
     return _grid_table(results, f"energy-{side}", what, _ENERGY_METRICS[side])
+
+
+@exhibit
+def replies_table(results: HandshakeResults) -> Table:
+    """Tabulate the time to the first and the last byte (ms), goodput (kB/s) and energy per connection (mJ).
+
+    Args:
+        results: A run or an import of the handshake study. Without data after the handshake, the table says so.
+    """
+    key = labels.keyed(results, "replies")
+    what = "The data that follows the handshake, with C clients at once."
+    if not results.has_data:
+        return Table.absent(key, what, _NO_DATA)
+
+    summary = results.table("summary")
+    metrics = ["latency_ms", *DATA_METRICS, "energy_mj_per_conn"]
+    sources = {metric: labels.source_of(results, metric) for metric in metrics}
+    rows = []
+    for cell in summary.to_dict("records"):
+        suite = (cell["kem"], cell["signature"])
+        row = [
+            suite_name(*suite),
+            str(cell["concurrency"]) + labels.flags(results, suite, cell["concurrency"]),
+        ]
+        for metric in metrics:
+            row.append(
+                NOT_MEASURED if sources[metric] == NOT_MEASURED else figure_text(results, cell, metric)
+            )
+        rows.append(row)
+
+    what += (
+        " The times of the reply's first and last byte run from the same start as latency. Goodput is one "
+        "connection's request and reply over its time to the last byte."
+    )
+    columns = ungrouped("Suite", "C", *(labels.heading(results, metric) for metric in metrics))
+    caption = labels.caption(results, what, metrics)
+    return with_footnotes(Table(key, caption, columns, rows, with_provenance(summary, metrics)))
 
 
 def _grid_table(results: HandshakeResults, name: str, what: str, metrics: Sequence[str]) -> Table:
