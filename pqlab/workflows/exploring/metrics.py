@@ -1,6 +1,8 @@
 """The metrics that can be explored in each study, and the words that label them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import pandas as pd
 
 from pqlab.analysis import attempts
 from pqlab.exhibits import defaults
@@ -12,6 +14,7 @@ from pqlab.results.run import Run
 from pqlab.text.formatting import capitalised, is_interval_end, metric_words, paragraph
 from pqlab.tls.exhibits import labels, stated
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name, quantity_unit
+from pqlab.tls.options import QUIC
 from pqlab.tls.run import LoopingRun
 from pqlab.workflows.exploring.cells import Cells
 
@@ -76,12 +79,33 @@ _BY_STUDY = {
         "highest_share_percent": Metric("Highest rate over looping clients'", "%", counts_failures=True),
     },
 }
+_SIZE_WITH_QUIC = Metric("Size", "bytes", "It is the payload of TCP, or over QUIC that of UDP.")
+_WITH_DATA = ("handshakes_per_s", "retransmissions", "data_packets")
+_WITHOUT_DATA = ("latency_ms", "throughput_kb_s", "bytes_received", "handshake_bytes")
+_INCLUDES_DATA = "This covers the whole connection, with any request and reply."
+_EXCLUDES_DATA = "This covers the handshake alone, without any request or reply."
 
 
 def metrics_of(cells: Cells) -> dict[str, Metric]:
     """Find the metrics that have a value in some cell, by their column. The study's main one comes first."""
     known = _BY_STUDY.get(cells.study) or _of_own_study(cells)
+    if cells.study == "network":
+        known = _for_connections(known, cells.rows)
     return {column: metric for column, metric in known.items() if cells.has_values(column)}
+
+
+def _for_connections(metrics: dict[str, Metric], rows: pd.DataFrame) -> dict[str, Metric]:
+    """Reword the network study's metrics that mean something else over QUIC, or with data, if a row has those."""
+    reworded = dict(metrics)
+    if "transport" in rows and (rows["transport"] == QUIC).any():
+        reworded["handshake_bytes"] = _SIZE_WITH_QUIC
+    if "ttlb_ms" in rows and rows["ttlb_ms"].notna().any():
+        for column, metric in reworded.items():
+            if column.endswith("_per_conn") or column in _WITH_DATA:
+                reworded[column] = replace(metric, remark=paragraph(metric.remark, _INCLUDES_DATA))
+            elif column in _WITHOUT_DATA:
+                reworded[column] = replace(metric, remark=paragraph(metric.remark, _EXCLUDES_DATA))
+    return reworded
 
 
 def _of_own_study(cells: Cells) -> dict[str, Metric]:
@@ -100,7 +124,9 @@ def heading(results: Results, column: str, metric: Metric) -> str:
     """Name a metric with its unit, and with its source unless it was measured."""
     if isinstance(results, Run) and results.study not in _BY_STUDY:
         return defaults.metric_heading(results, column)
-    has_the_usual_words = results.study in _BY_STUDY and metric == _HANDSHAKES.get(column)
+    has_the_usual_words = (
+        results.study in _BY_STUDY and column in _HANDSHAKES and metric.name == _HANDSHAKES[column].name
+    )
     if has_the_usual_words and labels.source_of(results, column) != "published":
         return labels.heading(results, column)
     source = ""
