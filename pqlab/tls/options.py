@@ -1,8 +1,11 @@
 """How a connection differs from the plain handshake over TCP: its transport, its certificates, and its data."""
 
+import math
+import re
+from fractions import Fraction
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pqlab import algorithms
 from pqlab.errors import PqlabError
@@ -23,8 +26,11 @@ MOST_INITIAL_PACKETS = 1000
 SMALLEST_QUIC_MTU = 1280
 """QUIC assumes that a path carries IP packets of this size (RFC 9000, section 14)."""
 
+# With less than RFC 9002's minimum window (section 7.2), quinn sends nothing at all.
+_FEWEST_QUIC_PACKETS = 2
 _WEB_TIMESTAMPS = 2
-_BYTE_SIZE = TypeAdapter(ByteSize)
+_NUMBER_AND_UNIT = re.compile(r"(?P<number>[0-9]*\.?[0-9]+)\s*(?P<unit>[a-z]+)")
+_UNIT_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
 def _ca_signature(typed: Any) -> str:
@@ -37,15 +43,16 @@ def _in_bytes(typed: Any) -> Any:
     """Read a size with a unit, such as `50kB` or `1.5 MiB`. A bare number is left to the checks of any count."""
     if not isinstance(typed, str) or not typed.strip()[-1:].isalpha():
         return typed
-    try:
-        size = _BYTE_SIZE.validate_python(typed)
-    except ValidationError:
-        size = None
-    # pydantic would read `1e6` or `1,5 MB` as far as it can, and ignore the rest.
-    number = typed.strip().rstrip("BbIiKkMmGg").strip()
-    if size is None or not number.replace(".", "", 1).isdecimal():
+    parts = _NUMBER_AND_UNIT.fullmatch(typed.strip().lower())
+    if parts is None or parts["unit"] not in _UNIT_BYTES:
         raise ValueError("write a number of bytes, or a size such as 50kB, 64KiB or 1.5MB.")
-    return int(size)
+    # With floats, 4.1MB would fall one byte short.
+    size_bytes = Fraction(parts["number"]) * _UNIT_BYTES[parts["unit"]]
+    if size_bytes.denominator != 1:
+        raise ValueError(
+            f"{typed} is not a whole number of bytes. Write {math.ceil(size_bytes)}, for example."
+        )
+    return int(size_bytes)
 
 
 Compression = Annotated[str, one_of("compression", "none", "zlib", "brotli")]
@@ -139,5 +146,13 @@ class TlsOptions(TypedModel):
             raise PqlabError(
                 "this chain's only CA is its root, so it cannot have both `ca_signature` and `root_signature`. "
                 "Add `chain=web` or `intermediates=1`, or leave out one of the two."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_too_small_a_quic_window(self) -> Self:
+        if 0 < self.initcwnd < _FEWEST_QUIC_PACKETS:
+            self.refuse_over_quic(
+                f"initcwnd={self.initcwnd}", f"whose window has {_FEWEST_QUIC_PACKETS} packets at least"
             )
         return self

@@ -4,7 +4,10 @@ import json
 import re
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
 
 from pqlab.store.schemas import HOST_TABLES
 from pqlab.studies.primitives import schema as primitives_schema
@@ -17,11 +20,14 @@ _TLS_FIELDS = (
     "kem",
     "signature",
     "ca_signature",
+    "root_signature",
     "ca_pem",
     "certificate_pem",
     "key_pem",
     "compression",
     "resumption",
+    "hello_retry",
+    "log_keys_pem",
 )
 _SCHEMAS = {**HOST_TABLES, **tls_schema.TABLES, **primitives_schema.TABLES}
 
@@ -112,6 +118,10 @@ class Server(Agent):
 
 
 def dial(port, kem, signature, ca_pem, command=None, **changes):
+    return tables_of_dial(port, kem, signature, ca_pem, command, **changes)["attempts"]
+
+
+def tables_of_dial(port, kem, signature, ca_pem, command=None, **changes):
     fields = {
         "address": "127.0.0.1",
         "server_name": SERVER_NAME,
@@ -124,4 +134,37 @@ def dial(port, kem, signature, ca_pem, command=None, **changes):
     with Agent("dial", command, port=port, **fields) as agent:
         agent.expect("ready")
         agent.send("start")
-        return agent.fetch("attempts")
+        agent.fetch("attempts")
+        return agent.tables
+
+
+@dataclass
+class BothEnds:
+    """The rows that a client and its server kept of the same connections."""
+
+    attempts: pd.DataFrame
+    connections: pd.DataFrame
+    messages: pd.DataFrame | None
+
+    def sizes(self, sender):
+        """The mean bytes of each message that `sender` sent."""
+        rows = self.messages[self.messages["sender"] == sender]
+        return dict(zip(rows["message"], rows["bytes"] / rows["handshakes"], strict=True))
+
+
+def connect(kem, signature, credentials=None, *, server=None, client=None, **shared):
+    """Start a server and dial it. `server` and `client` are the fields of one end, and `shared` those of both.
+
+    The client shows a certificate, and wants timestamps, if the `credentials` have those.
+    """
+    credentials = credentials or issue(signature)
+    of_server = {"kem": kem, "signature": signature, "credentials": credentials}
+    of_client = {"kem": kem, "signature": signature, "ca_pem": credentials["ca_pem"]}
+    of_client["log_keys_pem"] = credentials.get("log_keys_pem")
+    if "client_key_pem" in credentials:
+        of_server["ca_pem"] = credentials["ca_pem"]
+        of_client["certificate_pem"] = credentials["client_certificate_pem"]
+        of_client["key_pem"] = credentials["client_key_pem"]
+    with Server(**(of_server | shared | (server or {}))) as serving:
+        tables = tables_of_dial(serving.port, **(of_client | shared | (client or {})))
+        return BothEnds(tables["attempts"], serving.connections(), tables.get("messages"))
