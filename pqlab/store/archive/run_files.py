@@ -21,7 +21,7 @@ class RunFiles:
 
     own: dict[PurePosixPath, Path]
     others: list[PurePosixPath]
-    """Those that pqlab did not write. A whole folder of such files is here as one name."""
+    """The key log, and those that pqlab did not write. A whole folder of such files is here as one name."""
 
     def without_unknown_tables(self, stored: StoredRun) -> "RunFiles":
         """Count a Parquet file among the others, unless a trial of the run has a table of its name."""

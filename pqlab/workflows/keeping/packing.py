@@ -13,6 +13,7 @@ from pqlab.store.archive import contents
 from pqlab.store.archive.places import on_disk, refuse_writing_into_archive
 from pqlab.store.archive.run_files import find_files
 from pqlab.store.archive.writing import ArchiveWriter, new_archive, require_new_archive
+from pqlab.store.format import KEY_LOG
 from pqlab.store.manifest import MeasuredManifest, find_runs
 from pqlab.store.reader import StoredRun
 from pqlab.store.traces import read_traces
@@ -88,10 +89,17 @@ def _add_run(writer: ArchiveWriter, name: str, folder: Path) -> PackedRun:
         warnings = _warnings_on(stored)
     for warning in warnings:
         warn(f"{warning} It is packed as it is.")
-    if files.others:
-        others = abridged(list(map(str, files.others)), _MOST_NAMED_FILES)
-        say(f"these files in {folder} are no part of a run, and are not packed: {others}")
+    _mention_files_left_out(folder, [str(other) for other in files.others])
     return PackedRun(name, stored.manifest.record, is_whole=not warnings)
+
+
+def _mention_files_left_out(folder: Path, names: Sequence[str]) -> None:
+    if KEY_LOG in names:
+        say(f"{folder / KEY_LOG} holds the secrets of the run's connections, and is not packed.")
+    foreign_names = [name for name in names if name != KEY_LOG]
+    if foreign_names:
+        others = abridged(foreign_names, _MOST_NAMED_FILES)
+        say(f"these files in {folder} are no part of a run, and are not packed: {others}")
 
 
 def _warnings_on(stored: StoredRun) -> list[str]:
