@@ -12,7 +12,14 @@ TUNNEL = {"name": "none", "index": 1, "address": LOOPBACK, "prefix_length": 8}
 RECORDING = {"folder": NOWHERE, "sensors": {"rails": []}, "user_plane": {"tunnel": TUNNEL}}
 TLS = {"kem": "X25519", "signature": "ECDSA-P-256"}
 RECIPE = {"path": "false", "arguments": [], "environment": {}, "files": {}}
-ENDPOINT = {"address": LOOPBACK, "port": 0, "tls": TLS, "writing": {"nagle": False}, "timeout_s": 1}
+ENDPOINT = {
+    "address": LOOPBACK,
+    "port": 0,
+    "tls": TLS,
+    "writing": {"nagle": False},
+    "exchange": {"request_bytes": 1, "response_bytes": 1},
+    "timeout_s": 1,
+}
 LOOP = {"attempts": 1, "warmup_attempts": 0, "min_duration_s": 0}
 ROUTE = {"listen": f"{LOOPBACK}:0", "connect": f"{LOOPBACK}:0"}
 REQUEST = dict.fromkeys(["route", "caller", "callee", "operation", "method", "path", "body"], "")
@@ -67,6 +74,7 @@ JOBS = [
     {"job": "list_interfaces", "towards": {"address": LOOPBACK}},
     {"job": "answer_probe", "address": LOOPBACK, "port": 0, "plan": PROBE},
     {"job": "send_probe", "server": {"address": LOOPBACK}, "port": 0, "plan": PROBE},
+    {"job": "initial_window", "peers": [{"address": LOOPBACK, "interface": "none"}], "segments": 1},
     {"job": "survey"},
     {"job": "route", "destination": LOOPBACK},
     {"job": "time_forwarding", "folder": NOWHERE},
