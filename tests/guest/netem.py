@@ -17,6 +17,7 @@ from support.ues import attached_ues
 import pqlab
 from pqlab.studies.network.sweeps import PROFILES, Sweep
 from pqlab.testbed.impairment.conditions import Conditions
+from pqlab.tls.options import TlsOptions
 
 pytestmark = pytest.mark.skipif(
     "User Mode Linux" not in Path("/proc/cpuinfo").read_text(), reason="this is not the guest kernel"
@@ -84,6 +85,23 @@ def test_a_dead_link_times_out_while_ssh_crosses_it_and_the_hosts_are_put_back(l
     assert run.table("aborted").empty
 
 
+def test_netem_delays_quic_and_leaves_room_for_an_initial_window(lan, monkeypatch):
+    options = [TlsOptions(transport="quic"), TlsOptions(initcwnd=30)]
+    two_cells = Sweep([("X25519", "ECDSA-P-256")], [Conditions(delay_ms=100.0)], 1, [1], options=options)
+    monkeypatch.setitem(PROFILES, "quick", {"delay": two_cells})
+    before = state_of_both_hosts(), shell("ip -4 route show table all", *IN_SERVER)
+    settings = ONE_SUITE | {"sweeps": "delay", "attempts": 1}
+    run = pqlab.run("network", testbed=lan(), **settings)
+    assert (state_of_both_hosts(), shell("ip -4 route show table all", *IN_SERVER)) == before
+    cells = run.table("summary").set_index("transport")
+    assert list(cells["shaper"]) == ["netem", "netem"]
+    assert list(cells["completed"]) == [1, 1]
+    assert cells.loc["quic", "latency_ms"] >= 200
+    assert cells.loc["tcp", "latency_ms"] >= 400
+    windows = run.table("connections").set_index("transport")["initial_window_packets"]
+    assert windows.to_dict() == {"quic": 10, "tcp": 30}
+
+
 @pytest.mark.parametrize(
     ("blow", "version"), [(signal.SIGKILL, 6), (signal.SIGSTOP, 4)], ids=["killed", "fallen silent"]
 )
@@ -129,7 +147,8 @@ def test_a_hosts_own_queueing_discipline_is_left_alone(lan):
 def test_impairment_combines_with_a_5g_path_and_is_stored_apart_from_it(bench, monkeypatch):
     testbed = attached_ues(bench, monkeypatch).testbed()
     # The stand-in UEs already hold every right in their namespaces.
-    monkeypatch.setattr("pqlab.testbed.impairment.shapers.Netem._sudo", lambda *_: [])
+    monkeypatch.setattr("pqlab.testbed.impairment.shapers.as_root", lambda *_: [])
+    monkeypatch.setattr("pqlab.testbed.impairment.rights.as_root", lambda *_: [])
     cells = pqlab.run("network", testbed=testbed, **CLEAN_AND_DEAD).table("summary")
     assert (list(cells["path"]), list(cells["completed"])) == (["5g", "5g"], [1, 0])
     assert cells["achieved_rtt_ms"][0] >= 100

@@ -134,3 +134,15 @@ def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
     with pytest.raises(pqlab.PqlabError, match=r"nothing came back through its 5G tunnel.*resume"):
         pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
     assert list(pqlab.load("run").trials()["trial"]) == [1]
+
+
+@pytest.mark.parametrize("transport", ["tcp", "quic"])
+def test_data_a_retry_and_an_initial_window_cross_the_tunnels(ues, transport, monkeypatch):
+    # The stand-in UEs already hold every right in their namespaces.
+    for module in ("rights", "initial_window"):
+        monkeypatch.setattr(f"pqlab.testbed.impairment.{module}.as_root", lambda *_: [])
+    options = {"transport": transport, "response_bytes": 30_000, "hello_retry": True, "initcwnd": 20}
+    run = pqlab.run("handshakes", testbed=ues.testbed(), **ONE_CELL, attempts=2, telemetry=False, **options)
+    assert list(run.table("attempts")["outcome"]) == ["ok", "ok"]
+    assert list(run.table("connections")["initial_window_packets"]) == [20, 20]
+    assert run.table("user_plane").set_index("host").loc["ue1", "tunnel_bytes_received"] > 2 * 30_000
