@@ -105,6 +105,7 @@ def messages_figure(run: LoopingRun, *, chosen: Selection) -> Figure:
     """
     handshakes = _handshakes(run)
     if handshakes.empty:
+        chosen.suites_of(run.table("summary"))  # A suite that the run lacks is refused all the same.
         return Figure.absent(_key(run), _WHAT, _WHY_ABSENT)
 
     handshakes = plots.with_labels(chosen.suites_of(handshakes))

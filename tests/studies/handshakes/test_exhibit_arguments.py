@@ -24,6 +24,7 @@ OF_ANY_RESULTS = {
     "latency_energy",
     "network_table",
     "ratios_table",
+    "replies_table",
     "resources_table",
     "saturation_table",
     "suite_heatmap",

@@ -21,7 +21,7 @@ from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.suites import suites_of
 from pqlab.tls.run import LoopingRun
 
-_NO_DATA = "No data followed these handshakes. Measure with a reply, such as response_bytes=100kB."
+_NO_DATA = "These results time no reply. Measure a run with one, such as response_bytes=100kB."
 _ENERGY_METRICS = {
     "server": ("server_cpu_ms_per_conn", "energy_mj_per_conn", "energy_above_idle_mj_per_conn"),
     "client": ("client_cpu_ms_per_conn", "client_energy_mj_per_conn", "client_energy_above_idle_mj_per_conn"),
