@@ -29,7 +29,10 @@ _QUANTITIES = {
     "goodput_kb_s": ("Goodput", "kB/s"),
 }
 PLOTTABLE = tuple(_QUANTITIES)
-WHAT_COVERS_DATA = "Latency and throughput leave the data out. Rates of handshakes, CPU time and energy cover the whole connection."
+WHAT_COVERS_DATA = (
+    "Latency and throughput leave the data out. "
+    "Rates of handshakes, CPU time and energy cover the whole connection."
+)
 """A caption's sentences on results in which data followed the handshake."""
 
 
