@@ -10,11 +10,12 @@ import pandas as pd
 from pqlab import algorithms
 from pqlab.analysis.claims import MissingCellsError
 from pqlab.studies.network.analysis import deadlines
-from pqlab.studies.network.analysis.cells import CELL, has_only_delay, is_plain
+from pqlab.studies.network.analysis.cells import CELL, has_data, has_only_delay, is_plain
 from pqlab.studies.network.columns import ETHERNET_MTU
 from pqlab.study import Needs, claim
 from pqlab.text.formatting import listed
 from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.options import QUIC
 
 _CLASSICAL_KEMS = ["P-256", "X25519"]
 _LATTICE_KEMS = ["Kyber768", "NTRU-HPS-2048-677"]
@@ -152,6 +153,10 @@ def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float:
 )
 def size_hurts_reliability(cells: pd.DataFrame, metric: str) -> float:
     """The smallest suite's lead over the largest in the share on time, over all deadlines (points)."""
+    # The paper is about handshakes over TCP. A reply that times out would count against its handshake.
+    swept = cells[cells[metric].notna()]
+    if (has_data(swept) | (swept["transport"] == QUIC)).any():
+        raise MissingCellsError("handshakes over TCP without data, under loss")
     return float(deadlines.size_gaps(cells, [metric]).iloc[0])
 
 

@@ -30,6 +30,7 @@ PLAIN = {
 """The column of each option, with the value that it has in a plain handshake."""
 DATA = ["request_bytes", "response_bytes"]
 """The options that add to a connection after its handshake. The others change the handshake itself."""
+HANDSHAKE_OPTIONS = [option for option in PLAIN if option not in DATA]
 LOAD = ["concurrency", "attempts", "timeout_s"]
 NO_PRESET = "none"
 """The `preset` of a link that is none of the named ones."""

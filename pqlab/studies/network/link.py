@@ -40,9 +40,9 @@ def describe_link(link: Conditions, without: str | None = None) -> str:
     if link.burst_packets:
         phrases["burst_packets"] = f"bursts of {link.burst_packets:g}"
     if link.rate_kbit_s:
-        phrases["rate_kbit_s"] = f"{link.rate_kbit_s:,g} kbit/s"
+        phrases["rate_kbit_s"] = f"{link.rate_kbit_s:,.10g} kbit/s"
     if link.uplink_kbit_s:
-        phrases["uplink_kbit_s"] = f"{link.uplink_kbit_s:,g} kbit/s up"
+        phrases["uplink_kbit_s"] = f"{link.uplink_kbit_s:,.10g} kbit/s up"
     if link.mtu != ETHERNET_MTU:
         phrases["mtu"] = f"MTU {link.mtu}"
     shown = [phrase for factor, phrase in phrases.items() if factor != without]

@@ -5,6 +5,7 @@ import pandas as pd
 from pqlab.analysis.intervals import Estimate
 from pqlab.studies.network.columns import DATA, LINK, LOAD, PLAIN
 from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.options import QUIC
 
 CELL = [*SUITE, *LINK, *PLAIN, *LOAD]
 SWEPT_FACTORS = ("delay_ms", "mtu", "loss_percent")
@@ -22,7 +23,12 @@ def interval_columns(*metrics: str) -> list[str]:
 
 def is_plain(cells: pd.DataFrame) -> pd.Series:
     """Tell for each row whether it is of a plain handshake that no data follows."""
-    return has_plain_handshake(cells) & (cells[DATA] == 0).all(axis=1)
+    return has_plain_handshake(cells) & ~has_data(cells)
+
+
+def has_data(cells: pd.DataFrame) -> pd.Series:
+    """Tell for each row whether a request or a reply follows its handshake."""
+    return (cells[DATA] > 0).any(axis=1)
 
 
 def has_plain_handshake(cells: pd.DataFrame) -> pd.Series:
@@ -41,7 +47,8 @@ def has_only_delay(cells: pd.DataFrame) -> pd.Series:
 def largest_sweep(cells: pd.DataFrame, factor: str, *, fewest_levels: int = 2) -> pd.DataFrame:
     """Find the largest group of cells that differ only in one factor and in the suite.
 
-    Of equally large groups, one of plain handshakes wins, and then the one with the largest MTU.
+    Of equally large groups, the plainest wins: over TCP, with the least data and the fewest options. Then the one
+    with the largest MTU does.
 
     Args:
         cells: A row for each cell.
@@ -71,8 +78,12 @@ def sweep_of(cells: pd.DataFrame, factor: str) -> pd.DataFrame:
     return largest_sweep(cells[cells["loss_percent"] == 0], factor)
 
 
-def _preference(sweep: pd.DataFrame) -> tuple[int, bool, float]:
-    return len(sweep), bool(is_plain(sweep).all()), sweep["mtu"].max()
+def _preference(sweep: pd.DataFrame) -> tuple[float, ...]:
+    if sweep.empty:
+        return (0,)
+    cell = sweep.iloc[0]
+    option_count = sum(cell[option] != plain for option, plain in PLAIN.items())
+    return len(sweep), cell["transport"] != QUIC, -cell[DATA].sum(), -option_count, sweep["mtu"].max()
 
 
 def _held_columns(factor: str) -> list[str]:

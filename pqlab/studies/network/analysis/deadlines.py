@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.estimates import share_of
 from pqlab.studies.network.analysis.cells import CELL, interval_columns, loss_sweep
+from pqlab.studies.network.analysis.slow_start import least_round_trips
 from pqlab.tls.analysis.summary import SUITE
 
 MEAN_ON_TIME = "on_time_over_deadlines_percent"
@@ -20,7 +21,6 @@ TimesByTrial = Mapping[int, NDArray[np.float64]]
 _AT_DEADLINE = "on_time_percent_at_"
 # Round numbers that are about evenly spaced on a logarithmic axis, from 10 ms to 750 s.
 _LADDER_MS = np.outer([10, 100, 1_000, 10_000, 100_000], [1, 1.5, 2, 3, 5, 7.5]).ravel()
-_ROUND_TRIPS_A_HANDSHAKE = 2
 _CURVE_COLUMNS = [
     *CELL,
     "deadline_ms",
@@ -31,13 +31,13 @@ _CURVE_COLUMNS = [
 ]
 
 
-def deadlines_ms(delay_ms: float, timeout_s: float) -> list[float]:
+def deadlines_ms(cell: Mapping[str, Any]) -> list[float]:
     """List the curve's deadlines: from the least time that a handshake can take, up to the timeout.
 
-    They depend on the link alone, so no result can choose them.
+    They depend on the link and the transport alone, so no result can choose them.
     """
-    shortest_ms = _ROUND_TRIPS_A_HANDSHAKE * 2 * delay_ms
-    timeout_ms = 1e3 * timeout_s
+    shortest_ms = least_round_trips(cell["transport"], has_retry=cell["hello_retry"]) * 2 * cell["delay_ms"]
+    timeout_ms = 1e3 * cell["timeout_s"]
     return [*(float(step) for step in _LADDER_MS if shortest_ms < step < timeout_ms), timeout_ms]
 
 
@@ -51,7 +51,7 @@ def deadline_curve(trials: pd.DataFrame, times_ms: TimesByTrial) -> pd.DataFrame
     rows = []
     for cell, of_cell in _swept_trials(trials).groupby(CELL, observed=True):
         labels: dict[str, Any] = dict(zip(CELL, cell, strict=True))
-        for deadline_ms in deadlines_ms(labels["delay_ms"], labels["timeout_s"]):
+        for deadline_ms in deadlines_ms(labels):
             counts = of_cell.assign(on_time=_count_on_time(of_cell, times_ms, deadline_ms))
             percent = share_of(counts, "on_time", "attempted").map(lambda share: 100 * share)
             row = {
@@ -74,7 +74,7 @@ def with_shares_on_time(trials: pd.DataFrame, times_ms: TimesByTrial) -> pd.Data
     swept = _swept_trials(trials)
     shares = pd.DataFrame(index=swept.index)
     if not swept.empty:
-        for deadline_ms in deadlines_ms(swept["delay_ms"].iloc[0], swept["timeout_s"].iloc[0]):
+        for deadline_ms in deadlines_ms(swept.iloc[0].to_dict()):
             on_time = _count_on_time(swept, times_ms, deadline_ms)
             shares[f"{_AT_DEADLINE}{deadline_ms}"] = 100 * on_time / swept["attempted"]
     shares[MEAN_ON_TIME] = shares.mean(axis="columns")

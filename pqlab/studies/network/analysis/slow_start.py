@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
+from pqlab.tls.options import QUIC
 
 CLIENTS_LAST_FLIGHT_BYTES = 64
 """ChangeCipherSpec and Finished, which a TCP client sends after its latency has been taken."""
@@ -50,11 +51,18 @@ def windows_for(segments: int, initial_window: int = INITIAL_WINDOW_SEGMENTS) ->
     return math.ceil(math.log2(segments / initial_window + 1))
 
 
+def least_round_trips(transport: str, *, has_retry: bool) -> int:
+    """Count the round trips that a handshake needs, however small its flights."""
+    without_retry = 1 if transport == QUIC else 2
+    return without_retry + 1 if has_retry else without_retry
+
+
 def predict_tcp(flights: Flights) -> Prediction:
     """Predict the round trips of a handshake over TCP."""
     for_client = windows_for(flights.client_packets) - 1
     for_server = windows_for(flights.server_packets, flights.server_window) - 1
-    return Prediction(least=3 if flights.has_retry else 2, for_window=for_client + for_server)
+    least = least_round_trips("tcp", has_retry=flights.has_retry)
+    return Prediction(least, for_window=for_client + for_server)
 
 
 def predict_quic(flights: Flights) -> Prediction:
@@ -65,16 +73,15 @@ def predict_quic(flights: Flights) -> Prediction:
 
     allowance = _AMPLIFICATION_FACTOR * flights.client_packets
     if flights.has_retry:
-        allowance += (
-            _AMPLIFICATION_FACTOR - 1
-        )  # The first ClientHello earned three, and the request took one.
+        # The first ClientHello earned three, and the request took one.
+        allowance += _AMPLIFICATION_FACTOR - 1
     if allowance >= min(window, flights.server_packets):
         windows = windows_without_limit
     else:
         # The window was not what held the server back, so it has not grown when the rest may be sent.
         windows = 1 + windows_for(flights.server_packets - allowance, window)
     return Prediction(
-        least=2 if flights.has_retry else 1,
+        least=least_round_trips(QUIC, has_retry=flights.has_retry),
         for_window=for_client + windows_without_limit - 1,
         for_amplification=windows - windows_without_limit,
     )

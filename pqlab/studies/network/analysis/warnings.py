@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pqlab.tls.options import QUIC
+from pqlab.studies.network.analysis.slow_start import least_round_trips
 
 # A round trip further than this from the one asked for is the hosts' or the path's doing, and not the cell's.
 _RTT_TOLERANCE = 0.1
@@ -24,15 +24,17 @@ def round_trip_warnings(cells: pd.DataFrame) -> list[str]:
 
 
 def deadline_warnings(cells: pd.DataFrame) -> list[str]:
-    """Warn of cells whose deadline no handshake could meet, since TCP and TLS each need a round trip."""
+    """Warn of cells whose deadline no handshake could meet, however small its flights."""
     round_trip_ms = 2 * cells["delay_ms"]
-    fewest_round_trips = cells["transport"].map({"tcp": 2, QUIC: 1})
-    count = int((cells["deadline_ms"] <= fewest_round_trips * round_trip_ms).sum())
+    fewest_round_trips = [
+        least_round_trips(cell.transport, has_retry=cell.hello_retry) for cell in cells.itertuples()
+    ]
+    count = int((cells["deadline_ms"] <= round_trip_ms * fewest_round_trips).sum())
     if not count:
         return []
     return [
-        f"in {count} of {len(cells)} cells the deadline is within two round trips, or one for QUIC, so no "
-        "handshake could be on time. Raise `deadline_ms` or `timeout_s`."
+        f"in {count} of {len(cells)} cells the deadline is within two round trips (one for QUIC, and one more "
+        "with a retry), so no handshake could be on time. Raise `deadline_ms` or `timeout_s`."
     ]
 
 

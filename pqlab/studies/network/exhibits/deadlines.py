@@ -8,6 +8,7 @@ from pqlab.exhibits import plots
 from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.selection import Selection
 from pqlab.studies.network.analysis.cells import CELL
+from pqlab.studies.network.analysis.slow_start import least_round_trips
 from pqlab.studies.network.exhibits import captions, suite_lines, views
 from pqlab.studies.network.exhibits.tables.parts import handshake_text
 from pqlab.studies.network.run import NetworkRun
@@ -17,7 +18,7 @@ from pqlab.tls.analysis.summary import SUITE
 
 _KEY = "network-deadline"
 _TITLE = "The share of attempts that were done within each deadline, under loss each way"
-_RANGE = "The deadlines run from two round trips to the timeout, and a failed attempt misses them all."
+_ROUND_TRIPS_IN_WORDS = {1: "one round trip", 2: "two round trips", 3: "three round trips"}
 _MOST_DEADLINE_COLUMNS = 9
 # Neighbouring suites are drawn this factor apart, since their intervals at one deadline would hide each other.
 _SUITE_SPACING = 1.025
@@ -50,7 +51,7 @@ def against_deadline(run: NetworkRun, *, chosen: Selection) -> Figure:
     grid.set_axis_labels("Deadline (ms)", "Done in time (%)")
 
     held = captions.held_constant(curve, "loss_percent")
-    what = paragraph(f"{_TITLE}.", _RANGE, suite_lines.shift_note(places), held)
+    what = paragraph(f"{_TITLE}.", _range_note(curve), suite_lines.shift_note(places), held)
     caption = captions.caption(run, what, chosen.rows_of(views.by_loss(run)), captions.CLUSTERED_BARS)
     return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=1.8))
 
@@ -78,10 +79,16 @@ def deadline_table(run: NetworkRun) -> Table:
         shares = [estimate(point, "on_time_percent", decimals=0) for point in points]
         rows.append([f"{loss:g}%", handshake_text(points[0]), *shares])
 
-    what = f"{_TITLE}. {_RANGE} {captions.held_constant(curve, 'loss_percent')}"
+    what = f"{_TITLE}. {_range_note(curve)} {captions.held_constant(curve, 'loss_percent')}"
     intervals = "Intervals are Korn and Graubard's 95% clustered intervals"
     caption = captions.caption(run, what, views.by_loss(run), intervals)
     return Table(_KEY, caption, columns, rows, curve, text_columns=2)
+
+
+def _range_note(curve: pd.DataFrame) -> str:
+    cell = curve.iloc[0]
+    shortest = _ROUND_TRIPS_IN_WORDS[least_round_trips(cell["transport"], has_retry=cell["hello_retry"])]
+    return f"The deadlines run from {shortest} to the timeout, and a failed attempt misses them all."
 
 
 def _lossy_curve(run: NetworkRun) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from pqlab.exhibits.basis import INTERVALS_OF_MEANS
 from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.selection import Selection
 from pqlab.exhibits.unlike_code import NO_SUITES
-from pqlab.studies.network.analysis.cells import interval_columns
+from pqlab.studies.network.analysis.cells import has_data, interval_columns
 from pqlab.studies.network.analysis.reliability import fitted_percent
 from pqlab.studies.network.exhibits import captions, suite_lines, views
 from pqlab.studies.network.published import PublishedNetwork
@@ -123,12 +123,16 @@ def packets_figure(run: NetworkRun, published: PublishedNetwork, *, chosen: Sele
     key = "network-mtu"
     title = "Packets that carry one handshake's TLS bytes, against the MTU"
     cells = chosen.rows_of(views.by_mtu(run))
-    if cells.empty:
-        return captions.NO_MTUS.figure(key, title)
+    gap = captions.mtu_gap(cells)
+    if gap:
+        return gap.figure(key, title)
     if cells["data_packets"].isna().all():
         return Figure.absent(key, f"{title}.", _NONE_COMPLETED)
 
     theirs = _published_packets(published, cells, chosen)
+    if has_data(cells).any():
+        title = "Packets that carry one connection's handshake and data, against the MTU"
+        theirs = theirs.head(0)  # They counted a handshake's.
     both = pd.concat([cells.assign(origin="Measured"), theirs.assign(origin="Published")], ignore_index=True)
     rows = plots.with_gaps(plots.with_labels(both), "data_packets")
     grid = suite_lines.draw(rows, x="mtu", y="data_packets", col="origin")
@@ -231,7 +235,8 @@ def against_size(run: NetworkRun, *, chosen: Selection) -> Figure:
     has_fit = curves["on_time_percent"].notna()
     if has_fit.any():
         sns.lineplot(curves[has_fit], **by_loss, estimator=None, legend=False, ax=axes)
-    axes.set(xlabel="TLS bytes of one handshake, both ways", ylabel=_on_time_label(cells))
+    unit = "UDP bytes" if captions.uses_quic(cells) else "TLS bytes"
+    axes.set(xlabel=f"{unit} of one handshake, both ways", ylabel=_on_time_label(cells))
     axes.set_ylim(suite_lines.PERCENT_LIMITS)
     plots.fit_scale(axes, "x", curves["size_bytes"])
 

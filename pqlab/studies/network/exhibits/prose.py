@@ -6,16 +6,19 @@ from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import without_remedy
 from pqlab.exhibits.text import Numbers
-from pqlab.studies.network.columns import ETHERNET_MTU, INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.analysis.cells import has_data
+from pqlab.studies.network.columns import DATA, ETHERNET_MTU, INITIAL_WINDOW_SEGMENTS
 from pqlab.studies.network.exhibits import captions, views
+from pqlab.studies.network.exhibits.tables.parts import link_and_data_text, option_text
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import counted, estimate, listed, number, suite_name
+from pqlab.text.formatting import counted, estimate, listed, number, paragraph, suite_name
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits.prose import value_range
+from pqlab.tls.options import QUIC
 
-# TCP and TLS need two round trips. A measured count above this is nearer to three.
-_EXTRA_ROUND_TRIP_FROM = 2.5
+# A measured count that is this far above a whole number is nearer to the next.
+_HALF_ROUND_TRIP = 0.5
 _MOST_HANDSHAKES_NAMED = 4
 
 
@@ -50,9 +53,13 @@ def network_text(run: NetworkRun) -> Text:
 def _setup(numbers: Numbers, run: NetworkRun) -> str:
     setup = run.setup()
     congestion_control = numbers.note("congestion control", setup["congestion control"])
+    transports = {"TCP" if transport != QUIC else "QUIC" for transport in run.table("summary")["transport"]}
+    control = f"the congestion control was {congestion_control}"
+    if len(transports) == 1:
+        control = f"{transports.pop()} used {congestion_control}"
     return (
         f"The server ran on {setup['server']}, and the client on {setup['client']}. The handshakes crossed "
-        f"{setup['path']}, impaired by {setup['impairment']}, and TCP used {congestion_control}. "
+        f"{setup['path']}, impaired by {setup['impairment']}, and {control}. "
         f"The code in use was {setup['implementations']}."
     )
 
@@ -75,7 +82,7 @@ def _delay(numbers: Numbers, run: NetworkRun) -> str:
     if delays_ms.nunique() > 1:
         sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.min()], "shortest", what))
     sentences.append(_shares_at_delay(numbers, shares[delays_ms == delays_ms.max()], "longest", what))
-    return " ".join(sentences)
+    return paragraph(*sentences, captions.options_note(shares))
 
 
 def _shares_at_delay(numbers: Numbers, shares: pd.DataFrame, delay_name: str, what: str) -> str:
@@ -96,25 +103,76 @@ def _round_trips(numbers: Numbers, run: NetworkRun) -> str:
     if handshakes.empty:
         return captions.NO_ROUND_TRIPS.lack
 
-    took_extra = handshakes["round_trips"] > _EXTRA_ROUND_TRIP_FROM
-    larger_flight = handshakes[["client_flight_segments", "server_flight_segments"]].max(axis=1)
-    exceeds_window = larger_flight > INITIAL_WINDOW_SEGMENTS
+    is_quic = handshakes["transport"] == QUIC
+    sentences = []
+    if not is_quic.all():
+        noun = "TCP handshake" if is_quic.any() else "handshake"
+        sentences.append(_round_trips_over_tcp(numbers, handshakes[~is_quic], noun))
+    if is_quic.any():
+        sentences.append(_round_trips_over_quic(numbers, handshakes[is_quic]))
+    return " ".join(sentences)
+
+
+def _round_trips_over_tcp(numbers: Numbers, handshakes: pd.DataFrame, noun: str) -> str:
+    took_extra = _took_extra(handshakes)
+    exceeds_window = handshakes["window_round_trips"] > 0
     extra_count = numbers.note("extra round trip", took_extra.sum())
     predicted_count = numbers.note("predicted", (took_extra == exceeds_window).sum())
 
-    names = [_handshake_name(row) for _, row in handshakes[took_extra].iterrows()]
-    which = ""
-    if 0 < len(names) <= _MOST_HANDSHAKES_NAMED:
-        which = f": {listed(dict.fromkeys(names))}"
+    needed = "the two that TCP and TLS need"
+    if handshakes["hello_retry"].any():
+        needed += ", or the three with a retry"
+    window = f"{INITIAL_WINDOW_SEGMENTS} segments"
+    if (handshakes["initial_window_packets"] != INITIAL_WINDOW_SEGMENTS).any():
+        window = "its sender's initial window"
     return (
-        f"Of {counted(len(handshakes), 'handshake')}, {extra_count} took at least one round trip more than the "
-        f"two that TCP and TLS need{which}. Whether a flight exceeds {INITIAL_WINDOW_SEGMENTS} segments predicts "
+        f"Of {counted(len(handshakes), noun)}, {extra_count} took at least one round trip more than "
+        f"{needed}{_which(handshakes[took_extra])}. Whether a flight exceeds {window} predicts "
         f"that for {predicted_count} of the {len(handshakes)}."
     )
 
 
+def _round_trips_over_quic(numbers: Numbers, handshakes: pd.DataFrame) -> str:
+    took_extra = _took_extra(handshakes)
+    error = (handshakes["round_trips"] - handshakes["predicted_round_trips"]).abs()
+    extra_count = numbers.note("quic extra round trip", took_extra.sum())
+    window_count = numbers.note("quic window", (handshakes["window_round_trips"] > 0).sum())
+    limit_count = numbers.note("quic amplification", (handshakes["amplification_round_trips"] > 0).sum())
+    predicted_count = numbers.note("quic predicted", (error <= _HALF_ROUND_TRIP).sum())
+
+    needed = "the one that QUIC needs"
+    if handshakes["hello_retry"].any():
+        needed += ", or the two with a retry"
+    return (
+        f"Of {counted(len(handshakes), 'QUIC handshake')}, {extra_count} took at least one round trip more than "
+        f"{needed}{_which(handshakes[took_extra])}. By the size of their flights, {window_count} should wait for "
+        f"the initial window, and {limit_count} should lose a round trip to the threefold amplification limit "
+        f"apart from that. The predicted count is within half a round trip for {predicted_count} of the "
+        f"{len(handshakes)}."
+    )
+
+
+def _took_extra(handshakes: pd.DataFrame) -> pd.Series:
+    """Tell for each handshake whether it took a round trip more than one with small flights would."""
+    for_size = handshakes["window_round_trips"] + handshakes["amplification_round_trips"]
+    least = handshakes["predicted_round_trips"] - for_size
+    return handshakes["round_trips"] > least + _HALF_ROUND_TRIP
+
+
+def _which(handshakes: pd.DataFrame) -> str:
+    """Name the handshakes after a colon, if they are few."""
+    if not 0 < len(handshakes) <= _MOST_HANDSHAKES_NAMED:
+        return ""
+    names = [_handshake_name(row) for _, row in handshakes.iterrows()]
+    return f": {listed(dict.fromkeys(names))}"
+
+
 def _mtu(numbers: Numbers, run: NetworkRun) -> str:
-    cells = views.by_mtu(run).dropna(subset="data_packets")
+    sweep = views.by_mtu(run)
+    gap = captions.mtu_gap(sweep)
+    if gap:
+        return gap.lack
+    cells = sweep.dropna(subset="data_packets")
     if cells.empty:
         return captions.NO_MTUS.lack
 
@@ -126,7 +184,10 @@ def _mtu(numbers: Numbers, run: NetworkRun) -> str:
         most = f"{packets.max():.0f}"
         span = numbers.note(f"packets at {mtu_name} mtu", value_range(fewest, most))
         counts.append(f"{span} at an MTU of {mtu}")
-    return f"The packets that carried a handshake's TLS bytes numbered {listed(counts)}."
+    load = "a connection's handshake and data" if has_data(cells).any() else "a handshake's TLS bytes"
+    return paragraph(
+        f"The packets that carried {load} numbered {listed(counts)}.", captions.options_note(cells)
+    )
 
 
 def _loss(numbers: Numbers, run: NetworkRun) -> str:
@@ -144,7 +205,11 @@ def _loss(numbers: Numbers, run: NetworkRun) -> str:
         percent = numbers.note(f"on time {size_name}", estimate(cell, "on_time_percent", decimals=0))
         shares.append(f"{percent} for {_suite_of(cell)}")
     deadline_ms = by_size["deadline_ms"].iloc[0]
-    return f"At {highest_loss:g}% loss each way, the percentage done within {deadline_ms:g} ms was {listed(shares)}."
+    return paragraph(
+        f"At {highest_loss:g}% loss each way, the percentage done within {deadline_ms:g} ms was {listed(shares)}.",
+        captions.options_note(cells),
+        captions.data_note(cells),
+    )
 
 
 def _size(numbers: Numbers, run: NetworkRun) -> str:
@@ -155,7 +220,9 @@ def _size(numbers: Numbers, run: NetworkRun) -> str:
     if pd.isna(over_all_losses["odds_ratio"]):
         return ""
     ratio = numbers.note("odds ratio", estimate(over_all_losses, "odds_ratio", decimals=2))
-    return f"Under loss, doubling a handshake's size multiplied its odds of finishing on time by {ratio}."
+    options = views.by_loss(run)["handshake"].iloc[0]
+    conditions = "Under loss" if options == "plain" else f"Under loss and with {options}"
+    return f"{conditions}, doubling a handshake's size multiplied its odds of finishing on time by {ratio}."
 
 
 def _options(run: NetworkRun) -> str:
@@ -163,18 +230,20 @@ def _options(run: NetworkRun) -> str:
     if effects.empty:
         return captions.NO_OPTIONS.lack
 
-    # One suite and link, so that the sentence compares like with like: the most options, then the longest delay.
-    groups = [group for _, group in effects.groupby([*SUITE, "delay_ms", "link", "concurrency"])]
+    # One suite, link and reply, so that the sentence compares like with like: the most options, then the longest delay.
+    groups = [group for _, group in effects.groupby([*SUITE, "delay_ms", "link", *DATA, "concurrency"])]
     chosen = max(groups, key=lambda group: (len(group), group["delay_ms"].iloc[0]))
     changes = []
     for _, effect in chosen.sort_values("added_bytes").iterrows():
         verb = "saved" if effect["added_bytes"] < 0 else "added"
         size = f"{abs(effect['added_bytes']):,.0f} bytes"
-        changes.append(f"{effect['handshake']} {verb} {size} ({estimate(effect, 'added_ms')} ms)")
+        if effect["transport"] == QUIC:
+            size += ", counting its padding and ACKs"
+        changes.append(f"{option_text(effect.to_dict())} {verb} {size} ({estimate(effect, 'added_ms')} ms)")
     first = chosen.iloc[0]
     return (
-        f"For {_suite_of(first)} ({first['link']}), with the change in the client's latency in parentheses, "
-        f"{listed(changes)}."
+        f"For {_suite_of(first)} ({link_and_data_text(first.to_dict())}), with the change in the client's latency "
+        f"in parentheses, {listed(changes)}."
     )
 
 
@@ -184,8 +253,9 @@ def _suite_of(row: pd.Series) -> str:
 
 def _handshake_name(row: pd.Series) -> str:
     name = _suite_of(row)
-    if row["handshake"] != "plain":
-        name += f" with {row['handshake']}"
+    options = option_text(row.to_dict())
+    if options != "plain":
+        name += f" with {options}"
     if row["mtu"] != ETHERNET_MTU:
         name += f" at MTU {row['mtu']}"
     return name

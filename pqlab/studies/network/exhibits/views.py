@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.studies.network.analysis.cells import CELL, is_plain, sweep_of
+from pqlab.studies.network.columns import DATA, HANDSHAKE_OPTIONS
 from pqlab.studies.network.run import NetworkRun
 from pqlab.tls.analysis.summary import SUITE
 
@@ -17,17 +18,26 @@ def cells_of(run: NetworkRun) -> pd.DataFrame:
 
 def by_delay(run: NetworkRun) -> pd.DataFrame:
     """Get the lossless cells that differ only in delay and suite."""
-    return sweep_of(cells_of(run), "delay_ms")
+    return _sweep(run, "delay_ms")
 
 
 def by_mtu(run: NetworkRun) -> pd.DataFrame:
     """Get the lossless cells that differ only in MTU and suite."""
-    return sweep_of(cells_of(run), "mtu")
+    return _sweep(run, "mtu")
 
 
 def by_loss(run: NetworkRun) -> pd.DataFrame:
     """Get the cells that differ only in loss and suite."""
-    return sweep_of(cells_of(run), "loss_percent")
+    return _sweep(run, "loss_percent")
+
+
+def _sweep(run: NetworkRun, factor: str) -> pd.DataFrame:
+    """Get a sweep's cells, with the suite first that is the smallest with the sweep's own options."""
+    cells = sweep_of(cells_of(run), factor)
+    if is_plain(cells).all():
+        return cells
+    size = cells.groupby(SUITE)["handshake_bytes"].transform("median")
+    return cells.assign(size=size).sort_values(["size", *CELL])
 
 
 def shares(run: NetworkRun) -> pd.DataFrame:
@@ -41,9 +51,10 @@ def shares(run: NetworkRun) -> pd.DataFrame:
 
 
 def round_trips(run: NetworkRun) -> pd.DataFrame:
-    """Get each handshake's round trips once, at the longest delay at which it was measured."""
-    counts = run.table("round_trips").sort_values(["delay_ms", "attempts"])
-    longest = counts.drop_duplicates([*SUITE, "handshake", "mtu"], keep="last")
+    """Get each handshake's round trips once, at its longest delay, and there with the least data."""
+    counts = run.table("round_trips")
+    counts = counts.sort_values(["delay_ms", *DATA, "attempts"], ascending=[True, False, False, True])
+    longest = counts.drop_duplicates([*SUITE, *HANDSHAKE_OPTIONS, "mtu"], keep="last")
     size = longest["client_flight_bytes"] + longest["server_flight_bytes"]
     return longest.assign(size=size).sort_values(["predicted_round_trips", "size"])
 

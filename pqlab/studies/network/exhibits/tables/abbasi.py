@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.exhibits.unlike_code import NO_SUITES
+from pqlab.studies.network.analysis.cells import has_data
 from pqlab.studies.network.exhibits import captions, views
 from pqlab.studies.network.exhibits.tables.parts import T_INTERVALS, latency_text, unrounded
 from pqlab.studies.network.link import UNIMPAIRED
@@ -25,8 +26,13 @@ def packets_table(run: NetworkRun, published: PublishedNetwork) -> Table:
     key = "network-packets"
     title = "Packets in one handshake, both ways together"
     cells = views.by_mtu(run)
-    if cells.empty:
-        return captions.NO_MTUS.table(key, title)
+    gap = captions.mtu_gap(cells)
+    if gap:
+        return gap.table(key, title)
+    size_heading = "Bytes"
+    if has_data(cells).any():
+        title = "Packets in one connection, its handshake and its data, both ways together"
+        size_heading = "Handshake's bytes"
 
     their_packets = published.trials().set_index(["kem", "mtu"])["data_packets"].dropna()
     their_mtus = set(their_packets.index.get_level_values("mtu"))
@@ -34,7 +40,7 @@ def packets_table(run: NetworkRun, published: PublishedNetwork) -> Table:
     cells["published_packets"] = pd.Series(beside_ours, cells.index, dtype=float).where(_is_comparable(cells))
 
     mtus = sorted(set(cells["mtu"]), reverse=True)
-    columns = [("", "Suite"), ("", "Bytes")]
+    columns = [("", "Suite"), ("", size_heading)]
     for mtu in mtus:
         columns += [(f"MTU {mtu}", "Data"), (f"MTU {mtu}", "All")]
         if mtu in their_mtus:

@@ -1,5 +1,7 @@
 """Tables of handshakes over a link with delay."""
 
+import pandas as pd
+
 from pqlab.exhibits.unlike_code import NO_SUITES
 from pqlab.studies.network.analysis.effects import kind_of
 from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
@@ -17,6 +19,15 @@ from pqlab.study import Table, exhibit
 from pqlab.text.formatting import estimate, number, suite_name
 from pqlab.tls.analysis.summary import SUITE
 from pqlab.tls.exhibits.suites import suites_of
+
+_Entries = dict[tuple[str, str], str]
+"""A row's texts, by their column's group and heading."""
+
+_ON_QUIC = (
+    "QUIC needs one. Its window holds less: its packets have 1,200 bytes, and one place in it stays free. Limit is "
+    "its amplification limit: until the client has answered, a server sends at most three times what it received. "
+    "A round trip that either would cost is counted for the window. QUIC's bytes are those of the TLS messages."
+)
 
 
 @exhibit
@@ -50,7 +61,7 @@ def delay_table(run: NetworkRun) -> Table:
 
 @exhibit
 def round_trips_table(run: NetworkRun) -> Table:
-    """Tabulate the round trips that each handshake took, beside those that TCP's slow start predicts.
+    """Tabulate the round trips that each handshake took, beside those that the size of its flights predicts.
 
     Args:
         run: A measured run of the network study.
@@ -61,44 +72,73 @@ def round_trips_table(run: NetworkRun) -> Table:
     if handshakes.empty:
         return captions.NO_ROUND_TRIPS.table(key, title)
 
-    columns = [
-        ("", "Handshake"),
-        ("", "Link"),
-        ("", "Why more than two"),
-        ("Client's flight", "Bytes"),
-        ("Client's flight", "Segments"),
-        ("Server's flight", "Bytes"),
-        ("Server's flight", "Segments"),
-        ("Round trips", "Predicted"),
-        ("Round trips", "Measured"),
-    ]
-    rows = [
-        [
-            handshake_text(handshake),
-            handshake["link"],
-            _oversized_flights(handshake),
-            f"{handshake['client_flight_bytes']:,.0f}",
-            f"{handshake['client_flight_segments']:,.0f}",
-            f"{handshake['server_flight_bytes']:,.0f}",
-            f"{handshake['server_flight_segments']:,.0f}",
-            str(handshake["predicted_round_trips"]),
-            estimate(handshake, "round_trips", decimals=2),
-        ]
-        for handshake in handshakes.to_dict("records")
-    ]
+    has_quic = captions.uses_quic(handshakes)
+    if has_quic:
+        title = "Round trips until the client has verified the server, with TCP's opening where there is one"
+    has_usual_windows = (handshakes["initial_window_packets"] == INITIAL_WINDOW_SEGMENTS).all()
+    # Otherwise a flight of over ten segments is the only cause of a further round trip.
+    has_several_causes = has_quic or not has_usual_windows or handshakes["hello_retry"].any()
+
+    entries = []
+    for handshake in handshakes.to_dict("records"):
+        entry = {("", "Handshake"): handshake_text(handshake), ("", "Link"): handshake["link"]}
+        if not has_several_causes:
+            entry["", "Why more than two"] = _oversized_flights(handshake)
+        entry |= _flight_entries(handshake, "Packets" if has_quic else "Segments")
+        if has_several_causes:
+            entry |= _cause_entries(handshake, handshakes)
+        entry["Round trips", "Predicted"] = str(handshake["predicted_round_trips"])
+        entry["Round trips", "Measured"] = estimate(handshake, "round_trips", decimals=2)
+        entries.append(entry)
+
+    window = "the server's initial window, in packets"
+    if not has_several_causes:
+        window = f"a window of {INITIAL_WINDOW_SEGMENTS} segments"
     what = (
         f"{title}: the median latency, less both sides' CPU time, over the round trip achieved. The prediction "
-        f"is slow start from a window of {INITIAL_WINDOW_SEGMENTS} segments; pacing adds a fraction to a flight "
-        "that outgrows it."
+        f"is slow start from {window}; pacing adds a fraction to a flight that outgrows it."
     )
+    if has_several_causes:
+        what += (
+            f" The client's is always {INITIAL_WINDOW_SEGMENTS}. TCP with TLS needs two round trips at least."
+        )
+    if has_quic:
+        what += f" {_ON_QUIC}"
+    if handshakes["hello_retry"].any():
+        what += " The flights are those after any retry."
     caption = captions.caption(
         run, what, views.cells_behind(run, handshakes), T_INTERVALS, compared=NO_SUITES
     )
-    return Table(key, caption, columns, rows, run.table("round_trips"), text_columns=3)
+    rows = [list(entry.values()) for entry in entries]
+    text_columns = 2 if has_several_causes else 3
+    return Table(key, caption, list(entries[0]), rows, run.table("round_trips"), text_columns=text_columns)
+
+
+def _flight_entries(handshake: Row, packets_heading: str) -> _Entries:
+    entries = {}
+    for side, group in (("client", "Client's flight"), ("server", "Server's flight")):
+        entries[group, "Bytes"] = f"{handshake[f'{side}_flight_bytes']:,.0f}"
+        entries[group, packets_heading] = f"{handshake[f'{side}_flight_segments']:,.0f}"
+    return entries
+
+
+def _cause_entries(handshake: Row, handshakes: pd.DataFrame) -> _Entries:
+    """The server's window, and the round trips that each cause should add. One that no row can have is left out."""
+    added = {}
+    if handshakes["hello_retry"].any():
+        added["Retry"] = int(handshake["hello_retry"])
+    added["Window"] = handshake["window_round_trips"]
+    if captions.uses_quic(handshakes):
+        added["Limit"] = handshake["amplification_round_trips"]
+
+    entries = {("Server's flight", "Window"): f"{handshake['initial_window_packets']:,}"}
+    for cause, count in added.items():
+        entries["Added by", cause] = f"+{count}" if count else ""
+    return entries
 
 
 def _oversized_flights(handshake: Row) -> str:
-    """Name the flights that do not fit TCP's initial window."""
+    """Name the flights that do not fit TCP's usual initial window."""
     clients_is_oversized = handshake["client_flight_segments"] > INITIAL_WINDOW_SEGMENTS
     servers_is_oversized = handshake["server_flight_segments"] > INITIAL_WINDOW_SEGMENTS
     if clients_is_oversized and servers_is_oversized:

@@ -18,7 +18,7 @@ from pqlab.studies.network.exhibits.tables.parts import (
 from pqlab.studies.network.link import describe_link, link_of
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import estimate, number
+from pqlab.text.formatting import estimate, number, paragraph
 
 _CLUSTERED_INTERVALS = (
     "Intervals are 95% clustered intervals (Korn and Graubard's for shares, Woodruff's for quantiles)"
@@ -63,6 +63,7 @@ def links_table(run: NetworkRun) -> Table:
     one_of_each = cells.drop_duplicates("preset").to_dict("records")
     settings = "; ".join(f"{cell['preset']} has {describe_link(link_of(cell))}" for cell in one_of_each)
     what = f"{title}, which are emulated settings and no radio: {settings}."
+    what = paragraph(what, captions.data_note(cells))
     return _outcomes_table(run, key, what, cells, label_heading="Link")
 
 
@@ -97,6 +98,7 @@ def size_fit_table(run: NetworkRun) -> Table:
         "not. There is no fit where the outcomes do not overlap in size. Suites also differ in computation, which "
         "size then stands in for."
     )
+    what = paragraph(what, captions.options_note(cells), captions.data_note(cells))
     caption = captions.caption(run, what, cells, "Intervals are 95% quasi-binomial intervals")
     return Table(key, caption, [("", heading) for heading in headings], rows, fits)
 

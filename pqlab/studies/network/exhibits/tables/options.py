@@ -2,8 +2,16 @@
 
 import pandas as pd
 
+from pqlab.studies.network.analysis.cells import has_data
+from pqlab.studies.network.columns import DATA
 from pqlab.studies.network.exhibits import captions, views
-from pqlab.studies.network.exhibits.tables.parts import T_INTERVALS, Row, link_texts
+from pqlab.studies.network.exhibits.tables.parts import (
+    T_INTERVALS,
+    Row,
+    link_and_data_text,
+    link_texts,
+    option_text,
+)
 from pqlab.studies.network.run import NetworkRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import capitalised, estimate, number, suite_name
@@ -24,7 +32,9 @@ def options_table(run: NetworkRun) -> Table:
     if effects.empty:
         return captions.NO_OPTIONS.table(key, title)
 
-    effects = effects.sort_values(["plain_bytes", *SUITE, "link", "added_bytes"], key=_with_rounded_size)
+    effects = effects.sort_values(
+        ["plain_bytes", *SUITE, "link", *DATA, "added_bytes"], key=_with_rounded_size
+    )
     effects["link"] = link_texts(effects)
     columns = [
         ("", "Suite"),
@@ -40,8 +50,8 @@ def options_table(run: NetworkRun) -> Table:
     rows = [
         [
             suite_name(effect["kem"], effect["signature"]),
-            effect["link"],
-            capitalised(effect["handshake"]),
+            link_and_data_text(effect),
+            capitalised(option_text(effect)),
             _confirmed_text(effect),
             number(effect["plain_bytes"]),
             number(effect["plain_ms"]),
@@ -51,12 +61,19 @@ def options_table(run: NetworkRun) -> Table:
         ]
         for effect in effects.to_dict("records")
     ]
+    proofs = "resumed, compressed or retried" if effects["hello_retry"].any() else "resumed or compressed"
     what = (
         f"{title}. Differences are taken within blocks. The client's time ends when it has verified the server, "
         "and the server's runs from accepting until it has verified the client's last flight. Bytes leave out the "
-        "ticket that follows a handshake. Confirmed counts the completed attempts that really were resumed or "
-        "compressed."
+        f"ticket that follows a handshake. Confirmed counts the completed attempts that really were {proofs}."
     )
+    if captions.uses_quic(effects):
+        what += (
+            " Over QUIC, bytes are the UDP payload of the handshake's datagrams, with padding and ACKs, whereas "
+            "TCP's leave out its headers and ACKs."
+        )
+    if has_data(effects).any():
+        what += " Both sides of a difference had the same data, which no byte count or time includes."
     cells = views.cells_behind(run, effects)
     # Another CA is compared with one of the server's own algorithm, so the caption needs that by name.
     ca_names = cells["ca_signature"].mask(cells["ca_signature"] == SAME, cells["signature"])
@@ -70,11 +87,16 @@ def _with_rounded_size(column: pd.Series) -> pd.Series:
 
 
 def _confirmed_text(effect: Row) -> str:
-    """Say how many attempts really used an option that the peer may decline."""
+    """Say how many attempts really used each option that the peer may decline."""
+    proofs = []
     if effect["resumption"]:
-        confirmed = effect["resumed"]
-    elif effect["certificate_compression"] != "none":
-        confirmed = effect["compressed"]
-    else:
-        return ""
-    return f"{confirmed:,} of {effect['completed']:,}"
+        proofs.append("resumed")
+    elif effect["certificate_compression"] != "none":  # A resumed handshake has no certificate to compress.
+        proofs.append("compressed")
+    if effect["hello_retry"]:
+        proofs.append("retried")
+
+    counts = {proof: f"{effect[proof]:,} of {effect['completed']:,}" for proof in proofs}
+    if len(counts) == 1:
+        return counts[proofs[0]]
+    return ", ".join(f"{count} {proof}" for proof, count in counts.items())

@@ -8,8 +8,10 @@ import pandas as pd
 from pqlab.exhibits import footnotes
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS
 from pqlab.studies.network.analysis.cells import CELL, interval_columns
+from pqlab.studies.network.columns import DATA, HANDSHAKE_OPTIONS
 from pqlab.studies.network.tables import SOURCE_LABELS
 from pqlab.text.formatting import MISSING, counted, estimate, suite_name
+from pqlab.tls.run_setup import describe_options
 
 Row = Mapping[str, Any]
 
@@ -46,6 +48,18 @@ def handshake_text(cell: Row) -> str:
     if cell["handshake"] == "plain":
         return suite
     return f"{suite}, {cell['handshake']}"
+
+
+def option_text(cell: Row) -> str:
+    """Name the options of a cell's handshake, without the data that follows it."""
+    phrases = describe_options({option: cell[option] for option in HANDSHAKE_OPTIONS})
+    return " plus ".join(phrases) or "plain"  # Commas would be lost in a sentence that lists several.
+
+
+def link_and_data_text(cell: Row) -> str:
+    """Name a cell's link, and its request and reply if it has any."""
+    data = describe_options({column: cell[column] for column in DATA})
+    return ", ".join([cell["link"], *data])
 
 
 def link_texts(cells: pd.DataFrame) -> list[str]:
