@@ -73,7 +73,8 @@ def choose_suites(run: Place | Results, example: str | None = None, **budget: An
         run: A measured run of the handshakes or the network study.
         example: An example budget to start from, such as "iot-fleet".
         budget: Any of `level` (NIST's category), `classical_signature`, `latency_ms`, `energy_mj`, `energy_of`,
-            `handshake_bytes`, `clients`, `handshakes_per_s` and `link`. `docs/choosing.md` explains each.
+            `handshake_bytes`, `clients`, `handshakes_per_s` and `link`. For a run with data, also `ttlb_ms`, and
+            `response_bytes` and `request_bytes`, such as "40kB". `docs/choosing.md` explains each.
     """
     checked = read_budget(example, budget)
     return choose_from(best_of(load(run)), checked)

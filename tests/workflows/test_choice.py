@@ -11,9 +11,10 @@ from support.paths import DATA, REFERENCE
 
 import pqlab
 from pqlab import report
+from pqlab.studies.network.columns import PLAIN
 from pqlab.testbed.impairment.conditions import Conditions
 from pqlab.workflows.choice import budget, selection
-from pqlab.workflows.choice.suite_costs import link_ms
+from pqlab.workflows.choice.link_time import link_ms
 
 NETWORK = REFERENCE.parent / "network"
 CLASSICAL = ("X25519", "ECDSA-P-256")
@@ -71,12 +72,47 @@ def test_a_link_is_measured_in_a_network_run_and_labelled_an_estimate_otherwise(
         pqlab.choose_suites(NETWORK, link={"delay_ms": 31})
 
 
+def added_ms(bytes_sent, bytes_received, link, sizes=None, **options):
+    cell = PLAIN | options | {"bytes_sent": bytes_sent, "bytes_received": bytes_received}
+    return link_ms(cell, sizes or {}, link)
+
+
 @pytest.mark.fast
 def test_a_links_time_by_hand():
-    assert link_ms(264, 615, Conditions(delay_ms=50)) == 200
-    assert link_ms(264, 14481, Conditions(delay_ms=50)) == 300
+    assert added_ms(264, 615, Conditions(delay_ms=50)) == 200
+    assert added_ms(264, 14481, Conditions(delay_ms=50)) == 300
     slow = Conditions(delay_ms=50, rate_kbit_s=1000, uplink_kbit_s=100)
-    assert link_ms(264, 1500, slow) == pytest.approx(200 + 8 * 252 / 100 + 8 * 1604 / 1000)
+    assert added_ms(264, 1500, slow) == pytest.approx(200 + 8 * 252 / 100 + 8 * 1604 / 1000)
+
+
+@pytest.mark.fast
+def test_a_links_time_follows_the_options():
+    link = Conditions(delay_ms=50)
+    assert added_ms(264, 14481, link, initcwnd=11) == 200
+    assert added_ms(264, 6560, link, initcwnd=4) == 300
+
+    # Without the retry's 95 bytes, the server's flight just fits ten segments.
+    retry = {("client", "ClientHello (declined)"): 230, ("server", "HelloRetryRequest"): 90}
+    assert added_ms(500, 14480 + 95, link, retry, hello_retry=True) == 300
+    assert math.isnan(added_ms(500, 700, link, hello_retry=True))
+
+    hello = {("client", "ClientHello"): 270}
+    assert added_ms(20_000, 615, link, hello, mutual_tls=True) == 200
+
+
+@pytest.mark.fast
+def test_a_links_time_over_quic_has_its_limit_and_its_padding():
+    def over_quic(certificate_bytes, link):
+        sizes = {
+            ("client", "ClientHello"): 270,
+            ("server", "Certificate"): certificate_bytes,
+            ("server", "Framing"): 9000,
+        }
+        return added_ms(2400, 9000 + certificate_bytes, link, sizes, transport="quic")
+
+    assert over_quic(3450, Conditions(delay_ms=50)) == 100
+    assert over_quic(3451, Conditions(delay_ms=50)) == 200
+    assert over_quic(700, Conditions(rate_kbit_s=1000)) == pytest.approx(2 * 8 * 1228 / 1000)
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12))

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from pqlab.errors import choose
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
+from pqlab.tls.options import DataBytes
 from pqlab.typed_input import TypedModel, one_of, parse_yaml
 
 _Limit = Annotated[float, Field(gt=0)] | None
@@ -34,13 +35,19 @@ def _expand_preset(typed: Any) -> Any:
 
 
 class Budget(TypedModel):
-    """The limits that a suite must keep. Each cost is the mean of one handshake, and `None` is no limit."""
+    """The limits that a suite must keep. Each cost is the mean of one connection, and `None` is no limit."""
 
     level: int = Field(default=1, ge=0, le=5)
     """The NIST category that the suite must reach. 0 admits classical suites."""
     classical_signature: bool = False
     """Whether only the key exchange must reach `level`."""
     latency_ms: _Limit = None
+    ttlb_ms: _Limit = None
+    """The time to the reply's last byte."""
+    response_bytes: DataBytes | None = None
+    """The reply that the costs are for. `None` will do if the run has only one."""
+    request_bytes: DataBytes | None = None
+    """The request that the costs are for. `None` will do if the run has only one."""
     energy_mj: _Limit = None
     energy_of: Annotated[str, one_of("side", "client", "server")] = "client"
     """The side whose energy counts."""
@@ -63,8 +70,19 @@ class Budget(TypedModel):
 
     @property
     def cost_limits(self) -> dict[str, float]:
-        """The limits that are set on latency, energy and size, by the cost's column."""
-        return self.model_dump(include={"latency_ms", "energy_mj", "handshake_bytes"}, exclude_none=True)
+        """The limits that are set on time, energy and size, by the cost's column."""
+        costs = {"latency_ms", "ttlb_ms", "energy_mj", "handshake_bytes"}
+        return self.model_dump(include=costs, exclude_none=True)
+
+    @property
+    def data_sizes(self) -> dict[str, int]:
+        """The sizes that are given of the request and the reply, by their column."""
+        return self.model_dump(include={"request_bytes", "response_bytes"}, exclude_none=True)
+
+    @property
+    def is_about_data(self) -> bool:
+        """Whether the budget says anything of the data that follows a handshake."""
+        return self.ttlb_ms is not None or bool(self.data_sizes)
 
     @property
     def energy_prefix(self) -> str:

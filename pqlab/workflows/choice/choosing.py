@@ -1,6 +1,6 @@
 """`Choice`: the costs of a run's suites, judged against a budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -9,10 +9,12 @@ from pqlab.display import ShownAsTable
 from pqlab.errors import PqlabError
 from pqlab.results.base import Results
 from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.options import TlsOptions
 from pqlab.tls.run import LoopingRun
 from pqlab.workflows.choice import selection
 from pqlab.workflows.choice.budget import Budget
-from pqlab.workflows.choice.suite_costs import costs_of, leaves_out_loss, notes_on
+from pqlab.workflows.choice.cells import cells_for
+from pqlab.workflows.choice.suite_costs import costs_of, leaves_out_loss, notes_on, options_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +27,8 @@ class Choice(ShownAsTable):
     """A row for each suite: its costs and their sources, `fits`, `on_front`, `why_not` and `warning`."""
     notes: tuple[str, ...]
     """What the costs stand for, and what they leave out."""
+    options: TlsOptions = field(default_factory=TlsOptions)
+    """The options and the data of the connections that were judged."""
 
     @property
     def budget(self) -> dict[str, Any]:
@@ -51,5 +55,7 @@ def choose_from(run: Results, budget: Budget) -> Choice:
         raise PqlabError(
             f"{run.name} is no measured run of handshakes. Give a run of the handshakes or the network study."
         )
-    judged = selection.judge_suites(costs_of(run, budget), budget)
-    return Choice(run, budget, judged.drop(columns="unmeasured"), notes_on(run, budget))
+    candidates = cells_for(run, budget)
+    options = options_of(candidates)
+    judged = selection.judge_suites(costs_of(run, budget, candidates), budget)
+    return Choice(run, budget, judged.drop(columns="unmeasured"), notes_on(run, budget, options), options)

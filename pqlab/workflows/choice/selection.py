@@ -12,10 +12,16 @@ from pqlab.workflows.choice.budget import Budget
 
 COSTS = {
     "latency_ms": MetricWords("latency", "ms"),
+    "ttlb_ms": MetricWords("time to last byte", "ms"),
     "energy_mj": MetricWords("energy", "mJ"),
     "handshake_bytes": MetricWords("size", "bytes"),
 }
-"""The costs that a budget may limit and that the Pareto front is taken over, by their column."""
+"""The costs that a budget may limit, by their column."""
+
+
+def time_cost(costs: pd.DataFrame) -> str:
+    """Name the time that ranks the suites: that to the last byte if the costs have it, or else the latency."""
+    return "ttlb_ms" if "ttlb_ms" in costs else "latency_ms"
 
 
 def judge_suites(costs: pd.DataFrame, budget: Budget) -> pd.DataFrame:
@@ -39,9 +45,9 @@ def judge_suites(costs: pd.DataFrame, budget: Budget) -> pd.DataFrame:
         )
     judged = costs.join(pd.DataFrame(verdicts, index=costs.index))
 
-    on_front = pareto_front(judged.loc[judged["fits"], list(COSTS)])
+    on_front = pareto_front(judged.loc[judged["fits"], [time_cost(costs), "energy_mj", "handshake_bytes"]])
     judged["on_front"] = on_front.reindex(judged.index, fill_value=False)
-    order = ["on_front", "fits", "latency_ms"]
+    order = ["on_front", "fits", time_cost(costs)]
     return judged.sort_values(order, ascending=[False, False, True], ignore_index=True)
 
 
@@ -108,14 +114,14 @@ def _cost_objections(suite: Mapping[str, Any], cost: str, limit: float) -> Itera
     if math.isnan(suite[cost]):
         yield f"its {words.name} was not measured"
     elif suite[cost] > limit:
-        yield f"its {words.name} is over {limit:,g} {words.unit}"
+        yield f"its {words.name} is over {limit:,.10g} {words.unit}"
     elif upper_end > limit:
-        yield f"its {words.name}'s interval reaches past {limit:,g} {words.unit}"
+        yield f"its {words.name}'s interval reaches past {limit:,.10g} {words.unit}"
 
 
 def _rate_objections(suite: Mapping[str, Any], least_per_s: float) -> Iterator[str]:
     rate_per_s = suite["handshakes_per_s"]
     if math.isnan(rate_per_s) or rate_per_s < least_per_s:
-        yield f"that many clients make fewer than {least_per_s:,g} handshakes a second"
+        yield f"that many clients make fewer than {least_per_s:,.10g} handshakes a second"
     elif suite["handshakes_per_s_ci_low"] < least_per_s:
-        yield f"its rate's interval reaches below {least_per_s:,g} a second"
+        yield f"its rate's interval reaches below {least_per_s:,.10g} a second"
