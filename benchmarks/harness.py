@@ -16,7 +16,7 @@ from pqlab.workflows.paper.notebooks import find_notebooks
 IDLE_S = 10
 MOST_S_BY_STUDY = {"handshakes": 240, "network": 90, "primitives": 45}
 
-_FURTHER_ANALYSES = {"handshakes": ["12-energy", "13-five-g"]}
+_FURTHER_ANALYSES = {"handshakes": ["12-energy", "13-five-g"], "network": ["22-real-connections"]}
 
 
 def sampling_cost(_folder: Path) -> Iterator[Result]:

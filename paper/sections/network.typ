@@ -2,6 +2,11 @@
 
 #let abstract = said("network", "abstract")
 
+// Replies are measured only on request, so their exhibits are printed only if they show something.
+#let is-available(key) = json("/tables/" + key + ".json").headings != ("Not available",)
+#let has-shares = is-available("network-thresholds")
+#let has-remedies = is-available("network-remedies")
+
 #let body = [
   Abbasi et al. @abbasi2025 measured handshakes against delay and the MTU. Kudaloor and Aijaz @kudaloor2026
   conclude from the sizes of keys and signatures that handshakes become less reliable at the edge, but report no
@@ -54,6 +59,32 @@
   #said("network", "options") @tab-network-options gives the intervals. Our certificates are bare, and keys and
   signatures are nearly random, so compression finds less here than in certificates with many extensions.
 
+  == Real connections
+
+  #if has-shares or has-remedies [
+    A user waits for the last byte of a reply, and not for the end of a handshake. We therefore time whole
+    connections, from the same start as a handshake's latency.
+  ]
+  #said("network-connections", "setup")
+
+  #if has-shares [
+    #picture("network-reply")
+
+    #said("network-connections", "time")
+
+    A large handshake opens the congestion window for the reply, which at many sizes wins back the round trip that
+    the handshake cost. The measured share therefore need not fall steadily, and the share _at worst_ supposes
+    that the reply wins back nothing. @fig-network-reply shows both, and @tab-network-thresholds gives the sizes
+    at which they fall below 5%. #said("network-connections", "energy")
+  ]
+
+  #if has-remedies [
+    #picture("network-remedies")
+
+    #said("network-connections", "remedies") @fig-network-remedies shows every case, and
+    @tab-network-remedies has its numbers.
+  ]
+
   == Limits of this run
 
   Delay and loss were emulated. A real radio retransmits below IP, and so turns much of its loss into delay.
@@ -70,4 +101,6 @@
   #numbers("network-deadline", placement: none)
   #numbers("network-size-fit", placement: none)
   #numbers("network-links", placement: none)
+  #if has-shares { numbers("network-thresholds", placement: none) }
+  #if has-remedies { numbers("network-remedies", placement: none) }
 ]

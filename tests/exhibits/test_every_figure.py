@@ -40,6 +40,8 @@ def arguments_of(name):
             return (pqlab.load(DATA / "own-study"),)
         case ["network", "packets_figure"]:
             return opened("network"), opened("abbasi2025-tls")
+        case ["network", "against_reply" | "remedies_figure"]:
+            return (opened("network-connections"),)
         case ["harness", "shape_figure"]:
             return opened("harness"), opened("hoque2026")
         case [study, _]:

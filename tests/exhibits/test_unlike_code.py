@@ -71,6 +71,8 @@ def arguments_of(name, is_unlike):
             return (pqlab.compare(run, opened("hoque2026")),)
         case ["network", "kems_table"]:
             return run_of("network"), opened("abbasi2025-tls")
+        case ["network", "against_reply" | "thresholds_table" | "remedies_figure" | "remedies_table"]:
+            return (run_of("network-connections"),)
         case ["sidecar", "published_table"]:
             return run_of("sidecar"), opened("faval2026")
         case [study, _]:

@@ -1,5 +1,6 @@
 """A measured run of the network study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,10 @@ from pqlab.errors import choose
 from pqlab.public_calls import public
 from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.results.found_run import FoundRun
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredRun, StoredTrial
+from pqlab.studies.network import connection_runs
 from pqlab.studies.network.analysis import deadlines, trials
 from pqlab.studies.network.analysis.cells import CELL, SWEPT_FACTORS, interval_columns, sweep_of
 from pqlab.studies.network.analysis.warnings import (
@@ -84,6 +87,11 @@ class NetworkRun(LoopingRun):
         offers_baseline_choice=True,
         headings=("kem", "signature", "link", "handshake", "concurrency"),
     )
+
+    @classmethod
+    def main_run(cls, newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
+        """Prefer an ordinary run to a newer one of the sweep `connections` alone."""
+        return connection_runs.main_run_of(newest, oldest_first)
 
     def _prepared(self, stored: StoredRun) -> StoredRun:
         return with_every_option(stored)

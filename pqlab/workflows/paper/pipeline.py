@@ -9,6 +9,7 @@ from pqlab.errors import PqlabError, say
 from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
 from pqlab.results import catalogue
+from pqlab.studies.network.connection_runs import find_run_with_replies
 from pqlab.workflows.paper import additions, contents, typesetting
 from pqlab.workflows.paper.measuring import lan_twin_of, measure_studies
 from pqlab.workflows.paper.notebooks import Step, execute, find_notebooks
@@ -17,6 +18,7 @@ from pqlab.workflows.paper.request import MAIN_STUDY, Request
 
 _ENERGY = "12-energy"
 _FIVE_G = "13-five-g"
+_CONNECTIONS = "22-real-connections"
 _DEFAULT_ANALYSIS = "71-analyse-your-study"
 _OWN_EXHIBITS = "72-your-exhibits"
 _CLAIMS = "80-claims"
@@ -82,4 +84,7 @@ def _analysis_steps(study: str, run: Path, parameters: dict[str, str]) -> list[S
         steps.append(Step(_ENERGY, parameters))
         lan = lan_twin_of(run)
         steps.append(Step(_FIVE_G, parameters | {"lan_folder": str(lan)} if lan else parameters))
+    if study == "network":
+        with_replies = find_run_with_replies(run) or run
+        steps.append(Step(_CONNECTIONS, parameters | {"run_folder": str(with_replies)}))
     return steps

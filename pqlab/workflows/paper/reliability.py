@@ -15,6 +15,8 @@ from pqlab.results import catalogue
 from pqlab.results.mixed_run import best_of
 from pqlab.results.run import Run
 from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.studies.network.connection_runs import find_run_with_replies
+from pqlab.studies.network.run import NetworkRun
 
 
 def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
@@ -24,7 +26,7 @@ def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, lis
     for_sections = {}
     for study, folder in folders.items():
         run = best_of(catalogue.load_run(folder))
-        labelled_runs |= {study: run, **_twins(run)}
+        labelled_runs |= {study: run, **_twins(run), **_connections(run)}
         added = [paper.add(exhibit) for exhibit in _section_exhibits(run)]
         for_sections[study] = [AddedExhibit(exhibit.kind, exhibit.key) for exhibit in added]
     paper.add(cautions_text(labelled_runs))
@@ -48,3 +50,13 @@ def _twins(run: Run) -> dict[str, Run]:
     if bssl is not None and bssl.folder.resolve() != run.folder.resolve():
         twins |= {"bssl": bssl, "bssl (no tunnels)": bssl.lan_twin()}
     return {label: twin for label, twin in twins.items() if twin is not None}
+
+
+def _connections(run: Run) -> dict[str, Run]:
+    """Find the further run from which a network run's section takes its replies, under a label."""
+    if not isinstance(run, NetworkRun):
+        return {}
+    folder = find_run_with_replies(run.folder)
+    if folder is None or folder == run.folder:
+        return {}
+    return {"network (connections)": best_of(catalogue.load_run(folder))}

@@ -32,14 +32,19 @@ _USUAL_WINDOWS = (0, INITIAL_WINDOW_SEGMENTS)
 
 
 def remedies_in(cell: Mapping[str, Any]) -> list[str]:
-    """Name the remedies that a cell uses."""
+    """Name the remedies that a cell uses. A column that it lacks is no part of any."""
     usual: dict[str, tuple[object, ...]] = {column: (PLAIN[column],) for column in _CHANGED}
     usual["initcwnd"] = _USUAL_WINDOWS
     return [
         remedy
         for remedy, columns in REMEDIES.items()
-        if any(cell[column] not in usual[column] for column in columns)
+        if any(cell[column] not in usual[column] for column in columns if column in cell)
     ]
+
+
+def held_settings(rows: pd.DataFrame) -> list[str]:
+    """List those of the remedies' columns that have the same value in every row."""
+    return [column for column in _CHANGED if rows[column].nunique() == 1]
 
 
 def remedy_savings(trials: pd.DataFrame, chosen: Labels | None = None) -> pd.DataFrame:
@@ -47,9 +52,11 @@ def remedy_savings(trials: pd.DataFrame, chosen: Labels | None = None) -> pd.Dat
 
     That case has a row too, with the `remedy` "none". `over_baseline_percent` is how much longer a row's
     connections take than those of a classical suite, or the `chosen` one, without any remedy.
+    A setting that every cell has, such as QUIC in a run without TCP, is no remedy.
     """
     trials = with_data(trials)
-    cells = trials[CELL].to_dict("records")
+    held = held_settings(trials)
+    cells = trials[CELL].drop(columns=held).to_dict("records")
     trials = trials.assign(remedy=[" + ".join(remedies_in(cell)) or NO_REMEDY for cell in cells])
     untreated = _without_remedy(trials)
     baselines = {
@@ -72,6 +79,22 @@ def remedy_savings(trials: pd.DataFrame, chosen: Labels | None = None) -> pd.Dat
                 row |= over_baseline.columns("over_baseline_percent")
             rows.append(row)
     return pd.DataFrame(rows, columns=[*CELL, "remedy", "baseline", *_FIGURES, "failed", "interval_scope"])
+
+
+def best_remedies(savings: pd.DataFrame) -> pd.DataFrame:
+    """Keep the remedy that saves most, and those whose intervals overlap its own, with the largest saving first.
+
+    There is none unless some remedy's whole interval is above zero. Nothing parts it from a saving without an interval.
+
+    Args:
+        savings: The rows of `remedy_savings` for one case.
+    """
+    saving = savings[savings["saved_ms"] > 0].sort_values("saved_ms", ascending=False, kind="stable")
+    sure = saving[saving["saved_ms_ci_low"] > 0]
+    if sure.empty:
+        return sure
+    is_surely_less = saving["saved_ms_ci_high"] < sure["saved_ms_ci_low"].iloc[0]
+    return saving[~is_surely_less]
 
 
 def _without_remedy(trials: pd.DataFrame) -> pd.DataFrame:

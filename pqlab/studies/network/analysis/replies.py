@@ -1,6 +1,8 @@
 """What a suite costs once a reply follows its handshake, and from which size of reply that no longer matters."""
 
 import math
+from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any
 
 import pandas as pd
@@ -25,7 +27,22 @@ SHARES = {
 SERIES = [column for column in CELL if column != "response_bytes"]
 """The columns that stay the same while only the size of the reply changes."""
 
-_THRESHOLDS = ["largest_reply_bytes", "above_at_bytes", "below_from_bytes", "surely_below_from_bytes"]
+_THRESHOLDS = [
+    "largest_reply_bytes",
+    "above_at_bytes",
+    "below_from_bytes",
+    "surely_above_at_bytes",
+    "surely_below_from_bytes",
+]
+
+
+class Matters(StrEnum):
+    """Whether the choice of a suite changes a cost by 5% or more."""
+
+    YES = "yes"
+    NO = "no"
+    UNDECIDED = "undecided"
+    """The share's interval reaches both sides of 5%, or there is none."""
 
 
 def with_data(trials: pd.DataFrame) -> pd.DataFrame:
@@ -76,9 +93,10 @@ def reply_thresholds(shares: pd.DataFrame) -> pd.DataFrame:
     """Find, for each suite, link and cost, the size of reply from which the suite's share stays under 5%.
 
     `above_at_bytes` is the largest measured size at which the share was 5% or more, and `below_from_bytes` the
-    next one. Either is empty if there is none. From `surely_below_from_bytes` on, the share's whole interval is
-    under 5%. Nothing is interpolated, since a share of time jumps by a round trip from one size to the next. The
-    cost `time at worst` does not, and so also answers for the sizes between the measured ones.
+    next one. Either is empty if there is none. `surely_above_at_bytes` and `surely_below_from_bytes` ask the
+    same of the share's whole interval. Nothing is interpolated, since a share of time jumps by a round trip from
+    one size to the next. The cost `time at worst` does not, and so also answers for the sizes between the measured
+    ones. `failed` includes the sizes at which no attempt completed, and which therefore have no share.
 
     Args:
         shares: The result of `reply_shares`.
@@ -96,11 +114,24 @@ def reply_thresholds(shares: pd.DataFrame) -> pd.DataFrame:
             row["largest_reply_bytes"] = known.index.max()
             row["above_at_bytes"] = known.index[~is_below].max()
             row["below_from_bytes"] = _holds_from(is_below)
+            is_surely_above = known[f"{column}_ci_low"] >= NEGLIGIBLE_PERCENT
+            row["surely_above_at_bytes"] = known.index[is_surely_above].max()
             row["surely_below_from_bytes"] = _holds_from(known[f"{column}_ci_high"] < NEGLIGIBLE_PERCENT)
-            row["failed"] = known["failed"].sum()
+            row["failed"] = of_series["failed"].sum()
             rows.append(row)
     thresholds = pd.DataFrame(rows, columns=[*SERIES, "baseline", "cost", *_THRESHOLDS, "failed"])
     return thresholds.astype(dict.fromkeys(_THRESHOLDS, "Int64")).sort_values(SUITE, kind="stable")
+
+
+def matters(row: Mapping[str, Any], share: str) -> Matters:
+    """Judge by its interval whether the share in the column `share` is 5% or more, be it a cost or a saving."""
+    low = row[f"{share}_ci_low"]
+    high = row[f"{share}_ci_high"]
+    if low >= NEGLIGIBLE_PERCENT or high <= -NEGLIGIBLE_PERCENT:
+        return Matters.YES
+    if low > -NEGLIGIBLE_PERCENT and high < NEGLIGIBLE_PERCENT:
+        return Matters.NO
+    return Matters.UNDECIDED
 
 
 def _worst_time_share_percent(own: pd.DataFrame, baseline: pd.DataFrame) -> Estimate:

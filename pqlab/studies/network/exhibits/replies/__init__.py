@@ -1,0 +1,1 @@
+"""The exhibits on connections with data: where the suite matters, and which remedy helps most."""
