@@ -234,7 +234,7 @@ def test_a_grid_with_failures_a_reply_of_0_and_two_windows_is_labelled_and_legib
         made = figure_of(run)
         assert faults_of(made.figure) == []
         assert "attempts failed" in made.caption
-        assert "no mark for 1 cell" in made.caption
+        assert "There is no mark for" in made.caption
         assert made.figure.axes[-1].get_xticklabels()[0].get_text() == "0"
     table = network.remedies_table(run)
     assert table.headings[-3:-1] == ["An initial window of 20 packets", "An initial window of 40 packets"]

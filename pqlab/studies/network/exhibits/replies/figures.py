@@ -139,7 +139,7 @@ def remedies_figure(run: NetworkRun, *, chosen: Selection) -> Figure:
         _notes_on_marks(savings, [_EXTRA], is_cut),
     )
     caption = words.caption(run, what, savings, _T_BARS)
-    return Figure(key, caption, plots.finish(grid.figure, _panel_height_in(savings, 2.0)))
+    return Figure(key, caption, plots.finish(grid.figure, _panel_height_in(savings, 2.3)))
 
 
 def _title(*parts: str) -> str:
