@@ -75,7 +75,8 @@ def _where(row: Row) -> str:
 
 def _largest(rows: pd.DataFrame, share: str) -> Row:
     """Get the row whose share is furthest from zero."""
-    return rows.loc[[rows[share].abs().idxmax()]].to_dict("records")[0]
+    row: Row = rows.loc[[rows[share].abs().idxmax()]].to_dict("records")[0]
+    return row
 
 
 def _verdicts(rows: pd.DataFrame, share: str) -> pd.Series:

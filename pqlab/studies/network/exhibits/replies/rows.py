@@ -161,7 +161,7 @@ def _options_text(phrases: list[str], shared: list[str]) -> str:
 def _setting(row: Mapping[str, Any]) -> str:
     if row["remedy"] == NO_REMEDY:
         return NO_REMEDY
-    changed = {}
+    changed: dict[str, Any] = {}
     for remedy in row["remedy"].split(" + "):
         changed |= {column: row[column] for column in REMEDIES[remedy] if column in row}
     return listed(describe_options(changed))
