@@ -17,7 +17,7 @@
   Each host delays and drops the packets that it sends on the connections under test, and no others. Packets are
   whole, since segmentation offload is off, and TCP keeps no metrics from one connection for the next. The MTU is
   imposed through TCP's maximum segment size. We report the round trip that TCP's opening really took, and the
-  share of packets really dropped. #said("network", "setup")
+  share of packets really dropped. Where a cell uses QUIC, its own estimate gives the round trip. #said("network", "setup")
 
   == Delay
 
@@ -27,7 +27,7 @@
   #said("network", "delay") See @fig-network-rtt and @tab-network-delay; @tab-network-kems has
   the key exchanges of Abbasi et al. without any delay.
 
-  A new connection may send ten segments before it must wait for an acknowledgement. A larger flight therefore
+  A new TCP connection may usually send ten segments before it must wait for an acknowledgement. A larger flight therefore
   costs a further round trip, as Sosnowski et al. @sosnowski2023 observed, and that cost grows with the delay
   where the cost of computation does not. #said("network", "round trips") @tab-network-round-trips has each flight.
 

@@ -33,5 +33,7 @@ def test_the_parts_of_a_retried_handshake_are_all_measured(transport):
     timed = ["key_exchange_ms", "sign_ms", "verify_ms", "server_wait_ms", "client_wait_ms"]
     assert (parts[timed] >= 0).all(axis=None)
     assert parts["round_trips_ms"].notna().all()
+    if transport == "tcp":  # Over QUIC, the client handles an ACK while the server is still at work.
+        assert (parts["round_trips_ms"] >= 0).all()
     # The server signs only after the second hello, so its time must cover that one too.
     assert (ends.connections["answer_ms"] > ends.connections["sign_ms"]).all()

@@ -107,5 +107,5 @@ def client_bound_warnings(trials: pd.DataFrame) -> list[str]:
         return []
     return [
         f"in {client_bound} of {len(trials)} trials the client, not the server, was the bottleneck, so it set "
-        "the rate and the server's energy per handshake. Use a faster client, or add client hosts."
+        "the rate and the server's energy per connection. Use a faster client, or add client hosts."
     ]

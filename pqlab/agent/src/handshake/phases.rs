@@ -25,6 +25,8 @@ pub struct Timeline {
     is_client: bool,
     lacks_a_stamp: bool,
     idle_since_ns: i64,
+    /// Nothing has been read since this end last sent.
+    awaits_answer: bool,
     /// This end had nothing to do, and the peer's bytes had not arrived.
     awaited_ns: i64,
     /// They had arrived, and were not yet read.
@@ -51,10 +53,15 @@ struct Answer {
 impl Timeline {
     /// Notes that this end has processed all that it has read, and is about to send any output.
     pub fn note_idle(&mut self, has_output: bool) {
-        self.note_busy_until_now();
         if !has_output {
+            // The wait began when this end sent, even if it has since processed a record that it had read before.
+            if !self.awaits_answer {
+                self.note_busy_until_now();
+            }
             return;
         }
+        self.note_busy_until_now();
+        self.awaits_answer = true;
         match self.last_read.take() {
             Some(hello) => self.note_answer(hello),
             None => self.is_client |= self.answer.is_none(),
@@ -68,6 +75,7 @@ impl Timeline {
 
     /// Splits the time since this end fell idle into waiting for the peer's bytes, and leaving them unread.
     pub fn note_read(&mut self, read: &Received) {
+        self.awaits_answer = false;
         if !self.is_client {
             self.last_read = Some(Hello { arrived_ns: read.arrived_ns, read_ns: read.read_ns });
             return;
