@@ -54,7 +54,8 @@ def abbasi():
 
 def test_each_added_round_trip_is_shown_with_its_cause(with_options):
     table = network.round_trips_table(with_options)
-    assert table.headings[-6:] == ["Window", "Retry", "Window", "Limit", "Predicted", "Measured"]
+    causes = ["Retry", "Slow start", "Amplification limit"]
+    assert table.headings[-6:] == ["Initial window", *causes, "Predicted", "Measured"]
     by_options = {
         row[0].removeprefix("X25519 + ML-DSA-44, ").removesuffix("a reply of 1 kB"): row[-6:-1]
         for row in table.rows

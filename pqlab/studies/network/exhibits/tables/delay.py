@@ -24,9 +24,10 @@ _Entries = dict[tuple[str, str], str]
 """A row's texts, by their column's group and heading."""
 
 _ON_QUIC = (
-    "QUIC needs one. Its window holds less: its packets have 1,200 bytes, and one place in it stays free. Limit is "
-    "its amplification limit: until the client has answered, a server sends at most three times what it received. "
-    "A round trip that either would cost is counted for the window. QUIC's bytes are those of the TLS messages."
+    "QUIC needs only one, but its window holds less: its packets have 1,200 bytes, and it sends one fewer than "
+    "the window before it waits. Until the client has answered, the amplification limit also holds a QUIC server "
+    "to three times what it received. A round trip that either would cost counts for slow start. QUIC's bytes are "
+    "those of the TLS messages."
 )
 
 
@@ -99,9 +100,8 @@ def round_trips_table(run: NetworkRun) -> Table:
         f"is slow start from {window}; pacing adds a fraction to a flight that outgrows it."
     )
     if has_several_causes:
-        what += (
-            f" The client's is always {INITIAL_WINDOW_SEGMENTS}. TCP with TLS needs two round trips at least."
-        )
+        what += f" The client's window is always {INITIAL_WINDOW_SEGMENTS}."
+        what += " TCP with TLS needs two round trips at least."
     if has_quic:
         what += f" {_ON_QUIC}"
     if handshakes["hello_retry"].any():
@@ -123,17 +123,17 @@ def _flight_entries(handshake: Row, packets_heading: str) -> _Entries:
 
 
 def _cause_entries(handshake: Row, handshakes: pd.DataFrame) -> _Entries:
-    """The server's window, and the round trips that each cause should add. One that no row can have is left out."""
+    """Give the server's window, and the round trips that each cause should add, if any row can have that cause."""
     added = {}
     if handshakes["hello_retry"].any():
         added["Retry"] = int(handshake["hello_retry"])
-    added["Window"] = handshake["window_round_trips"]
+    added["Slow start"] = handshake["window_round_trips"]
     if captions.uses_quic(handshakes):
-        added["Limit"] = handshake["amplification_round_trips"]
+        added["Amplification limit"] = handshake["amplification_round_trips"]
 
-    entries = {("Server's flight", "Window"): f"{handshake['initial_window_packets']:,}"}
+    entries = {("Server's flight", "Initial window"): f"{handshake['initial_window_packets']:,}"}
     for cause, count in added.items():
-        entries["Added by", cause] = f"+{count}" if count else ""
+        entries["Round trips added by", cause] = f"+{count}" if count else ""
     return entries
 
 
