@@ -99,7 +99,9 @@
   if kind == "tables" { numbers(key) }
   if kind == "figures" { picture(key) }
   if kind == "text" {
-    for name in json("/text/" + key + ".json").keys() { parbreak() + said(key, name) }
+    for (name, paragraph) in json("/text/" + key + ".json") {
+      if paragraph != "" { parbreak() + said(key, name) }
+    }
   }
 }
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from pqlab.exhibits.base import Exhibit
 from pqlab.exhibits.design import design_table
+from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.paper import AddedExhibit, Paper
 from pqlab.exhibits.reliability import cautions_text, reliability_text
+from pqlab.exhibits.text import Text
 from pqlab.exhibits.with_and_without import with_and_without_table
 from pqlab.results import catalogue
 from pqlab.results.mixed_run import best_of
@@ -26,8 +28,13 @@ def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, lis
     for_sections = {}
     for study, folder in folders.items():
         run = best_of(catalogue.load_run(folder))
-        labelled_runs |= {study: run, **_twins(run), **_connections(run)}
-        added = [paper.add(exhibit) for exhibit in _section_exhibits(run)]
+        labelled_runs |= {study: run, **_twins(run)}
+        exhibits = _section_exhibits(run)
+        connections = _connections_run_beside(run)
+        if connections is not None:
+            labelled_runs["network (connections)"] = connections
+            exhibits.append(_connections_limits_text(connections))
+        added = [paper.add(exhibit) for exhibit in exhibits]
         for_sections[study] = [AddedExhibit(exhibit.kind, exhibit.key) for exhibit in added]
     paper.add(cautions_text(labelled_runs))
     paper.add(design_table(labelled_runs))
@@ -52,11 +59,22 @@ def _twins(run: Run) -> dict[str, Run]:
     return {label: twin for label, twin in twins.items() if twin is not None}
 
 
-def _connections(run: Run) -> dict[str, Run]:
-    """Find the further run from which a network run's section takes its replies, under a label."""
+def _connections_run_beside(run: Run) -> Run | None:
+    """Find the further run from which a network run's section takes its replies, if there is one."""
     if not isinstance(run, NetworkRun):
-        return {}
+        return None
     folder = find_run_with_replies(run.folder)
     if folder is None or folder == run.folder:
-        return {}
-    return {"network (connections)": best_of(catalogue.load_run(folder))}
+        return None
+    return best_of(catalogue.load_run(folder))
+
+
+def _connections_limits_text(connections: Run) -> Text:
+    """State that further run's warnings, since the section's other limits are the main run's only."""
+    warnings = limits_and_advice(connections)["limits"]
+    text = "The real connections come from a second run"
+    if warnings:
+        text += f", which has these limits. {warnings}"
+    else:
+        text += ", which raised no warning."
+    return Text("network-connections-limits", {"limits": text})

@@ -1,5 +1,6 @@
 """A run of the sweep `connections` serves the paper beside an ordinary network run, and does not displace it."""
 
+import json
 import shutil
 
 import pytest
@@ -8,6 +9,8 @@ from support.paths import REFERENCE
 from pqlab.results.catalogue import measured_runs, newest_runs
 from pqlab.results.found_run import FoundRun
 from pqlab.studies.network.connection_runs import find_run_with_replies, main_run_of
+from pqlab.studies.network.run import NetworkRun
+from pqlab.workflows.paper.reliability import add_reliability
 
 pytestmark = pytest.mark.fast
 
@@ -35,3 +38,14 @@ def test_an_unfinished_ordinary_run_does_not_displace_a_finished_connections_run
     unfinished = FoundRun(runs["network"].folder, runs["network"].manifest, is_finished=False)
     connections = runs["network-connections"]
     assert main_run_of(connections, [unfinished, connections]) is connections
+
+
+def test_the_papers_limits_have_the_warnings_of_a_connections_run_beside_the_main_one(tmp_path, monkeypatch):
+    ordinary = copy_of("network", tmp_path)
+    copy_of("network-connections", tmp_path)
+    monkeypatch.setattr(
+        NetworkRun, "warnings", lambda run: [f"trials of {run.folder.name} ran hot. Cool it."]
+    )
+    (*_, last) = add_reliability({"network": ordinary}, tmp_path / "paper")["network"]
+    paragraphs = json.loads((tmp_path / "paper" / "text" / f"{last.key}.json").read_text())
+    assert paragraphs["limits"].endswith("these limits. Trials of network-connections ran hot.")
