@@ -3,9 +3,9 @@
 #let abstract = said("network", "abstract")
 
 // Replies are measured only on request, so their exhibits are printed only if they show something.
-#let is-available(key) = json("/tables/" + key + ".json").headings != ("Not available",)
-#let has-shares = is-available("network-thresholds")
-#let has-remedies = is-available("network-remedies")
+#let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
+#let has-shares = has-numbers("network-thresholds")
+#let has-remedies = has-numbers("network-remedies")
 
 #let body = [
   Abbasi et al. @abbasi2025 measured handshakes against delay and the MTU. Kudaloor and Aijaz @kudaloor2026
@@ -27,7 +27,7 @@
   #said("network", "delay") See @fig-network-rtt and @tab-network-delay; @tab-network-kems has
   the key exchanges of Abbasi et al. without any delay.
 
-  A new TCP connection may usually send ten segments before it must wait for an acknowledgement. A larger flight therefore
+  A new TCP connection can usually send ten segments before it must wait for an acknowledgement. A larger flight therefore
   costs a further round trip, as Sosnowski et al. @sosnowski2023 observed, and that cost grows with the delay
   where the cost of computation does not. #said("network", "round trips") @tab-network-round-trips has each flight.
 
@@ -70,12 +70,14 @@
   #if has-shares [
     #picture("network-reply")
 
+    A large handshake opens the congestion window for the reply, which at many sizes wins back the round trip that
+    the handshake cost. A suite's cost therefore need not fall steadily as the reply grows. @fig-network-reply shows it
+    both as measured and _at worst_, which supposes that the reply wins back nothing. @tab-network-thresholds gives
+    the sizes at which it falls below 5%.
+
     #said("network-connections", "time")
 
-    A large handshake opens the congestion window for the reply, which at many sizes wins back the round trip that
-    the handshake cost. The measured share therefore need not fall steadily, and the share _at worst_ supposes
-    that the reply wins back nothing. @fig-network-reply shows both, and @tab-network-thresholds gives the sizes
-    at which they fall below 5%. #said("network-connections", "energy")
+    #said("network-connections", "energy")
   ]
 
   #if has-remedies [

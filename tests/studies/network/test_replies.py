@@ -190,9 +190,38 @@ def test_the_tables_and_the_text_give_the_known_answers(run_of):
     assert set(table.data.query("is_best")["remedy"]) == {"window", "resumption"}
 
     text = network.connections_text(run).paragraphs
-    assert "ML-DSA-44 matters with a reply of 1 kB or 100 kB, where its share reaches 25.0" in text["time"]
-    assert "the window saves most, in a tie with resumption: 20.0" in text["remedies"]
+    assert "ML-DSA-44 matters at 1 kB and 100 kB on the link" in text["time"]
+    assert "Its share reaches 25.0" in text["time"]
+    assert "the largest being 10 kB" in text["time"]
+    assert "the window saves 20.0" in text["remedies"]
+    assert "ms of 80.0 ms, in a tie with resumption" in text["remedies"]
     assert "matters in 2 of 4 cells and does not in 2" in text["energy"]
+
+
+@pytest.mark.parametrize(
+    ("at_2_kb", "finding"),
+    [
+        (cell(2000, 80, **LARGE), "matters at 1 kB to 4 kB on every link."),
+        (cell(2000, 60, **LARGE), "matters at 1 kB, 3 kB and 4 kB on every link."),
+        (
+            [row | NONE_COMPLETED for row in cell(2000, 80, **LARGE)],
+            "matters at 1 kB, 3 kB and 4 kB on every link.",
+        ),
+    ],
+)
+def test_the_text_gives_a_range_of_sizes_only_if_the_suite_matters_at_each(run_of, at_2_kb, finding):
+    rows = [*at_2_kb, *cell(2000, 60)]
+    for reply_bytes in (1000, 3000, 4000):
+        rows += cell(reply_bytes, 60) + cell(reply_bytes, 80, **LARGE)
+    on_two_links = [row | {"delay_ms": 5} for row in rows] + [row | {"delay_ms": 10} for row in rows]
+    assert finding in network.connections_text(run_of(on_two_links)).paragraphs["time"]
+
+
+def test_the_text_does_not_acquit_a_suite_at_a_size_that_never_completed(run_of):
+    never_completed = [row | NONE_COMPLETED for row in cell(10_000, 80, **LARGE)]
+    run = run_of([*CLASSICAL_CELLS, *cell(1000, 60, **LARGE), *never_completed])
+    time = network.connections_text(run).paragraphs["time"]
+    assert "is nowhere shown to matter. The run cannot decide at 10 kB" in time
 
 
 @pytest.mark.parametrize(

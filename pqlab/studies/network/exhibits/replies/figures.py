@@ -133,7 +133,7 @@ def remedies_figure(run: NetworkRun, *, chosen: Selection) -> Figure:
     what = paragraph(
         f"{title}.",
         _what_is_compared(savings),
-        f"In the shaded band the two differ by less than {words.LIMIT}.",
+        f"In the shaded band the two times differ by less than {words.LIMIT}.",
         "Lines only join the measured sizes: between them, a time can jump by a round trip.",
         words.remedy_notes(savings),
         _notes_on_marks(savings, [_EXTRA], is_cut),
@@ -245,6 +245,7 @@ def _what_is_compared(savings: pd.DataFrame) -> str:
     if savings["baseline"].isna().all():
         return f"{start} the same suite and no remedy, in the same block. There is no other baseline."
     sentence = f"{start} {reply_rows.baseline_name(savings)} and no remedy, in the same block."
+    sentence += " It is a percentage of that baseline's time, whereas a share is one of the suite's own."
     if savings["baseline"].isna().any():
         sentence += " A panel marked “against itself” has the same suite without a remedy as its baseline."
     return sentence

@@ -1,12 +1,13 @@
 """The sentences on where the choice of suite matters, and on which remedy helps most."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import pandas as pd
 
 from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.text import Numbers
-from pqlab.studies.network.analysis.replies import NEGLIGIBLE_PERCENT, SERIES, Matters, matters
+from pqlab.studies.network.analysis.replies import NEGLIGIBLE_PERCENT, Matters, matters
 from pqlab.studies.network.exhibits.replies import rows as reply_rows
 from pqlab.studies.network.exhibits.replies import words
 from pqlab.studies.network.exhibits.replies.rows import TIME, WORST_TIME, Case
@@ -21,9 +22,10 @@ _NOT_MEASURED = f"Connections that carry a reply were not measured; {_COMMAND} m
 _NOTHING_TO_COMPARE = (
     f"This run's replies have neither a baseline nor a remedy to be set against; {_COMMAND} measures both."
 )
-_MOST_SENTENCES = 8
 _MOST_SIZES_NAMED = 8
-_MOST_SUITES_NAMED = 3
+_MOST_SUITES_NAMED = 4
+_MOST_LINKS_NAMED = 3
+_FEWEST_SIZES_IN_A_RANGE = 3
 
 
 @exhibit
@@ -45,7 +47,7 @@ def connections_text(run: NetworkRun) -> Text:
     known = shares.dropna(subset=TIME)
     paragraphs = {
         "setup": _setup(run, cells, savings if shares.empty else shares),
-        "time": words.NO_SHARES.lack if known.empty else _time(numbers, known),
+        "time": words.NO_SHARES.lack if known.empty else _time(numbers, shares),
         "energy": "" if known.empty else _energy(numbers, run, known),
         "remedies": words.NO_REMEDIES.lack if savings["saved_ms"].isna().all() else _remedies(savings),
     }
@@ -53,7 +55,7 @@ def connections_text(run: NetworkRun) -> Text:
 
 
 def _setup(run: NetworkRun, cells: pd.DataFrame, rows: pd.DataFrame) -> str:
-    sentences = [f"The replies were of {_sizes(cells, listed_with='and')}.", words.held_constant(rows)]
+    sentences = [f"The replies were of {_sizes(cells)}.", words.held_constant(rows)]
     sentences.append(run.provenance())
     if (rows["failed"] > 0).any() or (cells["completed"] < cells["attempted"]).any():
         sentences.append(
@@ -62,15 +64,47 @@ def _setup(run: NetworkRun, cells: pd.DataFrame, rows: pd.DataFrame) -> str:
     return paragraph(*sentences)
 
 
-def _sizes(rows: pd.DataFrame, listed_with: str = "or") -> str:
+def _sizes(rows: pd.DataFrame) -> str:
+    """Name the rows' sizes of reply, or count them if they are many."""
     sizes = [exact_size(int(size)) for size in sorted(rows["response_bytes"].unique())]
     if len(sizes) > _MOST_SIZES_NAMED:
-        return f"{len(sizes)} sizes from {sizes[0]} to {sizes[-1]}"
-    return listed(sizes).replace(" and ", f" {listed_with} ")
+        return f"{len(sizes)} sizes between {sizes[0]} and {sizes[-1]}"
+    return listed(sizes)
+
+
+def _sizes_or_range(chosen: pd.DataFrame, others: pd.DataFrame) -> str:
+    """Name the sizes of the `chosen` rows. They make a range only if none of the `others` lies within it."""
+    sizes = chosen["response_bytes"]
+    has_gap = others["response_bytes"].between(sizes.min(), sizes.max()).any()
+    if has_gap or sizes.nunique() < _FEWEST_SIZES_IN_A_RANGE:
+        return _sizes(chosen)
+    return f"{exact_size(int(sizes.min()))} to {exact_size(int(sizes.max()))}"
+
+
+def _links(places: Sequence[str], link_count: int) -> str:
+    """Name some of the run's `link_count` links, or count them if they are many."""
+    if 1 < len(places) == link_count:
+        return "every link"
+    if len(places) > _MOST_LINKS_NAMED:
+        return f"{len(places)} of the {link_count} links"
+    noun = "the link" if len(places) == 1 else "the links"
+    return f"{noun} {listed(f'“{place}”' for place in places)}"
+
+
+def _sizes_on_links(rows: pd.DataFrame, is_chosen: pd.Series, link_count: int) -> str:
+    """Say where the chosen rows are, such as "at 1 kB to 40 kB on every link". Links with equal sizes go together."""
+    places_by_sizes: dict[str, list[str]] = {}
+    for place, chosen in rows[is_chosen].groupby("place", sort=False):
+        others = rows[~is_chosen & (rows["place"] == place)]
+        places_by_sizes.setdefault(_sizes_or_range(chosen, others), []).append(str(place))
+    if len(places_by_sizes) > _MOST_LINKS_NAMED:
+        return f"at some sizes on {_links(list(rows.loc[is_chosen, 'place'].unique()), link_count)}"
+    clauses = [f"at {sizes} on {_links(places, link_count)}" for sizes, places in places_by_sizes.items()]
+    return ", and ".join(clauses)
 
 
 def _where(row: Row) -> str:
-    return f"a reply of {exact_size(row['response_bytes'])} on the link “{row['place']}”"
+    return f"at {exact_size(row['response_bytes'])} on the link “{row['place']}”"
 
 
 def _largest(rows: pd.DataFrame, share: str) -> Row:
@@ -83,59 +117,57 @@ def _verdicts(rows: pd.DataFrame, share: str) -> pd.Series:
     return pd.Series([matters(row, share) for row in rows.to_dict("records")], index=rows.index)
 
 
-def _first_few(sentences: list[str]) -> list[str]:
-    if len(sentences) <= _MOST_SENTENCES:
-        return sentences
-    return [*sentences[:_MOST_SENTENCES], "The tables have the rest."]
-
-
 def _time(numbers: Numbers, shares: pd.DataFrame) -> str:
     """Say for each suite where it matters, starting with the suite that has the largest share."""
     mattering = shares[_verdicts(shares, TIME) == Matters.YES]
     if not mattering.empty:
         numbers.note("largest time share", estimate(_largest(mattering, TIME), TIME))
+
+    sentences = [
+        f"A suite's share is what it adds to {reply_rows.baseline_name(shares)}, as a percentage of its own time "
+        f"to the last byte. We say that it matters if the share's whole interval is {words.LIMIT} or more from "
+        "zero. That is known for the measured sizes of reply only."
+    ]
     by_suite = [of_suite for _, of_suite in shares.groupby(["suite", "options"], sort=False)]
-    findings = []
-    for of_suite in sorted(by_suite, key=lambda rows: -rows[TIME].abs().max()):
-        is_negligible = _verdicts(of_suite, TIME) == Matters.NO
-        if is_negligible.all() and (of_suite[WORST_TIME] < NEGLIGIBLE_PERCENT).all():
-            largest = _largest(of_suite, TIME)
-            findings.append(
-                f"{reply_rows.subject(largest)} matters on no measured link and at no measured size: its share is "
-                f"furthest from zero with {_where(largest)}, at {estimate(largest, TIME)}%."
-            )
-        else:
-            findings += [_on_one_link(series) for _, series in of_suite.groupby(SERIES, sort=False)]
-    definition = (
-        f"We say that a suite matters if what it adds to {reply_rows.baseline_name(shares)}, or saves, is "
-        f"{words.LIMIT} or more of its own time to the last byte."
-    )
-    return paragraph(definition, *_first_few(findings))
+    by_suite.sort(key=lambda rows: rows[TIME].fillna(0).abs().max(), reverse=True)
+    for of_suite in by_suite[:_MOST_SUITES_NAMED]:
+        sentences.append(_time_of_one_suite(of_suite, link_count=shares["place"].nunique()))
+    if len(by_suite) > _MOST_SUITES_NAMED:
+        sentences.append("The table of thresholds has the rest.")
+    return paragraph(*sentences)
 
 
-def _on_one_link(series: pd.DataFrame) -> str:
-    """Say at which sizes one suite matters on one link, and at which it would at worst."""
-    verdicts = _verdicts(series, TIME)
-    first = series.to_dict("records")[0]
-    mattering = series[verdicts == Matters.YES]
-    undecided = series[verdicts == Matters.UNDECIDED]
-    only_at_worst = series[(verdicts == Matters.NO) & (series[WORST_TIME] >= NEGLIGIBLE_PERCENT)]
+def _time_of_one_suite(shares: pd.DataFrame, link_count: int) -> str:
+    """Say where one suite matters, where that is undecided, and where it would matter at worst."""
+    suite = reply_rows.subject(shares.to_dict("records")[0])
+    verdicts = _verdicts(shares, TIME)
+    does_matter = verdicts == Matters.YES
+    is_undecided = verdicts == Matters.UNDECIDED
+    only_at_worst = shares[~does_matter & (shares[WORST_TIME] >= NEGLIGIBLE_PERCENT)]
 
-    if mattering.empty:
-        finding = "matters at no measured size" if undecided.empty else "is not shown to matter"
+    if does_matter.any():
+        largest = _largest(shares[does_matter], TIME)
+        sentences = [
+            f"{suite} matters {_sizes_on_links(shares, does_matter, link_count)}.",
+            f"Its share reaches {estimate(largest, TIME)}% {_where(largest)}.",
+        ]
+    elif is_undecided.any():
+        sentences = [f"{suite} is nowhere shown to matter."]
     else:
-        largest = _largest(mattering, TIME)
-        finding = f"matters with a reply of {_sizes(mattering)}, where its share "
-        if len(mattering) == 1:
-            finding += f"is {estimate(largest, TIME)}%"
-        else:
-            finding += f"reaches {estimate(largest, TIME)}% at {exact_size(largest['response_bytes'])}"
-    sentences = [f"On the link “{first['place']}”, {reply_rows.subject(first)} {finding}."]
-    if not undecided.empty:
-        sentences.append(f"The run cannot decide at {_sizes(undecided)}.")
+        largest = _largest(shares, TIME)
+        sentences = [
+            f"{suite} matters nowhere that it was measured.",
+            f"Its share is furthest from zero {_where(largest)}, where it is {estimate(largest, TIME)}%.",
+        ]
+    if is_undecided.any():
+        sentences.append(f"The run cannot decide {_sizes_on_links(shares, is_undecided, link_count)}.")
     if not only_at_worst.empty:
+        links = _links(list(only_at_worst["place"].unique()), link_count)
         largest_size = exact_size(int(only_at_worst["response_bytes"].max()))
-        sentences.append(f"At worst, the share is still {words.LIMIT} or more at {largest_size}.")
+        sentences.append(
+            f"At worst, its share is {words.LIMIT} or more at further sizes on {links}, the largest "
+            f"being {largest_size}."
+        )
     return paragraph(*sentences)
 
 
@@ -153,38 +185,35 @@ def _energy(numbers: Numbers, run: NetworkRun, shares: pd.DataFrame) -> str:
             largest = _largest(known[verdicts == Matters.YES], energy.share)
             share = numbers.note(f"largest {energy.cost} share", estimate(largest, energy.share))
             sentences.append(
-                f"The share reaches {share}%, for {reply_rows.subject(largest)} and {_where(largest)}."
+                f"The share reaches {share}% for {reply_rows.subject(largest)}, {_where(largest)}."
             )
     return paragraph(*sentences) or "The run has no energy for these connections."
 
 
 def _remedies(savings: pd.DataFrame) -> str:
-    """Count how often each remedy is the best, and say what it saves where the suite costs most on each link."""
+    """Count how often each remedy is the best, and say what the best saves where the suite's share is largest."""
     cases = [case for case in reply_rows.cases(savings) if case.treated["saved_ms"].notna().any()]
     mattering = []
     others = []
-    costliest_by_place: dict[str, Case] = {}
     for case in cases:
-        if matters(case.untreated, TIME) is not Matters.YES:
+        if matters(case.untreated, TIME) is Matters.YES:
+            mattering.append(case)
+        else:
             others.append(case)
-            continue
-        mattering.append(case)
-        costliest = costliest_by_place.setdefault(case.untreated["place"], case)
-        if case.untreated[TIME] > costliest.untreated[TIME]:
-            costliest_by_place[case.untreated["place"]] = case
 
-    subjects = list(dict.fromkeys(reply_rows.subject(case.untreated) for case in cases))
-    tried_on = (
-        listed(subjects) if len(subjects) <= _MOST_SUITES_NAMED else abridged(subjects, _MOST_SUITES_NAMED)
-    )
-    sentences = [f"Remedies were tried on {tried_on}.", words.remedy_notes(savings)]
+    suites = list(dict.fromkeys(reply_rows.subject(case.untreated) for case in cases))
+    tried_on = listed(suites) if len(suites) <= _MOST_SUITES_NAMED else abridged(suites, _MOST_SUITES_NAMED)
+    varied = "link and size of reply" if len(suites) == 1 else "suite, link and size of reply"
+    sentences = [
+        f"We tried remedies on {tried_on}, and count each {varied} as a case.",
+        words.remedy_notes(savings),
+    ]
     if mattering:
-        sentences.append(
-            f"Of the {counted(len(mattering), 'case')} in which the suite matters, {_tally(mattering)}."
-        )
-        sentences += _first_few(
-            [_best_saving(case, len(subjects) > 1) for case in costliest_by_place.values()]
-        )
+        costliest = max(mattering, key=lambda case: abs(case.untreated[TIME]))
+        sentences += [
+            f"Of the {counted(len(mattering), 'case')} in which the suite matters, {_tally(mattering)}.",
+            _best_saving(costliest, names_suite=len(suites) > 1),
+        ]
     if others:
         which = counted(len(others), "other case" if mattering else "case")
         sentences.append(f"Of the {which}, {_tally(others)}.")
@@ -194,28 +223,34 @@ def _remedies(savings: pd.DataFrame) -> str:
 def _tally(cases: list[Case]) -> str:
     """Count the cases by their best remedy. A tie counts for no single one."""
     bests = [case.best for case in cases]
-    alone = Counter(best[0] for best in bests if len(best) == 1)
-    clauses = [f"{_in_prose(remedy)} saves most in {count}" for remedy, count in alone.most_common()]
+    wins = Counter(best[0] for best in bests if len(best) == 1)
+    winners: list[str] = []
+    for remedy, count in wins.most_common():
+        verb = "" if winners else " saves most"
+        winners.append(f"{_in_prose(remedy)}{verb} in {count}")
+    clauses = [listed(winners)] if winners else []
     ties = sum(len(best) > 1 for best in bests)
     if ties:
         clauses.append(f"several remedies tie in {ties}")
     if [] in bests:
         clauses.append(f"no remedy is shown to save time in {bests.count([])}")
-    return listed(clauses)
+    return ", and ".join(clauses)
 
 
-def _best_saving(case: Case, names_suite: bool) -> str:
-    where = _where(case.untreated)
+def _best_saving(costliest: Case, names_suite: bool) -> str:
+    """Say what the best remedy saves in the case with the largest share."""
+    where = _where(costliest.untreated)
     if names_suite:
-        where = f"{reply_rows.subject(case.untreated)} and {where}"
-    if not case.best:
-        return f"With {where}, no remedy is shown to save time."
-    leader, *tied = case.best
-    (saving,) = case.treated[case.treated["label"] == leader].to_dict("records")
+        where = f"for {reply_rows.subject(costliest.untreated)} {where}"
+    start = f"Where the share is largest, {where},"
+    if not costliest.best:
+        return f"{start} no remedy is shown to save time."
+    leader, *tied = costliest.best
+    (saving,) = costliest.treated[costliest.treated["label"] == leader].to_dict("records")
     tie = f", in a tie with {listed(map(_in_prose, tied))}" if tied else ""
     return (
-        f"With {where}, {_in_prose(leader)} saves most{tie}: {estimate(saving, 'saved_ms')} ms of "
-        f"{number(case.untreated['ttlb_ms'])} ms."
+        f"{start} {_in_prose(leader)} saves {estimate(saving, 'saved_ms')} ms of "
+        f"{number(costliest.untreated['ttlb_ms'])} ms{tie}."
     )
 
 
