@@ -101,7 +101,7 @@ def test_a_lost_syn_is_no_part_of_the_round_trip_even_if_every_attempt_lost_one(
     def achieved_rtt_ms(*connects_ms):
         attempts = pd.DataFrame(1.0, index=range(len(connects_ms)), columns=ATTEMPT_COLUMNS)
         attempts = attempts.assign(outcome="ok", confirmed=True, connect_ms=connects_ms)
-        cell = {"delay_ms": 100, "transport": "tcp"}
+        cell = {"delay_ms": 100, "transport": "tcp", "response_bytes": 0}
         return trial_metrics(cell, attempts, None, None, 250)["achieved_rtt_ms"]
 
     assert achieved_rtt_ms(202, 1211, 1228) == 202

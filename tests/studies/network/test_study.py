@@ -169,3 +169,10 @@ def test_on_the_users_own_hosts_it_runs_only_when_named_and_needs_a_link(bench):
     command = ["run", "network", "--testbed", testbed]
     assert_refused(pqlab_command(*command), "share one network stack")
     assert_refused(pqlab_command(*command, *as_options({"shaper": "relay"})), "have the relay")
+
+
+def test_the_packet_of_a_short_reply_is_counted():
+    run = measured(**CLASSICAL, delay_ms=5, attempts=3, request_bytes=[0, 500], response_bytes=[0, "1kB"])
+    packets = run.table("summary").set_index(["request_bytes", "response_bytes"])["data_packets"]
+    # The ClientHello, the server's flight, and the client's Finished, with which a request travels.
+    assert packets.to_dict() == {(0, 0): 3, (500, 0): 3, (0, 1000): 4, (500, 1000): 4}

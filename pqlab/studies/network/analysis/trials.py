@@ -47,8 +47,6 @@ _SHORTEST_DEADLINE_MS = 250
 _DEADLINE_ROUND_TRIPS = 8
 # TCP repeats a SYN after a second, so a connection that was delayed by less than this lost no SYN.
 _WITHOUT_A_LOST_SYN_MS = 900
-# The server's close_notify has a segment of its own, which is no part of the handshake.
-_CLOSING_SEGMENTS = 1
 
 
 def times_to_complete_ms(attempts: pd.DataFrame) -> NDArray[np.float64]:
@@ -91,7 +89,8 @@ def trial_metrics(
 
     # Only an attempt that the server confirmed has seen all of its packets.
     confirmed = completed[completed["confirmed"]]
-    data_packets = confirmed["data_segments_sent"] + confirmed["data_segments_received"] - _CLOSING_SEGMENTS
+    data_segments = confirmed["data_segments_sent"] + confirmed["data_segments_received"]
+    data_packets = data_segments - _closing_segments(cell)
     unit = "datagrams" if cell["transport"] == QUIC else "segments"
     all_packets = confirmed[f"{unit}_sent"] + confirmed[f"{unit}_received"]
     return {
@@ -138,8 +137,13 @@ def cell_metrics(trials: pd.DataFrame, times_ms: Mapping[int, NDArray[np.float64
     return pd.DataFrame(rows)
 
 
+def _closing_segments(cell: Mapping[str, Any]) -> int:
+    """Count the segments that hold nothing but the server's close_notify. After a reply, it shares the last one."""
+    return 0 if cell["response_bytes"] else 1
+
+
 def _achieved_rtt_ms(attempts: pd.DataFrame, cell: Mapping[str, Any]) -> float:
-    """The median time to connect, of the attempts that lost no SYN. For QUIC, that of their shortest round trips."""
+    """The median time to connect, of the attempts that lost no SYN. For QUIC, the median of `min_rtt_ms`."""
     if cell["transport"] == QUIC:
         return float(attempts["min_rtt_ms"].median())
     connect_ms = attempts["connect_ms"].dropna()
