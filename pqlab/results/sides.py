@@ -9,6 +9,7 @@ from pqlab import algorithms
 from pqlab.analysis.pairing import Labels
 from pqlab.errors import PqlabError, choose, nearest_name, unknown_name
 from pqlab.text.formatting import as_typed, listed
+from pqlab.text.sizes import read_size
 from pqlab.typed_input import fold_key
 
 _SUITE = ["kem", "signature"]
@@ -136,6 +137,8 @@ class SideReader:
         for value in values:
             if fold_key(value) == fold_key(text) or _is_number(value, text):
                 return value
+        if column.endswith("_bytes") and _size_in_bytes(text) in values:
+            return _size_in_bytes(text)
         if self._other_names.get(fold_key(text)) in values:
             return self._other_names[fold_key(text)]
         for kind in _KINDS_IN_COLUMN.get(column, ()):
@@ -186,6 +189,13 @@ def _splits_at_a_plus(text: str) -> list[tuple[str, str]]:
     """List every way to cut `text` in two at a plus sign, since a name such as SPHINCS+ has one of its own."""
     places = [place for place, character in enumerate(text) if character == "+"]
     return [(text[:place].strip(), text[place + 1 :].strip()) for place in places]
+
+
+def _size_in_bytes(text: str) -> int | None:
+    try:
+        return read_size(text)
+    except ValueError:
+        return None
 
 
 def _is_number(value: Any, text: str) -> bool:

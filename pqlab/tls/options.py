@@ -1,8 +1,5 @@
 """How a connection differs from the plain handshake over TCP: its transport, its certificates, and its data."""
 
-import math
-import re
-from fractions import Fraction
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pqlab import algorithms
 from pqlab.errors import PqlabError
 from pqlab.study.parameters import Count
+from pqlab.text.sizes import read_size
 from pqlab.tls.fit import Chain, require_key_share
 from pqlab.typed_input import TypedModel, one_of
 
@@ -29,8 +27,6 @@ SMALLEST_QUIC_MTU = 1280
 # With less than RFC 9002's minimum window (section 7.2), quinn sends nothing at all.
 _FEWEST_QUIC_PACKETS = 2
 _WEB_TIMESTAMPS = 2
-_NUMBER_AND_UNIT = re.compile(r"(?P<number>[0-9]*\.?[0-9]+)\s*(?P<unit>[a-z]+)")
-_UNIT_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
 def _ca_signature(typed: Any) -> str:
@@ -43,16 +39,7 @@ def _in_bytes(typed: Any) -> Any:
     """Read a size with a unit, such as `50kB` or `1.5 MiB`. A bare number is left to the checks of any count."""
     if not isinstance(typed, str) or not typed.strip()[-1:].isalpha():
         return typed
-    parts = _NUMBER_AND_UNIT.fullmatch(typed.strip().lower())
-    if parts is None or parts["unit"] not in _UNIT_BYTES:
-        raise ValueError("write a number of bytes, or a size such as 50kB, 64KiB or 1.5MB.")
-    # With floats, 4.1MB would fall one byte short.
-    size_bytes = Fraction(parts["number"]) * _UNIT_BYTES[parts["unit"]]
-    if size_bytes.denominator != 1:
-        raise ValueError(
-            f"{typed} is not a whole number of bytes. Write {math.ceil(size_bytes)}, for example."
-        )
-    return int(size_bytes)
+    return read_size(typed)
 
 
 Compression = Annotated[str, one_of("compression", "none", "zlib", "brotli")]

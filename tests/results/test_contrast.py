@@ -186,3 +186,11 @@ def test_the_network_studys_shares_follow_a_chosen_baseline():
 def test_a_study_without_a_baseline_suite_refuses_one():
     with pytest.raises(PqlabError, match=r"no table that divides by a baseline suite.*pqlab contrast"):
         pqlab.load(reference_of("load"), baseline="X25519+ECDSA")
+
+
+@pytest.mark.parametrize("typed", ["response_bytes=40kB", "response_bytes=0.04 MB", "40KB"])
+def test_a_size_may_have_a_unit(typed):
+    run = reference_of("network-connections")
+    in_bytes = pqlab.contrast(run, a="response_bytes=40000", b="response_bytes=1000", metric="ttlb_ms")
+    with_unit = pqlab.contrast(run, a=typed, b="response_bytes=1kB", metric="ttlb_ms")
+    pd.testing.assert_frame_equal(with_unit, in_bytes)

@@ -167,3 +167,18 @@ def test_the_bound_on_a_flight_is_a_close_one(chain):
 def test_a_web_chain_has_an_intermediate_ca_at_least():
     assert TlsOptions(chain="web").chain_for("ML-DSA-44") == Chain("ML-DSA-44", "ML-DSA-44", 1, timestamps=2)
     assert TlsOptions(chain="web", intermediates=3).chain_for("ML-DSA-44").intermediates == 3
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize("typed", ["keys.log", ["true"]])
+def test_key_log_is_only_on_or_off(study, typed):
+    with pytest.raises(pqlab.PqlabError, match=r"key_log=true.*tls-keys\.log in the run's folder"):
+        make_study(study, "quick", {"key_log": typed})
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("settings", [{"transport": ["tcp", "quic"]}, {"response_bytes": ["1kB", "1 MB"]}])
+def test_the_handshake_study_points_a_list_of_options_to_the_network_study(settings):
+    with pytest.raises(pqlab.PqlabError, match=r"give one value.*pqlab run network"):
+        make_study("handshakes", "quick", settings)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from pqlab.study.parameters import Count, Grid, Kems, Seconds, Signatures
 from pqlab.tls.grid import DEFAULT_KEMS, HOQUES_SIGNATURES, MOST_CLIENTS
 from pqlab.tls.harness_settings import HarnessParameters
+from pqlab.tls.key_log import KeyLog
 from pqlab.tls.options import TlsOptions
 
 # A median has a 95% interval from six blocks on, and from nine on that interval leaves out the extremes. `quick`
@@ -56,8 +57,15 @@ class HandshakeParameters(TlsOptions, HarnessParameters):
     """An attempt that takes longer has failed."""
     telemetry: bool = True
     """Whether to sample the sensors, take idle baselines, and time the 5G programs."""
-    key_log: bool = False
+    key_log: KeyLog = False
     """Whether to write the connections' secrets into the run's folder, for Wireshark."""
+
+    @field_validator(*TlsOptions.model_fields, mode="before")
+    @classmethod
+    def _refuse_a_list(cls, typed: Any) -> Any:
+        if isinstance(typed, list | tuple):
+            raise ValueError("give one value. To measure a list of them, use `pqlab run network`.")
+        return typed
 
     @model_validator(mode="after")
     def _options_suit_the_harness(self) -> Self:

@@ -13,6 +13,7 @@ from pqlab.study.implementations import ImplementationParameters
 from pqlab.study.parameters import Amount, Count, Grid, Kems, Seconds, Signatures
 from pqlab.testbed.impairment.conditions import PRESETS
 from pqlab.tls.grid import MOST_CLIENTS
+from pqlab.tls.key_log import KeyLog
 from pqlab.tls.options import (
     CaSignature,
     ChainKind,
@@ -106,7 +107,7 @@ class NetworkParameters(ImplementationParameters):
     """What impairs the link."""
     telemetry: bool = True
     """Whether to sample the hosts' sensors, and to measure an idle baseline."""
-    key_log: bool = False
+    key_log: KeyLog = False
     """Whether to write the connections' secrets into the run's folder, for Wireshark."""
 
     def given(self, names: Sequence[str]) -> dict[str, Any]:
