@@ -17,6 +17,10 @@ from pqlab.cli.printing import print_table, warn_about
 from pqlab.errors import NoTrialYetError, PqlabError, say
 
 _WHAT_IS_COMPARED = {"handshakes": "suite at the same concurrency", "primitives": "algorithm in common"}
+_REMEDIES = {
+    "network": "Measure at least one cell in both, with the same `attempts` and `timeout_s`. Their defaults depend "
+    "on the grid, and the table `summary` gives each cell's."
+}
 
 
 def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
@@ -36,7 +40,8 @@ def compare(a: RunName, b: RunName, output_format: Format = "text") -> None:
             if isinstance(side, Imported):  # Its warnings say which of its algorithms match nothing, and why.
                 warn_about(side, f"in {name}, ")
         shared = _WHAT_IS_COMPARED.get(comparison.a.study, "cell in common")
-        raise PqlabError(f"{a} and {b} have no {shared}. Measure at least one cell in both.")
+        remedy = _REMEDIES.get(comparison.a.study, "Measure at least one cell in both.")
+        raise PqlabError(f"{a} and {b} have no {shared}. {remedy}")
 
     # In any other format, standard output holds the table alone.
     stream = sys.stdout if output_format == "text" else sys.stderr
