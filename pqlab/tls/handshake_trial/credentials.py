@@ -46,8 +46,8 @@ def issue_credentials(lab: Lab, signature: str, options: TlsOptions | None = Non
         server_name=SERVER_NAME,
         client_name=CLIENT_NAME if options.mutual_tls else None,
     )
-    # The three are of the root's certificate, the server's and a client's.
-    signings = chain.intermediates + chain.timestamps + 3
+    certificates = chain.intermediates + 3  # The others are the root's, the server's and a client's.
+    signings = certificates + chain.timestamps
     with Crew() as crew:
         issued = crew.start(lab.server, job).expect(Issued, signings * LONGEST_SIGNING_S)
     return Credentials(options, **issued.model_dump())

@@ -103,8 +103,8 @@ def _sizes_in(cells: pd.DataFrame, column: str) -> str:
 
 def _with_plainest_options(cells: pd.DataFrame) -> pd.DataFrame:
     """Keep one set of options for all suites, so that none is favoured by a remedy that only it was given."""
-    alike = [group for _, group in cells.groupby(list(PLAIN), observed=True)]
-    return min(alike, key=lambda group: _distance_from_plain(group.iloc[0].to_dict()))
+    by_options = [group for _, group in cells.groupby(list(PLAIN), observed=True)]
+    return min(by_options, key=lambda group: _distance_from_plain(group.iloc[0].to_dict()))
 
 
 def _distance_from_plain(cell: Mapping[str, Any]) -> tuple[int, int]:

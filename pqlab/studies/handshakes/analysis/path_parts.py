@@ -76,6 +76,7 @@ def _lost_nothing(pairs: pd.DataFrame, suffix: str) -> pd.Series:
 
 def _mean_transit_ms(pairs: pd.DataFrame) -> float:
     """Average the time under way. As in NTP, that is the client's wait minus the server's time to answer."""
+    # Only QUIC counts lost packets, and it has no round trip to connect.
     is_quic = pairs["lost_packets"].notna()
     waited_ms = pairs["connect_rtt_ms"].mask(is_quic, 0) + pairs["awaited_ms"]
     return float((waited_ms - pairs["answer_ms"]).astype(float).mean())

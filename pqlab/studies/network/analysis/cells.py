@@ -79,11 +79,14 @@ def sweep_of(cells: pd.DataFrame, factor: str) -> pd.DataFrame:
 
 
 def _preference(sweep: pd.DataFrame) -> tuple[float, ...]:
+    """Rank a group of cells for `largest_sweep`. The highest wins, so what should be small is negated."""
     if sweep.empty:
         return (0,)
     cell = sweep.iloc[0]
     option_count = sum(cell[option] != plain for option, plain in PLAIN.items())
-    return len(sweep), cell["transport"] != QUIC, -cell[DATA].sum(), -option_count, sweep["mtu"].max()
+    is_tcp = cell["transport"] != QUIC
+    data_bytes = cell[DATA].sum()
+    return len(sweep), is_tcp, -data_bytes, -option_count, sweep["mtu"].max()
 
 
 def _held_columns(factor: str) -> list[str]:

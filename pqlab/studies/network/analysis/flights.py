@@ -37,7 +37,7 @@ def exchanges_of(cell: Mapping[str, Any], sizes: Sizes) -> list[Exchange]:
 
     Args:
         cell: A cell's options, with its mean `bytes_sent` and `bytes_received`.
-        sizes: Its messages. QUIC and a retry need them, and give an empty list if their file is damaged.
+        sizes: Its messages. QUIC and a retry need them, so the list is empty if a damaged file has lost them.
     """
     is_quic = cell["transport"] == QUIC
     if not sizes and (is_quic or cell["hello_retry"]):

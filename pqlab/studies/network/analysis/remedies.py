@@ -32,7 +32,7 @@ _USUAL_WINDOWS = (0, INITIAL_WINDOW_SEGMENTS)
 
 
 def remedies_in(cell: Mapping[str, Any]) -> list[str]:
-    """Name the remedies that a cell uses. A column that it lacks is no part of any."""
+    """Name the remedies that a cell uses. A column that the cell lacks counts as unchanged."""
     usual: dict[str, tuple[object, ...]] = {column: (PLAIN[column],) for column in _CHANGED}
     usual["initcwnd"] = _USUAL_WINDOWS
     return [
@@ -84,7 +84,8 @@ def remedy_savings(trials: pd.DataFrame, chosen: Labels | None = None) -> pd.Dat
 def best_remedies(savings: pd.DataFrame) -> pd.DataFrame:
     """Keep the remedy that saves most, and those whose intervals overlap its own, with the largest saving first.
 
-    There is none unless some remedy's whole interval is above zero. Nothing parts it from a saving without an interval.
+    The result is empty unless some remedy's whole interval is above zero. A saving without an interval is then
+    kept too, since it is not known to be smaller.
 
     Args:
         savings: The rows of `remedy_savings` for one case.
@@ -105,7 +106,7 @@ def _without_remedy(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _savings(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
-    """Make a cell's row. The cell without a remedy is `after` itself, and saves nothing by definition."""
+    """Make the row of the cell `after`. If that is `before` itself, it has no remedy, and its savings stay empty."""
     row: dict[str, Any] = {column: after[column].iloc[0] for column in (*CELL, "remedy")}
     row |= mean_of(after, "ttlb_ms").columns("ttlb_ms")
     times = Pairs.of(before, after, "ttlb_ms")

@@ -94,9 +94,11 @@ def reply_thresholds(shares: pd.DataFrame) -> pd.DataFrame:
 
     `above_at_bytes` is the largest measured size at which the share was 5% or more, and `below_from_bytes` the
     next one. Either is empty if there is none. `surely_above_at_bytes` and `surely_below_from_bytes` ask the
-    same of the share's whole interval. Nothing is interpolated, since a share of time jumps by a round trip from
-    one size to the next. The cost `time at worst` does not, and so also answers for the sizes between the measured
-    ones. `failed` includes the sizes at which no attempt completed, and which therefore have no share.
+    same of the share's whole interval.
+
+    Nothing is interpolated, since a share of time jumps by a round trip from one size to the next. The cost
+    `time at worst` has no such jumps, so its threshold also holds between the measured sizes.
+    `failed` includes the sizes at which no attempt completed, and which therefore have no share.
 
     Args:
         shares: The result of `reply_shares`.

@@ -73,7 +73,7 @@ def predict_quic(flights: Flights) -> Prediction:
 
     allowance = _AMPLIFICATION_FACTOR * flights.client_packets
     if flights.has_retry:
-        # The first ClientHello earned three, and the request took one.
+        # The first ClientHello allowed three more datagrams, and the HelloRetryRequest used one of them.
         allowance += _AMPLIFICATION_FACTOR - 1
     if allowance >= min(window, flights.server_packets):
         windows = windows_without_limit
