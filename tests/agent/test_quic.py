@@ -117,3 +117,12 @@ def test_the_server_records_its_initial_window(asked, recorded):
     ends = over_quic(server={"initial_window_packets": asked})
     assert list(ends.connections["initial_window_packets"]) == [recorded] * 2
     assert list(ends.attempts["outcome"]) == ["ok"] * 2
+
+
+def test_probes_during_a_slow_signature_shorten_neither_the_wait_nor_the_answer():
+    # The server acknowledges the hello's first datagram at once, so the client soon probes for the second.
+    ends = connect(KEM, "SLH-DSA-SHA2-128s", transport="quic")
+    pairs = ends.attempts.merge(ends.connections, on="connection_id", suffixes=("", "_at_server"))
+    assert len(pairs) == 2
+    for pair in pairs.itertuples():
+        assert pair.sign_ms_at_server <= pair.answer_ms <= pair.awaited_ms <= pair.latency_ms

@@ -40,14 +40,16 @@ impl Event for Row {
 #[derive(Default, Deserialize, Serialize)]
 pub struct Attempt {
     pub client: usize,
-    /// Before the TCP connect or the first QUIC packet, or before the start of a process; under open-loop load, when that was due.
+    /// Just before the TCP connect, the first QUIC packet, or the start of the client's process.
+    /// Under open-loop load, it is when that was due.
     pub start_ns: i64,
     pub connect_ms: Option<f64>,
     /// From `start_ns` until the server is verified and the client's Finished is ready.
     pub latency_ms: Option<f64>,
     /// Until the client is free for its next attempt: the time that one loop takes.
     pub elapsed_ms: f64,
-    /// Whether the server closed in good order, which shows that it completed the handshake too.
+    /// Whether the server showed that it completed the handshake too. Over TCP it closes in good order.
+    /// Over QUIC it sends HANDSHAKE_DONE, or the reply.
     pub confirmed: Option<bool>,
     pub negotiated_kem: Option<Cow<'static, str>>,
     pub negotiated_signature: Option<Cow<'static, str>>,

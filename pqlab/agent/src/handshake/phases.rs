@@ -53,13 +53,18 @@ struct Answer {
 impl Timeline {
     /// Notes that this end has processed all that it has read, and is about to send any output.
     pub fn note_idle(&mut self, has_output: bool) {
-        if !has_output {
-            // The wait began when this end sent, even if it has since processed a record that it had read before.
-            if !self.awaits_answer {
-                self.note_busy_until_now();
-            }
+        if has_output {
+            self.note_flight_ready();
             return;
         }
+        // The wait began when this end sent, even if it has since processed a record that it had read before.
+        if !self.awaits_answer {
+            self.note_busy_until_now();
+        }
+    }
+
+    /// Notes that this end is about to send a flight, and will then wait for the peer's answer.
+    pub fn note_flight_ready(&mut self) {
         self.note_busy_until_now();
         self.awaits_answer = true;
         match self.last_read.take() {

@@ -11,7 +11,7 @@ use socket2::{Socket, Type};
 
 use super::link::{Datagram, Link, Port, protocol_error};
 use super::session::Observed;
-use super::{ALPN, SOCKET_BUFFER_BYTES, transport_config};
+use super::{ALPN, READ_BUFFER_BYTES, SOCKET_BUFFER_BYTES, transport_config};
 use crate::crypto::messages::{self, Direction, Message};
 use crate::crypto::timed;
 use crate::handshake::attempt::{Begun, Dialler, Row};
@@ -20,9 +20,6 @@ use crate::handshake::failure::Failure;
 use crate::handshake::stamped;
 use crate::handshake::wire::hello_id;
 use crate::{clock, poll};
-
-/// Larger than any datagram that quinn allows its peer.
-pub const READ_BUFFER_BYTES: usize = 2048;
 
 /// A client that makes one connection after another, each from a new socket.
 ///
@@ -103,7 +100,10 @@ impl QuicClient {
             let confirmed = link.await_confirmation();
             row.attempt.confirmed = Some(confirmed.is_ok());
             // An alert means that the server rejected the handshake. A lost confirmation does not.
-            return confirmed.or_else(|failure| if failure.is_alert() { Err(failure) } else { Ok(()) });
+            return match confirmed {
+                Err(failure) if failure.is_alert() => Err(failure),
+                _ => Ok(()),
+            };
         };
         let mut transfer = exchange.at_client();
         let result = link.ask(&mut transfer);

@@ -63,6 +63,8 @@ pub struct Link<P> {
     deadline_ns: i64,
     outgoing: Vec<u8>,
     is_established: bool,
+    /// The bytes of this end's TLS messages, up to the last flight that `timeline` knows of.
+    tls_bytes_noted: usize,
     /// The UDP payload of the handshake's datagrams.
     bytes_sent: usize,
     bytes_received: usize,
@@ -84,6 +86,7 @@ impl<P: Port> Link<P> {
             deadline_ns,
             outgoing: Vec::new(),
             is_established: false,
+            tls_bytes_noted: 0,
             bytes_sent: 0,
             bytes_received: 0,
             timeline: Timeline::default(),
@@ -102,11 +105,12 @@ impl<P: Port> Link<P> {
 
     /// Runs until this side has verified its peer. Its last flight is queued, but not yet sent.
     pub fn handshake(&mut self) -> Result<(), Failure> {
-        let mut tls_bytes_sent = 0;
         while !self.is_established {
-            let tls_bytes_queued = messages::so_far().sent.total();
-            self.timeline.note_idle(tls_bytes_queued > tls_bytes_sent);
-            tls_bytes_sent = tls_bytes_queued;
+            // A step that only a timer ended is part of the wait for the peer, so `timeline` is not told of it.
+            if self.has_new_flight() {
+                self.tls_bytes_noted = messages::so_far().sent.total();
+                self.timeline.note_flight_ready();
+            }
             self.step()?;
         }
         Ok(())
@@ -237,11 +241,25 @@ impl<P: Port> Link<P> {
         Some(clock::deadline_ns(due.saturating_duration_since(Instant::now())))
     }
 
-    /// Handles the datagrams that have already arrived. It stops with the handshake, whose end is timed.
+    fn has_new_flight(&self) -> bool {
+        messages::so_far().sent.total() > self.tls_bytes_noted
+    }
+
+    /// Whether the last datagram has completed the handshake, or a flight that this end has now answered.
+    fn has_ended_a_timed_phase(&self) -> bool {
+        if self.is_established {
+            return false;
+        }
+        !self.connection.is_handshaking() || self.has_new_flight()
+    }
+
+    /// Handles the datagrams that have already arrived.
+    ///
+    /// It stops where a timed phase ends. Otherwise a probe that came while the server was signing would be
+    /// taken for the end of the ClientHello.
     fn handle_waiting(&mut self) -> io::Result<()> {
         for _ in 1..MOST_READS_IN_A_ROW {
-            let has_just_completed = !self.is_established && !self.connection.is_handshaking();
-            if has_just_completed {
+            if self.has_ended_a_timed_phase() {
                 break;
             }
             let Some(datagram) = self.port.take()? else { break };
@@ -259,6 +277,7 @@ impl<P: Port> Link<P> {
         self.outgoing.clear();
         match self.endpoint.handle(Instant::now(), peer, None, None, datagram.bytes, &mut self.outgoing) {
             Some(DatagramEvent::ConnectionEvent(_, event)) => self.connection.handle_event(event),
+            // This endpoint serves one connection only.
             Some(DatagramEvent::NewConnection(incoming)) => self.endpoint.ignore(incoming),
             // A straggler of an earlier connection from the same port needs no answer.
             Some(DatagramEvent::Response(_)) | None => {}
@@ -285,14 +304,14 @@ impl<P: Port> Link<P> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        // What a server sends later only acknowledges the client's last flight, and may hold the reply's start.
-        let is_in_handshake = self.connection.side().is_client() || !self.is_established;
+        // A client sends its last flight after it is established. By then a server has none left to send.
+        let may_send_a_flight = self.connection.side().is_client() || !self.is_established;
         loop {
             self.outgoing.clear();
             if self.connection.poll_transmit(Instant::now(), 1, &mut self.outgoing).is_none() {
                 return Ok(());
             }
-            if is_in_handshake {
+            if may_send_a_flight {
                 self.bytes_sent += handshake_bytes_in(&self.outgoing);
             }
             self.port.send(&self.outgoing)?;

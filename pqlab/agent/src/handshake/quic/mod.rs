@@ -19,12 +19,14 @@ pub use link::Datagrams;
 const ALPN: &[u8] = b"pqlab";
 /// The UDP payload that every QUIC path must carry. No datagram is larger, so results do not depend on probing.
 const DATAGRAM_BYTES: u64 = 1200;
+/// Larger than any datagram that quinn allows its peer.
+const READ_BUFFER_BYTES: usize = 2048;
 /// Linux grants no more than its `net.core.rmem_max`.
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
 /// How much of a flight may arrive beyond a lost packet. quinn's 16 KiB would fail large flights under loss.
 const FLIGHT_BUFFER_BYTES: usize = 256 << 10;
 
-/// quinn's defaults, with CUBIC, but for what is set here.
+/// The settings of both ends. Whatever is not set here has quinn's default.
 fn transport_config(initial_window_packets: Option<u32>) -> Arc<TransportConfig> {
     let mut cubic = CubicConfig::default();
     if let Some(packets) = initial_window_packets {

@@ -16,10 +16,9 @@ use quinn_proto::{
 };
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::client::READ_BUFFER_BYTES;
 use super::link::{Datagram, LONG_HEADER, Link, Port};
 use super::session::Observed;
-use super::{ALPN, SOCKET_BUFFER_BYTES, transport_config};
+use super::{ALPN, READ_BUFFER_BYTES, SOCKET_BUFFER_BYTES, transport_config};
 use crate::crypto::messages::{self, Direction};
 use crate::crypto::timed;
 use crate::handshake::connection::{Ledger, Row};
@@ -37,27 +36,27 @@ pub struct QuicServer {
     exchange: Option<Exchange>,
     timeout: Duration,
     ledger: Arc<Ledger>,
-    switchboard: Mutex<Switchboard>,
+    pool: Mutex<Pool>,
 }
 
-/// Which worker serves which client.
+/// The workers, and the client that each busy one serves.
 #[derive(Default)]
-struct Switchboard {
-    lines: HashMap<SocketAddr, Line>,
-    idle_workers: Vec<Sender<Call>>,
-    workers: usize,
+struct Pool {
+    inboxes: HashMap<SocketAddr, Inbox>,
+    idle_workers: Vec<Sender<Assignment>>,
+    worker_count: usize,
     is_closed: bool,
 }
 
-/// The way to the worker that serves one client's port.
-struct Line {
+/// Takes the datagrams from one client's port to the worker that serves it.
+struct Inbox {
     /// The client's own id for the connection. It tells a new connection from an old one on the same port.
     client_id: ConnectionId,
     datagrams: Sender<Datagram>,
 }
 
-/// A new connection, for a worker.
-struct Call {
+/// A new connection for a worker: its first datagram, and the channel that brings the later ones.
+struct Assignment {
     peer: SocketAddr,
     client_id: ConnectionId,
     first: Datagram,
@@ -93,7 +92,7 @@ impl QuicServer {
             exchange: job.exchange,
             timeout: job.timeout_s.0,
             ledger,
-            switchboard: Mutex::default(),
+            pool: Mutex::default(),
         });
         let reader = server.clone();
         thread::spawn(move || {
@@ -108,7 +107,7 @@ impl QuicServer {
         loop {
             match stamped::receive_from(&self.socket, &mut buffer) {
                 Ok((read, peer)) => {
-                    self.put_through(peer, Datagram { bytes: buffer[..read.count].into(), read })
+                    self.dispatch(peer, Datagram { bytes: buffer[..read.count].into(), read })
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     poll::until_readable(&self.socket, i64::MAX)?;
@@ -119,64 +118,64 @@ impl QuicServer {
     }
 
     /// Hands a datagram to its connection's worker. A client's first Initial packet gets a worker.
-    fn put_through(self: &Arc<Self>, peer: SocketAddr, datagram: Datagram) {
-        let initials_id = client_id_in_initial(&datagram.bytes);
-        let mut switchboard = self.switchboard();
-        if let Some(line) = switchboard.lines.get(&peer)
-            && initials_id.is_none_or(|id| id == line.client_id)
+    fn dispatch(self: &Arc<Self>, peer: SocketAddr, datagram: Datagram) {
+        let id_in_initial = client_id_in_initial(&datagram.bytes);
+        let mut pool = self.pool();
+        if let Some(inbox) = pool.inboxes.get(&peer)
+            && id_in_initial.is_none_or(|id| id == inbox.client_id)
         {
-            _ = line.datagrams.send(datagram);
+            _ = inbox.datagrams.send(datagram);
             return;
         }
-        let Some(client_id) = initials_id else { return };
+        let Some(client_id) = id_in_initial else { return };
         // Without a worker the datagram is dropped, and the client sees that as loss.
-        let Some(worker) = self.find_worker(&mut switchboard) else { return };
+        let Some(worker) = self.find_worker(&mut pool) else { return };
         let (datagrams, later) = channel();
-        switchboard.lines.insert(peer, Line { client_id, datagrams });
+        pool.inboxes.insert(peer, Inbox { client_id, datagrams });
         self.ledger.begin_work();
-        _ = worker.send(Call { peer, client_id, first: datagram, later });
+        _ = worker.send(Assignment { peer, client_id, first: datagram, later });
     }
 
     /// Takes an idle worker, or starts one. The pool grows to the load during the warm-up.
-    fn find_worker(self: &Arc<Self>, switchboard: &mut Switchboard) -> Option<Sender<Call>> {
-        if switchboard.is_closed {
+    fn find_worker(self: &Arc<Self>, pool: &mut Pool) -> Option<Sender<Assignment>> {
+        if pool.is_closed {
             return None;
         }
-        if let Some(worker) = switchboard.idle_workers.pop() {
+        if let Some(worker) = pool.idle_workers.pop() {
             return Some(worker);
         }
-        if switchboard.workers == MOST_WORKERS {
+        if pool.worker_count == MOST_WORKERS {
             return None;
         }
-        let (worker, calls) = channel();
+        let (worker, assignments) = channel();
         let server = self.clone();
         let own_sender = worker.clone();
-        thread::Builder::new().spawn(move || server.work(&calls, &own_sender)).ok()?;
-        switchboard.workers += 1;
+        thread::Builder::new().spawn(move || server.work(&assignments, &own_sender)).ok()?;
+        pool.worker_count += 1;
         Some(worker)
     }
 
-    fn work(&self, calls: &Receiver<Call>, own_sender: &Sender<Call>) {
-        for call in calls {
-            let peer = call.peer;
-            let client_id = call.client_id;
-            self.answer(call);
-            let mut switchboard = self.switchboard();
-            if switchboard.lines.get(&peer).is_some_and(|line| line.client_id == client_id) {
-                switchboard.lines.remove(&peer);
+    fn work(&self, assignments: &Receiver<Assignment>, own_sender: &Sender<Assignment>) {
+        for assignment in assignments {
+            let peer = assignment.peer;
+            let client_id = assignment.client_id;
+            self.answer(assignment);
+            let mut pool = self.pool();
+            if pool.inboxes.get(&peer).is_some_and(|inbox| inbox.client_id == client_id) {
+                pool.inboxes.remove(&peer);
             }
-            switchboard.idle_workers.push(own_sender.clone());
+            pool.idle_workers.push(own_sender.clone());
             self.ledger.end_work();
         }
     }
 
     /// Serves one connection, until its client has closed it.
-    fn answer(&self, call: Call) {
+    fn answer(&self, assignment: Assignment) {
         let counted = self.ledger.is_counting();
         let mut row = Row::begin();
         timed::reset();
         messages::listen();
-        let result = match self.accept(call, row.connection.start_ns) {
+        let result = match self.accept(assignment, row.connection.start_ns) {
             Ok(Some(link)) => self.converse(link, &mut row),
             Ok(None) => return,
             Err(failure) => {
@@ -189,26 +188,27 @@ impl QuicServer {
         }
     }
 
-    /// Begins a connection with its first datagram. `None` if that only straggles behind an earlier connection.
-    fn accept(&self, call: Call, start_ns: i64) -> Result<Option<Link<SharedPort<'_>>>, Failure> {
-        let port = SharedPort { socket: &self.socket, peer: call.peer.into(), datagrams: call.later };
-        // An endpoint of its own, since quinn signs within `accept`, and a shared one would take a lock for that.
+    /// Begins a connection with its first datagram. `None` if that is a late one of a connection that has ended.
+    fn accept(&self, assignment: Assignment, start_ns: i64) -> Result<Option<Link<SharedPort<'_>>>, Failure> {
+        let port =
+            SharedPort { socket: &self.socket, peer: assignment.peer.into(), datagrams: assignment.later };
+        // quinn may sign within `accept`. A shared endpoint would be locked meanwhile, so each has its own.
         let mut endpoint =
             Endpoint::new(self.endpoint_config.clone(), Some(self.config.clone()), false, None);
-        let mut answer = Vec::new();
-        let Datagram { bytes, mut read } = call.first;
+        let mut response = Vec::new();
+        let Datagram { bytes, mut read } = assignment.first;
         read.read_ns = start_ns;
-        let event = endpoint.handle(Instant::now(), call.peer, None, None, bytes, &mut answer);
+        let event = endpoint.handle(Instant::now(), assignment.peer, None, None, bytes, &mut response);
         let Some(DatagramEvent::NewConnection(incoming)) = event else { return Ok(None) };
 
-        match endpoint.accept(incoming, Instant::now(), &mut answer, None) {
+        match endpoint.accept(incoming, Instant::now(), &mut response, None) {
             Ok(connection) => {
                 let mut link = Link::new(port, endpoint, connection, clock::ns_after(start_ns, self.timeout));
                 link.note_first_datagram(&read);
                 Ok(Some(link))
             }
             Err(refusal) if refusal.response.is_some() => {
-                port.send(&answer)?;
+                port.send(&response)?;
                 Err(refusal.cause.into())
             }
             Err(_) => Ok(None),
@@ -247,8 +247,8 @@ impl QuicServer {
         result
     }
 
-    fn switchboard(&self) -> MutexGuard<'_, Switchboard> {
-        self.switchboard.lock().expect("panics abort")
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        self.pool.lock().expect("panics abort")
     }
 }
 
@@ -259,9 +259,9 @@ impl Listener for QuicServer {
 
     /// Every client has left, so a worker that still waits does so for a close that was lost.
     fn wind_down(&self) {
-        let mut switchboard = self.switchboard();
-        switchboard.is_closed = true;
-        switchboard.lines.clear();
+        let mut pool = self.pool();
+        pool.is_closed = true;
+        pool.inboxes.clear();
     }
 }
 
