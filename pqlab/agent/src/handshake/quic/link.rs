@@ -11,7 +11,7 @@ use quinn_proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::DATAGRAM_BYTES;
+use super::{DATAGRAM_BYTES, window};
 use crate::clock;
 use crate::crypto::messages;
 use crate::handshake::data::Transfer;
@@ -23,6 +23,8 @@ use crate::handshake::wire::Traffic;
 
 /// Set in the first byte of the packets that carry a handshake, and of no later one.
 pub const LONG_HEADER: u8 = 0x80;
+/// The bits of a long header's first byte that give the packet's type. They are 0 in an Initial packet.
+const PACKET_TYPE: u8 = 0x30;
 /// How many waiting datagrams are read before any is answered. quinn's own runtime takes as many at once.
 const MOST_READS_IN_A_ROW: usize = 32;
 /// QUIC's error codes that carry a TLS alert in their low byte.
@@ -65,6 +67,8 @@ pub struct Link<P> {
     is_established: bool,
     /// The bytes of this end's TLS messages, up to the last flight that `timeline` knows of.
     tls_bytes_noted: usize,
+    /// How many packets had been lost when a server last repeated all that its ServerHello lacked.
+    losses_repaired: u64,
     /// The UDP payload of the handshake's datagrams.
     bytes_sent: usize,
     bytes_received: usize,
@@ -87,6 +91,7 @@ impl<P: Port> Link<P> {
             outgoing: Vec::new(),
             is_established: false,
             tls_bytes_noted: 0,
+            losses_repaired: 0,
             bytes_sent: 0,
             bytes_received: 0,
             timeline: Timeline::default(),
@@ -308,7 +313,7 @@ impl<P: Port> Link<P> {
         let may_send_a_flight = self.connection.side().is_client() || !self.is_established;
         loop {
             self.outgoing.clear();
-            if self.connection.poll_transmit(Instant::now(), 1, &mut self.outgoing).is_none() {
+            if !self.write_next_datagram() {
                 return Ok(());
             }
             if may_send_a_flight {
@@ -317,6 +322,35 @@ impl<P: Port> Link<P> {
             self.port.send(&self.outgoing)?;
         }
     }
+
+    /// Puts the next datagram into `outgoing`, and returns whether one may be sent.
+    ///
+    /// After a loss in its handshake, a server ignores its window until it has no Initial packet left to send.
+    /// `window` says why. quinn sends those first, so the first other packet shows that they are done.
+    fn write_next_datagram(&mut self) -> bool {
+        let lost_packets = self.losses_in_servers_handshake();
+        let mut write = || self.connection.poll_transmit(Instant::now(), 1, &mut self.outgoing).is_some();
+        if lost_packets <= self.losses_repaired {
+            return write();
+        }
+        let has_written = window::without_limit(write);
+        if has_written && !begins_with_initial(&self.outgoing) {
+            self.losses_repaired = lost_packets;
+        }
+        has_written
+    }
+
+    /// The packets that a server has lost so far. It is 0 for a client, and once the handshake is over.
+    fn losses_in_servers_handshake(&self) -> u64 {
+        if self.connection.side().is_client() || self.is_established {
+            return 0;
+        }
+        self.connection.stats().path.lost_packets
+    }
+}
+
+fn begins_with_initial(datagram: &[u8]) -> bool {
+    datagram.first().is_some_and(|first| first & (LONG_HEADER | PACKET_TYPE) == LONG_HEADER)
 }
 
 /// The length of a datagram that begins with a packet of the handshake, or else 0.

@@ -7,6 +7,7 @@ pub mod client;
 mod link;
 pub mod server;
 mod session;
+mod window;
 
 use std::sync::Arc;
 
@@ -33,7 +34,7 @@ fn transport_config(initial_window_packets: Option<u32>) -> Arc<TransportConfig>
         cubic.initial_window(u64::from(packets) * DATAGRAM_BYTES);
     }
     let mut config = TransportConfig::default();
-    config.congestion_controller_factory(Arc::new(cubic));
+    config.congestion_controller_factory(Arc::new(window::Liftable(Arc::new(cubic))));
     config.crypto_buffer_size(FLIGHT_BUFFER_BYTES);
     config.mtu_discovery_config(None);
     // The attempt's own timeout decides when to give up.
