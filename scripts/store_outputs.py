@@ -12,6 +12,7 @@ from nbclient import NotebookClient
 
 import pqlab
 from pqlab import report
+from pqlab.report import network
 
 ROOT = Path(__file__).resolve().parent.parent
 WITHOUT_OUTPUTS = ("measure", "explore", "testbed", "your")
@@ -60,6 +61,8 @@ def main(words: list[str]) -> None:
     if not words:
         heatmap = report.suite_heatmap(pqlab.load(ROOT / "data/reference/handshakes"))
         (ROOT / "docs/latency.png").write_bytes(heatmap.render("png", dpi=120))  # The README's figure.
+        remedies = network.remedies_figure(pqlab.load(ROOT / "data/reference/network-connections"))
+        (ROOT / "docs/remedies.png").write_bytes(remedies.render("png", dpi=130))
 
 
 main(sys.argv[1:])

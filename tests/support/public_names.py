@@ -31,7 +31,7 @@ _FOR_PQLAB_ONLY = {
     *("disturbance_warnings", "forget_tables", "restricted_to", "simulated_from_seed", "timing_trials"),
     *("with_omission", "without_disturbed", "why_empty", "expected_rows", "with_portable_label"),
     *("implementation_of", "with_implementations", "implementation_sentence", "view_of"),
-    *("tables_across_implementations", "trials_of_every_implementation"),
+    *("tables_across_implementations", "trials_of_every_implementation", "departures_from_papers"),
 }
 
 

@@ -182,3 +182,19 @@ def test_key_log_is_only_on_or_off(study, typed):
 def test_the_handshake_study_points_a_list_of_options_to_the_network_study(settings):
     with pytest.raises(pqlab.PqlabError, match=r"give one value.*pqlab run network"):
         make_study("handshakes", "quick", settings)
+
+
+def test_a_web_chain_drops_only_a_default_signature_that_does_not_fit():
+    study = make_study("handshakes", "quick", {"chain": "web"})
+    assert set(study.parameters.signatures) == {"ECDSA-P-256", "Falcon-512", "ML-DSA-44"}
+    with pytest.raises(pqlab.PqlabError, match="2 timestamps makes a flight of up to"):
+        make_study("handshakes", "quick", {"chain": "web", "signatures": "SPHINCS+-SHA2-128f-simple"})
+
+
+def test_only_long_transfers_raise_the_default_timeout():
+    def timeout_s(response_bytes):
+        study = make_study("network", "quick", {"rate_kbit_s": 1000, "response_bytes": response_bytes})
+        return study.cells()[0]["timeout_s"]
+
+    assert timeout_s("50kB") == 10
+    assert timeout_s("10MB") > 4 * 80  # Its bits alone take 80 s.

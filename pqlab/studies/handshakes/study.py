@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from pqlab.errors import say
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.handshakes.parameters import LONG_TRIALS, PROFILES, HandshakeParameters
 from pqlab.study import Study
@@ -12,12 +13,21 @@ from pqlab.study.base import settle_s, with_baselines
 from pqlab.study.recording import measure_idle
 from pqlab.testbed.impairment import initial_window
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.testbeds import Testbed
+from pqlab.text.formatting import listed
 from pqlab.tls import handshake_trial, schema
 from pqlab.tls.entries import attempt_entries
 from pqlab.tls.fit import require_fit_under_some_ca
 from pqlab.tls.five_g_trial import can_time_forwarding
-from pqlab.tls.grid import HOQUES_KEMS, asks_for_long_trials, control_suite, require_countable
+from pqlab.tls.grid import (
+    HOQUES_KEMS,
+    HOQUES_SIGNATURES,
+    asks_for_long_trials,
+    control_suite,
+    require_countable,
+)
 from pqlab.tls.handshake_trial import Load, Rehearsal
+from pqlab.tls.options import WEB
 from pqlab.tls.rig import Rig, UsersServer, assemble
 
 _SHORTEST_BASELINE_S = 0.1
@@ -84,7 +94,17 @@ class Handshakes(Study[HandshakeParameters]):
         server = self._rig.users_server
         return server.address if server else None
 
+    def why_unavailable(self, testbed: Testbed) -> str:
+        if self.parameters.sets_tcp_window and testbed.built_in and not testbed.has_own_stacks:
+            return initial_window.explain_shared_stack(f"the hosts of `{testbed.name}`")
+        return super().why_unavailable(testbed)
+
     def adapt(self, lab: Lab) -> None:
+        left_out = [name for name in HOQUES_SIGNATURES if name not in self.parameters.signatures]
+        if left_out and "signatures" not in self.chosen:
+            say(
+                f"the default signatures are measured without {listed(left_out)}, whose web chain does not fit in TLS"
+            )
         if self.parameters.sets_tcp_window:
             initial_window.require_settable(lab)
         self._rig = assemble(lab, self.parameters.harness(), self.algorithms(), self._rig.users_server)
@@ -146,6 +166,10 @@ class Handshakes(Study[HandshakeParameters]):
         if "bssl" in stacks:
             # bssl stands for Hoque's set-up, and an older build of it lacks X25519MLKEM768.
             implied["kems"] = HOQUES_KEMS
+        fitting = [name for name in parameters.signatures if parameters.fits(name)]
+        if parameters.chain == WEB and fitting:
+            # Five signatures of SPHINCS+ are too large, and a user who named no signature did not ask for them.
+            implied["signatures"] = fitting
         return implied
 
     def _may_read_power(self, lab: Lab) -> bool:

@@ -106,15 +106,17 @@ def _own_sweep(parameters: NetworkParameters, of_profile: Mapping[str, Sweep]) -
     links = _own_links(parameters)
     similar = of_profile[_most_similar_sweep(links)]
     longest_round_trip_s = 2 * max(link.delay_ms + link.jitter_ms for link in links) / 1e3
-    handshake_timeout_s = max(DEFAULT_TIMEOUT_S, _TIMEOUT_ROUND_TRIPS * longest_round_trip_s)
     clients = max(parameters.concurrency or similar.concurrency)
+    needed_s = _TIMEOUT_ROUND_TRIPS * longest_round_trip_s + _time_allowed_for_data_s(
+        parameters, links, clients
+    )
     return Sweep(
         suites=[CLASSICAL, HYBRID, PURE],
         links=links,
         options=[TlsOptions(**options) for options in _combinations(parameters.given(OPTION_FACTORS))],
         attempts=similar.attempts,
         concurrency=similar.concurrency,
-        timeout_s=handshake_timeout_s + _time_allowed_for_data_s(parameters, links, clients),
+        timeout_s=max(DEFAULT_TIMEOUT_S, needed_s),
     )
 
 

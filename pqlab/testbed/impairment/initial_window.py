@@ -56,11 +56,16 @@ def require_settable(lab: Lab) -> None:
     server = lab.server
     for client in lab.clients:
         if lab.facts[client.name].shares_network_with(lab.facts[server.name]):
-            raise PqlabError(
-                f"`initcwnd` belongs to the server's route to its clients, and {client.name} and {server.name} share "
-                "one network stack. Use two machines, or the testbed `namespaces`, which needs no root."
-            )
+            raise PqlabError(explain_shared_stack(f"{client.name} and {server.name}"))
     require_root(lab, server, "setting `initcwnd`")
+
+
+def explain_shared_stack(hosts: str) -> str:
+    """Say why the window cannot be set between some `hosts`, which are given in words."""
+    return (
+        f"`initcwnd` belongs to the server's route to its clients, and {hosts} share one network stack. "
+        "Use two machines, or the testbed `namespaces`, which needs no root."
+    )
 
 
 def _client_addresses(lab: Lab) -> list[str]:
