@@ -21,16 +21,17 @@ UNLIKE = ALIKE | {
     for algorithm in algorithms.CATALOGUE
     if algorithm.family == "classical" or algorithm.name == "ML-DSA-65"
 }
-# These set no suites' times beside each other. They show one suite, counts of packets, the hosts or the catalogue.
+# These set no suites' times beside each other. They show one suite, counts of bytes or packets, the hosts or the catalogue.
 COMPARE_NO_CODE = {
     *("algorithms_table", "forwarders_table", "meter_log_figure", "power_over_time", "setup_table"),
-    *("harness.shape_figure", "harness.shape_table", "sidecar.ca_table"),
+    *("harness.shape_figure", "harness.shape_table", "sidecar.ca_table", "messages_figure", "messages_table"),
     *("network.packets_figure", "network.packets_table", "network.round_trips_table"),
 }
-# These need what no reference run has: a user's plot or study, both implementations, a named link or a disturbance.
+# These need what no reference run has: a user's plot or study, both implementations, a named link, a disturbance,
+# or the handshake study with data.
 NOT_OF_A_REFERENCE_RUN = {
     *("figure", "summary_figure", "summary_table", "implementation_figure"),
-    *("network.links_table", "with_and_without_table"),
+    *("network.links_table", "with_and_without_table", "replies_table"),
 }
 EXHIBITS = {
     name.removeprefix("pqlab.report."): function

@@ -9,7 +9,8 @@ from support.paths import REFERENCE
 
 # Written apart from `estimates.may_be_negative`, so that a mistake in that rule shows.
 _SIGNED = re.compile(
-    r"added_.*|.*_above_idle_.*|.*_temp_c|rest_ms|share_percent|exponent|slope|intercept|pearson_r|spearman_rho"
+    r"added_.*|.*_above_idle_.*|.*_temp_c|rest_ms|exponent|slope|intercept|pearson_r|spearman_rho"
+    r"|(.*time_|.*energy_)?share_percent|saved_.*|over_baseline_percent"
 )
 
 

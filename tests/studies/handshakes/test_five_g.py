@@ -1,5 +1,7 @@
 """Splitting what a 5G path adds, and finding its drops, against answers worked out by hand."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,12 +30,17 @@ def lan(run):
     return run.lan_twin()
 
 
+def over_tcp(rows, columns):
+    of_tcp = [column for column in columns if column != "lost_packets"]
+    return pd.DataFrame(rows, columns=of_tcp).assign(lost_packets=math.nan)
+
+
 def attempts(*rows):
-    return pd.DataFrame(rows, columns=path_parts.ATTEMPT_COLUMNS)
+    return over_tcp(rows, path_parts.ATTEMPT_COLUMNS)
 
 
 def connections(*rows):
-    return pd.DataFrame(rows, columns=path_parts.CONNECTION_COLUMNS)
+    return over_tcp(rows, path_parts.CONNECTION_COLUMNS)
 
 
 def forwarding(*rows):
@@ -65,6 +72,16 @@ def test_a_trial_is_split_into_loss_transit_and_each_programs_time():
     assert parts == path_parts.TrialParts(
         latency_ms=311, loss_ms=300, transit_ms=7, ue_ms=2, gnb_ms=3, upf_ms=1
     )
+
+
+@pytest.mark.fast
+def test_over_quic_lost_packets_stand_for_retransmissions_and_nothing_connects():
+    of_client = attempts((1, "ok", 10, None, None, 7), (2, "ok", 210, None, None, 207))
+    of_server = connections((1, "ok", None, 3), (2, "ok", None, 3))
+    parts = path_parts.split_trial(
+        of_client.assign(lost_packets=0), of_server.assign(lost_packets=[0, 1]), forwarding()
+    )
+    assert (parts.latency_ms, parts.loss_ms, parts.transit_ms) == (110, 100, 4)
 
 
 @pytest.mark.fast
