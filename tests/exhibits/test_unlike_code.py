@@ -21,7 +21,7 @@ UNLIKE = ALIKE | {
     for algorithm in algorithms.CATALOGUE
     if algorithm.family == "classical" or algorithm.name == "ML-DSA-65"
 }
-# These set no suites' times beside each other. They show one suite, counts of bytes or packets, the hosts or the catalogue.
+# These set no suites' times beside each other. They show one suite, bytes, packets, the hosts or the catalogue.
 COMPARE_NO_CODE = {
     *("algorithms_table", "forwarders_table", "meter_log_figure", "power_over_time", "setup_table"),
     *("harness.shape_figure", "harness.shape_table", "sidecar.ca_table", "messages_figure", "messages_table"),

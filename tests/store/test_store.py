@@ -30,12 +30,9 @@ def test_a_run_of_format_1_opens_whole(folder):
         == on_disk
     )
     assert set(run.table("attempts")["replicate"]) == {1}
-    assert all(
-        len(run.table(name))
-        for name in run.tables
-        if name
-        not in ("aborted", "disturbance", "noise_floor", "with_and_without", "user_plane", "forwarders")
-    )
+    never_filled = {"aborted", "user_plane", "forwarders"}
+    not_yet_recorded = {"disturbance", "noise_floor", "with_and_without", "messages", "message_sizes"}
+    assert all(len(run.table(name)) for name in set(run.tables) - never_filled - not_yet_recorded)
 
 
 @pytest.mark.fast

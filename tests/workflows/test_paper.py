@@ -67,7 +67,10 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
         assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)
     assert not Path("data").exists()
     for study in json.loads((out / "text/contents.json").read_text())["studies"]:
-        assert study["exhibits"] == [{"kind": "text", "key": f"{study['name']}-reliability"}]
+        keys = [f"{study['name']}-reliability"]
+        if study["name"] == "network":
+            keys.append("network-connections-limits")
+        assert study["exhibits"] == [{"kind": "text", "key": key} for key in keys]
 
     (out / "tables/claims.json").unlink()
     with pytest.raises(pqlab.PqlabError, match=r"claims\.json"):
