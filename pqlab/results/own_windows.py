@@ -42,9 +42,7 @@ class OwnWindows:
             else:
                 narrowed.append(trial.number)
                 trials.append(replace(trial, record=trial.record.model_copy(update={"windows": windows})))
-        view = stored.restricted_to(trial for trial in trials if trial.purpose != "control")
-        view.all_trials = trials
-        return cls(view, narrowed, still_stretched)
+        return cls(stored.with_corrected_trials(trials), narrowed, still_stretched)
 
     def warnings(self, *, is_5g: bool) -> list[str]:
         """Warn of the figures that a stretched window still lowers."""

@@ -67,6 +67,12 @@ class StoredRun:
         view.trials = list(trials)
         return view
 
+    def with_corrected_trials(self, all_trials: list[StoredTrial]) -> "StoredRun":
+        """Make a view of this run that has these in the place of all its trials, the controls included."""
+        view = self.restricted_to(trial for trial in all_trials if trial.purpose != "control")
+        view.all_trials = all_trials
+        return view
+
     def aborted(self) -> list[AbortedTrial]:
         """List the trials that were begun and not finished."""
         return list(self._aborted)

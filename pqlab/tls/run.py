@@ -119,8 +119,7 @@ class LoopingRun(TlsRun):
 
     def compared_metrics(self, trials: pd.DataFrame) -> list[str]:
         metrics = super().compared_metrics(trials)
-        has_data = "ttlb_ms" in trials and trials["ttlb_ms"].notna().any()
-        return [*metrics, "ttlb_ms"] if has_data else metrics
+        return [*metrics, "ttlb_ms"] if summary.has_reply_times(trials) else metrics
 
     def trials_with_energy(self) -> pd.DataFrame:
         """Make a row for each trial, with its energy and its labels."""

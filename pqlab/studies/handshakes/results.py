@@ -7,7 +7,7 @@ import pandas as pd
 
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.tls.analysis.summary import CELL, DATA_METRICS, PUBLISHED_METRICS, suite_labels
+from pqlab.tls.analysis.summary import CELL, DATA_METRICS, PUBLISHED_METRICS, has_reply_times, suite_labels
 from pqlab.tls.grid import BASELINES
 
 BASIC_METRICS = (*PUBLISHED_METRICS, "handshakes_per_s")
@@ -47,8 +47,7 @@ class HandshakeResults(Results):
     @property
     def has_data(self) -> bool:
         """Whether a request or a reply followed each handshake."""
-        cells = self.table("summary")
-        return "ttlb_ms" in cells and bool(cells["ttlb_ms"].notna().any())
+        return has_reply_times(self.table("summary"))
 
     @property
     def unit_of_work(self) -> str:

@@ -9,10 +9,7 @@ from pqlab.studies.network.columns import PLAIN
 
 def with_every_option(stored: StoredRun) -> StoredRun:
     """Give each cell the options that it lacks, with their plain values. The run's folder is not changed."""
-    trials = [_with_every_option(trial) for trial in stored.all_trials]
-    view = stored.restricted_to(trial for trial in trials if trial.purpose != "control")
-    view.all_trials = trials
-    return view
+    return stored.with_corrected_trials([_with_every_option(trial) for trial in stored.all_trials])
 
 
 def _with_every_option(trial: StoredTrial) -> StoredTrial:

@@ -33,7 +33,7 @@ from pqlab.studies.network.parameters import HOSTS_OWN
 from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_SIGNATURE
 from pqlab.tls import run_setup, trial_rows
 from pqlab.tls.analysis import user_plane
-from pqlab.tls.analysis.summary import DATA_METRICS, suite_labels
+from pqlab.tls.analysis.summary import DATA_METRICS, has_reply_times, suite_labels
 from pqlab.tls.options import QUIC, QUIC_CONGESTION_CONTROL
 from pqlab.tls.run import LoopingRun, ReducedTrial
 
@@ -163,7 +163,7 @@ class NetworkRun(LoopingRun):
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
-        has_data = cells["ttlb_ms"].notna().any()
+        has_data = has_reply_times(cells)
         wanted = [name for name in _HEADLINE if has_data or name not in DATA_METRICS]
         shown = [column for column in interval_columns(*wanted) if column in cells]
         if self.five_g:

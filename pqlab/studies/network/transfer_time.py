@@ -2,7 +2,7 @@
 
 import math
 
-from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.analysis.slow_start import windows_for
 from pqlab.testbed.impairment.conditions import Conditions
 
 TCP_HEADER_BYTES = 52
@@ -23,8 +23,8 @@ def transfer_s(link: Conditions, request_bytes: int, response_bytes: int, client
 
 def slow_start_round_trips(flight_bytes: int, mtu: int) -> int:
     """Count the round trips that a flight waits for TCP's window, which doubles in each."""
-    windows = flight_bytes / (INITIAL_WINDOW_SEGMENTS * (mtu - TCP_HEADER_BYTES))
-    return max(math.ceil(math.log2(windows + 1)) - 1, 0)
+    segments = math.ceil(flight_bytes / (mtu - TCP_HEADER_BYTES))
+    return max(windows_for(segments) - 1, 0)
 
 
 def round_trip_s(link: Conditions) -> float:

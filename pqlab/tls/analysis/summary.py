@@ -57,6 +57,11 @@ _CLIENT_BOUND_PERCENT = 75
 _MACHINE_FULL_PERCENT = 90
 
 
+def has_reply_times(rows: pd.DataFrame) -> bool:
+    """Whether any row has a time to the last byte. An import or a published set may lack the column."""
+    return "ttlb_ms" in rows and bool(rows["ttlb_ms"].notna().any())
+
+
 def is_of_suite(rows: pd.DataFrame, suite: tuple[str, str]) -> pd.Series:
     """Mark the rows that have this KEM and signature."""
     kem, signature = suite

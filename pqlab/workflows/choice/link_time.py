@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pqlab.studies.network.analysis import slow_start
-from pqlab.studies.network.analysis.flights import Sizes, exchanges_of
+from pqlab.studies.network.analysis.flights import Sizes, exchanges_of, in_packets
 from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
 from pqlab.studies.network.transfer_time import TCP_HEADER_BYTES
 from pqlab.testbed.impairment.conditions import Conditions
@@ -30,16 +30,11 @@ def link_ms(cell: Mapping[str, Any], sizes: Sizes, link: Conditions) -> float:
     if not exchanges or math.isnan(cell["bytes_sent"]) or math.isnan(cell["bytes_received"]):
         return math.nan
 
-    is_quic = cell["transport"] == QUIC
-    packet_bytes = slow_start.QUIC_PACKET_TLS_BYTES if is_quic else link.mtu - TCP_HEADER_BYTES
-    flights = slow_start.Flights(
-        client_packets=math.ceil(exchanges[-1].client_bytes / packet_bytes),
-        server_packets=math.ceil(exchanges[-1].server_bytes / packet_bytes),
-        server_window=cell["initcwnd"] or INITIAL_WINDOW_SEGMENTS,
-        has_retry=cell["hello_retry"],
-    )
-    prediction = slow_start.predict_quic(flights) if is_quic else slow_start.predict_tcp(flights)
+    server_window = cell["initcwnd"] or INITIAL_WINDOW_SEGMENTS
+    flights = in_packets(cell, exchanges[-1], link.mtu - TCP_HEADER_BYTES, server_window)
+    prediction = slow_start.predict(cell["transport"], flights)
 
+    is_quic = cell["transport"] == QUIC
     added_ms = 2 * link.delay_ms * prediction.total
     for exchange in exchanges:
         for sender, tls_bytes in ((CLIENT, exchange.client_bytes), (SERVER, exchange.server_bytes)):

@@ -124,7 +124,7 @@ def _refuse_what_cannot_be_estimated(budget: Budget, options: TlsOptions, link: 
 
 
 def _added_ms(run: LoopingRun, cells: pd.DataFrame, options: TlsOptions, link: Conditions) -> list[float]:
-    sizes = sizes_by_cell(run.message_sizes(), CELL)
+    sizes = sizes_by_cell(run.table("message_sizes"), CELL)
     added_ms = []
     for cell in cells[[*CELL, "bytes_sent", "bytes_received"]].to_dict("records"):
         key = tuple(cell[column] for column in CELL)

@@ -12,6 +12,7 @@ from pqlab.results.imported import Imported
 from pqlab.results.published import Published
 from pqlab.results.run import Run
 from pqlab.text.formatting import capitalised, is_interval_end, metric_words, paragraph
+from pqlab.tls.analysis.summary import has_reply_times
 from pqlab.tls.exhibits import labels, stated
 from pqlab.tls.exhibits.quantities import PLOTTABLE, quantity_name, quantity_unit
 from pqlab.tls.options import QUIC
@@ -99,7 +100,7 @@ def _for_connections(metrics: dict[str, Metric], rows: pd.DataFrame) -> dict[str
     reworded = dict(metrics)
     if "transport" in rows and (rows["transport"] == QUIC).any():
         reworded["handshake_bytes"] = _SIZE_WITH_QUIC
-    if "ttlb_ms" in rows and rows["ttlb_ms"].notna().any():
+    if has_reply_times(rows):
         for column, metric in reworded.items():
             if column.endswith("_per_conn") or column in _WITH_DATA:
                 reworded[column] = replace(metric, remark=paragraph(metric.remark, _INCLUDES_DATA))

@@ -1,12 +1,17 @@
 """The size of the two flights that a client's latency waits for, from what a run recorded of its handshakes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from pqlab.studies.network.analysis.slow_start import CLIENTS_LAST_FLIGHT_BYTES
+from pqlab.studies.network.analysis.slow_start import (
+    CLIENTS_LAST_FLIGHT_BYTES,
+    QUIC_PACKET_TLS_BYTES,
+    Flights,
+)
 from pqlab.tls.analysis.message_sizes import CLIENT, DECLINED_HELLO, FRAMING, RETRY_REQUEST, SERVER
 from pqlab.tls.options import QUIC
 
@@ -59,6 +64,19 @@ def exchanges_of(cell: Mapping[str, Any], sizes: Sizes) -> list[Exchange]:
 
     main = Exchange(client_bytes, server_bytes)
     return [retry, main] if cell["hello_retry"] else [main]
+
+
+def in_packets(
+    cell: Mapping[str, Any], exchange: Exchange, segment_bytes: float, server_window: int
+) -> Flights:
+    """Cut a handshake's main exchange into packets. `segment_bytes` is what one holds over TCP."""
+    packet_bytes = QUIC_PACKET_TLS_BYTES if cell["transport"] == QUIC else segment_bytes
+    return Flights(
+        client_packets=math.ceil(exchange.client_bytes / packet_bytes),
+        server_packets=math.ceil(exchange.server_bytes / packet_bytes),
+        server_window=server_window,
+        has_retry=cell["hello_retry"],
+    )
 
 
 def _servers_tls_bytes(sizes: Sizes) -> float:

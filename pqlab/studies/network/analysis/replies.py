@@ -10,9 +10,8 @@ import pandas as pd
 from pqlab.analysis.estimates import mean_of, scope, signed_mean
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import Labels, Pairs
-from pqlab.studies.network.analysis.cells import CELL, interval_columns
+from pqlab.studies.network.analysis.cells import CELL, has_data, interval_columns
 from pqlab.studies.network.analysis.effects import against_baselines, share_percent
-from pqlab.studies.network.columns import DATA
 from pqlab.tls.analysis.summary import SUITE
 
 NEGLIGIBLE_PERCENT = 5
@@ -50,10 +49,10 @@ def with_data(trials: pd.DataFrame) -> pd.DataFrame:
 
     A bare handshake's last byte is its own, so its latency stands in for its `ttlb_ms`.
     """
-    has_data = trials[DATA].sum(axis=1) > 0
+    carries_data = has_data(trials)
     series = [trials[column] for column in SERIES]
-    is_in_series_with_data = has_data.groupby(series, observed=True).transform("any")
-    kept = trials.assign(ttlb_ms=trials["ttlb_ms"].where(has_data, trials["latency_ms"]))
+    is_in_series_with_data = carries_data.groupby(series, observed=True).transform("any")
+    kept = trials.assign(ttlb_ms=trials["ttlb_ms"].where(carries_data, trials["latency_ms"]))
     return kept[is_in_series_with_data]
 
 

@@ -1,6 +1,5 @@
 """The round trips that each cell's handshakes took, beside those that their size predicts."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,10 +8,8 @@ import pandas as pd
 from pqlab.analysis.estimates import mean_of, scope_of
 from pqlab.studies.network.analysis import slow_start
 from pqlab.studies.network.analysis.cells import CELL, has_only_delay, interval_columns
-from pqlab.studies.network.analysis.flights import Exchange, exchanges_of, sizes_by_cell
-from pqlab.studies.network.analysis.slow_start import Flights
+from pqlab.studies.network.analysis.flights import Exchange, exchanges_of, in_packets, sizes_by_cell
 from pqlab.studies.network.columns import DATA, INITIAL_WINDOW_SEGMENTS
-from pqlab.tls.options import QUIC
 
 # Over a shorter link, round trips cannot be told from computation.
 _SHORTEST_COUNTABLE_RTT_MS = 20
@@ -68,15 +65,8 @@ def round_trips(trials: pd.DataFrame, message_sizes: pd.DataFrame) -> pd.DataFra
 
 def _prediction(cell: Mapping[str, Any], trials: pd.DataFrame, exchange: Exchange) -> dict[str, float]:
     """One cell's two flights, and the round trips that they should take."""
-    is_quic = cell["transport"] == QUIC
-    packet_bytes = slow_start.QUIC_PACKET_TLS_BYTES if is_quic else trials["mss_bytes"].median()
-    flights = Flights(
-        client_packets=math.ceil(exchange.client_bytes / packet_bytes),
-        server_packets=math.ceil(exchange.server_bytes / packet_bytes),
-        server_window=_server_window(trials),
-        has_retry=cell["hello_retry"],
-    )
-    prediction = slow_start.predict_quic(flights) if is_quic else slow_start.predict_tcp(flights)
+    flights = in_packets(cell, exchange, trials["mss_bytes"].median(), _server_window(trials))
+    prediction = slow_start.predict(cell["transport"], flights)
     return {
         "client_flight_bytes": exchange.client_bytes,
         "client_flight_segments": flights.client_packets,

@@ -57,6 +57,11 @@ def least_round_trips(transport: str, *, has_retry: bool) -> int:
     return without_retry + 1 if has_retry else without_retry
 
 
+def predict(transport: str, flights: Flights) -> Prediction:
+    """Predict the round trips of a handshake over either transport."""
+    return predict_quic(flights) if transport == QUIC else predict_tcp(flights)
+
+
 def predict_tcp(flights: Flights) -> Prediction:
     """Predict the round trips of a handshake over TCP."""
     for_client = windows_for(flights.client_packets) - 1
