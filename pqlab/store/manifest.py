@@ -18,6 +18,7 @@ Entries = TypeVar("Entries", bound=Record)
 
 _IMPORTED_PREFIX = "imported-"
 _MOST_NAMED_ENTRIES = 3
+_MOST_READINGS = 10
 
 
 class StudyDescription(Record):
@@ -293,10 +294,7 @@ def runs_of_archive(archive: Path) -> list[Path]:
 
 def read_manifest(folder: Path) -> StoredManifest:
     """Read `manifest.json`, or its copy if only that is intact. Two that seem intact must agree."""
-    copy_file = folder / MANIFEST_COPY
-    if is_copy_pending(folder):
-        copy_file = folder / MANIFEST
-    contents = {MANIFEST: read_json_object(folder / MANIFEST), MANIFEST_COPY: read_json_object(copy_file)}
+    contents = _read_both_copies(folder)
     records = {name: _intact_record(content) for name, content in contents.items()}
     intact = {name: record for name, record in records.items() if record}
     for content in contents.values():
@@ -315,6 +313,18 @@ def read_manifest(folder: Path) -> StoredManifest:
         )
     name, record = next(iter(intact.items()))
     return StoredManifest(record, contents[name], [name for name in contents if name not in intact])
+
+
+def _read_both_copies(folder: Path) -> dict[str, dict[str, Any]]:
+    """Read the two files as they were at one moment, although a campaign may be replacing them."""
+    manifest = read_json_object(folder / MANIFEST)
+    for _ in range(_MOST_READINGS):
+        copy = manifest if is_copy_pending(folder) else read_json_object(folder / MANIFEST_COPY)
+        afterwards = read_json_object(folder / MANIFEST)
+        if afterwards == manifest:
+            break
+        manifest = afterwards
+    return {MANIFEST: manifest, MANIFEST_COPY: copy}
 
 
 def is_copy_pending(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """Stored runs: old ones open, damaged ones open in part, and newer ones are refused."""
 
+import itertools
 import json
 import shutil
 
@@ -11,6 +12,7 @@ from support.run_folders import contents, edit_manifest, flip_a_bit
 
 import pqlab
 from pqlab.results.catalogue import newest_runs
+from pqlab.store import manifest
 from pqlab.store.reader import is_finished
 
 
@@ -140,3 +142,22 @@ def test_changing_a_table_does_not_change_the_run(reference):
     table = reference.table("summary")
     table.loc[0, "latency_ms"] = -1
     assert reference.table("summary")["latency_ms"][0] > 0
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("reads_before", range(4))
+def test_a_manifest_that_is_replaced_while_it_is_read_is_not_taken_for_edited(
+    tmp_path, monkeypatch, reads_before
+):
+    folder = shutil.copytree(DATA / "two-replicates", tmp_path / "run")
+    read_file = manifest.read_json_object
+    reads = itertools.count()
+
+    def read_beside_a_writer(file):
+        if next(reads) == reads_before:
+            edit_manifest(folder, lambda content: content.update(testbed="other"))
+        return read_file(file)
+
+    monkeypatch.setattr(manifest, "read_json_object", read_beside_a_writer)
+    stored = manifest.read_manifest(folder)
+    assert (stored.content["testbed"], stored.damaged_files) == ("other", [])
