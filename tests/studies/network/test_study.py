@@ -80,6 +80,10 @@ def test_an_algorithm_that_the_user_named_and_a_host_refuses_is_an_error():
 def test_packets_are_whole_and_no_larger_than_the_mtu():
     run = measured(kems="ML-KEM-768", signatures="ML-DSA-44", mtu=[1500, 1400, 512, 256], attempts=3)
     cells = run.table("summary")
+    attempts = run.table("attempts")
+    segments_by_mtu = (
+        (attempts["segments_sent"] + attempts["segments_received"]).groupby(attempts["mtu"]).sum()
+    )
     for cell in cells.itertuples():
         payload_bytes = cell.mtu - HEADER_BYTES
         assert cell.mss_bytes == payload_bytes
@@ -88,7 +92,7 @@ def test_packets_are_whole_and_no_larger_than_the_mtu():
         finished_packets = 1
         assert cell.data_packets >= hello_packets + answer_packets + finished_packets
         # The relay counts by itself, and would see fewer if segments were merged.
-        assert cell.packets >= 3 * cell.all_packets - 3
+        assert cell.packets >= segments_by_mtu[cell.mtu]
     assert cells["data_packets"].iloc[-1] == 1 + 6 + 1
 
 
