@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite
 from pqlab.studies.sidecar.jobs import DriverRoute, Request
 from pqlab.studies.sidecar.manifest import CoreRecord
 from pqlab.testbed.jobs import Crew, Job
+from pqlab.tls.sidecars.credentials import CLASSICAL, Credentials, Suite
 
 
 class Core(ABC):

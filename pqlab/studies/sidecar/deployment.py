@@ -7,20 +7,13 @@ from dataclasses import dataclass, field
 
 from pqlab.algorithms import Implementation
 from pqlab.studies.sidecar.core import Core
-from pqlab.studies.sidecar.credentials import Credentials
-from pqlab.studies.sidecar.jobs import (
-    ClientRoute,
-    DriverRoute,
-    ServerRoute,
-    SidecarJob,
-    SidecarReady,
-    SidecarSettings,
-    route_name,
-)
+from pqlab.studies.sidecar.jobs import DriverRoute, route_name
 from pqlab.studies.sidecar.workload import CALLERS, Pair
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready
+from pqlab.tls.sidecars.credentials import Credentials
+from pqlab.tls.sidecars.jobs import ClientRoute, ServerRoute, SidecarJob, SidecarReady, SidecarSettings
 
 _LOOPBACK = "127.0.0.1"
 _MOST_CONNECTIONS = 4096

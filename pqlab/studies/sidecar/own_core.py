@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pqlab.errors import PqlabError
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
-from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite
 from pqlab.studies.sidecar.jobs import DriverRoute, HttpsSettings, Request
 from pqlab.studies.sidecar.manifest import CoreRecord
 from pqlab.testbed.host import from_home
 from pqlab.testbed.jobs import Crew
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.sbi_spec import SOFTWARE, SbiSpec
+from pqlab.tls.sidecars.credentials import CLASSICAL, Credentials, Suite
 
 _MOST_FILE_BYTES = {"ca": 1024 * 1024, "token_file": 16 * 1024}
 _HEAD_UNLESS_A_PIPE = 'if [ -p "$1" ]; then echo it is a pipe >&2; exit 1; fi; head -c "$2" -- "$1"'

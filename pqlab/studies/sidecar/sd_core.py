@@ -14,12 +14,12 @@ import yaml
 from pqlab.errors import HostError
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
-from pqlab.studies.sidecar.credentials import Credentials
 from pqlab.studies.sidecar.jobs import DriverRoute, HttpsSettings, LaunchJob, Program, Request
 from pqlab.studies.sidecar.manifest import CoreRecord
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.link import LINK_FAILURES, READ_BYTES
+from pqlab.tls.sidecars.credentials import Credentials
 from pqlab.toolchain import core as installed
 from pqlab.toolchain.mongodb import SMALL_SERVER_OPTIONS
 

@@ -8,13 +8,11 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from pqlab import algorithms
 from pqlab.algorithms import Implementation
 from pqlab.errors import PqlabError, say, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
-from pqlab.studies.sidecar.credentials import CLASSICAL, Credentials, Suite, enrol
 from pqlab.studies.sidecar.heartbeats import require_real_heartbeats
 from pqlab.studies.sidecar.manifest import SidecarEntries
 from pqlab.studies.sidecar.own_core import OwnCore
@@ -25,7 +23,7 @@ from pqlab.studies.sidecar.trial import Load, measure_requests
 from pqlab.study import Study
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import NAMESPACES, Testbed
-from pqlab.tls.fit import Chain, require_key_share
+from pqlab.tls.sidecars.credentials import CLASSICAL, Credentials, Suite, enrol
 from pqlab.toolchain import core as installed
 
 _SHORTEST_REHEARSAL_TIMEOUT_S = 10.0
@@ -70,8 +68,7 @@ class Sidecar(Study[SidecarParameters]):
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)
         for variant in self._variants():
-            require_key_share(variant.suite.kem)
-            Chain(variant.suite.signature, variant.suite.ca, mutual_tls=True).require_fit("cas=")
+            variant.suite.require_fit()
         self._credentials: dict[Suite, Credentials] = {}
         self._set_up_s = 0.0
         self._fresh_request_s: dict[tuple[_Variant, Implementation], float] = {}
@@ -148,7 +145,7 @@ class Sidecar(Study[SidecarParameters]):
 
     def rehearse(self, lab: Lab) -> None:
         """Issue the certificates, try each variant, and see the real functions work through the sidecars."""
-        has_classical_suite = any(not _is_post_quantum(suite) for suite in self._chosen_suites())
+        has_classical_suite = any(not suite.is_post_quantum for suite in self._chosen_suites())
         if "pqc_sidecar" in self.parameters.deployments and has_classical_suite:
             warn("suites with no post-quantum key exchange or signature are left out of `pqc_sidecar`.")
 
@@ -218,7 +215,7 @@ class Sidecar(Study[SidecarParameters]):
             if deployment not in self.parameters.deployments:
                 continue
             if deployment == "pqc_sidecar":
-                suites = [suite for suite in self._chosen_suites() if _is_post_quantum(suite)]
+                suites = [suite for suite in self._chosen_suites() if suite.is_post_quantum]
             else:
                 suites = [CLASSICAL]
             variants += [_Variant(deployment, suite) for suite in suites]
@@ -227,10 +224,3 @@ class Sidecar(Study[SidecarParameters]):
     def _chosen_suites(self) -> list[Suite]:
         grid = itertools.product(self.parameters.kems, self.parameters.signatures, self.parameters.cas)
         return [Suite(kem, signature, ca) for kem, signature, ca in grid]
-
-
-def _is_post_quantum(suite: Suite) -> bool:
-    """Whether the key exchange or the signature is post-quantum. The CA alone does not make a suite so."""
-    kem = algorithms.find(suite.kem, "kem")
-    signature = algorithms.find(suite.signature, "signature")
-    return kem.family != "classical" or signature.family != "classical"

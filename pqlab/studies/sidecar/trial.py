@@ -13,15 +13,16 @@ from pqlab.store.format import Measurement
 from pqlab.store.schemas import TEXT
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
-from pqlab.studies.sidecar.credentials import Credentials
 from pqlab.studies.sidecar.deployment import Deployment, deployed
-from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, Request, SidecarDone
+from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, Request
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Done, Ready, Started
 from pqlab.tls.handshake_trial import signs_slowly
+from pqlab.tls.sidecars.credentials import Credentials
+from pqlab.tls.sidecars.jobs import SidecarDone
 
 _LONGEST_WAIT_S = 1e8
 """Python's threads refuse a timeout that is much longer."""

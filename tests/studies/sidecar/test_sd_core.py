@@ -10,10 +10,10 @@ from support.commands import processes_naming, wait_until
 from support.paths import BIN, ROOT
 
 import pqlab
-from pqlab.studies.sidecar.credentials import CLASSICAL, Suite, enrol
 from pqlab.studies.sidecar.deployment import deployed
 from pqlab.studies.sidecar.sd_core import SdCore
 from pqlab.testbed.lab import Lab
+from pqlab.tls.sidecars.credentials import CLASSICAL, Suite, enrol
 
 pytestmark = [pytest.mark.extra, pytest.mark.usefixtures("installed_core")]
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pqlab.studies.sidecar.jobs import EnrolJob, Enrolled, Identity, TlsSettings
+from pqlab import algorithms
 from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew
+from pqlab.tls.fit import Chain, require_key_share
 from pqlab.tls.handshake_trial.credentials import LONGEST_SIGNING_S
+from pqlab.tls.sidecars.jobs import EnrolJob, Enrolled, Identity, TlsSettings
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,18 @@ class Suite:
     kem: str
     signature: str
     ca: str
+
+    @property
+    def is_post_quantum(self) -> bool:
+        """Whether the key exchange or the signature is post-quantum. The CA alone does not make a suite so."""
+        kem = algorithms.find(self.kem, "kem")
+        signature = algorithms.find(self.signature, "signature")
+        return kem.family != "classical" or signature.family != "classical"
+
+    def require_fit(self) -> None:
+        """Refuse a suite whose keys or certificates are too large for any handshake to complete."""
+        require_key_share(self.kem)
+        Chain(self.signature, self.ca, mutual_tls=True).require_fit("cas=")
 
 
 CLASSICAL = Suite("X25519", "ECDSA-P-256", "ECDSA-P-256")

@@ -1,0 +1,107 @@
+"""The jobs that certify and run a sidecar, and their events. Each mirrors a struct in `agent/src/sidecar/`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pqlab.records import Record
+from pqlab.testbed.messages import CryptoJob, Event, JobPart, JobSpec
+
+# enrol.rs
+
+
+class EnrolJob(JobSpec):
+    """Make a CA, and a key and a certificate for each name."""
+
+    job = "enrol"
+    signature: str
+    ca_signature: str
+    names: dict[str, None]
+    """The agent takes a period of validity for each name. `None` makes the certificate always valid."""
+
+
+class Identity(Record):
+    """One function's certificate and private key."""
+
+    certificate_pem: str
+    key_pem: str = Field(repr=False)
+
+
+class Enrolled(Event):
+    """The CA's certificate, and the identity of each name."""
+
+    event = "enrolled"
+    ca_pem: str
+    identities: dict[str, Identity]
+
+
+# mod.rs and proxy.rs
+
+
+class TlsSettings(JobPart):
+    """The algorithms, the CA and the identity with which a sidecar speaks mutual TLS."""
+
+    kem: str
+    signature: str
+    ca_signature: str
+    ca_pem: str
+    certificate_pem: str
+    key_pem: str = Field(repr=False)
+
+
+class ClientRoute(JobPart):
+    """Take plain traffic at `listen`, and send it over TLS to the sidecar at `connect`."""
+
+    side: Literal["client"] = "client"
+    listen: str
+    connect: str
+    peer: str
+    """The name in the other sidecar's certificate."""
+
+
+class ServerRoute(JobPart):
+    """Take TLS at `listen`, and hand the plain traffic to the function at `connect`."""
+
+    side: Literal["server"] = "server"
+    listen: str
+    connect: str
+    allow: tuple[str, ...]
+    """The names that may call."""
+
+
+class SidecarSettings(JobPart):
+    """Everything that one sidecar needs to know."""
+
+    tls: TlsSettings
+    routes: list[ClientRoute | ServerRoute]
+    timeout_s: float
+    """The time allowed from accepting a connection until it is connected onwards."""
+    most_connections: int
+
+
+class SidecarJob(CryptoJob):
+    """Run one function's sidecar, and report what it used between the commands `start` and `stop`."""
+
+    job = "sidecar"
+    settings: SidecarSettings
+
+
+class SidecarReady(Event):
+    """The sidecar listens."""
+
+    event = "ready"
+    ports: list[int]
+    """The port of each route, in the order of the routes."""
+
+
+class SidecarDone(Event):
+    """What a sidecar used and did between `start` and `stop`. The fields are columns of `processes`."""
+
+    event = "done"
+    cpu_ms: float
+    peak_memory_kb: int | None
+    processing_ms: float
+    handshakes: int
+    failures: int
+    tls_bytes: int
+    negotiated_kem: str | None
