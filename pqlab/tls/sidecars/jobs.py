@@ -49,12 +49,19 @@ class TlsSettings(JobPart):
     key_pem: str = Field(repr=False)
 
 
+class Sctp(JobPart):
+    """Marks a route whose function speaks SCTP, and not TCP."""
+
+    most_streams: int = 65535
+
+
 class ClientRoute(JobPart):
     """Take plain traffic at `listen`, and send it over TLS to the sidecar at `connect`."""
 
     side: Literal["client"] = "client"
     listen: str
     connect: str
+    sctp: Sctp | None = None
     peer: str
     """The name in the other sidecar's certificate."""
 
@@ -65,6 +72,7 @@ class ServerRoute(JobPart):
     side: Literal["server"] = "server"
     listen: str
     connect: str
+    sctp: Sctp | None = None
     allow: tuple[str, ...]
     """The names that may call."""
 

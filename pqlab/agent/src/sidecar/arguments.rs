@@ -11,9 +11,10 @@ use crate::algorithms::{KEY_EXCHANGES, SIGNATURES};
 use crate::clock::Seconds;
 
 const FUNCTIONS: [&str; 9] = ["amf", "ausf", "nrf", "nssf", "pcf", "smf", "udm", "udr", "gnb"];
+pub const MOST_STREAMS: u16 = u16::MAX;
 const LONGEST_TIMEOUT_S: f64 = 3600.0;
 
-/// A proxy that carries a network function's plain TCP, HTTP/2 included, inside mutual TLS 1.3.
+/// A proxy that carries a network function's plain TCP or SCTP inside mutual TLS 1.3.
 #[derive(Parser)]
 #[command(
     bin_name = "sidecar",
@@ -38,6 +39,10 @@ pub enum Action {
         /// The name that the server sidecar's certificate must hold
         #[arg(long, value_name = "NAME")]
         peer: String,
+        /// The most SCTP streams that the function gets in each direction
+        #[arg(long, value_name = "N", default_value_t = MOST_STREAMS, requires = "sctp")]
+        #[arg(value_parser = value_parser!(u16).range(1..), allow_negative_numbers = true)]
+        streams: u16,
     },
     /// Take traffic from client sidecars, and hand it to the local function
     Server {
@@ -83,6 +88,9 @@ pub struct ProxyOptions {
     /// Where to pass them on
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
     pub connect: String,
+    /// The function speaks SCTP, as on N2; give this to both sidecars
+    #[arg(long)]
+    pub sctp: bool,
     /// The only key exchange on offer
     #[arg(long, value_name = "NAME", default_value = "ML-KEM-768", value_parser = known_kem)]
     pub kem: String,

@@ -12,11 +12,12 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::arguments::{Action, Arguments, IssueOptions, ProxyOptions};
+use super::arguments::{Action, Arguments, IssueOptions, MOST_STREAMS, ProxyOptions};
 use super::log::{self, say};
-use super::proxy::{self, Route, Side, Sidecar};
+use super::proxy::{self, Route, Sctp, Side, Sidecar};
 use super::refusal::Refusal;
-use super::{enrol, identity, metrics};
+use super::sctp::{self, Streams};
+use super::{enrol, identity, metrics, sockets};
 use crate::clock;
 use crate::crypto::certificates::ALWAYS;
 
@@ -41,8 +42,8 @@ pub fn run(words: impl Iterator<Item = OsString>) -> ExitCode {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let ended = match arguments.action {
         Action::Issue(options) => issue(options),
-        Action::Client { options, peer } => run_proxy(options, Side::Client { peer }),
-        Action::Server { options, allow } => run_proxy(options, Side::Server { allow }),
+        Action::Client { options, peer, streams } => run_proxy(options, Side::Client { peer }, streams),
+        Action::Server { options, allow } => run_proxy(options, Side::Server { allow }, MOST_STREAMS),
     };
     if let Err(error) = &ended {
         say(format!("{error:#}"));
@@ -68,14 +69,19 @@ fn issue(options: IssueOptions) -> Result<()> {
 }
 
 /// Runs until SIGINT or SIGTERM.
-fn run_proxy(options: ProxyOptions, side: Side) -> Result<()> {
+fn run_proxy(options: ProxyOptions, side: Side, most_streams: u16) -> Result<()> {
     restart_without_thread_caches();
+    let sctp = options.sctp.then_some(Sctp { most_streams });
+    if sctp.is_some() {
+        // A server sidecar would otherwise find that the kernel lacks SCTP only when its first caller comes.
+        sctp::socket(options.listen, Streams { outbound: 1, inbound: 1 })?;
+    }
     let ProxyOptions { name, listen, connect, .. } = options;
     let tls = identity::read(&options.certificates, &name, options.kem)?;
     let suite = format!("{} and {}", tls.kem, tls.signature);
     let settings = proxy::Settings {
         tls,
-        routes: vec![Route { listen, connect: connect.clone(), side }],
+        routes: vec![Route { listen, connect: connect.clone(), sctp, side }],
         timeout_s: options.timeout_s,
         most_connections: options.most_connections as usize,
     };
@@ -84,7 +90,7 @@ fn run_proxy(options: ProxyOptions, side: Side) -> Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
         let sidecar = Sidecar::start(settings, report_failure)?;
         if let Some(address) = options.metrics {
-            let listener = proxy::listen(address)?;
+            let listener = sockets::listen(address)?;
             say(format!("metrics at http://{}/metrics", listener.local_addr()?));
             tokio::spawn(metrics::serve(listener, sidecar.sides.clone()));
         }

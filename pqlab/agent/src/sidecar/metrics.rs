@@ -17,8 +17,8 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::counters::Counters;
-use super::proxy::accept;
 use super::refusal::Reason;
+use super::sockets::accept;
 use crate::clock;
 use crate::telemetry::system;
 

@@ -5,6 +5,7 @@ pub mod cli;
 mod counters;
 pub mod driver;
 pub mod enrol;
+mod frames;
 mod http2;
 mod identity;
 pub mod launch;
@@ -14,6 +15,8 @@ mod new_files;
 mod proxy;
 mod refusal;
 mod relay;
+mod sctp;
+mod sockets;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

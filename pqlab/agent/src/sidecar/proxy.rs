@@ -1,4 +1,4 @@
-//! The sidecar itself: plain TCP on one side of each route, and mutual TLS 1.3 on the other.
+//! The sidecar itself: plain TCP or SCTP on one side of each route, and mutual TLS 1.3 on the other.
 
 use std::net::SocketAddr;
 use std::sync::atomic::AtomicU64;
@@ -12,23 +12,19 @@ use rustls::client::verify_server_name;
 use rustls::pki_types::ServerName;
 use rustls::server::ParsedCertificate;
 use serde::Deserialize;
-use socket2::{SockRef, TcpKeepalive};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::counters::Counters;
 use super::refusal::{Reason, Refusal};
 use super::relay::{Counted, relay, reset_on_close};
+use super::{frames, sctp, sockets};
 use crate::clock::Seconds;
 use crate::crypto::tls;
 
-const BACKLOG: u32 = 4096;
-const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
-/// A peer that has vanished is given up after about two minutes.
-const KEEPALIVE: TcpKeepalive =
-    TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
 const TIDY_EVERY: Duration = Duration::from_secs(1);
 const TIDY_AFTER_CLOSING: u64 = 32;
 
@@ -48,9 +44,18 @@ pub struct Route {
     pub listen: SocketAddr,
     /// `HOST:PORT`, looked up anew for each connection.
     pub connect: String,
+    /// Given if the function speaks SCTP, and not TCP.
+    pub sctp: Option<Sctp>,
     /// It gets every other key, and refuses those that it does not know.
     #[serde(flatten)]
     pub side: Side,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sctp {
+    /// The most streams that a client sidecar grants its function. A server sidecar asks for the caller's.
+    pub most_streams: u16,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +71,7 @@ pub enum Side {
 struct OpenRoute {
     role: Role,
     connect: String,
+    is_sctp: bool,
     counters: &'static Counters,
 }
 
@@ -116,13 +122,19 @@ impl Sidecar {
                     Role::Server { acceptor: acceptor.clone(), allowed }
                 }
             };
-            sidecar.open_route(route.listen, route.connect, role)?;
+            sidecar.open_route(route.listen, route.connect, route.sctp, role)?;
         }
         tokio::spawn(shared.tidy());
         Ok(sidecar)
     }
 
-    fn open_route(&mut self, address: SocketAddr, connect: String, role: Role) -> Result<()> {
+    fn open_route(
+        &mut self,
+        address: SocketAddr,
+        connect: String,
+        sctp: Option<Sctp>,
+        role: Role,
+    ) -> Result<()> {
         let counters = match role {
             Role::Client { .. } => &self.shared.client,
             Role::Server { .. } => &self.shared.server,
@@ -130,9 +142,12 @@ impl Sidecar {
         if !self.sides.iter().any(|known| known.side == counters.side) {
             self.sides.push(counters);
         }
-        let listener = listen(address)?;
+        let listener = match (&role, sctp) {
+            (Role::Client { .. }, Some(sctp)) => sockets::listen_for_sctp(address, sctp.most_streams)?,
+            _ => sockets::listen(address)?,
+        };
         self.addresses.push(listener.local_addr()?);
-        let route = Box::leak(Box::new(OpenRoute { role, connect, counters }));
+        let route = Box::leak(Box::new(OpenRoute { role, connect, is_sctp: sctp.is_some(), counters }));
         tokio::spawn(self.shared.serve(listener, route));
         Ok(())
     }
@@ -142,11 +157,29 @@ impl Sidecar {
     }
 }
 
+impl OpenRoute {
+    fn counted(&self, socket: TcpStream) -> Counted {
+        Counted { socket, sent: &self.counters.bytes_sent, received: &self.counters.bytes_received }
+    }
+
+    async fn relay(
+        &self,
+        function: TcpStream,
+        peer: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    ) -> Result<(), Refusal> {
+        if self.is_sctp {
+            // Boxed, so that a TCP connection does not hold its state too.
+            return Ok(Box::pin(frames::relay(function, peer)).await?);
+        }
+        Ok(relay(function, peer).await?)
+    }
+}
+
 impl Shared {
     async fn serve(&'static self, listener: TcpListener, route: &'static OpenRoute) {
         let counters = route.counters;
         loop {
-            let (socket, place) = accept(&listener, &self.places).await;
+            let (socket, place) = sockets::accept(&listener, &self.places).await;
             let Ok(caller) = socket.peer_addr() else { continue };
             counters.open.fetch_add(1, Relaxed);
             self.most_open_since_tidying.fetch_max(self.open(), Relaxed);
@@ -163,37 +196,64 @@ impl Shared {
 
     /// Opens the onward connection, and relays between the two until both have ended.
     async fn carry(&self, accepted: TcpStream, route: &OpenRoute) -> Result<(), Refusal> {
-        let counters = route.counters;
-        tune(&accepted)?;
-        let counted =
-            |socket| Counted { socket, sent: &counters.bytes_sent, received: &counters.bytes_received };
         match &route.role {
-            Role::Client { connector, peer: name } => {
-                let opening = self.in_time(async {
-                    let socket = dial(&route.connect).await?;
-                    let started = Instant::now();
-                    let peer = connector.connect(name.clone(), counted(socket)).await?;
-                    let (_, session) = peer.get_ref();
-                    self.note_handshake(session, counters, started);
-                    Ok(peer)
-                });
-                let mut peer = opening.await.inspect_err(|_| reset_on_close(&accepted))?;
-                Ok(relay(accepted, &mut peer).await?)
-            }
-            Role::Server { acceptor, allowed } => {
-                let opening = self.in_time(async {
-                    let started = Instant::now();
-                    let peer = acceptor.accept(counted(accepted)).await?;
-                    let (_, session) = peer.get_ref();
-                    require_allowed(session, allowed)?;
-                    self.note_handshake(session, counters, started);
-                    // Only now, so that the function never hears of a peer that was refused.
-                    Ok((dial(&route.connect).await?, peer))
-                });
-                let (function, mut peer) = opening.await?;
-                Ok(relay(function, &mut peer).await?)
-            }
+            Role::Client { connector, peer } => self.carry_out(accepted, route, connector, peer).await,
+            Role::Server { acceptor, allowed } => self.carry_in(accepted, route, acceptor, allowed).await,
         }
+    }
+
+    async fn carry_out(
+        &self,
+        function: TcpStream,
+        route: &OpenRoute,
+        connector: &TlsConnector,
+        name: &ServerName<'static>,
+    ) -> Result<(), Refusal> {
+        if !route.is_sctp {
+            sockets::tune(&function)?;
+        }
+        let opening = self.in_time(async {
+            let socket = sockets::dial(&route.connect).await?;
+            let started = Instant::now();
+            let mut peer = connector.connect(name.clone(), route.counted(socket)).await?;
+            let (_, session) = peer.get_ref();
+            self.note_handshake(session, route.counters, started);
+            if route.is_sctp {
+                frames::send_streams(&mut peer, sctp::streams_of(&function)?.reversed()).await?;
+                // The answer says that the other function has taken the association.
+                frames::receive_streams(&mut peer).await?;
+            }
+            Ok(peer)
+        });
+        let mut peer = opening.await.inspect_err(|_| reset_on_close(&function))?;
+        route.relay(function, &mut peer).await
+    }
+
+    async fn carry_in(
+        &self,
+        accepted: TcpStream,
+        route: &OpenRoute,
+        acceptor: &TlsAcceptor,
+        allowed: &[ServerName<'static>],
+    ) -> Result<(), Refusal> {
+        sockets::tune(&accepted)?;
+        let opening = self.in_time(async {
+            let started = Instant::now();
+            let mut peer = acceptor.accept(route.counted(accepted)).await?;
+            let (_, session) = peer.get_ref();
+            require_allowed(session, allowed)?;
+            self.note_handshake(session, route.counters, started);
+            // The function is dialled only now, so that it never hears of a peer that was refused.
+            if !route.is_sctp {
+                return Ok((sockets::dial(&route.connect).await?, peer));
+            }
+            let callers_streams = frames::receive_streams(&mut peer).await?;
+            let function = sockets::dial_sctp(&route.connect, callers_streams).await?;
+            frames::send_streams(&mut peer, sctp::streams_of(&function)?.reversed()).await?;
+            Ok((function, peer))
+        });
+        let (function, mut peer) = opening.await?;
+        route.relay(function, &mut peer).await
     }
 
     async fn in_time<Opened>(
@@ -245,42 +305,4 @@ fn require_allowed(session: &CommonState, allowed: &[ServerName<'_>]) -> Result<
 pub fn dns_name(name: String) -> Result<ServerName<'static>> {
     let trouble = format!("'{name}' cannot be a certificate's name; write one like nrf or nrf.lab.example");
     Ok(ServerName::DnsName(name.try_into().context(trouble)?))
-}
-
-pub fn listen(address: SocketAddr) -> Result<TcpListener> {
-    let bind = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        socket.listen(BACKLOG)
-    };
-    bind()
-        .with_context(|| format!("cannot listen at {address}; choose a free port on an address of this host"))
-}
-
-/// The next connection, once there is a place for it.
-pub async fn accept(
-    listener: &TcpListener,
-    places: &'static Semaphore,
-) -> (TcpStream, SemaphorePermit<'static>) {
-    loop {
-        match listener.accept().await {
-            Ok((socket, _)) => return (socket, places.acquire().await.expect("it is never closed")),
-            // Most likely out of descriptors, until a connection ends.
-            Err(_) => sleep(PAUSE_AFTER_FAILED_ACCEPT).await,
-        }
-    }
-}
-
-async fn dial(address: &str) -> Result<TcpStream, Refusal> {
-    let unreachable = |error| Refusal::new(Reason::Unreachable, format!("cannot reach {address}: {error}"));
-    let socket = TcpStream::connect(address).await.map_err(unreachable)?;
-    tune(&socket)?;
-    Ok(socket)
-}
-
-fn tune(socket: &TcpStream) -> std::io::Result<()> {
-    // With Nagle's algorithm, a request in two writes would wait 40 ms for a delayed acknowledgement.
-    socket.set_nodelay(true)?;
-    SockRef::from(socket).set_tcp_keepalive(&KEEPALIVE)
 }
