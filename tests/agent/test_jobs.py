@@ -23,6 +23,13 @@ ENDPOINT = {
 LOOP = {"attempts": 1, "warmup_attempts": 0, "min_duration_s": 0}
 ROUTE = {"listen": f"{LOOPBACK}:0", "connect": f"{LOOPBACK}:0"}
 REQUEST = dict.fromkeys(["route", "caller", "callee", "operation", "method", "path", "body"], "")
+PROGRAM = {
+    **dict.fromkeys(["part", "pod", "file", "input"], ""),
+    "arguments": [],
+    "environment": {},
+    "ready_words": [],
+    "may_make_tunnels": False,
+}
 PROBE = {"exchanges": 1, "message_bytes": 1, "gap_s": 0, "budget_s": 1, "timeout_s": 1}
 
 # Each has one of every nested struct.
@@ -83,7 +90,10 @@ JOBS = [
         "job": "sidecar",
         "settings": {
             "tls": TLS,
-            "routes": [ROUTE | {"side": "client", "peer": "nrf"}, ROUTE | {"side": "server", "allow": []}],
+            "routes": [
+                ROUTE | {"side": "client", "peer": "nrf"},
+                ROUTE | {"side": "server", "allow": [], "sctp": {"most_streams": 1}},
+            ],
             "timeout_s": 1,
             "most_connections": 1,
         },
@@ -94,6 +104,19 @@ JOBS = [
         "files": {},
         "stages": [[{"name": "a", "file": "false", "arguments": [], "listens_at": f"{LOOPBACK}:0"}]],
         "patience_s": 1,
+    },
+    {
+        "job": "pods",
+        "files": {},
+        "pods": [{"name": "a", "address": LOOPBACK, "is_in_core": True}],
+        "delay_s": 0,
+        "database": {"pods": [], "port": 0, "connect": f"{LOOPBACK}:0"},
+        "stages": [[PROGRAM]],
+        "patience_s": 1,
+        "warm_up": {"program": PROGRAM, "ues": 1},
+        "waves": [],
+        "final_words": [],
+        "recording": RECORDING,
     },
     {
         "job": "drive",

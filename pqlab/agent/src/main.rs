@@ -15,6 +15,7 @@ mod handshake;
 mod implementation;
 mod network_link;
 mod packet_socket;
+mod pods;
 mod poll;
 mod primitives;
 mod process;
@@ -61,6 +62,7 @@ enum Job {
     Sidecar(sidecar::Job),
     Launch(sidecar::launch::Job),
     Drive(sidecar::driver::Job),
+    Pods(Box<pods::Job>),
 }
 
 fn main() -> ExitCode {
@@ -118,6 +120,7 @@ fn run_job() -> Result<()> {
         Job::Sidecar(job) => sidecar::run(job, &control),
         Job::Launch(job) => sidecar::launch::run(job, &control),
         Job::Drive(job) => sidecar::driver::run(job, &control),
+        Job::Pods(job) => pods::run(*job, &control),
     }?;
     control.wait_for_close()
 }

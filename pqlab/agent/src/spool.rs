@@ -3,7 +3,7 @@
 //! The file has no name: however the agent ends, nothing is left behind.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -43,6 +43,14 @@ impl Spool {
         let file = tempfile::tempfile_in(folder).context(trouble.clone())?;
         let writer = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(file);
         Ok(Self { name, trouble, writer: Mutex::new(Some(writer)) })
+    }
+
+    /// A table that other programs have written to that file, with its header. They may go on writing.
+    pub fn of_file(name: &'static str, file: &Path) -> Result<Self> {
+        let trouble = format!("cannot read the table {name}");
+        let mut file = File::open(file).context(trouble.clone())?;
+        file.seek(SeekFrom::End(0))?;
+        Ok(Self { name, trouble, writer: Mutex::new(Some(csv::Writer::from_writer(file))) })
     }
 
     /// A row that cannot be kept ends the agent: a trial with holes would mislead.

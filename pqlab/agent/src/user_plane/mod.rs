@@ -2,7 +2,7 @@
 
 pub mod forwarding;
 mod network;
-mod programs;
+pub mod programs;
 
 use std::net::IpAddr;
 use std::thread;

@@ -39,6 +39,12 @@ pub fn cpu_ns() -> i64 {
     programs.iter().filter_map(|program| clock::cpu_ns_of(program.pid)).sum()
 }
 
+/// The id of MongoDB's process, if this network stack has exactly one.
+pub fn database_pid() -> Option<u32> {
+    let [only] = &find(|name| name == "mongod")[..] else { return None };
+    Some(only.pid)
+}
+
 fn find(is_wanted: fn(&str) -> bool) -> Vec<Program> {
     let own_stack = network_stack(Path::new("/proc/self"));
     let processes = children(Path::new("/proc"), "");
