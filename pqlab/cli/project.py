@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pqlab.cli import monitoring
 from pqlab.cli.options import Format, OptionalTestbed, Settings, checked_format
 from pqlab.cli.printing import print_table
 from pqlab.errors import say
@@ -79,7 +80,11 @@ def build() -> None:
 
 
 def sidecar(context: typer.Context) -> None:
-    """Issue certificates, or run one post-quantum proxy beside a network function."""
+    """Post-quantum proxies, their certificates and monitoring."""
+    if context.args[:1] == ["monitoring"]:
+        monitoring.app(context.args[1:], prog_name="pqlab sidecar monitoring")
+        return
+
     from pqlab.workflows.sidecar_command import become_the_sidecar
 
     become_the_sidecar(context.args)

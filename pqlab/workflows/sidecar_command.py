@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import subprocess
+import sys
 from typing import NoReturn
 
 from pqlab import algorithms
@@ -16,6 +18,10 @@ _ALGORITHM_OPTIONS: dict[str, algorithms.Kind] = {
 }
 _DEFAULT_SIGNATURE = "ML-DSA-65"
 """As in agent/src/sidecar/arguments.rs."""
+_MONITORING_HELP = """
+pqlab sidecar monitoring --out <FOLDER> [NAME=HOST:PORT]...
+Write a Prometheus configuration and a Grafana dashboard for the sidecars at these --metrics addresses"""
+"""The agent does not have this command, so its help leaves it out."""
 
 
 def become_the_sidecar(words: list[str]) -> NoReturn:
@@ -25,11 +31,17 @@ def become_the_sidecar(words: list[str]) -> NoReturn:
         words: The command line after `pqlab sidecar`. Without any, the sidecar prints its help.
     """
     controller.require_linux(
-        "`pqlab sidecar`", "Install pqlab on the network function's host, and run it there."
+        "`pqlab sidecar`",
+        "Install pqlab on the network function's host, and run it there. "
+        "Only `pqlab sidecar monitoring` works here too.",
     )
     arguments = _with_catalogue_names(words) or ["--help"]
     _require_fit(arguments)
     agent = str(agent_binary())
+    if arguments[0] in ("-h", "--help"):
+        subprocess.run([agent, "sidecar", "--help"], check=False)
+        print(_MONITORING_HELP)
+        sys.exit()
     os.execv(agent, [agent, "sidecar", *arguments])
 
 

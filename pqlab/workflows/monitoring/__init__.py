@@ -1,0 +1,1 @@
+"""`pqlab sidecar monitoring`: the files with which Prometheus and Grafana watch a set of sidecars."""
