@@ -16,8 +16,8 @@
   The requests come from a driver, which takes the identity and the sidecar of the AMF, AUSF, NSSF, PCF, SMF,
   UDM and UDR in turn. It registers, discovers and sends heartbeats, one request at a time, and checks each
   reply. _Latency_ runs until the reply's last byte. On a _pooled_ connection it starts as the request is sent,
-  and on a _fresh_ one before the TCP connect, so that it includes a full handshake. Under native HTTPS only the
-  function proves who it is, while the sidecars authenticate each other.
+  and on a _fresh_ one before the TCP connect, so that it includes a full handshake. The sidecars authenticate each
+  other.
 
   #said("sidecar-setup", "design") As in the original, each repetition gives one median, and the
   statistics are taken over those. #said("sidecar-setup", "warnings")

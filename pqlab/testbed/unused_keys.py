@@ -83,7 +83,8 @@ def _unused_at_the_top(spec: TestbedSpec) -> Iterator[UnusedKey]:
         yield UnusedKey("ssh_config", "every host in use is `local`, and is reached without SSH")
     if spec.sbi and "https" not in spec.sbi.schemes:
         remedy = "Give each function an https URL too, or remove it."
-        yield from _if_set("sbi", spec.sbi, ("ca", "certified_as"), "no function has an https URL", remedy)
+        https_keys = ("ca", "certified_as", "client_certificate", "client_key")
+        yield from _if_set("sbi", spec.sbi, https_keys, "no function has an https URL", remedy)
 
     if spec.is_only_a_core:
         reason = "the only host is the core, within which all traffic stays"

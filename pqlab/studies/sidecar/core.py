@@ -54,10 +54,22 @@ class Core(ABC):
     def preparations(self, requests: list[Request]) -> list[Request]:
         """List what the driver must send before `requests` can succeed."""
 
+    def remedy_for(self, failure: str) -> str:
+        """Say what the user should check, given the driver's error."""
+        return self.remedy
+
     def farewells(self) -> list[Request]:
         """List what the driver must send after a trial, to leave the core as it was."""
         return []
 
-    def token(self) -> str | None:
-        """Give the OAuth token that goes with every request, if there is one."""
-        return None
+    def tokens(self) -> dict[str, str]:
+        """Give, by function, the OAuth token that goes with every request to it, if the user supplies tokens."""
+        return {}
+
+    @property
+    def may_be_mutual_unseen(self) -> bool:
+        """Whether the driver has a certificate, and no trial has yet shown which functions ask for it."""
+        return False
+
+    def note_mutual(self, functions: list[str]) -> None:  # noqa: B027
+        """Take note of the functions that asked for the driver's certificate in a native trial."""

@@ -81,6 +81,13 @@ class Request(JobPart):
         return route_name(self.caller, self.callee)
 
 
+class ClientFiles(JobPart):
+    """The PEM files of the driver's own certificate. The agent reads them, so the key never leaves its host."""
+
+    certificate: str
+    key: str
+
+
 class HttpsSettings(JobPart):
     """How the driver speaks to a function's own HTTPS."""
 
@@ -88,6 +95,8 @@ class HttpsSettings(JobPart):
     ca_pem: str
     name: str
     """The name in the function's certificate."""
+    client: ClientFiles | None = None
+    """What the driver shows if the function asks for a certificate."""
 
 
 class DriverRoute(JobPart):
@@ -123,6 +132,14 @@ class DriveJob(CryptoJob):
     tokens: dict[str, str] = Field(repr=False)
     """The OAuth tokens that are known beforehand, by name."""
     recording: Recording
+
+
+class DriveReady(Event):
+    """Every request of the driver's `setup` has had a good reply."""
+
+    event = "ready"
+    mutual_with: list[str]
+    """The callees that asked for the driver's certificate and got it, in alphabetical order."""
 
 
 class Left(Event):

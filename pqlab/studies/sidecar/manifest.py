@@ -20,6 +20,8 @@ class CoreRecord(Record):
     go: str | None = None
     held_open: bool
     """Whether the driver kept an unfinished request on each pooled connection; `workload.holds` says why."""
+    native_mutual_with: list[str] | None = None
+    """The functions whose own HTTPS was seen to ask for the driver's certificate. `None` if it had none to show."""
 
 
 class SidecarEntries(Record):

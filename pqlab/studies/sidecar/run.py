@@ -73,6 +73,7 @@ class SidecarRun(Run):
             "core": _describe_core(self.core),
             "restarted for each trial": restarted,
             "OAuth": "a token with each request" if self.core.oauth else "none",
+            **self._native_row(),
             "TLS stack": ", ".join(libraries_used(server, used)),
             "implementations": _describe_implementations(server, used),
             "repetitions": str(self.record.parameters["repetitions"]),
@@ -83,10 +84,13 @@ class SidecarRun(Run):
     def provenance(self) -> str:
         path = host_words.describe_path(self.record)
         machine = host_words.describe_machine(self.record.hosts[self.server])
-        return self.with_omission(
+        text = (
             f"Measured against {self.core.software} over {path} ({machine}). "
             "The caller is a driver that takes each function's identity and sidecar."
         )
+        if self.core.native_mutual_with:
+            text += f" Native HTTPS was {_describe_authentication(self.core)}."
+        return self.with_omission(text)
 
     def implementation_sentence(self) -> str:
         if self._implementation != "portable":
@@ -141,6 +145,11 @@ class SidecarRun(Run):
             raise self.no_trial_yet()
         return requests
 
+    def _native_row(self) -> dict[str, str]:
+        if "native" not in self.record.parameters["deployments"]:
+            return {}
+        return {"native HTTPS": _describe_authentication(self.core)}
+
     def _algorithms_used(self, server: HostRecord) -> list[str]:
         used: set[str] = set()
         for trial in self.stored.trials:
@@ -154,6 +163,17 @@ def _describe_implementations(server: HostRecord, used: list[str]) -> str:
     for algorithm in used:
         algorithms_of[server.implementations[algorithm]].append(algorithm)
     return "; ".join(f"{code} for {', '.join(names)}" for code, names in algorithms_of.items())
+
+
+def _describe_authentication(core: CoreRecord) -> str:
+    mutual = core.native_mutual_with
+    if not mutual:
+        return "not mutual: only the function was authenticated"
+    one_way = [name for name in core.functions if name not in mutual]
+    text = f"mutual with the {listed(name.upper() for name in mutual)}"
+    if one_way:
+        text += f", but not with the {listed(name.upper() for name in one_way)}"
+    return text
 
 
 def _describe_core(core: CoreRecord) -> str:

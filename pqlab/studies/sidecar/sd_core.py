@@ -95,7 +95,7 @@ class SdCore(Core):
     def preparations(self, requests: list[Request]) -> list[Request]:
         """Wait until each real function has registered, and then register each caller."""
         waits = [workload.find_real(function) for function in self.registering]
-        return waits + [workload.register(caller) for caller in workload.CALLERS]
+        return waits + [workload.register(caller, self.software) for caller in workload.CALLERS]
 
     def heard_by_the_nrf(self) -> Counter[tuple[str, str]]:
         """Read the NRF's own count of successful requests, by function and kind.

@@ -138,6 +138,13 @@ class Sidecar(Study[SidecarParameters]):
         self.parameters = self.parameters.model_copy(update={"deployments": possible})
 
     def describe(self, lab: Lab) -> dict[str, Any]:
+        if "native" in self.parameters.deployments and self._core.may_be_mutual_unseen:
+            # The manifest is described before the rehearsal, and only a handshake shows whether HTTPS is mutual.
+            native = _Variant("native", CLASSICAL)
+            self._credentials[CLASSICAL] = enrol(
+                lab.server, CLASSICAL, {*workload.CALLERS, *self._core.callees}
+            )
+            self._rehearse_variant(lab, native, self.parameters.implementation[0])
         has_pooled = "pooled" in self.parameters.connections
         closes_when_idle = self._core.software in workload.CLOSES_WHEN_IDLE
         core = self._core.record(held_open=has_pooled and closes_when_idle)

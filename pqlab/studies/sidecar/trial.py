@@ -14,12 +14,12 @@ from pqlab.store.schemas import TEXT
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.deployment import Deployment, deployed
-from pqlab.studies.sidecar.jobs import DriveJob, LaunchDone, Left, Request
+from pqlab.studies.sidecar.jobs import DriveJob, DriveReady, LaunchDone, Left, Request
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Job
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.messages import Done, Ready, Started
+from pqlab.testbed.messages import Done, Started
 from pqlab.tls.handshake_trial import signs_slowly
 from pqlab.tls.sidecars.credentials import Credentials
 from pqlab.tls.sidecars.jobs import SidecarDone
@@ -48,7 +48,7 @@ class Load:
 
 def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load) -> Measurement:
     """Start a deployment, time the driver's requests through it, and end it."""
-    requests = workload.against_the_nrf()
+    requests = workload.against_the_nrf(core.software)
     queries = workload.between_functions(core.callees, core.software)
     all_timed = requests + queries
     pairs = workload.pairs_of(all_timed)
@@ -78,7 +78,7 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
         )
         deployed_jobs = list(deployment.crew.jobs)
         driver = deployment.crew.start(client, job)
-        _await_setup(driver, longest_s, _remedy(core, credentials))
+        ready = _await_setup(driver, longest_s, core, credentials)
 
         _start_counting(deployed_jobs)
         driver.send("start")
@@ -92,35 +92,39 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
         _leave(driver, leaving_s)
         if deployment.programs:
             _leave(deployment.programs, leaving_s)
+    if load.native:
+        core.note_mutual(ready.mutual_with)
     return Measurement(measurement.windows, measurement.tables | {"processes": processes})
 
 
 def _known_tokens(core: Core, requests: Sequence[Request]) -> dict[str, str]:
-    """If the core has one OAuth token for all requests, list it under each name by which a request asks for it."""
-    token = core.token()
-    if not token:
+    """List the user's token for each callee under every name by which a request to that callee asks for one."""
+    by_callee = core.tokens()
+    if not by_callee:
         return {}
-    return {request.token: token for request in requests if request.token}
+    return {request.token: by_callee[request.callee] for request in requests if request.token}
 
 
-def _remedy(core: Core, credentials: Credentials) -> str:
+def _remedy(core: Core, credentials: Credentials, failure: str) -> str:
+    remedy = core.remedy_for(failure)
     signature = credentials.suite.signature
     if not signs_slowly(signature):
-        return core.remedy
+        return remedy
     return (
         f"{signature} can take seconds to sign, and a handshake has two signatures, so first raise `timeout_s`. "
-        f"Otherwise: {core.remedy}"
+        f"Otherwise: {remedy}"
     )
 
 
-def _await_setup(driver: Job, within_s: float, remedy: str) -> None:
+def _await_setup(driver: Job, within_s: float, core: Core, credentials: Credentials) -> DriveReady:
     """Wait until the driver has had a good reply to every request, and add a remedy if it gives up."""
     try:
-        driver.expect(Ready, within_s)
+        return driver.expect(DriveReady, within_s)
     except HostError:
         raise  # A lost host is no fault of the core's.
     except PqlabError as error:
-        raise PqlabError(f"{error} {remedy}") from error
+        failure = str(error).removesuffix(".")
+        raise PqlabError(f"{failure}. {_remedy(core, credentials, failure)}") from error
 
 
 def _start_counting(jobs: Sequence[Job]) -> None:

@@ -4,8 +4,9 @@ import json
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from pqlab.studies.sidecar.jobs import Request
@@ -81,19 +82,37 @@ _HOLDS = {
     "udm": _Call("PATCH", _UDM_RESOURCE),
     "udr": _Call("PATCH", _UDR_RESOURCE),
 }
+# The services of each function in free5GC 4.2.3's sample configuration.
+_FREE5GC_SERVICES = {
+    "amf": ("comm", "evts", "mt", "loc", "oam", "callback"),
+    "ausf": ("auth",),
+    "nssf": ("nsselection", "nssaiavailability"),
+    "pcf": (
+        "am-policy-control",
+        "smpolicycontrol",
+        "bdtpolicycontrol",
+        "policyauthorization",
+        "eventexposure",
+        "ue-policy-control",
+        "callback",
+    ),
+    "smf": ("pdusession", "event-exposure", "oam", "callback"),
+    "udm": ("sdm", "uecm", "ueau", "ee", "pp"),
+    "udr": ("dr",),
+}
 _NO_SUCH_THING = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 _JSON = "application/json"
 _LOWEST_PRIORITY = 65535
 _HEARTBEAT_S = 600
 
 
-def against_the_nrf() -> list[Request]:
+def against_the_nrf(software: str) -> list[Request]:
     """List every operation as every caller.
 
     Neighbours differ in both, so any stretch of the list is balanced. That works because the number of
     operations and the number of callers have no common factor.
     """
-    operations = (register, discover, heartbeat)
+    operations = (partial(register, software=software), discover, heartbeat)
     requests = []
     for turn in range(len(operations) * len(CALLERS)):
         operation = operations[turn % len(operations)]
@@ -109,7 +128,7 @@ def between_functions(callees: Collection[str], software: str) -> list[Request]:
 def holds(pairs: Iterable[Pair], software: str) -> list[Request]:
     """List a request for each pair that the driver begins and never finishes, if this core needs them.
 
-    SD-Core closes a plain connection that has been idle for 1 ms, as free5GC long did. Without an open request,
+    SD-Core and free5GC close a plain connection that has been idle for 1 ms. Without an open request,
     a pooled connection through the sidecars would be opened again for every request.
     """
     if software not in CLOSES_WHEN_IDLE:
@@ -122,9 +141,9 @@ def pairs_of(requests: Iterable[Request]) -> list[Pair]:
     return list(dict.fromkeys(Pair(request.caller, request.callee) for request in requests))
 
 
-def register(caller: str) -> Request:
+def register(caller: str, software: str) -> Request:
     """Register the caller's profile with the NRF."""
-    # It offers no service and has the lowest priority, so that a real function has no reason to choose it.
+    # It offers no working service and has the lowest priority, so that a real function has no reason to choose it.
     profile = {
         "nfInstanceId": _instance_id(caller),
         "nfType": caller.upper(),
@@ -133,6 +152,8 @@ def register(caller: str) -> Request:
         "priority": _LOWEST_PRIORITY,
         "heartBeatTimer": _HEARTBEAT_S,
     }
+    if software == "free5gc":
+        profile["nfServices"] = _suspended_services(caller)
     statuses = (HTTPStatus.OK, HTTPStatus.CREATED)
     return _about_own_profile(caller, "register", "PUT", statuses, json.dumps(profile), _JSON)
 
@@ -188,6 +209,24 @@ def _instance_id(function: str) -> str:
     """Make a function's id. It is always the same, so a trial replaces what an interrupted one left in an NRF."""
     from_name = uuid.uuid5(uuid.NAMESPACE_DNS, f"{function}.pqlab.test")
     return str(uuid.UUID(bytes=from_name.bytes, version=4))
+
+
+def _suspended_services(function: str) -> list[dict[str, Any]]:
+    """List the services of free5GC's real function, each marked as out of use.
+
+    free5GC's NRF grants a token only for the services in the first profile of the target's type, whatever their
+    status. That profile may be the driver's, and without these every caller would get `invalid_scope`.
+    """
+    return [
+        {
+            "serviceInstanceId": service,
+            "serviceName": f"n{function}-{service}",
+            "versions": [{"apiVersionInUri": "v1", "apiFullVersion": "1.0.0"}],
+            "scheme": "http",
+            "nfServiceStatus": "SUSPENDED",
+        }
+        for service in _FREE5GC_SERVICES[function]
+    ]
 
 
 def _token_name(caller: str, service: str) -> str:
@@ -247,7 +286,7 @@ def _query(pair: Pair, software: str) -> Request:
 
 def _hold(pair: Pair, software: str) -> Request:
     if pair.callee == "nrf":
-        return register(pair.caller).model_copy(update={"body": ""})
+        return register(pair.caller, software).model_copy(update={"body": ""})
     call = _HOLDS[pair.callee]
     return Request(
         caller=pair.caller,

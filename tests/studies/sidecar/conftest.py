@@ -1,4 +1,5 @@
 import inspect
+import json
 import shutil
 
 import pytest
@@ -30,6 +31,22 @@ def core_folder():
 @pytest.fixture
 def installed_core(core_folder, monkeypatch):
     monkeypatch.setenv("PQLAB_CORE_DIR", str(core_folder))
+
+
+@pytest.fixture
+def core_file(tmp_path):
+    """A function that writes a testbed file for a stand-in NRF. Its keywords go under `sbi`."""
+
+    def write(nrf, ssh="local", **sbi):
+        content = {
+            "hosts": {"vm": {"role": "core", "ssh": ssh, "workdir": str(tmp_path / "work")}},
+            "sbi": {"software": "free5GC", "functions": {"NRF": f"http://127.0.0.1:{nrf.port}/"}, **sbi},
+        }
+        file = tmp_path / "core.yml"
+        file.write_text(json.dumps(content))
+        return file
+
+    return write
 
 
 @pytest.fixture

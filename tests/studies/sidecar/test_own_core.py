@@ -10,22 +10,7 @@ import pqlab
 from pqlab.errors import PqlabError
 
 ONE_TRIAL = {"deployments": "pqc_sidecar", "cas": "ML-DSA-65", "connections": "pooled", "repetitions": 1}
-
-
-@pytest.fixture
-def core_file(tmp_path):
-    """A function that writes a testbed file for a stand-in NRF. Its keywords go under `sbi`."""
-
-    def write(nrf, ssh="local", **sbi):
-        content = {
-            "hosts": {"vm": {"role": "core", "ssh": ssh, "workdir": str(tmp_path / "work")}},
-            "sbi": {"software": "free5GC", "functions": {"NRF": f"http://127.0.0.1:{nrf.port}/"}, **sbi},
-        }
-        file = tmp_path / "core.yml"
-        file.write_text(json.dumps(content))
-        return file
-
-    return write
+TWO_FUNCTIONS = {"nrf": "http://h:1", "udm": "http://h:2"}
 
 
 def test_the_users_core_gets_tokens_and_is_left_as_it_was(core_file, bench, tmp_path, check_every_exhibit):
@@ -122,6 +107,15 @@ def test_a_wrong_reply_has_no_latency_and_a_closed_connection_is_counted(core_fi
         ({"functions": {"nrf": "https://h:1"}}, "needs `ca`"),
         ({"functions": {"nrf": "http://h:1, https://h:2", "udm": "http://h:3"}, "ca": "x"}, "udm differs"),
         ({"functions": {"nrf": "http://h:1"}, "software": "oai"}, "free5gc, open5gs"),
+        ({"functions": {"nrf": "http://h:1"}, "client_key": "k"}, "go together"),
+        (
+            {"functions": {"nrf": "http://h:1"}, "client_key": "-----BEGIN PRIVATE KEY----- secret"},
+            "not paste",
+        ),
+        ({"functions": {"nrf": "http://h:1"}, "token_file": ["a"]}, "a file for each function"),
+        ({"functions": {"nrf": "http://h:1"}, "token_file": {"nfr": "a"}}, "Did you mean 'nrf'"),
+        ({"functions": TWO_FUNCTIONS, "token_file": {"nrf": "a"}}, "no other: nrf, udm"),
+        ({"functions": TWO_FUNCTIONS, "token_file": "a", "software": "free5gc"}, "serves one function"),
     ],
 )
 def test_a_mistake_in_the_sbi_section_is_named(tmp_path, sbi, phrase):

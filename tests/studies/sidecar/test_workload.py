@@ -11,7 +11,7 @@ from pqlab.studies.sidecar import workload
 
 pytestmark = pytest.mark.fast
 
-ONE_ROUND = workload.against_the_nrf()
+ONE_ROUND = workload.against_the_nrf("sd-core")
 
 
 @given(st.integers(1, 300))

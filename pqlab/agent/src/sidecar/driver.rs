@@ -2,7 +2,7 @@
 //!
 //! The controller writes the requests; the driver knows nothing of 5G.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -13,10 +13,10 @@ use serde_json::Value;
 use tokio::runtime::Builder;
 use tokio::time::{sleep, timeout};
 
-use super::http2::{self, Connection, Reply, Route};
+use super::http2::{self, Connection, Reply, Route, RouteSettings};
 use crate::clock::{self, Seconds};
 use crate::control::Control;
-use crate::events::{Event, Left, Ready};
+use crate::events::{Event, Left};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
 
@@ -27,7 +27,7 @@ const QUOTED_CHARACTERS: usize = 160;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Job {
-    routes: HashMap<String, Route>,
+    routes: HashMap<String, RouteSettings>,
     /// Sent first, and not timed. Each is repeated until it succeeds, since the core may still be starting.
     setup: Vec<Request>,
     patience_s: Seconds,
@@ -66,6 +66,17 @@ struct Request {
     statuses: Vec<u16>,
     /// A text that the JSON of the reply must hold as a value. Only a 204 may have no JSON.
     mentions: Option<String>,
+}
+
+/// Every request has had a good reply, and the job waits for the command `start`.
+#[derive(Serialize)]
+struct DriveReady<'a> {
+    /// The callees that asked for the driver's certificate, and got it.
+    mutual_with: BTreeSet<&'a str>,
+}
+
+impl Event for DriveReady<'_> {
+    const NAME: &'static str = "ready";
 }
 
 /// A row of the table `queries` or `requests`.
@@ -111,13 +122,18 @@ struct Prepared<'a> {
 
 struct Driver<'a> {
     job: &'a Job,
+    routes: &'a HashMap<&'a str, Route>,
     pool: HashMap<&'a str, Connection>,
     tokens: HashMap<String, String>,
 }
 
 pub fn run(job: Job, control: &Control) -> Result<()> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    let mut driver = Driver { job: &job, pool: HashMap::new(), tokens: job.tokens.clone() };
+    let mut routes = HashMap::new();
+    for (name, settings) in &job.routes {
+        routes.insert(name.as_str(), Route::new(settings)?);
+    }
+    let mut driver = Driver { job: &job, routes: &routes, pool: HashMap::new(), tokens: job.tokens.clone() };
     let queries = Spool::create("queries", &job.recording.folder)?;
     let requests = Spool::create("requests", &job.recording.folder)?;
     if let Err(error) = runtime.block_on(driver.set_up()) {
@@ -126,7 +142,7 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     }
     runtime.block_on(driver.go_round(&job.queries, &queries))?;
     let recorder = Recorder::begin(&job.recording)?;
-    Ready {}.emit();
+    DriveReady { mutual_with: driver.mutual_callees() }.emit();
     control.wait_for("start")?;
     let window = recorder.open_window();
     runtime.block_on(driver.go_round(&job.requests, &requests))?;
@@ -156,6 +172,11 @@ impl<'a> Driver<'a> {
             }
         }
         Ok(())
+    }
+
+    fn mutual_callees(&self) -> BTreeSet<&'a str> {
+        let was_mutual = |request: &&Request| self.routes.get(&*request.route).is_some_and(Route::was_mutual);
+        self.job.setup.iter().filter(was_mutual).map(|request| request.callee.as_str()).collect()
     }
 
     async fn go_round(&mut self, requests: &'a [Request], rows: &Spool) -> Result<()> {
@@ -205,7 +226,7 @@ impl<'a> Driver<'a> {
     }
 
     fn prepare(&self, request: &Request) -> Result<Prepared<'a>> {
-        let route = self.job.routes.get(&request.route).context("a request names no route")?;
+        let route = self.routes.get(&*request.route).context("a request names no route")?;
         let head = self.head(request, route)?;
         let hold = match self.job.holds.iter().find(|hold| hold.route == request.route) {
             Some(hold) if !self.job.fresh => Some(self.head(hold, route)?),

@@ -18,6 +18,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 use tokio_rustls::TlsConnector;
 
+use super::client_certificate::{ClientCertificate, ClientFiles};
 use crate::algorithms::KeyExchange;
 use crate::crypto::{kem, tls};
 
@@ -25,17 +26,9 @@ const MOST_REPLY_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Route {
-    /// `HOST:PORT` of the function, or of the caller's sidecar.
-    pub connect: String,
-    pub https: Option<Https>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "HttpsSettings")]
-pub struct Https {
-    connector: TlsConnector,
-    name: ServerName<'static>,
+pub struct RouteSettings {
+    connect: String,
+    https: Option<HttpsSettings>,
 }
 
 #[derive(Deserialize)]
@@ -44,13 +37,37 @@ struct HttpsSettings {
     kem: String,
     ca_pem: String,
     name: String,
+    client: Option<ClientFiles>,
 }
 
-/// Any classical certificate will do, but only one group is offered: a recent Go would choose a hybrid.
-impl TryFrom<HttpsSettings> for Https {
-    type Error = anyhow::Error;
+pub struct Route {
+    /// `HOST:PORT` of the function, or of the caller's sidecar.
+    pub connect: String,
+    pub https: Option<Https>,
+}
 
-    fn try_from(settings: HttpsSettings) -> Result<Self> {
+pub struct Https {
+    connector: TlsConnector,
+    name: ServerName<'static>,
+    client: Option<Arc<ClientCertificate>>,
+}
+
+impl Route {
+    pub fn new(settings: &RouteSettings) -> Result<Self> {
+        let https = settings.https.as_ref().map(Https::new).transpose()?;
+        Ok(Self { connect: settings.connect.clone(), https })
+    }
+
+    /// Whether the function has asked for the driver's certificate, and got it.
+    pub fn was_mutual(&self) -> bool {
+        let client = self.https.as_ref().and_then(|https| https.client.as_ref());
+        client.is_some_and(|client| client.was_shown())
+    }
+}
+
+impl Https {
+    /// Any classical certificate will do, but only one group is offered: a recent Go would choose a hybrid.
+    fn new(settings: &HttpsSettings) -> Result<Self> {
         let provider = CryptoProvider {
             cipher_suites: vec![aws_lc_rs::cipher_suite::TLS13_AES_128_GCM_SHA256],
             kx_groups: vec![kem::group(KeyExchange::named(&settings.kem)?)?],
@@ -59,13 +76,21 @@ impl TryFrom<HttpsSettings> for Https {
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(settings.ca_pem.as_bytes()).flatten());
         ensure!(!roots.is_empty(), "the core's `ca` holds no PEM certificate");
-        let mut config = ClientConfig::builder_with_provider(provider.into())
+        let client = match &settings.client {
+            Some(files) => Some(Arc::new(ClientCertificate::read(files, &provider)?)),
+            None => None,
+        };
+        let builder = ClientConfig::builder_with_provider(provider.into())
             .with_protocol_versions(&[&rustls::version::TLS13])?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+            .with_root_certificates(roots);
+        let mut config = match &client {
+            Some(client) => builder.with_client_cert_resolver(client.clone()),
+            None => builder.with_no_client_auth(),
+        };
         config.alpn_protocols = vec![b"h2".into()];
         config.resumption = Resumption::disabled();
-        Ok(Self { connector: Arc::new(config).into(), name: settings.name.try_into()? })
+        let name = settings.name.clone().try_into().context("`certified_as` gives no valid name")?;
+        Ok(Self { connector: Arc::new(config).into(), name, client })
     }
 }
 
@@ -93,7 +118,7 @@ impl Connection {
         socket.set_nodelay(true)?;
         let mut connection = match &route.https {
             None => Self::over(socket, None).await?,
-            Some(Https { connector, name }) => {
+            Some(Https { connector, name, .. }) => {
                 let stream = connector.connect(name.clone(), socket).await.context("no TLS handshake")?;
                 let (_, session) = stream.get_ref();
                 let kem = tls::negotiated_kem(session);

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod cli;
+mod client_certificate;
 mod counters;
 pub mod driver;
 pub mod enrol;

@@ -84,9 +84,11 @@ def _design_paragraph(run: SidecarRun, variants: pd.DataFrame) -> str:
         f"The plan had {describe_blocks(run)}. Each cell had {words.basis_of(run).trials} of {setup['trial']}, and "
         f"{setup['restarted for each trial']} started afresh for each."
     )
+    if "native HTTPS" in setup:
+        text += f" Native HTTPS was {setup['native HTTPS']}."
     if run.core.held_open:
         text += (
-            " SD-Core closes a plain HTTP/2 connection after 1 ms without a request, as free5GC long did, so on "
+            " SD-Core and free5GC close a plain HTTP/2 connection after 1 ms without a request, so on "
             "each pooled connection the driver keeps one request unfinished. The real functions do no such thing: "
             "behind sidecars, their occasional requests each pay for a handshake, like our fresh ones."
         )
