@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from support.nrf import StandInNrf, https_context, token_for
@@ -60,8 +62,9 @@ def test_a_run_says_which_functions_asked_for_the_certificate_and_keeps_no_key(r
 
 
 def test_a_certificate_that_nobody_asks_for_does_not_make_https_mutual(run_native, pki):
+    shutil.copy(pki / "amf.key", Path.home())
     with https_stand_in(pki, "nrf", mutual=False) as nrf:
-        run = run_native({"nrf": nrf})
+        run = run_native({"nrf": nrf}, client_key="~/amf.key")
     assert run.manifest["core"]["native_mutual_with"] == []
     assert run.setup()["native HTTPS"].startswith("not mutual")
     assert "mutual" not in run.provenance()
