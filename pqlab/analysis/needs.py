@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import pydantic
 
@@ -40,7 +40,7 @@ class Needs:
         algorithms: Those that the run must have measured.
         loads: The numbers of concurrent clients that it must have measured.
         essential: Whether the claim's number means nothing without all this. pqlab then does not ask whether
-            the claim holds on the run's own hardware.
+            the claim holds on the run's own hardware. "implementation" says that of this one need alone.
     """
 
     host: str = ""
@@ -49,7 +49,7 @@ class Needs:
     implementation: str = ""
     algorithms: Sequence[str] = ()
     loads: Sequence[int] = ()
-    essential: bool = False
+    essential: bool | Literal["implementation"] = False
     portable: bool = False
 
     def __post_init__(self) -> None:
@@ -119,19 +119,22 @@ class Conditions:
     is_portable: bool = False
     departures: Mapping[str, Departure] = field(default_factory=dict)
     """By the paper's name."""
+    components: Sequence[str] = ()
+    """The parts of pqlab that the run measured, which meet a need as a host's library does."""
 
     def unmet(self, needs: Needs) -> Needs:
         """Keep those of `needs` that the run lacks."""
         judged_hosts = [self.hosts[name] for name in self.hosts_for(needs)]
         has_host = all(needs.host in host.classes for host in judged_hosts)
         has_library = all(_find_library(needs.implementation, host) for host in judged_hosts)
+        has_component = needs.implementation in self.components
         measured = {name.casefold() for name in self.algorithms}
         return replace(
             needs,
             host="" if has_host else needs.host,
             path="" if needs.path == self.path else needs.path,
             separate_hosts=needs.separate_hosts and not self.separate_hosts,
-            implementation="" if has_library else needs.implementation,
+            implementation="" if has_library or has_component else needs.implementation,
             portable=needs.portable and not self.is_portable,
             algorithms=[name for name in needs.algorithms if name.strip().casefold() not in measured],
             loads=[load for load in needs.loads if load not in self.loads],

@@ -1,5 +1,6 @@
 """Exhibits of the sidecar study."""
 
+from pqlab.studies.sidecar.exhibits.breakdown import breakdown_figure, breakdown_table
 from pqlab.studies.sidecar.exhibits.figures import (
     latency_figure,
     operation_heatmap,
@@ -16,6 +17,8 @@ from pqlab.studies.sidecar.exhibits.tables import (
 )
 
 __all__ = [
+    "breakdown_figure",
+    "breakdown_table",
     "ca_table",
     "findings_text",
     "latency_figure",

@@ -239,6 +239,10 @@ class Run(RunView):
         """Find the papers whose workload this run did not have, so that it cannot replicate their claims."""
         return {}
 
+    def own_components(self) -> list[str]:
+        """Name the parts of pqlab that this run measured and that a claim may need as its `implementation`."""
+        return []
+
     def tables_across_implementations(self) -> TableMakers:
         """Name the study's tables that set the two implementations against each other. Only a run of both has them."""
         return {}

@@ -99,7 +99,7 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
         return _none_measured(claims, "the run has no finished trial")
 
     conditions = conditions_of(run.record, rows, run.cell_columns)
-    conditions = replace(conditions, departures=run.departures_from_papers())
+    conditions = replace(conditions, departures=run.departures_from_papers(), components=run.own_components())
     claims = [_on_its_own_values(_on_its_hosts(claim, conditions), rows) for claim in claims]
     untestable = {claim.name for claim in claims if _means_nothing(claim, conditions)}
     judged = verdicts.judge_together(claims, rows, run.cell_columns, untestable)
@@ -223,6 +223,8 @@ def _means_nothing(claim: Claim, conditions: Conditions) -> bool:
         return True
     unmet = conditions.unmet(claim.needs)
     lacks_a_network = claim.network and unmet.separate_hosts
+    if claim.needs.essential == "implementation":
+        return lacks_a_network or bool(unmet.implementation)
     return lacks_a_network or (claim.needs.essential and bool(str(unmet)))
 
 

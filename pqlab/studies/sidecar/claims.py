@@ -1,6 +1,11 @@
 """Faval et al.'s testable claims, in our own words. Each is judged on their suite only.
 
 A cell's latency here is the mean of its repetitions' medians. The primary claims are those of the paper's abstract.
+
+The paper says that its connections are pooled, and yet charges every request with public-key work. In TLS only a
+fresh connection has any. So a run's `pqc_wrappers` on fresh connections stands for their PQC proxy, and its pooled
+`tls_sidecar` for their TLS proxy. No other pair of cells is further apart, so this reading favours their overhead.
+A run without that cell gives the numbers of `pqc_sidecar`, which replicate nothing.
 """
 
 import math
@@ -8,18 +13,18 @@ from itertools import permutations
 
 import pandas as pd
 
-from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE
+from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE, papers_wrappers, with_papers_suite
 from pqlab.studies.sidecar.analysis.latency import describe_medians
+from pqlab.studies.sidecar.run import WRAPPERS
 from pqlab.study import Needs, claim
 
 _CELL = [*CELL, "source"]
 """With `source`, the cells tell a claim whether they are a paper's or a run's."""
 _FEWEST_FOR_SPREAD = 5
 
-# The paper's proxies call a REST service for each operation of each request. Ours speak TLS, in which a pooled
-# request does no public-key work at all. The paper measured "without hardware acceleration" (Section VI-B).
-_THEIR_PROXIES = Needs(implementation="REST wrappers", portable=True)
-_THE_WRAPPERS_THEMSELVES = Needs(implementation="REST wrappers", portable=True, essential=True)
+# The paper measured "without hardware acceleration" (Section VI-B).
+_THEIR_PROXIES = Needs(implementation=WRAPPERS, portable=True)
+_THE_WRAPPERS_THEMSELVES = Needs(implementation=WRAPPERS, portable=True, essential="implementation")
 
 
 @claim(
@@ -33,14 +38,16 @@ _THE_WRAPPERS_THEMSELVES = Needs(implementation="REST wrappers", portable=True, 
     needs=_THE_WRAPPERS_THEMSELVES,
     primary=True,
     remark=(
-        "Faval et al.'s 48–49 ms agrees with their AMF-to-NRF breakdown, not with their headline medians; "
-        "and it measures their REST wrappers, which our sidecar replaces by TLS."
+        "Faval et al.'s 48–49 ms agrees with their AMF-to-NRF breakdown, not with their headline medians. "
+        "They call their connections pooled, yet charge every request with public-key work. So a run sets its "
+        "wrappers, with a handshake for each request, against its pooled TLS sidecar. Without wrappers it gives "
+        "the pooled difference, which replicates nothing."
     ),
     cell=_CELL,
 )
 def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float:
-    """PQC less TLS sidecar, pooled (ms)."""
-    return _pqc_less_tls_sidecar(cells[cells["connection"] == "pooled"], metric)
+    """PQC less pooled TLS sidecar (ms)."""
+    return _added_to_pooled_tls(_pqc_proxy(cells, otherwise="pooled"), cells, metric)
 
 
 @claim(
@@ -55,8 +62,8 @@ def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float:
     needs=_THE_WRAPPERS_THEMSELVES,
 )
 def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
-    """PQC less TLS sidecar, pooled (ms)."""
-    return _pqc_less_tls_sidecar(cells[cells["connection"] == "pooled"], metric)
+    """PQC less pooled TLS sidecar (ms)."""
+    return _added_to_pooled_tls(_pqc_proxy(cells, otherwise="pooled"), cells, metric)
 
 
 @claim(
@@ -70,17 +77,24 @@ def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
     remark=(
         "Cryptography's share is at most the time that the two proxies add, which includes their calls to the "
         "wrappers. We take that from Faval et al.'s Figure 13. Their Figure 10 estimates a far longer time, "
-        "which no figure divides between the wrappers and the algorithms."
+        "which no figure divides between the wrappers and the algorithms. A run with wrappers times the "
+        "algorithms themselves."
     ),
     cell=_CELL,
 )
 def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float:
-    """The proxies' share (%) of what public-key work adds to a pooled TLS request."""
-    columns = [metric, "client_proxy_ms", "server_proxy_ms"]
-    post_quantum = _papers_sidecar(_with_cryptography(cells))
+    """Cryptography's share (%) of what public-key work adds to a pooled TLS request, or else the proxies'."""
+    post_quantum = _pqc_proxy(cells, otherwise="fresh")
+    if _is_wrapped(post_quantum):
+        parts = ["cryptography_ms"]
+        whole = "mean_ms"  # The part is a mean too.
+    else:
+        parts = ["client_proxy_ms", "server_proxy_ms"]
+        whole = metric
     classical = cells[(cells["deployment"] == "tls_sidecar") & (cells["connection"] == "pooled")]
+    columns = [whole, *parts]
     added_ms = post_quantum[columns].mean() - classical[columns].mean()
-    return float(100 * (added_ms["client_proxy_ms"] + added_ms["server_proxy_ms"]) / added_ms[metric])
+    return float(100 * added_ms[parts].sum(skipna=False) / added_ms[whole])
 
 
 @claim(
@@ -118,8 +132,8 @@ def tls_sidecar_beats_native(cells: pd.DataFrame, metric: str) -> float:
     checkable=False,
 )
 def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float:
-    """The IQR over 5 or more repetitions, pooled (ms)."""
-    return _pooled_spread(trials, metric, "iqr_ms")
+    """The IQR over 5 or more repetitions (ms)."""
+    return _spread(trials, metric, "iqr_ms")
 
 
 @claim(
@@ -136,8 +150,8 @@ def sidecar_iqr(trials: pd.DataFrame, metric: str) -> float:
     checkable=False,
 )
 def sidecar_cv(trials: pd.DataFrame, metric: str) -> float:
-    """The CV over 5 or more repetitions, pooled (%)."""
-    return _pooled_spread(trials, metric, "cv_percent")
+    """The CV over 5 or more repetitions (%)."""
+    return _spread(trials, metric, "cv_percent")
 
 
 @claim(
@@ -151,15 +165,19 @@ def sidecar_cv(trials: pd.DataFrame, metric: str) -> float:
     primary=True,
     remark=(
         "The claims on the CA, the two proxies, the pairs and the timers are judged on fresh connections, "
-        "since a pooled request checks no certificate."
+        "since a pooled request checks no certificate. The CA's is judged on the wrappers, by the clock, if they "
+        "ran under both CAs, and otherwise on the PQC sidecar's CPU time."
     ),
     cell=_CELL,
 )
 def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float:
     """ML-DSA-87 less ML-DSA-44 (ms)."""
-    with_cryptography = _with_cryptography(cells)
-    strongest = _papers_sidecar(with_cryptography, ca="ML-DSA-87")
-    weakest = _papers_sidecar(with_cryptography, ca="ML-DSA-44")
+    strongest = papers_wrappers(cells, ca="ML-DSA-87")
+    weakest = papers_wrappers(cells, ca="ML-DSA-44")
+    if not strongest.empty and not weakest.empty:
+        return float(strongest["server_clock_ms"].mean() - weakest["server_clock_ms"].mean())
+    strongest = _papers_sidecar(cells, "fresh", ca="ML-DSA-87")
+    weakest = _papers_sidecar(cells, "fresh", ca="ML-DSA-44")
     return float(strongest[metric].mean() - weakest[metric].mean())
 
 
@@ -172,12 +190,14 @@ def ca_level_costs_time(cells: pd.DataFrame, metric: str) -> float:
     at_most=1.25,
     section="VII",
     needs=_THEIR_PROXIES,
-    remark="The paper gives each proxy's wall time, and a run gives its CPU time.",
+    remark="The paper gives each proxy's time by the clock. So does a run with wrappers, and any other its CPU time.",
     cell=_CELL,
 )
 def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float:
     """The server over client."""
-    cell = _papers_sidecar(_with_cryptography(cells))
+    cell = _pqc_proxy(cells, otherwise="fresh")
+    if _is_wrapped(cell):
+        return float(cell["server_clock_ms"].mean() / cell["client_clock_ms"].mean())
     return float(cell[metric].mean() / cell["client_proxy_ms"].mean())
 
 
@@ -193,7 +213,7 @@ def proxies_are_symmetric(cells: pd.DataFrame, metric: str) -> float:
 )
 def pairs_are_alike(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The slowest over fastest pair (in a run, of those with the NRF)."""
-    cell = _papers_sidecar(_with_cryptography(cells))
+    cell = _pqc_proxy(cells, otherwise="fresh")
     latencies_ms = cell.filter(like="pair_").mean().dropna()
     # The largest ratio decides. All are returned, since a jackknife of the largest alone would be wrong.
     ratios = {}
@@ -214,18 +234,28 @@ def pairs_are_alike(cells: pd.DataFrame, metric: str) -> pd.Series:
 )
 def within_nas_timers(cells: pd.DataFrame, metric: str) -> float:
     """The latency (ms)."""
-    return float(_papers_sidecar(_with_cryptography(cells))[metric].mean())
+    return float(_pqc_proxy(cells, otherwise="fresh")[metric].mean())
 
 
-def _papers_sidecar(cells: pd.DataFrame, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
-    """Keep the PQC sidecar with the paper's key exchange and signature, under one CA."""
-    wanted = pd.Series(PAPERS_SUITE | {"deployment": "pqc_sidecar", "ca": ca})
-    return cells[cells[wanted.index].eq(wanted).all(axis="columns")]
+def _pqc_proxy(cells: pd.DataFrame, otherwise: str) -> pd.DataFrame:
+    """Keep the cell that stands for the paper's PQC proxy: the wrappers, or else the PQC sidecar.
+
+    Args:
+        cells: A run's rows, or the paper's.
+        otherwise: The PQC sidecar's kind of connection.
+    """
+    wrappers = papers_wrappers(cells)
+    return _papers_sidecar(cells, otherwise) if wrappers.empty else wrappers
 
 
-def _with_cryptography(cells: pd.DataFrame) -> pd.DataFrame:
-    """Keep the cells in which every request costs public-key work: all of the paper's, and our fresh ones."""
-    return cells[(cells["source"] == "published") | (cells["connection"] == "fresh")]
+def _is_wrapped(cell: pd.DataFrame) -> bool:
+    return bool((cell["deployment"] == "pqc_wrappers").any())
+
+
+def _papers_sidecar(cells: pd.DataFrame, connection: str, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
+    """Keep the PQC sidecar with the paper's suite. The paper's own cells count as either kind of connection."""
+    of_connection = cells[(cells["source"] == "published") | (cells["connection"] == connection)]
+    return with_papers_suite(of_connection, "pqc_sidecar", ca)
 
 
 def _mean_of(cells: pd.DataFrame, deployment: str, metric: str) -> float:
@@ -233,14 +263,15 @@ def _mean_of(cells: pd.DataFrame, deployment: str, metric: str) -> float:
     return float(cells.loc[cells["deployment"] == deployment, metric].mean())
 
 
-def _pqc_less_tls_sidecar(cells: pd.DataFrame, metric: str) -> float:
-    """Subtract the TLS sidecar's mean from that of the paper's PQC sidecar."""
-    return float(_papers_sidecar(cells)[metric].mean()) - _mean_of(cells, "tls_sidecar", metric)
+def _added_to_pooled_tls(cell: pd.DataFrame, cells: pd.DataFrame, metric: str) -> float:
+    """Subtract the pooled TLS sidecar's mean from that of `cell`."""
+    pooled = cells[cells["connection"] == "pooled"]
+    return float(cell[metric].mean()) - _mean_of(pooled, "tls_sidecar", metric)
 
 
-def _pooled_spread(trials: pd.DataFrame, metric: str, spread: str) -> float:
-    """Give `iqr_ms` or `cv_percent` over the repetitions of the paper's PQC sidecar, on pooled connections."""
-    cell = _papers_sidecar(trials[trials["connection"] == "pooled"])
+def _spread(trials: pd.DataFrame, metric: str, spread: str) -> float:
+    """Give `iqr_ms` or `cv_percent` over the repetitions of the cell that stands for the paper's PQC proxy."""
+    cell = _pqc_proxy(trials, otherwise="pooled")
     if spread in cell:  # The paper prints it.
         return float(cell[spread].mean())
     if cell[metric].count() < _FEWEST_FOR_SPREAD:

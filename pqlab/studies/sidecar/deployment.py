@@ -9,11 +9,20 @@ from pqlab.algorithms import Implementation
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.jobs import DriverRoute, route_name
 from pqlab.studies.sidecar.workload import CALLERS, Pair
+from pqlab.studies.sidecar.wrappers import Wrappers, start_wrappers
+from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Ready
 from pqlab.tls.sidecars.credentials import Credentials
-from pqlab.tls.sidecars.jobs import ClientRoute, ServerRoute, SidecarJob, SidecarReady, SidecarSettings
+from pqlab.tls.sidecars.jobs import (
+    ClientRoute,
+    ServerRoute,
+    SidecarJob,
+    SidecarReady,
+    SidecarSettings,
+    TlsSettings,
+)
 
 _LOOPBACK = "127.0.0.1"
 _MOST_CONNECTIONS = 4096
@@ -27,7 +36,7 @@ class Deployment:
 
     crew: Crew
     implementation: Implementation
-    """Which code the sidecars run."""
+    """Which code the sidecars and their wrappers run."""
     routes: dict[str, DriverRoute] = field(default_factory=dict)
     """How the driver reaches each callee as each caller."""
     client_sidecars: dict[str, Job] = field(default_factory=dict)
@@ -36,6 +45,17 @@ class Deployment:
     """By callee, the sidecars beside the core."""
     programs: Job | None = None
     """The job that runs the core's programs, if pqlab started them."""
+    wrappers: dict[str, Wrappers] = field(default_factory=dict)
+    """By the host's name. It is empty if the sidecars do their own cryptography."""
+
+    def start_sidecar(self, host: Host, tls: TlsSettings, routes: Sequence[ClientRoute | ServerRoute]) -> Job:
+        """Start one function's sidecar, which calls the wrappers of its host if there are any."""
+        settings = SidecarSettings(
+            tls=tls, routes=list(routes), timeout_s=_SIDECAR_TIMEOUT_S, most_connections=_MOST_CONNECTIONS
+        )
+        addresses = self.wrappers[host.name].addresses if self.wrappers else None
+        job = SidecarJob(settings=settings, wrappers=addresses, implementation=self.implementation)
+        return self.crew.start(host, job)
 
 
 @dataclass
@@ -56,6 +76,7 @@ def deployed(
     pairs: Sequence[Pair],
     *,
     native: bool,
+    wrapped: bool = False,
     implementation: Implementation = "best",
 ) -> Iterator[Deployment]:
     """Run a deployment for the length of a `with` block.
@@ -66,10 +87,15 @@ def deployed(
         credentials: An identity for each caller and each callee.
         pairs: The pairs for which the driver needs a route.
         native: Whether the functions speak HTTPS themselves, without sidecars.
-        implementation: Which code the sidecars run.
+        wrapped: Whether REST wrappers do the sidecars' post-quantum operations.
+        implementation: Which code the sidecars and their wrappers run.
     """
     with Crew() as crew:
         deployment = Deployment(crew, implementation)
+        if wrapped:
+            # With these the callers' host has ten jobs, which is all that sshd allows a connection by default.
+            for host in (lab.server, lab.clients[0]):
+                deployment.wrappers[host.name] = start_wrappers(crew, host, implementation)
         if native:
             deployment.programs = core.start(crew, None, credentials)
             for caller, callee in pairs:
@@ -97,8 +123,8 @@ def _start_server_sidecars(
             routes: list[ClientRoute | ServerRoute] = [inward]
             if function in core.registering:
                 routes.append(_outward_route(nrf, server_side.addresses))
-            job = _sidecar_job(function, credentials, routes, deployment.implementation)
-            deployment.server_sidecars[function] = deployment.crew.start(lab.server, job)
+            tls = credentials.tls_settings(function)
+            deployment.server_sidecars[function] = deployment.start_sidecar(lab.server, tls, routes)
         for function in wave:
             inward_port, *outward_ports = deployment.server_sidecars[function].expect(SidecarReady).ports
             server_side.addresses[function] = f"{lab.server_address}:{inward_port}"
@@ -119,8 +145,8 @@ def _start_client_sidecars(
         callees_of[caller].append(callee)
     for caller, callees in callees_of.items():
         routes = [_outward_route(callee, addresses) for callee in callees]
-        job = _sidecar_job(caller, credentials, routes, deployment.implementation)
-        deployment.client_sidecars[caller] = deployment.crew.start(lab.clients[0], job)
+        tls = credentials.tls_settings(caller)
+        deployment.client_sidecars[caller] = deployment.start_sidecar(lab.clients[0], tls, routes)
     for caller, callees in callees_of.items():
         ports = deployment.client_sidecars[caller].expect(SidecarReady).ports
         for callee, port in zip(callees, ports, strict=True):
@@ -129,18 +155,3 @@ def _start_client_sidecars(
 
 def _outward_route(callee: str, addresses: Mapping[str, str]) -> ClientRoute:
     return ClientRoute(listen=f"{_LOOPBACK}:0", connect=addresses[callee], peer=callee)
-
-
-def _sidecar_job(
-    function: str,
-    credentials: Credentials,
-    routes: Sequence[ClientRoute | ServerRoute],
-    implementation: Implementation,
-) -> SidecarJob:
-    settings = SidecarSettings(
-        tls=credentials.tls_settings(function),
-        routes=list(routes),
-        timeout_s=_SIDECAR_TIMEOUT_S,
-        most_connections=_MOST_CONNECTIONS,
-    )
-    return SidecarJob(settings=settings, implementation=implementation)

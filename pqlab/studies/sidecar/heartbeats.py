@@ -15,10 +15,10 @@ _POLL_S = 0.1
 _SHORTEST_HEARTBEAT_S = 1
 
 
-def require_real_heartbeats(lab: Lab, credentials: Credentials) -> None:
+def require_real_heartbeats(lab: Lab, credentials: Credentials, *, wrapped: bool) -> None:
     """Check that each real function registers and sends a heartbeat, with its sidecar as its only way out."""
     core = SdCore(lab, _SHORTEST_HEARTBEAT_S)
-    with deployed(lab, core, credentials, [], native=False) as deployment:
+    with deployed(lab, core, credentials, [], native=False, wrapped=wrapped) as deployment:
         _await_heartbeats(core)
         # The job frees the core's ports on `leave`, which it takes only after `start` and `stop`.
         programs = deployment.programs

@@ -1,5 +1,7 @@
 """The sidecar study's jobs and events. Each mirrors a struct in `agent/src/sidecar/`."""
 
+from typing import Literal
+
 from pydantic import Field, computed_field
 
 from pqlab.records import Record
@@ -44,6 +46,36 @@ class LaunchDone(Event):
 
     event = "done"
     programs: list[ProgramUse]
+
+
+# wrappers/service.rs
+
+
+class WrapperJob(CryptoJob):
+    """Run one of the two REST wrappers, and report what it used between the commands `start` and `stop`."""
+
+    job = "wrapper"
+    service: Literal["kem", "sign"]
+    listen: str
+    """A loopback `ADDRESS:PORT`. The agent refuses any other."""
+
+
+class WrapperReady(Event):
+    """The wrapper listens."""
+
+    event = "ready"
+    port: int
+
+
+class WrapperDone(Event):
+    """What a wrapper used and did between `start` and `stop`. The fields are columns of `processes`."""
+
+    event = "done"
+    cpu_ms: float
+    peak_memory_kb: int | None
+    wrapper_calls: int
+    lifetime_calls: dict[str, int] = Field(exclude=True)
+    """By operation. No column, since it also counts those before `start`."""
 
 
 # driver.rs and http2.rs

@@ -1,5 +1,6 @@
 """A measured run of the sidecar study."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from pqlab.results import host_words
 from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.sidecar.analysis import checks
-from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT
+from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT, papers_wrappers
 from pqlab.studies.sidecar.analysis.latency import balanced_medians
 from pqlab.studies.sidecar.manifest import CoreRecord, SidecarEntries
 from pqlab.studies.sidecar.schema import TABLES
@@ -20,6 +21,8 @@ from pqlab.study import Run
 from pqlab.text.formatting import listed
 from pqlab.tls.run_setup import libraries_used
 
+WRAPPERS = "REST wrappers"
+"""The name by which a claim needs `pqc_wrappers`."""
 _HEADLINE = [
     *CELL,
     "median_ms",
@@ -95,8 +98,10 @@ class SidecarRun(Run):
     def implementation_sentence(self) -> str:
         if self._implementation != "portable":
             return super().implementation_sentence()
+        has_wrappers = any(trial.cell["deployment"] == "pqc_wrappers" for trial in self.stored.trials)
+        ours = "The driver, the sidecars and the wrappers" if has_wrappers else "The driver and the sidecars"
         return (
-            "The driver and the sidecars ran portable code, which uses no extension of the CPU. The core's "
+            f"{ours} ran portable code, which uses no extension of the CPU. The core's "
             "functions ran their own code, in native HTTPS too."
         )
 
@@ -127,16 +132,20 @@ class SidecarRun(Run):
         by_caller = medians.pivot(index="trial", columns="caller", values="median_ms")
         return self.trials().join(by_caller.add_prefix("pair_"), on="trial")
 
+    def own_components(self) -> list[str]:
+        return [] if papers_wrappers(self.trials()).empty else [WRAPPERS]
+
     def labels(self) -> dict[str, Any]:
         return {"source": "measured", "path": self.record.path, "core": self.core.software}
 
     def raw_rows(self, table: str) -> pd.DataFrame:
-        """Join a raw table's rows. It has the columns that the analysis needs even if every file is damaged."""
+        """Join a raw table's rows. It has the columns that the analysis needs even in an older or a damaged run."""
         rows = super().raw_rows(table)
         if rows.columns.empty:
             no_rows = TABLES[table].empty_table().to_pandas()
             return no_rows.assign(**dict.fromkeys(TRIAL))
-        return rows
+        missing = [column for column in TABLES[table].names if column not in rows]
+        return rows.assign(**dict.fromkeys(missing, math.nan))
 
     def timed_requests(self) -> pd.DataFrame:
         """Get the table `requests`, and refuse a run that has none yet."""

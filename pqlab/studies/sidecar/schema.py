@@ -37,6 +37,10 @@ TABLES: Schemas = {
             "failures": pa.int64(),
             "tls_bytes": pa.int64(),
             "negotiated_kem": TEXT,
+            "clock_ms": pa.float64(),
+            "cryptography_ms": pa.float64(),
+            "wrapper_calls_ms": pa.float64(),
+            "wrapper_calls": pa.int64(),
         }
     ),
 }

@@ -12,6 +12,7 @@ from pqlab.algorithms import Implementation
 from pqlab.errors import PqlabError, say, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.sidecar import workload
+from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.heartbeats import require_real_heartbeats
 from pqlab.studies.sidecar.manifest import SidecarEntries
@@ -39,13 +40,17 @@ class _Variant:
 
     @classmethod
     def of(cls, cell: Cell) -> "_Variant":
-        if cell["deployment"] == "pqc_sidecar":
-            return cls("pqc_sidecar", Suite(cell["kem"], cell["signature"], cell["ca"]))
+        if cell["deployment"] in POST_QUANTUM_DEPLOYMENTS:
+            return cls(cell["deployment"], Suite(cell["kem"], cell["signature"], cell["ca"]))
         return cls(cell["deployment"], CLASSICAL)
 
     @property
     def is_native(self) -> bool:
         return self.deployment == "native"
+
+    @property
+    def is_wrapped(self) -> bool:
+        return self.deployment == "pqc_wrappers"
 
 
 class Sidecar(Study[SidecarParameters]):
@@ -79,7 +84,10 @@ class Sidecar(Study[SidecarParameters]):
 
     def why_unavailable(self, testbed: Testbed) -> str:
         if not self._variants():
-            return "a `pqc_sidecar` needs a post-quantum algorithm. Choose one under `kems` or `signatures`."
+            deployment = self.parameters.deployments[0]
+            return (
+                f"a `{deployment}` needs a post-quantum algorithm. Choose one under `kems` or `signatures`."
+            )
         if testbed.spec.sbi:
             return ""
         if not testbed.is_namespaces:
@@ -101,7 +109,7 @@ class Sidecar(Study[SidecarParameters]):
         """List each variant with each kind of connection. No power is sampled, so there is no idle baseline."""
         cells: list[Cell] = []
         for variant in self._variants():
-            for connection in self.parameters.connections:
+            for connection in self._connections_of(variant):
                 cells.append(self._cell_of(variant, connection))
         return cells
 
@@ -110,7 +118,7 @@ class Sidecar(Study[SidecarParameters]):
         variants = self._variants()
         if len(variants) <= 1:
             return []
-        connection = "pooled" if "pooled" in self.parameters.connections else "fresh"
+        connection = "pooled" if "pooled" in self._connections_of(variants[0]) else "fresh"
         return [self._cell_of(variants[0], connection)]
 
     def algorithms(self) -> list[str]:
@@ -145,16 +153,17 @@ class Sidecar(Study[SidecarParameters]):
                 lab.server, CLASSICAL, {*workload.CALLERS, *self._core.callees}
             )
             self._rehearse_variant(lab, native, self.parameters.implementation[0])
-        has_pooled = "pooled" in self.parameters.connections
+        has_pooled = any(cell["connection"] == "pooled" for cell in self.cells())
         closes_when_idle = self._core.software in workload.CLOSES_WHEN_IDLE
         core = self._core.record(held_open=has_pooled and closes_when_idle)
         return SidecarEntries(core=core).model_dump(exclude_none=True)
 
     def rehearse(self, lab: Lab) -> None:
         """Issue the certificates, try each variant, and see the real functions work through the sidecars."""
-        has_classical_suite = any(not suite.is_post_quantum for suite in self._chosen_suites())
-        if "pqc_sidecar" in self.parameters.deployments and has_classical_suite:
-            warn("suites with no post-quantum key exchange or signature are left out of `pqc_sidecar`.")
+        for deployment in POST_QUANTUM_DEPLOYMENTS:
+            has_classical_suite = any(not suite.is_post_quantum for suite in self._chosen_suites(deployment))
+            if deployment in self.parameters.deployments and has_classical_suite:
+                warn(f"suites with no post-quantum key exchange or signature are left out of `{deployment}`.")
 
         variants = self._variants()
         functions = {*workload.CALLERS, *self._core.callees}
@@ -166,7 +175,7 @@ class Sidecar(Study[SidecarParameters]):
 
         last = variants[-1]  # It is post-quantum if any is.
         if self._core.registering and not last.is_native:
-            require_real_heartbeats(lab, self._credentials[last.suite])
+            require_real_heartbeats(lab, self._credentials[last.suite], wrapped=last.is_wrapped)
             names = ", ".join(name.upper() for name in self._core.registering)
             say(
                 f"the real {names} registered and sent heartbeats through the sidecars, over {last.suite.kem}"
@@ -183,13 +192,14 @@ class Sidecar(Study[SidecarParameters]):
     def expected_rows(self, lab: Lab, cell: Cell, purpose: Purpose) -> Mapping[str, float]:
         functions = {*workload.CALLERS, *self._core.callees}
         requests = self.parameters.requests
-        # A function and its sidecars have up to three processes.
-        return {"requests": requests, "queries": requests, "processes": 3 * len(functions)}
+        # A function and its sidecars have up to three processes, and there are up to four wrappers.
+        return {"requests": requests, "queries": requests, "processes": 3 * len(functions) + 4}
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:
         variant = _Variant.of(trial.cell)
         load = Load(
             native=variant.is_native,
+            wrapped=variant.is_wrapped,
             fresh=trial.cell["connection"] == "fresh",
             requests=self.parameters.requests,
             timeout_s=self.parameters.timeout_s,
@@ -197,10 +207,20 @@ class Sidecar(Study[SidecarParameters]):
         )
         return measure_requests(lab, self._core, self._credentials[variant.suite], load)
 
+    def _implied_settings(self, parameters: SidecarParameters) -> Mapping[str, Any]:
+        """The wrappers' own grid is small only to keep the default run short, so the user's choice replaces it."""
+        implied = {}
+        if "cas" in self.chosen:
+            implied["wrapper_cas"] = parameters.cas
+        if "connections" in self.chosen:
+            implied["wrapper_connections"] = parameters.connections
+        return implied
+
     def _rehearse_variant(self, lab: Lab, variant: _Variant, implementation: Implementation) -> None:
         """Send a few requests over fresh connections, and note the times for `expected_s`."""
         load = Load(
             native=variant.is_native,
+            wrapped=variant.is_wrapped,
             fresh=True,
             requests=_REHEARSED_REQUESTS,
             timeout_s=max(self.parameters.timeout_s, _SHORTEST_REHEARSAL_TIMEOUT_S),
@@ -221,13 +241,17 @@ class Sidecar(Study[SidecarParameters]):
         for deployment in SCHEMES:
             if deployment not in self.parameters.deployments:
                 continue
-            if deployment == "pqc_sidecar":
-                suites = [suite for suite in self._chosen_suites() if suite.is_post_quantum]
+            if deployment in POST_QUANTUM_DEPLOYMENTS:
+                suites = [suite for suite in self._chosen_suites(deployment) if suite.is_post_quantum]
             else:
                 suites = [CLASSICAL]
             variants += [_Variant(deployment, suite) for suite in suites]
         return variants
 
-    def _chosen_suites(self) -> list[Suite]:
-        grid = itertools.product(self.parameters.kems, self.parameters.signatures, self.parameters.cas)
+    def _connections_of(self, variant: _Variant) -> list[str]:
+        return self.parameters.wrapper_connections if variant.is_wrapped else self.parameters.connections
+
+    def _chosen_suites(self, deployment: str) -> list[Suite]:
+        cas = self.parameters.wrapper_cas if deployment == "pqc_wrappers" else self.parameters.cas
+        grid = itertools.product(self.parameters.kems, self.parameters.signatures, cas)
         return [Suite(kem, signature, ca) for kem, signature, ca in grid]

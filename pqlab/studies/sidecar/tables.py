@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.studies.sidecar.analysis import contrasts, latency, processes
+from pqlab.studies.sidecar.analysis.breakdown import split_added_time
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import table
 
@@ -26,8 +27,14 @@ def trials(run: SidecarRun) -> pd.DataFrame:
 
 @table(if_empty="It needs two or more `deployments`, with the same kind of connection.")
 def overhead(run: SidecarRun) -> pd.DataFrame:
-    """What each sidecar adds to the median request, over each classical deployment."""
+    """What each sidecar adds to the median request, over each simpler deployment."""
     return contrasts.overheads(run.trials()).assign(**run.labels())
+
+
+@table(if_empty="It needs a sidecar that was timed by the clock, and a classical deployment to compare with.")
+def breakdown(run: SidecarRun) -> pd.DataFrame:
+    """What each sidecar adds to the mean request, split into cryptography, wrapper calls, proxying and the rest."""
+    return split_added_time(run.trials()).assign(**run.labels())
 
 
 @table

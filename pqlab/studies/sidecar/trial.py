@@ -1,5 +1,6 @@
 """One trial of the sidecar study: a fresh deployment, the driver's requests, and what each process used."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,14 +15,15 @@ from pqlab.store.schemas import TEXT
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.deployment import Deployment, deployed
-from pqlab.studies.sidecar.jobs import DriveJob, DriveReady, LaunchDone, Left, Request
+from pqlab.studies.sidecar.jobs import DriveJob, DriveReady, LaunchDone, Left, Request, WrapperDone
 from pqlab.studies.sidecar.schema import TABLES
+from pqlab.studies.sidecar.wrappers import require_needed_calls
 from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Job
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Done, Started
 from pqlab.tls.handshake_trial import signs_slowly
-from pqlab.tls.sidecars.credentials import Credentials
+from pqlab.tls.sidecars.credentials import Credentials, Suite
 from pqlab.tls.sidecars.jobs import SidecarDone
 
 _LONGEST_WAIT_S = 1e8
@@ -34,12 +36,14 @@ class Load:
 
     native: bool
     """Whether it calls the functions' own HTTPS, without sidecars."""
+    wrapped: bool = False
+    """Whether REST wrappers do the sidecars' post-quantum operations."""
     fresh: bool
     """Whether each request opens a connection of its own."""
     requests: int
     timeout_s: float
     implementation: Implementation = "best"
-    """Which code the driver and the sidecars run."""
+    """Which code the driver, the sidecars and their wrappers run."""
 
     def longest_s(self, requests: int) -> float:
         """Say how long some requests can take. Each may time out, and so may the closing of its connection."""
@@ -59,7 +63,13 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
     client = lab.clients[0]
 
     with deployed(
-        lab, core, credentials, pairs, native=load.native, implementation=load.implementation
+        lab,
+        core,
+        credentials,
+        pairs,
+        native=load.native,
+        wrapped=load.wrapped,
+        implementation=load.implementation,
     ) as deployment:
         job = DriveJob(
             implementation=load.implementation,
@@ -83,9 +93,8 @@ def measure_requests(lab: Lab, core: Core, credentials: Credentials, load: Load)
         _start_counting(deployed_jobs)
         driver.send("start")
         window = driver.expect(Done, longest_s)
-        for deployed_job in deployed_jobs:
-            deployed_job.send("stop")
-        processes = _processes_table(deployment, driver, window)
+        rows = [_driver_row(driver, window), *_stop_counting(deployment, credentials.suite)]
+        processes = pa.Table.from_pylist(rows, TABLES["processes"].insert(0, pa.field("host", TEXT)))
         measurement = collect(lab, {driver: window}, TABLES)
 
         leaving_s = load.longest_s(len(job.farewells))
@@ -140,23 +149,36 @@ def _leave(job: Job, within_s: float) -> None:
     job.expect(Left, within_s)
 
 
-def _processes_table(deployment: Deployment, driver: Job, window: Window) -> pa.Table:
-    """Make a row for each process, from what the deployment's jobs report once they are told to stop."""
-    rows: list[dict[str, Any]] = [
-        {
-            "host": driver.host.name,
-            "part": "driver",
-            "function": "all",
-            "cpu_ms": window.work_cpu_ns / 1e6,
-            "peak_memory_kb": window.peak_memory_kb,
-        }
-    ]
+def _driver_row(driver: Job, window: Window) -> dict[str, Any]:
+    used = {"cpu_ms": window.work_cpu_ns / 1e6, "peak_memory_kb": window.peak_memory_kb}
+    return {"host": driver.host.name, "part": "driver", "function": "all", **used}
+
+
+def _stop_counting(deployment: Deployment, suite: Suite) -> list[dict[str, Any]]:
+    """Tell the deployment's jobs to stop, and make a row of `processes` from what each process used."""
+    for sidecar in [*deployment.client_sidecars.values(), *deployment.server_sidecars.values()]:
+        sidecar.send("stop")
+    if deployment.programs:
+        deployment.programs.send("stop")
+
+    rows = []
+    sidecars_by_host: dict[str, list[SidecarDone]] = defaultdict(list)
     by_part = {"client_sidecar": deployment.client_sidecars, "server_sidecar": deployment.server_sidecars}
     for part, sidecars in by_part.items():
         for function, sidecar in sidecars.items():
             used = sidecar.expect(SidecarDone)
+            sidecars_by_host[sidecar.host.name].append(used)
             rows.append({"host": sidecar.host.name, "part": part, "function": function, **used.model_dump()})
+    # The wrappers report only now, so that they have counted the calls of every handshake reported above.
+    for host, wrappers in deployment.wrappers.items():
+        reports = []
+        for part, wrapper in {"wrapper_kem": wrappers.kem, "wrapper_sign": wrappers.sign}.items():
+            wrapper.send("stop")
+            report = wrapper.expect(WrapperDone)
+            reports.append(report)
+            rows.append({"host": host, "part": part, "function": "all", **report.model_dump()})
+        require_needed_calls(suite, sidecars_by_host[host], reports)
     if deployment.programs:
         for program in deployment.programs.expect(LaunchDone).programs:
             rows.append({"host": deployment.programs.host.name, "part": "core", **program.model_dump()})
-    return pa.Table.from_pylist(rows, TABLES["processes"].insert(0, pa.field("host", TEXT)))
+    return rows

@@ -87,11 +87,20 @@ class SidecarSettings(JobPart):
     most_connections: int
 
 
+class WrapperAddresses(JobPart):
+    """The loopback `ADDRESS:PORT` of wrapper-kem, and that of wrapper-sign."""
+
+    kem: str
+    sign: str
+
+
 class SidecarJob(CryptoJob):
     """Run one function's sidecar, and report what it used between the commands `start` and `stop`."""
 
     job = "sidecar"
     settings: SidecarSettings
+    wrappers: WrapperAddresses | None = None
+    """Given if REST services do its post-quantum operations."""
 
 
 class SidecarReady(Event):
@@ -102,6 +111,20 @@ class SidecarReady(Event):
     """The port of each route, in the order of the routes."""
 
 
+class HandshakeCount(Record):
+    """The handshakes of one role. Those that broke off count only as begun."""
+
+    completed: int
+    begun: int
+
+
+class LifetimeHandshakes(Record):
+    """A sidecar's handshakes since its process began, by the role that it had in them."""
+
+    client: HandshakeCount
+    server: HandshakeCount
+
+
 class SidecarDone(Event):
     """What a sidecar used and did between `start` and `stop`. The fields are columns of `processes`."""
 
@@ -109,7 +132,15 @@ class SidecarDone(Event):
     cpu_ms: float
     peak_memory_kb: int | None
     processing_ms: float
+    clock_ms: float
+    """Its time by the clock, as `stopwatch.rs` defines it. The next two are parts of it."""
+    cryptography_ms: float
+    wrapper_calls_ms: float
+    """The time of its calls to the wrappers, less that of the cryptography inside them."""
+    wrapper_calls: int
     handshakes: int
     failures: int
     tls_bytes: int
     negotiated_kem: str | None
+    lifetime_handshakes: LifetimeHandshakes = Field(exclude=True)
+    """No column, since it also counts those before `start`."""

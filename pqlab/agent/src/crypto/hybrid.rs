@@ -15,10 +15,15 @@ pub struct Hybrid {
 }
 
 impl Hybrid {
-    pub fn new(name: NamedGroup, parts: [&'static dyn SupportedKxGroup; 2]) -> Result<Self, Error> {
+    /// `own_first` is the first part in the agent's own code, even if `parts` delegate their work.
+    pub fn new(
+        name: NamedGroup,
+        parts: [&'static dyn SupportedKxGroup; 2],
+        own_first: &dyn SupportedKxGroup,
+    ) -> Result<Self, Error> {
         // rustls's groups do not state their sizes, so one exchange finds them.
-        let client = parts[0].start()?;
-        let server_split = parts[0].start_and_complete(client.pub_key())?.pub_key.len();
+        let client = own_first.start()?;
+        let server_split = own_first.start_and_complete(client.pub_key())?.pub_key.len();
         Ok(Self { name, parts, client_split: client.pub_key().len(), server_split })
     }
 }

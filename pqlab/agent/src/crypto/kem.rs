@@ -6,6 +6,7 @@ use anyhow::Result;
 use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, SupportedKxGroup};
 use rustls::{Error, NamedGroup, PeerMisbehaved};
 
+use super::delegate::{self, Delegate};
 use super::hybrid::Hybrid;
 use super::libraries::aws_lc;
 use super::{Code, RawKeyPair};
@@ -37,16 +38,28 @@ pub trait KemSource: Sync {
 
 /// The key exchange as a TLS group. It is leaked, because rustls needs `'static`; a job makes only one.
 pub fn group(entry: &KeyExchange) -> Result<&'static dyn SupportedKxGroup> {
+    group_through(delegate::installed(), entry)
+}
+
+/// As `group`. A delegate does the work of a post-quantum KEM, also where that is half of a hybrid.
+fn group_through(
+    delegate: Option<&'static dyn Delegate>,
+    entry: &KeyExchange,
+) -> Result<&'static dyn SupportedKxGroup> {
     let name = entry.codepoint.unwrap_or(NO_CODEPOINT).into();
     Ok(match entry.engine {
         KemEngine::Curve(group) => group,
         KemEngine::Hybrid { first, second } => {
-            let first = group(KeyExchange::named(first)?)?;
-            let second = group(KeyExchange::named(second)?)?;
-            Box::leak(Box::new(Hybrid::new(name, [first, second])?))
+            let own_first = group_through(None, KeyExchange::named(first)?)?;
+            let first = group_through(delegate, KeyExchange::named(first)?)?;
+            let second = group_through(delegate, KeyExchange::named(second)?)?;
+            Box::leak(Box::new(Hybrid::new(name, [first, second], own_first)?))
         }
         KemEngine::Raw(source) => {
-            let kem = source.code(Implementation::selected())?.operations;
+            let kem = match delegate {
+                Some(delegate) => delegate.kem(entry.name),
+                None => source.code(Implementation::selected())?.operations,
+            };
             Box::leak(Box::new(KemGroup { kem, name }))
         }
     })

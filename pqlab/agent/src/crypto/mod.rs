@@ -2,6 +2,7 @@
 
 pub mod certificates;
 pub mod cipher_suite;
+pub mod delegate;
 mod hybrid;
 pub mod kem;
 pub mod libraries;

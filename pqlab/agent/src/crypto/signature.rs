@@ -18,7 +18,7 @@ use x509_cert::der::asn1::OctetStringRef;
 use x509_cert::der::{Decode, Encode};
 
 use super::libraries::aws_lc;
-use super::{Code, RawKeyPair};
+use super::{Code, RawKeyPair, delegate};
 use crate::algorithms::{Signature, SignatureEngine};
 use crate::implementation::Implementation;
 
@@ -134,7 +134,11 @@ struct Added {
 impl Added {
     fn of(entry: &Signature) -> Result<Option<Self>> {
         let SignatureEngine::Raw { source, oid, encoding } = entry.engine else { return Ok(None) };
-        let raw = source.code(Implementation::selected())?.operations;
+        let own = source.code(Implementation::selected())?.operations;
+        let raw = match delegate::installed() {
+            Some(delegate) => delegate.signature(entry.name, own.secret_key_bytes()),
+            None => own,
+        };
         Ok(Some(Self { raw, oid: ObjectIdentifier::new_unwrap(oid), encoding }))
     }
 

@@ -23,6 +23,13 @@ pub struct Spent {
     pub signatures_verified: u32,
 }
 
+impl Spent {
+    /// The time of all the operations by the clock.
+    pub fn elapsed_ns(&self) -> i64 {
+        self.key_exchange_ns + self.sign_ns + self.verify_ns + self.preempted_ns
+    }
+}
+
 thread_local! {
     static SPENT: Cell<Spent> = Cell::default();
     static COMPLETED_GROUP: Cell<Option<NamedGroup>> = const { Cell::new(None) };

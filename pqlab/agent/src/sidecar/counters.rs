@@ -4,12 +4,15 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prometheus_client::metrics::histogram::Histogram;
+use serde::Serialize;
 
 use super::refusal::Reason;
+use super::stopwatch;
 use crate::clock;
+use crate::crypto::timed;
 
 const HANDSHAKE_BUCKETS_S: [f64; 11] = [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1.0, 5.0];
 
@@ -24,6 +27,11 @@ pub struct Counters {
     pub bytes_sent: AtomicU64,
     pub bytes_received: AtomicU64,
     pub processing_ns: AtomicU64,
+    /// The time that `stopwatch` defines.
+    clock_ns: AtomicU64,
+    /// The part of `clock_ns` that public-key operations took, with any calls to wrappers.
+    public_key_ns: AtomicU64,
+    handshakes_begun: AtomicU64,
     failures: [AtomicU64; Reason::ALL.len()],
 }
 
@@ -37,8 +45,16 @@ impl Counters {
             bytes_sent: 0.into(),
             bytes_received: 0.into(),
             processing_ns: 0.into(),
+            clock_ns: 0.into(),
+            public_key_ns: 0.into(),
+            handshakes_begun: 0.into(),
             failures: Default::default(),
         }
+    }
+
+    pub fn begin_handshake(&self) -> Instant {
+        self.handshakes_begun.fetch_add(1, Relaxed);
+        Instant::now()
     }
 
     pub fn count_handshake(&self, took: Duration) {
@@ -54,17 +70,48 @@ impl Counters {
         self.failures[reason as usize].load(Relaxed)
     }
 
-    /// Runs `work`, and counts the CPU time that it takes. By the wall clock, a write on a busy
-    /// machine would be charged with the work of the process that it wakes.
+    /// Runs `work`, and counts the time that it takes, on the CPU and by the clock.
     pub async fn processing<Output>(&self, work: impl Future<Output = Output>) -> Output {
         let mut work = pin!(work);
         poll_fn(|context| {
             let before_ns = clock::thread_cpu_ns();
-            let progress = work.as_mut().poll(context);
+            let progress = self.by_the_clock(|| work.as_mut().poll(context));
             self.processing_ns.fetch_add((clock::thread_cpu_ns() - before_ns) as u64, Relaxed);
             progress
         })
         .await
+    }
+
+    fn by_the_clock<Output>(&self, work: impl FnOnce() -> Output) -> Output {
+        timed::reset();
+        let before_ns = stopwatch::read_ns();
+        let output = work();
+        self.clock_ns.fetch_add((stopwatch::read_ns() - before_ns) as u64, Relaxed);
+        self.public_key_ns.fetch_add(timed::so_far().elapsed_ns() as u64, Relaxed);
+        output
+    }
+}
+
+/// A sidecar's handshakes since its process began, by the role that it had in them.
+#[derive(Serialize)]
+pub struct LifetimeHandshakes {
+    client: HandshakeCount,
+    server: HandshakeCount,
+}
+
+#[derive(Serialize)]
+struct HandshakeCount {
+    completed: u64,
+    begun: u64,
+}
+
+impl LifetimeHandshakes {
+    pub fn of(client: &Counters, server: &Counters) -> Self {
+        let count = |side: &Counters| HandshakeCount {
+            completed: side.handshakes.load(Relaxed),
+            begun: side.handshakes_begun.load(Relaxed),
+        };
+        Self { client: count(client), server: count(server) }
     }
 }
 
@@ -72,6 +119,8 @@ impl Counters {
 #[derive(Default)]
 pub struct Totals {
     pub processing_ns: u64,
+    pub clock_ns: u64,
+    pub public_key_ns: u64,
     pub handshakes: u64,
     pub failures: u64,
     pub tls_bytes: u64,
@@ -82,6 +131,8 @@ impl Totals {
         let mut totals = Self::default();
         for counters in sides {
             totals.processing_ns += counters.processing_ns.load(Relaxed);
+            totals.clock_ns += counters.clock_ns.load(Relaxed);
+            totals.public_key_ns += counters.public_key_ns.load(Relaxed);
             totals.handshakes += counters.handshakes.load(Relaxed);
             for reason in Reason::ALL {
                 totals.failures += counters.failures(reason);

@@ -18,10 +18,10 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::counters::Counters;
+use super::counters::{Counters, LifetimeHandshakes};
 use super::refusal::{Reason, Refusal};
 use super::relay::{Counted, relay, reset_on_close};
-use super::{frames, sctp, sockets};
+use super::{frames, sctp, sockets, stopwatch};
 use crate::clock::Seconds;
 use crate::crypto::tls;
 
@@ -152,12 +152,20 @@ impl Sidecar {
         Ok(())
     }
 
+    pub fn lifetime_handshakes(&self) -> LifetimeHandshakes {
+        LifetimeHandshakes::of(&self.shared.client, &self.shared.server)
+    }
+
     pub fn negotiated_kem(&self) -> Option<&'static str> {
         *self.shared.negotiated_kem.get()?
     }
 }
 
 impl OpenRoute {
+    async fn dial(&self) -> Result<TcpStream, Refusal> {
+        stopwatch::stopped_for(sockets::dial(&self.connect)).await
+    }
+
     fn counted(&self, socket: TcpStream) -> Counted {
         Counted { socket, sent: &self.counters.bytes_sent, received: &self.counters.bytes_received }
     }
@@ -213,8 +221,8 @@ impl Shared {
             sockets::tune(&function)?;
         }
         let opening = self.in_time(async {
-            let socket = sockets::dial(&route.connect).await?;
-            let started = Instant::now();
+            let socket = route.dial().await?;
+            let started = route.counters.begin_handshake();
             let mut peer = connector.connect(name.clone(), route.counted(socket)).await?;
             let (_, session) = peer.get_ref();
             self.note_handshake(session, route.counters, started);
@@ -238,14 +246,14 @@ impl Shared {
     ) -> Result<(), Refusal> {
         sockets::tune(&accepted)?;
         let opening = self.in_time(async {
-            let started = Instant::now();
+            let started = route.counters.begin_handshake();
             let mut peer = acceptor.accept(route.counted(accepted)).await?;
             let (_, session) = peer.get_ref();
             require_allowed(session, allowed)?;
             self.note_handshake(session, route.counters, started);
             // The function is dialled only now, so that it never hears of a peer that was refused.
             if !route.is_sctp {
-                return Ok((sockets::dial(&route.connect).await?, peer));
+                return Ok((route.dial().await?, peer));
             }
             let callers_streams = frames::receive_streams(&mut peer).await?;
             let function = sockets::dial_sctp(&route.connect, callers_streams).await?;

@@ -13,6 +13,8 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
 
+use super::stopwatch::{self, Egress};
+
 /// One TLS record. Nothing more is read until it has been passed on, so a slow reader costs no more memory.
 const CHUNK_BYTES: usize = 16 * 1024;
 
@@ -25,7 +27,7 @@ pub async fn relay(
     reset_on_close(&function);
     let (from_function, to_function) = function.split();
     let (from_peer, to_peer) = tokio::io::split(peer);
-    tokio::try_join!(pass(from_function, to_peer), pass(from_peer, to_function))?;
+    tokio::try_join!(pass(from_function, to_peer), pass(from_peer, Egress(to_function)))?;
     // Both directions ended in good order, so the close may be orderly too.
     SockRef::from(&function).set_linger(None)
 }
@@ -86,7 +88,8 @@ impl AsyncWrite for Counted {
         context: &mut Context<'_>,
         parts: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let count = ready!(Pin::new(&mut self.socket).poll_write_vectored(context, parts))?;
+        let count =
+            ready!(stopwatch::stopped(|| Pin::new(&mut self.socket).poll_write_vectored(context, parts)))?;
         self.sent.fetch_add(count as u64, Relaxed);
         Poll::Ready(Ok(count))
     }
@@ -100,6 +103,6 @@ impl AsyncWrite for Counted {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(context)
+        stopwatch::stopped(|| Pin::new(&mut self.socket).poll_shutdown(context))
     }
 }

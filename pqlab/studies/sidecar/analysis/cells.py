@@ -9,10 +9,12 @@ VARIANT = ["deployment", *SUITE]
 CELL = [*VARIANT, "connection"]
 TRIAL = [*CELL, "replicate", "repetition", "trial"]
 
-DEPLOYMENTS = ("native", "tls_sidecar", "pqc_sidecar")
+CLASSICAL_DEPLOYMENTS = ("native", "tls_sidecar")
+POST_QUANTUM_DEPLOYMENTS = ("pqc_sidecar", "pqc_wrappers")
+DEPLOYMENTS = (*CLASSICAL_DEPLOYMENTS, *POST_QUANTUM_DEPLOYMENTS)
 CONNECTIONS = ("pooled", "fresh")
 OPERATIONS = ("register", "discover", "heartbeat")
-PARTS = ("client_sidecar", "server_sidecar", "nrf", "mongodb", "driver")
+PARTS = ("client_sidecar", "server_sidecar", "wrapper_kem", "wrapper_sign", "nrf", "mongodb", "driver")
 """The kinds of process that a timed request passes through."""
 PAPERS_SUITE = {"kem": "ML-KEM-768", "signature": "ML-DSA-65", "ca": "ML-DSA-65"}
 """The suite of Faval et al.'s main results."""
@@ -33,6 +35,17 @@ def main_variants(summary: pd.DataFrame) -> pd.DataFrame:
     shared_count = variants[SUITE].eq(pd.Series(PAPERS_SUITE)).sum(axis="columns")
     closest = shared_count.groupby(variants["deployment"], sort=False).idxmax()
     return variants.loc[closest].reset_index(drop=True)
+
+
+def with_papers_suite(cells: pd.DataFrame, deployment: str, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
+    """Keep one deployment's rows that have the paper's key exchange and signature, under one CA."""
+    wanted = pd.Series(PAPERS_SUITE | {"deployment": deployment, "ca": ca})
+    return cells[cells[wanted.index].eq(wanted).all(axis="columns")]
+
+
+def papers_wrappers(cells: pd.DataFrame, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
+    """Keep the rows in which, as in the paper, every request goes through the wrappers with the paper's suite."""
+    return with_papers_suite(cells[cells["connection"] == "fresh"], "pqc_wrappers", ca)
 
 
 def _rank(column: pd.Series) -> pd.Series:

@@ -7,13 +7,16 @@ import pandas as pd
 from pqlab.analysis.estimates import count_replicates, mean_of, scope, signed_mean
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import Pairs
-from pqlab.studies.sidecar.analysis.cells import CELL, DEPLOYMENTS
+from pqlab.studies.sidecar.analysis.cells import CELL, DEPLOYMENTS, POST_QUANTUM_DEPLOYMENTS, SUITE
 
 _ADDED_COLUMNS = (*Estimate().columns("added_ms"), "interval_scope")
 
 
 def overheads(trials: pd.DataFrame) -> pd.DataFrame:
-    """Subtract from each sidecar cell's median that of each deployment before it in `DEPLOYMENTS`."""
+    """Subtract from each sidecar cell's median that of each deployment before it in `DEPLOYMENTS`.
+
+    The wrappers are set against the PQC sidecar that has their own suite.
+    """
     rows = []
     for labels, cell in trials.groupby(CELL, observed=True, sort=False):
         row = dict(zip(CELL, labels, strict=True))
@@ -21,6 +24,11 @@ def overheads(trials: pd.DataFrame) -> pd.DataFrame:
         earlier_deployments = DEPLOYMENTS[: DEPLOYMENTS.index(row["deployment"])]
         for baseline in earlier_deployments:
             baseline_cell = same_connection[same_connection["deployment"] == baseline]
+            if baseline in POST_QUANTUM_DEPLOYMENTS:
+                has_same_suite = (
+                    baseline_cell[SUITE].eq([row[column] for column in SUITE]).all(axis="columns")
+                )
+                baseline_cell = baseline_cell[has_same_suite]
             medians = Pairs.of(cell, baseline_cell, "median_ms")
             if len(medians):
                 rows.append({**row, "over": baseline, "repetitions": len(medians), **_added(medians)})

@@ -20,6 +20,12 @@ _AVERAGED = (
     "server_proxy_ms",
     "handshakes_per_request",
     "tls_bytes_per_request",
+    "client_clock_ms",
+    "server_clock_ms",
+    "cryptography_ms",
+    "wrapper_calls_ms",
+    "proxying_ms",
+    "wrapper_calls_per_request",
 )
 
 
@@ -68,6 +74,17 @@ def trial_rows(requests: pd.DataFrame, processes: pd.DataFrame) -> pd.DataFrame:
     trials["server_proxy_ms"] = per_request("server_sidecar", "processing_ms")
     trials["handshakes_per_request"] = per_request("server_sidecar", "handshakes")
     trials["tls_bytes_per_request"] = per_request("server_sidecar", "tls_bytes")
+
+    def of_both_sidecars(column: str) -> pd.Series:
+        return per_request("client_sidecar", column) + per_request("server_sidecar", column)
+
+    trials["client_clock_ms"] = per_request("client_sidecar", "clock_ms")
+    trials["server_clock_ms"] = per_request("server_sidecar", "clock_ms")
+    trials["cryptography_ms"] = of_both_sidecars("cryptography_ms")
+    trials["wrapper_calls_ms"] = of_both_sidecars("wrapper_calls_ms")
+    public_key_ms = trials["cryptography_ms"] + trials["wrapper_calls_ms"]
+    trials["proxying_ms"] = of_both_sidecars("clock_ms") - public_key_ms
+    trials["wrapper_calls_per_request"] = of_both_sidecars("wrapper_calls")
     return in_order(trials, TRIAL)
 
 

@@ -1,4 +1,4 @@
-"""What the sidecars, the core's programs and the driver used."""
+"""What the sidecars, their wrappers, the core's programs and the driver used."""
 
 import pandas as pd
 

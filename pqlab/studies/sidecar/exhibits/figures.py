@@ -79,7 +79,7 @@ def proxy_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
     key = "sidecar-proxy"
     proxied = run.table("summary").query("deployment != 'native'")
     cells = _with_names(chosen.suites_of(proxied))
-    caption = words.caption(run, words.PROXY_TIME, cells, intervals="Bars")
+    caption = words.caption(run, words.proxy_time(cells), cells, intervals="Bars")
     if cells.empty:
         return Figure.absent(key, caption, "The run has no sidecar.")
     if cells[list(_SIDES)].isna().all(axis=None):

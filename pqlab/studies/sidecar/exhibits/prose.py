@@ -4,15 +4,13 @@ import pandas as pd
 
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import without_remedy
-from pqlab.studies.sidecar.analysis.cells import main_variants
+from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS, main_variants
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, estimate, listed, number
-
-_WHEN = {"pooled": "on a pooled connection", "fresh": "with a fresh handshake"}
 
 
 @exhibit
@@ -33,7 +31,7 @@ def setup_text(run: SidecarRun) -> Text:
 
 @exhibit
 def findings_text(run: SidecarRun, published: PublishedSidecar) -> Text:
-    """State the latencies, what the PQC sidecar adds and uses, the effect of its CA, and the published medians.
+    """State the latencies, what the PQC sidecars add and where, the effect of the CA, and the published medians.
 
     Args:
         run: A measured run of the sidecar study.
@@ -50,6 +48,8 @@ def findings_text(run: SidecarRun, published: PublishedSidecar) -> Text:
         "latency": _latency_paragraph(cells),
         "overhead": " ".join(_overhead_sentence(rows, "the PQC sidecar") for rows in by_baseline),
         "proxy": _proxy_paragraph(cells),
+        "wrappers": _wrappers_paragraph(run, cells),
+        "breakdown": _breakdown_paragraph(words.of_main_variants(run, "breakdown")),
         "ca": _ca_paragraph(run.table("ca_levels")),
         "published": _published_paragraph(published),
     }
@@ -112,14 +112,14 @@ def _latency_paragraph(cells: pd.DataFrame) -> str:
             f"{number(cell['median_ms'])} ms with {words.IN_A_SENTENCE[cell['deployment']]}"
             for cell in group.to_dict("records")
         )
-        sentences.append(f"{capitalised(_WHEN[connection])}, the median request takes {medians}.")
+        sentences.append(f"{capitalised(words.WHEN[connection])}, the median request takes {medians}.")
     return " ".join(sentences)
 
 
 def _overhead_sentence(added: pd.DataFrame, subject: str) -> str:
     """Word the rows of the table `overhead` that share one baseline."""
     baseline = words.IN_A_SENTENCE[added["over"].iloc[0]]
-    changes = listed(f"by {_change(row)} {_WHEN[row['connection']]}" for row in added.to_dict("records"))
+    changes = listed(f"by {_change(row)} {words.WHEN[row['connection']]}" for row in added.to_dict("records"))
     return f"Against {baseline}, {subject} changes a repetition's median request, on average, {changes}."
 
 
@@ -134,12 +134,47 @@ def _change(row: Row) -> str:
 def _proxy_paragraph(cells: pd.DataFrame) -> str:
     sentences = []
     for cell in cells.query("deployment == 'pqc_sidecar'").to_dict("records"):
-        when = capitalised(_WHEN[cell["connection"]])
+        when = capitalised(words.WHEN[cell["connection"]])
         client_ms = estimate(cell, "client_proxy_ms")
         server_ms = estimate(cell, "server_proxy_ms")
         sentences.append(
             f"{when}, a request costs the PQC sidecar {client_ms} ms of CPU time on the client's side and "
             f"{server_ms} ms on the server's."
+        )
+    return " ".join(sentences)
+
+
+def _wrappers_paragraph(run: SidecarRun, cells: pd.DataFrame) -> str:
+    wrapped = cells.query("deployment == 'pqc_wrappers'")
+    if wrapped.empty:
+        return "This run has no deployment with wrappers."
+    sentences = []
+    for cell in wrapped.to_dict("records"):
+        when = capitalised(words.WHEN[cell["connection"]])
+        sentences.append(
+            f"{when}, a request makes {number(cell['wrapper_calls_per_request'])} calls to the wrappers. By the "
+            f"clock it spends {estimate(cell, 'client_clock_ms')} ms in the client's sidecar and "
+            f"{estimate(cell, 'server_clock_ms')} ms in the server's."
+        )
+    added = words.of_main_variants(run, "overhead").query("over == 'pqc_sidecar'")
+    if not added.empty:
+        sentences.append(_overhead_sentence(added, "calling wrappers"))
+    return " ".join(sentences)
+
+
+def _breakdown_paragraph(added: pd.DataFrame) -> str:
+    """Split what each post-quantum deployment adds to a fresh request, over the TLS sidecar if there is one."""
+    fresh = added[(added["connection"] == "fresh") & added["deployment"].isin(POST_QUANTUM_DEPLOYMENTS)]
+    sentences = []
+    for row in fresh.groupby("deployment", sort=False).tail(1).to_dict("records"):
+        parts = [f"{estimate(row, 'added_cryptography_ms')} ms in cryptography"]
+        if row["deployment"] == "pqc_wrappers":
+            parts.append(f"{estimate(row, 'added_wrapper_calls_ms')} ms in calling the wrappers")
+        parts.append(f"{estimate(row, 'added_proxying_ms')} ms in proxying")
+        parts.append(f"{estimate(row, 'added_elsewhere_ms')} ms outside the sidecars")
+        sentences.append(
+            f"Against {words.IN_A_SENTENCE[row['over']]}, {words.IN_A_SENTENCE[row['deployment']]} changes the "
+            f"mean request with a fresh handshake by {estimate(row, 'added_mean_ms')} ms: {listed(parts)}."
         )
     return " ".join(sentences)
 
@@ -151,7 +186,7 @@ def _ca_paragraph(levels: pd.DataFrame) -> str:
     for level in last_levels.to_dict("records"):
         if level["ca"] == level["against"]:  # Only one CA was measured.
             continue
-        when = capitalised(_WHEN[level["connection"]])
+        when = capitalised(words.WHEN[level["connection"]])
         sentences.append(
             f"{when}, a CA of {level['ca']} in place of {level['against']} changes "
             f"the median request over {level['kem']} and {level['signature']} by {_change(level)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pqlab.studies.sidecar.analysis.cells import CELL
+from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar
@@ -17,6 +17,8 @@ _LEADING = [("", "Connection"), ("", "Deployment")]
 _PARTS = {
     "client_sidecar": "Client sidecars",
     "server_sidecar": "NRF's sidecar",
+    "wrapper_kem": "KEM wrappers",
+    "wrapper_sign": "Sign wrappers",
     "nrf": "NRF",
     "mongodb": "MongoDB",
 }
@@ -27,6 +29,7 @@ _PUBLISHED_METRICS = {
     "client_proxy_ms": "Client proxy",
     "server_proxy_ms": "Server proxy",
 }
+_BY_THE_CLOCK = {"client_proxy_ms": "client_clock_ms", "server_proxy_ms": "server_clock_ms"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def latency_table(run: SidecarRun) -> Table:
     rows = [[*named.names, *_latency_figures(named.cell)] for named in _name_cells(cells)]
     what = (
         "Latency of register, discover and heartbeat requests to the NRF. "
-        f"{words.PROXY_TIME} TLS bytes are those between the sidecars, both ways, per request."
+        f"{words.proxy_time(cells)} TLS bytes are those between the sidecars, both ways, per request."
     )
     caption = words.caption(run, what, cells, intervals="Intervals")
     return Table("sidecar-latency", caption, columns, rows, cells, len(_LEADING))
@@ -68,7 +71,7 @@ def latency_table(run: SidecarRun) -> Table:
 
 @exhibit
 def overhead_table(run: SidecarRun) -> Table:
-    """Tabulate what each sidecar adds to the median request, in ms, over each classical deployment.
+    """Tabulate what each sidecar adds to the median request, in ms, over each simpler deployment.
 
     Args:
         run: A measured run of the sidecar study.
@@ -127,7 +130,7 @@ def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
 
 @exhibit
 def resources_table(run: SidecarRun) -> Table:
-    """Tabulate the CPU time (ms), CPU use (%) and memory (MB) of the sidecars, the NRF and MongoDB.
+    """Tabulate the CPU time (ms), CPU use (%) and memory (MB) of the sidecars, the wrappers, the NRF and MongoDB.
 
     Args:
         run: A measured run of the sidecar study.
@@ -138,6 +141,8 @@ def resources_table(run: SidecarRun) -> Table:
         "CPU time per request, CPU use as a share of one core, and peak resident memory. The client sidecars' CPU "
         "is that of all together, and their memory that of one. Intervals are in the table `resources`."
     )
+    if (used["deployment"] == "pqc_wrappers").any():
+        what += " The wrappers of the two hosts are counted as the client sidecars are."
     caption = words.caption(run, what, used, intervals=None)
     parts = [part for part in _PARTS if part in set(used["part"])]
     if not parts:
@@ -167,27 +172,37 @@ def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
     """
     ours = words.of_main_variants(run, "summary")
     theirs = words.of_main_variants(published, "summary")
-    connections = list(ours["connection"].unique())
+    has_clock = bool(ours["server_clock_ms"].notna().any())
+    our_metrics = _BY_THE_CLOCK if has_clock else {}
+    connections = [connection for connection in CONNECTIONS if connection in set(ours["connection"])]
     columns = [("", "Deployment"), ("", "Measure (ms)"), ("", "Published")]
     columns += [("This run", connection.capitalize()) for connection in connections]
 
+    their_cells = {cell["deployment"]: cell for cell in theirs.to_dict("records")}
+    if (ours["deployment"] == "pqc_wrappers").any():
+        their_cells["pqc_wrappers"] = their_cells["pqc_sidecar"]
     rows = []
-    for their_cell in theirs.to_dict("records"):
-        deployment = their_cell["deployment"]
+    for deployment, their_cell in their_cells.items():
         our_cells = ours[ours["deployment"] == deployment].set_index("connection")
         for metric, name in _PUBLISHED_METRICS.items():
             if pd.isna(their_cell[metric]):
                 continue
-            measured = [number(our_cells[metric].get(connection, math.nan)) for connection in connections]
+            our_values = our_cells[our_metrics.get(metric, metric)]
+            measured = [number(our_values.get(connection, math.nan)) for connection in connections]
             rows.append([words.DEPLOYMENTS[deployment], name, words.printed(their_cell[metric]), *measured])
 
-    what = (
-        f"The published figures beside this run's. {published.provenance()} Their proxies call REST wrappers "
-        "and are timed by the clock, where ours speak TLS and are timed by their CPU use. "
-        f"{words.beside_published(run)}"
-    )
-    caption = words.caption(run, what, ours, intervals=None)
-    data = pd.concat([theirs, ours], ignore_index=True)[[*CELL, *_PUBLISHED_METRICS, "source", "path"]]
+    what = f"The published figures beside this run's. {published.provenance()} "
+    if "pqc_wrappers" in their_cells:
+        what += "Their PQC proxy calls REST wrappers, and stands beside ours both without and with wrappers. "
+    else:
+        what += "Their PQC proxy calls REST wrappers, and ours does not. "
+    if has_clock:
+        what += "All proxies are timed by the clock. "
+    else:
+        what += "Their proxies are timed by the clock, and ours by their CPU use. "
+    caption = words.caption(run, what + words.beside_published(run), ours, intervals=None)
+    shown = [*CELL, *_PUBLISHED_METRICS, *our_metrics.values(), "source", "path"]
+    data = pd.concat([theirs, ours], ignore_index=True)[shown]
     return Table("sidecar-published", caption, columns, rows, data, text_columns=2)
 
 

@@ -8,17 +8,28 @@ import pandas as pd
 from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.unlike_code import unlike_code_note
 from pqlab.results.base import Results
-from pqlab.studies.sidecar.analysis.cells import SUITE, VARIANT, main_variants
+from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS, SUITE, VARIANT, main_variants
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.text.formatting import listed, paragraph
 
 Row = Mapping[str, Any]
 
-DEPLOYMENTS = {"native": "Native HTTPS", "tls_sidecar": "TLS sidecar", "pqc_sidecar": "PQC sidecar"}
-IN_A_SENTENCE = {"native": "native HTTPS", "tls_sidecar": "the TLS sidecar", "pqc_sidecar": "the PQC sidecar"}
+DEPLOYMENTS = {
+    "native": "Native HTTPS",
+    "tls_sidecar": "TLS sidecar",
+    "pqc_sidecar": "PQC sidecar",
+    "pqc_wrappers": "PQC wrappers",
+}
+IN_A_SENTENCE = {
+    "native": "native HTTPS",
+    "tls_sidecar": "the TLS sidecar",
+    "pqc_sidecar": "the PQC sidecar",
+    "pqc_wrappers": "the PQC sidecar with wrappers",
+}
 CONNECTIONS = {"pooled": "Pooled connections", "fresh": "A fresh handshake per request"}
-PROXY_TIME = "Proxy time is the CPU time that a sidecar spends on handshakes and relaying, per request."
+WHEN = {"pooled": "on a pooled connection", "fresh": "with a fresh handshake"}
 
+_PROXY_TIME = "Proxy time is the CPU time that a sidecar spends on handshakes and relaying, per request."
 _ROLES = {"kem": "key exchange", "signature": "signature", "ca": "CA"}
 
 
@@ -29,15 +40,22 @@ def printed(published_ms: float) -> str:
 
 def variant_names(cells: pd.DataFrame) -> list[str]:
     """Name each row's deployment. A PQC sidecar also gets the algorithms in which it differs from the others."""
-    post_quantum = cells[cells["deployment"] == "pqc_sidecar"]
+    post_quantum = cells[cells["deployment"].isin(POST_QUANTUM_DEPLOYMENTS)]
     varying = [column for column in SUITE if post_quantum[column].nunique() > 1]
     names = []
     for cell in cells.to_dict("records"):
         parts = [DEPLOYMENTS[cell["deployment"]]]
-        if cell["deployment"] == "pqc_sidecar":
+        if cell["deployment"] in POST_QUANTUM_DEPLOYMENTS:
             parts += [f"CA {cell['ca']}" if column == "ca" else cell[column] for column in varying]
         names.append(", ".join(parts))
     return names
+
+
+def proxy_time(cells: pd.DataFrame) -> str:
+    """Define the proxy time of an exhibit's cells."""
+    if (cells["deployment"] == "pqc_wrappers").any():
+        return f"{_PROXY_TIME} The wrappers' own CPU time is no part of it."
+    return _PROXY_TIME
 
 
 def of_main_variants(results: Results, table: str) -> pd.DataFrame:
@@ -72,7 +90,7 @@ def basis_of(run: SidecarRun) -> Basis:
 
 def _shared_algorithms(cells: pd.DataFrame) -> str:
     if "deployment" in cells:  # A table without that column has only PQC sidecars.
-        cells = cells[cells["deployment"] == "pqc_sidecar"]
+        cells = cells[cells["deployment"].isin(POST_QUANTUM_DEPLOYMENTS)]
     shared = []
     for column, role in _ROLES.items():
         if cells[column].nunique() == 1:
