@@ -5,9 +5,10 @@
 #let body = [
   The functions of a 5G core talk to each other over HTTP/2. Faval et al. @faval2026 made that signalling
   post-quantum without touching free5GC, by putting a proxy beside each function. Their proxies call REST
-  services that wrap ML-KEM and ML-DSA. We keep the sidecars and replace those wrappers: between our
-  sidecars runs ordinary mutual TLS 1.3, with the post-quantum algorithms inside its handshake. What follows
-  is therefore the cost of the pattern and of the algorithms, and no re-run of their code.
+  services that wrap ML-KEM and ML-DSA. Between our sidecars runs ordinary mutual TLS 1.3, with the
+  post-quantum algorithms inside its handshake. The _PQC sidecar_ runs them itself. With _wrappers_, it calls
+  two REST services on its own host for every such operation, as theirs does. We built those from their
+  description, so what follows is the cost of the design and of the algorithms, and no re-run of their code.
 
   == Core and workload
 
@@ -39,13 +40,22 @@
 
   #said("sidecar", "proxy") See @fig-sidecar-proxy, and @tab-sidecar-resources for CPU use and memory.
 
+  We also time each sidecar by the clock, from taking up a connection's bytes until handing them to the kernel.
+  That includes its wait for a wrapper, and no wait for the other sidecar or the NRF.
+  #said("sidecar", "wrappers") #said("sidecar", "breakdown") @tab-sidecar-breakdown and
+  @fig-sidecar-breakdown split the added time.
+
+  #picture("sidecar-breakdown")
+
   A certificate is checked only in a handshake, so the CA can matter only on fresh connections.
   #said("sidecar", "ca") @tab-sidecar-ca has each level.
 
   == Beside the published figures
 
   #said("sidecar", "published") @tab-sidecar-published sets ours beside them. The hosts, the core and the
-  proxies all differ, so the two cannot be subtracted to give the cost of any one of those.
+  proxies all differ, so the two cannot be subtracted to give the cost of any one of those. They say
+  that their connections are reused, and yet charge every request with public-key work. In TLS only a fresh
+  connection has any, so we test their overhead on fresh connections through the wrappers, where a run has those.
 
   #numbers("sidecar-published")
 ]
@@ -54,6 +64,7 @@
   = More on the sidecars
 
   #numbers("sidecar-overhead", placement: none)
+  #numbers("sidecar-breakdown", placement: none)
   #picture("sidecar-operations", placement: none)
   #picture("sidecar-proxy", placement: none)
   #numbers("sidecar-ca", placement: none)

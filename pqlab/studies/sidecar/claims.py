@@ -4,7 +4,7 @@ A cell's latency here is the mean of its repetitions' medians. The primary claim
 
 The paper says that its connections are pooled, and yet charges every request with public-key work. In TLS only a
 fresh connection has any. So a run's `pqc_wrappers` on fresh connections stands for their PQC proxy, and its pooled
-`tls_sidecar` for their TLS proxy. No other pair of cells is further apart, so this reading favours their overhead.
+`tls_sidecar` for their TLS proxy. Of the possible readings, that gives their overhead its best chance.
 A run without that cell gives the numbers of `pqc_sidecar`, which replicate nothing.
 """
 

@@ -37,7 +37,10 @@ def trials():
         ],
         columns=["part", "function", "processing_ms"],
     )
-    processes = processes.assign(trial="pqc_sidecar 0", handshakes=0, tls_bytes=0)
+    processes = processes.assign(trial="pqc_sidecar 0", handshakes=0, tls_bytes=0, wrapper_calls=0)
+    processes["clock_ms"] = 3 * processes["processing_ms"]
+    processes["cryptography_ms"] = 1
+    processes["wrapper_calls_ms"] = 2
     return latency.trial_rows(pd.concat([native, post_quantum], ignore_index=True), processes)
 
 
@@ -55,6 +58,14 @@ def test_proxy_time_is_that_of_every_callers_sidecar_and_of_the_nrfs(trials):
     assert math.isnan(native["client_proxy_ms"])
     assert post_quantum["client_proxy_ms"] == (1 + 2) / 3
     assert post_quantum["server_proxy_ms"] == 6 / 3
+
+
+def test_the_parts_of_the_time_by_the_clock_add_up(trials):
+    _, cell = latency.summarise(trials).to_dict("records")
+    assert (cell["client_clock_ms"], cell["server_clock_ms"]) == (3, 6)
+    assert (cell["cryptography_ms"], cell["wrapper_calls_ms"], cell["proxying_ms"]) == pytest.approx(
+        (1, 2, 6)
+    )
 
 
 def test_the_overhead_is_paired_within_repetitions(trials):

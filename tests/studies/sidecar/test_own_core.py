@@ -20,19 +20,20 @@ def test_the_users_core_gets_tokens_and_is_left_as_it_was(core_file, bench, tmp_
         testbed = core_file(nrf, "core-vm", oauth=True, version="4.2", restart=f"echo >> '{restarts}'")
         run = pqlab.run("sidecar", testbed=testbed, out="run", cas="ML-DSA-44", repetitions=1, requests=21)
     assert nrf.profiles == {}
-    assert restarts.read_text().count("\n") == 4 + 1 + 2  # The cells, the control, the rehearsals.
+    assert restarts.read_text().count("\n") == 5 + 1 + 3  # The cells, the control, the rehearsals.
 
     summary = run.table("summary")
     # The stand-in has no HTTPS, so `native` is left out.
-    assert list(summary["deployment"]) == ["tls_sidecar", "tls_sidecar", "pqc_sidecar", "pqc_sidecar"]
-    assert list(summary["completed"]) == [21, 21, 21, 21]
-    assert list(summary["handshakes_per_request"]) == [0, 1, 0, 1]
+    assert list(summary["deployment"]) == [*["tls_sidecar"] * 2, *["pqc_sidecar"] * 2, "pqc_wrappers"]
+    assert list(summary["completed"]) == [21] * 5
+    assert list(summary["handshakes_per_request"]) == [0, 1, 0, 1, 1]
+    assert list(summary["wrapper_calls_per_request"]) == [0, 0, 0, 0, 9]
     assert set(summary["path"]) == {"loopback"}
     assert set(run.table("requests").groupby(["trial", "caller", "operation"], observed=True).size()) == {1}
     assert set(run.table("pairs")["callee"]) == {"nrf"}
     sidecars = run.table("processes").dropna(subset="negotiated_kem")
     assert list(sidecars["negotiated_kem"]) == list(sidecars["kem"])
-    assert len(sidecars) == 4 * 8  # In each trial, the NRF's and those of the seven callers.
+    assert len(sidecars) == 5 * 8  # In each trial, the NRF's and those of the seven callers.
 
     assert "free5GC 4.2" in run.provenance()
     assert run.manifest["core"] == {

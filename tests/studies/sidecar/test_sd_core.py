@@ -46,13 +46,18 @@ def programs_running(folder, network_stack):
 
 
 def test_the_study_measures_sd_core_in_every_deployment(namespaces, sidecar_run):
-    run = pqlab.run("sidecar", out="run", cas="ML-DSA-87", repetitions=1, requests=42)
+    run = pqlab.run(
+        "sidecar", out="run", cas="ML-DSA-87", wrapper_connections="pooled,fresh", repetitions=1, requests=42
+    )
     summary = run.table("summary").set_index(["deployment", "connection"])
-    assert list(summary["completed"]) == [42] * 6
+    assert list(summary["completed"]) == [42] * 8
     assert set(run.table("queries")["outcome"]) == {"ok"}
-    for deployment in ("tls_sidecar", "pqc_sidecar"):
+    for deployment in ("tls_sidecar", "pqc_sidecar", "pqc_wrappers"):
         assert summary.loc[(deployment, "pooled"), "handshakes_per_request"] == 0
         assert summary.loc[(deployment, "fresh"), "handshakes_per_request"] >= 1
+    assert summary.loc[("pqc_wrappers", "pooled"), "wrapper_calls_per_request"] == 0
+    assert summary.loc[("pqc_wrappers", "fresh"), "wrapper_calls_per_request"] >= 9
+    assert {"wrapper_kem", "wrapper_sign"} < set(run.table("resources")["part"])
     # Two keys and two signatures of ML-DSA-65, two of the CA, and ML-KEM-768's key and ciphertext.
     least_bytes = 2 * (1952 + 3309 + 4627) + 1184 + 1088
     assert summary.loc[("pqc_sidecar", "fresh"), "tls_bytes_per_request"] > least_bytes

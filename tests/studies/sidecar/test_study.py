@@ -21,12 +21,12 @@ def test_full_is_the_papers_design():
     full = make_study("sidecar", "full", {})
     assert full.parameters.repetitions * full.parameters.replicates == 30
     assert full.parameters.requests == 100
-    assert full.cell_count() == 10
+    assert full.cell_count() == 11
 
 
 @pytest.mark.fast
 def test_quick_has_the_cells_of_the_reference_run(sidecar_run):
-    quick = make_study("sidecar", "quick", {})
+    quick = make_study("sidecar", "quick", {"deployments": sidecar_run.manifest["requested"]["deployments"]})
     of_reference = sidecar_run.manifest["requested"] | {"repetitions": quick.parameters.repetitions}
     assert quick.requested.items() >= of_reference.items()
     measured = {tuple(trial.cell.items()) for trial in sidecar_run.stored.trials}
