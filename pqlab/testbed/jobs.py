@@ -1,6 +1,5 @@
 """Jobs that run on the hosts' agents, and waiting for their events."""
 
-import json
 import threading
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -33,11 +32,11 @@ class Crew:
 
     def start(self, host: Host, job: JobSpec) -> "Job":
         """Start a fresh agent process on `host`, and send it `job`."""
-        return self.ask(host, f"job\n{_as_line(job, host)}")
+        return self.ask(host, f"job\n{job.as_line(host.silence_s)}")
 
     def start_through(self, launcher: Sequence[str], host: Host, job: JobSpec) -> "Job":
         """Start the agent as the last argument of a `launcher`, such as sudo, and send it `job`."""
-        return self.start_script(host, [*launcher, host.agent_path], _as_line(job, host))
+        return self.start_script(host, [*launcher, host.agent_path], job.as_line(host.silence_s))
 
     def ask(self, host: Host, command: str) -> "Job":
         """Send a `command` of `agent/src/standby.rs` to an agent that stands by on `host`."""
@@ -84,10 +83,6 @@ class Crew:
                 closing.append(job)
         for job in closing:
             job.host.await_exit(job.conversation)
-
-
-def _as_line(job: JobSpec, host: Host) -> str:
-    return json.dumps({"job": job.job, "silence_s": host.silence_s, **job.model_dump(mode="json")})
 
 
 class Job:

@@ -3,6 +3,7 @@
 A study's own jobs and events are subclasses of `JobSpec` and `Event`, in the study's folder.
 """
 
+import json
 from typing import ClassVar
 
 import pydantic
@@ -22,6 +23,10 @@ class JobSpec(JobPart):
 
     job: ClassVar[str]
     """The variant of `Job` in `agent/src/main.rs`, in snake case."""
+
+    def as_line(self, silence_s: float) -> str:
+        """Write the job as an agent reads it. The agent ends if it then hears nothing for `silence_s`."""
+        return json.dumps({"job": self.job, "silence_s": silence_s, **self.model_dump(mode="json")})
 
 
 class CryptoJob(JobSpec):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import yaml
+
 from pqlab.testbed.spec import FiveGSpec
 
 Config = dict[str, Any]
@@ -11,13 +13,13 @@ Config = dict[str, Any]
 CORE_FUNCTIONS = ("nrf", "udr", "udm", "ausf", "bsf", "pcf", "upf", "smf", "amf")
 
 NGAP_PORT = 38412
+SBI_PORT = 7777
 # Apart from Open5GS's usual 127.0.0.x, so that nothing else on the host is disturbed.
 _LOOPBACK = {name: f"127.0.77.{number}" for number, name in enumerate((*CORE_FUNCTIONS, "gnb"), 1)}
 N6_DEVICE = "pqlabtun"
 """The TUN device through which pqlab's UPF passes packets to its host, and on to a server behind it."""
 TUNNEL_MTU = 1400
 
-_SBI_PORT = 7777
 _MOST_UES = 128
 _IMSI_DIGITS = 15
 
@@ -32,6 +34,18 @@ class Subscriber:
 
     def __repr__(self) -> str:
         return f"Subscriber({self.imsi})"  # The keys stay out of every traceback and log.
+
+
+class _WithoutAliases(yaml.SafeDumper):
+    """Open5GS's reader takes no anchors."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def as_yaml(config: Config) -> str:
+    """Write a config's file."""
+    return yaml.dump(config, Dumper=_WithoutAliases, sort_keys=False)
 
 
 def imsi_of(network: FiveGSpec, index: int) -> str:
@@ -117,9 +131,9 @@ def _own_settings(function: str, network: FiveGSpec, outside_address: str | None
 
 
 def _sbi_settings(function: str) -> Config:
-    sbi: Config = {"server": [{"address": _LOOPBACK[function], "port": _SBI_PORT}]}
+    sbi: Config = {"server": [{"address": _LOOPBACK[function], "port": SBI_PORT}]}
     if function != "nrf":
-        sbi["client"] = {"nrf": [{"uri": f"http://{_LOOPBACK['nrf']}:{_SBI_PORT}"}]}
+        sbi["client"] = {"nrf": [{"uri": f"http://{_LOOPBACK['nrf']}:{SBI_PORT}"}]}
     return sbi
 
 

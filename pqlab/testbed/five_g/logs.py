@@ -6,14 +6,14 @@ from dataclasses import dataclass
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 
-_REGISTERED = r"NF registered \[Heartbeat"
-# The lines that a program has all printed once it is ready. Any other function needs only `_REGISTERED`.
+_REGISTERED = "NF registered [Heartbeat"
+# The texts that a program has all printed once it is ready. Any other function needs only `_REGISTERED`.
 _READY = {
     "open5gs-nrfd": ["NRF initialize...done"],
     "open5gs-upfd": ["UPF initialize...done"],
     "open5gs-smfd": ["PFCP associated", _REGISTERED],
     "nr-gnb": ["NG Setup procedure is successful"],
-    "nr-ue": [r"TUN interface\[\w+, [\d.]+\] is up"],
+    "nr-ue": ["is successful, TUN interface["],
 }
 
 
@@ -104,10 +104,14 @@ def clean(log: str) -> str:
     return _PASSWORD.sub("", _COLOUR.sub("", log))
 
 
+def ready_words(program: str) -> list[str]:
+    """List the texts that `program` has all logged once it has started and reached its peers."""
+    return _READY.get(program, [_REGISTERED])
+
+
 def is_ready(program: str, log: str) -> bool:
     """Whether the `log` of `program` says that it has started and reached its peers."""
-    patterns = _READY.get(program, [_REGISTERED])
-    return all(re.search(pattern, clean(log)) for pattern in patterns)
+    return all(words in clean(log) for words in ready_words(program))
 
 
 def is_still_ready(program: str, log: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from pqlab.errors import PqlabError
-from pqlab.testbed.five_g import logs
+from pqlab.testbed.five_g import configs, logs
 from pqlab.testbed.five_g.survey import own_folder, survey
 from pqlab.testbed.host import Host, from_home
 
@@ -124,7 +124,7 @@ class Part:
 
     def start(self, config: dict[str, Any]) -> None:
         """Start it on `config`. It outlives the connection."""
-        text = yaml.dump(config, Dumper=_WithoutAliases, sort_keys=False)
+        text = configs.as_yaml(config)
         result = self.host.run("sh", "-c", _START, "sh", self._stem, *self._command(), text=text)
         if result.status != 0:
             raise PqlabError(f"{self} could not be started ({result.stderr}). Check the host's `workdir`.")
@@ -218,10 +218,3 @@ class Part:
         output = self.host.run("sh", "-c", _READ, "sh", f"{self._stem}.{ending}").output
         _login_shells_output, _, content = output.partition(f"{_MARKER}\n")
         return content
-
-
-class _WithoutAliases(yaml.SafeDumper):
-    """Open5GS's reader takes no anchors."""
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True

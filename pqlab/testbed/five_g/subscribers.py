@@ -24,7 +24,7 @@ Document = dict[str, Any]
 Subscribers: TypeAlias = "Collection[Document]"
 
 OURS: Document = {"added_by": "pqlab"}
-_MONGODB_PORT = 27017
+MONGODB_PORT = 27017
 _LONGEST_QUOTED_ERROR = 200
 # In the codes of Open5GS's database.
 _GIGABIT = {"value": 1, "unit": 3}
@@ -32,21 +32,22 @@ _IPV4_SESSION = 1
 
 
 @contextlib.contextmanager
-def open_subscribers(core: Host, network: FiveGSpec) -> Iterator[Subscribers]:
-    """Open the collection of subscribers in the database of the `network`, as its `core` host reaches it."""
+def open_subscribers(core: Host, network: FiveGSpec, database: str | None = None) -> Iterator[Subscribers]:
+    """Open the subscribers of the `network`, as its `core` host reaches them, or those of another `database` there."""
     import pymongo  # Slow to import, and only a 5G testbed needs it.
 
     uri = urlsplit(network.mongodb)
     _, _, place = uri.netloc.rpartition("@")  # The host and port, without any password.
     try:
-        target = (uri.hostname or "localhost", uri.port or _MONGODB_PORT)
+        target = (uri.hostname or "localhost", uri.port or MONGODB_PORT)
         core.link.connect_to(*target).close()  # This fails at once, where pymongo would go on trying.
         with _forwarded(core, target) as socket_path:
             credentials = uri.netloc.removesuffix(place)
             forwarded = uri._replace(netloc=credentials + quote(socket_path, safe=""))
             options: Document = {"directConnection": True, "timeoutMS": int(core.silence_s * 1000)}
             with pymongo.MongoClient[Document](forwarded.geturl(), **options) as client:
-                yield client.get_default_database("open5gs")["subscribers"]
+                opened = client[database] if database else client.get_default_database("open5gs")
+                yield opened["subscribers"]
     except (OSError, ValueError, pymongo.errors.PyMongoError) as error:
         cause = str(error).partition(", full error")[0][:_LONGEST_QUOTED_ERROR]
         raise PqlabError(
@@ -72,6 +73,11 @@ def require_free(subscribers: Subscribers, subscriber: Subscriber) -> None:
 def add(subscribers: Subscribers, subscriber: Subscriber, network: FiveGSpec) -> None:
     """Let `subscriber` join the slice and the data network of the `network`. It is safe to repeat."""
     require_free(subscribers, subscriber)
+    subscribers.replace_one(_identity(subscriber), document_of(subscriber, network), upsert=True)
+
+
+def document_of(subscriber: Subscriber, network: FiveGSpec) -> Document:
+    """Write `subscriber` as Open5GS stores one."""
     rates = {"downlink": _GIGABIT, "uplink": _GIGABIT}
     priority = {"priority_level": 8, "pre_emption_capability": 1, "pre_emption_vulnerability": 1}
     session = {
@@ -80,14 +86,13 @@ def add(subscribers: Subscribers, subscriber: Subscriber, network: FiveGSpec) ->
         "ambr": rates,
         "qos": {"index": 9, "arp": priority},
     }
-    document = OURS | {
+    return OURS | {
         "imsi": subscriber.imsi,
         "schema_version": 1,
         "security": {"k": subscriber.key, "opc": subscriber.opc, "op": None, "amf": "8000"},
         "ambr": rates,
         "slice": [{**open5gs_slice(network), "default_indicator": True, "session": [session]}],
     }
-    subscribers.replace_one(_identity(subscriber), document, upsert=True)
 
 
 def remove(subscribers: Subscribers, subscriber: Subscriber) -> None:

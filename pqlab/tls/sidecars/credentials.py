@@ -1,6 +1,6 @@
 """A deployment's algorithms, and its certificates. The private keys never enter a run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pqlab import algorithms
@@ -8,7 +8,19 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.jobs import Crew
 from pqlab.tls.fit import Chain, require_key_share
 from pqlab.tls.handshake_trial.credentials import LONGEST_SIGNING_S
-from pqlab.tls.sidecars.jobs import EnrolJob, Enrolled, Identity, TlsSettings
+from pqlab.tls.sidecars.jobs import (
+    ClientRoute,
+    EnrolJob,
+    Enrolled,
+    Identity,
+    ServerRoute,
+    SidecarSettings,
+    TlsSettings,
+)
+
+_MOST_CONNECTIONS = 4096
+_SIDECAR_TIMEOUT_S = 60
+"""Long, so that it is the caller's own timeout that ends a slow request."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,15 @@ class Credentials:
             ca_pem=self.ca_pem,
             certificate_pem=identity.certificate_pem,
             key_pem=identity.key_pem,
+        )
+
+    def sidecar_settings(self, function: str, routes: Sequence[ClientRoute | ServerRoute]) -> SidecarSettings:
+        """Make the settings with which a study runs one function's sidecar."""
+        return SidecarSettings(
+            tls=self.tls_settings(function),
+            routes=list(routes),
+            timeout_s=_SIDECAR_TIMEOUT_S,
+            most_connections=_MOST_CONNECTIONS,
         )
 
 

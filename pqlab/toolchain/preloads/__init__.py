@@ -1,4 +1,4 @@
-"""The small C libraries that the testbed `5g` preloads into Open5GS and UERANSIM."""
+"""The small C libraries that pqlab preloads into Open5GS and UERANSIM."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,8 +6,8 @@ from typing import Literal
 from pqlab.toolchain.binaries import Binary
 from pqlab.toolchain.compilers import BUILDING_ARCHITECTURE, Compilers
 
-Name = Literal["sctp_over_tcp", "root_id"]
-NAMES: tuple[Name, ...] = ("sctp_over_tcp", "root_id")
+Name = Literal["sctp_over_tcp", "root_id", "core_trace"]
+NAMES: tuple[Name, ...] = ("sctp_over_tcp", "root_id", "core_trace")
 
 _OPTIONS = ("-shared", "-fPIC", "-O2", "-pthread", "-Wall", "-Wextra")
 
@@ -21,7 +21,7 @@ def preload(name: Name) -> Binary:
     source = Path(__file__).with_name(f"{name}.c")
 
     def build(compilers: Compilers, file: Path) -> None:
-        compilers.compile_c(file, *_OPTIONS, str(source))
+        compilers.compile_c(file, *_OPTIONS, str(source), "-ldl")
 
     return Binary(
         name=f"{name}.so",

@@ -6,7 +6,7 @@
 mod ethtool;
 pub mod initial_window;
 mod interfaces;
-mod netlink;
+pub mod netlink;
 pub mod probe;
 mod route;
 mod wifi;

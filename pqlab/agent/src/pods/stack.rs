@@ -12,12 +12,13 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space,
 use serde::Deserialize;
 use socket2::{Domain, SockAddr, Socket, Type};
 
+use crate::network_link::netlink;
 use crate::packet_socket::checked;
 
 const DEVICE: &str = "pod";
 const NETMASK: Ipv4Addr = Ipv4Addr::new(255, 255, 255, 0);
 /// The default of 500 would lose packets in a burst, while the switch waits for a core.
-const QUEUED_PACKETS: libc::c_int = 65_536;
+const QUEUED_PACKETS: u32 = 16_384;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,9 +67,7 @@ impl Stack {
         let socket = Socket::new(Domain::IPV4, Type::DGRAM, None)?;
         set_address(&socket, libc::SIOCSIFADDR, pod.address)?;
         set_address(&socket, libc::SIOCSIFNETMASK, NETMASK)?;
-        let mut queue = request_for(DEVICE);
-        queue.ifr_ifru.ifru_metric = QUEUED_PACKETS; // libc lacks `ifr_qlen`, which is the same member.
-        send(&socket, libc::SIOCSIFTXQLEN, &mut queue)?;
+        lengthen_queue()?;
         for interface in ["lo", DEVICE] {
             let mut up = request_for(interface);
             up.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
@@ -96,6 +95,15 @@ fn open_device() -> io::Result<File> {
     // SAFETY: this request takes a number.
     checked(unsafe { libc::ioctl(wire.as_raw_fd(), libc::TUNSETOFFLOAD, offloads) })?;
     Ok(wire)
+}
+
+/// The ioctl for this would need the rights of the host's own root.
+fn lengthen_queue() -> io::Result<()> {
+    let any_interface = [0; size_of::<libc::ifinfomsg>()];
+    let request = netlink::Request::new(libc::NETLINK_ROUTE, libc::RTM_SETLINK, &any_interface)
+        .with(libc::IFLA_IFNAME, &[DEVICE.as_bytes(), &[0]].concat())
+        .with(libc::IFLA_TXQLEN, &QUEUED_PACKETS.to_ne_bytes());
+    request.change(0)
 }
 
 fn set_address(socket: &Socket, kind: libc::Ioctl, address: Ipv4Addr) -> io::Result<()> {

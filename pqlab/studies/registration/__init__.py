@@ -1,0 +1,1 @@
+"""The registration study: what a subscriber waits when the whole core goes post-quantum."""
