@@ -59,7 +59,7 @@ class PodsJob(JobSpec):
     stages: list[list[Program]]
     """A stage starts once every program of the one before it is ready."""
     patience_s: float
-    """For starting, and for each wave."""
+    """For each stage, and for each wave."""
     warm_up: Wave
     waves: list[Wave]
     final_words: list[str]

@@ -18,7 +18,7 @@ from pqlab.toolchain import preloads
 PATIENCE_S = 35
 """A UE gives up on its registration after 15 s, and repeats its request for a session after 16 s more."""
 
-_TRACE_LIBRARY = "./core_trace.so"
+_LIBRARIES: tuple[preloads.Name, ...] = ("core_trace", "no_spinning")
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,17 @@ class Plan:
         files: dict[str, str | list[int]] = {**configs.config_files(self.core, self.scenario)}
         if self.credentials and self.scenario.deployment == "native":
             files |= configs.native_tls_files(self.credentials)
-        files[_TRACE_LIBRARY] = list(preloads.library("core_trace").read_bytes())
+        for library in _LIBRARIES:
+            files[_file_of(library)] = list(preloads.library(library).read_bytes())
         for name, schema in TRACES.items():
             files[name] = ",".join(schema.names) + "\n"
         return files
 
     def _stages(self) -> list[list[Program]]:
         nrf, *others = map(self._function, SBI_FUNCTIONS)
-        return [
-            [*self._sidecars(), nrf, self._function("upf")],
-            others,
-            [self._traced(GNB, GNB, "nr-gnb", "-l")],
-        ]
+        gnb = self._traced(GNB, GNB, "nr-gnb", "-l")
+        # The others start one at a time, since the NRF's queue holds only five new connections.
+        return [[*self._sidecars(), nrf, self._function("upf")], *([other] for other in others), [gnb]]
 
     def _sidecars(self) -> list[Program]:
         if not (self.credentials and self.scenario.has_sidecars):
@@ -79,7 +78,7 @@ class Plan:
 
     def _traced(self, part: str, pod: str, program: str, *options: str) -> Program:
         """Describe a function or the gNB, into which the library that notes requests and messages is loaded."""
-        libraries = [_TRACE_LIBRARY, *self.core.preloads_of(program)]
+        libraries = [_file_of("core_trace"), *self.core.preloads_of(program)]
         environment = {"LD_PRELOAD": ":".join(libraries), "PQLAB_POD": pod}
         if self.scenario.connection == "fresh":
             environment["PQLAB_FRESH"] = "1"
@@ -101,6 +100,11 @@ class Plan:
             file=self.core.paths["nr-ue"],
             # `-r` leaves the routing tables alone, and `-l` leaves no file for nr-cli.
             arguments=["-c", configs.config_file(UES), "-i", first_imsi, "-n", str(ues), "-r", "-l"],
-            environment={"TZ": "UTC"},  # No change of the local time may fall into its log.
+            # Its log is in local time, which must not change in mid-trial.
+            environment={"LD_PRELOAD": _file_of("no_spinning"), "TZ": "UTC"},
         )
         return Wave(program=program, ues=ues)
+
+
+def _file_of(library: preloads.Name) -> str:
+    return f"./{library}.so"

@@ -26,6 +26,7 @@ _TRAFFIC = pa.schema(
 _PROCESSES = pa.schema(
     {"part": TEXT, "function": TEXT, "cpu_ms": pa.float64(), "peak_memory_kb": pa.int64(), "ended": TEXT}
 )
+_PODS = pa.schema({"pod": TEXT, "listen_overflows": pa.int64(), "udp_drops": pa.int64()})
 
 TABLES: Schemas = {
     "registrations": pa.schema(
@@ -36,6 +37,7 @@ TABLES: Schemas = {
             "registration_ms": pa.float64(),
             "session_ms": pa.float64(),
             "latency_ms": pa.float64(),
+            "was_barred": pa.bool_(),
             "outcome": TEXT,
             "detail": TEXT,
         }
@@ -61,6 +63,7 @@ TABLES: Schemas = {
         }
     ),
     "processes": _PROCESSES,
+    "pods": _PODS,
 }
 
 # The library in toolchain/preloads/core_trace.c writes these two.
@@ -93,4 +96,5 @@ FROM_THE_AGENT: Schemas = {
     "ue_lines": pa.schema({"wave": pa.int32(), "line": TEXT}),
     "traffic": _TRAFFIC,
     "processes": _PROCESSES,
+    "pods": _PODS,
 }

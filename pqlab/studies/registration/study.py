@@ -9,7 +9,7 @@ from typing import Any
 
 from pqlab.errors import PqlabError, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
-from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, pod_address
+from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, pod_address, pods
 from pqlab.studies.registration.cells import NATIVE_SUITE, NO_SUITE, Scenario
 from pqlab.studies.registration.core_host import CoreHost
 from pqlab.studies.registration.manifest import RegistrationEntries
@@ -173,6 +173,7 @@ class Registration(Study[RegistrationParameters]):
             "n2_messages": ues * _N2_MESSAGES_OF_A_REGISTRATION,
             "traffic": (waves + 1) * _LINKS_OF_A_WAVE,
             "processes": _LASTING_PROCESSES + waves,
+            "pods": len(pods()),
         }
 
     def measure(self, lab: Lab, trial: PlannedTrial) -> Measurement:

@@ -55,7 +55,7 @@ def measure_registrations(lab: Lab, plan: Plan) -> Measurement:
         "requests": _timed(map(asdict, requests)),
         "n2_messages": _timed(map(asdict, n2.messages)),
     }
-    tables = {name: fetched.tables[name] for name in ("traffic", "processes")}
+    tables = {name: fetched.tables[name] for name in ("traffic", "processes", "pods")}
     for name, made_rows in made.items():
         tables[name] = labelled(pa.Table.from_pylist(made_rows, TABLES[name]), {"host": host.name})
     return Measurement(fetched.windows, tables)

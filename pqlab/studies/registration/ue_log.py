@@ -10,6 +10,7 @@ _REGISTERING = "Sending Initial Registration"
 _REGISTERED = "Initial Registration is successful"
 _ASKING_FOR_SESSION = "Sending PDU Session Establishment Request"
 _HAS_SESSION = "PDU Session establishment is successful"
+_BARRED = "No response from RRC from UAC checks"
 
 # The outcome that each of these texts means.
 _FAILURES = {
@@ -47,6 +48,8 @@ class Attempt:
     session_ms: float | None = None
     latency_ms: float | None = None
     """From the request for registration until the session was open."""
+    was_barred: bool = False
+    """Whether UERANSIM paused the UE in mid-attempt, since one of its threads got no core in time."""
     outcome: str
     detail: str | None = None
 
@@ -84,6 +87,7 @@ def _attempt_of(story: Sequence[_Entry], first_start: datetime | None) -> Attemp
         registration_ms=_ms_between(start, _time_of(_REGISTERED, story)),
         session_ms=_ms_between(_time_of(_ASKING_FOR_SESSION, story), session_open),
         latency_ms=_ms_between(start, session_open),
+        was_barred=any(_BARRED in entry.text for entry in story if start and entry.time > start),
         outcome="ok" if session_open else _failure_of(last_words, has_started=start is not None),
         detail=None if session_open else last_words,
     )

@@ -6,8 +6,8 @@ from typing import Literal
 from pqlab.toolchain.binaries import Binary
 from pqlab.toolchain.compilers import BUILDING_ARCHITECTURE, Compilers
 
-Name = Literal["sctp_over_tcp", "root_id", "core_trace"]
-NAMES: tuple[Name, ...] = ("sctp_over_tcp", "root_id", "core_trace")
+Name = Literal["sctp_over_tcp", "root_id", "core_trace", "no_spinning"]
+NAMES: tuple[Name, ...] = ("sctp_over_tcp", "root_id", "core_trace", "no_spinning")
 
 _OPTIONS = ("-shared", "-fPIC", "-O2", "-pthread", "-Wall", "-Wextra")
 

@@ -1,7 +1,8 @@
 /* Notes each SBI request and each N2 message of the program that it is preloaded into.
  *
  * The rows are appended to the files `requests` and `n2_messages` in the working folder, whose columns
- * studies/registration/schema.py names. PQLAB_POD names the program in them.
+ * studies/registration/schema.py names. PQLAB_POD names the program in them. The files `begun` and `finished` each
+ * grow by a byte for a request, so that the agent can tell from their sizes how many are under way.
  *
  * The library changes one thing, and only if PQLAB_FRESH is set: libcurl then opens a connection, with a full
  * handshake, for each request. Open5GS has no setting for that.
@@ -34,6 +35,8 @@ enum {
 
 static const char *pod;
 static bool is_fresh;
+static int begun_file;
+static int finished_file;
 static int requests_file;
 static int n2_messages_file;
 
@@ -48,11 +51,15 @@ static struct {
     int (*sctp_recvmsg)(int, void *, size_t, struct sockaddr *, socklen_t *, struct sctp_sndrcvinfo *, int *);
 } real;
 
+static int open_to_append(const char *name) { return open(name, O_WRONLY | O_APPEND | O_CLOEXEC); }
+
 __attribute__((constructor)) static void set_up(void) {
     pod = getenv("PQLAB_POD");
     is_fresh = getenv("PQLAB_FRESH") != NULL;
-    requests_file = open("requests", O_WRONLY | O_APPEND | O_CLOEXEC);
-    n2_messages_file = open("n2_messages", O_WRONLY | O_APPEND | O_CLOEXEC);
+    begun_file = open_to_append("begun");
+    finished_file = open_to_append("finished");
+    requests_file = open_to_append("requests");
+    n2_messages_file = open_to_append("n2_messages");
     real.curl_easy_setopt = dlsym(RTLD_NEXT, "curl_easy_setopt");
     real.curl_easy_getinfo = dlsym(RTLD_NEXT, "curl_easy_getinfo");
     real.curl_multi_add_handle = dlsym(RTLD_NEXT, "curl_multi_add_handle");
@@ -108,12 +115,14 @@ int curl_multi_add_handle(void *transfers, void *transfer) {
         real.curl_easy_setopt(transfer, CURLOPT_FORBID_REUSE, 1L);
         real.curl_easy_setopt(transfer, CURLOPT_SSL_SESSIONID_CACHE, 0L);
     }
+    dprintf(begun_file, ".");
     return real.curl_multi_add_handle(transfers, transfer);
 }
 
 /* Open5GS calls this once for each request, when it has the reply or has given up. */
 int curl_multi_remove_handle(void *transfers, void *transfer) {
     note_request(transfer);
+    dprintf(finished_file, ".");
     return real.curl_multi_remove_handle(transfers, transfer);
 }
 

@@ -8,6 +8,7 @@ mod database;
 mod folder;
 mod programs;
 mod radio;
+mod rest;
 mod stack;
 mod switch;
 mod tls_records;
@@ -20,12 +21,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::clock::{self, Seconds};
+use crate::clock::Seconds;
 use crate::control::Control;
 use crate::events::{Event, Left, Ready};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
-use programs::{Program, Running};
+use programs::Program;
 use stack::{Pod, Pods};
 use switch::Switch;
 use waves::{Network, Wave};
@@ -44,7 +45,7 @@ pub struct Job {
     database: database::Forwarding,
     /// A stage starts once every program of the one before it is ready.
     stages: Vec<Vec<Program>>,
-    /// For starting, and for each wave.
+    /// For each stage, and for each wave.
     patience_s: Seconds,
     /// Wave 0, which comes before the window.
     warm_up: Wave,
@@ -58,19 +59,23 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     crate::handshake::allow_many_sockets();
     let tables = waves::Tables::create(&job.recording.folder)?;
     let processes = Spool::create("processes", &job.recording.folder)?;
+    let losses = Spool::create("pods", &job.recording.folder)?;
     let recorder = Recorder::begin(&job.recording)?.delegating(true);
     folder::enter_new(&job.recording.folder, &job.files).context("cannot make the programs' folder")?;
 
     let pods = Pods::create(&job.pods).context("cannot make a network stack for each function")?;
     let switch = Switch::start(&pods, job.delay_s.0);
     database::forward(&job.database, &pods)?;
-    let lasting = start_stages(&job, &pods)?;
-    let mut network = Network::new(&pods, switch, lasting, &job.final_words, job.patience_s.0);
+    let mut network = Network::new(&pods, switch, &job.final_words, job.patience_s.0)?;
+    for stage in &job.stages {
+        network.start(stage)?;
+    }
     network.register(0, &job.warm_up, &tables)?;
     network.forget_usage();
     Ready {}.emit();
 
     control.wait_for("start")?;
+    let losses_before: Vec<_> = pods.0.iter().map(|stack| stack.losses()).collect();
     let window = recorder.open_window();
     for (index, wave) in job.waves.iter().enumerate() {
         network.register(index + 1, wave, &tables)?;
@@ -78,8 +83,12 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     for row in network.usage() {
         processes.push(row);
     }
+    for (stack, before) in pods.0.iter().zip(losses_before) {
+        losses.push(stack.losses().since(&before));
+    }
     let [requests, n2_messages] = TRACES.map(|name| Spool::of_file(name, &PathBuf::from(name)));
-    let sent = [&tables.ue_lines, &tables.traffic, &tables.waves, &processes, &requests?, &n2_messages?];
+    let sent =
+        [&tables.ue_lines, &tables.traffic, &tables.waves, &processes, &losses, &requests?, &n2_messages?];
     recorder.finish(window, &sent, control)?;
 
     // The controller waits for this, so that nothing is still dying in the next trial.
@@ -87,19 +96,4 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     network.end();
     Left {}.emit();
     Ok(())
-}
-
-fn start_stages<'a>(job: &'a Job, pods: &Pods) -> Result<Vec<Running<'a>>> {
-    let deadline_ns = clock::deadline_ns(job.patience_s.0);
-    let mut all = Vec::new();
-    for stage in &job.stages {
-        let first = all.len();
-        for program in stage {
-            all.push(Running::start(program, pods)?);
-        }
-        for running in &mut all[first..] {
-            running.await_ready(deadline_ns)?;
-        }
-    }
-    Ok(all)
 }

@@ -9,11 +9,12 @@ use std::{io, thread};
 
 use anyhow::{Context, Result};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space, unshare_unsafe};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::network_link::netlink;
 use crate::packet_socket::checked;
+use crate::telemetry::system;
 
 const DEVICE: &str = "pod";
 const NETMASK: Ipv4Addr = Ipv4Addr::new(255, 255, 255, 0);
@@ -38,6 +39,25 @@ pub struct Stack {
     namespace: File,
 }
 
+/// What a stack has dropped because a program did not keep up. It is a row of the table `pods`.
+#[derive(Serialize)]
+pub struct Losses<'a> {
+    pod: &'a str,
+    /// Attempts to connect that found a listener's queue full. The caller tries again after a second or so.
+    listen_overflows: Option<u64>,
+    udp_drops: Option<u64>,
+}
+
+impl Losses<'_> {
+    pub fn since(self, earlier: &Self) -> Self {
+        Self {
+            pod: self.pod,
+            listen_overflows: system::rise(earlier.listen_overflows, self.listen_overflows),
+            udp_drops: system::rise(earlier.udp_drops, self.udp_drops),
+        }
+    }
+}
+
 pub struct Pods(pub Vec<Arc<Stack>>);
 
 impl Pods {
@@ -55,6 +75,22 @@ impl Stack {
     /// Moves the calling thread into this stack.
     pub fn enter(&self) -> io::Result<()> {
         Ok(move_into_link_name_space(self.namespace.as_fd(), Some(LinkNameSpaceType::Network))?)
+    }
+
+    pub fn losses(&self) -> Losses<'_> {
+        Losses {
+            pod: &self.pod.name,
+            listen_overflows: self.counter("netstat", "TcpExt:", "ListenOverflows"),
+            udp_drops: self.counter("snmp", "Udp:", "RcvbufErrors"),
+        }
+    }
+
+    fn counter(&self, file: &str, protocol: &str, name: &str) -> Option<u64> {
+        let text = on_own_thread(|| {
+            self.enter().ok()?;
+            system::read_text(format!("/proc/thread-self/net/{file}"))
+        });
+        system::protocol_counter(&text?, protocol, name)
     }
 
     /// Moves the calling thread into a new stack, and sets that up.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::programs::{PAUSE_BETWEEN_LOOKS, Program, Running};
+use super::rest::Rest;
 use super::stack::Pods;
 use super::switch::Switch;
 use super::traffic::Interface;
@@ -16,10 +17,6 @@ use crate::clock;
 use crate::spool::Spool;
 use crate::telemetry::system;
 use crate::user_plane::programs::database_pid;
-
-/// The network is at rest once no packet has crossed for this long, and the core has hardly worked meanwhile.
-const REST: Duration = Duration::from_millis(25);
-const MOST_CPU_AT_REST_NS: i64 = 2_500_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -78,6 +75,7 @@ pub struct ProcessRow<'a> {
 pub struct Network<'a> {
     pods: &'a Pods,
     switch: Switch,
+    rest: Rest,
     /// The core, its sidecars and the gNB, and then each wave's `nr-ue`.
     programs: Vec<Running<'a>>,
     database_pid: Option<u32>,
@@ -101,12 +99,33 @@ impl<'a> Network<'a> {
     pub fn new(
         pods: &'a Pods,
         switch: Switch,
-        programs: Vec<Running<'a>>,
         final_words: &'a [String],
         patience: Duration,
-    ) -> Self {
-        let used_ns = BTreeMap::new();
-        Self { pods, switch, programs, database_pid: database_pid(), used_ns, final_words, patience }
+    ) -> Result<Self> {
+        Ok(Self {
+            pods,
+            switch,
+            rest: Rest::new()?,
+            programs: Vec::new(),
+            database_pid: database_pid(),
+            used_ns: BTreeMap::new(),
+            final_words,
+            patience,
+        })
+    }
+
+    /// Starts some programs together, and waits until they are ready and their requests have been answered.
+    pub fn start(&mut self, stage: &'a [Program]) -> Result<()> {
+        let deadline_ns = clock::deadline_ns(self.patience);
+        let first = self.programs.len();
+        for program in stage {
+            self.programs.push(Running::start(program, self.pods)?);
+        }
+        for running in &mut self.programs[first..] {
+            running.await_ready(deadline_ns)?;
+        }
+        self.rest.await_rest(&self.switch);
+        Ok(())
     }
 
     /// Starts a wave's UEs, releases them together, and waits until each has succeeded or failed.
@@ -121,7 +140,7 @@ impl<'a> Network<'a> {
         self.switch.release_ues(self.pods.named(&wave.program.pod)?)?;
         let log = self.await_outcomes(&mut ues, wave.ues)?;
         // The core makes its last requests after it has answered the UE.
-        self.await_rest();
+        self.rest.await_rest(&self.switch);
         tables.waves.push(WaveRow { wave: number, start_ns, end_ns: clock::monotonic_ns() });
         for (pid, after_ns) in cpu_ns_of_each(&pids) {
             *self.used_ns.entry(pid).or_default() += after_ns - before_ns.get(&pid).unwrap_or(&after_ns);
@@ -172,7 +191,7 @@ impl<'a> Network<'a> {
     }
 
     /// Waits until that many new UEs have found the gNB, and its broadcasts to them have ceased.
-    fn await_cell(&self, ues: &mut Running, count: usize) -> Result<()> {
+    fn await_cell(&mut self, ues: &mut Running, count: usize) -> Result<()> {
         let deadline_ns = clock::deadline_ns(self.patience);
         while self.switch.ready_ues() < count {
             if ues.ending().is_some() || clock::monotonic_ns() > deadline_ns {
@@ -180,7 +199,7 @@ impl<'a> Network<'a> {
             }
             thread::sleep(PAUSE_BETWEEN_LOOKS);
         }
-        self.await_rest();
+        self.rest.await_rest(&self.switch);
         Ok(())
     }
 
@@ -197,22 +216,6 @@ impl<'a> Network<'a> {
             }
         }
         ues.read_log()
-    }
-
-    fn await_rest(&self) {
-        let is_in_core = |running: &&Running| {
-            self.pods.named(&running.program.pod).is_ok_and(|stack| stack.pod.is_in_core)
-        };
-        let core: Vec<u32> = self.programs.iter().filter(is_in_core).map(Running::pid).collect();
-        let core_cpu_ns = || cpu_ns_of_each(&core).into_values().sum::<i64>();
-        let deadline_ns = clock::deadline_ns(self.patience);
-        while clock::monotonic_ns() < deadline_ns {
-            let before_ns = core_cpu_ns();
-            thread::sleep(REST);
-            if self.switch.quiet_for() >= REST && core_cpu_ns() - before_ns <= MOST_CPU_AT_REST_NS {
-                return;
-            }
-        }
     }
 
     fn push_traffic(&self, wave: usize, table: &Spool) {
