@@ -189,7 +189,7 @@ class Campaign:
             link_checks.require_same_medium(link, self._writer.folder)
         warnings = check_hosts(study, lab, link)
         if not self._has_started:
-            explain_labels(lab)
+            explain_labels(study, lab)
         study.rehearse(lab)
         if self._schedule:
             self._schedule.require_same_sizes(contents_of(study))

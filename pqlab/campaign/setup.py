@@ -15,6 +15,7 @@ from pqlab.errors import PqlabError, say, warn
 from pqlab.link_records import LinkCheck
 from pqlab.records import DisturbanceLimits
 from pqlab.release import VERSION
+from pqlab.results.catalogue import run_class
 from pqlab.store.environments import this_environment
 from pqlab.store.manifest import Design, ImportedManifest, MeasuredManifest
 from pqlab.store.releases import this_release
@@ -125,11 +126,11 @@ def check_hosts(study: Study[Any], lab: Lab, link: LinkCheck) -> list[health.Fin
     return warnings
 
 
-def explain_labels(lab: Lab) -> None:
+def explain_labels(study: Study[Any], lab: Lab) -> None:
     """Say if the run's energy, its path or a key of the testbed file will not be as the user may expect."""
     server = lab.server.name
     power = health.check_power(server, lab.facts[server], lab.power[server])
-    if power.level == "note":
+    if power.level == "note" and run_class(study.name).samples_power:
         say(str(power))
     for finding in check_keys(lab):
         warn(str(finding))

@@ -109,6 +109,7 @@ JOBS = [
         "job": "pods",
         "files": {},
         "pods": [{"name": "a", "address": LOOPBACK, "is_in_core": True}],
+        "host_lines": "",
         "delay_s": 0,
         "database": {"pods": [], "port": 0, "connect": f"{LOOPBACK}:0"},
         "stages": [[PROGRAM]],

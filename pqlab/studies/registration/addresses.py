@@ -30,12 +30,23 @@ def listening_address(function: str, *, has_sidecar: bool) -> str:
     return own_address(function) if has_sidecar else pod_address(function)
 
 
+def domain_name(function: str) -> str:
+    """Name a function as Open5GS's own TLS needs it named. RFC 2606 sets this domain aside."""
+    return f"{function}.pqlab.test"
+
+
+def host_lines() -> str:
+    """Write the lines of /etc/hosts that give each domain name its pod's address."""
+    return "".join(f"{pod_address(function)} {domain_name(function)}\n" for function in SBI_FUNCTIONS)
+
+
 def functions_by_address() -> dict[str, str]:
-    """Name the function behind each address that a request can be sent to."""
+    """Name the function behind each address or domain name that a request can be sent to."""
     functions = {}
     for function in SBI_FUNCTIONS:
         functions[own_address(function)] = function
         functions[pod_address(function)] = function
+        functions[domain_name(function)] = function
     return functions
 
 

@@ -1,6 +1,13 @@
 """The files with which Open5GS and UERANSIM run in their pods."""
 
-from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, UES, listening_address, pod_address
+from pqlab.studies.registration.addresses import (
+    GNB,
+    SBI_FUNCTIONS,
+    UES,
+    domain_name,
+    listening_address,
+    pod_address,
+)
 from pqlab.studies.registration.cells import Scenario
 from pqlab.studies.registration.core_host import MOST_UES, CoreHost
 from pqlab.testbed.five_g import configs
@@ -27,10 +34,10 @@ def config_files(core: CoreHost, scenario: Scenario) -> dict[str, str]:
 
 
 def native_tls_files(credentials: Credentials) -> dict[str, str]:
-    """Write the certificates and keys of Open5GS's own TLS. Each function is certified by its address."""
+    """Write the certificates and keys of Open5GS's own TLS."""
     files = {_CA_FILE: credentials.ca_pem}
     for function in SBI_FUNCTIONS:
-        identity = credentials.identities[pod_address(function)]
+        identity = credentials.identities[domain_name(function)]
         files[f"{function}.pem"] = identity.certificate_pem
         files[f"{function}.key"] = identity.key_pem
     return files
@@ -63,13 +70,17 @@ def _function_config(function: str, core: CoreHost, scenario: Scenario) -> Confi
 
 
 def _sbi_settings(function: str, scenario: Scenario) -> Config:
-    address = listening_address(function, has_sidecar=scenario.has_sidecars)
-    sbi: Config = {"server": [{"address": address, "port": SBI_PORT}]}
+    sbi: Config = {"server": [{"address": _sbi_host(function, scenario), "port": SBI_PORT}]}
     if function != "nrf":
         scheme = "https" if scenario.deployment == "native" else "http"
-        nrf = listening_address("nrf", has_sidecar=scenario.has_sidecars)
-        sbi["client"] = {"nrf": [{"uri": f"{scheme}://{nrf}:{SBI_PORT}"}]}
+        sbi["client"] = {"nrf": [{"uri": f"{scheme}://{_sbi_host('nrf', scenario)}:{SBI_PORT}"}]}
     return sbi
+
+
+def _sbi_host(function: str, scenario: Scenario) -> str:
+    if scenario.deployment == "native":
+        return domain_name(function)
+    return listening_address(function, has_sidecar=scenario.has_sidecars)
 
 
 def _mutual_tls_settings(function: str) -> Config:

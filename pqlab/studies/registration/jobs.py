@@ -53,6 +53,8 @@ class PodsJob(JobSpec):
     job = "pods"
     files: dict[str, str | list[int]] = Field(repr=False)
     """The text or the bytes of each file in the programs' working folder. They hold keys."""
+    host_lines: str
+    """Lines that only the programs find in /etc/hosts."""
     pods: list[Pod]
     delay_s: float
     database: DatabaseForwarding

@@ -38,6 +38,7 @@ class Plan:
         )
         return PodsJob(
             files=self._files(),
+            host_lines=addresses.host_lines(),
             pods=addresses.pods(),
             delay_s=self.scenario.delay_ms / 1e3,
             database=database,

@@ -9,7 +9,7 @@ from typing import Any
 
 from pqlab.errors import PqlabError, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
-from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, pod_address, pods
+from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, domain_name, pods
 from pqlab.studies.registration.cells import NATIVE_SUITE, NO_SUITE, Scenario
 from pqlab.studies.registration.core_host import CoreHost
 from pqlab.studies.registration.manifest import RegistrationEntries
@@ -223,7 +223,7 @@ def _name_of_core(testbed: Testbed) -> str | None:
 
 
 def _certified_names(variant: _Variant) -> list[str]:
-    """Open5GS checks a certificate against the address that it dialled, and a sidecar against a function's name."""
+    """Open5GS checks a certificate against the domain name that it dialled, and a sidecar against a function's name."""
     if variant.deployment == "native":
-        return [pod_address(function) for function in SBI_FUNCTIONS]
+        return [domain_name(function) for function in SBI_FUNCTIONS]
     return [*SBI_FUNCTIONS, GNB]

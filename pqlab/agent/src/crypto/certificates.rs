@@ -1,6 +1,5 @@
 //! Throwaway certificates, and the `issue` job that makes those of one trial.
 
-use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -139,7 +138,7 @@ impl Authority {
         Ok(intermediate)
     }
 
-    /// A new key and its certificate, good for a client as for a server. `name` is a DNS name or an IP address.
+    /// A new key and its certificate, good for a client as for a server. `name` is a DNS name.
     pub fn issue(&mut self, entry: &Signature, name: &str, valid_s: Range<u64>) -> Result<Identity> {
         self.issue_with_timestamps(entry, name, valid_s, &[])
     }
@@ -224,11 +223,8 @@ impl Authority {
     }
 }
 
-fn name_extension(name: &str) -> Result<Extension> {
-    let name = match name.parse::<IpAddr>() {
-        Ok(address) => GeneralName::from(address),
-        Err(_) => GeneralName::DnsName(Ia5String::new(name)?),
-    };
+fn name_extension(dns_name: &str) -> Result<Extension> {
+    let name = GeneralName::DnsName(Ia5String::new(dns_name)?);
     extension(SubjectAltName(vec![name]), false)
 }
 

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Result;
-use rustix::mount::{MountFlags, UnmountFlags, mount, unmount};
+use rustix::mount::{MountFlags, UnmountFlags, mount, mount_bind, unmount};
 use serde::Deserialize;
+
+const HOSTS_FILE: &str = "/etc/hosts";
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -16,10 +18,14 @@ pub enum Content {
 }
 
 /// Makes a new folder with these files, and moves this process into it. `parent` holds its name for a moment.
-pub fn enter_new(parent: &Path, files: &BTreeMap<PathBuf, Content>) -> Result<()> {
+///
+/// From then on, this process and its children see `host_lines` at the top of /etc/hosts.
+pub fn enter_new(parent: &Path, files: &BTreeMap<PathBuf, Content>, host_lines: &str) -> Result<()> {
     let mount_point = tempfile::tempdir_in(parent.canonicalize()?)?;
     mount("pqlab", mount_point.path(), "tmpfs", MountFlags::empty(), c"mode=700")?;
     env::set_current_dir(mount_point.path())?;
+    fs::write("hosts", host_lines.to_owned() + &fs::read_to_string(HOSTS_FILE)?)?;
+    mount_bind("hosts", HOSTS_FILE)?;
     unmount(mount_point.path(), UnmountFlags::DETACH)?;
     mount_point.close()?;
 

@@ -39,6 +39,8 @@ const TRACES: [&str; 2] = ["requests", "n2_messages"];
 pub struct Job {
     /// The content of the programs' working folder.
     files: BTreeMap<PathBuf, folder::Content>,
+    /// Lines that only the programs find in /etc/hosts.
+    host_lines: String,
     pods: Vec<Pod>,
     /// One way, between two pods of the core.
     delay_s: Seconds,
@@ -61,7 +63,8 @@ pub fn run(job: Job, control: &Control) -> Result<()> {
     let processes = Spool::create("processes", &job.recording.folder)?;
     let losses = Spool::create("pods", &job.recording.folder)?;
     let recorder = Recorder::begin(&job.recording)?.delegating(true);
-    folder::enter_new(&job.recording.folder, &job.files).context("cannot make the programs' folder")?;
+    folder::enter_new(&job.recording.folder, &job.files, &job.host_lines)
+        .context("cannot make the programs' folder")?;
 
     let pods = Pods::create(&job.pods).context("cannot make a network stack for each function")?;
     let switch = Switch::start(&pods, job.delay_s.0);

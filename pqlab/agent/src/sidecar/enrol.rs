@@ -57,9 +57,6 @@ pub fn run(job: Job) -> Result<()> {
 /// Writes `ca.pem`, and `NAME.pem` and `NAME.key` for each name: all, or none. Nothing is replaced.
 pub fn write_files(job: Job, folder: &Path) -> Result<()> {
     ensure!(!job.names.contains_key("ca"), "the name 'ca' is the CA's own; choose another");
-    for name in job.names.keys() {
-        dns_name(name.clone())?;
-    }
     let Enrolled { ca_pem, identities } = enrol(job)?;
     let mut files = Vec::new();
     for (name, Identity { certificate_pem, key_pem }) in identities {
@@ -77,6 +74,7 @@ fn enrol(job: Job) -> Result<Enrolled> {
     let mut authority = Authority::root(Signature::named(&job.ca_signature)?)?;
     let mut identities = BTreeMap::new();
     for (name, valid_s) in job.names {
+        dns_name(name.clone())?;
         let issued = authority.issue(signature, &name, valid_s.unwrap_or(ALWAYS))?;
         // The certificates are all of about one size, so only the first is checked.
         if identities.is_empty() {
