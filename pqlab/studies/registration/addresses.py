@@ -8,14 +8,14 @@ told to call back, leads to its own sidecar, and nothing has to be rewritten.
 from ipaddress import IPv4Network
 
 from pqlab.studies.registration.jobs import Pod
-from pqlab.testbed.five_g.configs import CORE_FUNCTIONS, own_address
+from pqlab.testbed.five_g.configs import WHOLE_CORE, own_address
 
-SBI_FUNCTIONS = tuple(function for function in CORE_FUNCTIONS if function != "upf")
+SBI_FUNCTIONS = tuple(function for function in WHOLE_CORE if function != "upf")
 """The functions that have a service-based interface. The NRF comes first."""
 GNB = "gnb"
 UES = "ues"
 
-_PODS = (*CORE_FUNCTIONS, GNB, UES)
+_PODS = (*WHOLE_CORE, GNB, UES)
 _BETWEEN_PODS = IPv4Network("203.0.113.0/24")
 """Set aside for documentation (RFC 5737), so nobody's real hosts."""
 
@@ -51,4 +51,4 @@ def functions_by_address() -> dict[str, str]:
 
 
 def pods() -> list[Pod]:
-    return [Pod(name=name, address=pod_address(name), is_in_core=name in CORE_FUNCTIONS) for name in _PODS]
+    return [Pod(name=name, address=pod_address(name), is_in_core=name in WHOLE_CORE) for name in _PODS]

@@ -12,12 +12,12 @@ from pqlab.studies.registration.cells import Scenario
 from pqlab.studies.registration.core_host import MOST_UES, CoreHost
 from pqlab.testbed.five_g import configs
 from pqlab.testbed.five_g.configs import SBI_PORT, Config
+from pqlab.testbed.spec import FiveGSpec
 from pqlab.tls.sidecars.credentials import Credentials
 
 WITH_DATABASE = ("udr", "pcf")
 
-# Longer than any trial, so that every request in one belongs to a registration.
-_HEARTBEAT_S = 86_400
+_DAY_S = 86_400
 _CA_FILE = "ca.pem"
 
 
@@ -27,7 +27,7 @@ def config_file(pod: str) -> str:
 
 def config_files(core: CoreHost, scenario: Scenario) -> dict[str, str]:
     """Write each pod's config."""
-    by_pod = {function: _function_config(function, core, scenario) for function in configs.CORE_FUNCTIONS}
+    by_pod = {function: _function_config(function, core, scenario) for function in configs.WHOLE_CORE}
     by_pod[GNB] = _gnb_config(core, scenario)
     by_pod[UES] = configs.ue_config(core.network, core.first_subscriber, pod_address(GNB))
     return {config_file(pod): configs.as_yaml(config) for pod, config in by_pod.items()}
@@ -52,7 +52,8 @@ def _function_config(function: str, core: CoreHost, scenario: Scenario) -> Confi
     own = config[function]
     here = [{"address": pod_address(function)}]
     if function == "nrf":
-        own["time"] = {"nf_instance": {"heartbeat": _HEARTBEAT_S}}
+        # No heartbeat or second discovery then falls into a trial, so every request belongs to a registration.
+        own["time"] = {"nf_instance": {"heartbeat": _DAY_S, "validity": _DAY_S}}
     if function == "upf":
         own["pfcp"] = {"server": here}
     if function == "smf":
@@ -63,17 +64,20 @@ def _function_config(function: str, core: CoreHost, scenario: Scenario) -> Confi
             "server": [{"address": listening_address("amf", has_sidecar=scenario.has_n2_sidecars)}]
         }
     if function in SBI_FUNCTIONS:
-        own["sbi"] = _sbi_settings(function, scenario)
+        own["sbi"] = _sbi_settings(function, scenario, core.network)
         if scenario.deployment == "native":
             own["default"] = {"tls": _mutual_tls_settings(function)}
     return config
 
 
-def _sbi_settings(function: str, scenario: Scenario) -> Config:
+def _sbi_settings(function: str, scenario: Scenario, network: FiveGSpec) -> Config:
+    scheme = "https" if scenario.deployment == "native" else "http"
+    nrf = {"uri": f"{scheme}://{_sbi_host('nrf', scenario)}:{SBI_PORT}"}
     sbi: Config = {"server": [{"address": _sbi_host(function, scenario), "port": SBI_PORT}]}
     if function != "nrf":
-        scheme = "https" if scenario.deployment == "native" else "http"
-        sbi["client"] = {"nrf": [{"uri": f"{scheme}://{_sbi_host('nrf', scenario)}:{SBI_PORT}"}]}
+        sbi["client"] = {"nrf": [nrf]}
+    if function == "nssf":
+        sbi["client"]["nsi"] = [nrf | {"s_nssai": configs.open5gs_slice(network)}]
     return sbi
 
 

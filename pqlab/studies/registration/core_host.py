@@ -53,7 +53,7 @@ class CoreHost:
                 f"{host.name}: the registration study preloads a library that pqlab builds only for x86-64, and "
                 f"this host is {host.architecture}. Give `role: core` to an x86-64 host."
             )
-        programs = [*map(program_of, configs.CORE_FUNCTIONS), "nr-gnb", "nr-ue"]
+        programs = [*map(program_of, configs.WHOLE_CORE), "nr-gnb", "nr-ue"]
         key = secrets.token_hex(_KEY_BYTES)
         opc = secrets.token_hex(_KEY_BYTES)
         return cls(

@@ -11,11 +11,13 @@ Config = dict[str, Any]
 """The content of a program's YAML file."""
 
 CORE_FUNCTIONS = ("nrf", "udr", "udm", "ausf", "bsf", "pcf", "upf", "smf", "amf")
+WHOLE_CORE = (*CORE_FUNCTIONS, "nssf")
+"""The AMF needs the NSSF only if it has not heard of an SMF, which a hurried start can bring about."""
 
 NGAP_PORT = 38412
 SBI_PORT = 7777
 # Apart from Open5GS's usual 127.0.0.x, so that nothing else on the host is disturbed.
-_LOOPBACK = {name: f"127.0.77.{number}" for number, name in enumerate((*CORE_FUNCTIONS, "gnb"), 1)}
+_LOOPBACK = {name: f"127.0.77.{number}" for number, name in enumerate((*CORE_FUNCTIONS, "gnb", "nssf"), 1)}
 N6_DEVICE = "pqlabtun"
 """The TUN device through which pqlab's UPF passes packets to its host, and on to a server behind it."""
 TUNNEL_MTU = 1400
@@ -77,7 +79,7 @@ def core_config(function: str, network: FiveGSpec, outside_address: str | None) 
     """Write the config of one of Open5GS's functions.
 
     Args:
-        function: One of `CORE_FUNCTIONS`.
+        function: One of `WHOLE_CORE`.
         network: The testbed file's `five_g` section.
         outside_address: The core's, if the gNB is on another host.
     """

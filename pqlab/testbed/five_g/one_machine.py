@@ -197,7 +197,7 @@ def _with_preloads(machine: _Machine) -> Sandbox:
     libcurl_replaced = installation.has_faulty_libcurl()
     if libcurl_replaced:
         libcurl = str(mongodb.installed_prefix() / "lib" / "libcurl.so.4")
-        for function in configs.CORE_FUNCTIONS:
+        for function in configs.WHOLE_CORE:
             if function != "upf":  # It has no HTTP interface, and the user plane stays as it is.
                 by_program.setdefault(f"open5gs-{function}d", []).append(libcurl)
     return Sandbox(machine.outside(_PRIVATE_FOLDER), by_program, n2_over_tcp, libcurl_replaced)
