@@ -8,8 +8,8 @@ from pqlab.studies.registration.addresses import (
     listening_address,
     pod_address,
 )
-from pqlab.studies.registration.cells import Scenario
 from pqlab.studies.registration.core_host import MOST_UES, CoreHost
+from pqlab.studies.registration.scenario import Scenario
 from pqlab.testbed.five_g import configs
 from pqlab.testbed.five_g.configs import SBI_PORT, Config
 from pqlab.testbed.spec import FiveGSpec

@@ -4,13 +4,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from pqlab.studies.registration.deployments import DEPLOYMENTS
 from pqlab.study import Grid
 from pqlab.study.parameters import Amount, Count, Kems, Signatures, StudyParameters
 from pqlab.typed_input import fold_key, one_of
 
-DEPLOYMENTS = ("plain", "native", "tls_sidecar", "pqc_sidecar")
-"""In the order of the cells."""
-WITH_SIDECARS = ("tls_sidecar", "pqc_sidecar")
 LARGEST_BURST = 100
 MOST_REGISTRATIONS = 100
 LONGEST_DELAY_MS = 100

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from pqlab.studies.registration import addresses, configs, sidecars, ue_log
 from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, UES
-from pqlab.studies.registration.cells import Scenario
 from pqlab.studies.registration.core_host import CoreHost, program_of
 from pqlab.studies.registration.jobs import DatabaseForwarding, PodsJob, Program, Wave
+from pqlab.studies.registration.scenario import Scenario
 from pqlab.studies.registration.schema import TRACES
 from pqlab.testbed.five_g import logs
 from pqlab.testbed.five_g.configs import imsi_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pqlab.errors import PqlabError
-from pqlab.studies.registration.cells import Scenario
+from pqlab.studies.registration.scenario import Scenario
 from pqlab.studies.registration.traces import N2Trace, Request, Row
 
 _REPORT_IT = "The trial was not saved. Check that the host has Open5GS 2.7.7 and UERANSIM 3.3.0."

@@ -10,11 +10,12 @@ from typing import Any
 from pqlab.errors import PqlabError, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, domain_name, pods
-from pqlab.studies.registration.cells import NATIVE_SUITE, NO_SUITE, Scenario
 from pqlab.studies.registration.core_host import CoreHost
+from pqlab.studies.registration.deployments import DEPLOYMENTS, WITH_SIDECARS
 from pqlab.studies.registration.manifest import RegistrationEntries
-from pqlab.studies.registration.parameters import DEPLOYMENTS, WITH_SIDECARS, RegistrationParameters
+from pqlab.studies.registration.parameters import RegistrationParameters
 from pqlab.studies.registration.plan import Plan
+from pqlab.studies.registration.scenario import NATIVE_SUITE, NO_SUITE, Scenario
 from pqlab.studies.registration.schema import TABLES
 from pqlab.studies.registration.trial import measure_registrations
 from pqlab.study import Study

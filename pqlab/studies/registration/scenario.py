@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from pqlab.store.format import Cell
-from pqlab.studies.registration.parameters import WITH_SIDECARS
+from pqlab.studies.registration.deployments import WITH_SIDECARS
 from pqlab.tls.sidecars.credentials import CLASSICAL, Suite
 
 NO_SUITE = Suite("none", "none", "none")

@@ -1,0 +1,1 @@
+"""The statistics of the registration study. DataFrames go in, and DataFrames come out."""
