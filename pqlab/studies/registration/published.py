@@ -16,7 +16,8 @@ class PublishedRegistration(Published):
     cell_columns = (*SUITE, "connection")
 
     def provenance(self) -> str:
-        return f"Counted in the packet captures that {self.published.authors} published ({self.published.setup['core']})."
+        core = self.published.setup["core"]
+        return f"Counted in the packet captures that {self.published.authors} published ({core})."
 
 
 @table
