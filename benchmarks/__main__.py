@@ -15,6 +15,7 @@ from benchmarks import (
     repeatability,
     scale,
     sidecar,
+    versus_nginx,
     versus_openssl,
 )
 from pqlab.errors import PqlabError, choose
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "keeping": keeping.listing_and_packing,
     "primitives": primitives.accuracy,
     "sidecar": sidecar.added_latency,
+    "nginx": versus_nginx.pooled_requests,
     "connections": sidecar.many_connections,
     "again": repeatability.second_results,
 }

@@ -19,7 +19,7 @@ from tests.support.sidecars import Sidecar, Upstream, echo, issue, pair, round_t
 
 REPETITIONS = 15
 REQUESTS = 300
-MOST_ADDED_MS = {"pooled": 0.5, "fresh": 3}
+MOST_ADDED_MS = {"pooled": 0.5, "fresh": 1.5}
 
 CONNECTIONS = 1000
 WAVES = 3

@@ -128,3 +128,23 @@ fn read(clock: ClockId) -> i64 {
     let time = clock_gettime(clock);
     time.tv_sec * NS_PER_S + time.tv_nsec
 }
+
+/// Takes the place of glibc's function, which a static glibc 2.28 makes a system call. tokio reads the clock six
+/// times for each chunk that a sidecar relays, and rustix does that through the vDSO.
+///
+/// # Safety
+/// `time` must be valid for writing.
+#[unsafe(export_name = "clock_gettime")]
+unsafe extern "C" fn clock_gettime_for_libraries(
+    clock: libc::clockid_t,
+    time: *mut libc::timespec,
+) -> libc::c_int {
+    if clock != libc::CLOCK_MONOTONIC {
+        // SAFETY: the caller vouches for `time`.
+        return unsafe { libc::syscall(libc::SYS_clock_gettime, clock, time) } as libc::c_int;
+    }
+    let now = clock_gettime(ClockId::Monotonic);
+    // SAFETY: as above.
+    unsafe { time.write(libc::timespec { tv_sec: now.tv_sec, tv_nsec: now.tv_nsec }) };
+    0
+}
