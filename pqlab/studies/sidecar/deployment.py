@@ -21,13 +21,9 @@ from pqlab.tls.sidecars.jobs import (
     SidecarJob,
     SidecarReady,
     SidecarSettings,
-    TlsSettings,
 )
 
 _LOOPBACK = "127.0.0.1"
-_MOST_CONNECTIONS = 4096
-_SIDECAR_TIMEOUT_S = 60
-"""Long, so that it is the driver's `timeout_s` that ends a slow request."""
 
 
 @dataclass
@@ -48,11 +44,8 @@ class Deployment:
     wrappers: dict[str, Wrappers] = field(default_factory=dict)
     """By the host's name. It is empty if the sidecars do their own cryptography."""
 
-    def start_sidecar(self, host: Host, tls: TlsSettings, routes: Sequence[ClientRoute | ServerRoute]) -> Job:
+    def start_sidecar(self, host: Host, settings: SidecarSettings) -> Job:
         """Start one function's sidecar, which calls the wrappers of its host if there are any."""
-        settings = SidecarSettings(
-            tls=tls, routes=list(routes), timeout_s=_SIDECAR_TIMEOUT_S, most_connections=_MOST_CONNECTIONS
-        )
         addresses = self.wrappers[host.name].addresses if self.wrappers else None
         job = SidecarJob(settings=settings, wrappers=addresses, implementation=self.implementation)
         return self.crew.start(host, job)
@@ -123,8 +116,8 @@ def _start_server_sidecars(
             routes: list[ClientRoute | ServerRoute] = [inward]
             if function in core.registering:
                 routes.append(_outward_route(nrf, server_side.addresses))
-            tls = credentials.tls_settings(function)
-            deployment.server_sidecars[function] = deployment.start_sidecar(lab.server, tls, routes)
+            settings = credentials.sidecar_settings(function, routes)
+            deployment.server_sidecars[function] = deployment.start_sidecar(lab.server, settings)
         for function in wave:
             inward_port, *outward_ports = deployment.server_sidecars[function].expect(SidecarReady).ports
             server_side.addresses[function] = f"{lab.server_address}:{inward_port}"
@@ -145,8 +138,8 @@ def _start_client_sidecars(
         callees_of[caller].append(callee)
     for caller, callees in callees_of.items():
         routes = [_outward_route(callee, addresses) for callee in callees]
-        tls = credentials.tls_settings(caller)
-        deployment.client_sidecars[caller] = deployment.start_sidecar(lab.clients[0], tls, routes)
+        settings = credentials.sidecar_settings(caller, routes)
+        deployment.client_sidecars[caller] = deployment.start_sidecar(lab.clients[0], settings)
     for caller, callees in callees_of.items():
         ports = deployment.client_sidecars[caller].expect(SidecarReady).ports
         for callee, port in zip(callees, ports, strict=True):

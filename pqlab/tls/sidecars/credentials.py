@@ -55,7 +55,7 @@ class Credentials:
     ca_pem: str
     identities: dict[str, Identity] = field(repr=False)
 
-    def tls_settings(self, function: str) -> TlsSettings:
+    def _tls_settings(self, function: str) -> TlsSettings:
         """Make the TLS settings of one function's sidecar."""
         identity = self.identities[function]
         return TlsSettings(
@@ -70,7 +70,7 @@ class Credentials:
     def sidecar_settings(self, function: str, routes: Sequence[ClientRoute | ServerRoute]) -> SidecarSettings:
         """Make the settings with which a study runs one function's sidecar."""
         return SidecarSettings(
-            tls=self.tls_settings(function),
+            tls=self._tls_settings(function),
             routes=list(routes),
             timeout_s=_SIDECAR_TIMEOUT_S,
             most_connections=_MOST_CONNECTIONS,

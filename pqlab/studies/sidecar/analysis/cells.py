@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from pqlab.analysis.ordering import sorted_by
+
 SUITE = ["kem", "signature", "ca"]
 VARIANT = ["deployment", *SUITE]
 CELL = [*VARIANT, "connection"]
@@ -24,9 +26,7 @@ _ORDERS = {"deployment": DEPLOYMENTS, "connection": CONNECTIONS, "operation": OP
 
 def in_order(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     """Sort by `keys`: in the orders above where there is one, and otherwise alphabetically or by number."""
-    # A categorical column would sort in the order of its categories, which is arbitrary.
-    as_text = {key: str for key in keys if not pd.api.types.is_numeric_dtype(table[key])}
-    return table.astype(as_text).sort_values(list(keys), key=_rank, ignore_index=True)
+    return sorted_by(table, keys, _ORDERS)
 
 
 def main_variants(summary: pd.DataFrame) -> pd.DataFrame:
@@ -46,9 +46,3 @@ def with_papers_suite(cells: pd.DataFrame, deployment: str, ca: str = PAPERS_SUI
 def papers_wrappers(cells: pd.DataFrame, ca: str = PAPERS_SUITE["ca"]) -> pd.DataFrame:
     """Keep the rows in which, as in the paper, every request goes through the wrappers with the paper's suite."""
     return with_papers_suite(cells[cells["connection"] == "fresh"], "pqc_wrappers", ca)
-
-
-def _rank(column: pd.Series) -> pd.Series:
-    if column.name in _ORDERS:
-        return column.map(_ORDERS[column.name].index)
-    return column
