@@ -1,6 +1,6 @@
 #!/bin/sh
-# One end of a bridge that turns N2's SCTP into TCP and back, so that a pair of sidecars can carry it.
-# docs/sidecar.md says what such a bridge loses. It needs only socat; SOCAT names another copy.
+# One end of a bridge that turns N2's SCTP into TCP and back. It is kept only for set-ups that already call it, since
+# `pqlab sidecar client|server --sctp` needs no bridge. It needs only socat; SOCAT names another copy.
 set -eu
 
 if [ $# -ne 3 ] || { [ "$1" != gnb ] && [ "$1" != amf ]; }; then
@@ -10,6 +10,9 @@ usage: n2-bridge.sh gnb LISTEN_IP:PORT CLIENT_SIDECAR:PORT    takes SCTP from th
 END
   exit 2
 fi
+
+echo "n2-bridge.sh: this bridge merges messages under load, and loses their streams." \
+  "Give --sctp to both sidecars instead; see N2 in docs/sidecar.md." >&2
 
 listen="${2##*:},bind=${2%:*},reuseaddr,fork"
 # TCP cannot carry a message's payload protocol, so each is sent as NGAP's, 60.

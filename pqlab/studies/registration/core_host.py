@@ -60,7 +60,7 @@ class CoreHost:
             host=host,
             network=network,
             paths={program: Part(host, program, name="").locate() for program in programs},
-            launcher=_launcher(host),
+            launcher=find_launcher(host),
             first_subscriber=Subscriber(configs.imsi_of(network, 0), key=key, opc=opc),
         )
 
@@ -126,7 +126,8 @@ class CoreHost:
         return found[1] if found else "of an unknown version"
 
 
-def _launcher(host: Host) -> list[str]:
+def find_launcher(host: Host) -> list[str]:
+    """Find the command that lets the agent make network stacks on `host`, and check that it may."""
     unshare = find_on(host, "unshare")
     if unshare is None:
         raise PqlabError(f"{host.name}: the registration study needs `unshare` there. Install util-linux.")

@@ -66,10 +66,12 @@ def _require_fresh(sbi: Sequence[Row], answered: Sequence[Request]) -> None:
 
 
 def _require_intact(n2: N2Trace) -> None:
-    if not n2.messages:
-        raise _failure("the gNB and the AMF noted no message, so pqlab's library was not loaded into them")
     if n2.altered:
         raise _failure(f"{n2.altered:,} of N2's messages arrived merged, cut, or on another stream")
+    if all(message.transit_ms is None for message in n2.messages):
+        raise _failure(
+            "the gNB and the AMF noted no message at both ends, so pqlab's library was not loaded into them"
+        )
 
 
 def _link_of(row: Row) -> str:

@@ -10,8 +10,8 @@ import pyarrow as pa
 from pqlab.errors import HostError, PqlabError
 from pqlab.store.format import Measurement, labelled
 from pqlab.studies.registration import traces, ue_log
-from pqlab.studies.registration.jobs import Left, NotReady
-from pqlab.studies.registration.plan import PATIENCE_S, Plan
+from pqlab.studies.registration.jobs import Left, NotReady, PodsJob
+from pqlab.studies.registration.plan import Plan
 from pqlab.studies.registration.proof import require_proof
 from pqlab.studies.registration.schema import FROM_THE_AGENT, TABLES
 from pqlab.studies.registration.traces import Row
@@ -29,20 +29,7 @@ _WAITS_IN_A_WAVE = 4
 def measure_registrations(lab: Lab, plan: Plan) -> Measurement:
     """Start the network, release each wave of UEs, end the network, and prove that it ran as planned."""
     host = plan.core.host
-    longest_wave_s = _WAITS_IN_A_WAVE * PATIENCE_S
-    with Crew() as crew:
-        job = crew.start_through(plan.core.launcher, host, plan.job(lab.recording(host, telemetry=False)))
-        try:
-            job.expect(Ready, PATIENCE_S + longest_wave_s)
-            job.send("start")
-            window = job.expect(Done, plan.waves * longest_wave_s)
-        except HostError:
-            raise
-        except PqlabError as error:
-            raise _explained(job) from error
-        fetched = collect(lab, {job: window}, FROM_THE_AGENT)
-        job.send("leave")
-        job.expect(Left)
+    fetched = run_pods(lab, plan.core.launcher, plan.job(lab.recording(host, telemetry=False)))
 
     rows = {name: fetched.tables[name].to_pylist() for name in FROM_THE_AGENT}
     clock = traces.WaveClock(rows["waves"])
@@ -59,6 +46,25 @@ def measure_registrations(lab: Lab, plan: Plan) -> Measurement:
     for name, made_rows in made.items():
         tables[name] = labelled(pa.Table.from_pylist(made_rows, TABLES[name]), {"host": host.name})
     return Measurement(fetched.windows, tables)
+
+
+def run_pods(lab: Lab, launcher: Sequence[str], spec: PodsJob) -> Measurement:
+    """Run a job on the lab's server, through the `launcher` that gives it its rights, and fetch its tables."""
+    longest_wave_s = _WAITS_IN_A_WAVE * spec.patience_s
+    with Crew() as crew:
+        job = crew.start_through(launcher, lab.server, spec)
+        try:
+            job.expect(Ready, len(spec.stages) * spec.patience_s + longest_wave_s)
+            job.send("start")
+            window = job.expect(Done, len(spec.waves) * longest_wave_s)
+        except HostError:
+            raise
+        except PqlabError as error:
+            raise _explained(job) from error
+        fetched = collect(lab, {job: window}, FROM_THE_AGENT)
+        job.send("leave")
+        job.expect(Left)
+    return fetched
 
 
 def _explained(job: Job) -> PqlabError:

@@ -1,6 +1,7 @@
 //! Waiting until the network has nothing left to do, so that one wave's requests do not fall into the next.
 
 use std::fs::File;
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 
 use super::programs::PAUSE_BETWEEN_LOOKS;
 use super::switch::Switch;
+use crate::telemetry::system;
 
 const QUIET: Duration = Duration::from_millis(20);
 /// Open5GS gives a request up after 11 s. One that is older belongs to a function that hangs or has ended.
@@ -19,20 +21,34 @@ pub struct Rest {
     finished: File,
     /// The requests that will never finish.
     abandoned: u64,
+    /// The processes of the core, its sidecars and the gNB, and this one, which has the switch.
+    watched_pids: Vec<u32>,
 }
 
 impl Rest {
     pub fn new() -> Result<Self> {
-        Ok(Self { begun: File::create("begun")?, finished: File::create("finished")?, abandoned: 0 })
+        Ok(Self {
+            begun: File::create("begun")?,
+            finished: File::create("finished")?,
+            abandoned: 0,
+            watched_pids: vec![std::process::id()],
+        })
     }
 
-    /// Waits until no request is under way, and no packet has crossed for a moment.
+    pub fn watch(&mut self, pid: u32) {
+        self.watched_pids.push(pid);
+    }
+
+    /// Waits until no request is under way, no packet has crossed for a moment, and no program has work.
     pub fn await_rest(&mut self, switch: &Switch) {
         let deadline = Instant::now() + LONGEST_REQUEST;
         while Instant::now() < deadline {
             thread::sleep(PAUSE_BETWEEN_LOOKS);
             self.abandoned = self.abandoned.min(self.under_way());
-            if self.under_way() <= self.abandoned && switch.quiet_for() >= QUIET {
+            let is_quiet = || self.under_way() <= self.abandoned && switch.quiet_for() >= QUIET;
+            // On a busy host, a program may wait for a core for longer than `QUIET`. It may also do its work
+            // while the others are looked at, which the second look at the traffic shows.
+            if is_quiet() && !self.watched_pids.iter().copied().any(has_work) && is_quiet() {
                 return;
             }
         }
@@ -44,4 +60,17 @@ impl Rest {
         let finished = size_of(&self.finished);
         size_of(&self.begun).saturating_sub(finished)
     }
+}
+
+/// Whether a thread of that process runs or waits for a core. The agent's main thread, which asks, does not count.
+fn has_work(pid: u32) -> bool {
+    let asking_thread = std::process::id().to_string();
+    let threads = system::children(Path::new(&format!("/proc/{pid}/task")), "");
+    threads.iter().filter(|thread| !thread.ends_with(&asking_thread)).any(|thread| is_runnable(thread))
+}
+
+fn is_runnable(thread: &Path) -> bool {
+    let stat = system::read_text(thread.join("stat")).unwrap_or_default();
+    // The state follows the name, which may itself hold brackets.
+    stat.rsplit_once(") ").is_some_and(|(_, after_name)| after_name.starts_with('R'))
 }

@@ -119,7 +119,9 @@ impl<'a> Network<'a> {
         let deadline_ns = clock::deadline_ns(self.patience);
         let first = self.programs.len();
         for program in stage {
-            self.programs.push(Running::start(program, self.pods)?);
+            let running = Running::start(program, self.pods)?;
+            self.rest.watch(running.pid());
+            self.programs.push(running);
         }
         for running in &mut self.programs[first..] {
             running.await_ready(deadline_ns)?;

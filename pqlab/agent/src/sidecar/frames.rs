@@ -12,9 +12,12 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::relay::reset_on_close;
-use super::sctp::{self, Message, Streams};
+use super::sctp::{self, MOST_MESSAGE_BYTES, Message, Streams};
+use super::stopwatch;
 
 const HEADER_BYTES: usize = 12;
+/// What a route without `--sctp` is likely to bring first. Any other bytes fail at the first header.
+const STARTS_OF_HTTP: [&[u8; 4]; 5] = [b"PRI ", b"HTTP", b"GET ", b"POST", b"PUT "];
 
 pub async fn send_streams(peer: &mut (impl AsyncWrite + Unpin), streams: Streams) -> io::Result<()> {
     peer.write_all(&[streams.outbound.to_be_bytes(), streams.inbound.to_be_bytes()].concat()).await?;
@@ -22,8 +25,14 @@ pub async fn send_streams(peer: &mut (impl AsyncWrite + Unpin), streams: Streams
 }
 
 pub async fn receive_streams(peer: &mut (impl AsyncRead + Unpin)) -> io::Result<Streams> {
-    let outbound = peer.read_u16().await?;
-    let inbound = peer.read_u16().await?;
+    let mut greeting = [0; 4];
+    peer.read_exact(&mut greeting).await?;
+    let outbound = u16::from_be_bytes([greeting[0], greeting[1]]);
+    let inbound = u16::from_be_bytes([greeting[2], greeting[3]]);
+    // An HTTP/2 server begins with two zeroes, and an association has a stream each way.
+    if outbound == 0 || inbound == 0 || STARTS_OF_HTTP.contains(&&greeting) {
+        return Err(not_framed());
+    }
     Ok(Streams { outbound, inbound })
 }
 
@@ -47,7 +56,7 @@ async fn pass_in(mut peer: impl AsyncRead + Unpin, function: &TcpStream) -> io::
     while let Some(message) = read_frame(&mut peer).await? {
         sctp::send(function, &message).await?;
     }
-    unless_closed_already(SockRef::from(function).shutdown(Shutdown::Write))
+    unless_closed_already(stopwatch::stopped(|| SockRef::from(function).shutdown(Shutdown::Write)))
 }
 
 fn unless_closed_already(closed: io::Result<()>) -> io::Result<()> {
@@ -80,10 +89,20 @@ async fn read_frame(peer: &mut (impl AsyncRead + Unpin)) -> io::Result<Option<Me
     let length = fields.read_u32().await? as usize;
     let payload_protocol = fields.read_u32().await?.to_be_bytes();
     let stream = fields.read_u16().await?;
-    sctp::require_length(length)?;
+    let padding = fields.read_u16().await?;
+    if !(1..=MOST_MESSAGE_BYTES).contains(&length) || padding != 0 {
+        return Err(not_framed());
+    }
     let mut bytes = vec![0; length];
     peer.read_exact(&mut bytes).await?;
     Ok(Some(Message { stream, payload_protocol, bytes }))
+}
+
+fn not_framed() -> io::Error {
+    let trouble = format!(
+        "the peer sent something other than SCTP messages of up to {MOST_MESSAGE_BYTES} bytes; give --sctp to both sidecars"
+    );
+    io::Error::new(ErrorKind::InvalidData, trouble)
 }
 
 #[cfg(test)]

@@ -6,13 +6,23 @@ use std::os::fd::{AsFd, AsRawFd};
 
 use socket2::{Domain, MsgHdr, Protocol, SockRef, Socket, Type};
 use tokio::io::Interest;
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::TcpStream;
 
+use super::stopwatch;
 use crate::packet_socket::checked;
 
 /// Linux sends no message that is larger than a socket's buffer, which is 208 KB by default.
 pub const MOST_MESSAGE_BYTES: usize = 128 * 1024;
 const READ_BYTES: usize = 16 * 1024;
+
+// From <linux/sctp.h>.
+const SCTP_EVENTS: libc::c_int = 11;
+/// The start of `struct sctp_event_subscribe`, with only `sctp_association_event` set.
+const ASSOCIATION_CHANGES: [u8; 2] = [0, 1];
+/// Of `sac_state` in `struct sctp_assoc_change`.
+const STATE_OFFSET: usize = 8;
+const SCTP_COMM_UP: u16 = 0;
+const SCTP_SHUTDOWN_COMP: u16 = 3;
 
 /// The streams of an association, as one of its ends counts them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +63,7 @@ impl Streams {
 }
 
 /// A new socket for `address`, which will ask for that many streams.
-pub fn socket(address: SocketAddr, streams: Streams) -> io::Result<TcpSocket> {
+pub fn socket(address: SocketAddr, streams: Streams) -> io::Result<Socket> {
     let kind = Type::STREAM.nonblocking();
     let socket = Socket::new(Domain::for_address(address), kind, Some(Protocol::SCTP)).map_err(|error| {
         io::Error::new(error.kind(), format!("this kernel has no SCTP ({error}); run `sudo modprobe sctp`"))
@@ -64,11 +74,28 @@ pub fn socket(address: SocketAddr, streams: Streams) -> io::Result<TcpSocket> {
         sinit_max_attempts: 0,
         sinit_max_init_timeo: 0,
     };
-    // An accepted socket inherits all three options from its listener.
+    // An accepted socket inherits these options from its listener.
     set_option(&socket, libc::SCTP_INITMSG, &wanted)?;
     set_option(&socket, libc::SCTP_NODELAY, &1)?;
     set_option(&socket, libc::SCTP_RECVRCVINFO, &1)?;
-    Ok(TcpSocket::from_std_stream(socket.into()))
+    // Without these notices, neither an abort nor the end of a shutdown that this end began makes a socket readable.
+    set_option(&socket, SCTP_EVENTS, &ASSOCIATION_CHANGES)?;
+    Ok(socket)
+}
+
+/// Opens an association. tokio's own `connect` would not notice a refusal, which makes no SCTP socket writable.
+pub async fn connect(address: SocketAddr, streams: Streams) -> io::Result<TcpStream> {
+    let socket = socket(address, streams)?;
+    match socket.connect(&address.into()) {
+        Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => {}
+        begun => begun?,
+    }
+    let association = TcpStream::from_std(socket.into())?;
+    association.ready(Interest::WRITABLE | Interest::ERROR).await?;
+    match association.take_error()? {
+        Some(error) => Err(error),
+        None => Ok(association),
+    }
 }
 
 /// The streams that the two ends have agreed on.
@@ -89,10 +116,15 @@ pub async fn receive(association: &TcpStream) -> io::Result<Option<Message>> {
     let mut message = Message { stream: 0, payload_protocol: [0; 4], bytes: Vec::new() };
     loop {
         let reading = association.async_io(Interest::READABLE, || receive_part(association, &mut message));
-        match reading.await? {
+        let part = reading.await?;
+        if message.bytes.len() > MOST_MESSAGE_BYTES {
+            let trouble = format!("the function sent an SCTP message of over {MOST_MESSAGE_BYTES} bytes");
+            return Err(io::Error::new(ErrorKind::InvalidData, trouble));
+        }
+        match part {
+            Part::More => {}
             Part::Last => return Ok(Some(message)),
             Part::End => return Ok(None),
-            Part::More => require_length(message.bytes.len() + 1)?,
         }
     }
 }
@@ -111,18 +143,10 @@ pub async fn send(association: &TcpStream, message: &Message) -> io::Result<()> 
             unsafe { std::slice::from_raw_parts((&raw const ancillary).cast(), size_of_val(&ancillary)) };
         let parts = [IoSlice::new(&message.bytes)];
         let header = MsgHdr::new().with_buffers(&parts).with_control(control);
-        SockRef::from(association).sendmsg(&header, libc::MSG_NOSIGNAL)
+        stopwatch::stopped(|| SockRef::from(association).sendmsg(&header, libc::MSG_NOSIGNAL))
     };
-    association.async_io(Interest::WRITABLE, send_whole).await?;
+    association.async_io(Interest::WRITABLE | Interest::ERROR, send_whole).await?;
     Ok(())
-}
-
-pub fn require_length(message_bytes: usize) -> io::Result<()> {
-    if (1..=MOST_MESSAGE_BYTES).contains(&message_bytes) {
-        return Ok(());
-    }
-    let trouble = format!("an SCTP message must have between 1 and {MOST_MESSAGE_BYTES} bytes");
-    Err(io::Error::new(ErrorKind::InvalidData, trouble))
 }
 
 /// What one read has brought.
@@ -146,18 +170,28 @@ fn receive_part(association: &TcpStream, message: &mut Message) -> io::Result<Pa
     header.msg_controllen = size_of_val(&ancillary);
     // SAFETY: every pointer in `header` is valid for the length beside it.
     let received = unsafe { libc::recvmsg(association.as_raw_fd(), &raw mut header, 0) };
-    let Ok(length) = usize::try_from(received) else {
-        let error = io::Error::last_os_error();
-        // Linux answers so once a shutdown that this end began is complete.
-        return if error.kind() == ErrorKind::NotConnected { Ok(Part::End) } else { Err(error) };
-    };
+    let length = usize::try_from(received).map_err(|_| io::Error::last_os_error())?;
     if length == 0 {
         return Ok(Part::End);
+    }
+    if header.msg_flags & libc::MSG_NOTIFICATION != 0 {
+        return after_change_to(u16::from_ne_bytes([buffer[STATE_OFFSET], buffer[STATE_OFFSET + 1]]));
     }
     message.stream = ancillary.info.rcv_sid;
     message.payload_protocol = ancillary.info.rcv_ppid.to_ne_bytes();
     message.bytes.extend(&buffer[..length]);
     Ok(if header.msg_flags & libc::MSG_EOR == 0 { Part::More } else { Part::Last })
+}
+
+/// What it means for a reader that the association has changed to that state.
+fn after_change_to(state: u16) -> io::Result<Part> {
+    match state {
+        SCTP_COMM_UP => Ok(Part::More),
+        SCTP_SHUTDOWN_COMP => Ok(Part::End),
+        _ => {
+            Err(io::Error::new(ErrorKind::ConnectionReset, "the association was aborted, lost or restarted"))
+        }
+    }
 }
 
 fn set_option<Value>(socket: &impl AsFd, name: libc::c_int, value: &Value) -> io::Result<()> {

@@ -13,6 +13,7 @@ use tokio::time::sleep;
 
 use super::refusal::{Reason, Refusal};
 use super::sctp::{self, Streams};
+use super::stopwatch;
 
 const BACKLOG: u32 = 4096;
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
@@ -28,7 +29,7 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener> {
 /// Listens for associations, and grants each at most that many streams in either direction.
 pub fn listen_for_sctp(address: SocketAddr, most_streams: u16) -> Result<TcpListener> {
     let socket = sctp::socket(address, Streams { outbound: most_streams, inbound: most_streams })?;
-    listen_with(socket, address)
+    listen_with(TcpSocket::from_std_stream(socket.into()), address)
 }
 
 fn listen_with(socket: TcpSocket, address: SocketAddr) -> Result<TcpListener> {
@@ -63,7 +64,8 @@ pub async fn dial(address: &str) -> Result<TcpStream, Refusal> {
 
 /// Opens an association in the place of a caller that has those streams.
 pub async fn dial_sctp(address: &str, callers: Streams) -> Result<TcpStream, Refusal> {
-    let association = associate(address, callers).await.map_err(|error| unreachable(address, error))?;
+    let associating = stopwatch::stopped_for(associate(address, callers));
+    let association = associating.await.map_err(|error| unreachable(address, error))?;
     let granted = sctp::streams_of(&association)?.outbound;
     if granted < callers.outbound {
         let trouble = format!(
@@ -79,7 +81,7 @@ pub async fn dial_sctp(address: &str, callers: Streams) -> Result<TcpStream, Ref
 async fn associate(address: &str, streams: Streams) -> io::Result<TcpStream> {
     let mut latest = Err(io::ErrorKind::AddrNotAvailable.into());
     for candidate in lookup_host(address).await? {
-        latest = sctp::socket(candidate, streams)?.connect(candidate).await;
+        latest = sctp::connect(candidate, streams).await;
         if latest.is_ok() {
             break;
         }
