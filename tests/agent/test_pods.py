@@ -189,16 +189,22 @@ def test_a_program_that_dies_is_explained_without_the_password_in_its_log(lab):
         "udr", "-c", "raise SystemExit('Failed to connect to server [mongodb://lab:walrus@127.0.0.1]')"
     )
     with pytest.raises(
-        pqlab.PqlabError, match="udr .* could not start: the core cannot reach MongoDB"
+        pqlab.PqlabError, match=r"udr .* could not start: the core cannot reach MongoDB"
     ) as refusal:
         run(lab, [dying])
     assert "walrus" not in str(refusal.value)
 
 
 def test_a_program_that_never_gets_ready_is_explained_and_ended(lab, tmp_path):
-    with pytest.raises(pqlab.PqlabError, match="udm .* could not start: it did not become ready"):
+    with pytest.raises(pqlab.PqlabError, match=r"udm .* could not start: it did not become ready"):
         run(lab, [python("udm", "-c", STALL, str(tmp_path))], patience_s=0.3)
     wait_until(lambda: not processes_naming(tmp_path), "it has ended")
+
+
+def test_ues_that_do_not_find_the_cell_are_blamed_on_the_hosts_load(lab):
+    deaf = python(UES, "-c", "print('PLMN selection failure, no cells in coverage')", part=UES)
+    with pytest.raises(pqlab.PqlabError, match="Choose smaller `bursts`"):
+        run(lab, [deaf])
 
 
 def test_a_missing_program_is_named(lab):

@@ -21,6 +21,8 @@ MOST_UES = MOST_REGISTRATIONS + LARGEST_BURST
 
 # A database of its own, so that a lab's subscribers are neither read nor changed.
 _DATABASE = "pqlab_registration"
+_UNAUTHORIZED = 13
+"""MongoDB's code for a command that the user has no right to."""
 _KEY_BYTES = 16
 # A new UE refuses a sequence number below 32, and the resynchronisation would add SBI requests.
 _FIRST_SEQUENCE_NUMBER = 64
@@ -104,6 +106,7 @@ class CoreHost:
     def add_subscribers(self) -> None:
         """Fill the study's database anew."""
         from bson import Int64  # Slow to import. Open5GS ignores a shorter integer.
+        from pymongo.errors import OperationFailure
 
         documents = []
         for index in range(MOST_UES):
@@ -112,7 +115,15 @@ class CoreHost:
             document["security"]["sqn"] = Int64(_FIRST_SEQUENCE_NUMBER)
             documents.append(document)
         with subscribers.open_subscribers(self.host, self.network, database=_DATABASE) as collection:
-            collection.drop()
+            try:
+                collection.drop()
+            except OperationFailure as error:
+                if error.code != _UNAUTHORIZED:
+                    raise
+                raise PqlabError(
+                    f"{self.host.name}: MongoDB at {self.database_address} does not let pqlab write to the study's "
+                    f"own database. In `mongodb` under `five_g`, name a user with the role readWrite on {_DATABASE}."
+                ) from None
             collection.create_index("imsi", unique=True)  # As Open5GS's own tools make it.
             collection.insert_many(documents)
 

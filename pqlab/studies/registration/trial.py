@@ -10,6 +10,7 @@ import pyarrow as pa
 from pqlab.errors import HostError, PqlabError
 from pqlab.store.format import Measurement, labelled
 from pqlab.studies.registration import traces, ue_log
+from pqlab.studies.registration.addresses import UES
 from pqlab.studies.registration.jobs import Left, NotReady, PodsJob
 from pqlab.studies.registration.plan import Plan
 from pqlab.studies.registration.proof import require_proof
@@ -22,6 +23,7 @@ from pqlab.testbed.lab import Lab
 from pqlab.testbed.messages import Done, Ready
 
 _WARM_UP = 0
+_NO_CELL = "no cells in coverage"
 # For its UEs to find the cell, for the network to rest, for their outcomes, and for it to rest again.
 _WAITS_IN_A_WAVE = 4
 
@@ -70,6 +72,12 @@ def run_pods(lab: Lab, launcher: Sequence[str], spec: PodsJob) -> Measurement:
 def _explained(job: Job) -> PqlabError:
     """Explain the failure of a job by the log that it sent. If it sent none, this raises the job's own error."""
     failed = job.expect(NotReady)
+    if failed.part == UES and _NO_CELL in failed.log:
+        # No firewall or wrong address can lie between two pods.
+        return PqlabError(
+            f"{job.host.name}: some UEs of a burst did not find the gNB, which has ended or answers too slowly. "
+            "Choose smaller `bursts`, or a faster host."
+        )
     name = failed.pod if failed.part == failed.pod else f"{failed.pod} ({failed.part})"
     return PqlabError(f"{job.host.name}: the {name} could not start: {logs.why_not_ready(failed.log)}")
 
