@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pqlab.errors import PqlabError
+from pqlab.exhibits import footnotes
 from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.definition import exhibit
 from pqlab.exhibits.table import Table
@@ -53,9 +54,10 @@ def with_and_without_table(run: Run) -> Table:
     names = _cell_names(run, cells)
     largest_changes = cells["change_percent"].abs().fillna(0).nlargest(_MOST_ROWS)
     shown = cells.loc[largest_changes.index].sort_index()
+    marks = _failure_marks(run, shown)
     rows = []
     for index, cell in shown.iterrows():
-        figures = [estimate(cell, "all_blocks"), number(cell["trials"], 1)]
+        figures = [estimate(cell, "all_blocks") + marks[index], number(cell["trials"], 1)]
         figures += [estimate(cell, "undisturbed"), number(cell["undisturbed_trials"], 1)]
         rows.append([*names.loc[index], *figures, _change(cell["change_percent"])])
 
@@ -63,8 +65,20 @@ def with_and_without_table(run: Run) -> Table:
     if len(shown) < len(cells):
         what += f" These are the {len(shown)} of {counted(len(cells), 'cell')} that change most."
     caption = paragraph(opening, what, run.provenance(), unlike_code_note(run, shown), _intervals(run, cells))
+    caption = footnotes.with_footnotes(caption, marks)
     columns = [("", "KEM" if name == "kem" else capitalised(name.replace("_", " "))) for name in names]
     return Table(key, caption, [*columns, *_FIGURE_COLUMNS], rows, cells, text_columns=len(columns))
+
+
+def _failure_marks(run: Run, cells: pd.DataFrame) -> pd.Series:
+    """Mark each cell whose latency leaves out failed attempts."""
+    summary = run.table("summary")
+    keys = [name for name in run.cell_columns if name in cells]
+    if not keys or cells["metric"].iloc[0] != "latency_ms" or not {"attempted", "completed"} <= set(summary):
+        return pd.Series("", index=cells.index)
+    counts = cells[keys].merge(summary, on=keys, how="left").set_index(cells.index)
+    has_failures = counts["completed"] < counts["attempted"]
+    return has_failures.map({True: footnotes.FAILED, False: ""})
 
 
 def _why_absent(run: Run) -> str:

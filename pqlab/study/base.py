@@ -74,6 +74,8 @@ class Study(ABC, Generic[P]):
     """False if it measures each host alone."""
     proves_5g_path: ClassVar[bool] = False
     """Whether each trial checks that its traffic crossed the UPF. Only then may a run be labelled 5G."""
+    runs_by_default: ClassVar[bool] = True
+    """False if `pqlab paper` measures it only when it is named, whatever the testbed."""
     runs_by_default_on_own_testbed: ClassVar[bool] = True
     """Whether `pqlab paper` measures it on the user's own hosts when no study is named."""
     runs_by_default_on_5g: ClassVar[bool] = False

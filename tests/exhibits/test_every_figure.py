@@ -64,7 +64,7 @@ def test_a_figure_is_legible_at_each_width(name, width, inches):
 def test_no_figure_ignores_a_limit(name):
     function = FIGURES[name]
     absent = {"kems": "my-kem", "signatures": "my-signature", "suites": "my-kem + my-signature"}
-    absent |= dict.fromkeys(("concurrency", "rates", "threads"), 777)
+    absent |= dict.fromkeys(("concurrency", "rates", "threads", "bursts", "delay_ms"), 777)
     for limit in absent.keys() & inspect.signature(function).parameters.keys():
         with pytest.raises(PqlabError, match=r"my-kem|my-signature|777|Leave"):
             function(*arguments_of(name), **{limit: absent[limit]})

@@ -25,7 +25,12 @@ UNLIKE = ALIKE | {
 COMPARE_NO_CODE = {
     *("algorithms_table", "forwarders_table", "meter_log_figure", "power_over_time", "setup_table"),
     *("harness.shape_figure", "harness.shape_table", "sidecar.ca_table", "messages_figure", "messages_table"),
-    *("network.packets_figure", "network.packets_table", "network.round_trips_table"),
+    *(
+        "network.packets_figure",
+        "network.packets_table",
+        "network.round_trips_table",
+        "registration.resources_table",
+    ),
 }
 # These need what no reference run has: a user's plot or study, both implementations, a named link, a disturbance,
 # or the handshake study with data.

@@ -33,7 +33,9 @@ GROUPED = """
 """
 
 
-@pytest.mark.parametrize("study", ["handshakes", "harness", "load", "network", "primitives", "sidecar"])
+@pytest.mark.parametrize(
+    "study", ["handshakes", "harness", "load", "network", "primitives", "registration", "sidecar"]
+)
 def test_every_study_gives_its_results_without_the_disturbed_blocks_and_says_so(study):
     run = relabelled_reference(study, disturbed_blocks={1})
     view = run.without_disturbed()

@@ -19,6 +19,7 @@ PACKAGES = (
     "pqlab.report.load",
     "pqlab.report.network",
     "pqlab.report.primitives",
+    "pqlab.report.registration",
     "pqlab.report.sidecar",
     "pqlab.study",
 )

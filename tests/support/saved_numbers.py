@@ -27,7 +27,8 @@ PUBLISHED_SETS = sorted(file.stem for file in (ROOT / "data" / "published").glob
 ACROSS_RUNS = "across-runs"
 REFUSED = "refused"
 
-_PACKAGES = ("report", *(f"report.{it}" for it in ("network", "primitives", "sidecar", "harness", "load")))
+_STUDIES = ("network", "primitives", "sidecar", "registration", "harness", "load")
+_PACKAGES = ("report", *(f"report.{study}" for study in _STUDIES))
 _TAKES_RESULTS = {"run", "runs", "results", "sets", "bssl", "published"}
 _PAPER_OF_PACKAGE = {
     "report": "hoque2026",

@@ -8,13 +8,14 @@ import pandas as pd
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.precision import precision_warnings
 from pqlab.results import host_words
-from pqlab.results.base import design_headline
+from pqlab.results.base import Results, design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.studies.registration.analysis import checks
-from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT
-from pqlab.studies.registration.analysis.trials import RawTables
+from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT, blank_failing_cells
+from pqlab.studies.registration.analysis.trials import METRICS, RawTables
 from pqlab.studies.registration.deployments import WITH_SIDECARS
 from pqlab.studies.registration.manifest import NetworkRecord, RegistrationEntries
+from pqlab.studies.registration.published import PublishedRegistration, no_times_to_compare
 from pqlab.studies.registration.schema import TABLES
 from pqlab.study import Run
 from pqlab.tls.run_setup import describe_stacks
@@ -94,6 +95,15 @@ class RegistrationRun(Run):
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")
         return cells[[*_HEADLINE, *design_headline(cells)]]
+
+    def comparable(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Keep a cell in which UEs failed out of every ratio and verdict."""
+        return blank_failing_cells(super().comparable(trials), METRICS)
+
+    def ratios_to(self, other: Results) -> pd.DataFrame:
+        if isinstance(other, PublishedRegistration):
+            raise no_times_to_compare(other)
+        return super().ratios_to(other)
 
     def labels(self) -> dict[str, Any]:
         return {"source": "measured", "path": self.record.path, "core": self.network.core}

@@ -57,7 +57,7 @@ class Registration(Study[RegistrationParameters]):
     compared_columns = ("deployment", "kem", "signature", "ca", "n2")
     built_in_testbed = one_machine.UE_TO_UE
     needs_path = False
-    runs_by_default_on_own_testbed = False
+    runs_by_default = False
 
     def __init__(self, profile: str, settings: Mapping[str, Any]) -> None:
         super().__init__(profile, settings)

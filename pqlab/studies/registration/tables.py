@@ -22,13 +22,15 @@ def trials(run: RegistrationRun) -> pd.DataFrame:
     return trial_rows(run.all_raw_tables()).assign(**run.labels())
 
 
-@table(if_empty="It needs two or more `deployments` with trials in which no UE failed.")
+@table(if_empty="It needs two or more `deployments` with like cells in which no UE failed.")
 def overhead(run: RegistrationRun) -> pd.DataFrame:
     """What each deployment adds to a UE's wait, over each earlier one."""
     return contrasts.overheads(run.trials()).assign(**run.labels())
 
 
-@table(if_empty="It needs a deployment with sidecars, and both `direct` and `sidecar` under `n2`.")
+@table(
+    if_empty="It needs a deployment with sidecars, and both `direct` and `sidecar` under `n2`, with no failed UE."
+)
 def n2(run: RegistrationRun) -> pd.DataFrame:
     """What sidecars on N2 add to one of its messages, and to a UE's wait."""
     return contrasts.n2_costs(run.trials()).assign(**run.labels())
@@ -46,7 +48,7 @@ def failures(run: RegistrationRun) -> pd.DataFrame:
     return outcomes.failures(run.all_raw_tables().registrations).assign(**run.labels())
 
 
-@table(if_empty="It needs a trial in which no UE failed.")
+@table(if_empty="It needs a cell in which no UE failed.")
 def operations(run: RegistrationRun) -> pd.DataFrame:
     """Each cell's SBI requests, by caller, callee and operation."""
     return costs.by_operation(run.table("requests"), run.trials()).assign(**run.labels())

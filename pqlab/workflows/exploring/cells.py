@@ -33,11 +33,15 @@ _LAYOUTS = {
     "network": Layout(["suite", "handshake", "concurrency"], ["link"]),
     "primitives": Layout(["algorithm"], ["host", "operation"]),
     "sidecar": Layout(["deployment", "suite", "ca"], ["connection"]),
+    "registration": Layout(["deployment", "suite", "ca", "n2"], ["connection", "delay_ms", "burst"]),
     "harness": Layout(["harness", "suite"], ["concurrency"]),
     "load": Layout(["suite"]),
 }
 _PLAIN_HANDSHAKE = "plain"
-_WORDS = {"ca": "CA {}", "connection": "{} connections"}
+_WORDS = {"ca": "CA {}", "connection": "{} connections", "n2": "N2 {}"}
+_WITHOUT_TLS = "none"
+"""The algorithms of the registration study's deployment `plain`."""
+_LEFT_UNSAID = {("handshake", _PLAIN_HANDSHAKE), ("suite", _WITHOUT_TLS), ("ca", _WITHOUT_TLS)}
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,7 @@ class Cells:
         """Write a factor's value so that it can stand without the factor's name, such as "4 clients"."""
         if not self.is_built_in:
             return value if isinstance(value, str) else f"{factor} = {as_typed(value)}"
-        if value in (NOT_STATED, _PLAIN_HANDSHAKE):
+        if value == NOT_STATED or (factor, value) in _LEFT_UNSAID:
             return ""
         if factor == "concurrency":
             return counted(value, "client")
@@ -140,7 +144,7 @@ def _cells_of(results: Results) -> pd.DataFrame:
 
 
 def _suite(kem: str, signature: str) -> str:
-    if signature == NOT_STATED:
+    if signature in (NOT_STATED, _WITHOUT_TLS):
         return short_name(str(kem), "kem")
     return suite_name(str(kem), str(signature))
 

@@ -37,6 +37,7 @@ class Metric:
 _QUANTILE_INTERVALS = "Woodruff's 95% intervals"
 _OF_ALL = "A failed attempt counts as infinitely slow."
 _PROXY_TIME = "A run gives a proxy's CPU time, and Faval et al. its wall time."
+_OF_ONE_MACHINE = "The core shares its machine's cores with the gNB, the UEs and pqlab's switch."
 _HANDSHAKES = {column: Metric(quantity_name(column), quantity_unit(column)) for column in PLOTTABLE}
 # Each study's first metric is the one that is shown first.
 _BY_STUDY = {
@@ -67,6 +68,17 @@ _BY_STUDY = {
         "client_proxy_ms": Metric("Client proxy's time", "ms", _PROXY_TIME),
         "server_proxy_ms": Metric("Server proxy's time", "ms", _PROXY_TIME),
         "tls_bytes_per_request": Metric("TLS traffic", "bytes/request"),
+    },
+    "registration": {
+        "latency_ms": Metric("Wait until the session is open", "ms"),
+        "registration_ms": Metric("Wait for the registration", "ms"),
+        "session_ms": Metric("Wait for the session", "ms"),
+        "registrations_per_s": Metric("Registrations in a burst", "1/s", _OF_ONE_MACHINE),
+        "requests_per_registration": Metric("SBI requests", "per registration"),
+        "connections_per_registration": Metric("SBI connections", "per registration"),
+        "sbi_bytes_per_registration": Metric("SBI traffic", "bytes/registration"),
+        "function_cpu_ms_per_registration": Metric("Functions' CPU time", "ms/registration"),
+        "sidecar_cpu_ms_per_registration": Metric("Sidecars' CPU time", "ms/registration"),
     },
     "harness": {
         "latency_ms": _HANDSHAKES["latency_ms"],

@@ -172,6 +172,8 @@ def _parameters_of(study: str) -> list[str]:
 
 
 def _runs_by_default(study: type[Study[Any]], hosts: Testbed | None) -> bool:
+    if not study.runs_by_default:
+        return False
     if hosts is None:
         return True
     if not hosts.built_in:

@@ -32,6 +32,18 @@ def groups(rows: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[dict[str, 
         yield dict(zip(keys, values, strict=True)), group
 
 
+def lost_a_ue(rows: pd.DataFrame) -> pd.Series:
+    """Tell, for each trial or cell, whether a UE failed in any trial of its cell."""
+    failed = rows["attempted"] - rows["completed"]
+    return failed.groupby([rows[name] for name in CELL]).transform("sum") > 0
+
+
+def blank_failing_cells(trials: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """Blank `metrics` in each cell in which a UE failed. Its other UEs, and its other trials, are the lucky ones."""
+    is_failing = lost_a_ue(trials)
+    return trials.assign(**{metric: trials[metric].mask(is_failing) for metric in metrics})
+
+
 def matching(rows: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
     """Keep the rows that have all of these values."""
     return rows[rows[list(labels)].eq(pd.Series(labels)).all(axis="columns")]

@@ -7,16 +7,17 @@ import pandas as pd
 from pqlab.analysis.estimates import mean_of, scope, signed_mean
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import Pairs
-from pqlab.studies.registration.analysis.cells import CELL, groups, matching
+from pqlab.studies.registration.analysis.cells import CELL, blank_failing_cells, groups, matching
 from pqlab.studies.registration.deployments import DEPLOYMENTS
 
+_COMPARED = ("latency_ms", "n2_transit_ms")
 _ADDED_MS = list(Estimate().columns("added_ms"))
 _N2_ESTIMATES = ("direct_transit_ms", "sidecar_transit_ms", "added_transit_ms")
 
 
 def overheads(trials: pd.DataFrame) -> pd.DataFrame:
     """Subtract from each cell's latency that of each earlier deployment, with N2 direct and all else alike."""
-    whole = _without_failures(trials)
+    whole = blank_failing_cells(trials, _COMPARED)
     rows = []
     for labels, cell in groups(whole, CELL):
         alike = {name: labels[name] for name in ("connection", "delay_ms", "burst")} | {"n2": "direct"}
@@ -32,7 +33,7 @@ def n2_costs(trials: pd.DataFrame) -> pd.DataFrame:
     """Set each cell whose N2 passes sidecars against the same cell with N2 direct."""
     keys = [name for name in CELL if name != "n2"]
     rows = []
-    for labels, alike in groups(_without_failures(trials), keys):
+    for labels, alike in groups(blank_failing_cells(trials, _COMPARED), keys):
         direct = alike[alike["n2"] == "direct"]
         through_sidecars = alike[alike["n2"] == "sidecar"]
         latencies = Pairs.of(through_sidecars, direct, "latency_ms")
@@ -50,14 +51,6 @@ def n2_costs(trials: pd.DataFrame) -> pd.DataFrame:
         )
     estimates = [column for name in _N2_ESTIMATES for column in Estimate().columns(name)]
     return pd.DataFrame(rows, columns=[*keys, "repetitions", *estimates, *_ADDED_MS, "interval_scope"])
-
-
-def _without_failures(trials: pd.DataFrame) -> pd.DataFrame:
-    """Blank the times of a trial in which a UE failed. They are the lucky UEs', and compare with nothing."""
-    is_whole = trials["completed"] == trials["attempted"]
-    return trials.assign(
-        latency_ms=trials["latency_ms"].where(is_whole), n2_transit_ms=trials["n2_transit_ms"].where(is_whole)
-    )
 
 
 def _added_latency(latencies: Pairs) -> dict[str, Any]:

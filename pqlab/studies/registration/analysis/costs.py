@@ -4,12 +4,12 @@ import pandas as pd
 
 from pqlab.analysis.estimates import mean_of, scope_of
 from pqlab.analysis.intervals import Estimate
-from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT, groups, in_order
-from pqlab.studies.registration.analysis.trials import registrations_by_trial
+from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT, groups, in_order, lost_a_ue
 
 COUNTED = ["requests_per_registration", "connections_per_registration", "sbi_bytes_per_registration"]
 
-_KB_PER_MB = 1024
+_MB_PER_KB = 1024 / 1e6
+"""The kernel's kB has 1,024 bytes, and an MB has a million."""
 
 
 def by_process(processes: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
@@ -17,8 +17,8 @@ def by_process(processes: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     process = ["part", "function"]
     by_trial = processes.groupby([*TRIAL, *process], observed=True)
     used = by_trial["cpu_ms"].sum(skipna=False).reset_index()
-    used["peak_memory_mb"] = by_trial["peak_memory_kb"].max().to_numpy(float) / _KB_PER_MB
-    used["cpu_ms_per_registration"] = used["cpu_ms"] / used["trial"].map(registrations_by_trial(trials))
+    used["peak_memory_mb"] = by_trial["peak_memory_kb"].max().to_numpy(float) * _MB_PER_KB
+    used["cpu_ms_per_registration"] = used["cpu_ms"] / used["trial"].map(_registrations_by_trial(trials))
 
     rows = []
     for labels, group in groups(used, [*CELL, *process]):
@@ -29,9 +29,9 @@ def by_process(processes: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_operation(requests: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each cell and kind of SBI request, from the trials in which no UE failed."""
+    """Make a row for each kind of SBI request, in each cell in which no UE failed."""
     kind = ["caller", "callee", "operation"]
-    registrations = registrations_by_trial(trials).dropna()
+    registrations = _registrations_by_trial(trials).dropna()
     of_whole_trials = requests[requests["trial"].isin(registrations.index)]
     by_trial = of_whole_trials.groupby([*TRIAL, *kind], observed=True)["latency_ms"]
     sent = by_trial.agg(requests="size", latency_ms="mean").reset_index()
@@ -59,3 +59,8 @@ def beside_published(summary: pd.DataFrame, published: pd.DataFrame) -> pd.DataF
     both = ours.merge(theirs, on=keys, how="left")
     both["bytes_ratio"] = both["sbi_bytes_per_registration"] / both["published_sbi_bytes_per_registration"]
     return in_order(both, CELL)
+
+
+def _registrations_by_trial(trials: pd.DataFrame) -> pd.Series:
+    """Count each trial's UEs. The count is missing in a cell in which any failed, since those share in the totals."""
+    return trials["completed"].mask(lost_a_ue(trials)).set_axis(trials["trial"])

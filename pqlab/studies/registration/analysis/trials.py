@@ -7,16 +7,12 @@ import pandas as pd
 
 from pqlab.analysis.estimates import mean_of
 from pqlab.analysis.summary import design_columns
-from pqlab.studies.registration.analysis.cells import CELL, TRIAL, groups, in_order
+from pqlab.studies.registration.analysis.cells import CELL, TRIAL, blank_failing_cells, groups, in_order
 
 _SUMMED = ("attempted", "completed", "barred", "listen_overflows", "udp_drops", "plain_sbi_bytes")
-_AVERAGED = (
-    "latency_ms",
-    "registration_ms",
-    "session_ms",
-    "slowest_ms",
+_TIMES = ("latency_ms", "registration_ms", "session_ms", "slowest_ms", "n2_transit_ms")
+_COSTS = (
     "registrations_per_s",
-    "n2_transit_ms",
     "requests_per_registration",
     "connections_per_registration",
     "handshakes_per_registration",
@@ -24,6 +20,8 @@ _AVERAGED = (
     "function_cpu_ms_per_registration",
     "sidecar_cpu_ms_per_registration",
 )
+METRICS = (*_TIMES, *_COSTS)
+"""The columns of `trials` whose means are in `summary`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +56,7 @@ def trial_rows(raw: RawTables) -> pd.DataFrame:
         barred=("was_barred", "sum"),
     )
     trials = trials.reset_index().set_index("trial", drop=False)
-    registrations = registrations_by_trial(trials)
+    registrations = trials["completed"].where(trials["completed"] == trials["attempted"])
 
     in_bursts = registrations.where(trials["burst"] > 1)
     trials["registrations_per_s"] = in_bursts / _busy_s(attempts[completed])
@@ -72,22 +70,19 @@ def trial_rows(raw: RawTables) -> pd.DataFrame:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each cell, with the means of its trials and their intervals."""
+    """Make a row for each cell, with the means of its trials and their intervals.
+
+    A cell in which a UE failed has the other UEs' times, and no costs and no rate.
+    """
     rows = []
-    for labels, cell in groups(trials, CELL):
+    for labels, cell in groups(blank_failing_cells(trials, _COSTS), CELL):
         row = labels | {"trials": len(cell)}
         for count in _SUMMED:
             row[count] = cell[count].sum(skipna=False)
-        for metric in _AVERAGED:
+        for metric in METRICS:
             row |= mean_of(cell, metric).columns(metric)
         rows.append(row | design_columns(cell))
     return pd.DataFrame(rows)
-
-
-def registrations_by_trial(trials: pd.DataFrame) -> pd.Series:
-    """Count each trial's UEs. The count is missing if any failed, since failed attempts share in the totals."""
-    by_trial = trials.set_index("trial")
-    return by_trial["completed"].where(by_trial["completed"] == by_trial["attempted"])
 
 
 def covered_ms(starts_ms: pd.Series, lengths_ms: pd.Series) -> float:

@@ -1,0 +1,66 @@
+#import "../layout.typ": numbers, picture, said
+
+#let abstract = said("registration", "abstract")
+
+#let body = [
+  What does a subscriber wait when the whole core goes post-quantum? Here a UE registers with unmodified Open5GS
+  functions and opens a PDU session, and we time both by the UE's own log. The functions call each other over the
+  service-based interface (SBI) with _no TLS_, with Open5GS's _native TLS_, or through a sidecar beside each: _TLS
+  sidecars_ use X25519 and ECDSA, and _PQC sidecars_ are post-quantum.
+  _Pooled_ connections stay open, as Open5GS keeps them. On
+  _fresh_ ones each request opens its own, which a preloaded library forces, since Open5GS has no such setting.
+
+  #said("registration", "setup") #said("registration", "proof")
+
+  == The wait
+
+  #said("registration", "wait") @fig-registration-wait and @tab-registration-wait split the wait, and give each burst.
+
+  #said("registration", "added")
+
+  #picture("registration-wait")
+  #numbers("registration-wait")
+
+  #if said("registration", "delay") != "" [
+    #said("registration", "delay") @fig-registration-delay has every deployment.
+
+    #picture("registration-delay")
+  ]
+
+  == What a registration costs
+
+  #said("registration", "costs") @tab-registration-costs has every deployment, and @tab-registration-resources each
+  process.
+
+  Pantani @pantani2026 built post-quantum TLS into Open5GS itself, and published packet captures of single
+  registrations, in which we counted the connections and bytes. #said("registration", "published")
+
+  #numbers("registration-costs")
+
+  == Bursts and timers
+
+  A UE gives up an attempt when its timer T3510 expires before it is registered, and repeats its request for a session
+  when T3580 does. #said("registration", "timers") #said("registration", "failures")
+
+  #said("registration", "rate") #said("registration", "overflows") See @tab-registration-burst.
+
+  #numbers("registration-burst")
+
+  #if said("registration", "gnb link") != "" [
+    == Sidecars on N2
+
+    N2 carries the signalling between the gNB and the AMF. #said("registration", "gnb link") @tab-registration-n2 has each
+    suite and burst.
+  ]
+
+  == Limits of this run
+
+  #said("registration", "limits")
+]
+
+#let appendix = [
+  = More on the whole core
+
+  #if said("registration", "gnb link") != "" { numbers("registration-n2", placement: none) }
+  #numbers("registration-resources", placement: none)
+]

@@ -1,0 +1,1 @@
+"""The registration study's tables, figures and sentences."""
