@@ -92,7 +92,10 @@ def test_the_widgets_redraw_the_figure():
 
 
 def test_every_run_import_and_published_set_is_shown_and_its_code_gives_the_same_view():
-    others = [REFERENCE.with_name(name) for name in ("network", "primitives", "sidecar", "harness", "load")]
+    others = [
+        REFERENCE.with_name(name)
+        for name in ("network", "primitives", "sidecar", "registration", "harness", "load")
+    ]
     page = Page(DATA / "imported-table", DATA / "earlier-import", OWN_STUDY, *others)
     assert set(page.study.options) == {"handshakes", "ssh_login", *(folder.name for folder in others)}
     shown = []
@@ -105,7 +108,7 @@ def test_every_run_import_and_published_set_is_shown_and_its_code_gives_the_same
         assert variables["table"]._repr_html_() in page.text.value
         assert set(variables["table"].data["results"]) == {Path(place).name for place in page.runs.value}
         assert faults_of(variables["figure"].figure) == []
-    assert len(shown) == 8 + 4  # There are four published sets.
+    assert len(shown) == 9 + 5  # There are five published sets.
 
 
 def test_an_added_run_brings_its_own_suites_and_loads():
@@ -196,8 +199,11 @@ def test_each_number_is_labelled_with_its_source(reference):
 
 
 def test_every_offered_metric_has_a_table():
-    places = [DATA / "imported-table", DATA / "earlier-import", "abbasi2025-tls", "faval2026"]
-    for results in [*map(pqlab.load, places), *map(opened, ["harness", "load", "sidecar"])]:
+    places = [DATA / "imported-table", DATA / "earlier-import", "abbasi2025-tls", "faval2026", "pantani2026"]
+    for results in [
+        *map(pqlab.load, places),
+        *map(opened, ["harness", "load", "sidecar", "registration"]),
+    ]:
         for metric in metrics_of(Cells.of([results])):
             assert report.cells_table(results, metric=metric).data[metric].notna().any()
 
