@@ -46,4 +46,4 @@ def relabelled_reference(name, disturbed_blocks):
         record = trial.record.model_copy(update={"replicate": trial.repetition, "outside_use": uses})
         trials.append(dataclasses.replace(trial, record=record))
     run.stored.all_trials = trials
-    return run.restricted_to(trials)
+    return run.restricted_to([trial for trial in trials if trial.purpose != "control"])
