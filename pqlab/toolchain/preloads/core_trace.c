@@ -2,7 +2,8 @@
  *
  * The rows are appended to the files `requests` and `n2_messages` in the working folder, whose columns
  * studies/registration/schema.py names. PQLAB_POD names the program in them. The files `begun` and `finished` each
- * grow by a byte for a request, so that the agent can tell from their sizes how many are under way.
+ * grow by a byte for a request or a message, so that the agent can tell from their sizes how many are under way.
+ * A message can be so in silence: SCTP may hold it back for 200 ms, until the one before it is acknowledged.
  *
  * The library changes one thing, and only if PQLAB_FRESH is set: libcurl then opens a connection, with a full
  * handshake, for each request. Open5GS has no setting for that.
@@ -100,10 +101,11 @@ static void note_request(void *transfer) {
 }
 
 static void note_message(const char *event, long long time_ns, const void *bytes, int length, uint16_t stream,
-                         uint32_t payload_protocol) {
+                         uint32_t payload_protocol, int tally_file) {
     int earlier_error = errno;
     dprintf(n2_messages_file, "%s,%s,%lld,%u,%u,%d,%u\n", pod, event, time_ns, stream, ntohl(payload_protocol),
             length, checksum_of(bytes, length));
+    dprintf(tally_file, ".");
     errno = earlier_error;
 }
 
@@ -133,7 +135,7 @@ int sctp_sendmsg(int descriptor, const void *message, size_t length, struct sock
     int sent = real.sctp_sendmsg(descriptor, message, length, peer, peer_length, payload_protocol, flags, stream,
                                  lifetime_ms, context);
     if (sent > 0) {
-        note_message("sent", time_ns, message, sent, stream, payload_protocol);
+        note_message("sent", time_ns, message, sent, stream, payload_protocol, begun_file);
     }
     return sent;
 }
@@ -142,7 +144,8 @@ int sctp_recvmsg(int descriptor, void *buffer, size_t capacity, struct sockaddr 
                  struct sctp_sndrcvinfo *info, int *flags) {
     int received = real.sctp_recvmsg(descriptor, buffer, capacity, peer, peer_length, info, flags);
     if (received > 0 && info && flags && !(*flags & MSG_NOTIFICATION)) {
-        note_message("received", monotonic_ns(), buffer, received, info->sinfo_stream, info->sinfo_ppid);
+        note_message("received", monotonic_ns(), buffer, received, info->sinfo_stream, info->sinfo_ppid,
+                     finished_file);
     }
     return received;
 }

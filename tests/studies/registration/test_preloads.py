@@ -137,6 +137,7 @@ def test_an_n2_message_is_noted_alike_at_both_ends_and_a_notice_is_not():
         "checksum": fnv1a_of_foobar,
     }
     assert sent == received == message
+    assert Path("begun").stat().st_size == Path("finished").stat().st_size == 1
 
 
 def test_a_loop_that_only_reads_the_time_of_day_pauses_and_reads_true_times():

@@ -16,10 +16,10 @@ const QUIET: Duration = Duration::from_millis(20);
 const LONGEST_REQUEST: Duration = Duration::from_secs(12);
 
 pub struct Rest {
-    /// The preloaded library adds a byte to each of these files for each SBI request.
+    /// The preloaded library adds a byte to each of these files for each SBI request and each N2 message.
     begun: File,
     finished: File,
-    /// The requests that will never finish.
+    /// Those that will never finish.
     abandoned: u64,
     /// The processes of the core, its sidecars and the gNB, and this one, which has the switch.
     watched_pids: Vec<u32>,
@@ -39,7 +39,7 @@ impl Rest {
         self.watched_pids.push(pid);
     }
 
-    /// Waits until no request is under way, no packet has crossed for a moment, and no program has work.
+    /// Waits until nothing is under way, no packet has crossed for a moment, and no program has work.
     pub fn await_rest(&mut self, switch: &Switch) {
         let deadline = Instant::now() + LONGEST_REQUEST;
         while Instant::now() < deadline {
