@@ -95,7 +95,7 @@ def test_a_failed_trial_leaves_its_block_out_of_the_pairs(monkeypatch):
     run = with_failures(monkeypatch, "deployment == 'native' and repetition == 2")
     cells = run_notebook()
     table = by_variant(run.table("overhead").query("over == 'native'"), cells.connection)
-    assert set(table["repetitions"]) == {2}
+    assert set(table["repetitions"]) == {run.trials()["repetition"].nunique() - 1}
     assert_same_differences(cells.added_ms, table)
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from support.claims import APART, PI, as_if, verdicts_of, with_rows
 from support.commands import pqlab_command
-from support.paths import DATA, REFERENCE
+from support.paths import DATA
 from support.projects import EXAMPLE, make_project
+from support.sidecar_runs import BEFORE_WRAPPERS
 
 import pqlab
 from pqlab import report
@@ -16,12 +17,10 @@ from pqlab.analysis.disturbance import STEAL
 from pqlab.results.disturbance import Disturbance
 from pqlab.workflows.claim_words import claims_as_text
 
-SIDECAR = REFERENCE.with_name("sidecar")
-
 
 @pytest.fixture(scope="module")
 def sidecar():
-    return pqlab.load(SIDECAR)
+    return pqlab.load(BEFORE_WRAPPERS)
 
 
 def own_run(options):
@@ -154,7 +153,7 @@ def test_the_sentences_keep_the_three_questions_apart(sidecar):
 
 
 def test_the_command_starts_with_the_study_that_has_a_run():
-    rows = json.loads(pqlab_command("claims", SIDECAR, "--format", "json").stdout)
+    rows = json.loads(pqlab_command("claims", BEFORE_WRAPPERS, "--format", "json").stdout)
     assert list(dict.fromkeys(row["study"] for row in rows)) == [
         "sidecar",
         "handshakes",

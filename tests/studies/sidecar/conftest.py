@@ -3,7 +3,7 @@ import json
 import shutil
 
 import pytest
-from support.sidecar_runs import REFERENCE_SIDECAR
+from support.sidecar_runs import BEFORE_WRAPPERS, REFERENCE_SIDECAR
 
 import pqlab
 from pqlab.report import sidecar as exhibits
@@ -17,7 +17,8 @@ def sidecar_run():
 
 @pytest.fixture
 def sidecar_copy(tmp_path):
-    return shutil.copytree(REFERENCE_SIDECAR, tmp_path / "run")
+    """A run to damage. Its format has a folder for each trial."""
+    return shutil.copytree(BEFORE_WRAPPERS, tmp_path / "run")
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
-"""Faval et al.'s claims."""
+"""Faval et al.'s claims on a run without wrappers. test_wrappers_deployment.py has those on one with them."""
 
 import pytest
 from support.claims import as_if, as_if_portable, verdicts_of
-from support.paths import REFERENCE
+from support.sidecar_runs import BEFORE_WRAPPERS
 
 import pqlab
 
@@ -24,7 +24,7 @@ def test_the_claims_on_the_papers_own_figures():
 
 @pytest.fixture(scope="module")
 def run():
-    return pqlab.load(REFERENCE.with_name("sidecar"))
+    return pqlab.load(BEFORE_WRAPPERS)
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,9 @@ def test_the_pairs_are_the_tables_in_either_layout(sidecar_run):
 @pytest.mark.parametrize("figure", FIGURES[:3])
 def test_a_figure_can_be_limited_to_a_suite(sidecar_run, figure):
     limited = figure(sidecar_run, suites="mlkem768 + mldsa65")
-    assert rows_of(limited.figure.axes[0]) == [f"PQC sidecar, CA ML-DSA-{level}" for level in (44, 65, 87)]
+    variants = named(sidecar_run.table("summary")).query("kem == 'ML-KEM-768'")["variant"]
+    assert rows_of(limited.figure.axes[0]) == list(variants.unique())
+    assert list(variants.unique()[:3]) == [f"PQC sidecar, CA ML-DSA-{level}" for level in (44, 65, 87)]
 
 
 def test_the_pairs_can_be_limited_to_the_classical_deployments(sidecar_run):

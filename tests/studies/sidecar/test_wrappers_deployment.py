@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from support.claims import as_if_portable, verdicts_of
-from support.sidecar_runs import REFERENCE_SIDECAR, with_altered_rows
+from support.sidecar_runs import BEFORE_WRAPPERS, with_altered_rows
 
 import pqlab
 from pqlab.errors import PqlabError
@@ -13,12 +13,9 @@ from pqlab.studies.sidecar.analysis.breakdown import ADDED, split_added_time
 from pqlab.studies.sidecar.analysis.cells import PAPERS_SUITE
 from pqlab.studies.sidecar.jobs import WrapperDone
 from pqlab.studies.sidecar.wrappers import require_needed_calls
-from pqlab.study import Run
 from pqlab.study.finding import make_study
 from pqlab.tls.sidecars.credentials import Suite
 from pqlab.tls.sidecars.jobs import LifetimeHandshakes, SidecarDone
-
-CLOCK_COLUMNS = ["clock_ms", "cryptography_ms", "wrapper_calls_ms", "wrapper_calls"]
 
 
 @pytest.mark.fast
@@ -98,12 +95,14 @@ def test_the_wrappers_are_set_against_the_sidecar_with_their_own_suite():
     assert (added["over"], added["added_ms"]) == ("pqc_sidecar", 2)
 
 
-def test_a_run_from_before_the_clock_shows_its_columns_as_missing(monkeypatch, check_every_exhibit):
-    raw_rows = Run.raw_rows
-    monkeypatch.setattr(
-        Run, "raw_rows", lambda run, table: raw_rows(run, table).drop(columns=CLOCK_COLUMNS, errors="ignore")
-    )
-    run = pqlab.load(REFERENCE_SIDECAR)
+def test_a_run_from_before_the_wrappers_opens_whole_with_the_clock_missing(check_every_exhibit):
+    run = pqlab.load(BEFORE_WRAPPERS)
+    assert run.manifest["format_version"] == 2
+    assert list(run.table("summary")["completed"]) == [300] * 10
+    assert len(run.table("requests")) == len(run.table("queries")) == 3000
+    assert not [warning for warning in run.warnings() if "damaged" in warning]
+    for name in ("processes", "trials", "overhead", "operations", "pairs", "ca_levels", "resources"):
+        assert not run.table(name).empty, name
     assert run.table("summary")[["client_clock_ms", "cryptography_ms", "proxying_ms"]].isna().all(axis=None)
     assert run.table("breakdown").empty
     assert "ours by their CPU use" in exhibits.published_table(run, pqlab.load("faval2026")).caption
@@ -112,7 +111,7 @@ def test_a_run_from_before_the_clock_shows_its_columns_as_missing(monkeypatch, c
 
 def as_wrappers_that_add_48_ms(rows):
     """Turn the PQC sidecar's fresh cells into synthetic wrappers, whose cryptography takes 12 ms a request."""
-    rows = rows.astype({"deployment": str}).query("deployment != 'pqc_wrappers'").copy()
+    rows = rows.astype({"deployment": str})
     is_wrapped = (rows["deployment"] == "pqc_sidecar") & (rows["connection"] == "fresh")
     rows.loc[is_wrapped, "deployment"] = "pqc_wrappers"
     if "latency_ms" in rows:
@@ -129,7 +128,7 @@ def as_wrappers_that_add_48_ms(rows):
 
 
 def test_the_claims_are_judged_on_the_fresh_wrappers_and_by_the_clock(monkeypatch):
-    run = with_altered_rows(monkeypatch, as_wrappers_that_add_48_ms)
+    run = with_altered_rows(monkeypatch, as_wrappers_that_add_48_ms, BEFORE_WRAPPERS)
     verdicts = verdicts_of(as_if_portable(run))
     expected = {
         "sidecar-overhead": ("supported", 48),
@@ -145,7 +144,7 @@ def test_the_claims_are_judged_on_the_fresh_wrappers_and_by_the_clock(monkeypatc
 
 
 def test_wrappers_on_the_best_code_say_whether_the_overhead_holds_here_too(monkeypatch):
-    run = with_altered_rows(monkeypatch, as_wrappers_that_add_48_ms)
+    run = with_altered_rows(monkeypatch, as_wrappers_that_add_48_ms, BEFORE_WRAPPERS)
     monkeypatch.setitem(run.record.parameters, "implementation", ["best"])
     verdict = verdicts_of(run).loc["sidecar-overhead"]
     assert (verdict["run_why"], verdict["here_verdict"]) == ("needs portable code", "holds here too")
