@@ -40,7 +40,7 @@ class Needs:
         algorithms: Those that the run must have measured.
         loads: The numbers of concurrent clients that it must have measured.
         essential: Whether the claim's number means nothing without all this. pqlab then does not ask whether
-            the claim holds on the run's own hardware. "implementation" says that of this one need alone.
+            the claim holds on the run's own hardware. With "implementation", only that need is essential.
     """
 
     host: str = ""

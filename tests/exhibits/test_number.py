@@ -54,7 +54,7 @@ def test_a_number_is_its_tables_cell_in_latex_and_in_typst():
         (
             REFERENCE.with_name("sidecar"),
             "median_ms",
-            {"ca": "mldsa44", "connection": "Fresh"},
+            {"deployment": "pqc_sidecar", "ca": "mldsa44", "connection": "Fresh"},
             sidecar.latency_table,
         ),
         (

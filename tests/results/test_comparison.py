@@ -113,7 +113,8 @@ def test_every_study_is_compared_and_a_run_is_no_rerun_of_itself(study):
     assert (lead["predicted_low"] < lead["a_ci_low"]).all()
     assert "provisional, and too strict" in comparison.agreement()
     assert "same trials, so this is no rerun" in comparison.agreement()
-    assert run.table("noise_floor").empty
+    has_controls = any(trial.purpose == "control" for trial in run.stored.all_trials)
+    assert run.table("noise_floor").empty != has_controls
 
 
 def test_unlike_set_ups_are_no_rerun_and_estimated_energy_is_not_judged(reference):

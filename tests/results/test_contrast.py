@@ -112,7 +112,14 @@ def test_what_may_be_zero_or_negative_has_a_difference_and_no_ratio(reference, m
         ("primitives", "ml-kem-768", "X25519", "mean_us", "operation", ["keygen", "encaps", "decaps"]),
         ("load", "ML-KEM-512", "X25519", "highest_per_s", "signature", ["ECDSA-P-256", "ML-DSA-44"]),
         ("harness", "one worker", "baseline", "latency_ms", "concurrency", [1, 4, 20]),
-        ("sidecar", "ca=ML-DSA-87", "ca=ML-DSA-44", "median_ms", "connection", ["pooled", "fresh"]),
+        (
+            "sidecar",
+            "deployment=pqc_sidecar,ca=ML-DSA-87",
+            "deployment=pqc_sidecar,ca=ML-DSA-44",
+            "median_ms",
+            "connection",
+            ["pooled", "fresh"],
+        ),
         (
             "sidecar",
             "pqc_sidecar",

@@ -145,7 +145,7 @@ def test_the_page_warns_of_a_damaged_trial():
     [
         ("network", "on_time_percent", "Korn and Graubard's 95% intervals within one replicate"),
         ("primitives", "mean_us", "95% t intervals"),
-        ("sidecar", "mean_of_medians_ms", "repetitions"),
+        ("sidecar", "mean_of_medians_ms", "within one replicate, over"),
         ("harness", "latency_ms", "over 3 trials"),
         ("load", "highest_per_s", "over 3 searches"),
     ],

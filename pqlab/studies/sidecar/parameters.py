@@ -30,9 +30,9 @@ class SidecarParameters(ImplementationParameters):
     cas: Signatures = ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"]
     """The algorithms with which the CA signs the certificates of `pqc_sidecar`."""
     wrapper_cas: Signatures = ["ML-DSA-65"]
-    """The same for `pqc_wrappers`. If you set only `cas`, it follows that."""
+    """The CA's algorithms for `pqc_wrappers`. If you set `cas` and not this, it takes the same values."""
     wrapper_connections: Grid[_Connection] = ["fresh"]
-    """The connections of `pqc_wrappers`, whose pooled requests call no wrapper. It follows `connections` likewise."""
+    """The connections of `pqc_wrappers`. If you set `connections` and not this, it takes the same values."""
     requests: Count = Field(default=100, ge=1, le=MOST_REQUESTS)
     """How many requests a trial sends to the NRF, one after another."""
     timeout_s: Seconds = Field(default=10, gt=0)

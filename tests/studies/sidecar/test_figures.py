@@ -43,6 +43,10 @@ def points(axes):
     return by_row(axes, [line.get_xydata() for line in axes.lines if line.get_marker() != "None"])
 
 
+def bars(axes):
+    return {one_line(row): ends for row, ends in drawn_bars(axes).items()}
+
+
 def written(axes):
     """Map each row and column of a heatmap to the text in that cell."""
     columns = [one_line(label.get_text()) for label in axes.get_xticklabels()]
@@ -63,7 +67,7 @@ def test_the_latency_is_the_summarys_with_a_tick_for_each_trial(sidecar_run):
     for cell in named(sidecar_run.table("summary")).itertuples():
         axes = drawn[words.CONNECTIONS[cell.connection]]
         assert points(axes)[cell.variant] == [cell.median_ms]
-        assert drawn_bars(axes)[cell.variant] == [(cell.q1_ms, cell.q3_ms)]
+        assert bars(axes)[cell.variant] == [(cell.q1_ms, cell.q3_ms)]
         ticks = by_row(axes, [collection.get_offsets() for collection in axes.collections])
         assert ticks[cell.variant] == list(trials.get_group((cell.connection, cell.variant)))
 
@@ -76,7 +80,7 @@ def test_the_proxy_time_is_the_summarys(sidecar_run):
         axes = drawn[words.CONNECTIONS[cell["connection"]]]
         metrics = ["client_proxy_ms", "server_proxy_ms"]
         assert points(axes)[cell["variant"]] == list(cell[metrics])
-        assert drawn_bars(axes)[cell["variant"]] == [interval(cell, metric) for metric in metrics]
+        assert bars(axes)[cell["variant"]] == [interval(cell, metric) for metric in metrics]
 
 
 def test_the_operations_are_the_tables_on_one_scale(sidecar_run):

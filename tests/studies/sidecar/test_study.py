@@ -29,7 +29,10 @@ def test_quick_has_the_cells_of_the_reference_run(sidecar_run):
     requested = sidecar_run.manifest["requested"]
     chosen = {name: requested[name] for name in ("deployments", "wrapper_cas") if name in requested}
     quick = make_study("sidecar", "quick", chosen)
-    of_reference = requested | {"repetitions": quick.parameters.repetitions, "requests": quick.parameters.requests}
+    of_reference = requested | {
+        "repetitions": quick.parameters.repetitions,
+        "requests": quick.parameters.requests,
+    }
     assert quick.requested.items() >= of_reference.items()
     measured = {tuple(trial.cell.items()) for trial in sidecar_run.stored.trials}
     assert {tuple(cell.items()) for cell in quick.cells()} == measured

@@ -105,7 +105,8 @@ def test_a_run_from_before_the_wrappers_opens_whole_with_the_clock_missing(check
         assert not run.table(name).empty, name
     assert run.table("summary")[["client_clock_ms", "cryptography_ms", "proxying_ms"]].isna().all(axis=None)
     assert run.table("breakdown").empty
-    assert "ours by their CPU use" in exhibits.published_table(run, pqlab.load("faval2026")).caption
+    for table in (exhibits.published_table, exhibits.ca_table):
+        assert "ours by their CPU use" in table(run, pqlab.load("faval2026")).caption
     check_every_exhibit(run)
 
 
@@ -141,6 +142,18 @@ def test_the_claims_are_judged_on_the_fresh_wrappers_and_by_the_clock(monkeypatc
         assert verdicts.loc[name, "run_value"] == pytest.approx(value, rel=1e-3), name
     assert verdicts.loc["proxies-are-symmetric", "run_value"] == pytest.approx(2)
     assert verdicts.loc["ca-level-costs-time", "run_value"] == pytest.approx(7)
+
+
+def test_the_table_of_cas_sets_the_wrappers_time_by_the_clock_beside_the_papers(monkeypatch):
+    run = with_altered_rows(monkeypatch, as_wrappers_that_add_48_ms, BEFORE_WRAPPERS)
+    table = exhibits.ca_table(run, pqlab.load("faval2026"))
+    server_ms = {row[1]: float(row[2].split()[0]) for row in table.rows if row[0] == "Fresh"}
+    assert server_ms == {
+        "PQC wrappers, CA ML-DSA-44": 15,
+        "PQC wrappers, CA ML-DSA-65": 20,
+        "PQC wrappers, CA ML-DSA-87": 22,
+    }
+    assert "All proxies here are timed by the clock" in table.caption
 
 
 def test_wrappers_on_the_best_code_say_whether_the_overhead_holds_here_too(monkeypatch):

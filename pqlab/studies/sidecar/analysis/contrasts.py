@@ -25,9 +25,8 @@ def overheads(trials: pd.DataFrame) -> pd.DataFrame:
         for baseline in earlier_deployments:
             baseline_cell = same_connection[same_connection["deployment"] == baseline]
             if baseline in POST_QUANTUM_DEPLOYMENTS:
-                has_same_suite = (
-                    baseline_cell[SUITE].eq([row[column] for column in SUITE]).all(axis="columns")
-                )
+                suite = [row[column] for column in SUITE]
+                has_same_suite = baseline_cell[SUITE].eq(suite).all(axis="columns")
                 baseline_cell = baseline_cell[has_same_suite]
             medians = Pairs.of(cell, baseline_cell, "median_ms")
             if len(medians):
@@ -35,10 +34,10 @@ def overheads(trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*CELL, "over", "repetitions", *_ADDED_COLUMNS])
 
 
-def by_ca(trials: pd.DataFrame) -> pd.DataFrame:
-    """Make Faval's Table III: each CA of the PQC sidecar, against the first CA with the same other algorithms."""
+def by_ca(trials: pd.DataFrame, deployment: str = "pqc_sidecar") -> pd.DataFrame:
+    """Make Faval's Table III: each CA of one deployment, against the first CA with the same other algorithms."""
     keys = ["connection", "kem", "signature"]
-    post_quantum = trials[trials["deployment"] == "pqc_sidecar"]
+    post_quantum = trials[trials["deployment"] == deployment]
     rows = []
     for labels, alike in post_quantum.groupby(keys, observed=True, sort=False):
         first_ca = alike["ca"].iloc[0]
@@ -54,10 +53,15 @@ def by_ca(trials: pd.DataFrame) -> pd.DataFrame:
                     "against": first_ca,
                     "median_ms": cell["median_ms"].median(),
                     **mean_of(cell, "server_proxy_ms").columns("server_proxy_ms"),
+                    **mean_of(cell, "server_clock_ms").columns("server_clock_ms"),
                     **added,
                 }
             )
-    estimates = [*Estimate().columns("server_proxy_ms"), *_ADDED_COLUMNS]
+    estimates = [
+        *Estimate().columns("server_proxy_ms"),
+        *_ADDED_COLUMNS,
+        *Estimate().columns("server_clock_ms"),
+    ]
     return pd.DataFrame(rows, columns=[*keys, "ca", "against", "median_ms", *estimates])
 
 

@@ -26,7 +26,7 @@ _DEFINITIONS = (
     "calling a wrapper adds to those, and the sidecars' other work. “Elsewhere” is the remainder, such as "
     "sending, waking and the NRF's own variation."
 )
-_OVER_NATIVE = " Against native HTTPS it also has the functions' own TLS taken off."
+_OVER_NATIVE = " Against native HTTPS, the time of the functions' own TLS is subtracted from it."
 _NOTHING_TO_SPLIT = "The run has no sidecar that was timed by the clock beside a classical deployment."
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS
+from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS, POST_QUANTUM_DEPLOYMENTS
+from pqlab.studies.sidecar.analysis.contrasts import by_ca
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar
@@ -97,24 +98,29 @@ def overhead_table(run: SidecarRun) -> Table:
 
 @exhibit
 def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
-    """Tabulate the PQC sidecar's times under each CA, in ms, above those of Faval's Table III.
+    """Tabulate the PQC sidecar's times under each CA, without and with wrappers, in ms, above Faval's Table III.
 
     Args:
         run: A measured run of the sidecar study.
         published: A paper's figures, such as `pqlab.load("faval2026")`.
     """
     key = "sidecar-ca"
-    levels = _pooled_first(run.table("ca_levels"))
-    what = "The PQC sidecar under each CA (ms). “Added” is the mean change from the first CA, within repetitions."
+    levels = _pooled_first(_ca_levels_of_each_deployment(run))
+    what = (
+        "The PQC sidecar under each CA (ms). “Added” is the mean change in the median request from the first CA, "
+        "within repetitions."
+    )
     if levels.empty:
         caption = words.caption(run, what, levels, intervals=None)
         return Table.absent(key, caption, "The run has no PQC sidecar.")
 
+    has_clock = _has_clock(levels)
+    server_metric = "server_clock_ms" if has_clock else "server_proxy_ms"
     columns = [*_LEADING, ("", "Server proxy time"), ("", "Median request"), ("", "Added")]
     rows = []
-    for named in _name_cells(levels.assign(deployment="pqc_sidecar")):
+    for named in _name_cells(levels):
         cell = named.cell
-        times = [estimate(cell, "server_proxy_ms"), number(cell["median_ms"]), estimate(cell, "added_ms")]
+        times = [estimate(cell, server_metric), number(cell["median_ms"]), estimate(cell, "added_ms")]
         rows.append([*named.names, *times])
     theirs = published.table("summary").query("deployment == 'pqc_sidecar'")
     for cell in theirs.to_dict("records"):
@@ -122,7 +128,9 @@ def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
         rows.append(["Published", f"PQC sidecar, CA {cell['ca']}", *times])
 
     caption = words.caption(run, what, levels, intervals="Intervals")
-    caption += f" The last rows: {published.provenance()} {words.beside_published(run)}"
+    caption += (
+        f" The last rows: {published.provenance()} {_how_timed(has_clock)} {words.beside_published(run)}"
+    )
     shared_columns = theirs.columns.intersection(levels.columns)
     data = pd.concat([levels, theirs[shared_columns]], ignore_index=True)
     return Table(key, caption, columns, rows, data, len(_LEADING))
@@ -172,7 +180,7 @@ def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
     """
     ours = words.of_main_variants(run, "summary")
     theirs = words.of_main_variants(published, "summary")
-    has_clock = bool(ours["server_clock_ms"].notna().any())
+    has_clock = _has_clock(ours)
     our_metrics = _BY_THE_CLOCK if has_clock else {}
     connections = [connection for connection in CONNECTIONS if connection in set(ours["connection"])]
     columns = [("", "Deployment"), ("", "Measure (ms)"), ("", "Published")]
@@ -196,14 +204,32 @@ def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
         what += "Their PQC proxy calls REST wrappers, and stands beside ours both without and with wrappers. "
     else:
         what += "Their PQC proxy calls REST wrappers, and ours does not. "
-    if has_clock:
-        what += "All proxies are timed by the clock. "
-    else:
-        what += "Their proxies are timed by the clock, and ours by their CPU use. "
-    caption = words.caption(run, what + words.beside_published(run), ours, intervals=None)
+    what += f"{_how_timed(has_clock)} {words.beside_published(run)}"
+    caption = words.caption(run, what, ours, intervals=None)
     shown = [*CELL, *_PUBLISHED_METRICS, *our_metrics.values(), "source", "path"]
     data = pd.concat([theirs, ours], ignore_index=True)[shown]
     return Table("sidecar-published", caption, columns, rows, data, text_columns=2)
+
+
+def _ca_levels_of_each_deployment(run: SidecarRun) -> pd.DataFrame:
+    """Make the table `ca_levels` for the wrappers too, with a column that names the deployment."""
+    tables = []
+    for deployment in POST_QUANTUM_DEPLOYMENTS:
+        levels = by_ca(run.trials(), deployment)
+        if not levels.empty:
+            tables.append(levels.assign(deployment=deployment, **run.labels()))
+    return pd.concat(tables, ignore_index=True) if tables else run.table("ca_levels")
+
+
+def _has_clock(cells: pd.DataFrame) -> bool:
+    """Say whether the sidecars were timed by the clock, as the paper's were. Older runs have only CPU time."""
+    return bool(cells["server_clock_ms"].notna().any())
+
+
+def _how_timed(has_clock: bool) -> str:
+    if has_clock:
+        return "All proxies here are timed by the clock."
+    return "Their proxies are timed by the clock, and ours by their CPU use."
 
 
 def _latency_figures(cell: Row) -> list[str]:
