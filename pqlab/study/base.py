@@ -166,6 +166,8 @@ class Study(ABC, Generic[P]):
 
     def why_unavailable(self, testbed: Testbed) -> str:
         """Say why the study cannot run on a testbed, and the remedy. Empty if it can. No host is contacted."""
+        if testbed.spec.is_only_a_core:  # No other path would help.
+            return testbed.why_unavailable()
         crosses_5g = self.needs_path and self.placed_on(testbed).spec.path == "5g"
         if crosses_5g and not self.proves_5g_path:
             return (

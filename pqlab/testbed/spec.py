@@ -256,8 +256,8 @@ class TestbedSpec(Section):
 
     @property
     def is_only_a_core(self) -> bool:
-        """Whether the only host is the core, which `sbi` allows."""
-        return self.sbi is not None and [host.role for host in self.hosts.values()] == ["core"]
+        """Whether the only host is the core. That is enough for the registration study, and for `sbi`."""
+        return [host.role for host in self.hosts.values()] == ["core"]
 
     def on_the_core_host(self) -> Self:
         """Put the client and the server on the core's host, each with an SSH connection of its own."""

@@ -95,7 +95,9 @@ class Testbed(ShownAsTable):
         return self.is_namespaces or self.is_one_machine_5g
 
     def why_unavailable(self) -> str:
-        """Say why this machine cannot provide the testbed. Empty if it can."""
+        """Say why the testbed cannot provide a client and a server. Empty if it can."""
+        if self.spec.is_only_a_core:
+            return self._why_a_core_is_not_enough()
         if not self.built_in or self.name == LOCAL:
             return ""
         if self.is_one_machine_5g:
@@ -117,6 +119,8 @@ class Testbed(ShownAsTable):
 
     def open_hosts(self) -> contextlib.AbstractContextManager[list[Host]]:
         """Give the hosts on the path, not yet connected, for a `with` statement. Leaving it closes them."""
+        if self.spec.is_only_a_core:
+            raise PqlabError(self._why_a_core_is_not_enough())
         on_the_path = {
             name: host
             for name, host in self.spec.hosts.items()
@@ -125,6 +129,12 @@ class Testbed(ShownAsTable):
         if self.is_one_machine_5g:
             return one_machine.open_hosts(self.spec, on_the_path)
         return self._open_each(on_the_path)
+
+    def _why_a_core_is_not_enough(self) -> str:
+        return (
+            f"the only host of {self.name} is a core, which is enough only for `pqlab run registration`. Add one "
+            "host with `role: server` and at least one with `role: client`, or `sbi` for the sidecar study."
+        )
 
     @contextlib.contextmanager
     def _open_each(self, specs: dict[str, HostSpec]) -> Iterator[list[Host]]:
@@ -211,7 +221,7 @@ def load_testbed(name_or_file: str | Path) -> Testbed:
             f"{unknown_name('testbed', name_or_file, choices)} Or give the path of a testbed file."
         )
     spec = read_testbed_file(file)
-    placed = spec.on_the_core_host() if spec.is_only_a_core else spec
+    placed = spec.on_the_core_host() if spec.is_only_a_core and spec.sbi else spec
     return Testbed(file.name, placed, built_in=False, as_written=spec)
 
 

@@ -13,6 +13,7 @@ _CHECK = "testbed file"
 _REMOVE = "Remove it."
 _NOT_5G = "the path is not 5G"
 _MAKE_5G = "To measure over 5G, set `path: 5g`. Otherwise remove it."
+_ONLY_REGISTRATION = "a core by itself serves only the registration study, which does not use that key"
 _USE_THE_MODEL = "To use the model, set `power: none`. Otherwise remove it."
 
 _POWER_KEYS = ("power", "rails", "calibrate", "power_model")
@@ -34,6 +35,10 @@ def check_keys(lab: Lab) -> list[Finding]:
     testbed = lab.testbed
     spec = testbed.as_written
     if spec is None:
+        return []
+    # The registration study makes the core its server. The rest of a larger file is there for other studies.
+    server = spec.hosts.get(lab.server.name)
+    if server and server.role == "core" and not _serves_only_registration(spec):
         return []
     # `--path 5g` puts the 5G keys to use. `--path lan` sets them aside on purpose, which needs no warning.
     if testbed.spec.path == "5g":
@@ -59,6 +64,8 @@ def unused_keys(spec: TestbedSpec) -> list[UnusedKey]:
     for name, host in spec.hosts.items():
         if host.role in MEASURING_ROLES:
             unused += _unused_on_an_end(name, host, spec)
+        elif _serves_only_registration(spec):
+            unused += _unused_on_the_registrations_core(name, host)
         elif _is_5g(spec):
             unused += _unused_on_a_network_host(name, host, spec)
         elif _is_used(host, spec):
@@ -86,7 +93,9 @@ def _unused_at_the_top(spec: TestbedSpec) -> Iterator[UnusedKey]:
         https_keys = ("ca", "certified_as", "client_certificate", "client_key")
         yield from _if_set("sbi", spec.sbi, https_keys, "no function has an https URL", remedy)
 
-    if spec.is_only_a_core:
+    if _serves_only_registration(spec):
+        yield from _if_set("five_g", spec.five_g, ("patience_s", "compare_with_lan"), _ONLY_REGISTRATION)
+    elif spec.is_only_a_core:
         reason = "the only host is the core, within which all traffic stays"
         remedy = "Add a client and a server, or remove it."
         if "path" in spec.model_fields_set and spec.path != "loopback":
@@ -139,6 +148,13 @@ def _unused_on_the_sidecars_core(name: str, host: HostSpec, spec: TestbedSpec) -
     )
 
 
+def _unused_on_the_registrations_core(name: str, host: HostSpec) -> Iterator[UnusedKey]:
+    """Judge the keys of a core that is the only host. The study's pods have addresses of their own."""
+    place = f"hosts.{name}"
+    yield from _port_off_the_server(place, host)
+    yield from _if_set(place, host, ("address", "tunnel", "side"), _ONLY_REGISTRATION)
+
+
 def _model_beside_a_named_sensor(place: str, host: HostSpec) -> Iterator[UnusedKey]:
     if host.power not in ("auto", "none"):
         reason = "`power` names a sensor, which must work"
@@ -175,9 +191,13 @@ def _is_5g(spec: TestbedSpec) -> bool:
     return spec.path == "5g" and not spec.is_only_a_core
 
 
+def _serves_only_registration(spec: TestbedSpec) -> bool:
+    return spec.is_only_a_core and spec.sbi is None
+
+
 def _is_used(host: HostSpec, spec: TestbedSpec) -> bool:
     serves_sbi = host.role == "core" and spec.sbi is not None
-    return host.role in MEASURING_ROLES or _is_5g(spec) or serves_sbi
+    return host.role in MEASURING_ROLES or _is_5g(spec) or serves_sbi or spec.is_only_a_core
 
 
 def _why_nothing_is_started(spec: TestbedSpec) -> str:

@@ -24,6 +24,7 @@ def kernel_has_sctp():
 def test_sctp_in_a_guest_kernel():
     built = [
         f"PQLAB_TEST_AGENT={agent_binary()}",
+        f"PQLAB_TEST_CORE_TRACE={preloads.library('core_trace')}",
         f"PQLAB_TEST_SCTP_OVER_TCP={preloads.library('sctp_over_tcp')}",
     ]
     # Importing pqlab and pytest's plugins would take the guest longer than the tests do.

@@ -10,6 +10,8 @@ import random
 import signal
 import socket
 import struct
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,6 +21,7 @@ import pytest
 from support.sidecars import Sidecar, Upstream, issue, read_to_end
 
 AGENT = os.environ["PQLAB_TEST_AGENT"]
+CORE_TRACE = os.environ["PQLAB_TEST_CORE_TRACE"]
 SCTP_OVER_TCP = os.environ["PQLAB_TEST_SCTP_OVER_TCP"]
 
 PATIENCE_S = 60
@@ -354,3 +357,18 @@ def test_a_message_that_meets_a_shutdown_is_a_failure(association):
     finally:
         association.client.process.send_signal(signal.SIGCONT)
     assert association.client.failures() == {"broken": 1}
+
+
+def test_the_tracing_library_switches_nodelay_on_for_a_sender(tmp_path):
+    with socket.socket(proto=socket.IPPROTO_SCTP) as gnb:
+        assert not gnb.getsockopt(socket.IPPROTO_SCTP, SCTP_NODELAY)
+        script = (
+            f"import ctypes; ctypes.CDLL(None).sctp_sendmsg({gnb.fileno()}, b'x', 1, None, 0, 0, 0, 0, 0, 0)"
+        )
+        # The second library stands in for libsctp, and leaves the options of an inherited socket to the kernel.
+        environment = {"LD_PRELOAD": f"{CORE_TRACE}:{SCTP_OVER_TCP}"}
+        command = [sys.executable, "-IS", "-c", script]
+        subprocess.run(
+            command, env=environment, cwd=tmp_path, pass_fds=[gnb.fileno()], check=True, timeout=60
+        )
+        assert gnb.getsockopt(socket.IPPROTO_SCTP, SCTP_NODELAY)

@@ -85,6 +85,14 @@ def test_with_only_a_core():
     assert unused_in({"core": core}, top) == ["path", "five_g", "hosts.core.programs", "hosts.core.rails"]
 
 
+@pytest.mark.fast
+@pytest.mark.parametrize("path", [{}, {"path": "5g"}])
+def test_with_only_a_core_and_no_sbi(path):
+    core = {"programs": "bin", "workdir": "w", "address": "192.0.2.3"}
+    top = path | {"five_g": {"tac": 7, "patience_s": 9}, "ssh_config": "config"}
+    assert unused_in({"core": core}, top) == ["five_g.patience_s", "hosts.core.address"]
+
+
 def test_doctor_and_a_campaign_warn_and_go_on(bench, tmp_path, capsys):
     bench.host("ue1")
     bench.host("ue2", stand_in_pi(tmp_path / "pi", idle_w=2, busy_w=5))

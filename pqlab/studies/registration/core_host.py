@@ -17,7 +17,7 @@ from pqlab.testbed.spec import FiveGSpec
 from pqlab.toolchain.compilers import BUILDING_ARCHITECTURE
 
 MOST_UES = MOST_REGISTRATIONS + LARGEST_BURST
-"""In one trial, with the UE that warms the core up."""
+"""No trial has more UEs, even with a last burst that overshoots and the UE that warms the core up."""
 
 # A database of its own, so that a lab's subscribers are neither read nor changed.
 _DATABASE = "pqlab_registration"
@@ -41,7 +41,7 @@ class CoreHost:
     host: Host
     network: FiveGSpec
     paths: dict[str, str]
-    """Of each program, by its name."""
+    """Where each program is on the host, by its name."""
     launcher: list[str]
     """The command that gives the agent the rights to make network stacks."""
     first_subscriber: Subscriber

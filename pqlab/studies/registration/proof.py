@@ -6,7 +6,7 @@ from pqlab.errors import PqlabError
 from pqlab.studies.registration.scenario import Scenario
 from pqlab.studies.registration.traces import N2Trace, Request, Row
 
-_REPORT_IT = "The trial was not saved. Check that the host has Open5GS 2.7.7 and UERANSIM 3.3.0."
+_REMEDY = "The trial was not saved. Check that the host has Open5GS 2.7.7 and UERANSIM 3.3.0."
 
 
 def require_proof(
@@ -49,7 +49,7 @@ def _require_tls(rows: Sequence[Row], kem: str) -> None:
         if row["plain_bytes"] > 0:
             raise _failure(f"{row['plain_bytes']:,} bytes crossed {_link_of(row)} outside TLS")
         if row["handshakes"] > 0 and row["negotiated_kem"] != kem:
-            negotiated = row["negotiated_kem"] or "an unknown key exchange"
+            negotiated = row["negotiated_kem"] or "an unknown key exchange or several"
             raise _failure(f"{_link_of(row)} negotiated {negotiated}, and not {kem}")
     if not any(row["handshakes"] for row in rows):
         raise _failure(f"no handshake with {kem} passed the switch")
@@ -79,4 +79,4 @@ def _link_of(row: Row) -> str:
 
 
 def _failure(cause: str) -> PqlabError:
-    return PqlabError(f"{cause}. {_REPORT_IT}")
+    return PqlabError(f"{cause}. {_REMEDY}")

@@ -11,7 +11,7 @@ from pqlab.tls.sidecars.jobs import ClientRoute, Sctp, ServerRoute, SidecarJob
 # The agent starts another copy of itself, and gives it its job as the controller would.
 _THE_AGENT = "/proc/self/exe"
 _READY = '"event":"ready"'
-# That copy hears no more from the agent, and ends with it.
+# The agent sends that copy no signs of life, so it must bear a long silence. It ends when the agent does.
 _SILENCE_S = 86_400
 
 

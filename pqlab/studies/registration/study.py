@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
-from pqlab.errors import PqlabError, warn
+from pqlab.errors import PqlabError
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.registration.addresses import GNB, SBI_FUNCTIONS, domain_name, pods
 from pqlab.studies.registration.core_host import CoreHost
@@ -23,6 +23,7 @@ from pqlab.testbed.five_g import one_machine
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import Testbed
 from pqlab.tls.sidecars.credentials import CLASSICAL, Credentials, Suite, enrol
+from pqlab.tls.sidecars.suite_grid import SuiteGrid
 
 _SUITE_OF = {"plain": NO_SUITE, "native": NATIVE_SUITE, "tls_sidecar": CLASSICAL}
 
@@ -84,7 +85,7 @@ class Registration(Study[RegistrationParameters]):
         return self.placed_on(testbed).why_unavailable()
 
     def placed_on(self, testbed: Testbed) -> Testbed:
-        """The whole network runs on the core's host, so no other host is contacted."""
+        """Make the core's host the server and the only host, since the whole network runs there."""
         name = _name_of_core(testbed)
         if name is None:
             return testbed
@@ -113,7 +114,7 @@ class Registration(Study[RegistrationParameters]):
         return cells
 
     def control_cells(self) -> list[Cell]:
-        """List one cell of the first variant, if there are several. Each trial starts a core, so one must do."""
+        """List one cell of the first variant, if there are several. One is enough, as each trial is slow."""
         if len(self._variants()) <= 1:
             return []
         cells = self.cells()
@@ -136,9 +137,8 @@ class Registration(Study[RegistrationParameters]):
 
     def rehearse(self, lab: Lab) -> None:
         """Add the subscribers, issue the certificates, and see a UE register in the last deployment."""
-        has_classical_suite = any(not suite.is_post_quantum for suite in self._chosen_suites())
-        if "pqc_sidecar" in self.parameters.deployments and has_classical_suite:
-            warn("suites with no post-quantum key exchange or signature are left out of `pqc_sidecar`.")
+        if "pqc_sidecar" in self.parameters.deployments:
+            self._suite_grid().warn_of_classical_suites("pqc_sidecar")
 
         self._core.add_subscribers()
         self._has_subscribers = True
@@ -195,8 +195,11 @@ class Registration(Study[RegistrationParameters]):
         """N2 has one association whatever the SBI does, so its sidecars are measured with one kind of connection."""
         if not scenario.has_n2_sidecars:
             return True
-        is_only_way = self.parameters.n2 == ["sidecar"]
-        return scenario.has_sidecars and (is_only_way or scenario.connection == self._usual_connection)
+        if not scenario.has_sidecars:
+            return False
+        if "direct" not in self.parameters.n2:  # No other cell would measure the other kind of connection.
+            return True
+        return scenario.connection == self._usual_connection
 
     def _plan(self, scenario: Scenario, waves: int) -> Plan:
         credentials = self._credentials.get(_Variant(scenario.deployment, scenario.suite))
@@ -208,15 +211,14 @@ class Registration(Study[RegistrationParameters]):
             if deployment not in self.parameters.deployments:
                 continue
             if deployment == "pqc_sidecar":
-                suites = [suite for suite in self._chosen_suites() if suite.is_post_quantum]
+                suites = self._suite_grid().post_quantum_suites()
             else:
                 suites = [_SUITE_OF[deployment]]
             variants += [_Variant(deployment, suite) for suite in suites]
         return variants
 
-    def _chosen_suites(self) -> list[Suite]:
-        grid = itertools.product(self.parameters.kems, self.parameters.signatures, self.parameters.cas)
-        return [Suite(kem, signature, ca) for kem, signature, ca in grid]
+    def _suite_grid(self) -> SuiteGrid:
+        return SuiteGrid(self.parameters.kems, self.parameters.signatures, self.parameters.cas)
 
 
 def _name_of_core(testbed: Testbed) -> str | None:

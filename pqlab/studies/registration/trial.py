@@ -24,7 +24,7 @@ from pqlab.testbed.messages import Done, Ready
 
 _WARM_UP = 0
 _NO_CELL = "no cells in coverage"
-# For its UEs to find the cell, for the network to rest, for their outcomes, and for it to rest again.
+# A wave waits for its UEs to find the cell, for the network to rest, for the outcomes, and for rest again.
 _WAITS_IN_A_WAVE = 4
 
 

@@ -1,6 +1,5 @@
 """The sidecar study: its cells, its choice of a core, and its rehearsal."""
 
-import itertools
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, replace
@@ -25,6 +24,7 @@ from pqlab.study import Study
 from pqlab.testbed.lab import Lab
 from pqlab.testbed.testbeds import NAMESPACES, Testbed
 from pqlab.tls.sidecars.credentials import CLASSICAL, Credentials, Suite, enrol
+from pqlab.tls.sidecars.suite_grid import SuiteGrid
 from pqlab.toolchain import core as installed
 
 _SHORTEST_REHEARSAL_TIMEOUT_S = 10.0
@@ -161,9 +161,8 @@ class Sidecar(Study[SidecarParameters]):
     def rehearse(self, lab: Lab) -> None:
         """Issue the certificates, try each variant, and see the real functions work through the sidecars."""
         for deployment in POST_QUANTUM_DEPLOYMENTS:
-            has_classical_suite = any(not suite.is_post_quantum for suite in self._chosen_suites(deployment))
-            if deployment in self.parameters.deployments and has_classical_suite:
-                warn(f"suites with no post-quantum key exchange or signature are left out of `{deployment}`.")
+            if deployment in self.parameters.deployments:
+                self._suite_grid(deployment).warn_of_classical_suites(deployment)
 
         variants = self._variants()
         functions = {*workload.CALLERS, *self._core.callees}
@@ -242,7 +241,7 @@ class Sidecar(Study[SidecarParameters]):
             if deployment not in self.parameters.deployments:
                 continue
             if deployment in POST_QUANTUM_DEPLOYMENTS:
-                suites = [suite for suite in self._chosen_suites(deployment) if suite.is_post_quantum]
+                suites = self._suite_grid(deployment).post_quantum_suites()
             else:
                 suites = [CLASSICAL]
             variants += [_Variant(deployment, suite) for suite in suites]
@@ -251,7 +250,6 @@ class Sidecar(Study[SidecarParameters]):
     def _connections_of(self, variant: _Variant) -> list[str]:
         return self.parameters.wrapper_connections if variant.is_wrapped else self.parameters.connections
 
-    def _chosen_suites(self, deployment: str) -> list[Suite]:
+    def _suite_grid(self, deployment: str) -> SuiteGrid:
         cas = self.parameters.wrapper_cas if deployment == "pqc_wrappers" else self.parameters.cas
-        grid = itertools.product(self.parameters.kems, self.parameters.signatures, cas)
-        return [Suite(kem, signature, ca) for kem, signature, ca in grid]
+        return SuiteGrid(self.parameters.kems, self.parameters.signatures, cas)

@@ -12,7 +12,7 @@ Config = dict[str, Any]
 
 CORE_FUNCTIONS = ("nrf", "udr", "udm", "ausf", "bsf", "pcf", "upf", "smf", "amf")
 WHOLE_CORE = (*CORE_FUNCTIONS, "nssf")
-"""The AMF needs the NSSF only if it has not heard of an SMF, which a hurried start can bring about."""
+"""With the NSSF, which the AMF asks if a UE arrives before the AMF has heard of an SMF."""
 
 NGAP_PORT = 38412
 SBI_PORT = 7777

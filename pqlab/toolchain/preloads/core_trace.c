@@ -3,10 +3,11 @@
  * The rows are appended to the files `requests` and `n2_messages` in the working folder, whose columns
  * studies/registration/schema.py names. PQLAB_POD names the program in them. The files `begun` and `finished` each
  * grow by a byte for a request or a message, so that the agent can tell from their sizes how many are under way.
- * A message can be so in silence: SCTP may hold it back for 200 ms, until the one before it is acknowledged.
  *
- * The library changes one thing, and only if PQLAB_FRESH is set: libcurl then opens a connection, with a full
- * handshake, for each request. Open5GS has no setting for that.
+ * The library changes two things for which the programs have no setting:
+ * - It switches SCTP_NODELAY on for N2's association. Open5GS does so itself, but UERANSIM's gNB does not. SCTP would
+ *   then hold a message back until the one before it is acknowledged, which the receiver delays by up to 200 ms.
+ * - If PQLAB_FRESH is set, libcurl opens a connection, with a full handshake, for each request.
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -109,6 +110,12 @@ static void note_message(const char *event, long long time_ns, const void *bytes
     errno = earlier_error;
 }
 
+/* Setting it before each message needs no record of which associations have it, and costs one system call. */
+static void switch_nodelay_on(int descriptor) {
+    int on = 1;
+    setsockopt(descriptor, IPPROTO_SCTP, SCTP_NODELAY, &on, sizeof on);
+}
+
 /* What follows takes the place of libcurl's and libsctp's functions. */
 
 int curl_multi_add_handle(void *transfers, void *transfer) {
@@ -131,6 +138,7 @@ int curl_multi_remove_handle(void *transfers, void *transfer) {
 int sctp_sendmsg(int descriptor, const void *message, size_t length, struct sockaddr *peer,
                  socklen_t peer_length, uint32_t payload_protocol, uint32_t flags, uint16_t stream,
                  uint32_t lifetime_ms, uint32_t context) {
+    switch_nodelay_on(descriptor);
     long long time_ns = monotonic_ns();
     int sent = real.sctp_sendmsg(descriptor, message, length, peer, peer_length, payload_protocol, flags, stream,
                                  lifetime_ms, context);

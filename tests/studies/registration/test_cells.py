@@ -4,6 +4,8 @@ import pytest
 
 import pqlab
 from pqlab.studies.registration.study import Registration
+from pqlab.testbed.lab import Lab
+from pqlab.testbed.unused_keys import check_keys
 
 pytestmark = pytest.mark.fast
 
@@ -100,6 +102,43 @@ def test_only_the_cores_host_of_a_lab_is_used(tmp_path):
         "hosts: {a: {role: client, ssh: a}, b: {role: server, ssh: b}, vm: {role: core, ssh: vm}}"
     )
     assert list(Registration("quick", {}).placed_on(pqlab.load_testbed(file)).spec.hosts) == ["vm"]
+
+
+ONLY_A_CORE = "hosts: {vm: {role: core, ssh: local, programs: bin}}\n"
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "",
+        "path: 5g",
+        "five_g: {tac: 7}",
+        "path: 5g\nfive_g: {tac: 7}",
+        "five_g: {tac: 7}\nsbi: {software: open5gs, functions: {nrf: 'http://127.0.0.10:7777'}}",
+    ],
+)
+def test_a_core_is_host_enough_and_its_keys_get_no_warning(tmp_path, more):
+    file = tmp_path / "lab.yml"
+    file.write_text(ONLY_A_CORE + more)
+    testbed = pqlab.load_testbed(file)
+    study = Registration("quick", {})
+    assert study.why_unavailable(testbed) == ""
+    placed = study.placed_on(testbed)
+    with placed.open_hosts() as hosts:
+        assert [host.name for host in hosts] == ["vm"]
+        assert check_keys(Lab(placed, hosts, needs_path=False)) == []
+
+
+@pytest.mark.parametrize("more", ["", "path: 5g"])
+def test_other_studies_and_the_doctor_ask_for_more_than_a_core(tmp_path, more):
+    file = tmp_path / "lab.yml"
+    file.write_text(ONLY_A_CORE + more)
+    remedy = "Add one host with `role: server`"
+    for study in ("handshakes", "primitives", "load", "harness"):
+        with pytest.raises(pqlab.PqlabError, match=remedy):
+            pqlab.run(study, testbed=file, out=tmp_path / study)
+    with pytest.raises(pqlab.PqlabError, match=remedy):
+        pqlab.doctor(file)
 
 
 @pytest.mark.parametrize(("burst", "ues"), [(1, 100), (7, 105), (99, 198), (100, 100)])

@@ -42,6 +42,7 @@ pub struct Counts {
     /// Above TCP or UDP, in both directions. SCTP's include its headers.
     pub payload_bytes: u64,
     pub plain_bytes: u64,
+    /// `None` unless every handshake had the same key exchange, and the agent knows it.
     pub negotiated_kem: Option<&'static str>,
 }
 
@@ -122,7 +123,31 @@ impl Counts {
             }
             self.handshakes += 1;
             self.resumed += u64::from(hello.is_resumed);
-            self.negotiated_kem = hello.group.and_then(KeyExchange::name_of);
+            let kem = hello.group.and_then(KeyExchange::name_of);
+            let is_like_the_earlier = self.handshakes == 1 || kem == self.negotiated_kem;
+            self.negotiated_kem = if is_like_the_earlier { kem } else { None };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tls_records::ServerHello;
+    use super::*;
+
+    const X25519: u16 = 29;
+    const P_256: u16 = 23;
+
+    fn kem_of_a_link_with(groups: &[u16]) -> Option<&'static str> {
+        let hello_with = |&group| ServerHello { group: Some(group), ..ServerHello::default() };
+        let mut counts = Counts::default();
+        counts.add(Seen { server_hellos: groups.iter().map(hello_with).collect(), ..Seen::default() });
+        counts.negotiated_kem
+    }
+
+    #[test]
+    fn later_handshakes_do_not_hide_one_with_another_key_exchange() {
+        assert_eq!(kem_of_a_link_with(&[X25519, X25519]), Some("X25519"));
+        assert_eq!(kem_of_a_link_with(&[P_256, X25519, X25519]), None);
     }
 }
