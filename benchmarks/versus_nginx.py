@@ -98,7 +98,7 @@ class Nginx:
 
     @contextlib.contextmanager
     def running(self, folder: Path, template: str, **fields: object) -> Iterator[int]:
-        """Run nginx in one process, as each of its workers is one, and give the port at which it listens."""
+        """Run nginx as a single process, like one of its workers, and give the port at which it listens."""
         with socket.create_server((LOOPBACK, 0)) as probe:
             port = probe.getsockname()[1]
         home = folder / f"nginx-{port}"
@@ -148,11 +148,12 @@ def pooled_requests(folder: Path) -> Iterator[Result]:
     def difference_us(minuend: str, subtrahend: str) -> Estimate:
         return signed_mean(Sample.of([start[minuend] - start[subtrahend] for start in starts]))
 
+    direct_us = statistics.mean(start["direct"] for start in starts)
     excess = difference_us("sidecars", "nginx")
     detail = (
-        f"95% interval {excess.low:.1f} to {excess.high:.1f} over {STARTS} starts; the sidecars add "
-        f"{difference_us('sidecars', 'direct').value:.1f} µs and nginx {nginx.version} adds "
-        f"{difference_us('nginx', 'direct').value:.1f} to {statistics.mean(s['direct'] for s in starts):.1f}"
+        f"95% interval {excess.low:.1f} to {excess.high:.1f} over {STARTS} starts; a direct request takes "
+        f"{direct_us:.1f} µs, the sidecars add {difference_us('sidecars', 'direct').value:.1f} µs, and "
+        f"nginx {nginx.version} adds {difference_us('nginx', 'direct').value:.1f} µs"
     )
     yield Result(measure, excess.value, "µs", detail, at_most=0)
 

@@ -6,9 +6,10 @@
   What does a subscriber wait when the whole core goes post-quantum? Here a UE registers with unmodified Open5GS
   functions and opens a PDU session, and we time both by the UE's own log. The functions call each other over the
   service-based interface (SBI) with _no TLS_, with Open5GS's _native TLS_, or through a sidecar beside each: _TLS
-  sidecars_ use X25519 and ECDSA, and _PQC sidecars_ are post-quantum.
-  _Pooled_ connections stay open, as Open5GS keeps them. On
-  _fresh_ ones each request opens its own, which a preloaded library forces, since Open5GS has no such setting.
+  sidecars_ use X25519 and ECDSA, and _PQC sidecars_ are post-quantum. _Pooled_ connections stay open, as Open5GS keeps
+  them. On _fresh_ ones each request opens its own, which a preloaded library forces, since Open5GS has no such setting.
+  UEs begin one at a time or together in a burst. The emulator now and then starts a UE seconds after its burst, and
+  that UE's wait counts in the burst's mean.
 
   #said("registration", "setup") #said("registration", "proof")
 
@@ -30,7 +31,7 @@
   == What a registration costs
 
   #said("registration", "costs") @tab-registration-costs has every deployment, and @tab-registration-resources each
-  process.
+  process of one.
 
   Pantani @pantani2026 built post-quantum TLS into Open5GS itself, and published packet captures of single
   registrations, in which we counted the connections and bytes. #said("registration", "published")

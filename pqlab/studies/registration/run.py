@@ -18,6 +18,7 @@ from pqlab.studies.registration.manifest import NetworkRecord, RegistrationEntri
 from pqlab.studies.registration.published import PublishedRegistration, no_times_to_compare
 from pqlab.studies.registration.schema import TABLES
 from pqlab.study import Run
+from pqlab.text.formatting import counted
 from pqlab.tls.run_setup import describe_stacks
 
 _HEADLINE = [
@@ -68,7 +69,7 @@ class RegistrationRun(Run):
             **self._sidecar_rows(),
             "restarted for each trial": "every process but the database",
             "repetitions": str(self.record.parameters["repetitions"]),
-            "trial": f"one UE to warm up, and then bursts until at least {registrations} have tried",
+            "trial": f"one UE to warm up, and then bursts with at least {counted(registrations, 'UE')} in all",
             **self.progress(),
         }
 
@@ -86,6 +87,7 @@ class RegistrationRun(Run):
             *self.disturbance_warnings(),
             *self.noise_floor.warnings(),
             *checks.failure_warnings(summary),
+            *checks.overflow_warnings(summary),
             *checks.crash_warnings(self.table("processes")),
             *checks.harness_warnings(summary),
             *precision_warnings(summary, self.size),

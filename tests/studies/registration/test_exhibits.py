@@ -118,7 +118,9 @@ def test_the_deadlock_is_named_only_where_it_can_be_the_cause(monkeypatch, deplo
     run = altered(
         monkeypatch, fresh_bursts, KNOWN_WAITS, failing(f"deployment == '{deployment}' and ue == 1")
     )
-    assert ("deadlock" in paragraphs_of(run)["failures"]) == is_named
+    said = paragraphs_of(run)
+    assert ("deadlock" in said["failures"]) == is_named
+    assert "on fresh connections, where UEs failed" in said["rate"]
 
 
 def test_an_overflow_is_marked_where_there_was_one(monkeypatch):
@@ -131,6 +133,26 @@ def test_an_overflow_is_marked_where_there_was_one(monkeypatch):
     assert "in 4 cells with fresh connections" in said["overflows"]
     assert "overflowed" in said["rate"]
     assert "overflowed" not in said["abstract"]  # It has the pooled cells.
+    assert "in 4 cells a queue of new connections overflowed" in " ".join(run.warnings())
+    assert "overflowed" not in registration.n2_table(run).caption
+
+
+def test_an_overflow_in_either_cell_marks_what_sidecars_on_n2_add(monkeypatch):
+    pooled = only(f"connection == 'pooled' and burst == 1 and {ONE_DELAY} and ca == signature")
+    overflows = overflowing("deployment == 'pqc_sidecar' and n2 == 'direct'")
+    run = altered(monkeypatch, pooled, KNOWN_WAITS, overflows)
+    table = registration.n2_table(run)
+    assert [row[1] for row in table.rows if row[-1].endswith("*")] == ["PQC sidecars"]
+    assert "no cost of cryptography" in table.caption
+    said = paragraphs_of(run)["gnb link"]
+    assert said.startswith("With pooled connections on the SBI")
+    assert "overflowed" in said
+
+
+@pytest.mark.parametrize(("connection", "is_said"), [("pooled", True), ("fresh", False)])
+def test_the_abstract_says_if_its_wait_has_no_handshake(monkeypatch, connection, is_said):
+    run = altered(monkeypatch, only(f"{SMALL} and connection == '{connection}'"), KNOWN_WAITS)
+    assert ("no key exchange or signature" in paragraphs_of(run)["abstract"]) == is_said
 
 
 def test_pantanis_counts_stand_beside_the_same_suite_as_published(monkeypatch):

@@ -39,7 +39,7 @@ def lost_a_ue(rows: pd.DataFrame) -> pd.Series:
 
 
 def blank_failing_cells(trials: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """Blank `metrics` in each cell in which a UE failed. Its other UEs, and its other trials, are the lucky ones."""
+    """Blank `metrics` in every trial of a cell in which a UE failed, since the survivors' numbers are biased."""
     is_failing = lost_a_ue(trials)
     return trials.assign(**{metric: trials[metric].mask(is_failing) for metric in metrics})
 

@@ -18,6 +18,18 @@ def failure_warnings(summary: pd.DataFrame) -> list[str]:
     ]
 
 
+def overflow_warnings(summary: pd.DataFrame) -> list[str]:
+    """Warn if callers had to wait for a place in a function's queue of new connections."""
+    overflowing = summary[summary["listen_overflows"] > 0]
+    if overflowing.empty:
+        return []
+    return [
+        f"in {counted(len(overflowing), 'cell')} a queue of new connections overflowed, so the times and rates there "
+        "include waits of a second or more that are no cost of cryptography. The column `listen_overflows` of "
+        "`summary` says which. To rank the deployments, use smaller `bursts` or `pooled` connections."
+    ]
+
+
 def crash_warnings(processes: pd.DataFrame) -> list[str]:
     """Warn if a program ended during a trial."""
     ended = processes[processes["ended"].notna()]

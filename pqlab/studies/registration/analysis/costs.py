@@ -13,7 +13,7 @@ _MB_PER_KB = 1024 / 1e6
 
 
 def by_process(processes: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    """Make a row for each cell and process. All the `nr-ue` of a trial count as one, with the largest's memory."""
+    """Make a row for each cell and process. A trial's `nr-ue` share a row, with the memory of the largest."""
     process = ["part", "function"]
     by_trial = processes.groupby([*TRIAL, *process], observed=True)
     used = by_trial["cpu_ms"].sum(skipna=False).reset_index()
@@ -51,7 +51,7 @@ def beside_published(summary: pd.DataFrame, published: pd.DataFrame) -> pd.DataF
 
     Ours are those of the smallest burst and the shortest delay, since the captures have one UE on a loopback.
     """
-    simplest = summary[(summary["burst"] == summary["burst"].min())]
+    simplest = summary[summary["burst"] == summary["burst"].min()]
     simplest = simplest[simplest["delay_ms"] == simplest["delay_ms"].min()]
     ours = simplest.drop_duplicates([*VARIANT, "connection"])[[*CELL, *COUNTED]]
     keys = [*SUITE, "connection"]
@@ -62,5 +62,8 @@ def beside_published(summary: pd.DataFrame, published: pd.DataFrame) -> pd.DataF
 
 
 def _registrations_by_trial(trials: pd.DataFrame) -> pd.Series:
-    """Count each trial's UEs. The count is missing in a cell in which any failed, since those share in the totals."""
+    """Count each trial's UEs. The count is missing in a cell in which any failed.
+
+    The totals include the failed UEs' work, so they cannot be divided among the others.
+    """
     return trials["completed"].mask(lost_a_ue(trials)).set_axis(trials["trial"])

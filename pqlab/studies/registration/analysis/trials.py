@@ -40,7 +40,7 @@ def trial_rows(raw: RawTables) -> pd.DataFrame:
     """Make a row for each trial.
 
     The times are means over the UEs that opened their session. What a registration costs, and how many the core
-    completes in a second, is missing for a trial in which a UE failed, since failed attempts share in the totals.
+    completes in a second, is missing for a trial in which a UE failed, since the totals include that UE's work.
     """
     completed = raw.registrations["outcome"] == "ok"
     # A UE that registered and then got no session would otherwise count in one of the two means only.

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pqlab.errors import choose
-from pqlab.studies.registration.analysis.cells import VARIANT
+from pqlab.studies.registration.analysis.cells import CELL, VARIANT
 from pqlab.text.formatting import as_typed
 
 
@@ -37,6 +37,12 @@ def of_one_variant(cells: pd.DataFrame, deployment: str | None = None) -> pd.Dat
     """Keep the main suite of one deployment. By default it is the last, which has the PQC sidecars if any does."""
     chosen = cells["deployment"].iloc[-1] if deployment is None else deployment
     return of_main_variants(_having(cells, "deployment", chosen))
+
+
+def behind_n2_rows(summary: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Find the summary's cells that some rows of the table `n2` compare: two for each row."""
+    keys = [name for name in CELL if name != "n2"]
+    return summary.merge(rows[keys], on=keys)
 
 
 def _having(cells: pd.DataFrame, column: str, typed: object) -> pd.DataFrame:

@@ -64,10 +64,11 @@ def _abstract(simplest: pd.DataFrame) -> str:
     ends = cells.iloc[[-1, 0]].drop_duplicates("deployment")
     waits = [f"{estimate(cell, 'latency_ms')} ms with {_name(cell)}" for cell in ends.to_dict("records")]
     sentence = (
-        f"In a whole 5G core on one machine, with {connection} connections, {words.describe_conditions(ends)}, "
-        f"a subscriber waited {listed(waits)} to register and open a session."
+        f"In a whole 5G core on one machine, with an emulated RAN, {connection} connections, "
+        f"{words.describe_conditions(ends)}, a subscriber waited {listed(waits)} to register and open a session."
     )
-    return paragraph(sentence, words.shared_algorithms(ends, "Those sidecars"), _overflow_caveat(ends))
+    suite = words.shared_algorithms(ends, "Those sidecars")
+    return paragraph(sentence, suite, _no_handshake_caveat(ends), _overflow_caveat(ends))
 
 
 def _setup(run: RegistrationRun, summary: pd.DataFrame) -> str:
@@ -118,10 +119,8 @@ def _wait(numbers: Numbers, simplest: pd.DataFrame) -> str:
             wait_ms = numbers.note(f"{_name(cell)} {connection} wait", estimate(cell, "latency_ms"))
             waits.append(f"{wait_ms} ms with {_name(cell)}")
         sentences.append(f"On {connection} connections, a UE waited {listed(waits)}.")
-    if lost_a_ue(simplest).any():
-        sentences.append(f"We leave out {_places(simplest[lost_a_ue(simplest)])}, where UEs failed.")
     suite = words.shared_algorithms(simplest, "The PQC sidecars that this text quotes")
-    return paragraph(*sentences, suite, _overflow_caveat(_whole(simplest)))
+    return paragraph(*sentences, _left_out(simplest), suite, _overflow_caveat(_whole(simplest)))
 
 
 def _added(numbers: Numbers, run: RegistrationRun, simplest: pd.DataFrame) -> str:
@@ -168,7 +167,8 @@ def _delay(numbers: Numbers, cells: pd.DataFrame) -> str:
 
 def _costs(numbers: Numbers, simplest: pd.DataFrame) -> str:
     sentences = []
-    for cell in _whole(choices.of_one_variant(simplest)).to_dict("records"):
+    cells = _whole(choices.of_one_variant(simplest))
+    for cell in cells.to_dict("records"):
         connection = cell["connection"]
         requests = numbers.note(f"{connection} requests", f"{cell['requests_per_registration']:.3g}")
         handshakes = numbers.note(f"{connection} handshakes", f"{cell['handshakes_per_registration']:.3g}")
@@ -177,15 +177,7 @@ def _costs(numbers: Numbers, simplest: pd.DataFrame) -> str:
             f"With {_name(cell)} on {connection} connections, a registration took {requests} requests, "
             f"{handshakes} handshakes and {size_kb} kB."
         )
-        if (
-            connection == "pooled"
-            and cell["deployment"] != "plain"
-            and cell["handshakes_per_registration"] == 0
-        ):
-            sentences.append(
-                "Those connections were opened before the timing, so TLS did no public-key work in it."
-            )
-    return paragraph(*sentences)
+    return paragraph(*sentences, _no_handshake_caveat(cells))
 
 
 def _published(numbers: Numbers, run: RegistrationRun) -> str:
@@ -225,8 +217,8 @@ def _published(numbers: Numbers, run: RegistrationRun) -> str:
 
 
 def _rate(numbers: Numbers, cells: pd.DataFrame) -> str:
-    in_bursts = choices.at_delay(choices.at_burst(cells, largest=True))
-    in_bursts = in_bursts.dropna(subset="registrations_per_s")
+    of_largest_burst = choices.at_delay(choices.at_burst(cells, largest=True))
+    in_bursts = of_largest_burst.dropna(subset="registrations_per_s")
     if in_bursts.empty:
         return ""
     sentences = [f"We took the core's rate with {words.describe_conditions(in_bursts)}."]
@@ -236,7 +228,7 @@ def _rate(numbers: Numbers, cells: pd.DataFrame) -> str:
             rate = numbers.note(f"{_name(cell)} {connection} rate", estimate(cell, "registrations_per_s"))
             rates.append(f"{rate} with {_name(cell)}")
         sentences.append(f"On {connection} connections, the registrations a second were {listed(rates)}.")
-    return paragraph(*sentences, words.RATE_NOTE, _overflow_caveat(in_bursts))
+    return paragraph(*sentences, _left_out(of_largest_burst), words.RATE_NOTE, _overflow_caveat(in_bursts))
 
 
 def _overflows(numbers: Numbers, summary: pd.DataFrame) -> str:
@@ -300,10 +292,12 @@ def _n2(numbers: Numbers, run: RegistrationRun, main_cells: pd.DataFrame) -> str
     sidecar_ms = numbers.note("sidecar transit", estimate(cell, "sidecar_transit_ms"))
     added_ms = numbers.note("added by sidecars on the gNB link", estimate(cell, "added_ms"))
     sentence = (
-        f"With {words.describe_conditions(cells)}, a message of N2 took {direct_ms} ms directly, and {sidecar_ms} ms "
-        f"through a pair of {_name(cell)}. The difference to a UE's wait was {added_ms} ms."
+        f"With {cell['connection']} connections on the SBI, {words.describe_conditions(cells)}, the median message of "
+        f"N2 took {direct_ms} ms directly, and {sidecar_ms} ms through a pair of {_name(cell)}. The difference to a "
+        f"UE's wait was {added_ms} ms."
     )
-    return paragraph(sentence, words.n2_transport_note(run))
+    compared = choices.behind_n2_rows(run.table("summary"), cells.head(1))
+    return paragraph(sentence, _overflow_caveat(compared), words.n2_transport_note(run))
 
 
 def _whole(cells: pd.DataFrame) -> pd.DataFrame:
@@ -322,6 +316,19 @@ def _places(cells: pd.DataFrame) -> str:
         names = [words.IN_A_SENTENCE[deployment] for deployment in of_connection["deployment"].unique()]
         places.append(f"{listed(names)} on {connection} connections")
     return ", and ".join(places)
+
+
+def _left_out(cells: pd.DataFrame) -> str:
+    failing = cells[lost_a_ue(cells)]
+    return "" if failing.empty else f"We leave out {_places(failing)}, where UEs failed."
+
+
+def _no_handshake_caveat(cells: pd.DataFrame) -> str:
+    """Without this, a wait on pooled connections reads as the cost of the key exchange and the signature."""
+    pooled_tls = cells[(cells["connection"] == "pooled") & (cells["deployment"] != "plain")]
+    if pooled_tls.empty or (pooled_tls["handshakes_per_registration"] != 0).any():
+        return ""
+    return "The pooled connections were open beforehand, so no key exchange or signature of TLS was timed on them."
 
 
 def _overflow_caveat(cells: pd.DataFrame) -> str:

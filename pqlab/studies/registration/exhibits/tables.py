@@ -75,7 +75,7 @@ def costs_table(run: RegistrationRun) -> Table:
     rows = [_costs_row(cell) for cell in _named(cells).to_dict("records")]
     what = (
         f"What one registration with its PDU session costs, with {words.describe_conditions(cells)}. The bytes are "
-        "TCP's payload in both directions."
+        "TCP's payload in both directions. The functions' CPU time is without MongoDB's."
     )
     theirs = paragraph(
         "The last three columns are published, for the same algorithms and connections.",
@@ -172,19 +172,23 @@ def n2_table(run: RegistrationRun, delay_ms: float | None = None) -> Table:
     transit = "A message's transit (ms)"
     columns = [*_NAME_COLUMNS, ("", "Burst"), (transit, "Direct"), (transit, "Sidecars"), (transit, "Added")]
     columns.append(("", "Added to a UE's wait (ms)"))
-    rows = []
-    for cell in _named(cells).to_dict("records"):
-        times = ("direct_transit_ms", "sidecar_transit_ms", "added_transit_ms", "added_ms")
-        rows.append([*_names(cell), str(cell["burst"]), *(estimate(cell, time) for time in times)])
+    compared = choices.behind_n2_rows(run.table("summary"), cells)
+    rows = [_n2_row(cell, compared) for cell in _named(cells).to_dict("records")]
     what = paragraph(
         f"{what}, with {words.describe_conditions(cells)}. A transit is the mean of the trials' medians, from "
         "sending until the other program has read the message. Differences are paired within blocks, and cells in "
         "which UEs failed are left out.",
         words.n2_transport_note(run),
     )
-    return Table(
-        key, words.caption(run, what, cells, intervals="Intervals"), columns, rows, cells, text_columns=2
-    )
+    caption = paragraph(words.caption(run, what, cells, intervals="Intervals"), words.marks_note(compared))
+    return Table(key, caption, columns, rows, cells, text_columns=2)
+
+
+def _n2_row(cell: words.Row, summary: pd.DataFrame) -> list[str]:
+    both_ways = choices.behind_n2_rows(summary, pd.DataFrame([cell]))
+    mark = words.OVERFLOWED if (both_ways["listen_overflows"] > 0).any() else ""
+    transits = [estimate(cell, f"{name}_transit_ms") for name in ("direct", "sidecar", "added")]
+    return [*_names(cell), str(cell["burst"]), *transits, estimate(cell, "added_ms") + mark]
 
 
 @exhibit
@@ -218,8 +222,9 @@ def resources_table(
         rows.append([_process_name(str(part), str(function)), *cpu_times, *memories])
     what = paragraph(
         f"Each process with {words.IN_A_SENTENCE[cells['deployment'].iloc[0]]}, "
-        f"{words.describe_conditions(cells)}. Memory is the most in any trial. The gNB, the UEs and the switch are "
-        "no part of the core.",
+        f"{words.describe_conditions(cells)}. Memory is the most in any trial; for the UEs it is that of their "
+        "largest process, and for MongoDB the most since its own start. The gNB, the UEs and the switch are no part "
+        "of the core.",
         "Where UEs failed, there is no CPU time for a registration." if _any_failed(cells) else "",
     )
     caption = words.caption(run, what, cells, intervals="Intervals")
