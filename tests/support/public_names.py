@@ -33,6 +33,7 @@ _FOR_PQLAB_ONLY = {
     *("with_omission", "without_disturbed", "why_empty", "expected_rows", "with_portable_label"),
     *("implementation_of", "with_implementations", "implementation_sentence", "view_of"),
     *("tables_across_implementations", "trials_of_every_implementation", "departures_from_papers"),
+    "own_components",
 }
 
 
