@@ -8,11 +8,13 @@ import json
 
 import pytest
 from support.intervals import assert_sound_intervals
+from support.paths import ROOT
 from support.saved_numbers import ACROSS_RUNS, DIGESTS, PUBLISHED_SETS, REFERENCE_RUNS, digests_of, opened
 
 
 @pytest.mark.parametrize("name", [*REFERENCE_RUNS, *PUBLISHED_SETS, ACROSS_RUNS])
-def test_every_table_and_exhibit_is_as_it_was_saved(name):
+def test_every_table_and_exhibit_is_as_it_was_saved(name, monkeypatch):
+    monkeypatch.chdir(ROOT)  # A warning may name the run by its path from the working folder.
     saved = json.loads(DIGESTS.read_text())[name]
     assert digests_of(name) == saved, (
         "If the change is meant, run `make notebooks`. tests/support/saved_numbers.py says how to see it in full."

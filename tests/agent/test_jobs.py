@@ -105,6 +105,7 @@ JOBS = [
         "stages": [[{"name": "a", "file": "false", "arguments": [], "listens_at": f"{LOOPBACK}:0"}]],
         "patience_s": 1,
     },
+    {"job": "wrapper", "service": "kem", "listen": f"{LOOPBACK}:0"},
     {
         "job": "pods",
         "files": {},

@@ -11,8 +11,8 @@ from pqlab.algorithms import Implementation
 from pqlab.errors import PqlabError, say, warn
 from pqlab.store.format import Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.sidecar import workload
-from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.core import Core
+from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.heartbeats import require_real_heartbeats
 from pqlab.studies.sidecar.manifest import SidecarEntries
 from pqlab.studies.sidecar.own_core import OwnCore

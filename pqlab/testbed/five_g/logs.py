@@ -13,7 +13,7 @@ _READY = {
     "open5gs-upfd": ["UPF initialize...done"],
     "open5gs-smfd": ["PFCP associated", _REGISTERED],
     "nr-gnb": ["NG Setup procedure is successful"],
-    "nr-ue": ["is successful, TUN interface["],
+    "nr-ue": ["is successful, TUN interface[", "] is up"],
 }
 
 

@@ -4,7 +4,8 @@ import pandas as pd
 
 from pqlab.analysis.estimates import scope_of, signed_mean_of
 from pqlab.analysis.intervals import Estimate
-from pqlab.studies.sidecar.analysis.cells import CELL, CLASSICAL_DEPLOYMENTS, DEPLOYMENTS
+from pqlab.studies.sidecar.analysis.cells import CELL
+from pqlab.studies.sidecar.deployment_names import CLASSICAL_DEPLOYMENTS, DEPLOYMENTS
 
 TIMED_PARTS = ("cryptography_ms", "wrapper_calls_ms", "proxying_ms")
 """The columns of `trials` that add up to the two proxies' time by the clock."""

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pqlab.analysis.ordering import sorted_by
+from pqlab.studies.sidecar.deployment_names import DEPLOYMENTS
 
 SUITE = ["kem", "signature", "ca"]
 VARIANT = ["deployment", *SUITE]
 CELL = [*VARIANT, "connection"]
 TRIAL = [*CELL, "replicate", "repetition", "trial"]
 
-CLASSICAL_DEPLOYMENTS = ("native", "tls_sidecar")
-POST_QUANTUM_DEPLOYMENTS = ("pqc_sidecar", "pqc_wrappers")
-DEPLOYMENTS = (*CLASSICAL_DEPLOYMENTS, *POST_QUANTUM_DEPLOYMENTS)
 CONNECTIONS = ("pooled", "fresh")
 OPERATIONS = ("register", "discover", "heartbeat")
 PARTS = ("client_sidecar", "server_sidecar", "wrapper_kem", "wrapper_sign", "nrf", "mongodb", "driver")

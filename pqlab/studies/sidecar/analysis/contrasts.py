@@ -7,7 +7,8 @@ import pandas as pd
 from pqlab.analysis.estimates import count_replicates, mean_of, scope, signed_mean
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.pairing import Pairs
-from pqlab.studies.sidecar.analysis.cells import CELL, DEPLOYMENTS, POST_QUANTUM_DEPLOYMENTS, SUITE
+from pqlab.studies.sidecar.analysis.cells import CELL, SUITE
+from pqlab.studies.sidecar.deployment_names import DEPLOYMENTS, POST_QUANTUM_DEPLOYMENTS
 
 _ADDED_COLUMNS = (*Estimate().columns("added_ms"), "interval_scope")
 

@@ -4,7 +4,8 @@ import pandas as pd
 
 from pqlab.exhibits.design import describe_blocks
 from pqlab.exhibits.limits import without_remedy
-from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS, main_variants
+from pqlab.studies.sidecar.analysis.cells import main_variants
+from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar

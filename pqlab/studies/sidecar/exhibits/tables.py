@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS, POST_QUANTUM_DEPLOYMENTS
+from pqlab.studies.sidecar.analysis.cells import CELL, CONNECTIONS
 from pqlab.studies.sidecar.analysis.contrasts import by_ca
+from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import PublishedSidecar

@@ -8,7 +8,8 @@ import pandas as pd
 from pqlab.exhibits.basis import Basis, method_of_means
 from pqlab.exhibits.unlike_code import unlike_code_note
 from pqlab.results.base import Results
-from pqlab.studies.sidecar.analysis.cells import POST_QUANTUM_DEPLOYMENTS, SUITE, VARIANT, main_variants
+from pqlab.studies.sidecar.analysis.cells import SUITE, VARIANT, main_variants
+from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.text.formatting import listed, paragraph
 
