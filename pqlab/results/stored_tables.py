@@ -1,10 +1,11 @@
 """The tables that follow from a run folder alone, whatever its study."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pqlab.analysis import energy
 from pqlab.analysis.power import PowerSource
@@ -141,3 +142,9 @@ def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:
             is_of_host = samples["host"] == host
             of_host = {name: values[is_of_host] for name, values in samples.items()}
             yield _HostTrial(trial, host, window, of_host)
+
+
+def without_rows(schema: pa.Schema, label_columns: Sequence[str]) -> pd.DataFrame:
+    """Make a raw table of which no file could be read, with its own columns and those that label a trial."""
+    no_rows: pd.DataFrame = schema.empty_table().to_pandas()
+    return no_rows.assign(**dict.fromkeys(label_columns))

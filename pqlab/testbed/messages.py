@@ -116,3 +116,9 @@ class Fetched(Event):
     """Every table has been sent."""
 
     event = "fetched"
+
+
+class Left(Event):
+    """The job has cleaned up, after the command `leave`."""
+
+    event = "left"

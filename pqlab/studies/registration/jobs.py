@@ -76,9 +76,3 @@ class NotReady(Event):
     part: str
     pod: str
     log: str
-
-
-class Left(Event):
-    """Every program has ended, after the command `leave`."""
-
-    event = "left"

@@ -10,6 +10,7 @@ from pqlab.analysis.precision import precision_warnings
 from pqlab.results import host_words
 from pqlab.results.base import Results, design_headline
 from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.results.stored_tables import without_rows
 from pqlab.studies.registration.analysis import checks
 from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT, blank_failing_cells
 from pqlab.studies.registration.analysis.trials import METRICS, RawTables
@@ -114,8 +115,7 @@ class RegistrationRun(Run):
         """Join a raw table's rows. It has the columns that the analysis needs even if every file is damaged."""
         rows = super().raw_rows(table)
         if rows.columns.empty:
-            no_rows = TABLES[table].empty_table().to_pandas()
-            return no_rows.assign(**dict.fromkeys(TRIAL))
+            return without_rows(TABLES[table], TRIAL)
         return rows
 
     def all_raw_tables(self) -> RawTables:

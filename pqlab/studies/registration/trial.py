@@ -11,7 +11,7 @@ from pqlab.errors import HostError, PqlabError
 from pqlab.store.format import Measurement, labelled
 from pqlab.studies.registration import traces, ue_log
 from pqlab.studies.registration.addresses import UES
-from pqlab.studies.registration.jobs import Left, NotReady, PodsJob
+from pqlab.studies.registration.jobs import NotReady, PodsJob
 from pqlab.studies.registration.plan import Plan
 from pqlab.studies.registration.proof import require_proof
 from pqlab.studies.registration.schema import FROM_THE_AGENT, TABLES
@@ -20,7 +20,7 @@ from pqlab.study.recording import collect
 from pqlab.testbed.five_g import logs
 from pqlab.testbed.jobs import Crew, Job
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.messages import Done, Ready
+from pqlab.testbed.messages import Done, Left, Ready
 
 _WARM_UP = 0
 _NO_CELL = "no cells in coverage"

@@ -5,10 +5,10 @@ import time
 
 from pqlab.errors import PqlabError
 from pqlab.studies.sidecar.deployment import deployed
-from pqlab.studies.sidecar.jobs import LaunchDone, Left
+from pqlab.studies.sidecar.jobs import LaunchDone
 from pqlab.studies.sidecar.sd_core import SdCore
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.messages import Started
+from pqlab.testbed.messages import Left, Started
 from pqlab.tls.sidecars.credentials import Credentials
 
 _POLL_S = 0.1

@@ -172,9 +172,3 @@ class DriveReady(Event):
     event = "ready"
     mutual_with: list[str]
     """The callees that asked for the driver's certificate and got it, in alphabetical order."""
-
-
-class Left(Event):
-    """A `drive` or `launch` job has cleaned up, after the command `leave`."""
-
-    event = "left"

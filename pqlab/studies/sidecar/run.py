@@ -12,6 +12,7 @@ from pqlab.records import HostRecord
 from pqlab.results import host_words
 from pqlab.results.base import design_headline
 from pqlab.results.comparison_rules import ComparisonRules
+from pqlab.results.stored_tables import without_rows
 from pqlab.studies.sidecar.analysis import checks
 from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT, papers_wrappers
 from pqlab.studies.sidecar.analysis.latency import balanced_medians
@@ -142,8 +143,7 @@ class SidecarRun(Run):
         """Join a raw table's rows. It has the columns that the analysis needs even in an older or a damaged run."""
         rows = super().raw_rows(table)
         if rows.columns.empty:
-            no_rows = TABLES[table].empty_table().to_pandas()
-            return no_rows.assign(**dict.fromkeys(TRIAL))
+            return without_rows(TABLES[table], TRIAL)
         missing = [column for column in TABLES[table].names if column not in rows]
         return rows.assign(**dict.fromkeys(missing, math.nan))
 

@@ -15,13 +15,13 @@ from pqlab.store.schemas import TEXT
 from pqlab.studies.sidecar import workload
 from pqlab.studies.sidecar.core import Core
 from pqlab.studies.sidecar.deployment import Deployment, deployed
-from pqlab.studies.sidecar.jobs import DriveJob, DriveReady, LaunchDone, Left, Request, WrapperDone
+from pqlab.studies.sidecar.jobs import DriveJob, DriveReady, LaunchDone, Request, WrapperDone
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.studies.sidecar.wrappers import require_needed_calls
 from pqlab.study.recording import collect
 from pqlab.testbed.jobs import Job
 from pqlab.testbed.lab import Lab
-from pqlab.testbed.messages import Done, Started
+from pqlab.testbed.messages import Done, Left, Started
 from pqlab.tls.handshake_trial import signs_slowly
 from pqlab.tls.sidecars.credentials import Credentials, Suite
 from pqlab.tls.sidecars.jobs import SidecarDone
