@@ -34,7 +34,15 @@ WAITING = """
 
     def stop_for(seconds):
         script = f"kill -STOP {{os.getpid()}}; sleep {{seconds}}; kill -CONT {{os.getpid()}}"
+        handler = signal.getsignal(signal.SIGCONT)
+        handled = []
+        signal.signal(signal.SIGCONT, lambda *arguments: handled.append(handler(*arguments)))
         subprocess.run(["sh", "-c", script], check=True)
+        # Any thread may take the signal, and on a busy machine that one may run after this one.
+        deadline = time.monotonic() + 30
+        while not handled and time.monotonic() < deadline:
+            time.sleep(0.001)
+        signal.signal(signal.SIGCONT, handler)
 
     class Waiting(Study):
         def cells(self):
