@@ -2,24 +2,25 @@
 // Generated text arrives as strings, which Typst never reads as markup.
 
 // A line may break before an interval, but not inside it.
-#let said(topic, paragraph) = json("/text/" + topic + ".json").at(paragraph).replace(
+#let unbroken(sentences) = sentences.replace(
   regex("\[(\S+), (\S+)\]"),
   found => "[" + found.captures.join(",\u{a0}") + "]",
 )
 
+#let said(topic, paragraph) = unbroken(json("/text/" + topic + ".json").at(paragraph))
+
+// A run may lack what a table needs. A section then leaves the table out, with what goes with it.
+#let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
+
 #let page-width = 18cm
 
 // A float spans both columns. Between such floats Typst lets a one-column float overflow, so what fits a column is
-// set in place, with `placement: none`. So is the material of the one-column appendix.
-#let floating(body, caption, key, kind, placement) = [
-  #figure(
-    body,
-    caption: caption,
-    kind: kind,
-    placement: placement,
-    scope: if placement != none { "parent" } else { "column" },
-  ) #label(key)
-]
+// set in place, with `placement: none`. So is everything on the supplement's pages, which have one column.
+#let floating(body, caption, key, kind, placement) = context {
+  let floats = placement != none and page.columns > 1
+  let placed = if floats { (placement: placement, scope: "parent") } else { (:) }
+  [#figure(body, caption: caption, kind: kind, ..placed) #label(key)]
+}
 
 // A figure that pqlab has laid out has its true size, or shrinks if it must. Any other is as wide as the page.
 #let picture(key, placement: auto) = {
@@ -105,14 +106,44 @@
   }
 }
 
-#let article(title: none, abstract: none, cautions: none, body) = {
-  set document(title: title, date: none)
-  set page(paper: "a4", columns: 2, margin: (x: 1.5cm, y: 2cm), numbering: "1")
-  set columns(gutter: 0.6cm)
+// The paper and its supplement may refer to each other's labels. pqlab first asks each for its `<places>`, and then
+// hands both lists back as the input `places`.
+#let place-name(element) = {
+  let count = if element.func() == heading { counter(heading) } else { element.counter }
+  element.supplement.text + "\u{a0}" + numbering(element.numbering, ..count.at(element.location()))
+}
+
+#let with-cross-references(body) = {
+  show ref: it => {
+    if it.element != none { return it }
+    if "places" not in sys.inputs { return [Section~0] }
+    json(bytes(sys.inputs.places)).at(str(it.target), default: it)
+  }
+  body
+  context {
+    let labelled = query(selector(figure).or(heading)).filter(it => it.has("label") and it.numbering != none)
+    [#metadata(labelled.map(it => (str(it.label), place-name(it))).to-dict()) <places>]
+  }
+}
+
+#let byline(authors) = {
+  set par(justify: false, first-line-indent: 0em)
+  let entries = authors.map(author => {
+    text(size: 11pt, author.name)
+    for line in (author.affiliation, author.email) {
+      if line != "" { linebreak() + text(size: 9pt, line) }
+    }
+  })
+  grid(columns: (1fr,) * calc.min(3, entries.len()), row-gutter: 1em, ..entries)
+}
+
+#let common-style(title, authors, body) = {
+  set document(title: title, author: authors.map(author => author.name), date: none)
   set text(font: "Libertinus Serif", size: 10pt, lang: "en", region: "gb")
   set par(justify: true, leading: 0.55em, spacing: 0.55em, first-line-indent: 1em)
-  set heading(numbering: "1.1")
   show heading: set block(above: 1.2em, below: 0.7em)
+  show heading: set par(justify: false)
+  show heading: set text(hyphenate: false)
   show heading.where(level: 1): set text(size: 11.5pt)
   show heading.where(level: 2): set text(size: 10pt)
   show raw: set text(size: 8pt)
@@ -121,10 +152,31 @@
   show figure.caption: it => align(left, text(size: 8pt, par(first-line-indent: 0em, leading: 0.45em)[
     *#it.supplement #context it.counter.display(it.numbering).* #it.body
   ]))
-  place(top + center, float: true, scope: "parent", clearance: 2em, text(size: 17pt, par(justify: false, title)))
+  place(top + center, float: true, scope: "parent", clearance: 2em, {
+    text(size: 17pt, par(justify: false, title))
+    if authors != () { v(1em) + byline(authors) }
+  })
+  with-cross-references(body)
+}
+
+#let article(title: none, authors: (), abstract: none, cautions: none, body) = {
+  set page(paper: "a4", columns: 2, margin: (x: 1.5cm, y: 2cm), numbering: "1")
+  set columns(gutter: 0.6cm)
+  set heading(numbering: "1.1")
+  show: common-style.with(title, authors)
   text(size: 9pt, par(first-line-indent: 0em)[*Abstract.* #abstract])
   if cautions != none {
     block(width: 100%, stroke: 0.5pt, inset: 5pt, above: 1em, text(size: 9pt)[*How far these results hold.* #cautions])
   }
   body
 }
+
+#let supplement(title: none, authors: (), body) = {
+  set page(paper: "a4", margin: (x: 1.5cm, y: 2cm), numbering: "S1")
+  set heading(numbering: (..counts) => "S" + numbering("1.1", ..counts))
+  set figure(numbering: count => "S" + str(count))
+  show: common-style.with("Supplement to “" + title + "”", authors)
+  body
+}
+
+#let references(files) = text(size: 8.5pt, bibliography(files, title: "References", style: "ieee"))

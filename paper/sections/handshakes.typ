@@ -1,21 +1,20 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": has-numbers, numbers, picture, said
 
-#let abstract = [#said("setup", "abstract") #said("latency", "abstract") #said("energy", "abstract")]
+#let abstract = []
 
-// A run may lack what a table needs. That table is then left out, with what goes with it.
-#let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
+#let body = []
 
-#let body = [
+#let appendix = [
   Hoque and Aydeger @hoque2026 measured post-quantum handshakes between two Raspberry Pi 5 boards joined by a 5G user
   plane with an emulated radio network. They report that energy follows latency, that the signature matters
   more than the key exchange, and that computation, not the network, sets the limit. Those conclusions bear
   on which algorithms a device should use, and they rest on two repetitions with one TLS stack.
 
-  == Hosts and software
+  = Hosts and software
 
   #said("setup", "testbed")
 
-  == Workload
+  = Workload
 
   A _suite_ is a key exchange and a certificate signature. #said("setup", "handshake") C clients
   run at once, each opening its next connection as soon as #said("setup", "loop"). #said("setup", "harness")
@@ -24,14 +23,14 @@
 
   A cell is one suite at one C. #said("setup", "design")
 
-  == Energy method
+  = Energy method
 
   Energy per handshake is mean power × duration ÷ completed handshakes, as in the original.
   #said("setup", "energy") That figure
   includes what the host would draw anyway, and so falls whenever the rate rises. We therefore also subtract
   the idle power of the same block. #said("energy", "method")
 
-  == Latency
+  = Latency
 
   #numbers("ratios")
   #numbers("end-to-end")
@@ -49,7 +48,7 @@
 
   #said("implementation", "absent")
   #if said("implementation", "absent") == "" [
-    == How much is the implementation
+    = How much is the implementation
 
     A gap between two suites is one between their algorithms and also one between the programs that compute them.
     #said("implementation", "gaps") @fig-implementation shows every suite.
@@ -58,7 +57,7 @@
   ]
 
   #if has-numbers("handshakes-messages") [
-    == Where the bytes go
+    = Where the bytes go
 
     @fig-handshakes-messages splits each suite's handshake into its messages, and @tab-handshakes-messages gives their
     sizes.
@@ -67,21 +66,21 @@
   ]
 
   #if has-numbers("replies") [
-    == Time to the last byte
+    = Time to the last byte
 
     Latency ends with the handshake, but a user waits for the data. @tab-replies gives both times.
 
     #numbers("replies")
   ]
 
-  == Throughput
+  = Throughput
 
   #said("latency", "saturation") See @fig-handshakes-per-s and @tab-saturation. @tab-network and
   @fig-retransmissions give the retransmissions and round-trip times that went with these loads.
 
   #picture("handshakes-per-s")
 
-  == CPU time and energy
+  = CPU time and energy
 
   #said("energy", "cpu") #said("energy", "energy") @tab-energy-server and @tab-energy-client give both sides,
   @tab-resources the load on the server's machine, and @fig-power-over-time the readings over time.
@@ -90,7 +89,7 @@
 
   #picture("latency-energy")
 
-  == The 5G user plane
+  = The 5G user plane
 
   #said("five-g", "absent")
   #if said("five-g", "absent") == "" [
@@ -118,13 +117,13 @@
     ]
   ]
 
-  == Published beside measured
+  = Published beside measured
 
   #numbers("comparison-latency")
 
   @tab-comparison-latency sets our latencies beside the published ones. The ratios compare two whole systems,
   and cannot be credited to any one of the differences in @tab-setup. The published tables are reprinted in
-  @sec-published. Some things follow from them by arithmetic alone; we report these as differences between a
+  @more-published. Some things follow from them by arithmetic alone; we report these as differences between a
   text and its tables, not as errors.
 
   #said("published", "fit") #said("published", "factors")
@@ -133,12 +132,12 @@
 
   #said("published", "arithmetic")
 
-  == Deviations from the original
+  = Deviations from the original
 
   #numbers("setup", widths: (auto, 1.6fr, 1fr))
 
   @tab-setup lists how the set-ups differ in hardware, path, TLS stack and harness. The original used
-  independent BoringSSL clients, and does not say how its server took their connections; @sec-harness asks how
+  independent BoringSSL clients, and does not say how its server took their connections; the harness study asks how
   much that can matter. Our trials differ in their number of attempts, so retransmissions are
   scaled to the fixed number that @tab-network gives.
 
@@ -148,37 +147,35 @@
   version of 30 April 2023, in portable C. It has a known flaw, and is fit for measuring only. The original does not
   say which of its algorithms ran code optimised for the CPU; our captions say where ours differ in that.
 
-  == Limits of this run
+  = Limits of this run
 
   #said("setup", "limits")
 
   Looping clients slow down when the server does, so their latency understates what independent arrivals
-  would meet under overload. That is the subject of @sec-load.
-]
+  would meet under overload. That is the subject of the load study.
 
-#let appendix = [
   = Further handshake results
 
-  #numbers("resources", placement: none)
-  #numbers("network", placement: none)
-  #picture("retransmissions", placement: none)
-  #numbers("spread", placement: none)
-  #numbers("saturation", placement: none)
-  #if has-numbers("handshakes-messages") { numbers("handshakes-messages", placement: none) }
-  #numbers("energy-server", placement: none)
-  #numbers("energy-client", placement: none)
-  #picture("power-over-time", placement: none)
-  #numbers("correlation", placement: none)
+  #numbers("resources")
+  #numbers("network")
+  #picture("retransmissions")
+  #numbers("spread")
+  #numbers("saturation")
+  #if has-numbers("handshakes-messages") { numbers("handshakes-messages") }
+  #numbers("energy-server")
+  #numbers("energy-client")
+  #picture("power-over-time")
+  #numbers("correlation")
   #if said("five-g", "absent") == "" [
-    #numbers("five-g-added", placement: none)
-    #numbers("five-g-drops", placement: none)
+    #numbers("five-g-added")
+    #numbers("five-g-drops")
   ]
 
-  = Hoque and Aydeger's tables <sec-published>
+  = Hoque and Aydeger's tables <more-published>
 
-  #numbers("end-to-end-hoque2026", placement: none)
-  #numbers("resources-hoque2026", placement: none)
-  #numbers("network-hoque2026", placement: none)
-  #picture("latency-energy-hoque2026", placement: none)
-  #picture("retransmissions-hoque2026", placement: none)
+  #numbers("end-to-end-hoque2026")
+  #numbers("resources-hoque2026")
+  #numbers("network-hoque2026")
+  #picture("latency-energy-hoque2026")
+  #picture("retransmissions-hoque2026")
 ]

@@ -1,14 +1,16 @@
 #import "../layout.typ": numbers, picture, said
 
-#let abstract = [#said("harness-shape", "abstract")]
+#let abstract = []
 
-#let body = [
+#let body = []
+
+#let appendix = [
   For classical handshakes, Hoque and Aydeger @hoque2026 report latencies of a tenth of a second and more, which grow
   in proportion to the number of clients while the server is nearly idle. A latency belongs to a harness as much as to an algorithm. We
   therefore split ours into its parts, and then change the harness one thing at a time.
   #said("harness-shape", "testbed")
 
-  == The parts of a latency
+  = The parts of a latency
 
   Each end charges its key exchange, signing and verifying with the CPU time of its thread. The kernel stamps the
   arrival of every flight. _Waiting_ at either end is the time for which bytes lay unread, or one of those
@@ -20,7 +22,7 @@
 
   #picture("harness-breakdown")
 
-  == One switch at a time
+  = One switch at a time
 
   In the _baseline_, the clients are threads of one process, the server answers connections in parallel, and each
   flight leaves at once in one write. With _a process per handshake_, the start of that process counts as latency.
@@ -33,7 +35,7 @@
   #picture("harness-shape")
   #numbers("harness-shape")
 
-  == What this can and cannot show
+  = What this can and cannot show
 
   Where a harness gives the published shape, that shape needs no costly cryptography, and is no evidence of it. It
   does not follow that the original used that harness. Anything that serves clients in turn and makes each wait
@@ -41,10 +43,8 @@
   or a forwarder in the emulated radio network. The published tables cannot tell these apart. Where a harness does
   not give the shape here, it still may on other hosts or another path. We did not run the original's scripts.
   #said("harness-shape", "limits")
-]
 
-#let appendix = [
   = The parts of each latency
 
-  #numbers("harness-breakdown", placement: none)
+  #numbers("harness-breakdown")
 ]

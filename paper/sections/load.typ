@@ -1,14 +1,16 @@
 #import "../layout.typ": numbers, picture, said
 
-#let abstract = [#said("load", "abstract")]
+#let abstract = []
 
-#let body = [
+#let body = []
+
+#let appendix = [
   A looping client waits for its last handshake before it starts the next, so it eases off just when the server is
   in trouble. Independent users do not. Here each attempt has an intended start, fixed in advance, and its latency
   counts from then even if it began late. An attempt that fails counts as slower than any limit.
   #said("load", "testbed")
 
-  == The highest rate under a limit
+  = The highest rate under a limit
 
   A trial is one whole search. #said("load", "design")
 
@@ -17,7 +19,7 @@
   #picture("load-latency")
   #numbers("load-rates")
 
-  == Between unlike hosts
+  = Between unlike hosts
 
   Kudaloor and Aijaz @kudaloor2026 count connections a second with ML-KEM-768 and with its hybrid, X25519MLKEM768. They
   do so between two desktop machines, and between a Raspberry Pi and one of them, and find a clear drop on the second
@@ -25,9 +27,7 @@
 
   #numbers("load-hosts")
 
-  == Limits of this run
+  = Limits of this run
 
   A rate that holds for one step may not hold for an hour. #said("load", "limits")
 ]
-
-#let appendix = []

@@ -1,25 +1,26 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": has-numbers, numbers, picture, said
 
-#let abstract = said("network", "abstract")
+#let abstract = []
 
 // Replies are measured only on request, so their exhibits are printed only if they show something.
-#let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
 #let has-shares = has-numbers("network-thresholds")
 #let has-remedies = has-numbers("network-remedies")
 
-#let body = [
+#let body = []
+
+#let appendix = [
   Abbasi et al. @abbasi2025 measured handshakes against delay and the MTU. Kudaloor and Aijaz @kudaloor2026
   conclude from the sizes of keys and signatures that handshakes become less reliable at the edge, but report no
   experiment with loss. We measure all three.
 
-  == Method
+  = Method
 
   Each host delays and drops the packets that it sends on the connections under test, and no others. Packets are
   whole, since segmentation offload is off, and TCP keeps no metrics from one connection for the next. The MTU is
   imposed through TCP's maximum segment size. We report the round trip that TCP's opening really took, and the
   share of packets really dropped. Where a cell uses QUIC, its own estimate gives the round trip. #said("network", "setup")
 
-  == Delay
+  = Delay
 
   #picture("network-rtt")
   #numbers("network-round-trips")
@@ -31,13 +32,13 @@
   costs a further round trip, as Sosnowski et al. @sosnowski2023 observed, and that cost grows with the delay
   where the cost of computation does not. #said("network", "round trips") @tab-network-round-trips has each flight.
 
-  == Small packets
+  = Small packets
 
   #numbers("network-packets")
 
   #said("network", "mtu") @tab-network-packets sets them beside the published counts.
 
-  == Loss
+  = Loss
 
   #picture("network-loss")
   #picture("network-size")
@@ -52,14 +53,14 @@
   against it, and a long one only a loss that TCP is slow to repair. @fig-network-deadline and
   @tab-network-deadline therefore give the share on time at every deadline, and we judge the claim on the whole curve.
 
-  == Fewer bytes, and more
+  = Fewer bytes, and more
 
   #numbers("network-options")
 
   #said("network", "options") @tab-network-options gives the intervals. Our certificates are bare, and keys and
   signatures are nearly random, so compression finds less here than in certificates with many extensions.
 
-  == Real connections
+  = Real connections
 
   #if has-shares or has-remedies [
     A user waits for the last byte of a reply, and not for the end of a handshake. We therefore time whole
@@ -87,22 +88,20 @@
     @tab-network-remedies has its numbers.
   ]
 
-  == Limits of this run
+  = Limits of this run
 
   Delay and loss were emulated. A real radio retransmits below IP, and so turns much of its loss into delay.
   The congestion control shapes every result under loss. #said("network", "limits")
-]
 
-#let appendix = [
   = Further network results
 
-  #numbers("network-delay", placement: none)
-  #numbers("network-kems", placement: none)
-  #picture("network-mtu", placement: none)
-  #numbers("network-loss", placement: none)
-  #numbers("network-deadline", placement: none)
-  #numbers("network-size-fit", placement: none)
-  #numbers("network-links", placement: none)
-  #if has-shares { numbers("network-thresholds", placement: none) }
-  #if has-remedies { numbers("network-remedies", placement: none) }
+  #numbers("network-delay")
+  #numbers("network-kems")
+  #picture("network-mtu")
+  #numbers("network-loss")
+  #numbers("network-deadline")
+  #numbers("network-size-fit")
+  #numbers("network-links")
+  #if has-shares { numbers("network-thresholds") }
+  #if has-remedies { numbers("network-remedies") }
 ]

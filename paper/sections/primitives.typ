@@ -1,13 +1,15 @@
 #import "../layout.typ": numbers, picture, said
 
-#let abstract = said("primitives", "abstract")
+#let abstract = []
 
-#let body = [
+#let body = []
+
+#let appendix = [
   Abbasi and others @abbasi2025 timed five schemes by themselves on a server, a laptop and a small board.
   Kudaloor and Aijaz @kudaloor2026 did likewise for ML-KEM, ML-DSA and Falcon; we know their paper only through a
   summary with no figures. We repeat the first benchmark, with today's standards and candidates beside its schemes.
 
-  == Method
+  = Method
 
   Each algorithm runs in a fresh process, through the calls that a handshake makes. Every call is timed by itself,
   and its result is checked outside the timed part. Hosts take turns. #said("primitives", "design")
@@ -20,7 +22,7 @@
   says what each row is set beside. Kyber and Dilithium are measured under their own names, since ML-KEM and ML-DSA
   differ from them.
 
-  == Time
+  = Time
 
   #picture("primitives-levels")
   #numbers("primitives-classical")
@@ -30,14 +32,14 @@
   classical algorithms take. @tab-primitives-level-1, @tab-primitives-level-3 and @tab-primitives-level-5 give every
   operation. #said("primitives", "slowdown")
 
-  == Bytes and memory
+  = Bytes and memory
 
   #picture("primitives-sizes")
 
   @fig-primitives-sizes and @tab-primitives-sizes give the sizes, and @tab-primitives-memory the memory.
   #said("primitives", "memory")
 
-  == Threads, batches and energy
+  = Threads, batches and energy
 
   #picture("primitives-threads")
   #picture("primitives-energy")
@@ -48,20 +50,18 @@
 
   Energy is the machine's mean power × the time of one operation. #said("primitives", "energy")
   @fig-primitives-energy and @tab-primitives-energy give the rest.
-]
 
-#let appendix = [
   = The primitives in full
 
-  #numbers("primitives-level-1", placement: none)
-  #numbers("primitives-level-3", placement: none)
-  #numbers("primitives-level-5", placement: none)
-  #numbers("primitives-sizes", placement: none)
-  #numbers("primitives-parameter-sets", widths: (auto, auto, auto, auto, 1fr), placement: none)
-  #numbers("primitives-memory", placement: none)
-  #numbers("primitives-batches", placement: none)
-  #numbers("primitives-energy", placement: none)
-  #numbers("primitives-cross-checks", widths: (auto, auto, 1fr, auto), placement: none)
-  #numbers("primitives-standards", placement: none)
-  #numbers("primitives-liboqs-python", placement: none)
+  #numbers("primitives-level-1")
+  #numbers("primitives-level-3")
+  #numbers("primitives-level-5")
+  #numbers("primitives-sizes")
+  #numbers("primitives-parameter-sets", widths: (auto, auto, auto, auto, 1fr))
+  #numbers("primitives-memory")
+  #numbers("primitives-batches")
+  #numbers("primitives-energy")
+  #numbers("primitives-cross-checks", widths: (auto, auto, 1fr, auto))
+  #numbers("primitives-standards")
+  #numbers("primitives-liboqs-python")
 ]

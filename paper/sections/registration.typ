@@ -1,8 +1,10 @@
 #import "../layout.typ": numbers, picture, said
 
-#let abstract = said("registration", "abstract")
+#let abstract = []
 
-#let body = [
+#let body = []
+
+#let appendix = [
   What does a subscriber wait when the whole core goes post-quantum? Here a UE registers with unmodified Open5GS
   functions and opens a PDU session, and we time both by the UE's own log. The functions call each other over the
   service-based interface (SBI) with _no TLS_, with Open5GS's _native TLS_, or through a sidecar beside each: _TLS
@@ -13,7 +15,7 @@
 
   #said("registration", "setup") #said("registration", "proof")
 
-  == The wait
+  = The wait
 
   #said("registration", "wait") @fig-registration-wait and @tab-registration-wait split the wait, and give each burst.
 
@@ -28,7 +30,7 @@
     #picture("registration-delay")
   ]
 
-  == What a registration costs
+  = What a registration costs
 
   #said("registration", "costs") @tab-registration-costs has every deployment, and @tab-registration-resources each
   process of one.
@@ -38,7 +40,7 @@
 
   #numbers("registration-costs")
 
-  == Bursts and timers
+  = Bursts and timers
 
   A UE gives up an attempt when its timer T3510 expires before it is registered, and repeats its request for a session
   when T3580 does. #said("registration", "timers") #said("registration", "failures")
@@ -48,20 +50,18 @@
   #numbers("registration-burst")
 
   #if said("registration", "gnb link") != "" [
-    == Sidecars on N2
+    = Sidecars on N2
 
     N2 carries the signalling between the gNB and the AMF. #said("registration", "gnb link") @tab-registration-n2 has each
     suite and burst.
   ]
 
-  == Limits of this run
+  = Limits of this run
 
   #said("registration", "limits")
-]
 
-#let appendix = [
   = More on the whole core
 
-  #if said("registration", "gnb link") != "" { numbers("registration-n2", placement: none) }
-  #numbers("registration-resources", placement: none)
+  #if said("registration", "gnb link") != "" { numbers("registration-n2") }
+  #numbers("registration-resources")
 ]

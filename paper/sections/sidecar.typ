@@ -1,8 +1,10 @@
 #import "../layout.typ": numbers, picture, said
 
-#let abstract = said("sidecar", "abstract")
+#let abstract = []
 
-#let body = [
+#let body = []
+
+#let appendix = [
   The functions of a 5G core talk to each other over HTTP/2. Faval et al. @faval2026 made that signalling
   post-quantum without touching free5GC, by putting a proxy beside each function. Their proxies call REST
   services that wrap ML-KEM and ML-DSA. Between our sidecars runs ordinary mutual TLS 1.3, with the
@@ -10,7 +12,7 @@
   two REST services on its own host for every such operation, as theirs does. We built those from their
   description, so what follows is the cost of the design and of the algorithms, and no re-run of their code.
 
-  == Core and workload
+  = Core and workload
 
   #said("sidecar-setup", "core")
 
@@ -26,7 +28,7 @@
   #numbers("sidecar-latency")
   #picture("sidecar-latency")
 
-  == Latency
+  = Latency
 
   #said("sidecar", "latency") @tab-sidecar-latency and @fig-sidecar-latency give every cell.
 
@@ -36,7 +38,7 @@
 
   #picture("sidecar-pairs")
 
-  == Where the time goes
+  = Where the time goes
 
   #said("sidecar", "proxy") See @fig-sidecar-proxy, and @tab-sidecar-resources for CPU use and memory.
 
@@ -50,7 +52,7 @@
   A certificate is checked only in a handshake, so the CA can matter only on fresh connections.
   #said("sidecar", "ca") @tab-sidecar-ca has each level.
 
-  == Beside the published figures
+  = Beside the published figures
 
   #said("sidecar", "published") @tab-sidecar-published sets ours beside them. The hosts, the core and the
   proxies all differ, so the two cannot be subtracted to give the cost of any one of those. They say
@@ -58,15 +60,13 @@
   connection has any, so we test their overhead on fresh connections through the wrappers, where a run has those.
 
   #numbers("sidecar-published")
-]
 
-#let appendix = [
   = More on the sidecars
 
-  #numbers("sidecar-overhead", placement: none)
-  #numbers("sidecar-breakdown", placement: none)
-  #picture("sidecar-operations", placement: none)
-  #picture("sidecar-proxy", placement: none)
-  #numbers("sidecar-ca", placement: none)
-  #numbers("sidecar-resources", placement: none)
+  #numbers("sidecar-overhead")
+  #numbers("sidecar-breakdown")
+  #picture("sidecar-operations")
+  #picture("sidecar-proxy")
+  #numbers("sidecar-ca")
+  #numbers("sidecar-resources")
 ]

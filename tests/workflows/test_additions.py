@@ -43,7 +43,7 @@ def build(exhibits, source):
     Path("paper/paper.typ").write_text(source)
     shutil.copy(ROOT / "paper/layout.typ", "paper")
     report.Paper("out").add(Text(CAUTIONS, {}))
-    section = Section("mine", "Mine", measured=True, gaps="", obstacle="", claims=None, exhibits=[])
+    section = Section("mine", "Mine", measured=True, gaps="", obstacle="", claims=None)
     typeset(Path("out"), [section], {"mine": [AddedExhibit(it.kind, it.key) for it in exhibits]})
     return "out/paper.pdf"
 

@@ -18,7 +18,7 @@ from support.run_folders import saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
 import pqlab
-from pqlab.workflows.paper.typesetting import compile_pdf
+from pqlab.workflows.paper.documents import compile_pdfs
 
 AWKWARD = "=pi_#1 $x$ & *y* <z> @a \\b"
 
@@ -74,7 +74,7 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
 
     (out / "tables/claims.json").unlink()
     with pytest.raises(pqlab.PqlabError, match=r"claims\.json"):
-        compile_pdf(out)
+        compile_pdfs(out)
 
 
 @pytest.fixture

@@ -7,15 +7,15 @@ from pathlib import Path
 import typst
 
 from pqlab import discovery
+from pqlab.exhibits.findings import findings_key
 from pqlab.exhibits.keys import safe_key
 from pqlab.exhibits.paper import AddedExhibit
 from pqlab.resources import shipped
 from pqlab.workflows.claim_exhibits import claims_key
+from pqlab.workflows.paper.documents import documents_in
 
 _PRINTED_BY = {"figures": "picture", "tables": "numbers", "text": "said"}
 """The function of `layout.typ` for each kind of exhibit. Every release has had these."""
-# Importing the paper reads every file that it needs, but sets no page and resolves no reference.
-_READ_THE_PAPER = b'#import "/source/paper.typ"'
 
 
 def default_section(study: str) -> str:
@@ -31,14 +31,15 @@ def keep_own(added: list[AddedExhibit], study: str, folder: Path) -> list[AddedE
     pqlab's are left out, since a user may have taken one out of the paper on purpose. So are single numbers.
     """
     shipped_source = default_section(study)
-    for file in (shipped("paper") / "paper.typ", shipped("paper") / "sections" / f"{study}.typ"):
-        if file.exists():
+    for pattern in ("*.typ", "parts/*.typ", f"sections/{study}.typ"):
+        for file in shipped("paper").glob(pattern):
             shipped_source += file.read_text(encoding="utf-8")
     claims = [AddedExhibit("tables", claims_key(name)) for name in discovery.study_names()]
     own = []
     for exhibit in added:
         key = safe_key(exhibit.key)
         is_built_in = f'{_PRINTED_BY[exhibit.kind]}("{key}"' in shipped_source or exhibit in claims
+        is_built_in |= exhibit == AddedExhibit("text", findings_key(study))
         is_number = (folder / exhibit.kind / f"{key}.typ").exists()
         if not is_built_in and not is_number:
             own.append(AddedExhibit(exhibit.kind, key))
@@ -54,10 +55,12 @@ def unprinted(folder: Path, added: list[AddedExhibit]) -> list[AddedExhibit]:
 
 
 def _reads_without(folder: Path, exhibit: AddedExhibit) -> bool:
+    # Importing a document reads every file that it needs, but sets no page and resolves no reference.
+    imports = [f'#import "/source/{name}.typ"' for name in documents_in(folder / "source")]
     own_files = [file for file in (folder / exhibit.kind).iterdir() if file.stem == exhibit.key]
     hidden = [file.rename(f"{file}.hidden") for file in own_files]
     try:
-        typst.compile(_READ_THE_PAPER, root=folder, ignore_system_fonts=True)  # type: ignore[type-var]
+        typst.compile("\n".join(imports).encode(), root=folder, ignore_system_fonts=True)  # type: ignore[type-var]
     except typst.TypstError:  # Any other mistake in the source is reported when the paper is set.
         return False
     finally:

@@ -1,22 +1,30 @@
-"""The paper's sections: which studies it has, and what it must say about each one's run."""
+"""What the paper holds: a section for each study, and the findings that lead it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pqlab import discovery
 from pqlab.analysis.claims import claims_for
+from pqlab.exhibits.findings import Finding, findings_in, findings_key
 from pqlab.exhibits.paper import AddedExhibit
 from pqlab.results import catalogue
 from pqlab.results.run import Run
 from pqlab.study.base import title_of
 from pqlab.study.finding import find_study
 from pqlab.workflows.claim_exhibits import claims_key
+from pqlab.workflows.paper.about import read_about
+
+MOST_LEADING_FINDINGS = 5
+# The order in which studies get a place in the abstract. It is fixed, so no result is promoted for its size.
+_LEADING_STUDIES = ("handshakes", "network", "harness", "registration", "primitives", "sidecar", "load")
 
 
 @dataclass(frozen=True)
 class Section:
-    """One study, as `paper/paper.typ` reads it from `contents.json`."""
+    """One study, as the Typst files read it from `contents.json`."""
 
     name: str
     title: str
@@ -27,12 +35,14 @@ class Section:
     """Why it could not be measured."""
     claims: str | None
     """The key of its table of claims."""
-    exhibits: list[AddedExhibit]
-    """What ends the section: the run's reliability, and the user's exhibits that no Typst file prints."""
+    reliability: list[AddedExhibit] = field(default_factory=list)
+    """The run's noise floor and disturbance, for the supplement."""
+    own_exhibits: list[AddedExhibit] = field(default_factory=list)
+    """The user's exhibits that no Typst file prints. They end the section."""
 
 
 def sections(
-    runs: Mapping[str, Path], obstacles: Mapping[str, str], exhibits: Mapping[str, list[AddedExhibit]]
+    runs: Mapping[str, Path], obstacles: Mapping[str, str], reliability: Mapping[str, list[AddedExhibit]]
 ) -> list[Section]:
     """List a section for every known study, and for every run whose study's file is not there."""
     known = discovery.study_names()
@@ -51,10 +61,51 @@ def sections(
             gaps=_gaps(run) if run else "",
             obstacle=obstacles.get(name, "").replace("`", ""),
             claims=claims_key(name) if claims_for(name) else None,
-            exhibits=exhibits.get(name, []),
+            reliability=reliability.get(name, []),
         )
         found.append(section)
     return found
+
+
+def leading_findings(findings: Mapping[str, Sequence[Finding]]) -> list[tuple[str, Finding]]:
+    """Choose the findings for the abstract, each with its study, in the order of the paper's sections.
+
+    Every study's first finding comes before any study's second.
+    """
+    ranked_by_study = []
+    for study in _LEADING_STUDIES:
+        ranked_by_study.append([(study, finding) for finding in findings.get(study, [])])
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*ranked_by_study))
+    chosen = [candidate for candidate in in_turn if candidate][:MOST_LEADING_FINDINGS]
+    section_order = list(findings)
+    return sorted(chosen, key=lambda candidate: section_order.index(candidate[0]))
+
+
+def write_contents(folder: Path, sections: Sequence[Section]) -> None:
+    """Write `text/contents.json` into the folder of a build."""
+    findings = {section.name: _saved_findings(folder, section.name) for section in sections}
+    studies = []
+    for section in sections:
+        study = asdict(section)
+        # The `paper.typ` of a project without a supplement prints both kinds from one list.
+        study["exhibits"] = study["reliability"] + study["own_exhibits"]
+        study["headline"] = findings[section.name][0].headline if findings[section.name] else section.title
+        studies.append(study)
+    source = folder / "source"
+    contents = {
+        "about": read_about().model_dump(),
+        "studies": studies,
+        "findings": [{"study": study, **asdict(finding)} for study, finding in leading_findings(findings)],
+        "references": sorted(str(file.relative_to(source)) for file in source.rglob("*.bib")),
+    }
+    (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
+
+
+def _saved_findings(folder: Path, study: str) -> list[Finding]:
+    file = folder / "text" / f"{findings_key(study)}.json"
+    if not file.exists():
+        return []
+    return findings_in(json.loads(file.read_text(encoding="utf-8")))
 
 
 def _gaps(run: Run) -> str:

@@ -17,9 +17,21 @@ from pqlab.testbed.testbeds import NAMESPACES, Testbed, load_testbed, unless_nam
 from pqlab.typed_input import as_list, fold_key, user_path
 from pqlab.user_files import SizeLimit, require_bounded_file
 from pqlab.workflows.definitions import check_definitions
+from pqlab.workflows.paper.about import read_about
 
 MAIN_STUDY = "handshakes"
-PAPER_SOURCES = ("*.typ", "*.bib", "sections/*.typ", "sections/*.bib")
+PAPER_SOURCES = (
+    "*.typ",
+    "*.bib",
+    "parts/*.typ",
+    "sections/*.typ",
+    "sections/*.bib",
+    # The pictures of a user's own sections.
+    "*.jpg",
+    "*.pdf",
+    "*.png",
+    "*.svg",
+)
 _SOURCE_LIMIT = SizeLimit(100_000_000, "Make it smaller, or move it out of that folder.")
 
 _HOW_TO_GET_5G = (
@@ -108,7 +120,8 @@ def check_request(
 
 
 def _check_own_files() -> None:
-    """Refuse an endless or huge notebook or source of the paper now, and not after hours of measuring."""
+    """Refuse a faulty `about.yml`, or an endless or huge source, now and not after hours of measuring."""
+    read_about()
     files = list(locate("notebooks").glob("[0-9]*.ipynb"))
     for pattern in PAPER_SOURCES:
         files += locate("paper").glob(pattern)

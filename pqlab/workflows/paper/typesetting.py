@@ -1,14 +1,11 @@
-"""The folder that a paper is built in, and setting the PDF there with Typst."""
+"""The folder that a paper is built in, and the steps from its exhibits to the PDFs."""
 
 import contextlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import typst
 
 from pqlab.errors import PqlabError
 from pqlab.exhibits import macros
@@ -17,7 +14,8 @@ from pqlab.exhibits.reliability import CAUTIONS
 from pqlab.folders import disk_errors, exclusive
 from pqlab.resources import locate
 from pqlab.workflows.paper import additions
-from pqlab.workflows.paper.contents import Section
+from pqlab.workflows.paper.contents import Section, write_contents
+from pqlab.workflows.paper.documents import compile_pdfs
 from pqlab.workflows.paper.request import PAPER_SOURCES
 
 _MARKER = ".pqlab-build"
@@ -31,8 +29,8 @@ _GENERATED = (
     macros.FOR_LATEX,
     macros.FOR_TYPST,
     "paper.pdf",
+    "supplement.pdf",
 )
-_WITH_REFERENCES_LAST = b'#show bibliography: it => place.flush() + it\n#include "/source/paper.typ"'
 
 
 @contextlib.contextmanager
@@ -71,7 +69,7 @@ def has_section(study: str) -> bool:
 
 
 def typeset(folder: Path, sections: list[Section], own_exhibits: Mapping[str, list[AddedExhibit]]) -> None:
-    """Write `paper.pdf` and the files of macros, from the exhibits that the notebooks saved in `folder`.
+    """Write the PDFs and the files of macros, from the exhibits that the notebooks saved in `folder`.
 
     Args:
         folder: The folder of the build.
@@ -87,49 +85,15 @@ def typeset(folder: Path, sections: list[Section], own_exhibits: Mapping[str, li
         _add_cautions_to_abstract(folder / "text")
     macros.gather(folder)
 
-    _write_contents(folder, sections)  # The paper cannot be read without it, and `unprinted` reads the paper.
+    write_contents(folder, sections)  # The paper cannot be read without it, and `unprinted` reads the paper.
     left_over = {study: additions.unprinted(folder, added) for study, added in own_exhibits.items()}
-    extended = []
-    for section in sections:
-        exhibits = section.exhibits + left_over.get(section.name, [])
-        extended.append(replace(section, exhibits=exhibits))
-    _write_contents(folder, extended)
+    write_contents(
+        folder, [replace(section, own_exhibits=left_over.get(section.name, [])) for section in sections]
+    )
     for study, added in left_over.items():
         # The `paper.typ` of an early project does not print a section's list of exhibits.
         additions.append_to_section(source, study, additions.unprinted(folder, added))
-    compile_pdf(folder)
-
-
-def _write_contents(folder: Path, sections: list[Section]) -> None:
-    source = folder / "source"
-    references = sorted(str(file.relative_to(source)) for file in source.rglob("*.bib"))
-    contents = {"studies": [asdict(section) for section in sections], "references": references}
-    (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")
-
-
-def compile_pdf(folder: Path) -> None:
-    """Run Typst on the copy of the paper's source in `folder`."""
-    try:
-        pdf = _compiled(folder)
-    except typst.TypstError as error:
-        raise PqlabError(
-            f"the paper could not be set: {error}. Each table, figure and text that the Typst files name must be "
-            "added by a notebook."
-        ) from error
-    (folder / "paper.pdf").write_bytes(pdf)
-
-
-def _compiled(folder: Path) -> bytes:
-    """Typst can fail to tag a PDF whose references run between floats (typst/typst#8776). They then go last."""
-    options: dict[str, Any] = {"root": str(folder), "ignore_system_fonts": True}
-    try:
-        pdf = typst.compile(str(folder / "source" / "paper.typ"), **options)
-    except typst.TypstError as error:
-        if "internal error" not in str(error):
-            raise
-        pdf = typst.compile(_WITH_REFERENCES_LAST, **options)
-    assert isinstance(pdf, bytes)
-    return pdf
+    compile_pdfs(folder)
 
 
 def _add_cautions_to_abstract(texts: Path) -> None:
@@ -148,12 +112,14 @@ def _replace(old: Path, new: Path) -> None:
         shutil.rmtree(old)
     else:
         old.unlink(missing_ok=True)
-    new.rename(old)
+    if new.exists():  # A project may have no supplement.
+        new.rename(old)
 
 
 def _copy_sources(destination: Path) -> None:
     source = locate("paper")
-    (destination / "sections").mkdir(parents=True)
+    for subfolder in ("parts", "sections"):
+        (destination / subfolder).mkdir(parents=True)
     for pattern in PAPER_SOURCES:
         for file in source.glob(pattern):
             shutil.copyfile(file, destination / file.relative_to(source))
