@@ -1,5 +1,5 @@
-// No result is typed here or in parts/ and sections/. `said`, `numbers` and `picture` read what the notebooks
-// generated, and a missing input stops the build. The title, the authors and your own sections are set in about.yml.
+// No result is typed here, or in parts/ and sections/. `said`, `numbers` and `picture` read what was generated from
+// the runs, and a missing input stops the build. The title, the authors and your own sections are set in about.yml.
 #import "layout.typ": article, references, said, unbroken
 #import "contents.typ": contents, measured, own-sections, section-of
 
@@ -7,13 +7,18 @@
   title: contents.about.title,
   authors: contents.about.authors,
   abstract: [
+    A secure connection starts with a TLS handshake, in which a key exchange agrees on a secret and a signature proves
+    who the server is. To resist quantum computers, both must move to post-quantum algorithms. We measure what that
+    costs, with new code, and put the claims of earlier studies to fixed tests.
     #contents.findings.map(finding => unbroken(finding.summary)).join(" ")
     #measured.map(study => section-of(study).abstract).join(" ")
   ],
   cautions: [#said("cautions", "first page") Brackets give 95% intervals.],
 )
 
-#include "parts/results.typ"
-#own-sections("results")
+#for part in ("introduction", "background", "method", "results", "claims", "discussion", "conclusion") {
+  include "parts/" + part + ".typ"
+  own-sections(part)
+}
 
 #references(contents.references)

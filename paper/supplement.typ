@@ -65,7 +65,7 @@ that it needs, and a run that lacks one is not comparable. Sizes and counts of p
 _Does it hold here too?_ We also put each claim to the test on the hosts that we have, unless its number would
 mean nothing there. #said("claims", "here")
 
-A verdict on timing must hold both with and without any disturbed blocks.
+A verdict on timing must hold both with and without any disturbed blocks. #said("claims", "remarks")
 
 // The widths of a table's columns, by their number: our own claims, those with needs, and a paper's.
 #let claim-widths = (

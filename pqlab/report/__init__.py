@@ -43,7 +43,9 @@ from pqlab.tls.exhibits.five_g import forwarders_table
 from pqlab.tls.exhibits.messages import messages_figure, messages_table
 from pqlab.tls.exhibits.timeline import power_over_time
 from pqlab.workflows.choice.exhibits import choice_figure, choice_table
+from pqlab.workflows.choice.guidance import guidance_table, guidance_text
 from pqlab.workflows.claim_exhibits import claims_table, claims_tables, claims_text
+from pqlab.workflows.claims_overview import claims_overview_table, claims_overview_text
 from pqlab.workflows.exploring.exhibits import cells_figure, cells_table
 from pqlab.workflows.exploring.widgets import explore
 from pqlab.workflows.setup_tables import algorithms_table, setup_table
@@ -59,6 +61,8 @@ __all__ = [
     "cells_table",
     "choice_figure",
     "choice_table",
+    "claims_overview_table",
+    "claims_overview_text",
     "claims_table",
     "claims_tables",
     "claims_text",
@@ -72,6 +76,8 @@ __all__ = [
     "figure",
     "five_g_text",
     "forwarders_table",
+    "guidance_table",
+    "guidance_text",
     "hoques_set_up_table",
     "hoques_set_up_text",
     "implementation_figure",

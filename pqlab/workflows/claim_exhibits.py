@@ -70,7 +70,7 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
         verdicts: Rows of `pqlab.claims`.
         run: The run that they were judged on, so that the caption can say where it was measured.
     """
-    papers = list(dict.fromkeys(_citation(paper) for paper in verdicts["paper"] if paper))
+    papers = list(dict.fromkeys(citation(paper) for paper in verdicts["paper"] if paper))
     has_several_origins = verdicts["paper"].nunique() > 1
     has_here_column = bool(papers) or NOT_COMPARABLE in set(verdicts["run_verdict"])
     columns = [("", "Claim"), ("", "Deciding number"), ("", "Holds if")]
@@ -139,8 +139,7 @@ def claims_text(verdicts: pd.DataFrame) -> Text:
         verdicts: The result of `pqlab.claims`.
     """
     numbers = Numbers()
-    # Another reading of a claim is no further claim.
-    distinct = verdicts[~verdicts["variant_of"].isin(verdicts["id"])]
+    distinct = distinct_claims(verdicts)
     unlike = distinct[distinct["run_verdict"] == NOT_COMPARABLE]
     on_published = _tally(numbers, "published", distinct.loc[distinct["paper"] != "", "published_verdict"])
     on_runs = _tally(numbers, "run", distinct["run_verdict"])
@@ -164,15 +163,27 @@ def claims_text(verdicts: pd.DataFrame) -> Text:
         "tables": _against_own_tables(distinct),
         "differences": _differences(distinct),
         "here": _differences_here(unlike),
-        "remarks": paragraph(*verdicts["remark"]),
+        "remarks": _remarks(verdicts),
     }
     return Text("claims", paragraphs, numbers)
+
+
+def distinct_claims(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the rows that are only another reading of a claim."""
+    return verdicts[~verdicts["variant_of"].isin(verdicts["id"])]
+
+
+def _remarks(verdicts: pd.DataFrame) -> str:
+    """Give each caution after the claim that it is about, if a run or a table could test that claim."""
+    is_tested = (verdicts[["published_verdict", "run_verdict"]] != NOT_MEASURED).any(axis="columns")
+    with_remark = verdicts[is_tested & (verdicts["remark"] != "")]
+    return paragraph(*(f"On “{row.claim}”: {row.remark}" for row in with_remark.itertuples()))
 
 
 def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
     places = []
     if names_origin:
-        places.append(_citation(verdict["paper"]).split()[0] if verdict["paper"] else "ours")
+        places.append(citation(verdict["paper"]).split()[0] if verdict["paper"] else "ours")
     if verdict["section"]:
         places.append(verdict["section"])
     text: str = verdict["claim"] + (_PRIMARY if verdict["primary"] else "")
@@ -270,7 +281,7 @@ def _differences_here(not_comparable: pd.DataFrame) -> str:
     return paragraph(*sentences, "Those runs lacked what the claims need, so they contradict no paper.")
 
 
-def _citation(paper: str) -> str:
+def citation(paper: str) -> str:
     """The key "hoque2026" gives "Hoque (2026)". A key without a year is left as it is."""
     author = paper[:-_YEAR_DIGITS]
     year = paper[-_YEAR_DIGITS:]

@@ -12,17 +12,9 @@ from support.labs import Relay, closed_port
 from support.suites import HOQUES_SIGNATURES, SIGNATURES_UNDER_SMALL_CA, SMALL_CA, SUITES
 
 from pqlab import algorithms
+from pqlab.studies.handshakes.exhibits.validation import CAPTURED_FLIGHT_BYTES
 
 CLASSICAL = ("X25519", "ECDSA-P-256")
-
-# The median bytes of the server's flight in Hoque's public captures
-# (GitHub: SanzidaH/Post-Quantum-TLS-Traffic-Captures-for-O-RAN).
-CAPTURED_FLIGHT_BYTES = {
-    "ECDSA-P-256": {"X25519": 631, "ML-KEM-512": 1366},
-    "Falcon-512": {"X25519": 2618, "ML-KEM-512": 3354},
-    "ML-DSA-44": {"X25519": 6582, "ML-KEM-512": 7319},
-    "SPHINCS+-SHA2-128f-simple": {"X25519": 34663, "ML-KEM-512": 35399},
-}
 
 
 def shake(kem, signature, credentials, **changes):

@@ -9,6 +9,7 @@ from pqlab.resources import locate
 from pqlab.typed_input import TypedModel, one_of, read_yaml_file
 
 _PARTS = ("introduction", "background", "method", "results", "claims", "discussion", "conclusion")
+_OWN_FILES = ("contents.typ", "layout.typ", "paper.typ", "supplement.typ")
 
 
 class Author(TypedModel):
@@ -54,6 +55,10 @@ def read_about() -> About:
     about = About.check(read_yaml_file(file) or {}, origin)
     typst_files = [it.name for it in folder.glob("*.typ")]
     for section in about.sections:
+        if section.file in _OWN_FILES:
+            raise PqlabError(
+                f"{origin}: sections: '{section.file}' is one of pqlab's own files. Put your section into a new one."
+            )
         if section.file not in typst_files:
             raise PqlabError(
                 f"{origin}: sections: paper/ has no Typst file '{section.file}'. Put your section directly in "

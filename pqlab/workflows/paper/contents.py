@@ -42,13 +42,13 @@ class Section:
 
 
 def sections(
-    runs: Mapping[str, Path], obstacles: Mapping[str, str], reliability: Mapping[str, list[AddedExhibit]]
+    runs: Mapping[str, Run], obstacles: Mapping[str, str], reliability: Mapping[str, list[AddedExhibit]]
 ) -> list[Section]:
     """List a section for every known study, and for every run whose study's file is not there."""
     known = discovery.study_names()
     found = []
     for name in catalogue.in_paper_order([*known, *runs]):
-        run = catalogue.load_run(runs[name]) if name in runs else None
+        run = runs.get(name)
         if name in known:
             title = title_of(find_study(name))
         else:

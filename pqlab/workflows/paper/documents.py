@@ -21,7 +21,7 @@ def compile_pdfs(folder: Path) -> None:
     """Write each document's PDF, from the copy of the paper's source in `folder`."""
     documents = documents_in(folder / "source")
     try:
-        places = {}
+        places: dict[str, str] = {}
         if SUPPLEMENT in documents:
             for document in documents:
                 places |= _labelled_places(folder, document)

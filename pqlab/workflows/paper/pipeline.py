@@ -9,8 +9,10 @@ from pqlab.errors import PqlabError, say
 from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
 from pqlab.results import catalogue
+from pqlab.results.mixed_run import best_of
 from pqlab.studies.network.connection_runs import find_run_with_replies
 from pqlab.workflows.paper import additions, contents, typesetting
+from pqlab.workflows.paper.framing import add_framing
 from pqlab.workflows.paper.measuring import lan_twin_of, measure_studies
 from pqlab.workflows.paper.notebooks import Step, execute, find_notebooks
 from pqlab.workflows.paper.reliability import add_reliability
@@ -33,7 +35,9 @@ def build_paper(out: Path, request: Request) -> Path:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
         own_exhibits = _analyse(runs, staging)
-        sections = contents.sections(runs, obstacles, add_reliability(runs, staging))
+        loaded = {name: best_of(catalogue.load_run(folder)) for name, folder in runs.items()}
+        add_framing(loaded, staging)
+        sections = contents.sections(loaded, obstacles, add_reliability(loaded, staging))
         typesetting.typeset(staging, sections, own_exhibits)
     return out / "paper.pdf"
 

@@ -21,13 +21,12 @@ from pqlab.studies.network.connection_runs import find_run_with_replies
 from pqlab.studies.network.run import NetworkRun
 
 
-def add_reliability(folders: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExhibit]]:
+def add_reliability(runs: Mapping[str, Run], staging: Path) -> dict[str, list[AddedExhibit]]:
     """Save the exhibits of the first page and the method. Returns, by study, those for its own section."""
     paper = Paper(staging)
     labelled_runs: dict[str, Run] = {}
     for_sections = {}
-    for study, folder in folders.items():
-        run = best_of(catalogue.load_run(folder))
+    for study, run in runs.items():
         labelled_runs |= {study: run, **_twins(run)}
         exhibits = _section_exhibits(run)
         connections = _connections_run_beside(run)

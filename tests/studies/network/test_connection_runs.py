@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support.paths import REFERENCE
 
+import pqlab
 from pqlab.results.catalogue import measured_runs, newest_runs
 from pqlab.results.found_run import FoundRun
 from pqlab.studies.network.connection_runs import find_run_with_replies, main_run_of
@@ -46,6 +47,6 @@ def test_the_papers_limits_have_the_warnings_of_a_connections_run_beside_the_mai
     monkeypatch.setattr(
         NetworkRun, "warnings", lambda run: [f"trials of {run.folder.name} ran hot. Cool it."]
     )
-    (*_, last) = add_reliability({"network": ordinary}, tmp_path / "paper")["network"]
+    (*_, last) = add_reliability({"network": pqlab.load(ordinary)}, tmp_path / "paper")["network"]
     paragraphs = json.loads((tmp_path / "paper" / "text" / f"{last.key}.json").read_text())
     assert paragraphs["limits"].endswith("these limits. Trials of network-connections ran hot.")

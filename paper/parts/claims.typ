@@ -1,0 +1,18 @@
+#import "../layout.typ": has-numbers, numbers, said
+
+#heading(said("claims-overview", "headline")) <sec-claims>
+
+#said("claims-overview", "counts")
+#if has-numbers("claims-overview") [
+  @tab-claims-overview gives the verdicts, and @more-claims of the supplement every number and threshold. Where a
+  paper gives only words, the threshold is our reading of them.
+
+  #numbers("claims-overview", widths: (auto, 1fr, auto, auto, auto))
+
+  A claim that fails on our hosts may still be right on those for which it was made. We therefore ask separately
+  whether it holds in a _like set-up_: a run with the kind of hosts, path, code and load that the claim is about. Only
+  such a run can replicate or contradict it. Sizes and counts of packets transfer to any host, while times seldom do.
+  #said("claims-overview", "like set-up")
+
+  #said("claims-overview", "own tables")
+]

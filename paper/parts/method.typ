@@ -1,0 +1,43 @@
+#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../contents.typ": contents
+
+= Method <sec-method>
+
+== Testbed
+
+#numbers("runs")
+
+A controller logs in to each host over SSH, and starts one static program that does all the timing there. Unless a
+section says otherwise, that program takes TLS from rustls, and the algorithms from aws-lc, liboqs @liboqs and a few
+other libraries, each with the fastest code that it has for the processor. It keeps a row for every handshake, and
+the rows stay on the host until the timing has ended. @fig-testbed shows the hosts, and @tab-runs says where each study ran.
+We call a path 5G only if the counters of the UEs' 5G interfaces show that they carried the traffic.
+
+#picture("testbed")
+
+#for study in contents.studies.filter(study => not study.measured) [
+  The #study.name study was not run#if study.obstacle == "" [.] else [, because #study.obstacle]
+]
+
+== Design and statistics
+
+A _trial_ measures one case, such as one suite with ten clients. A _block_ holds one trial of every case, in random
+order, so that a drift of the machine favours none. A _replicate_ is a fresh start, with new processes, connections
+and keys, and holds one or more blocks. Handshakes within a trial share a queue and a cache, so we never count them as
+independent: each statistic is first computed within a trial. An interval that holds _across replicates_ takes the
+replicates as its units. One that holds only _within one replicate_ says nothing of a rerun.
+
+Where we can, we give a ratio to the _baseline_, a classical suite in the same block, since slow changes of the machine
+cancel in it. The _typical ratio_ is the median of those ratios, which a stalled trial hardly moves. A block is marked
+_disturbed_ if a host was throttled, or if other programs or the hypervisor took more of its time than a limit that was
+fixed beforehand. We drop no trial and no outlier. @more-method of the supplement has the details.
+
+== Validation
+
+A measuring tool can be precise and wrong, so we check ours against results of others that do not depend on the host:
+sizes, counts of round trips, and waits that the link alone decides. #said("validation", "outcome")
+#if has-numbers("validation") [
+  @tab-validation lists them. None of them validates a processor's speed or a sensor's reading.
+
+  #numbers("validation")
+]

@@ -1,0 +1,157 @@
+"""Every claim's verdicts in one table, and what they add up to. `claim_exhibits.py` gives the tests behind them."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from pqlab.analysis.power import NOT_MEASURED
+from pqlab.analysis.verdicts import (
+    CONTRADICTED,
+    DIFFERS_HERE,
+    HOLDS_HERE,
+    INCONCLUSIVE,
+    NOT_CHECKABLE,
+    NOT_COMPARABLE,
+    SUPPORTED,
+)
+from pqlab.exhibits.table import Table
+from pqlab.exhibits.text import Numbers, Text
+from pqlab.public_calls import public
+from pqlab.text.formatting import MISSING, counted, paragraph
+from pqlab.workflows import claim_words
+from pqlab.workflows.claim_exhibits import citation, distinct_claims
+
+_KEY = "claims-overview"
+_PROVISIONAL = "*"
+_ANSWERS = {
+    SUPPORTED: "yes",
+    HOLDS_HERE: "yes",
+    CONTRADICTED: "no",
+    DIFFERS_HERE: "no",
+    INCONCLUSIVE: "undecided",
+    NOT_COMPARABLE: MISSING,
+    NOT_CHECKABLE: MISSING,
+    NOT_MEASURED: MISSING,
+}
+_COLUMNS = (
+    ("", "Source"),
+    ("", "Claim"),
+    ("Does it hold", "in their tables?"),
+    ("Does it hold", "in a like set-up?"),
+    ("Does it hold", "on our hosts?"),
+)
+
+
+@public
+def claims_overview_table(verdicts: pd.DataFrame, studies: Collection[str]) -> Table:
+    """Tabulate the claims of some studies, with a yes or a no for each of the three questions.
+
+    Args:
+        verdicts: The result of `pqlab.claims`.
+        studies: The studies whose claims to list, such as the keys of `pqlab.load_runs`.
+    """
+    claims = _claims_of(verdicts, studies)
+    answers = claims[["published_verdict", "run_verdict", "here_verdict"]].replace(_ANSWERS)
+    has_answer = (answers != MISSING).any(axis="columns")
+    shown = claims[has_answer]
+    caption = "The claims, each put to one fixed test."
+    if shown.empty:
+        return Table.absent(_KEY, caption, "Neither a published table nor a run can test any claim.")
+
+    rows = []
+    for source, of_source in shown.groupby(shown["paper"].map(_source), sort=False):
+        for position, claim in enumerate(of_source.to_dict("records")):
+            text = f"{claim['claim']} ({claim['section']})" if claim["section"] else claim["claim"]
+            on_runs = [_answer(claim, "run_verdict"), _answer(claim, "here_verdict")]
+            rows.append(
+                [source if position == 0 else "", text, _ANSWERS[claim["published_verdict"]], *on_runs]
+            )
+    sentences = [
+        caption,
+        "Its section in the source follows each claim. On our runs, a yes or a no needs the whole 95% interval on one "
+        "side of the threshold. A dash means that the test cannot be made: the paper has no such table, or our run "
+        "lacks the readings or is too unlike their set-up.",
+    ]
+    if any(_PROVISIONAL in row[-1] for row in rows):
+        sentences.append(f"{_PROVISIONAL} Provisional, for want of replicates or of undisturbed blocks.")
+    if not has_answer.all():
+        sentences.append(
+            f"The table leaves out {counted(int((~has_answer).sum()), 'claim')} with only dashes."
+        )
+    return Table(_KEY, paragraph(*sentences), _COLUMNS, rows, shown, text_columns=len(_COLUMNS))
+
+
+@public
+def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Text:
+    """Count the claims of some studies that hold, and those that do not.
+
+    Args:
+        verdicts: The result of `pqlab.claims`.
+        studies: The studies whose claims to count, such as the keys of `pqlab.load_runs`.
+    """
+    numbers = Numbers()
+    claims = _claims_of(verdicts, studies)
+    here = claims["here_verdict"].value_counts()
+    holding = here.get(HOLDS_HERE, 0)
+    decided = holding + here.get(DIFFERS_HERE, 0)
+    if decided:
+        headline = (
+            f"Of {counted(decided, 'claim')} that we can decide, {holding} {_holds(holding)} on our hosts"
+        )
+    else:
+        headline = "Our runs decide none of the claims"
+    sentences = [f"We restated {counted(len(claims), 'claim')} as a number and a threshold."]
+    if decided:
+        sentences.append(
+            f"On our hosts, {numbers.note('holding', holding)} {_holds(holding)} and "
+            f"{numbers.note('failing', decided - holding)} {'does' if decided - holding == 1 else 'do'} not."
+        )
+    undecided = here.get(INCONCLUSIVE, 0)
+    untestable = len(claims) - decided - undecided
+    sentences.append(f"The data leave {undecided} undecided, and our runs cannot test {untestable}.")
+    paragraphs = {
+        "headline": headline,
+        "counts": paragraph(*sentences) if len(claims) else "The studies that we ran have no claims to test.",
+        "like set-up": _in_like_set_up(claims[claims["paper"] != ""]),
+        "own tables": _in_own_tables(claims),
+    }
+    return Text(_KEY, paragraphs, numbers)
+
+
+def _claims_of(verdicts: pd.DataFrame, studies: Collection[str]) -> pd.DataFrame:
+    distinct = distinct_claims(verdicts)
+    return distinct[distinct["study"].isin(list(studies))]
+
+
+def _source(paper: str) -> str:
+    return citation(paper).split()[0] if paper else "Ours"
+
+
+def _answer(claim: claim_words.Row, column: str) -> str:
+    is_provisional = claim["provisional"] and claim[column] in claim_words.DECIDED
+    return _ANSWERS[claim[column]] + (_PROVISIONAL if is_provisional else "")
+
+
+def _holds(count: int) -> str:
+    return "holds" if count == 1 else "hold"
+
+
+def _in_like_set_up(published: pd.DataFrame) -> str:
+    if published.empty:
+        return ""
+    replicated = int((published["run_verdict"] == SUPPORTED).sum())
+    contradicted = int((published["run_verdict"] == CONTRADICTED).sum())
+    if not replicated and not contradicted:
+        return "No run of ours is both like enough and precise enough to replicate or contradict a paper."
+    return f"Our set-up is like enough to replicate {counted(replicated, 'claim')} and to contradict {contradicted}."
+
+
+def _in_own_tables(claims: pd.DataFrame) -> str:
+    tested = claims[claims["published_verdict"].isin([SUPPORTED, CONTRADICTED])]
+    if tested.empty:
+        return ""
+    supported = int((tested["published_verdict"] == SUPPORTED).sum())
+    return (
+        f"We also put {counted(len(tested), 'claim')} to the same test on the papers' own tables, which support "
+        f"{supported}."
+    )

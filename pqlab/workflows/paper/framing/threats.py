@@ -1,0 +1,100 @@
+"""The threats to a paper's validity that follow from how its runs were measured."""
+
+from collections.abc import Mapping, Sequence
+
+from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
+from pqlab.exhibits.text import Text
+from pqlab.results import host_words
+from pqlab.results.run import Run
+from pqlab.text.formatting import listed, paragraph
+from pqlab.workflows.paper.framing.runs import span_h_of, span_in_words
+
+
+def threats_text(runs: Mapping[str, Run]) -> Text:
+    """Write a paragraph each on the hosts, the path, energy and repeatability. `runs` are keyed by their study."""
+    paragraphs = {
+        "hosts": _hosts(runs),
+        "path": _path(runs),
+        "energy": _energy(runs),
+        "repeatability": _repeatability(runs),
+    }
+    return Text("threats", paragraphs)
+
+
+def _where(studies: Sequence[str], runs: Mapping[str, Run]) -> str:
+    """Such as "every study" or "the network and load studies"."""
+    if 1 < len(studies) == len(runs):
+        return "every study"
+    return f"the {listed(studies)} {'study' if len(studies) == 1 else 'studies'}"
+
+
+def _hosts(runs: Mapping[str, Run]) -> str:
+    kinds = []
+    for run in runs.values():
+        kinds += [host_words.describe_machine(host) for host in run.record.hosts.values()]
+    sentences = [f"Times hold for the machines that we measured ({'; '.join(dict.fromkeys(kinds))})."]
+    sentences.append("On another processor the algorithms may rank differently, while sizes stay the same.")
+    with_traffic = {study: run for study, run in runs.items() if run.record.path != "none"}
+    sharing = [study for study, run in with_traffic.items() if run.record.ends_share_a_machine]
+    if sharing:
+        sentences.append(
+            f"Client and server shared one machine in {_where(sharing, runs)}, so under load they competed for "
+            "its cores."
+        )
+    return paragraph(*sentences)
+
+
+def _path(runs: Mapping[str, Run]) -> str:
+    over_5g = {study: run.five_g for study, run in runs.items() if run.five_g}
+    if over_5g:
+        limits = dict.fromkeys(path.ran_limit() for path in over_5g.values())
+        sentences = [f"Traffic crossed a 5G user plane in {_where(list(over_5g), runs)}.", *limits]
+    else:
+        sentences = ["No connection that we timed crossed a 5G user plane, or a 5G radio."]
+    if "network" in runs:
+        sentences.append(
+            "Delay and loss were emulated. A real radio repeats lost data below IP, and so turns much of its loss "
+            "into delay."
+        )
+    return paragraph(*sentences)
+
+
+def _energy(runs: Mapping[str, Run]) -> str:
+    with_sensor = []
+    for study, run in runs.items():
+        if any(source.label == "measured" for source in run.power_sources.values()):
+            with_sensor.append(study)
+    if not with_sensor:
+        return (
+            "No host had a power sensor, so this paper gives no energy. Any energy in the supplement is estimated "
+            "from CPU time, and decides nothing."
+        )
+    return (
+        f"Power was measured in {_where(with_sensor, runs)}. No interval covers a sensor's own error, or a "
+        "difference between two boards of one model, so ratios of energy transfer better than joules do."
+    )
+
+
+def _repeatability(runs: Mapping[str, Run]) -> str:
+    sentences = []
+    few = [study for study, run in runs.items() if run.replicate_count < FEWEST_FOR_VERDICT]
+    if few:
+        sentences.append(
+            f"We have fewer than {FEWEST_FOR_VERDICT} replicates of {_where(few, runs)}, and a rerun may fall "
+            "outside those intervals."
+        )
+    spans_h = [span_h_of(run) for study, run in runs.items() if study not in few]
+    if spans_h:
+        which = "each other study" if few else "each study"
+        shortest = span_in_words(min(spans_h))
+        sentences.append(
+            f"The replicates of {which} span at least {shortest}, so the intervals cover the machines' "
+            "drift over such a time, and not over a longer one."
+        )
+    disturbed = [study for study, run in runs.items() if run.disturbance.blocks]
+    if disturbed:
+        sentences.append(
+            f"Some blocks of {_where(disturbed, runs)} were disturbed; the supplement gives the results with and "
+            "without them."
+        )
+    return paragraph(*sentences)

@@ -1,0 +1,134 @@
+"""The paper and its supplement, set from the real Typst files and a frozen run, without running any notebook."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pypdf
+import pytest
+from support.paths import DATA, ROOT
+from support.pdfs import text_of
+from support.projects import make_project
+
+import pqlab
+from pqlab import report
+from pqlab.exhibits.findings import Finding, findings_as_text, findings_in
+from pqlab.exhibits.text import Numbers
+from pqlab.workflows.paper import contents
+from pqlab.workflows.paper.framing import add_framing
+from pqlab.workflows.paper.reliability import add_reliability
+from pqlab.workflows.paper.typesetting import typeset
+
+pytestmark = pytest.mark.fast
+
+SECTION = """
+#import "../layout.typ": numbers, picture
+#let abstract = [My own abstract.]
+#let body = [The body refers to @tab-ssh_login-summary. #picture("ssh_login-means")]
+#let appendix = [The appendix refers to @fig-ssh_login-means and @sec-ssh_login. #numbers("ssh_login-summary")]
+"""
+
+
+@pytest.fixture
+def project():
+    """A project with pqlab's Typst files, whose only run is of a study of its own."""
+    make_project()
+    shutil.copytree(ROOT / "paper", "paper", ignore=shutil.ignore_patterns("build"), dirs_exist_ok=True)
+    Path("paper/sections/ssh_login.typ").write_text(SECTION)
+
+
+def build():
+    out = Path("out")
+    run = pqlab.load(DATA / "own-study")
+    runs = {"ssh_login": run}
+    verdicts = pqlab.claims(runs)
+    paper = report.Paper(out)
+    for exhibit in (
+        report.summary_table(run),
+        report.summary_figure(run),
+        *report.claims_tables(verdicts, runs),
+        report.claims_text(verdicts),
+        report.claims_overview_table(verdicts, runs),
+        report.claims_overview_text(verdicts, runs),
+    ):
+        paper.add(exhibit)
+    add_framing(runs, out)
+    typeset(out, contents.sections(runs, {"sidecar": "it has no core."}, add_reliability(runs, out)), {})
+    return text_of(out / "paper.pdf"), text_of(out / "supplement.pdf")
+
+
+def test_each_document_names_the_others_exhibits_and_a_study_that_was_not_run_takes_one_line(project):
+    paper, supplement = build()
+    assert "The body refers to Table S2." in paper
+    assert "The appendix refers to Figure 2 and Section 4." in supplement
+    assert "The appendix" not in paper
+    assert "The body" not in supplement
+    assert "My own abstract." in paper
+    assert "The network study was not run. " in paper
+    assert "The sidecar study was not run, because it has no core." in paper
+    assert "Section 0" not in paper + supplement
+
+
+def test_a_reference_to_nothing_stops_the_build(project):
+    Path("paper/sections/ssh_login.typ").write_text(SECTION.replace("@sec-ssh_login", "@sec-mistyped"))
+    with pytest.raises(pqlab.PqlabError, match="sec-mistyped"):
+        build()
+
+
+def test_title_authors_and_own_sections_come_from_the_project(project):
+    title = "#1 $cost$ *of* @it"
+    about = {
+        "title": title,
+        "authors": [{"name": "An_Author", "affiliation": "A <Lab>"}, "#Another"],
+        "sections": [{"file": "why.typ", "after": "introduction"}, "more.typ"],
+    }
+    Path("paper/about.yml").write_text(json.dumps(about))
+    Path("paper/why.typ").write_text('= My reasons\n#image("mine.svg")')
+    Path("paper/mine.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    Path("paper/more.typ").write_text("= My further results")
+    paper, supplement = build()
+    for text in (paper, supplement):
+        assert all(words in text for words in (title, "An_Author", "A <Lab>", "#Another"))
+    headings = ["1 Introduction", "2 My reasons", "3 Background", "5 SSH logins", "6 My further results"]
+    places = [paper.index(heading) for heading in headings]
+    assert places == sorted(places)
+    assert pypdf.PdfReader("out/paper.pdf").metadata.title == title
+
+
+def finding(name):
+    return Finding(f"{name} headline", f"{name} summary", f"{name} meaning", f"{name} evidence")
+
+
+def test_findings_survive_being_saved_and_an_absent_one_is_left_out():
+    text = findings_as_text(
+        "mine", {"a": None, "b": finding("b"), "c": finding("c")}, Numbers(), {"note": "x"}
+    )
+    assert findings_in(text.paragraphs) == [finding("b"), finding("c")]
+    assert text.paragraphs["a"] == ""
+
+
+def leaders(counts):
+    findings = {
+        study: [finding(f"{study} {rank}") for rank in range(count)] for study, count in counts.items()
+    }
+    return [it.headline.removesuffix(" headline") for _, it in contents.leading_findings(findings)]
+
+
+def test_the_abstract_takes_each_studys_first_finding_before_any_second():
+    every_study = dict.fromkeys(
+        ("handshakes", "network", "primitives", "sidecar", "registration", "harness"), 2
+    )
+    assert leaders(every_study) == [
+        "handshakes 0",
+        "network 0",
+        "primitives 0",
+        "registration 0",
+        "harness 0",
+    ]
+    assert leaders({"handshakes": 6, "load": 0}) == [f"handshakes {rank}" for rank in range(5)]
+    assert leaders({"handshakes": 3, "network": 1}) == [
+        "handshakes 0",
+        "handshakes 1",
+        "handshakes 2",
+        "network 0",
+    ]
