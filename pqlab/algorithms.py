@@ -31,7 +31,7 @@ class Algorithm:
     nist_level: int | None
     """NIST's post-quantum security category; a classical algorithm has none."""
     codepoint: int | None
-    """The number that stands for it in TLS. Classic McEliece has none, since no key share holds its key."""
+    """The number that stands for it in TLS. Classic McEliece and RSA encryption have none."""
     codepoint_owner: str
     public_key_bytes: int
     output_bytes: int
@@ -197,6 +197,7 @@ CATALOGUE = (
     _hybrid("FrodoKEM-640-AES", 0x2F00, _OQS),
     _hybrid("FrodoKEM-976-AES", 0xFE99, _OWN),
     _hybrid("FrodoKEM-1344-AES", 0xFE9A, _OWN),
+    _kem("RSA-OAEP-3072", "classical", None, None, _NOBODY, 398, 384, "RSA-3072-OAEP"),
     # The columns are those of `_PURE_KEMS`, with the bytes of the longest signature for those of a ciphertext.
     _signature(
         "ECDSA-P-256", "classical", None, 0x0403, _IANA, 65, 72,

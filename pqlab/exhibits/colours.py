@@ -32,6 +32,7 @@ _SCHEME_COLOURS: dict[algorithms.Kind, dict[str, str]] = {
         "FrodoKEM": _ORANGE,
         "Kyber": "#999933",
         "Classic-McEliece": "#5D4037",
+        "RSA-OAEP": "#44AA99",
     },
     "signature": {
         "ECDSA": _BLACK,

@@ -26,12 +26,18 @@ _SUGGESTED_CAS = ("ML-DSA-44", "Falcon-512", "ECDSA-P-256")
 def require_key_share(kem: str) -> None:
     """Refuse a key exchange that TLS cannot carry."""
     algorithm = algorithms.find(kem, "kem")
-    if algorithm.codepoint is None:
-        raise PqlabError(
-            f"{kem} cannot be used in TLS. It has no codepoint, and its public key has "
-            f"{algorithm.public_key_bytes:,} bytes, where a key share holds {_MOST_KEY_SHARE_BYTES:,} at most. "
-            f"Choose another key exchange, or time it by itself with `pqlab run primitives --set kems={kem}`."
+    if algorithm.codepoint is not None:
+        return
+    cause = "TLS 1.3 has no codepoint for it."
+    if algorithm.public_key_bytes > _MOST_KEY_SHARE_BYTES:
+        cause = (
+            f"It has no codepoint, and its public key has {algorithm.public_key_bytes:,} bytes, "
+            f"where a key share holds {_MOST_KEY_SHARE_BYTES:,} at most."
         )
+    raise PqlabError(
+        f"{kem} cannot be used in TLS. {cause} "
+        f"Choose another key exchange, or time it by itself with `pqlab run primitives --set kems={kem}`."
+    )
 
 
 @dataclass(frozen=True)

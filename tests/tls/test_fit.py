@@ -20,6 +20,7 @@ STUDIES = ["handshakes", "network", "load", "harness", "sidecar"]
 @pytest.mark.parametrize(
     ("settings", "says"),
     [
+        ({"kems": "rsa_oaep_3072"}, "TLS 1.3 has no codepoint for it.*run primitives"),
         ({"kems": "McEliece-348864"}, "no codepoint, and its public key has 261,120 bytes.*run primitives"),
         ({"signatures": "UOV-III-pkc"}, "has 189,232 bytes.*no smaller CA helps"),
         ({"signatures": "SLH-DSA-SHAKE-192f"}, r"takes 65,535 at most.*(ca_signature|cas)=ML-DSA-44`"),

@@ -51,6 +51,7 @@ class PrimitiveGrid:
             "threads": self._loop_cells("threads", self.load_algorithms, operations),
             "batches": self._loop_cells("batches", self.batch_algorithms, operations),
             "cross_check": [{"experiment": "cross_check"}] if self.algorithms else [],
+            "counters": [{"experiment": "counters", "algorithm": name} for name in self.load_algorithms],
         }
         cells = []
         for experiment in self._parameters.experiments:
@@ -146,5 +147,6 @@ def _can_loop(experiment: str, algorithm: Algorithm, operation: str) -> bool:
 
     One key agreement uses up a curve's key. So only a batch, which makes its keys first, can repeat decapsulation.
     """
-    uses_up_its_key = operation == "decaps" and algorithm.family in ("classical", "hybrid")
+    has_a_curve = algorithm.family in ("classical", "hybrid") and not algorithm.name.startswith("RSA")
+    uses_up_its_key = operation == "decaps" and has_a_curve
     return experiment == "batches" or not uses_up_its_key

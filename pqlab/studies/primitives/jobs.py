@@ -15,10 +15,9 @@ Bytes = Annotated[bytes, BeforeValidator(_as_bytes)]
 """The agent sends bytes as a list of numbers. What it could not compute is null, and becomes empty."""
 
 
-class Samples(JobPart):
-    """Time single calls, until there are `count` or `time_cap_s` has passed."""
+class _Calls(JobPart):
+    """Make calls until there are `count` or `time_cap_s` has passed."""
 
-    loop: Literal["samples"] = "samples"
     operation: str
     count: int
     time_cap_s: float
@@ -27,6 +26,18 @@ class Samples(JobPart):
         """Bound the step's time. One call, with its preparation and its check, takes at most `round_s`."""
         capped_s = min(self.count * round_s, self.time_cap_s)
         return max(capped_s, round_s)
+
+
+class Samples(_Calls):
+    """Time each call by itself."""
+
+    loop: Literal["samples"] = "samples"
+
+
+class Counted(_Calls):
+    """Count the calls' instructions and cache misses, and do not time them."""
+
+    loop: Literal["counted"] = "counted"
 
 
 class Batches(JobPart):
@@ -57,7 +68,7 @@ class Sustained(JobPart):
         return self.duration_s + self.threads * round_s
 
 
-Step = Samples | Batches | Sustained
+Step = Samples | Counted | Batches | Sustained
 
 
 class MeasureJob(CryptoJob):

@@ -12,7 +12,7 @@ from pqlab.study.implementations import ImplementationParameters
 from pqlab.study.parameters import Count, Kems, Seconds, Signatures
 from pqlab.typed_input import as_list, one_of
 
-EXPERIMENTS = ("timing", "threads", "batches", "energy", "cross_check")
+EXPERIMENTS = ("timing", "threads", "batches", "energy", "cross_check", "counters")
 MOST_ITERATIONS = 1_000_000
 MOST_THREADS = 256
 LARGEST_BATCH = 100_000
@@ -51,11 +51,11 @@ class PrimitiveParameters(ImplementationParameters):
     """The hosts to time. By default all are timed, or on a built-in testbed only the first."""
     experiments: Annotated[Grid[Experiment], AfterValidator(_in_study_order)] = list(EXPERIMENTS)
     iterations: Count = Field(ge=1, le=MOST_ITERATIONS)
-    """How many samples of each operation a `timing` trial takes."""
+    """How many samples of each operation a `timing` trial takes, and how many calls `counters` counts."""
     time_cap_s: Seconds = Field(gt=0)
     """The time after which a slow operation gets no further samples."""
     load_algorithms: Names
-    """The algorithms of the experiments `threads` and `energy`: names, `all` or `none`."""
+    """The algorithms of the experiments `threads`, `energy` and `counters`: names, `all` or `none`."""
     load_operations: Grid[Operation] = ["encaps", "verify"]
     """The operations of the experiments `threads` and `batches`."""
     threads: Grid[ThreadCount] = [1, 2, 4, 8, 16]
@@ -82,10 +82,10 @@ _LEFT_OUT_OF_QUICK = (
     *("SPHINCS+-SHA2-192f-simple", "SPHINCS+-SHA2-256f-simple"),
     *("MAYO-2", "MAYO-3", "MAYO-5", "CROSS-RSDP-192-balanced", "CROSS-RSDP-256-small"),
     *("UOV-III-pkc", "UOV-V-pkc"),
-    # The slow ones. SLH-DSA keeps its fastest set, and RSA the size in Abbasi's Table 9.
+    # The slow ones. SLH-DSA keeps its fastest set, and RSA the signature of Abbasi's Table 9.
     *(name for name in algorithms.names("kem") if name.startswith("Classic-McEliece")),
     *_SLOWER_SLH_DSA,
-    "RSA-2048",
+    *("RSA-2048", "RSA-OAEP-3072"),
 )
 
 # Threads and energy take longer than the timing itself, so `full` has them for all of Abbasi's sets and of the two
@@ -105,6 +105,7 @@ PROFILES: Mapping[str, Mapping[str, Any]] = {
     "quick": {
         "kems": [name for name in algorithms.names("kem") if name not in _LEFT_OUT_OF_QUICK],
         "signatures": [name for name in algorithms.names("signature") if name not in _LEFT_OUT_OF_QUICK],
+        "experiments": [name for name in EXPERIMENTS if name != "counters"],
         "repetitions": 6,
         "iterations": 100,
         "time_cap_s": 0.005,

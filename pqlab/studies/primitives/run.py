@@ -18,6 +18,7 @@ _TEXT_COLUMNS = (*CELL, "peer", "peer_version")
 _MOST_ENERGY_WARNINGS = 3
 _TABLES_OF_LIBOQS_PYTHON = ("liboqs_python", "python_timings")
 
+NEEDS_COUNTERS = "It needs `counters` among the `experiments`."
 NEEDS_LIBOQS_PYTHON = (
     "It needs `cross_check` among the `experiments`, and a host on the controller's machine."
 )
@@ -29,11 +30,12 @@ class PrimitiveRun(PrimitiveResults, Run):
     described_as = "a measured primitives run"
     schemas = TABLES
     label_columns = ("left_out",)
-    raw_tables = ("timings", "loops", "footprints", "python_timings", "samples", "rails")
+    raw_tables = ("timings", "loops", "footprints", "python_timings", "samples", "rails", "counts")
     if_empty = {
         **Run.if_empty,
         "loops": "It needs `threads`, `batches` or `energy` among the `experiments`.",
         "python_timings": NEEDS_LIBOQS_PYTHON,
+        "counts": NEEDS_COUNTERS,
     }
 
     @property

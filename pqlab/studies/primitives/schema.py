@@ -13,7 +13,7 @@ OPERATIONS_OF_KIND: dict[Kind, tuple[str, ...]] = {
 }
 
 TABLES = {
-    # The agent writes these three.
+    # The agent writes these four.
     "timings": pa.schema(
         {"step": pa.int32(), "operation": TEXT, "duration_ns": pa.int64(), "output_bytes": pa.int32()}
     ),
@@ -34,6 +34,16 @@ TABLES = {
             "ciphertext_or_signature_bytes": pa.int32(),
             "peak_rss_kb": pa.int64(),
             "working_memory_kb": pa.int64(),
+        }
+    ),
+    "counts": pa.schema(
+        {
+            "step": pa.int32(),
+            "operation": TEXT,
+            "event": TEXT,
+            "operations": pa.int64(),
+            "total": pa.int64(),
+            "missing_because": TEXT,
         }
     ),
     # The controller writes these two.

@@ -106,7 +106,11 @@ SPECIFICATIONS = (
     _Specification("RFC 8032", (_Set("Ed25519", 32, None, 64),), sizes_from="quotations of its section 1"),
     _Specification(
         "RFC 8017",
-        (_Set("RSA-2048", 256 + 14, None, 256), _Set("RSA-3072", 384 + 14, None, 384)),
+        (
+            _Set("RSA-2048", 256 + 14, None, 256),
+            _Set("RSA-3072", 384 + 14, None, 384),
+            _Set("RSA-OAEP-3072", 384 + 14, None, 384),
+        ),
         sizes_from="the length of the modulus, to which a key adds 14 bytes of exponent and DER",
     ),
 )

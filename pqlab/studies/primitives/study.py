@@ -11,7 +11,7 @@ from pqlab.errors import PqlabError, choose, warn
 from pqlab.liboqs import has_mechanism
 from pqlab.store.format import IDLE, Cell, Measurement, PlannedTrial, Purpose
 from pqlab.studies.primitives.grid import PrimitiveGrid
-from pqlab.studies.primitives.jobs import Batches, Samples, Step, Sustained
+from pqlab.studies.primitives.jobs import Batches, Counted, Samples, Step, Sustained
 from pqlab.studies.primitives.parameters import PROFILES, PrimitiveParameters
 from pqlab.studies.primitives.peers import PEERS, Absence, LiboqsPython
 from pqlab.studies.primitives.schema import OPERATIONS_OF_KIND, TABLES, PeerEntries
@@ -23,6 +23,7 @@ from pqlab.testbed.host import Host
 from pqlab.testbed.lab import Lab
 
 _ALWAYS_TIMED_IN_PYTHON = ("ML-KEM-768", "ML-DSA-65")
+_COUNTED_EVENTS = 5
 
 
 class Primitives(Study[PrimitiveParameters]):
@@ -95,6 +96,8 @@ class Primitives(Study[PrimitiveParameters]):
         if cell["experiment"] == "cross_check":
             return {"cross_checks": len(hosts) * len(self.algorithms()) * len(PEERS)}
         steps = self._steps(cell)
+        if cell["experiment"] == "counters":
+            return {"counts": len(hosts) * len(steps) * _COUNTED_EVENTS}
         if cell["experiment"] != "timing":
             return {"loops": len(hosts) * len(steps)}
         timings = 0.0
@@ -150,6 +153,8 @@ class Primitives(Study[PrimitiveParameters]):
         steps = self._steps(cell)
         shuffler.shuffle(steps)
         by_agent = run_steps(lab, host, algorithm, steps, self._work_s(host, cell), implementation)
+        if cell["experiment"] != "counters":
+            del by_agent.tables["counts"]  # It has no rows.
         if cell["experiment"] != "timing":
             del by_agent.tables["footprints"]  # The algorithm's timing trial records the same.
             return by_agent
@@ -160,10 +165,11 @@ class Primitives(Study[PrimitiveParameters]):
 
     def _steps(self, cell: Cell) -> list[Step]:
         parameters = self.parameters
-        if cell["experiment"] == "timing":
+        if cell["experiment"] in ("timing", "counters"):
             kind = self._grid.algorithms[cell["algorithm"]].kind
+            calls = Samples if cell["experiment"] == "timing" else Counted
             return [
-                Samples(operation=operation, count=parameters.iterations, time_cap_s=parameters.time_cap_s)
+                calls(operation=operation, count=parameters.iterations, time_cap_s=parameters.time_cap_s)
                 for operation in OPERATIONS_OF_KIND[kind]
             ]
         operation = cell["looped"]

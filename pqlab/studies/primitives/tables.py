@@ -4,6 +4,7 @@ import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.studies.primitives.analysis import ratios
+from pqlab.studies.primitives.analysis.counters import per_operation
 from pqlab.studies.primitives.analysis.standard_sizes import SIZES, check_sizes
 from pqlab.studies.primitives.analysis.trials import (
     CELL,
@@ -13,7 +14,7 @@ from pqlab.studies.primitives.analysis.trials import (
     scaling,
 )
 from pqlab.studies.primitives.ordering import with_traits
-from pqlab.studies.primitives.run import NEEDS_LIBOQS_PYTHON, PrimitiveRun
+from pqlab.studies.primitives.run import NEEDS_COUNTERS, NEEDS_LIBOQS_PYTHON, PrimitiveRun
 from pqlab.study import table
 
 _NEEDS_TIMING = "It needs `timing` among the `experiments`."
@@ -53,6 +54,12 @@ def memory(run: PrimitiveRun) -> pd.DataFrame:
     """The memory for one round of an algorithm's operations, for each host."""
     metrics = ["peak_rss_kb", "working_memory_kb"]
     return run.with_labels(over_trials(run.footprints, ["host", "algorithm"], metrics, run.interval))
+
+
+@table(if_empty=NEEDS_COUNTERS)
+def counters(run: PrimitiveRun) -> pd.DataFrame:
+    """The instructions, cycles and cache misses of a call. `missing_because` says why a host has none."""
+    return run.with_labels(per_operation(run.rows_of("counters", "counts"), run.interval))
 
 
 @table(if_empty="It needs `threads` among the `experiments`.")

@@ -225,3 +225,14 @@ def test_a_5g_testbed_is_timed_without_its_network(tmp_path):
     assert set(run.table("summary")["host"]) == {"core"}
     assert run.manifest["path"] == "none"
     assert "5g" not in run.name
+
+
+def test_rsa_encryption_agrees_with_openssl_and_keeps_its_key_in_a_loop():
+    experiments = ["timing", "threads", "cross_check"]
+    run = measure(
+        kems="rsa_oaep_3072", experiments=experiments, iterations=1, load_operations="decaps", threads=2
+    )
+    assert list(run.table("summary")["operation"]) == ["keygen", "encaps", "decaps"]
+    assert list(run.table("threads")["operation"]) == ["decaps"]
+    assert run.table("cross_checks")[["peer", "agrees"]].values.tolist() == [["OpenSSL", True]]
+    assert run.table("standards")["agrees"].tolist() == [True]

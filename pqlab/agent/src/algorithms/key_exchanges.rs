@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 use aws_lc_rs::kem::{ML_KEM_512, ML_KEM_768, ML_KEM_1024};
+use aws_lc_rs::rsa::KeySize;
 use oqs::kem::Algorithm::*;
 use rustls::crypto::SupportedKxGroup;
 use rustls::crypto::aws_lc_rs::kx_group;
 
-use self::KemEngine::{Curve, Hybrid, Raw};
+use self::KemEngine::{Curve, Hybrid, Raw, Rsa};
 use crate::crypto::kem::KemSource;
 use crate::crypto::libraries::lattices::{AwsLcKem, MlKem};
 use crate::crypto::libraries::liboqs::{FastCode, LiboqsKem};
@@ -134,6 +135,7 @@ pub static KEY_EXCHANGES: &[KeyExchange] = &[
     entry("P256-FrodoKEM-640-AES", 0x2f00, with_p256("FrodoKEM-640-AES")),
     entry("P256-FrodoKEM-976-AES", 0xfe99, with_p256("FrodoKEM-976-AES")),
     entry("P256-FrodoKEM-1344-AES", 0xfe9a, with_p256("FrodoKEM-1344-AES")),
+    outside_tls("RSA-OAEP-3072", Rsa(KeySize::Rsa3072)),
 ];
 
 pub struct KeyExchange {
@@ -146,6 +148,8 @@ pub struct KeyExchange {
 pub enum KemEngine {
     /// One of rustls's own groups, from aws-lc.
     Curve(&'static dyn SupportedKxGroup),
+    /// RSA encryption, from aws-lc.
+    Rsa(KeySize),
     /// A post-quantum KEM.
     Raw(&'static dyn KemSource),
     /// Two other entries, in the order in which their shares and secrets are joined.

@@ -9,6 +9,7 @@ use rustls::{Error, NamedGroup, PeerMisbehaved};
 use super::delegate::{self, Delegate};
 use super::hybrid::Hybrid;
 use super::libraries::aws_lc;
+use super::rsa_encryption::RsaEncryption;
 use super::{Code, RawKeyPair};
 use crate::algorithms::{KemEngine, KeyExchange};
 use crate::implementation::Implementation;
@@ -16,7 +17,7 @@ use crate::implementation::Implementation;
 pub const INVALID_KEY_SHARE: Error = Error::PeerMisbehaved(PeerMisbehaved::InvalidKeyShare);
 
 /// The name of a group that is timed only as a primitive. It never reaches the wire.
-const NO_CODEPOINT: u16 = 0;
+pub const NO_CODEPOINT: u16 = 0;
 
 pub struct Encapsulated {
     pub ciphertext: Vec<u8>,
@@ -49,6 +50,7 @@ fn group_through(
     let name = entry.codepoint.unwrap_or(NO_CODEPOINT).into();
     Ok(match entry.engine {
         KemEngine::Curve(group) => group,
+        KemEngine::Rsa(size) => Box::leak(Box::new(RsaEncryption(size))),
         KemEngine::Hybrid { first, second } => {
             let own_first = group_through(None, KeyExchange::named(first)?)?;
             let first = group_through(delegate, KeyExchange::named(first)?)?;
@@ -65,7 +67,7 @@ fn group_through(
     })
 }
 
-/// The key exchange as a bare KEM. `None` for a curve or a hybrid, whose key can be used only once.
+/// The key exchange as a bare KEM. `None` for a classical one or a hybrid, whose secret key aws-lc keeps.
 pub fn raw(entry: &KeyExchange) -> Result<Option<&'static dyn RawKem>> {
     let KemEngine::Raw(source) = entry.engine else { return Ok(None) };
     Ok(Some(source.code(Implementation::selected())?.operations))
@@ -74,7 +76,7 @@ pub fn raw(entry: &KeyExchange) -> Result<Option<&'static dyn RawKem>> {
 /// Names the library, and the variant of its code, that an implementation runs on this host.
 pub fn code_name(entry: &KeyExchange, implementation: Implementation) -> Result<String> {
     Ok(match entry.engine {
-        KemEngine::Curve(_) => aws_lc::classical_code_name(implementation).into(),
+        KemEngine::Curve(_) | KemEngine::Rsa(_) => aws_lc::classical_code_name(implementation).into(),
         KemEngine::Raw(source) => source.code(implementation)?.name.into(),
         KemEngine::Hybrid { first, second } => {
             let first = code_name(KeyExchange::named(first)?, implementation)?;

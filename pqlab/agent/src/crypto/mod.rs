@@ -8,6 +8,7 @@ pub mod kem;
 pub mod libraries;
 pub mod messages;
 mod record_tap;
+pub mod rsa_encryption;
 mod server_verifier;
 pub mod signature;
 pub mod timed;

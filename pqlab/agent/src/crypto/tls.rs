@@ -227,7 +227,7 @@ impl Settings {
 /// A key exchange under the stopwatch. It is leaked, because rustls needs `'static`; a job makes only a few.
 fn timed_group(kem: &str) -> Result<&'static dyn SupportedKxGroup> {
     let entry = KeyExchange::named(kem)?;
-    ensure!(entry.codepoint.is_some(), "TLS cannot carry {}: no key share holds its key", entry.name);
+    ensure!(entry.codepoint.is_some(), "TLS cannot carry {}, which has no codepoint", entry.name);
     Ok(Box::leak(Box::new(Timed(kem::group(entry)?))))
 }
 

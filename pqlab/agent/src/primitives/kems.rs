@@ -8,7 +8,7 @@ use super::{Operation, Sizes};
 use crate::algorithms::KeyExchange;
 use crate::crypto::kem::{self, Encapsulated, RawKem};
 
-const DISAGREEMENT: &str = "the two sides' secrets differ, so this host's code cannot be trusted";
+pub const DISAGREEMENT: &str = "the two sides' secrets differ, so this host's code cannot be trusted";
 
 type Key = Box<dyn ActiveKeyExchange>;
 

@@ -1,4 +1,4 @@
-//! The three ways of repeating an operation: timed one by one, timed by the batch, or for a fixed time.
+//! The ways of repeating an operation: timed one by one, counted, timed by the batch, or for a fixed time.
 
 use std::num::NonZeroUsize;
 use std::sync::Barrier;
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::counters::Counters;
 use super::{Operation, OperationName};
 use crate::clock::{self, Seconds};
 use crate::spool::Spool;
@@ -23,6 +24,8 @@ const LONGEST_RUN: usize = 32;
 pub enum Loop {
     /// At least one sample. The cap covers preparing and checking too.
     Samples { count: usize, time_cap_s: Seconds },
+    /// As `Samples`, but under the performance counters and with no clock.
+    Counted { count: usize, time_cap_s: Seconds },
     /// At least one batch, and more until `duration_s` has passed, preparing and checking included.
     Batches { size: NonZeroUsize, duration_s: Seconds },
     /// Nothing but the operation, so that power and throughput are its own. Each thread's last result is checked.
@@ -32,6 +35,7 @@ pub enum Loop {
 pub struct Rows {
     pub timings: Spool,
     pub loops: Spool,
+    pub counts: Spool,
 }
 
 /// Runs one step, and writes its rows.
@@ -62,6 +66,17 @@ struct Total {
     elapsed_ns: i64,
 }
 
+/// A row of the table `counts`.
+#[derive(Serialize)]
+struct Count {
+    step: usize,
+    operation: OperationName,
+    event: &'static str,
+    operations: usize,
+    total: Option<u64>,
+    missing_because: Option<String>,
+}
+
 /// What one thread did in a sustained loop.
 struct Share<Op: Operation> {
     start_ns: i64,
@@ -75,16 +90,14 @@ impl Runner<'_> {
     pub fn run(&self, operation: &impl Operation) -> Result<()> {
         match self.how {
             Loop::Samples { count, time_cap_s } => self.samples(operation, count, time_cap_s.0),
+            Loop::Counted { count, time_cap_s } => self.counted(operation, count, time_cap_s.0),
             Loop::Batches { size, duration_s } => self.batches(operation, size.get(), duration_s.0),
             Loop::Sustained { threads, duration_s } => self.sustain(operation, threads.get(), duration_s.0),
         }
     }
 
     fn samples(&self, operation: &impl Operation, count: usize, time_cap: Duration) -> Result<()> {
-        let start = Instant::now();
-        let mut taken = 0;
-        let mut length = 1;
-        while length > 0 {
+        in_runs(count, time_cap, |length| {
             let mut inputs = prepare(operation, length)?;
             let mut results = Vec::with_capacity(length);
             for input in &mut inputs {
@@ -97,13 +110,32 @@ impl Runner<'_> {
                 let row = Timing { step: self.step, operation: self.operation, duration_ns, output_bytes };
                 self.rows.timings.push(row);
             }
-            taken += length;
-            let spent = start.elapsed();
-            let time_left = time_cap.saturating_sub(spent);
-            // How many more samples fit under the cap, at the pace so far.
-            let affordable = (time_left.div_duration_f64(spent) * taken as f64) as usize;
-            let wanted = count.saturating_sub(taken);
-            length = wanted.min(affordable).min(LONGEST_RUN);
+            Ok(())
+        })
+    }
+
+    fn counted(&self, operation: &impl Operation, count: usize, time_cap: Duration) -> Result<()> {
+        let mut counters = Counters::open();
+        let mut operations = 0;
+        in_runs(count, time_cap, |length| {
+            let mut inputs = prepare(operation, length)?;
+            let mut outputs = Vec::with_capacity(length);
+            counters.count(|| outputs.extend(inputs.iter_mut().map(|input| operation.perform(input))))?;
+            for (input, output) in inputs.into_iter().zip(outputs) {
+                operation.check(input, output?)?;
+            }
+            operations += length;
+            Ok(())
+        })?;
+        for reading in counters.read() {
+            self.rows.counts.push(Count {
+                step: self.step,
+                operation: self.operation,
+                event: reading.event,
+                operations,
+                total: reading.total.as_ref().ok().copied(),
+                missing_because: reading.total.err(),
+            });
         }
         Ok(())
     }
@@ -163,6 +195,24 @@ impl Runner<'_> {
             Total { step: self.step, operation: self.operation, threads, batch_size, operations, elapsed_ns };
         self.rows.loops.push(row);
     }
+}
+
+/// Calls `run` with the length of each run, until those add up to `count` or no further call fits under the cap.
+fn in_runs(count: usize, time_cap: Duration, mut run: impl FnMut(usize) -> Result<()>) -> Result<()> {
+    let start = Instant::now();
+    let mut taken = 0;
+    let mut length = 1;
+    while length > 0 {
+        run(length)?;
+        taken += length;
+        let spent = start.elapsed();
+        let time_left = time_cap.saturating_sub(spent);
+        // How many more calls fit under the cap, at the pace so far.
+        let affordable = (time_left.div_duration_f64(spent) * taken as f64) as usize;
+        let wanted = count.saturating_sub(taken);
+        length = wanted.min(affordable).min(LONGEST_RUN);
+    }
+    Ok(())
 }
 
 /// Performs the operation once, and then again until `stop` is set.

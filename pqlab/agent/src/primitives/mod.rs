@@ -1,17 +1,21 @@
 //! The `primitives` job: one algorithm's operations, through the code that the handshakes use.
 
+mod counters;
 mod cross_check;
 mod kems;
 mod loops;
 mod memory;
+mod rsa_encryption;
 mod signatures;
 
 use anyhow::{Context, Result, bail};
+use aws_lc_rs::rsa::KeySize;
 use serde::{Deserialize, Serialize};
 
-use crate::algorithms::{KEY_EXCHANGES, Signature};
+use crate::algorithms::{KEY_EXCHANGES, KemEngine, Signature};
 use crate::clock;
 use crate::control::Control;
+use crate::crypto::rsa_encryption::RsaKeyPair;
 use crate::events::{Event, Ready};
 use crate::recorder::{Recorder, Recording};
 use crate::spool::Spool;
@@ -77,6 +81,7 @@ struct Sizes {
 /// An algorithm that has been through one checked round of all its operations.
 enum Subject {
     Kem(kems::Kem),
+    RsaEncryption(KeySize, RsaKeyPair),
     Signature(signatures::Keys),
 }
 
@@ -103,7 +108,7 @@ fn rehearse(algorithms: Vec<String>) -> Result<()> {
 fn measure(algorithm: &str, steps: &[Step], recording: &Recording, control: &Control) -> Result<()> {
     let spool = |name| Spool::create(name, &recording.folder);
     let footprints = spool("footprints")?;
-    let rows = Rows { timings: spool("timings")?, loops: spool("loops")? };
+    let rows = Rows { timings: spool("timings")?, loops: spool("loops")?, counts: spool("counts")? };
     Ready {}.emit();
     control.wait_for("start")?;
 
@@ -119,7 +124,7 @@ fn measure(algorithm: &str, steps: &[Step], recording: &Recording, control: &Con
         let operation_name = || format!("{:?}", step.operation).to_lowercase();
         subject.run_step(number, step, &rows).with_context(operation_name)?;
     }
-    recorder.finish(window, &[&footprints, &rows.timings, &rows.loops], control)
+    recorder.finish(window, &[&footprints, &rows.timings, &rows.loops, &rows.counts], control)
 }
 
 impl Subject {
@@ -127,6 +132,10 @@ impl Subject {
         // `KeyExchange::named` fails for a signature. Under RUST_BACKTRACE that error takes memory,
         // which would be counted as the signature's.
         if let Some(entry) = KEY_EXCHANGES.iter().find(|entry| entry.name == algorithm) {
+            if let KemEngine::Rsa(size) = entry.engine {
+                let (pair, sizes) = rsa_encryption::try_out(size)?;
+                return Ok((Self::RsaEncryption(size, pair), sizes));
+            }
             let (kem, sizes) = kems::Kem::try_out(entry)?;
             return Ok((Self::Kem(kem), sizes));
         }
@@ -144,6 +153,9 @@ impl Subject {
                 runner.run(&kems::DecapsAgain::of(kem)?)
             }
             (Self::Kem(kem), Decaps) => runner.run(&kems::Decaps(kem)),
+            (Self::RsaEncryption(size, _), Keygen) => runner.run(&rsa_encryption::Keygen(*size)),
+            (Self::RsaEncryption(_, pair), Encaps) => runner.run(&rsa_encryption::Encaps(pair)),
+            (Self::RsaEncryption(_, pair), Decaps) => runner.run(&rsa_encryption::Decaps(pair)),
             (Self::Signature(keys), Keygen) => runner.run(&signatures::Keygen::of(keys)?),
             (Self::Signature(keys), Sign) => runner.run(&signatures::Sign(keys)),
             (Self::Signature(keys), Verify) => runner.run(&signatures::Verify::of(keys)?),

@@ -1,5 +1,6 @@
 """One key pair in the files of the `openssl` program, and the commands that use it."""
 
+import secrets
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from pqlab.temporary import require_room, temporary_errors
 GET_OPENSSL = "Put OpenSSL 3.5 or later first on the PATH."
 
 _CURVES = ("P-256", "P-384", "X25519")
+_RSA_ENCRYPTION = "RSA-OAEP-3072"
+_OAEP = "-pkeyopt rsa_padding_mode:oaep -pkeyopt rsa_oaep_md:sha256"
+_SECRET_BYTES = 32
 # What follows `genpkey -algorithm`, where that is not the catalogue's name.
 _KEY_OPTIONS = {
     "P-256": "EC -pkeyopt group:P-256",
@@ -18,6 +22,7 @@ _KEY_OPTIONS = {
     "ECDSA-P-384": "EC -pkeyopt group:P-384",
     "RSA-2048": "RSA -pkeyopt bits:2048",
     "RSA-3072": "RSA -pkeyopt bits:3072",
+    _RSA_ENCRYPTION: "RSA -pkeyopt bits:3072",
 }
 # The digest and the padding with which TLS 1.3 signs. The other schemes leave no choice.
 _PSS = "-digest sha256 -pkeyopt rsa_padding_mode:pss -pkeyopt rsa_pss_saltlen:digest"
@@ -61,7 +66,11 @@ class OpensslKey:
             secret = self._agree(public_key)
             return Encapsulation(self.public_key, secret) if secret else None
         self._write("peer", self._header + public_key)
-        if not self._run("pkeyutl -encap -pubin -inkey peer -out ciphertext -secret secret"):
+        command = "pkeyutl -encap -pubin -inkey peer -out ciphertext -secret secret"
+        if self.algorithm == _RSA_ENCRYPTION:  # OpenSSL's own KEM for RSA has no padding.
+            self._write("secret", secrets.token_bytes(_SECRET_BYTES))
+            command = f"pkeyutl -encrypt -pubin -inkey peer {_OAEP} -in secret -out ciphertext"
+        if not self._run(command):
             return None
         return Encapsulation(self._read("ciphertext"), self._read("secret"))
 
@@ -69,7 +78,10 @@ class OpensslKey:
         if self.algorithm in _CURVES:
             return self._agree(ciphertext)
         self._write("ciphertext", ciphertext)
-        if not self._run(f"pkeyutl -decap -inkey {self._key_file} -in ciphertext -secret secret"):
+        command = f"pkeyutl -decap -inkey {self._key_file} -in ciphertext -secret secret"
+        if self.algorithm == _RSA_ENCRYPTION:
+            command = f"pkeyutl -decrypt -inkey {self._key_file} {_OAEP} -in ciphertext -out secret"
+        if not self._run(command):
             return None
         return self._read("secret")
 
