@@ -1,8 +1,8 @@
 """The claims about primitives, in our own words.
 
 Abbasi's are judged on Abbasi's five schemes, and not on the standards that were made from them. A comparison is
-made within each host, and the worst case over hosts, levels and operations decides. "Up to X" means within a
-quarter of X. The primary claims are those of the papers' abstracts.
+made within each host, and the worst case over hosts, levels and operations decides. "Up to X" and "about X"
+mean within a quarter of X. The primary claims are those of the papers' abstracts.
 """
 
 import itertools
@@ -39,6 +39,9 @@ _SIGNATURE_SETS = (*_DILITHIUM, _FALCON.level_1, _FALCON.level_5)
 # The paper's Dilithium has other sizes than today's, so its times are those of other parameters and other code.
 _THEIR_LIBRARY = Needs(implementation="liboqs 0.7")
 _FEWEST_RSA_KEYS = 30
+# What we take the paper's "high thread counts" to need. Its server ran up to 16 threads on 8 physical cores.
+_MANY_THREADS = 8
+_MANY_CORES = 4
 
 
 def _too_few_rsa_keys(trials: pd.DataFrame) -> str:
@@ -50,6 +53,13 @@ def _too_few_rsa_keys(trials: pd.DataFrame) -> str:
     if keys >= _FEWEST_RSA_KEYS:
         return ""
     return f"it takes {_FEWEST_RSA_KEYS} RSA keys, and the run made {keys}"
+
+
+def _too_few_cores(trials: pd.DataFrame) -> str:
+    """Threads that take turns on a core or two do not compete for caches and memory, as the paper's did."""
+    if trials["physical_cores"].min() >= _MANY_CORES:
+        return ""
+    return f"it takes hosts with at least {_MANY_CORES} physical cores"
 
 
 @claim(
@@ -257,6 +267,46 @@ def threads_scale(cells: pd.DataFrame, metric: str) -> float:
 
 
 @claim(
+    "BIKE gains less from many threads than Kyber, NTRU, Dilithium and Falcon",
+    paper="abbasi2025",
+    metric="relative_throughput",
+    scale="ratio",
+    at_most=1,
+    section="4.6",
+    threshold_from="paper",
+    needs=Needs(host="server", algorithms=(*_THREE_KEMS, _DILITHIUM.level_3, _FALCON.level_5)),
+    objection=_too_few_cores,
+)
+def bike_scales_worst(cells: pd.DataFrame, metric: str) -> float | pd.Series:
+    """The largest ratio of BIKE's speed-up to another's, with the most threads."""
+    loops = _with_most_threads(cells)
+    # The paper compares a KEM's speed-up with that of a signature's verification.
+    loops = loops[loops["operation"].isin(["encaps", "verify"])].assign(operation="either")
+    others = (_KYBER.level_3, _NTRU.level_3, _DILITHIUM.level_3, _FALCON.level_5)
+    if not set(loops["algorithm"]).issuperset(others):
+        return math.nan
+    return _ratios(loops, metric, [(_BIKE.level_3, other) for other in others])
+
+
+@claim(
+    "With many threads, BIKE reaches about 70% of Kyber's throughput",
+    paper="abbasi2025",
+    metric="operations_per_s",
+    scale="ratio",
+    at_least=0.525,
+    at_most=0.875,
+    section="4.6",
+    needs=Needs(host="server", implementation="liboqs 0.7"),
+    compares=(_KYBER.level_3, _BIKE.level_3),
+)
+def bike_throughput_trails_kyber(cells: pd.DataFrame, metric: str) -> float:
+    """The ratio of the encapsulations a second, with the most threads."""
+    loops = _with_most_threads(cells)
+    encapsulating = loops[loops["operation"] == "encaps"]
+    return _geometric_mean(_ratios(encapsulating, metric, [(_BIKE.level_3, _KYBER.level_3)]))
+
+
+@claim(
     "Batches raise Kyber's throughput only a little",
     paper="abbasi2025",
     metric="relative_throughput",
@@ -353,6 +403,13 @@ def _ratios(cells: pd.DataFrame, metric: str, pairs: Iterable[tuple[str, str]]) 
             if place in denominators:
                 ratios[f"{first} {second} {place}"] = np.divide(numerator, denominators[place])
     return pd.Series(ratios, dtype=float)
+
+
+def _with_most_threads(cells: pd.DataFrame) -> pd.DataFrame:
+    """Keep the loops with the run's most threads, or none unless those are many."""
+    if "threads" not in cells:
+        return cells.iloc[:0]
+    return cells[(cells["threads"] == cells["threads"].max()) & (cells["threads"] >= _MANY_THREADS)]
 
 
 def _kyber_over_other_kems(cells: pd.DataFrame, metric: str) -> pd.Series:

@@ -12,13 +12,13 @@ DEVICE = "E3"
 _HOSTS = {"server": SERVER, "laptop": LAPTOP, "device": DEVICE}
 _OUR_OPERATIONS = {"encrypt": "encaps", "decrypt": "decaps"}
 _IDENTITY = ["algorithm", "nist_level", "kind", "compared_with"]
-# Tables 9 and 10 cover only this NIST level. Table 13 names no level, and we assume the same.
+# Tables 9, 10 and 14 cover only this NIST level. Table 13 names no level, and we assume the same.
 _SINGLE_LEVEL = 3
 
-# Table 9's rows that are not in Table 4. RSA encryption has no place in TLS 1.3, and so none in the catalogue.
+# Table 9's rows that are not in Table 4. The paper names no padding for RSA encryption.
 _CLASSICAL = pd.DataFrame(
     [
-        ("RSA-3072", "kem", None),
+        ("RSA-3072", "kem", "RSA-OAEP-3072"),
         ("ECDSA P-384", "signature", "ECDSA-P-384"),
         ("RSA-3072 (Sig)", "signature", "RSA-3072"),
     ],
@@ -46,8 +46,7 @@ class PublishedPrimitives(PrimitiveResults, Published):
         """
         rows = self.table(table)
         levels = rows["nist_level"].map(" (level {:.0f})".format, na_action="ignore")
-        # RSA encryption is the only row with neither a counterpart nor a level.
-        own_names = rows["algorithm"] + levels.fillna(" (encryption)")
+        own_names = rows["algorithm"] + levels.fillna("")
         return rows.assign(published_as=rows["algorithm"], algorithm=rows["compared_with"].fillna(own_names))
 
     def trials(self) -> pd.DataFrame:
@@ -117,6 +116,16 @@ def batches(results: PublishedPrimitives) -> pd.DataFrame:
         host=SERVER, algorithm="CRYSTALS-Kyber", nist_level=_SINGLE_LEVEL, operation="encaps"
     )
     rows["relative_throughput"] = rows.pop("relative_efficiency_percent") / 100
+    return _identified(results, rows)
+
+
+@table
+def nist(results: PublishedPrimitives) -> pd.DataFrame:
+    """Table 14: the server's times at level 3, and in `nist_us` those that the paper attributes to NIST."""
+    rows = _read(results, "nist").assign(host=SERVER, nist_level=_SINGLE_LEVEL)
+    rows["operation"] = rows["operation"].replace(_OUR_OPERATIONS)
+    rows["mean_us"] = _as_us(rows.pop("server_ms"))
+    rows["nist_us"] = _as_us(rows.pop("nist_ms"))
     return _identified(results, rows)
 
 

@@ -1,12 +1,15 @@
 """A measured run of the primitives study."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.precision import precision_warnings
+from pqlab.errors import NoTrialYetError
 from pqlab.results import host_words
+from pqlab.studies.primitives.analysis.computation import time_per_use
 from pqlab.studies.primitives.analysis.trials import CELL, add_energy, add_rates, time_cap_warnings
 from pqlab.studies.primitives.ordering import in_table_order, with_traits
 from pqlab.studies.primitives.results import PrimitiveResults
@@ -15,6 +18,7 @@ from pqlab.study import Run
 from pqlab.text.formatting import listed
 
 _TEXT_COLUMNS = (*CELL, "peer", "peer_version")
+_COLUMNS_OF_USES = ["host", "algorithm", "implementation", "replicate", "repetition", "time_us"]
 _MOST_ENERGY_WARNINGS = 3
 _TABLES_OF_LIBOQS_PYTHON = ("liboqs_python", "python_timings")
 
@@ -156,6 +160,19 @@ class PrimitiveRun(PrimitiveResults, Run):
     def timed_calls(self) -> pd.DataFrame:
         """A row for each call that the `timing` experiment timed."""
         return self.rows_of("timing", "timings")
+
+    @cached_property
+    def uses(self) -> pd.DataFrame:
+        """The time of one key exchange or signature, for each `timing` trial and host, with every implementation."""
+        frames = []
+        for name in self.measured_implementations:
+            part = self.with_implementation(name)
+            with suppress(NoTrialYetError):  # An unfinished run may have trials of only one.
+                rows = part.with_labels(time_per_use(part.timed_calls))
+                frames.append(rows[_COLUMNS_OF_USES].assign(requested_implementation=name))
+        if not frames:
+            raise self.no_trial_yet()
+        return pd.concat(frames, ignore_index=True)
 
     @cached_property
     def checks(self) -> pd.DataFrame:

@@ -22,9 +22,12 @@ _NEEDS_TIMING = "It needs `timing` among the `experiments`."
 
 @table(if_empty=_NEEDS_TIMING)
 def summary(run: PrimitiveRun) -> pd.DataFrame:
-    """The time of a call, for each host, algorithm and operation."""
+    """The time of a call, for each host, algorithm and operation.
+
+    `mean_us` keeps every sample. `screened_mean_us` drops outliers and throttled trials, as Abbasi and others do.
+    """
     rows = run.trials().rename(columns={"capped": "capped_trials", "throttled": "throttled_trials"})
-    totals = ("samples", "capped_trials", "outliers", "throttled_trials")
+    totals = ("samples", "capped_trials", "outliers", "screened_out", "throttled_trials")
     return run.with_labels(over_trials(rows, CELL, TIME_METRICS, run.interval, totals))
 
 
@@ -34,6 +37,10 @@ def trials(run: PrimitiveRun) -> pd.DataFrame:
     throttled = run.table("hosts").set_index(["trial", "host"])["throttled"]
     rows = describe_samples(run.timed_calls).join(throttled, on=["trial", "host"])
     rows["capped"] = rows["samples"] < run.record.parameters["iterations"]
+    # Abbasi's screening also drops every throttled trial.
+    was_throttled = rows["throttled"].fillna(False).astype(bool)
+    rows["screened_mean_us"] = rows["screened_mean_us"].mask(was_throttled)
+    rows["screened_out"] = rows["screened_out"].mask(was_throttled, rows["samples"])
     return run.with_labels(rows)
 
 

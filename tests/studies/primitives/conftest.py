@@ -27,4 +27,4 @@ def catalogue(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def reference_primitives():
-    return pqlab.load(REFERENCE_PRIMITIVES)
+    return pqlab.load(REFERENCE_PRIMITIVES).with_implementation("best")

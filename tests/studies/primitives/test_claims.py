@@ -90,16 +90,20 @@ def test_only_a_small_host_decides_whether_computation_is_acceptable(reference_p
     # The server is too slow for the claim, and the Pi beside it is not.
     rows = reference_primitives.claim_rows()
     time_us = rows["mean_us"] * 0 + 1000 + rows["repetition"]
+    expected_us = 1000 + reference_primitives.trials()["repetition"].mean()
     hosts = [rows.assign(host="client", mean_us=time_us), rows.assign(mean_us=100 * time_us)]
     run = with_rows(reference_primitives, pd.concat(hosts, ignore_index=True))
     pi = run.record.hosts["server"].model_copy(update=PI)
     run.record = run.record.model_copy(update={"hosts": run.record.hosts | {"client": pi}})
     verdict = verdicts_of(run).loc["computation-is-acceptable"]
-    assert (verdict["run_verdict"], verdict["run_value"]) == ("supported", pytest.approx(1002))
+    assert (verdict["run_verdict"], verdict["run_value"]) == ("supported", pytest.approx(expected_us))
 
 
-def test_rsa_needs_thirty_keys(reference_primitives, verdicts):
-    verdict = verdicts.loc["kyber-keygen-beats-rsa"]
+def test_rsa_needs_thirty_keys(reference_primitives):
+    rows = reference_primitives.claim_rows()
+    rows = rows[rows["repetition"].isin(sorted(rows["repetition"].unique())[:3])].assign(replicate=1)
+    one_a_trial = rows.assign(samples=rows["samples"].clip(upper=1))
+    verdict = verdicts_of(with_rows(reference_primitives, one_a_trial)).loc["kyber-keygen-beats-rsa"]
     assert list(verdict[["published_verdict", "run_verdict"]]) == ["supported", "inconclusive"]
     assert verdict["run_why"] == "it takes 30 RSA keys, and the run made 3"
     ten_a_trial = reference_primitives.claim_rows().assign(samples=10)
@@ -123,3 +127,30 @@ def test_a_claim_between_schemes_names_those_that_ran_portable_code(reference_pr
 
     assert said in reasons(on_a_pi)
     assert "unlike code" not in reasons(on_a_pc)
+
+
+def thread_rows(bike_speed_up, physical_cores=8, threads=16):
+    rows = []
+    for block in (1, 2, 3):
+        for algorithm in ("Kyber768", "NTRU-HPS-2048-677", "BIKE-L3", "Dilithium3", "Falcon-1024"):
+            speed_up = bike_speed_up + block / 1000 if algorithm == "BIKE-L3" else 10
+            operation = "verify" if algorithm.startswith(("Dilithium", "Falcon")) else "encaps"
+            rows.append((block, algorithm, operation, speed_up, 1000 * speed_up))
+    columns = ["repetition", "algorithm", "operation", "relative_throughput", "operations_per_s"]
+    return pd.DataFrame(rows, columns=columns).assign(
+        host="server", threads=threads, physical_cores=physical_cores, source="measured"
+    )
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("claim_id", ["bike-scales-worst", "bike-throughput-trails-kyber"])
+def test_bikes_scaling_is_judged_with_many_threads(claim_id):
+    assert judged(claim_id, thread_rows(7)).number.value == pytest.approx(0.7002)
+    assert judged(claim_id, thread_rows(7)).verdict == "supported"
+    assert judged(claim_id, thread_rows(12)).verdict == "contradicted"
+    assert judged(claim_id, thread_rows(7, threads=2)).verdict == "not measured"
+
+
+@pytest.mark.fast
+def test_a_host_with_few_cores_does_not_decide_which_scheme_scales_worst():
+    assert judged("bike-scales-worst", thread_rows(12, physical_cores=1)).verdict == "inconclusive"

@@ -7,6 +7,7 @@ import pytest
 from support.primitives import measure
 
 from pqlab.analysis.estimates import mean_of
+from pqlab.report import primitives
 from pqlab.studies.primitives.analysis.counters import HARDWARE_EVENTS, per_operation
 
 
@@ -27,6 +28,7 @@ def test_every_event_has_a_total_or_a_reason(counted):
         cells = counted.table("counters")
         assert cells[list(HARDWARE_EVENTS)].isna().all(axis=None)
         assert (cells["missing_because"] != "").all()
+        assert cells["missing_because"].iloc[0] in primitives.counters_table(counted).rows[0][0]
 
 
 def test_only_the_operation_is_counted(counted):
@@ -54,3 +56,11 @@ def test_totals_become_events_per_operation():
     assert (cell["instructions"], cell["instructions_per_cycle"], cell["cache_references"]) == (600, 3, 5)
     assert pd.isna(cell["cache_miss_percent"])
     assert cell["missing_because"] == "no such counter"
+
+
+def test_a_host_with_counters_gets_a_row_for_each_operation(counted):
+    cells = counted.table("counters")
+    counted._made["counters"] = cells.assign(instructions=123456.0, missing_because="")
+    rows = primitives.counters_table(counted).rows
+    assert [row[2] for row in rows] == ["keygen", "encaps", "decaps"]
+    assert rows[0][4].startswith("123,456")

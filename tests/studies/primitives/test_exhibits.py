@@ -1,5 +1,7 @@
 """The primitives' tables, figures and sentences, on each kind of results."""
 
+import re
+
 import pytest
 from support.imports import LEO_TABLE, OPENSSL_SPEED, SPEED_KEM, imported
 from support.primitives import EXHIBITS_OF_RESULTS, make_exhibit
@@ -22,6 +24,9 @@ def test_the_published_times_stand_beside_the_right_rows(catalogue):
     assert row_of(level_3, "ML-KEM-768")[-4:] == ["–", "–", "–", "–"], "ML-KEM is not Kyber"
     assert row_of(level_3, "Falcon (level 3)")[3:] == ["–", "–", "0.18", "0.70", "2.85", "0.09"]
     assert row_of(primitives.classical_table(catalogue), "RSA-3072")[3::2] == ["240.25", "0.32", "0.01"]
+    encryption = row_of(primitives.classical_table(catalogue), "RSA-OAEP-3072")
+    assert encryption[3::2] == ["240.25", "0.32", "0.01"]
+    assert "–" not in encryption
 
 
 def test_the_published_sizes_stand_beside_the_right_rows(catalogue):
@@ -61,7 +66,7 @@ def test_the_parameter_sets_that_are_gone_are_named():
 def test_every_exhibit_but_the_findings_takes_an_import(text):
     results = imported(text)
     for name in EXHIBITS_OF_RESULTS:
-        if name == "findings_text":
+        if name.endswith("findings_text"):
             with pytest.raises(PqlabError, match="needs a measured primitives run"):
                 make_exhibit(name, results)
         else:
@@ -101,5 +106,5 @@ def test_a_level_that_has_no_table_is_refused(level):
 
 
 def test_a_notebook_breaks_inside_intervals_only_to_keep_every_column_in_view(reference_primitives):
-    assert "[0.00736, 0.01317]" in primitives.classical_table(reference_primitives)._repr_html_()
+    assert re.search(r"\[[\d.]+, [\d.]+\]", primitives.classical_table(reference_primitives)._repr_html_())
     assert ",&nbsp;" in primitives.liboqs_python_table(reference_primitives)._repr_html_()

@@ -10,10 +10,11 @@ from pqlab.analysis.estimates import mean_of, signed_mean_of
 from pqlab.analysis.intervals import Estimate
 from pqlab.analysis.spread import flag_outliers
 from pqlab.analysis.summary import Interval, design_columns
+from pqlab.studies.primitives.analysis.screening import screen
 
 OPERATION = ["algorithm", "operation"]
 CELL = ["host", *OPERATION]
-TIME_METRICS = ("mean_us", "median_us", "p95_us", "sd_us")
+TIME_METRICS = ("mean_us", "median_us", "p95_us", "sd_us", "screened_mean_us")
 FEWEST_SAMPLES = 10
 
 _ENOUGH_SAMPLES = 50  # Over all of a cell's trials, however few each of them has.
@@ -26,16 +27,19 @@ def describe_samples(timings: pd.DataFrame) -> pd.DataFrame:
     for key_values, durations_ns in timings.groupby(keys, observed=True, sort=False)["duration_ns"]:
         times_us = durations_ns.to_numpy() / 1e3
         median_us, p95_us = np.percentile(times_us, [50, 95])
+        screened_us = screen(times_us)
         statistics = {
             "samples": len(times_us),
             "mean_us": times_us.mean(),
             "median_us": median_us,
             "p95_us": p95_us,
             "sd_us": times_us.std(ddof=1) if len(times_us) > 1 else np.nan,
+            "screened_mean_us": screened_us.mean(),
             "outliers": int(flag_outliers(times_us).sum()),
+            "screened_out": len(times_us) - len(screened_us),
         }
         rows.append(dict(zip(keys, key_values, strict=True)) | statistics)
-    return pd.DataFrame(rows, columns=[*keys, "samples", *TIME_METRICS, "outliers"])
+    return pd.DataFrame(rows, columns=[*keys, "samples", *TIME_METRICS, "outliers", "screened_out"])
 
 
 def over_trials(

@@ -143,13 +143,12 @@ def published_beside(theirs: pd.DataFrame, ours: pd.DataFrame, chosen: Selection
     return theirs[theirs["algorithm"].isin(ours["algorithm"])]
 
 
-def few_algorithms(rows: pd.DataFrame, chosen: Selection) -> Shown:
+def few_algorithms(rows: pd.DataFrame, chosen: Selection, main: Sequence[str] = _MAIN_ALGORITHMS) -> Shown:
     """Keep the algorithms that a user named. Otherwise, of more than a panel can show, keep the main or first few."""
     names = list(rows["algorithm"].unique())
     if _names_algorithms(chosen) or len(names) <= _MOST_ALGORITHMS:
         return Shown(chosen_algorithms(rows, chosen))
-    main = [name for name in names if name in _MAIN_ALGORITHMS]
-    kept = main or names[:_MOST_ALGORITHMS]
+    kept = [name for name in names if name in main] or names[:_MOST_ALGORITHMS]
     note = f"It shows {len(kept)} of the run's {len(names)} algorithms."
     return Shown(rows[rows["algorithm"].isin(kept)], note)
 

@@ -87,16 +87,17 @@ def classical_table(results: RunOrImport) -> Table:
     found = RowLookup(ours, CELL)
     printed = RowLookup(theirs, OPERATION)
     rows = []
-    for algorithm in selection.with_published_only(ours, theirs)["algorithm"].unique():
+    for algorithm in pd.concat([ours, theirs])["algorithm"].unique():
         row = [words.label(algorithm), words.implementations(ours, algorithm)]
         for operations in _OPERATIONS_UNDER.values():
             row += [words.in_ms(_any_of(operations, found, host, algorithm)) for host in hosts]
-            row.append(_printed_ms(_any_of(operations, printed, algorithm), "mean_us"))
+            row.append(words.printed_ms(_any_of(operations, printed, algorithm), "mean_us"))
         rows.append(row)
 
     what += (
         " A curve's encapsulation is a key generation and an agreement, and its decapsulation an agreement."
-        " TLS 1.3 has no RSA encryption, so that is not measured."
+        " RSA-OAEP is RSA encryption. Its published times are the same as those of RSA signatures, although"
+        " encrypting uses the public key, as verifying does."
     )
     what = paragraph(what, words.names_note(ours["algorithm"]))
     caption = f"{words.caption_with_intervals(results, what, ours)} {published.provenance()}"
@@ -159,8 +160,10 @@ def _operation_rows(ours: pd.DataFrame, theirs: pd.DataFrame, slower_hosts: list
             row += [words.in_ms(found.at(host, algorithm, operation)) for host in hosts]
             row += [_spread_ms(found.at(host, algorithm, operation)) for host in hosts]
             row += [estimate(found.at(host, algorithm, operation), "slowdown") for host in slower_hosts]
-            row += [_printed_ms(printed.at(host, algorithm, operation), "mean_us") for host in their_hosts]
-            row.append(_printed_ms(printed.at(DEVICE, algorithm, operation), "sd_us"))
+            row += [
+                words.printed_ms(printed.at(host, algorithm, operation), "mean_us") for host in their_hosts
+            ]
+            row.append(words.printed_ms(printed.at(DEVICE, algorithm, operation), "sd_us"))
             rows.append(row)
             names = ["", ""]  # Only an algorithm's first row names it.
     return rows
@@ -179,13 +182,8 @@ def _spread_ms(row: Row) -> str:
     return number(row["sd_us"] / 1e3, digits=2) if row else MISSING
 
 
-def _printed_ms(row: Row, name: str) -> str:
-    """Write a published time in µs as milliseconds, with the paper's two decimals."""
-    return MISSING if pd.isna(row.get(name)) else f"{row[name] / 1e3:.2f}"
-
-
 def _side_ms(cell: Row, side: str) -> str:
     """Write the time of one side of a comparison, `a` or `b`, in milliseconds."""
     if cell[f"{side}_source"] == "published":
-        return _printed_ms(cell, side)
+        return words.printed_ms(cell, side)
     return words.in_ms(cell, side)

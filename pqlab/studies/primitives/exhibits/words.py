@@ -54,9 +54,18 @@ def implementations(cells: pd.DataFrame, algorithm: str) -> str:
 
 def in_ms(row: Row, name: str = "mean_us") -> str:
     """Write a time in µs as milliseconds, with its interval and its footnote mark."""
+    return estimate(times_in_ms(row, name), name) + throttling_mark(row)
+
+
+def times_in_ms(row: Row, name: str) -> Row:
+    """Convert a time in µs, and the ends of its interval, to milliseconds."""
     with_ends = (name, f"{name}_ci_low", f"{name}_ci_high")
-    times_ms = {column: row[column] / 1e3 for column in with_ends if column in row}
-    return estimate(times_ms, name) + throttling_mark(row)
+    return {column: row[column] / 1e3 for column in with_ends if column in row}
+
+
+def printed_ms(row: Row, name: str) -> str:
+    """Write a published time in µs as milliseconds, with the paper's two decimals."""
+    return MISSING if pd.isna(row.get(name)) else f"{row[name] / 1e3:.2f}"
 
 
 def whole(value: float | None) -> str:
@@ -146,6 +155,16 @@ def basis_of(results: Results, cells: pd.DataFrame) -> Basis:
 def with_footnotes(text: str, rows: Iterable[Sequence[str]]) -> str:
     """Add to a caption the meaning of each mark in a table's rows."""
     return footnotes.with_footnotes(text, ["".join(row) for row in rows])
+
+
+def missing_counters_note(cells: pd.DataFrame) -> str:
+    """Say for each host of the table `counters` why it lacks some counts. It is empty if none does."""
+    missing = cells[cells["missing_because"] != ""].drop_duplicates(["host", "missing_because"])
+    sentences = []
+    for cell in missing.to_dict("records"):
+        host = host_words.host_in_words(cell["host"])
+        sentences.append(f"Counts are missing on {host}, because {cell['missing_because']}.")
+    return " ".join(sentences)
 
 
 def power_note(run: PrimitiveRun) -> str:

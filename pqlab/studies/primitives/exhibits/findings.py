@@ -1,0 +1,370 @@
+"""What the primitives study found. Each finding compares algorithms that are named here, before any result is seen."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pqlab.analysis.estimates import scope
+from pqlab.exhibits.basis import Basis
+from pqlab.exhibits.findings import Finding, Side, findings_as_text, side_of
+from pqlab.exhibits.text import Numbers
+from pqlab.results.host_words import describe_machine, host_in_words
+from pqlab.studies.primitives.analysis.computation import (
+    USE,
+    Pair,
+    Variant,
+    portable_over_best,
+    typical_ratio,
+)
+from pqlab.studies.primitives.exhibits import words
+from pqlab.studies.primitives.exhibits.selection import Row
+from pqlab.studies.primitives.ordering import scheme_of, with_traits
+from pqlab.studies.primitives.run import PrimitiveRun
+from pqlab.study import Text, exhibit
+from pqlab.text.formatting import estimate, listed, paragraph
+
+# A ratio counts as a difference only if its whole interval lies beyond this factor.
+_MARGIN = 1.1
+
+# Each comparison takes the first pair of its list that the run measured.
+_KEM_AND_CURVE = (
+    *(("ML-KEM-768", "X25519"), ("ML-KEM-512", "X25519"), ("ML-KEM-1024", "X25519")),
+    *(("ML-KEM-768", "P-256"), ("ML-KEM-512", "P-256"), ("ML-KEM-1024", "P-256")),
+)
+_SIGNATURE_AND_CURVE = (
+    ("ML-DSA-44", "ECDSA-P-256"),
+    ("ML-DSA-65", "ECDSA-P-256"),
+    ("ML-DSA-87", "ECDSA-P-256"),
+)
+_CODE_AND_LATTICE = (("HQC-1", "ML-KEM-512"), ("HQC-3", "ML-KEM-768"), ("HQC-128", "ML-KEM-512"))
+_HASH_AND_LATTICE = (("SLH-DSA-SHA2-128f", "ML-DSA-44"), ("SPHINCS+-SHA2-128f-simple", "ML-DSA-44"))
+_ENERGY_PAIRS = (*_KEM_AND_CURVE, ("Kyber768", "BIKE-L3"))
+# This comparison takes all of them.
+_HIGHEST_AND_LOWEST = (
+    ("ML-KEM-1024", "ML-KEM-512"),
+    ("ML-DSA-87", "ML-DSA-44"),
+    ("Falcon-1024", "Falcon-512"),
+)
+
+Names = tuple[str, str]
+
+
+class _Outcome(enum.Enum):
+    MORE = enum.auto()
+    LESS = enum.auto()
+    ALIKE = enum.auto()
+    UNDECIDED = enum.auto()
+
+
+@dataclass(frozen=True)
+class _Wording:
+    headline: str
+    meaning: str
+
+
+_PORTABLE_CODE = {
+    _Outcome.MORE: _Wording(
+        "Post-quantum speed depends on code tuned to the CPU",
+        "Portable code uses none of a CPU's optional instructions. A benchmark that sets one algorithm's tuned code "
+        "against another's portable code measures the code as well as the algorithm.",
+    ),
+    _Outcome.LESS: _Wording(
+        "Portable post-quantum code outran the tuned code",
+        "Code that uses a CPU's optional instructions did not pay on this machine, so the choice of code has to be "
+        "measured on each.",
+    ),
+    _Outcome.ALIKE: _Wording(
+        "Tuned and portable post-quantum code were about as fast",
+        "On average, using the CPU's optional instructions changed the time by less than a tenth on this machine.",
+    ),
+    _Outcome.UNDECIDED: _Wording(
+        "The effect of tuned code on speed is undecided",
+        "These measurements cannot tell whether using the CPU's optional instructions changes the time by a tenth.",
+    ),
+}
+_HIGHEST_LEVEL = {
+    _Outcome.MORE: _Wording(
+        "The highest security level costs more computation",
+        "A wider margin of security has to be paid for with processor time in every handshake.",
+    ),
+    _Outcome.LESS: _Wording(
+        "The highest security level took less time than the lowest",
+        "Larger parameters need more arithmetic, so this points to a difference in the code or to a disturbed run.",
+    ),
+    _Outcome.ALIKE: _Wording(
+        "The security level hardly changed the computation",
+        "On this machine, processor time gives no reason to choose a lower level.",
+    ),
+    _Outcome.UNDECIDED: _Wording(
+        "The cost of a higher security level is undecided",
+        "These measurements cannot tell whether the level changes the time by a tenth.",
+    ),
+}
+_SPEEDS = {_Outcome.MORE: "slower than", _Outcome.LESS: "faster than", _Outcome.ALIKE: "about as fast as"}
+_ENERGIES = {
+    _Outcome.MORE: "more energy than",
+    _Outcome.LESS: "less energy than",
+    _Outcome.ALIKE: "about as much energy as",
+}
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """One algorithm's time or energy over another's."""
+
+    first: str
+    second: str
+    ratio: Row
+
+
+@dataclass(frozen=True)
+class _Host:
+    """The host whose trials a finding rests on."""
+
+    run: PrimitiveRun
+    trials: pd.DataFrame
+    """They have the columns of `PrimitiveRun.uses`, but for the metric."""
+    metric: str = "time_us"
+
+    @property
+    def name(self) -> str:
+        return str(self.trials["host"].iloc[0])
+
+    @property
+    def implementation(self) -> str:
+        return self.run.implementations[0]
+
+    @property
+    def machine(self) -> str:
+        return f"{host_in_words(self.name)} ({describe_machine(self.run.record.hosts[self.name])})"
+
+    @property
+    def place(self) -> str:
+        """The words that limit a sentence to this host, if the run timed other machines too."""
+        return f" on {host_in_words(self.name)}" if len(self.run.machines) > 1 else ""
+
+    @property
+    def scope(self) -> str:
+        """As `place`, and the words that limit it to portable code, if it is about that."""
+        code = " with portable code" if self.implementation == "portable" else ""
+        return self.place + code
+
+    def ratio(self, pairs: Sequence[Pair]) -> Row:
+        return typical_ratio(self.trials, pairs, self.metric)
+
+    def pair(self, names: Names) -> Pair:
+        return Pair(Variant(names[0], self.implementation), Variant(names[1], self.implementation))
+
+    def comparisons(self, candidates: Sequence[Names]) -> list[_Comparison]:
+        """Compare each pair of algorithms that some block has both of."""
+        measured = set(self.trials["algorithm"])
+        found = []
+        for names in candidates:
+            if measured.issuperset(names):
+                found.append(_Comparison(*names, self.ratio([self.pair(names)])))
+        return [comparison for comparison in found if comparison.ratio["blocks"]]
+
+    def unlike_code_note(self, comparisons: Sequence[_Comparison]) -> str:
+        names = [each.first for each in comparisons] + [each.second for each in comparisons]
+        own = self.trials[self.trials["requested_implementation"] == self.implementation]
+        return words.unlike_code_note(self.run, own[own["algorithm"].isin(names)])
+
+
+@exhibit
+def key_findings_text(run: PrimitiveRun) -> Text:
+    """Write the study's findings for the paper: the effect of code, of the algorithm and of the level, and energy.
+
+    Args:
+        run: A measured primitives run. Times are those of its first timed host.
+    """
+    numbers = Numbers()
+    findings: dict[str, Finding | None] = dict.fromkeys(("implementation", "classical", "schemes", "level"))
+    if not run.uses.empty:
+        host = _Host(run, _of_first_host(run, run.uses))
+        findings["implementation"] = _implementation(host, numbers)
+        findings["classical"] = _classical(host, numbers)
+        findings["schemes"] = _schemes(host, numbers)
+        findings["level"] = _level(host, numbers)
+    measured_energy = run.energy_trials.query("energy_source in ('measured', 'imported')")
+    measured_energy = measured_energy.dropna(subset="energy_uj_per_op")
+    findings["energy"] = _energy(run, measured_energy, numbers)
+    further = {
+        "basis": _basis(run),
+        "counters": _counters(run),
+        "threads": _threads(run),
+        "sensor": "" if measured_energy.empty else "Power was read from a sensor or a meter.",
+    }
+    return findings_as_text("primitives", findings, numbers, further)
+
+
+def _implementation(host: _Host, numbers: Numbers) -> Finding | None:
+    """Set portable code against the best, for every post-quantum algorithm for which the two are different code."""
+    codes = with_traits(host.trials).query("family not in ('classical', 'hybrid')")
+    codes = codes.groupby("algorithm", sort=False)["implementation"].nunique()
+    with_two = list(codes.index[codes > 1])
+    if not with_two:
+        return None
+    ratio = host.ratio([portable_over_best(name) for name in with_two])
+    if not ratio["blocks"]:
+        return None
+
+    factor = numbers.note("portable over best", estimate(ratio, "ratio"))
+    subject = words.label(with_two[0])
+    mean_note = ""
+    if len(with_two) > 1:
+        subject = f"{len(with_two)} post-quantum algorithms on average"
+        mean_note = "The average is a geometric mean, and each parameter set counts as an algorithm."
+    result = f"For {subject}, portable code took {factor} times as long as code tuned to the CPU"
+    evidence = paragraph(f"{result} of {host.machine}.", mean_note, _example_of_code(host, numbers))
+    wording = _PORTABLE_CODE[_outcome(ratio)]
+    return Finding(wording.headline + host.place, f"{result}{host.place}.", wording.meaning, evidence)
+
+
+def _example_of_code(host: _Host, numbers: Numbers) -> str:
+    """Say what the choice of code does to the comparison of ML-KEM with a curve."""
+    comparisons = host.comparisons(_KEM_AND_CURVE)
+    if not comparisons:
+        return ""
+    kem = comparisons[0].first
+    curve = comparisons[0].second
+    best = host.ratio([Pair(Variant(kem, "best"), Variant(curve, "best"))])
+    portable = host.ratio([Pair(Variant(kem, "portable"), Variant(curve, "best"))])
+    if not best["blocks"] or not portable["blocks"]:
+        return ""
+    factor = numbers.note("portable over curve", estimate(portable, "ratio"))
+    sentence = (
+        f"A key exchange with {kem} took {estimate(best, 'ratio')} times as long as one with {curve} when both ran "
+        f"their best code, and {factor} times when {kem} alone ran portable code."
+    )
+    if {_outcome(best), _outcome(portable)} == {_Outcome.MORE, _Outcome.LESS}:
+        return f"{sentence} So the code decides which of the two is faster."
+    return sentence
+
+
+def _classical(host: _Host, numbers: Numbers) -> Finding | None:
+    comparisons = host.comparisons(_KEM_AND_CURVE)[:1] + host.comparisons(_SIGNATURE_AND_CURVE)[:1]
+    meaning = (
+        "This sets NIST's lattice standards against the elliptic curves that they replace. It counts computation "
+        "alone, and not the time to send keys and signatures."
+    )
+    return _speeds(host, comparisons, numbers, "Against the elliptic curves", meaning)
+
+
+def _schemes(host: _Host, numbers: Numbers) -> Finding | None:
+    comparisons = host.comparisons(_CODE_AND_LATTICE)[:1] + host.comparisons(_HASH_AND_LATTICE)[:1]
+    meaning = (
+        "Schemes built on codes or on hashes are the fallback if lattices are broken, and this is what changing to "
+        "them would do to the computation."
+    )
+    return _speeds(host, comparisons, numbers, "Among the post-quantum schemes", meaning)
+
+
+def _speeds(
+    host: _Host, comparisons: Sequence[_Comparison], numbers: Numbers, opening: str, meaning: str
+) -> Finding | None:
+    """Word one or two comparisons of time as a finding."""
+    if not comparisons:
+        return None
+    verdicts = []
+    results = []
+    for comparison in comparisons:
+        first = words.label(comparison.first)
+        second = words.label(comparison.second)
+        factor = numbers.note(f"{first} over {second}", estimate(comparison.ratio, "ratio"))
+        results.append(f"{first} took {factor} times as long as {second}")
+        outcome = _outcome(comparison.ratio)
+        if outcome is _Outcome.UNDECIDED:
+            verdicts.append(f"{first} against {second} is undecided")
+        else:
+            verdicts.append(f"{first} is {_SPEEDS[outcome]} {second}")
+    result = ", and ".join(results)
+    unlike_code = host.unlike_code_note(comparisons)
+    return Finding(
+        headline=", and ".join(verdicts) + host.scope,
+        summary=f"In computation alone{host.scope}, {result}.",
+        meaning=paragraph(meaning, unlike_code),
+        evidence=paragraph(f"{opening}{host.scope}, {result}.", unlike_code),
+    )
+
+
+def _level(host: _Host, numbers: Numbers) -> Finding | None:
+    comparisons = host.comparisons(_HIGHEST_AND_LOWEST)
+    if not comparisons:
+        return None
+    ratio = host.ratio([host.pair((each.first, each.second)) for each in comparisons])
+    if not ratio["blocks"]:
+        return None
+    schemes = listed(scheme_of(each.first) for each in comparisons)
+    if len(comparisons) > 1:
+        schemes += " on average"
+    factor = numbers.note("highest over lowest level", estimate(ratio, "ratio"))
+    result = (
+        f"For {schemes}, NIST's highest security level took {factor} times as long as the lowest{host.scope}."
+    )
+    wording = _HIGHEST_LEVEL[_outcome(ratio)]
+    return Finding(wording.headline + host.scope, result, wording.meaning, result)
+
+
+def _energy(run: PrimitiveRun, measured: pd.DataFrame, numbers: Numbers) -> Finding | None:
+    """Compare the energy of encapsulation. `measured` has the trials whose power was read, and not modelled."""
+    trials = measured[measured["operation"] == "encaps"]
+    if trials.empty:
+        return None
+    trials = _of_first_host(run, trials).assign(requested_implementation=run.implementations[0])
+    host = _Host(run, run.with_labels(trials), metric="energy_uj_per_op")
+    comparisons = host.comparisons(_ENERGY_PAIRS)[:1]
+    if not comparisons:
+        return None
+    (comparison,) = comparisons
+    outcome = _outcome(comparison.ratio)
+    headline = f"The energy of {comparison.first} against {comparison.second} is undecided"
+    if outcome is not _Outcome.UNDECIDED:
+        headline = f"{comparison.first} uses {_ENERGIES[outcome]} {comparison.second}"
+    factor = numbers.note("energy ratio", estimate(comparison.ratio, "ratio"))
+    result = (
+        f"Answering a key exchange with {comparison.first} took {factor} times as much measured energy as "
+        f"with {comparison.second}{host.scope}."
+    )
+    meaning = "That is the whole machine's energy, idle power included, while one core repeats the operation."
+    evidence = Basis.of(run, [comparison.ratio["blocks"]]).added_to(result)
+    evidence = paragraph(evidence, meaning, host.unlike_code_note(comparisons))
+    return Finding(headline + host.scope, result, meaning, evidence)
+
+
+def _basis(run: PrimitiveRun) -> str:
+    if run.uses.empty:
+        return ""
+    if run.uses.groupby(USE).size().max() == 1:
+        return "With one trial of each algorithm, the ratios have no intervals."
+    return f"Ratios of times are typical ratios, and their intervals hold {scope(run.replicate_count)}."
+
+
+def _threads(run: PrimitiveRun) -> str:
+    counts = sorted(run.table("threads")["threads"].unique())
+    return f"The numbers of threads were {listed(counts)}." if len(counts) > 1 else ""
+
+
+def _counters(run: PrimitiveRun) -> str:
+    cells = run.table("counters")
+    if cells.empty:
+        return "This run did not count instructions or cache misses."
+    return words.missing_counters_note(cells)
+
+
+def _of_first_host(run: PrimitiveRun, trials: pd.DataFrame) -> pd.DataFrame:
+    first = next(name for name in run.timed_hosts if name in set(trials["host"]))
+    return trials[trials["host"] == first]
+
+
+def _outcome(ratio: Row) -> _Outcome:
+    against_upper = side_of(ratio, "ratio", _MARGIN)
+    against_lower = side_of(ratio, "ratio", 1 / _MARGIN)
+    if against_upper is Side.ABOVE:
+        return _Outcome.MORE
+    if against_lower is Side.BELOW:
+        return _Outcome.LESS
+    if against_upper is Side.BELOW and against_lower is Side.ABOVE:
+        return _Outcome.ALIKE
+    return _Outcome.UNDECIDED
