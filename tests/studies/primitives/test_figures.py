@@ -140,8 +140,11 @@ def test_of_many_algorithms_the_caption_says_how_many_are_shown_and_chosen_ones_
 
 
 def test_a_bar_that_is_cut_off_is_owned_up_to(reference_primitives):
-    assert "goes on beyond it" in primitives.threads_figure(reference_primitives).caption
-    assert "goes on beyond it" not in primitives.threads_figure(reference_primitives, threads=16).caption
+    cells = reference_primitives.table("threads")
+    run = reference_primitives.view_of("best")
+    for factor, is_cut in {1000: True, 1.01: False}.items():
+        run._made["threads"] = cells.assign(operations_per_s_ci_high=factor * cells["operations_per_s"])
+        assert ("goes on beyond it" in primitives.threads_figure(run).caption) == is_cut
 
 
 def test_an_imports_sizes_are_never_called_measured():
@@ -151,3 +154,14 @@ def test_an_imports_sizes_are_never_called_measured():
 
 def test_an_import_is_legible_in_a_column():
     assert faults_of(primitives.levels_figure(imported(OPENSSL_SPEED), width="column").figure) == []
+
+
+def test_the_computation_is_legible_in_a_column_and_is_the_tables(reference_primitives):
+    figure = primitives.computation_figure(reference_primitives, width="column").figure
+    assert faults_of(figure) == []
+    (axes,) = figure.axes
+    cells = primitives.computation_table(reference_primitives).data
+    best_us = cells.query("requested_implementation == 'best'").set_index("algorithm")["time_us"]
+    points = next(line for line in axes.lines if line.get_marker() == "o")
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    assert points.get_xdata()[labels.index("ML-DSA-65")] == pytest.approx(best_us["ML-DSA-65"])

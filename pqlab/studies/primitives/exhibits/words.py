@@ -163,7 +163,9 @@ def missing_counters_note(cells: pd.DataFrame) -> str:
     sentences = []
     for cell in missing.to_dict("records"):
         host = host_words.host_in_words(cell["host"])
-        sentences.append(f"Counts are missing on {host}, because {cell['missing_because']}.")
+        sentences.append(
+            f"Counts of instructions or cache misses are missing on {host}, because {cell['missing_because']}."
+        )
     return " ".join(sentences)
 
 
