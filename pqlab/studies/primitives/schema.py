@@ -73,6 +73,7 @@ SUMMARY_NUMBERS = [
     *("mean_us_ci_low", "mean_us_ci_high", "sd_us_ci_low", "sd_us_ci_high"),
     *("median_us", "median_us_ci_low", "median_us_ci_high", "p95_us", "p95_us_ci_low", "p95_us_ci_high"),
     *("trials", "replicates", "capped_trials", "throttled_trials", "disturbed_trials", "outliers"),
+    *("screened_mean_us", "screened_mean_us_ci_low", "screened_mean_us_ci_high", "screened_out"),
 ]
 SUMMARY_LABELS = ["interval_scope", "machine"]
 """With `SUMMARY_NUMBERS`, the columns of an import that only pqlab's own summary of a run fills."""

@@ -26,7 +26,7 @@ def test_the_catalogues_sizes_are_those_of_the_specifications():
         for entry in CATALOGUE
     ]
     checked = check_sizes(pd.DataFrame(rows, columns=["algorithm", *SIZES]))
-    assert len(checked) == 40
+    assert len(checked) == 41
     assert checked["agrees"].all()
 
 

@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 from support.imports import assert_import_refused, imported
-from support.paths import ROOT
 
 import pqlab
 from pqlab.report import primitives
@@ -12,8 +11,8 @@ pytestmark = pytest.mark.fast
 
 
 @pytest.fixture(scope="module")
-def measured():
-    return pqlab.load(ROOT / "data/reference/primitives")
+def measured(reference_primitives):
+    return reference_primitives
 
 
 @pytest.mark.parametrize("saved_as", [{}, {"sep": ";", "decimal": ","}], ids=["clean", "decimal commas"])
@@ -25,7 +24,7 @@ def test_a_summary_comes_back_with_its_labels_and_intervals(measured, saved_as):
     assert found[expected.columns].isna().equals(expected.isna())
     expected = expected.dropna(axis="columns", how="all")
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
-    assert results.setup()["repetitions"] == "3"
+    assert results.setup()["repetitions"] == str(expected["trials"].max())
     assert len(results.warnings()) == 1, "no algorithm's version is in doubt"
 
 

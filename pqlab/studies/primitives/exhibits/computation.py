@@ -10,6 +10,7 @@ from pqlab.exhibits.selection import Selection
 from pqlab.studies.primitives.analysis.computation import USE, portable_over_best, typical_ratio
 from pqlab.studies.primitives.analysis.trials import over_trials
 from pqlab.studies.primitives.exhibits import selection, words
+from pqlab.studies.primitives.exhibits.figures import fit_scale
 from pqlab.studies.primitives.exhibits.selection import RowLookup, RunOrImport
 from pqlab.studies.primitives.ordering import with_traits
 from pqlab.studies.primitives.run import PrimitiveRun
@@ -52,6 +53,7 @@ def computation_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         hue_order=codes,
         palette=dict(zip(_MARKERS, colours.CYCLE, strict=False)),
         markers=[_MARKERS[code] for code in codes],
+        dodge=0.3 if len(codes) > 1 else False,
         linestyle="none",
         markersize=4,
         markerfacecolor="none",
@@ -60,18 +62,17 @@ def computation_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         col="host",
         col_wrap=plots.panels_a_row(cells["host"].nunique(), narrowest_in=1.1),
     )
-    plots.fit_scale(grid.axes.flat[0], "x", cells["time_us"])
+    cut_note = fit_scale(grid.axes.flat[0], "x", cells, "time_us")
     grid.set_axis_labels("Time (µs)", "")
     grid.set_titles("{col_name}" if cells["host"].nunique() > 1 else "")
 
     divider_note = ""
     if cells["kind"].nunique() > 1:
         kem_count = cells.loc[cells["kind"] == "kem", "algorithm"].nunique()
-        grid.refline(y=kem_count - 0.5, color="0.5", linestyle="-", linewidth=0.5)
-        divider_note = "Key exchanges are above the line."
-    caption = paragraph(
-        _WHAT, divider_note, _code_note(results, cells), shown.note, _basis(results, cells, "Bars")
-    )
+        grid.refline(y=kem_count - 0.5, color="black", linestyle=":", linewidth=0.8)
+        divider_note = "Key exchanges are above the dotted line."
+    what = paragraph(_WHAT, divider_note, "Not all of the run's algorithms are shown." if shown.note else "")
+    caption = paragraph(what, _code_note(results, cells), _basis(results, cells, "Bars"), cut_note)
     height_in = 0.55 + 0.135 * cells["algorithm"].nunique()
     return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=height_in))
 

@@ -73,7 +73,7 @@ def levels_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         # An operation's panels share their scale.
         axes = next(axes for axes in grid.axes.flat if axes.get_ylabel() == _TIME_LABELS[operation])
         of_operation = cells[cells["operation"] == operation]
-        cut_note = _fit_scale(axes, "y", of_operation, "mean_us") or cut_note
+        cut_note = fit_scale(axes, "y", of_operation, "mean_us") or cut_note
     what = f"Time {listed(_VERBS[operation] for operation in operations)} against the NIST level."
     caption = paragraph(words.caption_with_intervals(results, what, ours, shown_as="Bars"), cut_note)
     return Figure(key, _with_source(caption, theirs), plots.finish(grid.figure, _panel_height_in(cells, 1.7)))
@@ -205,7 +205,7 @@ def threads_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         # It is wide, so that it shows behind the bars at the same number of threads.
         axes.axvline(cores_by_host[host], color="0.85", linewidth=5, zorder=0.9)
         plots.set_log_ticks(axes, sorted(cells["threads"].unique()))
-    cut_note = _fit_scale(grid.axes.flat[0], "y", cells, "operations_per_s")
+    cut_note = fit_scale(grid.axes.flat[0], "y", cells, "operations_per_s")
     grid.set_titles("{col_name}")
     grid.set_axis_labels("Threads", "Operations a second")
 
@@ -253,7 +253,7 @@ def energy_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         col="host",
         col_wrap=plots.panels_a_row(cells["host"].nunique(), narrowest_in=2.2),
     )
-    cut_note = _fit_scale(grid.axes.flat[0], "x", cells, _ENERGY)
+    cut_note = fit_scale(grid.axes.flat[0], "x", cells, _ENERGY)
     grid.set_axis_labels("Energy per operation (µJ)", "")
     # One host may have a sensor and another a model, and only the lowest panels have an axis label.
     source_by_host = cells.groupby("host")["energy_source"].first()
@@ -292,7 +292,7 @@ def _coloured_by_scheme(cells: pd.DataFrame) -> dict[str, Any]:
     return {"hue": "scheme", "hue_order": schemes, "palette": series.palette()}
 
 
-def _fit_scale(axes: Axes, direction: Literal["x", "y"], cells: pd.DataFrame, metric: str) -> str:
+def fit_scale(axes: Axes, direction: Literal["x", "y"], cells: pd.DataFrame, metric: str) -> str:
     """Fit an axis to a metric's values. Returns a sentence for the caption if that cuts a bar off."""
     plots.fit_scale(axes, direction, cells[metric])
     return _CUT_BARS if plots.cut_long_bars(axes, direction, cells, metric) else ""

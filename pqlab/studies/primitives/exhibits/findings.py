@@ -249,7 +249,7 @@ def _classical(host: _Host, numbers: Numbers) -> Finding | None:
         "This sets NIST's lattice standards against the elliptic curves that they replace. It counts computation "
         "alone, and not the time to send keys and signatures."
     )
-    return _speeds(host, comparisons, numbers, "Against the elliptic curves", meaning)
+    return _speeds(host, comparisons, numbers, "In computation alone", meaning)
 
 
 def _schemes(host: _Host, numbers: Numbers) -> Finding | None:
