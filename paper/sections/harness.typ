@@ -1,12 +1,35 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": has-numbers, numbers, picture, said
 
 #let abstract = []
 
-#let body = []
+#let body = [
+  #if said("harness-findings", "pattern untested") == "" [
+    #said("harness-findings", "pattern")
+
+    We call a way of running the clients and the server a _harness_. Under each we measured one suite, and took as the
+    exponent the slope of log latency against log clients, from four clients on. @fig-harness-pattern sets the result
+    beside any figures that Hoque and Aydeger @hoque2026 give for that suite. We did not run their scripts. Anything
+    that serves clients in turn and makes each wait can give their curve.
+
+    #picture("harness-pattern")
+  ]
+
+  #if has-numbers("harness-cryptography") [
+    #said("harness-findings", "share") The shares in @tab-harness-cryptography count the CPU time of a handshake's own
+    operations. They leave out any wait for a core, even for one that is busy with another handshake's cryptography.
+
+    #numbers("harness-cryptography")
+  ]
+
+  #said("harness-findings", "pattern untested")
+
+  @more-harness gives every set-up, and splits each suite's latency into its parts.
+]
 
 #let appendix = [
   For classical handshakes, Hoque and Aydeger @hoque2026 report latencies of a tenth of a second and more, which grow
-  in proportion to the number of clients while the server is nearly idle. A latency belongs to a harness as much as to an algorithm. We
+  in proportion to the number of clients while the server is nearly idle. We call that the _published shape_. A latency
+  belongs to a _harness_, the way in which the clients and the server are run, as much as to an algorithm. We
   therefore split ours into its parts, and then change the harness one thing at a time.
   #said("harness-shape", "testbed")
 
@@ -18,17 +41,22 @@
   took to answer, so the two clocks need not agree. What remains is the _rest_. It holds the TLS library's parsing,
   hashing and symmetric cryptography, and any wait that no stamp caught.
 
-  #said("harness-breakdown", "parts") See @fig-harness-breakdown and @tab-harness-breakdown.
+  #said("harness-breakdown", "parts")
 
-  #picture("harness-breakdown")
+  #if has-numbers("harness-breakdown") [
+    @fig-harness-breakdown gives each part's share, and @tab-harness-breakdown its time. C is the number of clients.
+
+    #picture("harness-breakdown")
+    #numbers("harness-breakdown")
+  ]
 
   = One switch at a time
 
-  In the _baseline_, the clients are threads of one process, the server answers connections in parallel, and each
+  In the _baseline_ harness, the clients are threads of one process, the server answers connections in parallel, and each
   flight leaves at once in one write. With _a process per handshake_, the start of that process counts as latency.
   _One worker_ takes a connection only when the last has ended. _Nagle_ leaves that algorithm on. It can hold back
   only a second small write, so a further switch writes each TLS record by itself. Where the link can be delayed,
-  the baseline and the lone worker also run across a longer round trip.
+  the baseline and the lone worker also run across a longer round-trip time (RTT).
 
   #said("harness-shape", "findings") See @fig-harness-shape and @tab-harness-shape.
 
@@ -43,8 +71,4 @@
   or a forwarder in the emulated radio network. The published tables cannot tell these apart. Where a harness does
   not give the shape here, it still may on other hosts or another path. We did not run the original's scripts.
   #said("harness-shape", "limits")
-
-  = The parts of each latency
-
-  #numbers("harness-breakdown")
 ]

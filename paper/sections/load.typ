@@ -2,7 +2,23 @@
 
 #let abstract = []
 
-#let body = []
+#let body = if said("load-findings", "one machine") != "" [
+  #said("load-findings", "one machine").trim(".", at: end) (@more-load).
+] else [
+  #said("load-findings", "rate")
+
+  A _looping_ client starts a handshake when its last one ends, and so eases off just when the server is in trouble.
+  Each search first measured the rate of such clients, and then offered handshakes at set rates. Latency counts from
+  when each was due, and a failure counts as too slow (@tab-load-key-exchanges).
+
+  #numbers("load-key-exchanges")
+
+  #if said("load-findings", "hybrid") != "" [
+    #said("load-findings", "hybrid") Kudaloor and Aijaz @kudaloor2026 compare the same two key exchanges, but we know
+    their paper only from a machine-written summary, which gives no rates.
+  ]
+  @more-load gives every suite and every step.
+]
 
 #let appendix = [
   A looping client waits for its last handshake before it starts the next, so it eases off just when the server is
@@ -23,7 +39,8 @@
 
   Kudaloor and Aijaz @kudaloor2026 count connections a second with ML-KEM-768 and with its hybrid, X25519MLKEM768. They
   do so between two desktop machines, and between a Raspberry Pi and one of them, and find a clear drop on the second
-  path. #said("load", "hosts") #said("load", "hybrid") @tab-load-hosts gives our rates in the same form.
+  path. We know their paper only from a machine-written summary, which gives no rates, and breaks off before it says
+  how the two key exchanges compare. #said("load", "hosts") #said("load", "hybrid") @tab-load-hosts gives our looping clients' rates, with a column for each pair of hosts.
 
   #numbers("load-hosts")
 

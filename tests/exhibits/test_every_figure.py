@@ -42,7 +42,7 @@ def arguments_of(name):
             return opened("network"), opened("abbasi2025-tls")
         case ["network", "against_reply" | "remedies_figure"]:
             return (opened("network-connections"),)
-        case ["harness", "shape_figure"]:
+        case ["harness", "shape_figure" | "pattern_figure"]:
             return opened("harness"), opened("hoque2026")
         case [study, _]:
             return (opened(study),)

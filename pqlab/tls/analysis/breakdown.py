@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pqlab.analysis.columns import is_completed, numbers
 from pqlab.analysis.estimates import mean_of, scope_of, signed_mean_of
+from pqlab.analysis.intervals import Estimate
 
 PARTS = (
     "startup_ms",
@@ -20,6 +21,9 @@ PARTS = (
     "client_wait_ms",
     "rest_ms",
 )
+_CRYPTOGRAPHY = ["key_exchange_ms", "sign_ms", "verify_ms"]
+_SHARE = "cryptography_percent"
+_WHOLE_PERCENT = 100.0
 _OF_BOTH_ENDS = ("connection_id", "outcome", "key_exchange_ms", "sign_ms", "stalled_ms")
 ATTEMPT_COLUMNS = (*_OF_BOTH_ENDS, "latency_ms", "connect_ms", "verify_ms", "startup_ms", "awaited_ms")
 CONNECTION_COLUMNS = (*_OF_BOTH_ENDS, "answer_ms")
@@ -75,9 +79,11 @@ def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFra
     """Make a row for each cell, with intervals. Each of `trials` holds its labels and its `mean_parts`."""
     metrics = ("latency_ms", *PARTS)
     if not trials:
-        return pd.DataFrame(columns=[*keys, "trials", "handshakes", *metrics, "rest_percent"])
+        return pd.DataFrame(columns=[*keys, "trials", "handshakes", *metrics, "rest_percent", _SHARE])
+    means = pd.DataFrame(trials)
+    means[_SHARE] = 100 * means[_CRYPTOGRAPHY].sum(axis="columns", skipna=False) / means["latency_ms"]
     rows = []
-    for cell, of_cell in pd.DataFrame(trials).groupby(keys):
+    for cell, of_cell in means.groupby(keys):
         row: dict[str, Any] = dict(zip(keys, cell, strict=True))
         row["trials"] = int(of_cell["latency_ms"].count())
         row["handshakes"] = int(of_cell["handshakes"].sum())
@@ -86,8 +92,17 @@ def summarise_parts(trials: list[dict[str, Any]], keys: list[str]) -> pd.DataFra
             mean = signed_mean_of if metric == "rest_ms" else mean_of
             row |= mean(of_cell, metric).columns(metric)
         row["rest_percent"] = 100 * row["rest_ms"] / row["latency_ms"]
+        row |= _cryptography_share(of_cell).columns(_SHARE)
         rows.append(row | scope_of(of_cell))
     return pd.DataFrame(rows)
+
+
+def _cryptography_share(trials: pd.DataFrame) -> Estimate:
+    """Estimate the mean share. Its interval ends at 100%, unless work that overlapped took a trial past that."""
+    share = mean_of(trials, _SHARE)
+    if share.high > _WHOLE_PERCENT >= trials[_SHARE].max():
+        return share._replace(high=_WHOLE_PERCENT)
+    return share
 
 
 def _rows_of_same_connection(attempts: pd.DataFrame, connections: pd.DataFrame) -> NDArray[np.intp]:

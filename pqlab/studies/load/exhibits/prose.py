@@ -19,10 +19,8 @@ from pqlab.studies.load.run import LoadRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import counted, estimate, listed, short_name, suite_name
 from pqlab.tls.exhibits.prose import testbed_sentences
+from pqlab.tls.grid import DEPLOYED_KEM, KUDALOORS_PURE_KEM
 from pqlab.tls.harness import USERS_OWN
-
-_PURE = "ML-KEM-768"
-_HYBRID = "X25519MLKEM768"
 
 
 @exhibit
@@ -82,11 +80,11 @@ def _rates_sentence(numbers: Numbers, run: LoadRun) -> str:
 def _hybrid_sentence(numbers: Numbers, run: LoadRun) -> str:
     """Give the looping clients' rates with Kudaloor and Aijaz's two key exchanges, under one signature."""
     summary = run.table("summary").dropna(subset="handshakes_per_s")
-    pure = summary[summary["kem"] == _PURE]
-    hybrid = summary[summary["kem"] == _HYBRID]
+    pure = summary[summary["kem"] == KUDALOORS_PURE_KEM]
+    hybrid = summary[summary["kem"] == DEPLOYED_KEM]
     signatures = [signature for signature in pure["signature"] if signature in set(hybrid["signature"])]
     if not signatures:
-        return f"This run has no rates of both {_PURE} and {_HYBRID}."
+        return f"This run has no rates of both {KUDALOORS_PURE_KEM} and {DEPLOYED_KEM}."
 
     def rate(name: str, suites: pd.DataFrame) -> str:
         suite = suites.set_index("signature").loc[signatures[0]]
@@ -94,8 +92,8 @@ def _hybrid_sentence(numbers: Numbers, run: LoadRun) -> str:
 
     sentence = (
         f"With {short_name(signatures[0], 'signature')}, {describe_looping_clients(run)} made "
-        f"{rate('pure rate', pure)} connections a second with {_PURE}, and "
-        f"{rate('hybrid rate', hybrid)} with {_HYBRID}."
+        f"{rate('pure rate', pure)} connections a second with {KUDALOORS_PURE_KEM}, and "
+        f"{rate('hybrid rate', hybrid)} with {DEPLOYED_KEM}."
     )
     return basis_of(run, "trials").added_to(sentence)
 
@@ -116,7 +114,7 @@ def _search_sentence(run: LoadRun) -> str:
 def _hosts_sentence(runs: Sequence[LoadRun]) -> str:
     pairs = [describe_pair(run) for run in runs if _joins_unlike_hosts(run)]
     if not pairs:
-        return "No run here joined unlike hosts, so we cannot test that."
+        return "No run here joined unlike hosts, so we cannot test that drop."
     return f"Here the unlike pairs were {listed(pairs)}."
 
 

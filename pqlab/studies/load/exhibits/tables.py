@@ -15,10 +15,11 @@ from pqlab.studies.load.exhibits.words import (
     describe_arrivals,
     describe_looping_clients,
     describe_pair,
+    featured_suites,
 )
 from pqlab.studies.load.run import LoadRun
 from pqlab.study import Table, exhibit
-from pqlab.text.formatting import estimate, paragraph, suite_name
+from pqlab.text.formatting import counted, estimate, paragraph, short_name, suite_name
 from pqlab.tls.analysis.summary import SUITE
 
 _HOSTS_DATA = [
@@ -72,6 +73,40 @@ def _rates_row(suite: dict[str, Any]) -> list[str]:
         f"{suite['trials_with_a_rate']} of {suite['trials']}",
         str(suite["trials_never_broken"]),
     ]
+
+
+@exhibit
+def key_exchanges_table(run: LoadRun) -> Table:
+    """Tabulate each key exchange's two rates under one signature, in a table that fits one column.
+
+    Args:
+        run: A run of the load study.
+    """
+    suites = featured_suites(run)
+    rate = "Handshakes a second"
+    columns = [("", "Key exchange"), (rate, "Looping clients"), (rate, f"With p99 ≤ {run.limit_ms:g} ms")]
+    rows = [_key_exchange_row(suite) for suite in suites.to_dict("records")]
+    caption = paragraph(
+        f"The rate of {describe_looping_clients(run)}, and the highest rate of {describe_arrivals(run)} that kept "
+        f"the limit, with {short_name(suites['signature'].iloc[0], 'signature')}.",
+        run.provenance(),
+        unlike_code_note(run, suites),
+        basis_of(run, "trials").sentence("Brackets are 95% intervals"),
+    )
+    caption = footnotes.with_footnotes(caption, [row[0] for row in rows])
+    return Table("load-key-exchanges", caption, columns, rows, suites, one_column=True)
+
+
+def _key_exchange_row(suite: dict[str, Any]) -> list[str]:
+    name = short_name(suite["kem"], "kem")
+    if suite.get("dropped_packets"):
+        name += footnotes.DROPPED
+    highest = estimate(suite, "highest_per_s")
+    if suite["trials_never_broken"]:
+        highest = f"≥ {highest}"
+    if suite["trials_with_a_rate"] < suite["trials"]:
+        highest += f" (in {suite['trials_with_a_rate']} of {counted(suite['trials'], 'search')})"
+    return [name, estimate(suite, "handshakes_per_s"), highest]
 
 
 @exhibit

@@ -1,9 +1,25 @@
-"""Phrases that the load study's captions and paragraphs share."""
+"""What the load study's exhibits share: phrases, and the suites that the paper's main text shows."""
+
+import pandas as pd
 
 from pqlab.exhibits.basis import Basis
 from pqlab.results.host_words import describe_machine
 from pqlab.studies.load.run import LoadRun
 from pqlab.text.formatting import counted
+
+_PREFERRED_SIGNATURE = "ECDSA-P-256"
+
+
+def featured_suites(run: LoadRun) -> pd.DataFrame:
+    """Get the summary's rows of one signature: ECDSA, which servers use today, or else the run's first.
+
+    Args:
+        run: A run of the load study.
+    """
+    summary = run.table("summary")
+    signatures = list(summary["signature"])
+    signature = _PREFERRED_SIGNATURE if _PREFERRED_SIGNATURE in signatures else signatures[0]
+    return summary[summary["signature"] == signature]
 
 
 def basis_of(run: LoadRun, count_column: str) -> Basis:
