@@ -21,7 +21,7 @@
     #numbers("harness-cryptography")
   ]
 
-  #said("harness-findings", "pattern untested")
+  #if said("harness-findings", "pattern untested") != "" { said("harness-findings", "pattern untested") }
 
   @more-harness gives every set-up, and splits each suite's latency into its parts.
 ]

@@ -1,7 +1,5 @@
 """What is reported of a stored harness run, whether finished or not."""
 
-import shutil
-
 import pytest
 from support.paths import REFERENCE
 
@@ -17,13 +15,8 @@ def run():
 
 
 def unfinished_copy(run, is_measured):
-    """Copy the run with only the trials whose cell `is_measured` accepts."""
-    folder = shutil.copytree(run.folder, "unfinished", ignore=shutil.ignore_patterns("[0-9]*"))
-    for trial in run.stored.trials:
-        if is_measured(trial.cell):
-            place = f"trials/{trial.number:05}"
-            shutil.copytree(run.folder / place, f"{folder}/{place}")
-    return pqlab.load(folder)
+    """View the run with only the trials whose cell `is_measured` accepts."""
+    return run.restricted_to(trial for trial in run.stored.trials if is_measured(trial.cell))
 
 
 def test_asking_for_the_bootstrap_warns_that_the_intervals_are_t_intervals(run):
@@ -46,13 +39,14 @@ def test_a_load_that_a_harness_has_not_had_yet_is_missing_and_no_other_stands_in
 
     table = harness.shape_table(unfinished_copy(run, is_measured), pqlab.load("hoque2026"))
     baseline, process, _published = table.rows
-    assert table.headings[1:3] == ["C = 1", "C = 20"]
+    levels = run.record.parameters["concurrency"]
+    assert table.headings[1:3] == [f"C = {min(levels)}", f"C = {max(levels)}"]
     assert "–" not in baseline
     assert process[1:6] == ["–"] * 5
     assert process[-3:] == ["unclear"] * 3
 
 
 def test_a_run_without_the_switched_suite_yet_says_how_to_go_on(run):
-    unfinished = unfinished_copy(run, lambda cell: cell["kem"] == "X25519" and cell["concurrency"] == 1)
+    unfinished = unfinished_copy(run, lambda cell: cell["kem"] == "HQC-128" and cell["concurrency"] == 1)
     with pytest.raises(pqlab.PqlabError, match=r"no finished trial of P-256 \+ ECDSA-P-256 yet. Repeat"):
         harness.shape_text(unfinished)

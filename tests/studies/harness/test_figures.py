@@ -68,9 +68,11 @@ def test_each_bar_has_the_parts_of_its_row_of_the_breakdown(run):
     figure = harness.breakdown_figure(run, kems=["p256", "hqc128"]).figure
     assert figure.legend_labels == list(PARTS)
     suites = [label.get_text() for label in figure.axes[0].get_yticklabels()]
-    assert len(suites) == 8
+    measured = {(trial.cell["kem"], trial.cell["signature"]) for trial in run.stored.trials}
+    assert len(suites) == sum(kem in ("P-256", "HQC-128") for kem, _signature in measured) > 1
+    levels = run.record.parameters["concurrency"]
     cells = with_labels(run.breakdown_by_suite()).set_index(["concurrency", "suite"])
-    for clients, axes in zip([1, 20], figure.axes, strict=True):
+    for clients, axes in zip([min(levels), max(levels)], figure.axes, strict=True):
         assert axes.get_title().startswith(f"{clients} client")
         latency_by_row = {text.xy[1]: text.get_text() for text in axes.texts}
         for row, suite in enumerate(suites):

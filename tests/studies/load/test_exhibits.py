@@ -1,12 +1,12 @@
 """What is reported of stored load runs."""
 
 import copy
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 from support.paths import REFERENCE
+from support.run_folders import edit_manifest
 
 import pqlab
 from pqlab.report import load
@@ -23,11 +23,12 @@ def run():
 def from_a_pi(run):
     """The reference run, as if its client had been a separate Raspberry Pi."""
     folder = shutil.copytree(LOAD, Path("from-a-pi"))
-    manifest = json.loads((folder / "manifest.json").read_text())
-    manifest["hosts"]["client"] |= {"cpu": "Raspberry Pi 5", "shares_machine_with": []}
-    manifest["hosts"]["server"] |= {"shares_machine_with": []}
-    for file in folder.glob("manifest*.json"):
-        file.write_text(json.dumps(manifest))
+
+    def part_the_hosts(manifest):
+        manifest["hosts"]["client"] |= {"cpu": "Raspberry Pi 5", "shares_machine_with": []}
+        manifest["hosts"]["server"] |= {"shares_machine_with": []}
+
+    edit_manifest(folder, part_the_hosts)
     return pqlab.load(folder)
 
 
@@ -35,9 +36,15 @@ def test_each_pair_of_hosts_gets_a_column_and_unlike_ones_are_named(run, from_a_
     table = load.hosts_table(run, from_a_pi)
     assert table.headings[1].endswith("→ the same machine")
     assert table.headings[2].startswith("Raspberry Pi 5")
-    assert "Column 2: 16 looping clients" in table.caption
+    assert f"Column 2: {run.record.parameters['in_flight']} looping clients" in table.caption
     assert len(table.rows) == len(run.table("summary"))
     assert "unlike pairs were Raspberry Pi 5" in load.load_text(run, from_a_pi).paragraphs["hosts"]
+
+
+def test_a_stored_run_of_two_machines_has_a_finding_with_its_tables_rate(from_a_pi):
+    text = load.findings_text(from_a_pi)
+    assert "The hosts were Raspberry Pi 5" in text.paragraphs["rate"]
+    assert text.numbers["looping"] in [row[1] for row in load.key_exchanges_table(from_a_pi).rows]
 
 
 @pytest.mark.fast
@@ -58,13 +65,18 @@ def test_asking_for_the_bootstrap_warns_that_the_intervals_are_t_intervals(run):
     assert run.interval_warnings() == []
 
 
-def test_kudaloors_pair_is_read_from_the_rates_of_one_signature(run):
-    assert "no rates of both" in load.load_text(run).paragraphs["hybrid"]
-
-    summary = run.table("summary")
-    summary["kem"] = summary["kem"].map({"X25519": "X25519MLKEM768", "ML-KEM-512": "ML-KEM-768"})
+def with_kems(run, kems):
+    """The run's first two suites with ECDSA, as if they had had these key exchanges."""
+    summary = run.table("summary").query("signature == 'ECDSA-P-256'").head(2).assign(kem=kems)
     renamed = copy.copy(run)
     renamed.table = lambda name="summary": summary if name == "summary" else run.table(name)
+    return renamed
+
+
+def test_kudaloors_pair_is_read_from_the_rates_of_one_signature(run):
+    assert "no rates of both" in load.load_text(with_kems(run, ["X25519", "ML-KEM-768"])).paragraphs["hybrid"]
+
+    renamed = with_kems(run, ["X25519MLKEM768", "ML-KEM-768"])
     numbers = load.load_text(renamed).numbers
     rates = dict(load.hosts_table(renamed).rows)
     assert numbers["pure rate"] == rates["ML-KEM-768 + ECDSA-P-256"]

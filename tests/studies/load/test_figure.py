@@ -39,9 +39,9 @@ def drawn(axes, linestyle):
 @pytest.mark.parametrize(("metric", "linestyle"), [("latency_p99_ms", SOLID), ("latency_median_ms", DOTTED)])
 def test_each_search_has_a_line_for_each_percentile_in_its_kems_colour(metric, linestyle):
     run = opened("load")
-    (axes,) = load.latency_figure(run, signatures="mldsa44").figure.axes
+    (axes,) = load.latency_figure(run, signatures="ecdsa").figure.axes
     expected = []
-    for (kem, _trial), search in offered(run).query("signature == 'ML-DSA-44'").groupby(["kem", "trial"]):
+    for (kem, _trial), search in offered(run).query("signature == 'ECDSA-P-256'").groupby(["kem", "trial"]):
         expected.append((report.palette([kem])[kem], list(search["offered_per_s"]), list(search[metric])))
     assert len(expected) > 1
     assert drawn(axes, linestyle) == sorted(expected)
