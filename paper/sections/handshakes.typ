@@ -2,7 +2,40 @@
 
 #let abstract = []
 
-#let body = []
+#let body = [
+  // A finding that the run cannot give is empty, so the section opens with the first that it can.
+  #let findings = (
+    energy: said("handshakes-findings", "energy"),
+    lattice: said("handshakes-findings", "lattice"),
+    families: said("handshakes-findings", "families"),
+    path: said("handshakes-findings", "path"),
+    load: said("handshakes-findings", "load"),
+  )
+  #let found = findings.keys().filter(name => findings.at(name) != "")
+  #let has-ratios = said("handshakes-findings", "no ratios") == ""
+  #let stated(name) = [
+    #findings.at(name)
+    #if name == "path" and said("five-g-hoque", "absent") == "" [
+
+      We also ran Hoque and Aydeger's own TLS programs, from BoringSSL, over our 5G path.
+      #said("five-g-hoque", "floor")
+    ]
+  ]
+
+  #if found != () { stated(found.first()) }
+
+  This study repeats Hoque and Aydeger's @hoque2026, who measured handshakes between two Raspberry Pi 5 boards over
+  5G with an emulated radio. #said("handshakes-findings", "method")
+  #if findings.energy != "" [@fig-energy-by-suite ranks the suites by energy.]
+  #if has-ratios [@fig-latency-ratios ranks the suites by latency.] else { said("handshakes-findings", "no ratios") }
+
+  #if findings.energy != "" { picture("energy-by-suite") }
+  #if has-ratios { picture("latency-ratios") }
+
+  #for name in found.slice(calc.min(1, found.len())) { parbreak() + stated(name) }
+
+  @more-handshakes gives every suite at every load, and sets our results beside the published tables.
+]
 
 #let appendix = [
   Hoque and Aydeger @hoque2026 measured post-quantum handshakes between two Raspberry Pi 5 boards joined by a 5G user
@@ -32,11 +65,12 @@
 
   = Latency
 
-  #numbers("ratios")
+  #if has-numbers("ratios") { numbers("ratios") }
   #numbers("end-to-end")
   #picture("heatmap-latency")
 
-  #said("latency", "typical") #said("latency", "ratios") @tab-ratios lists the ratios.
+  #said("latency", "typical") #said("latency", "ratios")
+  #if has-numbers("ratios") [@tab-ratios lists the ratios.]
 
   #said("latency", "range") @tab-end-to-end gives every cell, and @fig-heatmap-latency the lightest and the heaviest load.
   A mean hides the tail, which @fig-latency-distributions and @tab-spread show.
@@ -75,7 +109,8 @@
 
   = Throughput
 
-  #said("latency", "saturation") See @fig-handshakes-per-s and @tab-saturation. @tab-network and
+  #said("latency", "saturation") @fig-handshakes-per-s plots the rates.
+  #if has-numbers("saturation") [@tab-saturation says where each suite saturates.] @tab-network and
   @fig-retransmissions give the retransmissions and round-trip times that went with these loads.
 
   #picture("handshakes-per-s")
@@ -84,28 +119,38 @@
 
   #said("energy", "cpu") #said("energy", "energy") @tab-energy-server and @tab-energy-client give both sides,
   @tab-resources the load on the server's machine, and @fig-power-over-time the readings over time.
+  @tab-peaks gives the server's peak memory and power and the client's temperature, which the original reports only in
+  its text.
 
-  #said("energy", "fit") @fig-latency-energy plots the cells, and @tab-correlation gives the fits.
+  #said("energy", "no readings") #said("energy", "fit")
+  #if said("energy", "no readings") == "" [
+    @fig-latency-energy plots the cells, and @tab-correlation gives the fits.
 
-  #picture("latency-energy")
+    #picture("latency-energy")
+  ] else [
+    @tab-correlation therefore has fits only for the published tables.
+  ]
 
   = The 5G user plane
 
   #said("five-g", "absent")
   #if said("five-g", "absent") == "" [
     #said("five-g", "proof") Every packet passes through nr-ue, nr-gnb and the UPF in user space, so any of them
-    can become the limit; @tab-forwarders gives their load.
+    can become the limit. #if has-numbers("forwarders") [@tab-forwarders gives their load.]
 
-    #said("five-g", "added") See @tab-runs-latency.
+    #said("five-g", "added") #if has-numbers("runs-latency") [@tab-runs-latency gives the latency on both paths.]
 
-    @fig-five-g-added splits the added time for each suite and load, and @tab-five-g-added gives the intervals.
-    #said("five-g", "parts")
+    #if has-numbers("five-g-added") [
+      @fig-five-g-added splits the added time for each suite and load, and @tab-five-g-added gives the intervals.
+      #said("five-g", "parts")
 
-    #said("five-g", "drops") See @tab-five-g-drops.
+      #picture("five-g-added")
+    ]
 
-    #picture("five-g-added")
-    #numbers("forwarders")
-    #numbers("runs-latency")
+    #said("five-g", "drops") #if has-numbers("five-g-drops") [@tab-five-g-drops lists the cells with drops.]
+
+    #if has-numbers("forwarders") { numbers("forwarders") }
+    #if has-numbers("runs-latency") { numbers("runs-latency") }
 
     #said("five-g-hoque", "absent")
     #if said("five-g-hoque", "absent") == "" [
@@ -119,10 +164,13 @@
 
   = Published beside measured
 
-  #numbers("comparison-latency")
+  #if has-numbers("comparison-latency") [
+    #numbers("comparison-latency")
 
-  @tab-comparison-latency sets our latencies beside the published ones. The ratios compare two whole systems,
-  and cannot be credited to any one of the differences in @tab-setup. The published tables are reprinted in
+    @tab-comparison-latency sets our latencies beside the published ones. They are those of two whole systems, so a
+    gap cannot be credited to any one of the differences in @tab-setup.
+  ]
+  The published tables are reprinted in
   @more-published. Some things follow from them by arithmetic alone; we report these as differences between a
   text and its tables, not as errors.
 
@@ -157,19 +205,18 @@
   = Further handshake results
 
   #numbers("resources")
+  #numbers("peaks")
   #numbers("network")
   #picture("retransmissions")
   #numbers("spread")
-  #numbers("saturation")
+  #if has-numbers("saturation") { numbers("saturation") }
   #if has-numbers("handshakes-messages") { numbers("handshakes-messages") }
   #numbers("energy-server")
   #numbers("energy-client")
   #picture("power-over-time")
   #numbers("correlation")
-  #if said("five-g", "absent") == "" [
-    #numbers("five-g-added")
-    #numbers("five-g-drops")
-  ]
+  #if has-numbers("five-g-added") { numbers("five-g-added") }
+  #if has-numbers("five-g-drops") { numbers("five-g-drops") }
 
   = Hoque and Aydeger's tables <more-published>
 

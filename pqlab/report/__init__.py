@@ -16,6 +16,7 @@ from pqlab.studies.handshakes.exhibits.figures import (
     latency_energy,
     suite_heatmap,
 )
+from pqlab.studies.handshakes.exhibits.findings import findings_text
 from pqlab.studies.handshakes.exhibits.five_g.figures import added_time_figure
 from pqlab.studies.handshakes.exhibits.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
 from pqlab.studies.handshakes.exhibits.five_g.prose import five_g_text
@@ -25,6 +26,7 @@ from pqlab.studies.handshakes.exhibits.prose.energy import energy_text
 from pqlab.studies.handshakes.exhibits.prose.latency import latency_text
 from pqlab.studies.handshakes.exhibits.prose.published import published_text
 from pqlab.studies.handshakes.exhibits.prose.setup import setup_text
+from pqlab.studies.handshakes.exhibits.ranked_figures import energy_figure, ratios_figure
 from pqlab.studies.handshakes.exhibits.tables.comparisons import (
     anova_table,
     comparison_table,
@@ -34,6 +36,7 @@ from pqlab.studies.handshakes.exhibits.tables.grids import (
     end_to_end_table,
     energy_table,
     network_table,
+    peaks_table,
     replies_table,
     resources_table,
 )
@@ -70,10 +73,12 @@ __all__ = [
     "correlation_table",
     "drops_table",
     "end_to_end_table",
+    "energy_figure",
     "energy_table",
     "energy_text",
     "explore",
     "figure",
+    "findings_text",
     "five_g_text",
     "forwarders_table",
     "guidance_table",
@@ -92,8 +97,10 @@ __all__ = [
     "own_exhibits",
     "palette",
     "paths_table",
+    "peaks_table",
     "power_over_time",
     "published_text",
+    "ratios_figure",
     "ratios_table",
     "reliability_text",
     "replies_table",

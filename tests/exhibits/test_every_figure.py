@@ -34,6 +34,8 @@ def arguments_of(name):
             return opened("handshakes-5g"), opened("handshakes-lan")
         case ["against_concurrency"]:
             return opened("handshakes"), "latency_ms"
+        case ["latency_energy"]:  # The reference runs' energy is a model's, which this figure does not plot.
+            return (opened("hoque2026"),)
         case ["choice_figure"]:
             return (pqlab.choose_suites(opened("handshakes"), "iot-fleet"),)
         case ["summary_figure"]:
@@ -72,7 +74,7 @@ def test_no_figure_ignores_a_limit(name):
 
 @pytest.mark.parametrize("figure_of", [report.latency_distributions, report.latency_energy])
 def test_a_figure_that_is_resized_after_it_was_shown_is_laid_out_again(reference, figure_of):
-    made = figure_of(reference)
+    made = figure_of(opened("hoque2026") if figure_of is report.latency_energy else reference)
     made.render("png")
     made.figure.set_size_inches(3.5, 2.8)
     assert faults_of(made.figure) == []

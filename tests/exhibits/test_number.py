@@ -79,7 +79,7 @@ def test_any_studys_number_is_rounded_as_its_table_rounds_it(place, column, choi
         (REFERENCE, "energy_mj_per_conn", CELL, "estimated"),
         (REFERENCE, "client_mean_power_mw", CELL, "estimated"),
         (REFERENCE, "ratio", CELL | {"table": "ratios", "metric": "energy_mj_per_conn"}, "estimated"),
-        (REFERENCE, "slope", {"table": "correlation", "concurrency": 1}, "estimated"),
+        ("hoque2026", "slope", {"table": "correlation", "concurrency": 1}, "published"),
         ("hoque2026", "energy_mj_per_conn", CELL, "published"),
     ],
 )

@@ -77,6 +77,10 @@ def test_the_fit_of_energy_to_latency_is_the_tables(energy):
     assert energy.fit == pytest.approx(expected.dropna().to_dict())
 
 
+def test_only_power_readings_get_a_fit(energy):
+    assert bool(energy.fit) == (energy.source == "measured")
+
+
 def test_a_run_without_energy_gets_no_fit():
     cells = run_cells("12-energy", run_folder=str(DATA / "two-replicates"))
     assert cells.mean_mj.empty

@@ -156,7 +156,7 @@ def test_a_declared_model_is_labelled_estimated_everywhere_with_its_coefficients
     figures = [report.latency_energy, report.power_over_time]
     for exhibit in tables + figures:
         assert "estimated from a linear model, 3 W + 1.5 W per busy core" in exhibit(run).caption
-    assert "estimated" in report.latency_energy(run).figure.axes[0].get_ylabel()
+    assert "estimated" in report.energy_figure(run).figure.axes[0].get_xlabel()
     assert any("estimated" in group for group, _ in report.end_to_end_table(run).columns)
 
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
+from pqlab.analysis.summary import is_estimated
 from pqlab.results.base import Results, design_headline, with_intervals
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.tls.analysis.summary import CELL, DATA_METRICS, PUBLISHED_METRICS, has_reply_times, suite_labels
@@ -53,6 +54,11 @@ class HandshakeResults(Results):
     def unit_of_work(self) -> str:
         """What CPU time and energy are counted per: a `handshake`, or a `connection` with its data."""
         return "connection" if self.has_data else "handshake"
+
+    @property
+    def has_modelled_energy(self) -> bool:
+        """Whether the server's energy was computed from CPU time, so that a fit to any time would be circular."""
+        return is_estimated(self.trials(), "energy_mj_per_conn")
 
     def headline(self) -> pd.DataFrame:
         cells = self.table("summary")

@@ -46,6 +46,15 @@ class HandshakeRun(HandshakeResults, LoopingRun):
         return bool(parameters.get("request_bytes") or parameters.get("response_bytes"))
 
     @property
+    def has_modelled_energy(self) -> bool:
+        return self.is_power_modelled(self.server)
+
+    def is_power_modelled(self, host: str) -> bool:
+        """Whether a host's power comes from a model. A calibrated sensor's is estimated too, but from readings."""
+        source = self.power_sources[host]
+        return source.label == "estimated" and source.model is not None
+
+    @property
     def is_quic(self) -> bool:
         """Whether the connections were QUIC's, and not TCP's."""
         return self.record.parameters.get("transport") == QUIC

@@ -1,5 +1,7 @@
 """The statistics that follow from handshake cells, whether they were measured, imported or published."""
 
+import math
+
 import pandas as pd
 
 from pqlab.errors import PqlabError
@@ -13,7 +15,7 @@ from pqlab.tls.grid import BASELINES
 
 @table
 def correlation(results: HandshakeResults) -> pd.DataFrame:
-    """Energy against latency, over all cells and within each concurrency."""
+    """Energy against latency, over all cells and within each concurrency. Energy from a model gets no fit."""
     return correlation_with(results, "energy_mj_per_conn")
 
 
@@ -38,8 +40,14 @@ def saturation(results: HandshakeResults) -> pd.DataFrame:
 
 
 def correlation_with(results: HandshakeResults, energy_metric: str) -> pd.DataFrame:
-    """Fit one of the energies to latency, and label the fit with that energy's source."""
-    fitted = fit_energy_to_latency(results.table("summary"), energy_metric)
+    """Fit one of the energies to latency, and label the fit with that energy's source.
+
+    Energy from a model gets no fit, so its rows count no cells and have no numbers.
+    """
+    cells = results.table("summary")
+    if results.has_modelled_energy:
+        cells = cells.assign(**{energy_metric: math.nan})
+    fitted = fit_energy_to_latency(cells, energy_metric)
     return results.labelled(fitted, "energy_source", "path", "energy_method")
 
 

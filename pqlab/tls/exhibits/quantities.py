@@ -20,6 +20,8 @@ _QUANTITIES = {
     "server_peak_power_mw": ("Server peak power", "mW"),
     "client_peak_power_mw": ("Client peak power", "mW"),
     "server_peak_temp_c": ("Server peak temperature", "°C"),
+    "client_peak_temp_c": ("Client peak temperature", "°C"),
+    "server_peak_memory_kb": ("Server peak memory", "kB"),
     "retransmissions": ("Retransmissions", "segments"),
     "rtt_ms": ("Smoothed RTT", "ms"),
     "min_rtt_ms": ("Minimum RTT", "ms"),

@@ -166,10 +166,15 @@ def test_saturation_needs_separate_hosts_and_40_clients(on_loopback, on_one_mach
     assert on_two_servers.loc[name, "run_verdict"] == "supported"
 
 
-def test_an_algorithm_that_flips_the_verdict_is_named(on_loopback):
-    verdict = on_loopback.loc["signature-outweighs-kem"]
+def test_an_algorithm_that_flips_the_verdict_is_named(reference):
+    trials = noisy_copies(0)
+    by_kem = {"P-256": 1, "X25519": 1, "ML-KEM-512": 2, "HQC-128": 100}
+    of_signature = np.where(trials["signature"].str.startswith("SPHINCS"), 16, 1)
+    trials["latency_ms"] = trials["kem"].map(by_kem) * of_signature
+    without_hqc = np.log([1, 1, 1, 16]).var() / np.log([1, 1, 2]).var()
+    verdict = verdicts_of(with_rows(reference, trials)).loc["signature-outweighs-kem"]
     assert verdict["run_verdict"] == "not comparable"
-    assert "it flips without HQC-128 (475)" in verdict["run_why"]
+    assert f"it flips without HQC-128 ({without_hqc:.3g})" in verdict["run_why"]
     assert verdict["published_why"] == "it flips without SPHINCS+-SHA2-128f-simple (0.00413)"
 
 
@@ -206,3 +211,38 @@ def test_only_a_claim_that_compares_unlike_code_says_so(reference):
     reasons = verdicts_of(reference)["here_why"]
     says_so = reasons.str.contains("it rests on unlike code, since HQC-128 ran portable code")
     assert list(reasons.index[says_so]) == ["signature-outweighs-kem"]
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(("share", "verdict"), [(1315 / 2000, "supported"), (1, "contradicted")])
+def test_overload_is_judged_on_the_slowest_suite_at_the_highest_load(share, verdict):
+    trials = noisy_copies(0)
+    is_overloaded = trials.eval("kem == 'HQC-128' and signature.str.startswith('SPH') and concurrency == 40")
+    trials["completed"] = trials["attempted"] * np.where(is_overloaded, share, 0.5)
+    found = judged("overload-leaves-handshakes-incomplete", trials)
+    assert (found.verdict, found.number.value) == (verdict, pytest.approx(100 * share))
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("name", "column", "holding", "failing"),
+    [
+        ("memory-is-stable", "server_peak_memory_kb", "5800 + 10 * concurrency", "5800 + 100 * concurrency"),
+        ("server-peak-power", "server_peak_power_mw", "3500 + 30 * concurrency", "3500 + 90 * concurrency"),
+        ("client-peak-power", "client_peak_power_mw", "200 * concurrency", "100 * concurrency"),
+        ("client-peaks-above-server", "server_peak_power_mw", "client_peak_power_mw / 2", "9000"),
+        ("client-is-cooler", "client_peak_temp_c", "server_peak_temp_c - 6", "server_peak_temp_c + 6"),
+        ("temperature-levels-off", "server_peak_temp_c", "68", "60 + concurrency / 4"),
+    ],
+)
+def test_the_claims_on_peaks_follow_the_readings(name, column, holding, failing):
+    trials = noisy_copies(0, client_energy_source="measured")
+    noise = np.random.default_rng(1).lognormal(0, 0.002, len(trials))
+    for readings, verdict in ((holding, "supported"), (failing, "contradicted")):
+        assert judged(name, trials.assign(**{column: trials.eval(readings) * noise})).verdict == verdict
+
+
+@pytest.mark.fast
+def test_a_comparison_of_the_two_ends_needs_a_reading_of_both():
+    trials = noisy_copies(0, server_peak_power_mw=4000.0, client_energy_source="estimated")
+    assert judged("client-peaks-above-server", trials).why == "the grid lacks a reading from both hosts"

@@ -23,6 +23,7 @@ OF_ANY_RESULTS = {
     "energy_table",
     "latency_energy",
     "network_table",
+    "peaks_table",
     "ratios_table",
     "replies_table",
     "resources_table",

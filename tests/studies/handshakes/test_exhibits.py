@@ -7,6 +7,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from support.claims import APART, PI, as_if
 from support.commands import pqlab_command
 from support.paths import DATA, REFERENCE
 
@@ -80,9 +81,8 @@ def test_sentences_and_tables_own_up_to_failed_handshakes(reference, monkeypatch
         completed=trials["completed"].mask(lost, 0), latency_ms=trials["latency_ms"].mask(lost)
     )
     monkeypatch.setattr(run, "trials", lambda: trials)
-    assert (
-        "attempts that failed, with no value for 4 suites;" in report.latency_text(run).paragraphs["abstract"]
-    )
+    without_value = f"attempts that failed, with no value for {trials.loc[lost, 'kem'].nunique()} suites;"
+    assert without_value in report.latency_text(run).paragraphs["abstract"]
     assert "‡" in report.spread_table(run).caption
 
 
@@ -105,3 +105,40 @@ def test_each_side_of_two_machines_is_labelled_as_itself(tmp_path):
     text = report.energy_text(run).paragraphs["energy"]
     assert text.startswith("The server's energy was not measured")
     assert "the client's measured energy" in text
+
+
+def test_energy_from_a_model_is_fitted_to_nothing(reference):
+    of_a_sensor = pqlab.load(DATA / "stand-in-pis")
+    for name in ("correlation", "correlation_above_idle"):
+        fits = reference.table(name)
+        assert list(fits) == list(of_a_sensor.table(name))
+        assert fits[["pearson_r", "spearman_rho", "slope", "intercept"]].isna().all(axis=None)
+        assert of_a_sensor.table(name)["pearson_r"].notna().all()
+    assert "circular" in report.energy_text(reference).paragraphs["fit"]
+    assert "circular" in report.correlation_table(reference).caption
+    (axes,) = report.latency_energy(reference).figure.axes
+    assert not axes.collections
+    assert "circular" in axes.texts[0].get_text()
+
+
+def test_a_calibrated_sensor_is_no_model():
+    run = pqlab.load(DATA / "stand-in-pis", calibrate=True)
+    assert "estimated energy correlate with r = " in report.energy_text(run).paragraphs["fit"]
+
+
+def test_only_pis_over_5g_are_divided_by_hoques_latencies(reference):
+    def headings(run):
+        return report.comparison_table(pqlab.compare(run, "hoque2026")).headings
+
+    assert "Ratio" not in headings(reference)
+    assert "Ratio" not in headings(as_if(reference, "lan", **PI, **APART))
+    assert "Ratio" in headings(as_if(reference, "5g", **PI, **APART))
+    assert "Ratio" in report.comparison_table(pqlab.compare(reference, reference)).headings
+
+
+def test_the_peaks_are_the_hosts_own():
+    run = pqlab.load(DATA / "stand-in-pis")
+    cell = report.peaks_table(run).data.iloc[0]
+    trials = run.trials().query("kem == @cell.kem and signature == @cell.signature and concurrency == 1")
+    assert cell["server_peak_memory_kb"] == trials["server_peak_memory_kb"].mean()
+    assert (cell["server_peak_power_mw"], cell["client_peak_temp_c"]) == pytest.approx((5000, 55))

@@ -79,4 +79,5 @@ def test_a_suite_that_never_completed_has_no_mark_and_the_caption_says_so(refere
     (axes,) = (axes for axes in figure.figure.axes if axes.get_title() == "Falcon-512")
     assert all(np.isnan(line.get_xydata()[:, 1]).all() for line in axes.lines)
     assert "no mark for 3 cells" in figure.caption
-    assert "no mark for 2 cells" in report.latency_energy(run, kems="hqc128").caption
+    with_sensor = with_failed_cells(pqlab.load(DATA / "stand-in-pis"), "signature == 'ECDSA-P-256'")
+    assert "no mark for 2 cells" in report.latency_energy(with_sensor, kems="hqc128").caption

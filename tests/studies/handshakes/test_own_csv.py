@@ -70,10 +70,10 @@ def test_a_table_reads_as_the_runs_own_does(reference, again, make):
 
 
 def test_estimated_energy_stays_estimated_in_figures_ratios_and_comparisons(reference, again):
-    figure = report.latency_energy(again)
+    figure = report.against_concurrency(again, "energy_mj_per_conn")
     assert "estimated" in figure.figure.axes[0].get_ylabel()
     assert "estimated from" in figure.caption
-    assert report.correlation_table(again).rows[0][0] == "estimated, in all"
+    assert report.correlation_table(again).rows[0][:4] == ["estimated, in all", "–", "–", "no fit"]
     ratios = again.table("ratios")
     assert set(ratios[ratios["metric"] == "energy_mj_per_conn"]["source"]) == {"estimated"}
 

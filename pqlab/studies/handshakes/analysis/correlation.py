@@ -12,6 +12,10 @@ from pqlab.analysis.intervals import CONFIDENCE, Estimate, around
 ALMOST_ONE = 1 - 1e-12
 """Beyond this, a correlation counts as perfect. Fisher's z is infinite at 1."""
 
+WHY_NO_FIT = (
+    "Energy from a model is computed from CPU time, so a fit to latency would be circular and none is made."
+)
+
 _FEWEST_POINTS = 3
 
 

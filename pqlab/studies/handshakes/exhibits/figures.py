@@ -13,6 +13,7 @@ from pqlab.errors import choose
 from pqlab.exhibits import colours, footnotes, plots
 from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.selection import CLIENTS, Selection
+from pqlab.studies.handshakes.analysis.correlation import WHY_NO_FIT
 from pqlab.studies.handshakes.exhibits import keys
 from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.run import HandshakeRun
@@ -30,6 +31,8 @@ _HYPHEN_BEFORE_PARAMETER_SET = re.compile(r"-(?=(P-)?\d)")
 def latency_energy(results: HandshakeResults, *, chosen: Selection) -> Figure:
     """Plot each suite's energy per handshake (mJ) against its latency (ms), as in Hoque's Figure 2.
 
+    If the energy comes from a model, the figure only says why it plots nothing.
+
     Args:
         results: A run, an import or a published set of the handshake study.
     """
@@ -38,6 +41,8 @@ def latency_energy(results: HandshakeResults, *, chosen: Selection) -> Figure:
     shown = shown_levels(results.table("summary"), chosen)
     what = f"Energy per {results.unit_of_work} against latency{shown.words}."
     caption = labels.caption(results, what, [energy], _BARS, shown.rows)
+    if results.has_modelled_energy:
+        return Figure.absent(key, labels.caption(results, what, [energy], "", shown.rows), WHY_NO_FIT)
     for metric in (energy, "latency_ms"):
         if labels.source_of(results, metric) == NOT_MEASURED:
             return _not_measured(key, caption, metric)

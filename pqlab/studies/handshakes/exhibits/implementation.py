@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pqlab.errors import PqlabError
 from pqlab.exhibits import colours, footnotes, plots
@@ -15,6 +14,7 @@ from pqlab.exhibits.built_in_figure import figure_exhibit
 from pqlab.exhibits.selection import CLIENTS, Selection
 from pqlab.exhibits.text import Numbers
 from pqlab.results.mixed_run import MixedRun
+from pqlab.studies.handshakes.exhibits.ranked_figures import set_log_axis
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure, Text, exhibit
 from pqlab.text.formatting import counted, estimate, listed, paragraph, short_name, suite_name
@@ -33,7 +33,6 @@ _SHIFTS = {"best_ratio": -0.14, "portable_ratio": 0.14, "speed_up": 0}
 _LOG_MARGIN = 1.15
 _LONGEST_BAR_RATIO = 4
 """An axis ends at this factor beyond the furthest mark, however far an interval reaches."""
-_SPARSE_TICKS_FROM_RATIO = 25
 
 
 @figure_exhibit(load=CLIENTS, table=_TABLE)
@@ -163,14 +162,9 @@ def _draw_panel(axes: Axes, points: pd.DataFrame) -> None:
 
     # Always logarithmic, so that the distance between any two suites' marks is their ratio.
     ratios = pd.Series([1, *points["value"], *points["value_ci_low"], *points["value_ci_high"]])
-    axes.set_xscale("log")
     lowest = max(ratios.min(), min(1, points["value"].min()) / _LONGEST_BAR_RATIO)
     highest = min(ratios.max(), max(1, points["value"].max()) * _LONGEST_BAR_RATIO)
-    axes.set_xlim(lowest / _LOG_MARGIN, highest * _LOG_MARGIN)
-    is_wide = highest / lowest > _SPARSE_TICKS_FROM_RATIO
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if is_wide else (1, 2, 5)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    set_log_axis(axes, lowest / _LOG_MARGIN, highest * _LOG_MARGIN)
 
 
 def _caption(whole: MixedRun, cells: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.exhibits.text import Numbers
+from pqlab.studies.handshakes.analysis.correlation import WHY_NO_FIT
 from pqlab.studies.handshakes.exhibits.prose.sentences import energy_correlation, range_over_suites
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Text, exhibit
@@ -38,16 +39,18 @@ def energy_text(run: HandshakeRun) -> Text:
             numbers, f"{source} above idle", heaviest, "energy_above_idle_mj_per_conn", "the part above idle"
         )
         energy = f"{abstract} {above_idle}"
-        fit = _fit(numbers, run, source)
+        fit = WHY_NO_FIT if run.has_modelled_energy else energy_correlation(numbers, "run", run)
     basis = labels.basis_of(run, [_SERVER_ENERGY, _CLIENT_ENERGY])
+    lacks_readings = source == NOT_MEASURED or run.has_modelled_energy
     paragraphs = {
         "abstract": basis.added_to(abstract),
         "method": labels.power_note(run, [_SERVER_ENERGY, _CLIENT_ENERGY]),
         "cpu": labels.basis_of(run, ["server_cpu_ms_per_conn"]).added_to(cpu),
         "energy": basis.added_to(energy),
         "fit": fit,
+        "no readings": "The server has no power readings." if lacks_readings else "",
     }
-    return Text("energy", paragraphs, numbers, paper_only=["abstract"])
+    return Text("energy", paragraphs, numbers, paper_only=["abstract", "no readings"])
 
 
 def _without_server_energy(numbers: Numbers, run: HandshakeRun, heaviest: pd.DataFrame) -> str:
@@ -67,11 +70,4 @@ def _total_energy(numbers: Numbers, run: HandshakeRun, heaviest: pd.DataFrame, s
     text = range_over_suites(numbers, f"{source} total", heaviest, _SERVER_ENERGY, subject)
     if source == "estimated":
         text += " That energy comes from a model, and decides no claim."
-    return text
-
-
-def _fit(numbers: Numbers, run: HandshakeRun, source: str) -> str:
-    text = energy_correlation(numbers, "run", run)
-    if source == "estimated" and run.power_sources[run.server].model:
-        text += " The model computes energy from CPU time, so this fit is no evidence about a real supply."
     return text

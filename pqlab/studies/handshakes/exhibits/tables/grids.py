@@ -1,4 +1,4 @@
-"""Hoque's Tables I–III and the tables of energy and of replies, which give every suite at every concurrency."""
+"""Hoque's Tables I–III and the tables of peaks, energy and replies, which give every suite at every concurrency."""
 
 from collections.abc import Sequence
 
@@ -66,6 +66,20 @@ def network_table(results: HandshakeResults) -> Table:
     if isinstance(results, HandshakeRun) and results.is_quic:
         what += " Retransmissions are TCP's, so a run over QUIC has none to count. The RTT is QUIC's own estimate."
     return _grid_table(results, "network", what, ["retransmissions", "rtt_ms", "client_peak_power_mw"])
+
+
+@exhibit
+def peaks_table(results: HandshakeResults) -> Table:
+    """Tabulate the server's peak memory (kB) and power (mW), and the client's peak temperature (°C).
+
+    Hoque and Aydeger give these in their text, and in no table.
+
+    Args:
+        results: A run, an import or a published set of the handshake study.
+    """
+    what = "The server program's resident memory, its machine's power, and the client's temperature."
+    metrics = ["server_peak_memory_kb", "server_peak_power_mw", "client_peak_temp_c"]
+    return _grid_table(results, "peaks", what, metrics)
 
 
 @exhibit

@@ -1,0 +1,45 @@
+"""The handshake study's findings, with which the paper's abstract and its section open."""
+
+from pqlab.exhibits.findings import findings_as_text
+from pqlab.exhibits.text import Numbers
+from pqlab.studies.handshakes.exhibits.findings import costs, energy, load, path
+from pqlab.studies.handshakes.exhibits.ranked_figures import why_no_ratios
+from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.study import Text, exhibit
+from pqlab.text.formatting import counted, listed, paragraph
+from pqlab.tls.exhibits import labels
+from pqlab.tls.exhibits.suites import suites_of
+
+
+@exhibit
+def findings_text(run: HandshakeRun, lan: HandshakeRun | None = None) -> Text:
+    """State what a run found: on energy, lattice suites, the other families, the 5G path and load.
+
+    A finding for which the run has no data is empty. The one on energy needs a sensor or a meter's log.
+
+    Args:
+        run: A measured run of the handshake study.
+        lan: For a run over 5G, the same hosts without the tunnels. By default it is `run.lan_twin()`.
+    """
+    numbers = Numbers()
+    findings = {
+        "energy": energy.energy_finding(numbers, run),
+        "lattice": costs.lattice_finding(numbers, run),
+        "families": costs.families_finding(numbers, run),
+        "path": path.path_finding(numbers, run, lan or run.lan_twin()),
+        "load": load.load_finding(numbers, run),
+    }
+    further = {"method": _method(run), "no ratios": why_no_ratios(run)}
+    return findings_as_text(run.study, findings, numbers, further)
+
+
+def _method(run: HandshakeRun) -> str:
+    summary = run.table("summary")
+    suites = counted(len(suites_of(summary)), "suite")
+    levels = sorted(summary["concurrency"].unique())
+    clients = "1 client" if levels == [1] else f"{listed(levels)} clients at once"
+    return paragraph(
+        f"We measured {suites} with {clients}, and each client connected again as soon as it had finished.",
+        f"Of {summary['attempted'].sum():,} attempts, {summary['completed'].sum():,} completed.",
+        labels.basis_of(run).sentence("The intervals of times and rates hold"),
+    )

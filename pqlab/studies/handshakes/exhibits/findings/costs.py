@@ -1,0 +1,185 @@
+"""The findings on what each family of algorithms adds to a handshake's latency."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from pqlab.algorithms import Kind
+from pqlab.exhibits.findings import Finding
+from pqlab.exhibits.text import Numbers
+from pqlab.exhibits.unlike_code import unlike_code_note
+from pqlab.results.mixed_run import MixedRun
+from pqlab.studies.handshakes.analysis.featured_suites import Featured
+from pqlab.studies.handshakes.exhibits.findings import wording
+from pqlab.studies.handshakes.exhibits.findings.wording import Cost, Effect
+from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.text.formatting import (
+    capitalised,
+    counted,
+    estimate,
+    listed,
+    number,
+    paragraph,
+    short_name,
+    suite_name,
+)
+from pqlab.text.implementations import CodeKind, code_in_use
+from pqlab.tls.analysis.summary import SUITE, is_of_suite
+from pqlab.tls.grid import DEPLOYED_KEM
+
+_LATENCY = "latency_ms"
+_KINDS: tuple[Kind, Kind] = ("kem", "signature")
+_LATTICE_MEANINGS = {
+    Effect.LOWER: "On these hosts, the move to them costs no time.",
+    Effect.SMALL: "On these hosts, the move to them costs little time.",
+    Effect.UNDER_DOUBLE: "On these hosts, the move to them costs less time than a second classical handshake would.",
+    Effect.OVER_DOUBLE: "On these hosts, the move to them costs more time than a second classical handshake would.",
+    Effect.HIGHER: "On these hosts the move to them costs time, but this run leaves open how much.",
+    Effect.UNDECIDED: "This run cannot tell whether the move to them costs time.",
+}
+
+
+def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
+    """Say what the lattice suite costs against the classical one."""
+    cost = wording.featured_costs(run, _LATENCY).get(Featured.LATTICE)
+    if cost is None:
+        return None
+    suite = numbers.note("lattice suite", suite_name(*cost.suite))
+    factor = numbers.note("lattice ratio", cost.factor)
+    of_suite = wording.summary_row(run, cost.suite, cost.clients)
+    of_baseline = wording.summary_row(run, cost.baseline, cost.clients)
+    latency_ms = numbers.note("lattice latency", estimate(of_suite, _LATENCY))
+    baseline_ms = numbers.note("baseline latency", estimate(of_baseline, _LATENCY))
+    evidence = paragraph(
+        f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
+        f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
+        f"Their mean latencies were {latency_ms} and {baseline_ms} ms.",
+        _bytes(run, cost),
+        _deployed_hybrid(numbers, run, cost),
+        wording.cautions(cost.cells, f"{suite} with the baseline"),
+        _unlike_code(run, [cost]),
+    )
+    return Finding(
+        headline=f"Lattice cryptography {cost.effect.value} a handshake's latency",
+        summary=(
+            f"{capitalised(wording.conditions(run))}, a handshake with lattice-based {_new_algorithms(run, cost)} "
+            f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}."
+        ),
+        meaning=(
+            "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms. "
+            f"{_LATTICE_MEANINGS[cost.effect]}"
+        ),
+        evidence=evidence,
+    )
+
+
+def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
+    """Say what a hash-based signature and a code-based key exchange cost, and how much of that is the code."""
+    costs = wording.featured_costs(run, _LATENCY)
+    costs.pop(Featured.LATTICE, None)
+    if not costs:
+        return None
+    first = next(iter(costs.values()))
+    factors = []
+    results = []
+    notes = []
+    for change, cost in costs.items():
+        name = change.name.lower()
+        suite = numbers.note(f"{name} suite", suite_name(*cost.suite))
+        factor = numbers.note(f"{name} ratio", cost.factor)
+        latency_ms = estimate(wording.summary_row(run, cost.suite, cost.clients), _LATENCY)
+        verb = "by" if factors else "multiplied a classical handshake's latency by"
+        factors.append(f"{change.value}, {_new_algorithms(run, cost)}, {verb} {factor}")
+        results.append(
+            f"With {change.value}, {suite} took {latency_ms} ms, and its ratio to the baseline was {factor}."
+        )
+        results.append(_with_portable_code(numbers, run, name, cost))
+        notes.append(wording.cautions(cost.cells, f"{suite} with the baseline"))
+
+    unlike_code = _unlike_code(run, costs.values())
+    opening = (
+        f"We replaced one half of the baseline at a time, with {counted(first.clients, 'client')} "
+        f"{wording.conditions(run)}."
+    )
+    completed = wording.if_completed(*(cost.cells for cost in costs.values()))
+    return Finding(
+        headline=capitalised(_families_headline(costs)),
+        summary=f"{capitalised(wording.conditions(run))}, {', and '.join(factors)}{completed}.",
+        meaning=paragraph(
+            "Such algorithms do not rest on lattices, so they are the fallback if lattices prove weak.",
+            unlike_code,
+        ),
+        evidence=paragraph(opening, *results, *notes, unlike_code),
+    )
+
+
+def _families_headline(costs: dict[Featured, Cost]) -> str:
+    effects = [cost.effect for cost in costs.values()]
+    if len(set(effects)) == 1:
+        subjects = " or ".join(change.value for change in costs)
+        return f"{subjects} {effects[0].value} the latency"
+    return (
+        f"{Featured.HASH.value} {costs[Featured.HASH].effect.value} the latency, and "
+        f"{Featured.CODE.value} {costs[Featured.CODE].effect.value} it"
+    )
+
+
+def _new_algorithms(run: HandshakeRun, cost: Cost) -> str:
+    """Name what a suite has in place of the baseline's algorithms, and which of that alone ran portable code."""
+    is_unlike = bool(_unlike_code(run, [cost]))
+    names = []
+    for name, replaced, kind in zip(cost.suite, cost.baseline, _KINDS, strict=True):
+        if name == replaced:
+            continue
+        label = short_name(name, kind)
+        kinds = {use.kind for use in code_in_use(run.record.hosts, [name])}
+        names.append(
+            f"{label} (in code not tuned to the CPU)" if is_unlike and kinds == {CodeKind.PORTABLE} else label
+        )
+    return listed(names)
+
+
+def _unlike_code(run: HandshakeRun, costs: Iterable[Cost]) -> str:
+    suites = []
+    for cost in costs:
+        suites += [cost.baseline, cost.suite]
+    return unlike_code_note(run, pd.DataFrame(suites, columns=SUITE))
+
+
+def _bytes(run: HandshakeRun, cost: Cost) -> str:
+    sizes_kb = []
+    for suite in (cost.suite, cost.baseline):
+        cell = wording.summary_row(run, suite, cost.clients)
+        sizes_kb.append((cell["bytes_sent"] + cell["bytes_received"]) / 1e3)
+    if pd.isna(sizes_kb).any():  # Only pqlab's own client counts its bytes.
+        return ""
+    return f"They exchanged {listed(number(size, 2) for size in sizes_kb)} kB."
+
+
+def _deployed_hybrid(numbers: Numbers, run: HandshakeRun, lattice: Cost) -> str:
+    _, classical_signature = lattice.baseline
+    hybrid = wording.cost_of(run, (DEPLOYED_KEM, classical_signature), _LATENCY)
+    if hybrid is None:
+        return ""
+    factor = numbers.note("hybrid ratio", hybrid.factor)
+    return paragraph(
+        f"The hybrid key exchange that browsers use, {DEPLOYED_KEM}, had a ratio of {factor} with the baseline's "
+        "signature.",
+        wording.cautions(hybrid.cells, f"{DEPLOYED_KEM} with the baseline"),
+    )
+
+
+def _with_portable_code(numbers: Numbers, run: HandshakeRun, name: str, cost: Cost) -> str:
+    """Give the same ratio with portable code on both sides, if the run's blocks measured that too."""
+    if len(run.measured_implementations) < 2 or run.implementations != ["best"]:
+        return ""
+    gaps = MixedRun(run).table("implementation_gaps").dropna(subset=["portable_ratio", "speed_up"])
+    rows = gaps[is_of_suite(gaps, cost.suite) & (gaps["concurrency"] == cost.clients)].to_dict("records")
+    if not rows:
+        return ""
+    ratio = numbers.note(f"{name} portable ratio", estimate(rows[0], "portable_ratio"))
+    speed_up = numbers.note(f"{name} speed-up", estimate(rows[0], "speed_up"))
+    return (
+        f"Portable code multiplied its latency by {speed_up}, and with such code for the baseline too the ratio "
+        f"was {ratio}."
+    )

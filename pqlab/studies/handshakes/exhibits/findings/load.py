@@ -1,0 +1,116 @@
+"""The finding on how latency and the rate of handshakes go with the number of clients."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pqlab.exhibits.findings import Finding, Side, side_of
+from pqlab.exhibits.text import Numbers
+from pqlab.studies.handshakes.analysis.featured_suites import Featured, PairedCells, trials_of
+from pqlab.studies.handshakes.exhibits.findings import wording
+from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.text.formatting import estimate, listed, paragraph, suite_name
+
+_RATE = "handshakes_per_s"
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """The words for one way in which the rate can answer more clients."""
+
+    headline: str
+    meaning: str
+
+
+_FALLS = _Outcome(
+    "Under the heaviest load, throughput falls",
+    "Past some load, more clients get fewer handshakes done, so a server must limit how many it admits.",
+)
+_LEVELS_OFF = _Outcome(
+    "Under load, more clients add little throughput",
+    "Once the system is busy, further clients mostly wait in a queue.",
+)
+_GROWS = _Outcome(
+    "Throughput still grows at the heaviest load",
+    "These loads did not show the limit of the system.",
+)
+_UNDECIDED = _Outcome(
+    "Whether throughput levels off is uncertain",
+    "This run cannot tell whether the system had reached its limit.",
+)
+
+
+def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
+    """Say what the last step of load, of at least a doubling, does to the plainest suite's rate and latency."""
+    trials = run.trials()
+    most = int(trials["concurrency"].max())
+    lighter_loads = trials.loc[trials["concurrency"] <= most / 2, "concurrency"]
+    if lighter_loads.empty:
+        return None
+    fewer = int(lighter_loads.max())
+    suite = wording.plainest_suite(run)
+    cells = PairedCells(trials_of(trials, suite, most), trials_of(trials, suite, fewer))
+    rate_ratio = cells.ratio(_RATE)
+    if pd.isna(rate_ratio["ratio"]):
+        return None
+
+    outcome = _outcome_of(rate_ratio, cells)
+    rate_factor = numbers.note("load rate ratio", estimate(rate_ratio, "ratio"))
+    latency_factor = numbers.note("load latency ratio", estimate(cells.ratio("latency_ms"), "ratio"))
+    heaviest = wording.summary_row(run, suite, most)
+    step = f"Going from {fewer} to {most} clients at once"
+    kind = (
+        "classical handshakes" if wording.classical_baseline(run) else f"handshakes with {suite_name(*suite)}"
+    )
+    evidence = paragraph(
+        f"{step} multiplied the rate of {suite_name(*suite)} by {rate_factor}, and its latency by {latency_factor}.",
+        f"It then completed {estimate(heaviest, _RATE)} handshakes a second, each in "
+        f"{estimate(heaviest, 'latency_ms')} ms.",
+        _other_rates(run, most),
+        wording.cautions(cells, "the two loads"),
+        _whose_limit(run, heaviest),
+    )
+    return Finding(
+        headline=outcome.headline,
+        summary=(
+            f"{step} {wording.conditions(run)} multiplied the rate of {kind} by {rate_factor}, and their latency by "
+            f"{latency_factor}{wording.if_completed(cells)}."
+        ),
+        meaning=outcome.meaning,
+        evidence=evidence,
+    )
+
+
+def _outcome_of(rate_ratio: Mapping[str, Any], cells: PairedCells) -> _Outcome:
+    if side_of(rate_ratio, "ratio", 1 / wording.NEAR) is Side.BELOW:
+        return _FALLS
+    if (
+        cells.above["completed"] == 0
+    ).any():  # A rate of zero has no ratio, so the other blocks flatter the load.
+        return _UNDECIDED
+    by_side = {Side.BELOW: _LEVELS_OFF, Side.ABOVE: _GROWS, Side.UNDECIDED: _UNDECIDED}
+    return by_side[side_of(rate_ratio, "ratio", wording.NEAR)]
+
+
+def _other_rates(run: HandshakeRun, clients: int) -> str:
+    costs = wording.featured_costs(run, "latency_ms")
+    clauses = []
+    for change in Featured:
+        cell = wording.summary_row(run, costs[change].suite, clients) if change in costs else {}
+        if cell:
+            clauses.append(f"{estimate(cell, _RATE)} with {change.value}")
+    return f"The rate was {listed(clauses)}." if clauses else ""
+
+
+def _whose_limit(run: HandshakeRun, heaviest: Mapping[str, Any]) -> str:
+    if run.five_g and run.five_g.one_machine:
+        return "One machine ran both ends and the 5G network, so these rates are not the server's own limit."
+    if run.record.ends_share_a_machine:
+        return "One machine ran both ends, so these rates are not the server's own limit."
+    if heaviest["client_bound_trials"]:
+        return (
+            "The clients were the bottleneck in some trials, so these rates are not the server's own limit."
+        )
+    return ""
