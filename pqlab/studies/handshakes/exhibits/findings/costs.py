@@ -80,7 +80,7 @@ def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     if not costs:
         return None
     first = next(iter(costs.values()))
-    factors = []
+    factors: list[str] = []
     results = []
     notes = []
     for change, cost in costs.items():
