@@ -159,5 +159,6 @@ def test_the_command_starts_with_the_study_that_has_a_run():
         "handshakes",
         "network",
         "primitives",
+        "load",
     ]
     assert all(row["section"] for row in rows)
