@@ -18,6 +18,7 @@ from pqlab.tls.grid import DEPLOYED_KEM, KUDALOORS_KEMS, KUDALOORS_PURE_KEM
     at_least=0.75,
     needs=Needs(separate_hosts=True, algorithms=KUDALOORS_KEMS),
     compares=KUDALOORS_KEMS,
+    section="after Kudaloor and Aijaz's Figure 4",
     remark=(
         "Kudaloor and Aijaz's Figure 4 compares the rates of ML-KEM-768 and X25519MLKEM768. The machine-written "
         "summary from which we know that paper breaks off before the result, so the claim on those two is our own."
