@@ -6,12 +6,44 @@
 #let has-shares = has-numbers("network-thresholds")
 #let has-remedies = has-numbers("network-remedies")
 
-#let body = []
+#let has-window = has-numbers("network-window")
+#let has-loss = has-numbers("network-deadline")
+
+// If QUIC was measured in the main run, that run's table of round trips already has it.
+#let rows-of(key) = json("/tables/" + key + ".json").rows
+#let has-quic = has-numbers("network-quic") and rows-of("network-quic") != rows-of("network-round-trips")
+
+#let body = [
+  #said("network-findings", "round trips")
+
+  #said("network-findings", "method")
+  #if has-window [
+    To count round trips (@tab-network-window), we take both sides' CPU time off the median latency, and divide by
+    the round trip achieved. Sosnowski et al. @sosnowski2023 saw a large reply cost an extra one, whereas Abbasi et
+    al. @abbasi2025, who varied only the key exchange, found that delay hides the cost.
+
+    #numbers("network-window")
+  ]
+
+  #said("network-findings", "deadlines")
+  #if has-loss [
+    @fig-network-on-time shows the share on time at each deadline. Kudaloor and Aijaz @kudaloor2026 hold that larger
+    handshakes are less reliable. We know their paper only from its abstract and a machine-written summary, by
+    which they made no experiment with loss.
+
+    #picture("network-on-time")
+  ]
+
+  #said("network-findings", "last byte")
+
+  @more-network gives the method and every result in full.
+]
 
 #let appendix = [
   Abbasi et al. @abbasi2025 measured handshakes against delay and the MTU. Kudaloor and Aijaz @kudaloor2026
-  conclude from the sizes of keys and signatures that handshakes become less reliable at the edge, but report no
-  experiment with loss. We measure all three.
+  conclude that larger keys and signatures make handshakes less reliable at the edge. We know their paper only from
+  its abstract and a machine-written summary, which says that they infer this from sizes and report no experiment
+  with loss. This study can vary all three: the delay, the MTU and the loss.
 
   = Method
 
@@ -22,43 +54,82 @@
 
   = Delay
 
-  #picture("network-rtt")
-  #numbers("network-round-trips")
+  #said("network", "delay")
+  #if has-numbers("network-delay") [
+    @fig-network-rtt shows each suite's latency, and @tab-network-delay has the numbers.
 
-  #said("network", "delay") See @fig-network-rtt and @tab-network-delay; @tab-network-kems has
-  the key exchanges of Abbasi et al. without any delay.
+    #picture("network-rtt")
+    #numbers("network-delay")
+  ]
 
-  A new TCP connection can usually send ten segments before it must wait for an acknowledgement. A larger flight therefore
-  costs a further round trip, as Sosnowski et al. @sosnowski2023 observed, and that cost grows with the delay
-  where the cost of computation does not. #said("network", "round trips") @tab-network-round-trips has each flight.
+  #if has-numbers("network-kems") [
+    @tab-network-kems sets the key exchanges that Abbasi et al. timed beside their figures, without any delay.
+
+    #numbers("network-kems")
+  ]
+
+  A _flight_ is what one side sends before it waits for the other. A new TCP connection can usually send ten segments
+  before it must wait for an acknowledgement. A larger flight should therefore cost a further round trip, as
+  Sosnowski et al. @sosnowski2023 observed, and that cost grows with the delay where the cost of computation does not.
+  #said("network", "round trips")
+  #if has-numbers("network-round-trips") [
+    @tab-network-round-trips has each flight.
+
+    #numbers("network-round-trips")
+  ]
 
   = Small packets
 
-  #numbers("network-packets")
+  #said("network", "mtu")
+  #if has-numbers("network-packets") [
+    @tab-network-packets and @fig-network-mtu set the counts beside those of Abbasi et al.
 
-  #said("network", "mtu") @tab-network-packets sets them beside the published counts.
+    #numbers("network-packets")
+    #picture("network-mtu")
+  ]
 
   = Loss
 
-  #picture("network-loss")
-  #picture("network-size")
-  #picture("network-deadline")
+  #said("network", "loss")
+  #if has-loss [
+    An attempt that times out is slower than any that completes, so we keep it in every quantile.
+    @fig-network-loss and @fig-network-size show the sweep, which follows the design of
+    Paquin, Stebila and Tamvada @paquin. Its numbers are in @tab-network-loss.
 
-  An attempt that times out is slower than any that completes, so we keep it in every quantile.
-  #said("network", "loss") @fig-network-loss and @fig-network-size show the sweep, which follows the design of
-  Paquin, Stebila and Tamvada @paquin. Its numbers are in @tab-network-loss and @tab-network-size-fit, and
-  those for named links in @tab-network-links.
+    #picture("network-loss")
+    #numbers("network-loss")
+    #picture("network-size")
 
-  Whether a larger handshake is late more often depends on the deadline. A short one counts every lost segment
-  against it, and a long one only a loss that TCP is slow to repair. @fig-network-deadline and
-  @tab-network-deadline therefore give the share on time at every deadline, and we judge the claim on the whole curve.
+    #if has-numbers("network-size-fit") [
+      @tab-network-size-fit has the logistic fits of being on time against size.
 
-  = Fewer bytes, and more
+      #numbers("network-size-fit")
+    ]
 
-  #numbers("network-options")
+    Whether a larger handshake is late more often depends on the deadline. A short one counts every lost segment
+    against it, and a long one only a loss that TCP is slow to repair. @fig-network-deadline and
+    @tab-network-deadline therefore give the share on time at every deadline. We judge on that whole curve whether
+    larger handshakes are less reliable, as Kudaloor and Aijaz hold.
 
-  #said("network", "options") @tab-network-options gives the intervals. Our certificates are bare, and keys and
-  signatures are nearly random, so compression finds less here than in certificates with many extensions.
+    #picture("network-deadline")
+    #numbers("network-deadline")
+  ]
+
+  #if has-numbers("network-links") [
+    @tab-network-links has the named links, which combine delay, loss and a rate limit.
+
+    #numbers("network-links")
+  ]
+
+  = Options that change a handshake's size
+
+  #said("network", "options")
+  #if has-numbers("network-options") [
+    @tab-network-options has every option. Our certificates are bare, and keys and signatures are nearly random, so
+    compression can find less here than in certificates with many extensions.
+
+    #numbers("network-options")
+  ]
 
   = Real connections
 
@@ -79,6 +150,8 @@
     #said("network-connections", "time")
 
     #said("network-connections", "energy")
+
+    #numbers("network-thresholds")
   ]
 
   #if has-remedies [
@@ -86,22 +159,20 @@
 
     #said("network-connections", "remedies") @fig-network-remedies shows every case, and
     @tab-network-remedies has its numbers.
+
+    #numbers("network-remedies")
+  ]
+
+  #if has-quic [
+    QUIC needs no round trip to connect, but two limits can take that gain away. Its first window holds less than
+    TCP's, and until the client has answered, a server may send only three times what it received.
+    @tab-network-quic counts the round trips of the run with replies, and gives the cause of each further one.
+
+    #numbers("network-quic")
   ]
 
   = Limits of this run
 
   Delay and loss were emulated. A real radio retransmits below IP, and so turns much of its loss into delay.
   The congestion control shapes every result under loss. #said("network", "limits")
-
-  = Further network results
-
-  #numbers("network-delay")
-  #numbers("network-kems")
-  #picture("network-mtu")
-  #numbers("network-loss")
-  #numbers("network-deadline")
-  #numbers("network-size-fit")
-  #numbers("network-links")
-  #if has-shares { numbers("network-thresholds") }
-  #if has-remedies { numbers("network-remedies") }
 ]

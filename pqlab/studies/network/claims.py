@@ -11,7 +11,9 @@ from pqlab import algorithms
 from pqlab.analysis.claims import MissingCellsError
 from pqlab.studies.network.analysis import deadlines
 from pqlab.studies.network.analysis.cells import CELL, has_data, has_only_delay, is_plain
-from pqlab.studies.network.columns import ETHERNET_MTU
+from pqlab.studies.network.analysis.deadlines import NOTABLE_GAP_POINTS
+from pqlab.studies.network.analysis.remedies import REMEDIES, remedies_in
+from pqlab.studies.network.columns import ETHERNET_MTU, PLAIN
 from pqlab.study import Needs, claim
 from pqlab.text.formatting import listed
 from pqlab.tls.analysis.summary import SUITE
@@ -23,13 +25,14 @@ _BIKE = "BIKE-L3"
 _ABBASIS_KEMS = [*_LATTICE_KEMS, _BIKE]
 _ABBASIS_HYBRIDS = {f"P256-{kem}": kem for kem in _ABBASIS_KEMS}
 _TUNNEL_MTU = 1400
-_NOTABLE_GAP_POINTS = 5
+_THEIR_STRATEGIES = "the paper's three unnamed optimisations"
+_OUR_STRATEGIES = ("compression", "resumption", "mixed chain")
 
 
 def _a_deadline_disagrees(trials: pd.DataFrame) -> str:
     """A small gap on average does not show that size is harmless, if the gap is large at some deadline."""
     gaps = deadlines.gaps_by_deadline(trials)
-    if gaps.empty or gaps.mean() >= _NOTABLE_GAP_POINTS or gaps.max() < _NOTABLE_GAP_POINTS:
+    if gaps.empty or gaps.mean() >= NOTABLE_GAP_POINTS or gaps.max() < NOTABLE_GAP_POINTS:
         return ""
     return f"the deadline decides, since the gap is {gaps.max():.0f} points at {gaps.idxmax():g} ms"
 
@@ -51,14 +54,84 @@ def _a_deadline_disagrees(trials: pd.DataFrame) -> str:
 )
 def post_quantum_share_is_small(cells: pd.DataFrame, metric: str) -> pd.Series:
     """The largest share (%), of Kyber, NTRU and BIKE."""
-    cells = _at_full_mtu(_key_exchange_cells(cells, metric))
-    round_trip_ms = 2 * cells["delay_ms"]
-    cells = cells[round_trip_ms.between(20, 60)]
-    post_quantum = cells[cells["kem"].isin(_ABBASIS_KEMS)]
-    classical = cells[cells["kem"].isin(_CLASSICAL_KEMS)]
-    pairs = _paired(post_quantum, classical)
-    _require(_ABBASIS_KEMS, pairs, "beside a classical key exchange at 20 to 60 ms")
+    pairs = _pairs_at_internet_delays(cells, metric)
     return 100 * (1 - pairs[f"{metric}_other"] / pairs[metric])
+
+
+@claim(
+    "On a server, a post-quantum key exchange adds under 5% to the latency",
+    paper="abbasi2025",
+    published="abbasi2025-tls",
+    metric="latency_ms",
+    at_most=5,
+    section="Abstract",
+    threshold_from="paper",
+    needs=Needs(host="server", algorithms=_ABBASIS_KEMS),
+    primary=True,
+    compares=[*_CLASSICAL_KEMS, *_ABBASIS_KEMS],
+    remark=(
+        "Abbasi et al. do not say to which latency their 5% applies. Their Table 11 has 22 to 55% without delay, "
+        "so we take the round trips of 20 to 60 ms that they call typical."
+    ),
+)
+def servers_add_little_latency(cells: pd.DataFrame, metric: str) -> pd.Series:
+    """The most added (%) by Kyber, NTRU or BIKE, at round trips of 20 to 60 ms."""
+    pairs = _pairs_at_internet_delays(cells, metric)
+    return 100 * (pairs[metric] / pairs[f"{metric}_other"] - 1)
+
+
+@claim(
+    "Post-quantum cryptography makes a handshake up to 7 times as large",
+    paper="abbasi2025",
+    published="abbasi2025-tls",
+    metric="handshake_bytes",
+    scale="ratio",
+    at_least=5.25,
+    at_most=8.75,
+    section="Abstract",
+    needs=Needs(algorithms=["P-256", *_ABBASIS_KEMS]),
+    primary=True,
+    remark=(
+        "No table of Abbasi et al. gives a handshake's bytes. Their TLS experiments vary only the key exchange, so "
+        "we test their factor of 7 on those, within a quarter either way. A post-quantum signature adds more."
+    ),
+)
+def handshakes_grow_sevenfold(cells: pd.DataFrame, metric: str) -> float:
+    """The largest ratio of the bytes with Kyber, NTRU or BIKE to those with P-256."""
+    cells = _key_exchange_cells(cells, metric)
+    pairs = _paired(cells[cells["kem"].isin(_ABBASIS_KEMS)], cells[cells["kem"] == "P-256"])
+    _require(_ABBASIS_KEMS, pairs, "beside P-256")
+    return max(_mean_ratio(pairs.loc[[kem]], metric) for kem in _ABBASIS_KEMS)
+
+
+@claim(
+    "Three optimisations each save 40 to 60% of a post-quantum handshake's bytes",
+    paper="abbasi2025",
+    published="abbasi2025-tls",
+    metric="handshake_bytes",
+    at_least=40,
+    at_most=60,
+    each=True,
+    section="Abstract",
+    threshold_from="paper",
+    needs=Needs(implementation=_THEIR_STRATEGIES),
+    primary=True,
+    remark=(
+        "Abbasi et al. neither name nor measure the three optimisations of their abstract, so no run can replicate "
+        "or contradict that claim. We try three of our own choice: certificate compression, session resumption, "
+        "and a CA with another signature (a mixed chain)."
+    ),
+)
+def optimisations_save_bytes(cells: pd.DataFrame, metric: str) -> pd.Series:
+    """The bytes saved (%) by each of our three, with a post-quantum signature."""
+    is_wanted = cells["signature"].isin(_post_quantum_signatures()) & (cells["transport"] != QUIC)
+    cells = cells[is_wanted & cells[metric].notna()]
+    savings = pd.Series({name: _percent_saved(cells, metric, name) for name in _OUR_STRATEGIES})
+    if savings.isna().any():
+        raise MissingCellsError(
+            f"a post-quantum signature with and without {listed(savings.index[savings.isna()])}"
+        )
+    return savings
 
 
 @claim(
@@ -141,12 +214,13 @@ def bike_needs_many_packets(cells: pd.DataFrame, metric: str) -> float:
     "Larger handshakes are less reliable on a poor link",
     paper="kudaloor2026",
     metric=deadlines.MEAN_ON_TIME,
-    at_least=_NOTABLE_GAP_POINTS,
+    at_least=NOTABLE_GAP_POINTS,
     objection=_a_deadline_disagrees,
     section="Abstract",
     primary=True,
     remark=(
-        "Kudaloor and Aijaz infer the cost in reliability from sizes, and report no experiment with loss. "
+        "We know Kudaloor and Aijaz's paper only from its abstract and a machine-written summary, which says that "
+        "they infer the cost in reliability from sizes and report no experiment with loss. "
         "Any one deadline could decide that claim either way, so we judge it on all, from two round trips to "
         "the timeout."
     ),
@@ -177,15 +251,38 @@ def size_costs_bandwidth(cells: pd.DataFrame, metric: str) -> float:
     return float(sizes.loc[is_standardised, metric].mean() / sizes.loc[is_classical, metric].mean())
 
 
+def _post_quantum_signatures() -> list[str]:
+    signatures = [entry for entry in algorithms.CATALOGUE if entry.kind == "signature"]
+    return [entry.name for entry in signatures if entry.family != "classical"]
+
+
+def _pairs_at_internet_delays(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Pair each of Abbasi's KEMs with a classical one, at round trips of 20 to 60 ms. Theirs is P-256."""
+    cells = _at_full_mtu(_key_exchange_cells(cells, metric))
+    round_trip_ms = 2 * cells["delay_ms"]
+    cells = cells[round_trip_ms.between(20, 60)]
+    post_quantum = cells[cells["kem"].isin(_ABBASIS_KEMS)]
+    pairs = _paired(post_quantum, cells[cells["kem"] == "P-256"])
+    if pairs.empty:
+        pairs = _paired(post_quantum, cells[cells["kem"].isin(_CLASSICAL_KEMS)])
+    _require(_ABBASIS_KEMS, pairs, "beside a classical key exchange at 20 to 60 ms")
+    return pairs
+
+
+def _percent_saved(cells: pd.DataFrame, metric: str, remedy: str) -> float:
+    """Average what one remedy saves, over the cells that have it alone and a counterpart without any."""
+    used = pd.Series(
+        [" + ".join(remedies_in(cell)) for cell in cells[list(PLAIN)].to_dict("records")], cells.index
+    )
+    unchanged = [column for column in CELL if column not in REMEDIES[remedy]]
+    pairs = cells[used == remedy].merge(cells[used == ""], on=unchanged, suffixes=("", "_other"))
+    return float(100 * (1 - pairs[metric] / pairs[f"{metric}_other"]).mean())
+
+
 def _key_exchange_cells(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Keep the cells that isolate the key exchange: one client, no option, only delay, no post-quantum signature."""
     # A published set's signature may be "not stated", and is kept. So the unwanted ones are listed.
-    post_quantum_signatures = [
-        entry.name
-        for entry in algorithms.CATALOGUE
-        if entry.kind == "signature" and entry.family != "classical"
-    ]
-    is_wanted = is_plain(cells) & has_only_delay(cells) & ~cells["signature"].isin(post_quantum_signatures)
+    is_wanted = is_plain(cells) & has_only_delay(cells) & ~cells["signature"].isin(_post_quantum_signatures())
     if "concurrency" in cells:
         is_wanted &= cells["concurrency"] == 1
     cell_columns = [column for column in CELL if column in cells]

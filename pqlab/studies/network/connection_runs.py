@@ -6,13 +6,13 @@ from pathlib import Path
 from pqlab.results import catalogue
 from pqlab.results.found_run import FoundRun
 from pqlab.store.manifest import MeasuredManifest, read_manifest
-from pqlab.studies.network.connection_sweeps import CONNECTIONS
+from pqlab.studies.network.connection_sweeps import CONNECTION_SWEEPS
 
 
 def main_run_of(newest: FoundRun, oldest_first: Sequence[FoundRun]) -> FoundRun:
-    """Find the newest run that is more than the sweep `connections`. An unfinished run displaces no finished one."""
+    """Find the newest run that is more than a sweep of connections. An unfinished run displaces no finished one."""
     for run in reversed(oldest_first):
-        is_ordinary = run.manifest.parameters["sweeps"] != [CONNECTIONS]
+        is_ordinary = any(name not in CONNECTION_SWEEPS for name in run.manifest.parameters["sweeps"])
         if is_ordinary and run.is_finished == newest.is_finished:
             return run
     return newest
@@ -34,4 +34,4 @@ def find_run_with_replies(main_run: Path) -> Path | None:
 def _has_replies(manifest: MeasuredManifest) -> bool:
     # An older run lacks the parameter.
     reply_sizes = manifest.parameters.get("response_bytes") or []
-    return CONNECTIONS in manifest.parameters["sweeps"] or any(reply_sizes)
+    return any(name in CONNECTION_SWEEPS for name in manifest.parameters["sweeps"]) or any(reply_sizes)

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_KEM, HYBRID, PURE, Sweep
+from pqlab.studies.network.sweeps import CLASSICAL, CLASSICAL_KEM, HYBRID, PURE, Suite, Sweep
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
 from pqlab.tls.grid import DEPLOYED_KEM
 from pqlab.tls.options import TlsOptions
 
 CONNECTIONS = "connections"
+CONNECTIONS_SUBSET = "connections_subset"
 
 _POST_QUANTUM = (DEPLOYED_KEM, "ML-DSA-44")
+_SIGNATURE_ONLY = (CLASSICAL_KEM, "ML-DSA-44")
+_LEVEL_5 = ("ML-KEM-1024", "ML-DSA-87")
 _REQUEST_BYTES = 500
 _REPLY_BYTES = (1000, 10_000, 40_000, 100_000, 400_000, 1_000_000, 4_000_000)
+_FEWER_REPLY_BYTES = (1000, 40_000, 400_000, 4_000_000)
 _TIMEOUT_S = 30.0
 
 # The presets lose packets, which would hide a difference of a few percent in any run of a bearable length.
@@ -31,10 +35,10 @@ _REMEDIES = (
 _FLIGHTS_OF_ALL_SIZES = (
     CLASSICAL,
     HYBRID,
-    (CLASSICAL_KEM, "ML-DSA-44"),
+    _SIGNATURE_ONLY,
     _POST_QUANTUM,
     PURE,
-    ("ML-KEM-1024", "ML-DSA-87"),
+    _LEVEL_5,
 )
 
 
@@ -52,11 +56,11 @@ def _replies(link: Conditions, reply_bytes: Sequence[int], attempts: int) -> lis
     ]
 
 
-def _both_transports(attempts: int) -> Sweep:
+def _both_transports(suites: Sequence[Suite], attempts: int) -> Sweep:
     options = []
     for chain in ("plain", "web"):
         options += [TlsOptions(chain=chain), TlsOptions(chain=chain, transport="quic")]
-    return Sweep(_FLIGHTS_OF_ALL_SIZES, [Conditions(delay_ms=20.0)], attempts, options=options)
+    return Sweep(suites, [Conditions(delay_ms=20.0)], attempts, options=options)
 
 
 def _sweeps(length: int) -> list[Sweep]:
@@ -66,9 +70,21 @@ def _sweeps(length: int) -> list[Sweep]:
         *_replies(_LOSSLESS_5G, _REPLY_BYTES, attempts=2 * length),
         # At 1 Mbit/s, the larger replies would take most of the run's time.
         *_replies(_LOSSLESS_LTE_M, _REPLY_BYTES[:5], attempts=length),
-        _both_transports(attempts=2 * length),
+        _both_transports(_FLIGHTS_OF_ALL_SIZES, attempts=2 * length),
     ]
 
 
-CONNECTION_SWEEPS = {"quick": _sweeps(length=1), "full": _sweeps(length=5)}
-"""For each profile, the sweeps that the name `connections` stands for."""
+def _subset(length: int) -> list[Sweep]:
+    """Make two fifths of the cells of `_sweeps`: two of its links, every other size of reply, and fewer suites."""
+    return [
+        *_replies(_LOSSLESS_5G, _FEWER_REPLY_BYTES, attempts=2 * length),
+        *_replies(_LOSSLESS_LTE_M, _FEWER_REPLY_BYTES[:3], attempts=length),
+        _both_transports([CLASSICAL, _SIGNATURE_ONLY, _POST_QUANTUM, _LEVEL_5], attempts=2 * length),
+    ]
+
+
+CONNECTION_SWEEPS = {
+    CONNECTIONS: {"quick": _sweeps(length=1), "full": _sweeps(length=5)},
+    CONNECTIONS_SUBSET: {"quick": _subset(length=1), "full": _subset(length=5)},
+}
+"""The sweeps that each name stands for, by profile."""

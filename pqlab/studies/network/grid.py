@@ -9,10 +9,11 @@ from typing import Any
 from pqlab.errors import PqlabError
 from pqlab.store.format import Cell
 from pqlab.studies.network.columns import NO_PRESET
-from pqlab.studies.network.connection_sweeps import CONNECTION_SWEEPS, CONNECTIONS
+from pqlab.studies.network.connection_sweeps import CONNECTION_SWEEPS
 from pqlab.studies.network.link import LINK_FACTORS
 from pqlab.studies.network.parameters import OPTION_FACTORS, NetworkParameters
 from pqlab.studies.network.sweeps import (
+    ABBASI,
     CLASSICAL,
     CLASSICAL_KEM,
     CLASSICAL_SIGNATURE,
@@ -21,6 +22,7 @@ from pqlab.studies.network.sweeps import (
     PROFILES,
     PURE,
     Sweep,
+    abbasis_sweeps,
 )
 from pqlab.studies.network.transfer_time import transfer_s
 from pqlab.study.parameters import LONGEST_S
@@ -40,7 +42,7 @@ def cells_of(parameters: NetworkParameters, profile: str) -> list[Cell]:
     else:
         sweeps = []
         for name in parameters.sweeps:
-            sweeps += CONNECTION_SWEEPS[profile] if name == CONNECTIONS else [of_profile[name]]
+            sweeps += _sweeps_named(name, profile)
 
     cells: list[Cell] = []
     for sweep in sweeps:
@@ -71,6 +73,14 @@ def control_cell(cells: Sequence[Cell]) -> Cell:
 def options_of(cell: Cell) -> TlsOptions:
     """Read the TLS options from a cell."""
     return TlsOptions(**{name: cell[name] for name in OPTION_FACTORS})
+
+
+def _sweeps_named(name: str, profile: str) -> list[Sweep]:
+    if name in CONNECTION_SWEEPS:
+        return CONNECTION_SWEEPS[name][profile]
+    if name == ABBASI:
+        return abbasis_sweeps(profile)
+    return [PROFILES[profile][name]]
 
 
 def _refuse_what_quic_cannot_do(cell: Cell, congestion_control: str | None) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pqlab.errors import choose
-from pqlab.studies.network.connection_sweeps import CONNECTIONS
+from pqlab.studies.network.connection_sweeps import CONNECTION_SWEEPS
 from pqlab.studies.network.link import LINK_FACTORS
-from pqlab.studies.network.sweeps import SWEEPS
+from pqlab.studies.network.sweeps import ABBASI, SWEEPS
 from pqlab.study.implementations import ImplementationParameters
 from pqlab.study.parameters import Amount, Count, Grid, Kems, Seconds, Signatures
 from pqlab.testbed.impairment.conditions import PRESETS
@@ -57,7 +57,7 @@ _Preset = Annotated[str, BeforeValidator(lambda name: choose("link", name, PRESE
 class NetworkParameters(ImplementationParameters):
     """The network study's parameters. One that is `None` is left to each sweep."""
 
-    sweeps: Grid[Annotated[str, one_of("sweep", *SWEEPS, CONNECTIONS)]]
+    sweeps: Grid[Annotated[str, one_of("sweep", *SWEEPS, ABBASI, *CONNECTION_SWEEPS)]]
     """Which of the profile's sweeps to measure."""
     kems: Kems | None = None
     signatures: Signatures | None = None

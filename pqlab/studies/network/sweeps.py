@@ -1,7 +1,7 @@
 """The sweeps of the network study's profiles. Each varies one factor, and leaves the others plain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pqlab import algorithms
 from pqlab.testbed.impairment.conditions import PRESETS, Conditions
@@ -11,6 +11,7 @@ Suite = tuple[str, str]
 """A KEM and a signature."""
 
 SWEEPS = ("delay", "round_trips", "mtu", "loss", "options", "links")
+ABBASI = "abbasi"
 DEFAULT_TIMEOUT_S = 10.0
 
 CLASSICAL_KEM = "X25519"
@@ -65,8 +66,7 @@ def _losses(*percents: float) -> list[Conditions]:
 
 
 _ONE_OF_EACH_KIND = [CLASSICAL, HYBRID, _PURE_KEM, PURE, _HASH_BASED]
-_ABBASIS_POST_QUANTUM = _with_ecdsa("Kyber768", "NTRU-HPS-2048-677", "BIKE-L3")
-_ABBASIS_SUITES = _with_ecdsa("P-256") + _ABBASIS_POST_QUANTUM
+_ABBASIS_SUITES = _with_ecdsa("P-256", "Kyber768", "NTRU-HPS-2048-677", "BIKE-L3")
 _ABBASIS_HYBRIDS = _with_ecdsa("P256-Kyber768", "P256-NTRU-HPS-2048-677", "P256-BIKE-L3")
 _PAQUINS_SUITES = [*_with_ecdsa("P-256", "P256-Kyber512"), _LARGE_HYBRID]
 
@@ -101,7 +101,7 @@ _QUICK = {
 }
 _FULL = {
     "delay": Sweep(
-        suites=_ONE_OF_EACH_KIND + _ABBASIS_POST_QUANTUM,
+        suites=_ONE_OF_EACH_KIND + _ABBASIS_SUITES,
         links=_delays(0, 5, 10, 20, 30, 50, 100),
         attempts=20,
     ),
@@ -137,3 +137,12 @@ _FULL = {
 }
 PROFILES = {"quick": _QUICK, "full": _FULL}
 """For each profile, its sweeps by name."""
+
+
+def abbasis_sweeps(profile: str) -> list[Sweep]:
+    """Make the sweeps of Abbasi et al.'s Figure 4 and Table 11: their KEMs at each delay, and their hybrids at none.
+
+    Both have the load of the profile's sweep `delay`, so that a run of all three draws one figure.
+    """
+    delay = PROFILES[profile]["delay"]
+    return [replace(delay, suites=_ABBASIS_SUITES), replace(delay, suites=_ABBASIS_HYBRIDS, links=_delays(0))]

@@ -58,9 +58,9 @@ def test_reliability_is_judged_on_the_whole_curve_with_binomial_noise(run, verdi
     curve = run.table("deadline_curve").query("loss_percent > 0")
     means = curve.groupby("kem")["on_time_percent"].mean()
     assert verdict["run_value"] == pytest.approx(means["X25519"] - means["P256-FrodoKEM-640-AES"])
-    assert verdict["run_verdict"] == "inconclusive"
+    attempts = curve.query("kem == 'X25519'").groupby("loss_percent")["attempted"].first().sum()
     binomial_error = np.sqrt(
-        sum(means[kem] * (100 - means[kem]) / 240 for kem in ("X25519", "P256-FrodoKEM-640-AES"))
+        sum(means[kem] * (100 - means[kem]) / attempts for kem in ("X25519", "P256-FrodoKEM-640-AES"))
     )
     assert verdict["run_value_ci_high"] - verdict["run_value"] > 1.8 * binomial_error
 
@@ -113,22 +113,73 @@ def test_the_curves_exhibits_show_each_loss_or_say_that_there_is_none(run):
     assert verdicts_of(lossless).loc["size-hurts-reliability", "run_verdict"] == "not measured"
 
 
-def test_each_kem_is_judged_by_itself(verdicts):
-    verdict = verdicts.loc["post-quantum-handshakes-are-slower"]
+def timed(make_trials, latencies_ms, delay_ms):
+    """Make three blocks with these latencies by KEM, which differ a little from block to block."""
+    rows = []
+    for kem, by_block in latencies_ms.items():
+        rows += [{"kem": kem, "repetition": block, "latency_ms": ms} for block, ms in enumerate(by_block, 1)]
+    return make_trials(rows).assign(delay_ms=delay_ms)
+
+
+@pytest.mark.fast
+def test_each_kem_is_judged_by_itself(make_trials):
+    latencies_ms = {
+        "P-256": [1, 1, 1],
+        "Kyber768": [1.39, 1.4, 1.41],
+        "NTRU-HPS-2048-677": [0.6, 1.2, 1.8],
+        "BIKE-L3": [4.9, 5, 5.1],
+    }
+    verdict = judge(CLAIMS["post-quantum-handshakes-are-slower"], timed(make_trials, latencies_ms, 0), CELL)
     assert (
-        verdict["run_why"]
-        == "fails for BIKE-L3 (4.95), undecided for Kyber768 (1.18) and NTRU-HPS-2048-677 (1.38)"
+        verdict.detail
+        == "holds for Kyber768 (1.4), fails for BIKE-L3 (5), undecided for NTRU-HPS-2048-677 (1.2)"
     )
-    assert verdict["run_value"] == pytest.approx(4.95, abs=0.01)
+    assert verdict.number.value == pytest.approx(5)
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(("bike_ms", "verdict"), [(41, "supported"), (44, "contradicted")])
+def test_added_latency_is_a_percentage_of_p256s(make_trials, bike_ms, verdict):
+    means_ms = {"X25519": 30, "P-256": 40, "Kyber768": 40.1, "NTRU-HPS-2048-677": 40.2}
+    latencies_ms = {kem: [ms] * 3 for kem, ms in means_ms.items()}
+    latencies_ms["BIKE-L3"] = [bike_ms - 0.1, bike_ms, bike_ms + 0.1]
+    judged = judge(CLAIMS["servers-add-little-latency"], timed(make_trials, latencies_ms, 10), CELL)
+    assert judged.verdict == verdict
+    assert judged.number.value == pytest.approx(100 * (bike_ms / 40 - 1))
+
+
+def test_the_claims_on_bytes_are_the_summarys_ratios(run, verdicts):
+    sizes = run.table("summary").query("link == 'unimpaired'").groupby("kem")["handshake_bytes"].mean()
+    ratio = verdicts.loc["handshakes-grow-sevenfold", "run_value"]
+    assert ratio == pytest.approx(sizes["BIKE-L3"] / sizes["P-256"], rel=0.01)
+
+    effects = run.table("option_effects").set_index("handshake")
+    resumed = effects.loc["session resumption"]
+    saving = verdicts.loc["optimisations-save-bytes"]
+    assert f"resumption ({-100 * resumed['added_bytes'] / resumed['plain_bytes']:.1f})" in saving["run_why"]
+    assert saving["run_verdict"] == "not comparable"
+
+
+@pytest.mark.fast
+def test_the_claim_on_savings_needs_all_three_optimisations(make_trials):
+    options = [{}, {"resumption": True}, {"certificate_compression": "zlib"}, {"ca_signature": "Falcon-512"}]
+    rows = []
+    for block in (1, 2, 3):
+        rows += [
+            option | {"repetition": block, "handshake_bytes": 500 + block if option else 1000}
+            for option in options
+        ]
+    trials = make_trials(rows).assign(signature="ML-DSA-44")
+    claim = CLAIMS["optimisations-save-bytes"]
+    assert judge(claim, trials, CELL).verdict == "supported"
+    assert judge(claim, trials[~trials["resumption"]], CELL).why.endswith("with and without resumption")
+    assert judge(claim, trials.assign(signature="ECDSA-P-256"), CELL).verdict == "not measured"
 
 
 @pytest.mark.parametrize(
     ("name", "delay_ms"), [("post-quantum-share-is-small", 10), ("hybrids-add-little", 0)]
 )
-def test_a_claim_about_three_kems_is_not_measured_until_all_have_run(verdicts, make_trials, name, delay_ms):
-    assert verdicts.loc[name, "run_verdict"] == "not measured"
-    assert "BIKE-L3" in verdicts.loc[name, "run_why"]
-
+def test_a_claim_about_three_kems_is_not_measured_until_all_have_run(make_trials, name, delay_ms):
     kems = ["Kyber768", "NTRU-HPS-2048-677", "BIKE-L3"]
     rows = []
     for kem in ["P-256", *kems, *(f"P256-{kem}" for kem in kems)]:
@@ -138,7 +189,9 @@ def test_a_claim_about_three_kems_is_not_measured_until_all_have_run(verdicts, m
         ]
     trials = make_trials(rows).assign(delay_ms=delay_ms)
     assert judge(CLAIMS[name], trials, CELL).verdict == "supported"
-    assert judge(CLAIMS[name], trials[~trials["kem"].str.contains("BIKE")], CELL).verdict == "not measured"
+    without_bike = judge(CLAIMS[name], trials[~trials["kem"].str.contains("BIKE")], CELL)
+    assert without_bike.verdict == "not measured"
+    assert "BIKE-L3" in without_bike.why
 
 
 def test_sizes_and_packets_transfer_anywhere(verdicts):

@@ -41,7 +41,7 @@ def with_summary(change):
 
 def test_latency_and_its_share_are_the_tables(run):
     latency, share = map(drawn_lines, network.against_rtt(run).figure.axes)
-    assert len(latency) == 5
+    assert len(latency) == run.sweep("delay_ms").groupby(["kem", "signature"]).ngroups >= 5
     for suite, line in latency.items():
         cells = cells_of(run, suite, DELAYS, "delay_ms")
         assert line.x == pytest.approx(list(cells["achieved_rtt_ms"]))

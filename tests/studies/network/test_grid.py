@@ -65,3 +65,21 @@ def test_cells_that_a_tunnels_mtu_makes_equal_are_measured_once():
 def test_a_mistake_is_refused_before_anything_runs(settings, says):
     with pytest.raises(pqlab.PqlabError, match=says):
         pqlab.run("network", **settings)
+
+
+@pytest.mark.parametrize(("profile", "settings"), [("quick", {"sweeps": "Abbasi"}), ("full", {})])
+def test_abbasis_kems_have_their_baseline_at_each_delay_and_their_hybrids_at_none(profile, settings):
+    cells = [
+        cell for cell in cells_of(profile, **settings) if cell["mtu"] == 1500 and cell["concurrency"] == 1
+    ]
+    measured = {(cell["kem"], cell["delay_ms"]) for cell in cells}
+    for kem in ("Kyber768", "NTRU-HPS-2048-677", "BIKE-L3"):
+        assert {(kem, 0), (kem, 10), (kem, 30), (f"P256-{kem}", 0)} <= measured
+    assert {("P-256", 0), ("P-256", 10), ("P-256", 30)} <= measured
+
+
+def test_the_subset_of_connections_has_only_cells_of_the_whole_sweep():
+    whole = cells_of(sweeps="connections")
+    subset = cells_of(sweeps="connections_subset")
+    assert 0 < len(subset) < len(whole) / 2
+    assert all(cell in whole for cell in subset)

@@ -126,7 +126,7 @@ def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
     assert not any("failed" in warning for warning in run.warnings())
     assert ">800" in repr(network.loss_table(run))
     assert_every_exhibit_is_readable(run)
-    assert len(pqlab.claims(run)) == 7
+    assert len(pqlab.claims(run)) == 10
 
 
 def test_a_rate_limit_takes_the_time_that_the_bytes_need_in_each_direction():

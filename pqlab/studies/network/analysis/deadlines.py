@@ -16,6 +16,9 @@ from pqlab.tls.analysis.summary import SUITE
 MEAN_ON_TIME = "on_time_over_deadlines_percent"
 """The column of a trial's share on time, averaged over the deadlines."""
 
+NOTABLE_GAP_POINTS = 5
+"""Two shares on time differ notably if they are this many percentage points apart."""
+
 TimesByTrial = Mapping[int, NDArray[np.float64]]
 
 _AT_DEADLINE = "on_time_percent_at_"
@@ -89,7 +92,7 @@ def size_gaps(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
         columns: The shares to compare. The result has a gap for each, which is NaN if there is none to find.
     """
     swept = rows.loc[rows[MEAN_ON_TIME].notna(), [*SUITE, "loss_percent", "handshake_bytes", *columns]]
-    sizes = swept.groupby(SUITE, observed=True)["handshake_bytes"].mean().dropna()
+    sizes = sizes_by_suite(swept)
     if len(sizes) < 2:
         return pd.Series(math.nan, index=columns)
     smallest = _by_loss(swept, sizes.idxmin(), columns)
@@ -97,6 +100,11 @@ def size_gaps(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
     # A loss at which nothing gets through cannot tell suites apart.
     lets_some_through = (smallest + largest).sum(axis="columns") > 0
     return (smallest - largest)[lets_some_through].mean()
+
+
+def sizes_by_suite(rows: pd.DataFrame) -> pd.Series:
+    """Find the mean bytes of each suite's handshake. A suite that never completed one is left out."""
+    return rows.groupby(SUITE, observed=True)["handshake_bytes"].mean().dropna()
 
 
 def gaps_by_deadline(trials: pd.DataFrame) -> pd.Series:

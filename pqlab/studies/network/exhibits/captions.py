@@ -40,13 +40,14 @@ NO_ROUND_TRIPS = Gap(
     "with 100 kB of data at most.",
     "sweeps=round_trips measures some.",
 )
+NO_QUIC = Gap("This run counted no round trips over QUIC.", "sweeps=connections measures some.")
 NO_MTUS = Gap("This run has no lossless cells at two MTUs.", "sweeps=mtu measures them.")
 NO_MTUS_OVER_TCP = Gap(
     "This run varied the MTU over QUIC, whose datagrams keep their size.", "sweeps=mtu varies it over TCP."
 )
 NO_KEMS = Gap(
     "This run has no plain handshake with one of Abbasi's key exchanges on the unimpaired link.",
-    "sweeps=mtu measures them.",
+    "sweeps=abbasi measures them.",
 )
 NO_LOSS = Gap("This run has no cell with loss.", "sweeps=loss measures some.")
 NO_OPTIONS = Gap("This run has no option beside the plain handshake.", "sweeps=options measures them.")

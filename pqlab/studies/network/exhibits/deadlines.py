@@ -3,6 +3,7 @@
 import math
 
 import pandas as pd
+import seaborn as sns
 
 from pqlab.exhibits import plots
 from pqlab.exhibits.built_in_figure import figure_exhibit
@@ -20,6 +21,8 @@ _KEY = "network-deadline"
 _TITLE = "The share of attempts that were done within each deadline, under loss each way"
 _ROUND_TRIPS_IN_WORDS = {1: "one round trip", 2: "two round trips", 3: "three round trips"}
 _MOST_DEADLINE_COLUMNS = 9
+# Both profiles have this level, and so has the preset LTE-M.
+_SHOWN_LOSS_PERCENT = 10
 # Neighbouring suites are drawn this factor apart, since their intervals at one deadline would hide each other.
 _SUITE_SPACING = 1.025
 
@@ -35,6 +38,43 @@ def against_deadline(run: NetworkRun, *, chosen: Selection) -> Figure:
     if curve.empty:
         return captions.NO_LOSS.figure(_KEY, _TITLE)
 
+    grid, shift_note = _draw(curve)
+    held = captions.held_constant(curve, "loss_percent")
+    what = paragraph(f"{_TITLE}.", _range_note(curve), shift_note, held)
+    caption = captions.caption(run, what, chosen.rows_of(views.by_loss(run)), captions.CLUSTERED_BARS)
+    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=1.8))
+
+
+@figure_exhibit(table="deadline_curve")
+def on_time_figure(run: NetworkRun, *, chosen: Selection) -> Figure:
+    """Plot the share of handshakes on time against the deadline (ms), at the level of loss nearest to 10%.
+
+    It fits one column of a paper. `against_deadline` has every level.
+
+    Args:
+        run: A measured run of the network study.
+    """
+    key = "network-on-time"
+    curve = chosen.rows_of(_lossy_curve(run))
+    if curve.empty:
+        return captions.NO_LOSS.figure(key, _TITLE)
+
+    loss_percent = min(curve["loss_percent"].unique(), key=lambda loss: abs(loss - _SHOWN_LOSS_PERCENT))
+    curve = curve[curve["loss_percent"] == loss_percent]
+    grid, shift_note = _draw(curve)
+    grid.set_titles("")
+    what = paragraph(
+        f"The share of all attempts that met each deadline, at {loss_percent:g}% loss each way.",
+        shift_note,
+        captions.held_constant(curve, "loss_percent"),
+    )
+    cells = views.cells_behind(run, curve[CELL].drop_duplicates())
+    caption = captions.caption(run, what, cells, captions.CLUSTERED_BARS)
+    return Figure(key, caption, plots.finish(grid.figure, panel_height_in=1.7))
+
+
+def _draw(curve: pd.DataFrame) -> tuple[sns.FacetGrid, str]:
+    """Draw a panel for each level of loss. The text is the caption's sentence on suites that are drawn apart."""
     points = plots.with_labels(curve)
     places = suite_lines.places_side_by_side(points)
     points["shifted_deadline_ms"] = points["deadline_ms"] * _SUITE_SPACING**places
@@ -49,11 +89,7 @@ def against_deadline(run: NetworkRun, *, chosen: Selection) -> Figure:
     grid.set(ylim=suite_lines.PERCENT_LIMITS)
     grid.set_titles("{col_name:g}% loss")
     grid.set_axis_labels("Deadline (ms)", "Done in time (%)")
-
-    held = captions.held_constant(curve, "loss_percent")
-    what = paragraph(f"{_TITLE}.", _range_note(curve), suite_lines.shift_note(places), held)
-    caption = captions.caption(run, what, chosen.rows_of(views.by_loss(run)), captions.CLUSTERED_BARS)
-    return Figure(_KEY, caption, plots.finish(grid.figure, panel_height_in=1.8))
+    return grid, suite_lines.shift_note(places)
 
 
 @exhibit

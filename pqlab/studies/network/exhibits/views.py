@@ -2,10 +2,14 @@
 
 import pandas as pd
 
+from pqlab.results import catalogue
+from pqlab.results.mixed_run import best_of
 from pqlab.studies.network.analysis.cells import CELL, is_plain, sweep_of
-from pqlab.studies.network.columns import DATA, HANDSHAKE_OPTIONS
+from pqlab.studies.network.columns import DATA, HANDSHAKE_OPTIONS, INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.connection_runs import find_run_with_replies
 from pqlab.studies.network.run import NetworkRun
 from pqlab.tls.analysis.summary import SUITE
+from pqlab.tls.options import QUIC
 
 
 def cells_of(run: NetworkRun) -> pd.DataFrame:
@@ -52,7 +56,27 @@ def shares(run: NetworkRun) -> pd.DataFrame:
 
 def round_trips(run: NetworkRun) -> pd.DataFrame:
     """Get each handshake's round trips once, at its longest delay, and there with the least data."""
-    counts = run.table("round_trips")
+    return _each_handshake_once(run.table("round_trips"))
+
+
+def with_usual_window(run: NetworkRun) -> pd.DataFrame:
+    """Get those of `round_trips` in which only size should add one, with the smallest server reply first.
+
+    They have one TCP client, the usual initial window, no retry, and the largest MTU that any such cell has.
+    """
+    counts = run.table("round_trips").dropna(subset="round_trips")
+    is_usual = (
+        (counts["transport"] != QUIC)
+        & (counts["concurrency"] == 1)
+        & (counts["initial_window_packets"] == INITIAL_WINDOW_SEGMENTS)
+        & ~counts["hello_retry"].astype(bool)
+    )
+    usual = counts[is_usual]
+    handshakes = _each_handshake_once(usual[usual["mtu"] == usual["mtu"].max()])
+    return handshakes.sort_values("server_flight_bytes", kind="stable")
+
+
+def _each_handshake_once(counts: pd.DataFrame) -> pd.DataFrame:
     counts = counts.sort_values(["delay_ms", *DATA, "attempts"], ascending=[True, False, False, True])
     longest = counts.drop_duplicates([*SUITE, *HANDSHAKE_OPTIONS, "mtu"], keep="last")
     size = longest["client_flight_bytes"] + longest["server_flight_bytes"]
@@ -62,3 +86,13 @@ def round_trips(run: NetworkRun) -> pd.DataFrame:
 def cells_behind(run: NetworkRun, derived: pd.DataFrame) -> pd.DataFrame:
     """Get the summary's row for each row of a derived table."""
     return cells_of(run).merge(derived[CELL])
+
+
+def run_with_replies(run: NetworkRun) -> NetworkRun:
+    """Open the run beside this one from which the paper takes its replies. If there is none, give this one."""
+    folder = find_run_with_replies(run.folder)
+    if folder is None or folder == run.folder:
+        return run
+    beside = best_of(catalogue.load_run(folder))
+    assert isinstance(beside, NetworkRun)
+    return beside

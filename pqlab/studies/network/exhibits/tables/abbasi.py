@@ -117,6 +117,8 @@ def kems_table(run: NetworkRun, published: PublishedNetwork) -> Table:
         f"{of_ours} The Abbasi columns are published figures, from other hardware and another stack, so part of the "
         "gap to them may be the implementation. We take their level-3 sets to be those named here."
     )
+    if not set(their_ms.index) <= set(ours):
+        caption += " This run lacks some of their key exchanges; sweeps=abbasi measures them all."
     data = unrounded(cells.assign(published_ms=cells["kem"].map(their_ms)), "latency_ms", "published_ms")
     return Table(key, caption, columns, rows, data)
 

@@ -1,5 +1,7 @@
 """Tables of handshakes over a link with delay."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from pqlab.exhibits.unlike_code import NO_SUITES
@@ -112,6 +114,21 @@ def round_trips_table(run: NetworkRun) -> Table:
     rows = [list(entry.values()) for entry in entries]
     text_columns = 2 if has_several_causes else 3
     return Table(key, caption, list(entries[0]), rows, run.table("round_trips"), text_columns=text_columns)
+
+
+@exhibit
+def quic_table(run: NetworkRun) -> Table:
+    """Tabulate the round trips of a run with QUIC. It is `round_trips_table` under a key of its own.
+
+    A paper can then print it beside the table of another run.
+
+    Args:
+        run: A measured run of the network study.
+    """
+    key = "network-quic"
+    if not captions.uses_quic(views.round_trips(run)):
+        return captions.NO_QUIC.table(key, "Round trips over TCP and over QUIC")
+    return replace(round_trips_table(run), key=key)
 
 
 def _flight_entries(handshake: Row, packets_heading: str) -> _Entries:

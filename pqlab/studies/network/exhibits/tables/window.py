@@ -1,0 +1,84 @@
+"""The paper's short table of round trips on both sides of TCP's initial window."""
+
+import numpy as np
+import pandas as pd
+
+from pqlab.exhibits.unlike_code import NO_SUITES
+from pqlab.studies.network.columns import INITIAL_WINDOW_SEGMENTS
+from pqlab.studies.network.exhibits import captions, views
+from pqlab.studies.network.exhibits.tables.parts import Row, option_text
+from pqlab.studies.network.run import NetworkRun
+from pqlab.study import Table, exhibit
+from pqlab.text.formatting import estimate, paragraph, suite_name
+
+_EVENLY_SPACED_ROWS = 5
+_COLUMNS = [
+    ("", "Handshake"),
+    ("Server's reply", "kB"),
+    ("Server's reply", "Segments"),
+    ("", "Round trips"),
+]
+_NO_HANDSHAKES = captions.Gap(
+    "This run counted no round trips of one TCP client with the usual initial window and no retry.",
+    "sweeps=round_trips measures some.",
+)
+
+
+@exhibit
+def window_table(run: NetworkRun) -> Table:
+    """Tabulate the round trips of a few TCP handshakes, from the smallest server reply to the largest.
+
+    It fits one column of a paper. `round_trips_table` has every handshake.
+
+    Args:
+        run: A measured run of the network study.
+    """
+    key = "network-window"
+    title = "Round trips until the client has verified the server, TCP's included"
+    handshakes = views.with_usual_window(run)
+    if handshakes.empty:
+        return _NO_HANDSHAKES.table(key, title)
+
+    shown = _spread_over_sizes(handshakes)
+    rows = []
+    for handshake in shown.to_dict("records"):
+        row = [
+            _name(handshake),
+            f"{handshake['server_flight_bytes'] / 1e3:.1f}",
+            f"{handshake['server_flight_segments']:,.0f}",
+            estimate(handshake, "round_trips", decimals=2),
+        ]
+        rows.append(row)
+    what = paragraph(
+        f"{title}. Each side's initial window is {INITIAL_WINDOW_SEGMENTS} segments.",
+        f"These are {len(shown)} of {len(handshakes)} handshakes, chosen by size."
+        if len(shown) < len(handshakes)
+        else "",
+    )
+    cells = views.cells_behind(run, shown)
+    caption = captions.caption(run, what, cells, "Brackets are 95% intervals", compared=NO_SUITES)
+    return Table(key, caption, _COLUMNS, rows, shown, one_column=True)
+
+
+def _spread_over_sizes(handshakes: pd.DataFrame) -> pd.DataFrame:
+    """Keep the smallest, the largest, some between them, and the two that the finding compares."""
+    positions = np.linspace(0, len(handshakes) - 1, _EVENLY_SPACED_ROWS).round().astype(int)
+    of_small_clients = handshakes[handshakes["client_flight_segments"] <= INITIAL_WINDOW_SEGMENTS]
+    fits = of_small_clients["server_flight_segments"] <= INITIAL_WINDOW_SEGMENTS
+    kept = [
+        *handshakes.index[positions],
+        *of_small_clients[fits].index[-1:],
+        *of_small_clients[~fits].index[:1],
+    ]
+    return handshakes[handshakes.index.isin(kept)]
+
+
+def _name(handshake: Row) -> str:
+    """Name the suite, and on further lines its options and a client's flight that outgrows the window."""
+    lines = [suite_name(handshake["kem"], handshake["signature"])]
+    options = option_text(handshake)
+    if options != "plain":
+        lines.append(f"with {options}")
+    if handshake["client_flight_segments"] > INITIAL_WINDOW_SEGMENTS:
+        lines.append(f"(the client sends {handshake['client_flight_segments']:,.0f} segments)")
+    return "\n".join(lines)
