@@ -105,7 +105,7 @@ def handshakes_grow_sevenfold(cells: pd.DataFrame, metric: str) -> float:
 
 
 @claim(
-    "Three optimisations each save 40 to 60% of a post-quantum handshake's bytes",
+    "Three unnamed optimisations save 40 to 60% of the bytes; we try three of our own",
     paper="abbasi2025",
     published="abbasi2025-tls",
     metric="handshake_bytes",

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.fast
 
 STEADY = (0.999, 1.0, 1.001)
 NOISY = (0.6, 1.0, 1.4)
-ONE_TRIAL = (1.0,)
+ONE_TRIAL = STEADY[:1]
 SEGMENT_BYTES = 1448
 TRIAL = {
     "delay_ms": 15.5,
@@ -154,7 +154,11 @@ def lossy(small_late, large_late, attempts=1000, late_ms=math.inf, loss_percent=
         (lossy(0.1, 0.3), "missed more deadlines", "less often than those of 0.9 kB, by 20.0 ["),
         (lossy(0.3, 0.1), "missed fewer deadlines", "more often than those of 0.9 kB, by 20.0 ["),
         (lossy(0.1, 0.11), "made little difference", "which may be chance"),
-        (lossy(0.1, 0.2, late_ms=90), "mattered little on average", "which may be chance"),
+        (
+            lossy(0.1, 0, late_ms=90)[::2] + lossy(0, 0.011)[1::2],
+            "mattered little on average",
+            "which may be chance",
+        ),
         (lossy(0.1, 0.2, attempts=10), "is undecided", "which may be chance"),
         (lossy(0.1, 0.3)[:2], "is undecided", "which may be chance"),
     ],

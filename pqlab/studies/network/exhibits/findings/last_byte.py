@@ -44,8 +44,9 @@ def last_byte_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     subject = "The other algorithms" if run.chosen_baseline else "Post-quantum algorithms"
     headline, meaning = _conclusion(shortest, longest, subject)
 
+    link = f"{run.setup()['path']} ({shortest['place']})"
     measured = paragraph(
-        f"We timed connections{_with_options(shortest)} to their last byte, over {run.setup()['path']} ({shortest['place']}).",
+        f"We timed connections{_with_options(shortest)} to their last byte, over {link}.",
         f"{capitalised(result)}.",
         _best_remedy(numbers, run, shortest),
     )
