@@ -2,7 +2,23 @@
 
 #let abstract = []
 
-#let body = []
+#let body = [
+  #said("registration-findings", "wait")
+
+  Emulated phones, or _UEs_, register with an unmodified Open5GS core and open a data session, and we time both by each
+  UE's own log. The core's functions call each other with no TLS, with their own _native_ TLS, or through a proxy
+  beside each, called a _sidecar_. _TLS sidecars_ have classical algorithms and _PQC sidecars_ post-quantum ones.
+  Open5GS keeps its connections open (_pooled_), and as a worst case we can force a _fresh_ one for every call.
+  Unlike Pantani @pantani2026, who built post-quantum TLS into Open5GS, we leave its code alone.
+  @fig-registration-wait has the cases that we measured.
+
+  #picture("registration-wait")
+
+  #said("registration-findings", "bursts")
+
+  #said("registration-findings", "failures")
+  @more-registration gives each case's traffic, CPU time and margin to the UE's timers.
+]
 
 #let appendix = [
   What does a subscriber wait when the whole core goes post-quantum? Here a UE registers with unmodified Open5GS
@@ -17,11 +33,10 @@
 
   = The wait
 
-  #said("registration", "wait") @fig-registration-wait and @tab-registration-wait split the wait, and give each burst.
+  #said("registration", "wait") @tab-registration-wait splits the wait, and gives each suite and burst.
 
   #said("registration", "added")
 
-  #picture("registration-wait")
   #numbers("registration-wait")
 
   #if said("registration", "delay") != "" [
@@ -39,6 +54,7 @@
   registrations, in which we counted the connections and bytes. #said("registration", "published")
 
   #numbers("registration-costs")
+  #numbers("registration-resources")
 
   = Bursts and timers
 
@@ -54,14 +70,11 @@
 
     N2 carries the signalling between the gNB and the AMF. #said("registration", "gnb link") @tab-registration-n2 has each
     suite and burst.
+
+    #numbers("registration-n2")
   ]
 
   = Limits of this run
 
   #said("registration", "limits")
-
-  = More on the whole core
-
-  #if said("registration", "gnb link") != "" { numbers("registration-n2") }
-  #numbers("registration-resources")
 ]

@@ -1,8 +1,23 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": has-numbers, numbers, picture, said
 
 #let abstract = []
 
-#let body = []
+#let body = [
+  #said("sidecar-findings", "handshakes")
+
+  Faval et al. @faval2026 made free5GC's signalling post-quantum with sidecars that call two REST services, or
+  _wrappers_, for every post-quantum operation. Our sidecars speak mutual TLS 1.3. The _TLS sidecar_ has classical
+  algorithms, and the _PQC sidecar_ has post-quantum ones, which it either runs itself or leaves to wrappers that we
+  built from their description. A driver sends one request at a time to a real NRF, which is the core's registry of
+  functions. A _pooled_ request finds its connection open, and a _fresh_ one includes a full handshake.
+  @tab-sidecar-overview has the cases that we measured. #said("sidecar-findings", "caveats")
+
+  #numbers("sidecar-overview")
+
+  #said("sidecar-findings", "wrappers")
+
+  @more-sidecar divides the time by cause, caller and certificate authority, and sets it beside the published figures.
+]
 
 #let appendix = [
   The functions of a 5G core talk to each other over HTTP/2. Faval et al. @faval2026 made that signalling
@@ -32,25 +47,52 @@
 
   #said("sidecar", "latency") @tab-sidecar-latency and @fig-sidecar-latency give every cell.
 
-  #said("sidecar", "overhead") These are means of the differences within repetitions, and
-  @tab-sidecar-overhead lists them all. @fig-sidecar-operations
-  divides the requests by operation, and @fig-sidecar-pairs by the pairs of functions that were exercised.
+  #if has-numbers("sidecar-overhead") [
+    #said("sidecar", "overhead") @tab-sidecar-overhead lists the means of all differences within repetitions.
 
+    #numbers("sidecar-overhead")
+  ]
+
+  @fig-sidecar-operations divides the requests by operation, and @fig-sidecar-pairs by the pairs of functions that were exercised.
+
+  #picture("sidecar-operations")
   #picture("sidecar-pairs")
 
   = Where the time goes
 
-  #said("sidecar", "proxy") See @fig-sidecar-proxy, and @tab-sidecar-resources for CPU use and memory.
+  #if said("sidecar", "proxy") != "" [
+    #said("sidecar", "proxy") @fig-sidecar-proxy has every sidecar.
+
+    #picture("sidecar-proxy")
+  ]
+
+  #if has-numbers("sidecar-resources") [
+    @tab-sidecar-resources gives each process's CPU use and memory.
+
+    #numbers("sidecar-resources")
+  ]
 
   We also time each sidecar by the clock, from taking up a connection's bytes until handing them to the kernel.
   That includes its wait for a wrapper, and no wait for the other sidecar or the NRF.
-  #said("sidecar", "wrappers") #said("sidecar", "breakdown") @tab-sidecar-breakdown and
-  @fig-sidecar-breakdown split the added time.
+  #said("sidecar", "wrappers") @tab-sidecar-callers gives the time for each caller of the NRF.
 
-  #picture("sidecar-breakdown")
+  #numbers("sidecar-callers")
 
-  A certificate is checked only in a handshake, so the CA can matter only on fresh connections.
-  #said("sidecar", "ca") @tab-sidecar-ca has each level.
+  #if has-numbers("sidecar-breakdown") [
+    #said("sidecar", "breakdown") @tab-sidecar-breakdown and @fig-sidecar-breakdown split the added time.
+
+    #numbers("sidecar-breakdown")
+    #picture("sidecar-breakdown")
+  ]
+
+  #if has-numbers("sidecar-ca") [
+    = The certificate authority
+
+    A certificate is checked only in a handshake, so the signature of the certificate authority (CA) can matter only
+    on fresh connections. #said("sidecar", "ca") @tab-sidecar-ca has each level.
+
+    #numbers("sidecar-ca")
+  ]
 
   = Beside the published figures
 
@@ -61,12 +103,7 @@
 
   #numbers("sidecar-published")
 
-  = More on the sidecars
+  Their Figure 5 has two more series, and @tab-sidecar-series gives our nearest quantities.
 
-  #numbers("sidecar-overhead")
-  #numbers("sidecar-breakdown")
-  #picture("sidecar-operations")
-  #picture("sidecar-proxy")
-  #numbers("sidecar-ca")
-  #numbers("sidecar-resources")
+  #numbers("sidecar-series")
 ]

@@ -9,6 +9,10 @@ def run_notebook():
     return run_cells("41-analyse-sidecar", run_folder=str(REFERENCE_SIDECAR))
 
 
+def in_one_replicate(rows):
+    return rows.assign(replicate=1)
+
+
 def in_unequal_replicates(rows):
     return rows.assign(replicate=rows["repetition"].clip(upper=2))
 
@@ -16,8 +20,9 @@ def in_unequal_replicates(rows):
 @pytest.fixture(scope="module", params=["one replicate", "unequal replicates"])
 def cells(request):
     with pytest.MonkeyPatch.context() as patch:
-        if request.param == "unequal replicates":
-            with_altered_rows(patch, in_unequal_replicates)
+        with_altered_rows(
+            patch, in_one_replicate if request.param == "one replicate" else in_unequal_replicates
+        )
         cells = run_notebook()
         assert cells.trials["replicate"].nunique() == (1 if request.param == "one replicate" else 2)
         yield cells
@@ -79,7 +84,7 @@ def test_what_a_stronger_ca_adds_is_the_tables(cells):
 @pytest.mark.parametrize(
     ("kept", "differences"),
     [
-        ("trial == 2", 0),
+        ("deployment == 'tls_sidecar' and connection == 'fresh' and repetition == 1", 0),
         ("deployment == 'native'", 0),
         ("deployment == 'pqc_sidecar' and repetition == 1", 2),
     ],

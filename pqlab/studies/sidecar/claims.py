@@ -15,6 +15,7 @@ import pandas as pd
 
 from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE, papers_wrappers, with_papers_suite
 from pqlab.studies.sidecar.analysis.latency import describe_medians
+from pqlab.studies.sidecar.published import OVERHEAD_HIGH_MS, OVERHEAD_LOW_MS
 from pqlab.studies.sidecar.run import WRAPPERS
 from pqlab.study import Needs, claim
 
@@ -31,8 +32,8 @@ _THE_WRAPPERS_THEMSELVES = Needs(implementation=WRAPPERS, portable=True, essenti
     "The PQC sidecar adds 48–49 ms to a request, over classical TLS",
     paper="faval2026",
     metric="median_ms",
-    at_least=47.5,
-    at_most=49.5,
+    at_least=OVERHEAD_LOW_MS,
+    at_most=OVERHEAD_HIGH_MS,
     section="VII",
     threshold_from="paper",
     needs=_THE_WRAPPERS_THEMSELVES,
@@ -54,8 +55,8 @@ def sidecar_overhead(cells: pd.DataFrame, metric: str) -> float:
     "It adds 48–49 ms between the AMF and the NRF",
     paper="faval2026",
     metric="amf_nrf_ms",
-    at_least=47.5,
-    at_most=49.5,
+    at_least=OVERHEAD_LOW_MS,
+    at_most=OVERHEAD_HIGH_MS,
     cell=_CELL,
     section="VII",
     threshold_from="paper",

@@ -2,8 +2,13 @@
 
 import pandas as pd
 
+from pqlab.results.base import Results
 from pqlab.studies.sidecar.analysis.cells import CELL, PAPERS_SUITE, in_order
 from pqlab.study import Published, table
+
+OVERHEAD_LOW_MS = 47.5
+OVERHEAD_HIGH_MS = 49.5
+"""The ends of what rounds to the paper's "48–49 ms"."""
 
 # The summary's name for each metric of the paper's that it keeps.
 _COLUMNS = {
@@ -16,6 +21,9 @@ _COLUMNS = {
     "pair_highest": "pair_highest_ms",
 }
 _NOT_STATED = "not stated"
+BY_THE_CLOCK = {"client_proxy_ms": "client_clock_ms", "server_proxy_ms": "server_clock_ms"}
+"""A run's columns of CPU time, each with its column of time by the clock. The paper's summary has its times under
+both names, although it took them by the clock."""
 
 
 class PublishedSidecar(Published):
@@ -27,6 +35,14 @@ class PublishedSidecar(Published):
     def provenance(self) -> str:
         setup = self.published.setup
         return f"Published by {self.published.authors} ({setup['core']} on {setup['host']})."
+
+    def ratios_to(self, other: Results) -> pd.DataFrame:
+        return without_cpu_time(super().ratios_to(other))
+
+
+def without_cpu_time(ratios: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows of a comparison that would divide a run's CPU time and the paper's time by the clock."""
+    return ratios[~ratios["metric"].isin(BY_THE_CLOCK)].reset_index(drop=True)
 
 
 @table
@@ -41,6 +57,8 @@ def summary(results: PublishedSidecar) -> pd.DataFrame:
     after_median = cells.columns.get_loc("median_ms") + 1
     cells.insert(after_median, "median_ms_ci_low", medians["ci_low_ms"])
     cells.insert(after_median + 1, "median_ms_ci_high", medians["ci_high_ms"])
+    for proxy_column, clock_column in BY_THE_CLOCK.items():
+        cells[clock_column] = cells[proxy_column]
     metrics = list(cells.columns)
 
     cells = cells.reset_index()

@@ -3,20 +3,21 @@
 import math
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from pqlab.analysis.intervals import Estimate
 from pqlab.records import HostRecord
 from pqlab.results import host_words
-from pqlab.results.base import design_headline
+from pqlab.results.base import Results, design_headline
 from pqlab.results.comparison_rules import ComparisonRules
 from pqlab.results.stored_tables import without_rows
 from pqlab.studies.sidecar.analysis import checks
 from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT, papers_wrappers
 from pqlab.studies.sidecar.analysis.latency import balanced_medians
 from pqlab.studies.sidecar.manifest import CoreRecord, SidecarEntries
+from pqlab.studies.sidecar.published import BY_THE_CLOCK, PublishedSidecar, without_cpu_time
 from pqlab.studies.sidecar.schema import TABLES
 from pqlab.study import Run
 from pqlab.text.formatting import listed
@@ -49,10 +50,10 @@ class SidecarRun(Run):
     offers_bootstrap = False
     cell_columns = CELL
     lead_metric = "median_ms"
-    key_columns = ("operation",)
+    key_columns = ("operation", "series")
     label_columns = ("implementation",)
     comparison_rules = ComparisonRules(
-        metrics=("median_ms", "p95_ms", "amf_nrf_ms", "client_proxy_ms", "server_proxy_ms"),
+        metrics=("median_ms", "p95_ms", "amf_nrf_ms", *BY_THE_CLOCK.keys(), *BY_THE_CLOCK.values()),
         baselines=[{"deployment": "native"}, {"deployment": "tls_sidecar"}],
         variant_columns=VARIANT,
         is_in_order=True,
@@ -132,6 +133,17 @@ class SidecarRun(Run):
         medians = balanced_medians(self.timed_requests()).astype({"caller": str})
         by_caller = medians.pivot(index="trial", columns="caller", values="median_ms")
         return self.trials().join(by_caller.add_prefix("pair_"), on="trial")
+
+    def ratios_to(self, other: Results) -> pd.DataFrame:
+        ratios = super().ratios_to(other)
+        return without_cpu_time(ratios) if isinstance(other, PublishedSidecar) else ratios
+
+    def most_like_favals(self) -> Self:
+        """Get the part of the run with portable code, as Faval et al. measured. Without one, get the run itself."""
+        if "portable" not in self.measured_implementations:
+            return self
+        portable = self.with_implementation("portable")
+        return portable if portable.stored.trials else self
 
     def own_components(self) -> list[str]:
         return [] if papers_wrappers(self.trials()).empty else [WRAPPERS]

@@ -58,7 +58,10 @@ class Sidecar(Study[SidecarParameters]):
 
     title = "Sidecars for the core's signalling"
     Parameters = SidecarParameters
-    profiles = {"quick": {"repetitions": 4}, "full": {"repetitions": 6}}
+    profiles = {
+        "quick": {"repetitions": 4},
+        "full": {"repetitions": 6, "wrapper_cas": ["ML-DSA-44", "ML-DSA-65", "ML-DSA-87"]},
+    }
     drives_agents = True
     schemas = TABLES
     compared_columns = ("deployment", "kem", "signature", "ca")

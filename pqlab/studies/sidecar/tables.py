@@ -4,6 +4,7 @@ import pandas as pd
 
 from pqlab.studies.sidecar.analysis import contrasts, latency, processes
 from pqlab.studies.sidecar.analysis.breakdown import split_added_time
+from pqlab.studies.sidecar.analysis.series import by_caller, by_series
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import table
 
@@ -46,8 +47,19 @@ def operations(run: SidecarRun) -> pd.DataFrame:
 @table
 def pairs(run: SidecarRun) -> pd.DataFrame:
     """Each cell's latency, by caller and callee."""
-    requests = pd.concat([run.timed_requests(), run.table("queries")])
-    return latency.by_pair(requests).assign(**run.labels())
+    return latency.by_pair(_all_requests(run)).assign(**run.labels())
+
+
+@table
+def callers(run: SidecarRun) -> pd.DataFrame:
+    """Each cell's latency to the NRF and time in the sidecars, by caller."""
+    return by_caller(run.trials(), run.timed_requests(), run.table("processes")).assign(**run.labels())
+
+
+@table
+def series(run: SidecarRun) -> pd.DataFrame:
+    """Each cell's request to the NRF, time in the sidecars, and request to any function."""
+    return by_series(run.trials(), _all_requests(run)).assign(**run.labels())
 
 
 @table(if_empty="It needs `pqc_sidecar` among the `deployments`.")
@@ -60,3 +72,7 @@ def ca_levels(run: SidecarRun) -> pd.DataFrame:
 def resources(run: SidecarRun) -> pd.DataFrame:
     """Each cell's CPU time and memory, by the kind of process."""
     return processes.resources_by_part(run.table("processes"), run.trials()).assign(**run.labels())
+
+
+def _all_requests(run: SidecarRun) -> pd.DataFrame:
+    return pd.concat([run.timed_requests(), run.table("queries")])

@@ -12,7 +12,7 @@ from pqlab.toolchain import core
 
 @pytest.fixture(scope="session")
 def sidecar_run():
-    return pqlab.load(REFERENCE_SIDECAR)
+    return pqlab.load(REFERENCE_SIDECAR).with_implementation("best")
 
 
 @pytest.fixture

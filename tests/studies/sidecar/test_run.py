@@ -43,7 +43,7 @@ def test_a_run_without_a_trial_says_how_to_resume(sidecar_copy):
 
 
 def test_asking_for_the_bootstrap_gives_a_warning(sidecar_run):
-    with_bootstrap = pqlab.load(sidecar_run.folder, intervals="bootstrap")
+    with_bootstrap = pqlab.load(sidecar_run.folder, intervals="bootstrap").with_implementation("best")
     assert "t intervals only" in with_bootstrap.warnings()[-1]
     assert with_bootstrap.warnings()[:-1] == sidecar_run.warnings()
 

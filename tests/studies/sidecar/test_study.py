@@ -5,6 +5,7 @@ from support.commands import assert_refused, pqlab_command
 
 import pqlab
 from pqlab.errors import PqlabError
+from pqlab.studies.sidecar.analysis.cells import CELL
 from pqlab.study.finding import make_study
 
 
@@ -21,21 +22,20 @@ def test_full_is_the_papers_design():
     full = make_study("sidecar", "full", {})
     assert full.parameters.repetitions * full.parameters.replicates == 30
     assert full.parameters.requests == 100
-    assert full.cell_count() == 11
+    assert full.cell_count() == 13
+    assert full.parameters.wrapper_cas == full.parameters.cas
 
 
 @pytest.mark.fast
 def test_quick_has_the_cells_of_the_reference_run(sidecar_run):
     requested = sidecar_run.manifest["requested"]
-    chosen = {name: requested[name] for name in ("deployments", "wrapper_cas") if name in requested}
+    amounts = ("repetitions", "replicates", "replacement_blocks", "requests")
+    additions = ("deployments", "wrapper_cas", "implementation")
+    chosen = {name: requested[name] for name in (*amounts, *additions) if name in requested}
     quick = make_study("sidecar", "quick", chosen)
-    of_reference = requested | {
-        "repetitions": quick.parameters.repetitions,
-        "requests": quick.parameters.requests,
-    }
-    assert quick.requested.items() >= of_reference.items()
-    measured = {tuple(trial.cell.items()) for trial in sidecar_run.stored.trials}
-    assert {tuple(cell.items()) for cell in quick.cells()} == measured
+    assert quick.requested.items() >= requested.items()
+    measured = {tuple(trial.cell[name] for name in CELL) for trial in sidecar_run.stored.trials}
+    assert {tuple(cell[name] for name in CELL) for cell in quick.cells()} == measured
 
 
 @pytest.mark.fast

@@ -30,15 +30,20 @@ _FRAME_IN = 0.65
 
 
 @figure_exhibit(load=_BURSTS)
-def wait_figure(run: RegistrationRun, delay_ms: float | None = None, *, chosen: Selection) -> Figure:
+def wait_figure(
+    run: RegistrationRun, delay_ms: float | None = None, main_suites: bool = False, *, chosen: Selection
+) -> Figure:
     """Plot a UE's mean wait in ms by deployment, with a panel for each burst and kind of connection.
 
     Args:
         run: A measured run of the registration study.
         delay_ms: The delay between functions to show. By default it is the shortest.
+        main_suites: Whether to show only one suite of the PQC sidecars, which keeps the figure small.
     """
     key = "registration-wait"
     cells = chosen.rows_of(choices.at_delay(choices.with_usual_n2(run.table("summary")), delay_ms))
+    if main_suites:
+        cells = choices.of_main_variants(cells)
     what = (
         "A UE's mean wait from its request for registration until its PDU session is open, with "
         f"{words.describe_conditions(cells)}. Each panel has its own scale."

@@ -48,7 +48,7 @@ def findings_text(run: RegistrationRun) -> Text:
         "rate": _rate(numbers, cells),
         "overflows": _overflows(numbers, summary),
         "timers": _timers(numbers, run),
-        "failures": _failures(numbers, run),
+        "failures": words.describe_failures(numbers, run),
         "gnb link": _n2(numbers, run, cells),
     }
     paragraphs = words.basis_of(run).added_to_each(paragraphs) | limits_and_advice(run, _LIMITS)
@@ -259,29 +259,6 @@ def _timers(numbers: Numbers, run: RegistrationRun) -> str:
     return f"{where}, the slowest answers left {listed(margins)}."
 
 
-def _failures(numbers: Numbers, run: RegistrationRun) -> str:
-    summary = run.table("summary")
-    attempted = numbers.note("attempted", f"{summary['attempted'].sum():,}")
-    failing = summary[lost_a_ue(summary)]
-    if failing.empty:
-        return f"Of {attempted} attempts to register and open a session, none failed."
-    failures = run.table("failures")
-    failed = numbers.note("failed", f"{failures['ues'].sum():,}")
-    sentence = (
-        f"Of {attempted} attempts to register and open a session, {failed} failed: "
-        f"{words.describe_causes(failures)}. That was with {_places(failing)}."
-    )
-    may_be_deadlock = not failing.query(
-        "deployment == 'native' and connection == 'fresh' and burst > 1"
-    ).empty
-    if not may_be_deadlock or run.network.core != "Open5GS 2.7.7":
-        return sentence
-    return (
-        f"{sentence} The TLS of Open5GS 2.7.7 is known to accept a connection in a blocking call, so that two "
-        "functions that dial each other can deadlock. The run records the failures, and does not prove that cause."
-    )
-
-
 def _n2(numbers: Numbers, run: RegistrationRun, main_cells: pd.DataFrame) -> str:
     cells = run.table("n2").merge(main_cells[VARIANT].drop_duplicates(), on=VARIANT)
     if cells.empty:
@@ -309,18 +286,9 @@ def _name(cell: words.Row) -> str:
     return words.IN_A_SENTENCE[cell["deployment"]]
 
 
-def _places(cells: pd.DataFrame) -> str:
-    """Name some cells' deployments, by their kind of connection."""
-    places = []
-    for connection, of_connection in cells.groupby("connection", sort=False):
-        names = [words.IN_A_SENTENCE[deployment] for deployment in of_connection["deployment"].unique()]
-        places.append(f"{listed(names)} on {connection} connections")
-    return ", and ".join(places)
-
-
 def _left_out(cells: pd.DataFrame) -> str:
     failing = cells[lost_a_ue(cells)]
-    return "" if failing.empty else f"We leave out {_places(failing)}, where UEs failed."
+    return "" if failing.empty else f"We leave out {words.describe_places(failing)}, where UEs failed."
 
 
 def _no_handshake_caveat(cells: pd.DataFrame) -> str:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from pqlab.exhibits import footnotes
 from pqlab.exhibits.basis import Basis, method_of_means
+from pqlab.exhibits.text import Numbers
 from pqlab.exhibits.unlike_code import unlike_code_note
-from pqlab.studies.registration.analysis.cells import SUITE
+from pqlab.studies.registration.analysis.cells import SUITE, lost_a_ue
 from pqlab.studies.registration.deployments import WITH_SIDECARS
 from pqlab.studies.registration.run import RegistrationRun
 from pqlab.text.formatting import counted, listed, paragraph, short_name
@@ -119,6 +120,39 @@ def describe_causes(failures: pd.DataFrame) -> str:
         cause = _CAUSES.get(str(outcome), str(outcome).replace("_", " "))
         causes.append(f"{cause} ({counted(ues, 'UE')})")
     return listed(causes)
+
+
+def describe_failures(numbers: Numbers, run: RegistrationRun) -> str:
+    """Count the whole run's failed attempts, and say where they were and how they ended."""
+    summary = run.table("summary")
+    attempted = numbers.note("attempted", f"{summary['attempted'].sum():,}")
+    failing = summary[lost_a_ue(summary)]
+    if failing.empty:
+        return f"Of {attempted} attempts to register and open a session, none failed."
+    failures = run.table("failures")
+    failed = numbers.note("failed", f"{failures['ues'].sum():,}")
+    sentence = (
+        f"Of {attempted} attempts to register and open a session, {failed} failed: "
+        f"{describe_causes(failures)}. That was with {describe_places(failing)}."
+    )
+    may_be_deadlock = not failing.query(
+        "deployment == 'native' and connection == 'fresh' and burst > 1"
+    ).empty
+    if not may_be_deadlock or run.network.core != "Open5GS 2.7.7":
+        return sentence
+    return (
+        f"{sentence} The TLS of Open5GS 2.7.7 is known to accept a connection in a blocking call, so that two "
+        "functions that dial each other can deadlock. The run records the failures, and does not prove that cause."
+    )
+
+
+def describe_places(cells: pd.DataFrame) -> str:
+    """Name some cells' deployments, by their kind of connection."""
+    places = []
+    for connection, of_connection in cells.groupby("connection", sort=False):
+        names = [IN_A_SENTENCE[deployment] for deployment in of_connection["deployment"].unique()]
+        places.append(f"{listed(names)} on {connection} connections")
+    return ", and ".join(places)
 
 
 def shared_algorithms(cells: pd.DataFrame, subject: str = "The PQC sidecars") -> str:

@@ -46,7 +46,7 @@ def by_ca(trials: pd.DataFrame, deployment: str = "pqc_sidecar") -> pd.DataFrame
         for ca, cell in alike.groupby("ca", observed=True, sort=False):
             added: dict[str, Any] = {"interval_scope": scope(count_replicates(cell))}
             if ca != first_ca:
-                added = _added(Pairs.of(cell, baseline, "median_ms"))
+                added = added_to_median(cell, baseline)
             rows.append(
                 {
                     **dict(zip(keys, labels, strict=True)),
@@ -64,6 +64,18 @@ def by_ca(trials: pd.DataFrame, deployment: str = "pqc_sidecar") -> pd.DataFrame
         *Estimate().columns("server_clock_ms"),
     ]
     return pd.DataFrame(rows, columns=[*keys, "ca", "against", "median_ms", *estimates])
+
+
+def added_to_median(cell: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Any]:
+    """Estimate `added_ms` between the trials of any two cells, even with unlike connections."""
+    return _added(Pairs.of(cell, baseline, "median_ms"))
+
+
+def without_failing_cells(trials: pd.DataFrame) -> pd.DataFrame:
+    """Drop every trial of a cell in which a request failed, since the other requests' latency is biased."""
+    failed = trials["attempted"] - trials["completed"]
+    failed_in_cell = failed.groupby([trials[name] for name in CELL], observed=True).transform("sum")
+    return trials[failed_in_cell == 0]
 
 
 def _added(medians: Pairs) -> dict[str, Any]:

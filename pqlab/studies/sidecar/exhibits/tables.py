@@ -10,7 +10,7 @@ from pqlab.studies.sidecar.analysis.contrasts import by_ca
 from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.exhibits import words
 from pqlab.studies.sidecar.exhibits.words import Row
-from pqlab.studies.sidecar.published import PublishedSidecar
+from pqlab.studies.sidecar.published import BY_THE_CLOCK, PublishedSidecar
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import Table, exhibit
 from pqlab.text.formatting import MISSING, estimate, number
@@ -31,7 +31,6 @@ _PUBLISHED_METRICS = {
     "client_proxy_ms": "Client proxy",
     "server_proxy_ms": "Server proxy",
 }
-_BY_THE_CLOCK = {"client_proxy_ms": "client_clock_ms", "server_proxy_ms": "server_clock_ms"}
 
 
 @dataclass(frozen=True)
@@ -124,8 +123,11 @@ def ca_table(run: SidecarRun, published: PublishedSidecar) -> Table:
         times = [estimate(cell, server_metric), number(cell["median_ms"]), estimate(cell, "added_ms")]
         rows.append([*named.names, *times])
     theirs = published.table("summary").query("deployment == 'pqc_sidecar'")
+    first_median_ms = theirs["median_ms"].iloc[0]
     for cell in theirs.to_dict("records"):
-        times = [words.printed(cell["server_proxy_ms"]), words.printed(cell["median_ms"]), MISSING]
+        added_ms = cell["median_ms"] - first_median_ms
+        times = [words.printed(cell["server_clock_ms"]), words.printed(cell["median_ms"])]
+        times.append(words.printed(added_ms) if added_ms else MISSING)
         rows.append(["Published", f"PQC sidecar, CA {cell['ca']}", *times])
 
     caption = words.caption(run, what, levels, intervals="Intervals")
@@ -182,7 +184,7 @@ def published_table(run: SidecarRun, published: PublishedSidecar) -> Table:
     ours = words.of_main_variants(run, "summary")
     theirs = words.of_main_variants(published, "summary")
     has_clock = _has_clock(ours)
-    our_metrics = _BY_THE_CLOCK if has_clock else {}
+    our_metrics = BY_THE_CLOCK if has_clock else {}
     connections = [connection for connection in CONNECTIONS if connection in set(ours["connection"])]
     columns = [("", "Deployment"), ("", "Measure (ms)"), ("", "Published")]
     columns += [("This run", connection.capitalize()) for connection in connections]

@@ -1,0 +1,247 @@
+"""What the registration study found: what a subscriber waits, and what happens in a burst."""
+
+import pandas as pd
+
+from pqlab.exhibits.findings import Finding, Side, findings_as_text, side_of
+from pqlab.exhibits.text import Numbers
+from pqlab.studies.registration.analysis.cells import CELL, lost_a_ue, matching
+from pqlab.studies.registration.analysis.outcomes import T3510_MS
+from pqlab.studies.registration.exhibits import choices, words
+from pqlab.studies.registration.exhibits.words import Row
+from pqlab.studies.registration.run import RegistrationRun
+from pqlab.study import Text, exhibit
+from pqlab.text.formatting import capitalised, estimate, listed, number, paragraph
+
+SMALL_WAIT_MS = 20
+"""The headline says on which side of this a change in a subscriber's wait lies."""
+
+_MS_PER_S = 1000
+_PATIENCE_S = T3510_MS / _MS_PER_S
+_POST_QUANTUM = {"deployment": "pqc_sidecar"}
+# In order of preference. The first differs from the PQC sidecars in its algorithms alone.
+_BASELINES = {"tls_sidecar": "classical sidecars", "native": "the core's own TLS", "plain": "no TLS"}
+_ON = {"pooled": "on connections that stay open", "fresh": "with a new handshake for every call"}
+_WHAT_WAS_DONE = (
+    "We put a post-quantum proxy, or sidecar, beside each signalling function of a 5G core, and timed how long "
+    "an emulated subscriber waits to register and open a data session."
+)
+
+
+@exhibit
+def key_findings_text(run: RegistrationRun) -> Text:
+    """State what a post-quantum core adds to a subscriber's wait, and whether subscribers fail in a burst.
+
+    Args:
+        run: A measured run of the registration study.
+    """
+    numbers = Numbers()
+    findings = {"wait": _wait(numbers, run), "bursts": _bursts(numbers, run)}
+    return findings_as_text(
+        "registration", findings, numbers, {"failures": words.describe_failures(numbers, run)}
+    )
+
+
+def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
+    """Judge the main PQC sidecars at the run's smallest burst and shortest delay."""
+    main_cells = choices.of_main_variants(choices.with_usual_n2(run.table("summary")))
+    if matching(main_cells, _POST_QUANTUM).empty:
+        return None
+    simplest = choices.at_delay(choices.at_burst(main_cells))
+    cells = matching(simplest, _POST_QUANTUM)
+    if cells.empty:  # An unfinished run has them only under other conditions.
+        return None
+    conditions = words.describe_conditions(cells)
+    if lost_a_ue(cells).any():
+        return _failed_wait(cells, conditions)
+
+    waits = listed(_noted(numbers, cell, "latency_ms") for cell in cells.to_dict("records"))
+    added = _added(run, simplest)
+    headline, conclusion = _judge_wait(added)
+    change = ""
+    summary = f"a subscriber waits {waits} to connect"
+    if added:
+        baseline = _BASELINES[added[0]["over"]]
+        changes = listed(f"by {_noted(numbers, row, 'added_ms')}" for row in added)
+        change = f"Against {baseline}, the wait changes {changes}."
+        summary = f"a subscriber's wait to connect changes, against {baseline}, {changes}"
+    evidence = paragraph(
+        f"With post-quantum sidecars throughout the core, {conditions}, a subscriber waits {waits}.",
+        change,
+        _traffic(cells),
+        _overflow_note(simplest),
+        _with_delay(matching(choices.at_burst(main_cells), _POST_QUANTUM)),
+    )
+    burst = cells["burst"].iloc[0]
+    crowd = f" and {burst} subscribers at once" if burst > 1 else ""
+    return Finding(
+        headline,
+        f"With post-quantum proxies throughout a 5G core on one machine{crowd}, {summary}.",
+        f"{_WHAT_WAS_DONE} {conclusion}",
+        words.basis_of(run).added_to(evidence),
+    )
+
+
+def _noted(numbers: Numbers, row: Row, column: str) -> str:
+    """Word a time with its kind of connection, and keep it as a macro."""
+    connection = row["connection"]
+    time_ms = numbers.note(f"{connection} {column.removesuffix('_ms')}", estimate(row, column))
+    return f"{time_ms} ms {_ON[connection]}"
+
+
+def _failed_wait(cells: pd.DataFrame, conditions: str) -> Finding:
+    counts = _failed_of_attempted(cells)
+    conclusion = "The wait of those that succeeded compares with nothing."
+    return Finding(
+        "Subscribers fail to connect through post-quantum sidecars",
+        f"With post-quantum proxies throughout a 5G core on one machine, {counts} attempts to connect failed.",
+        f"{_WHAT_WAS_DONE} Some attempts failed. {conclusion}",
+        f"With post-quantum sidecars throughout the core, {conditions}, {counts} attempts failed. {conclusion}",
+    )
+
+
+def _added(run: RegistrationRun, cells: pd.DataFrame) -> list[Row]:
+    """Find what the PQC sidecars add over the nearest baseline, for each kind of connection.
+
+    A queue that overflowed costs a second that is no cost of cryptography, so such a cell is left out.
+    """
+    calm = cells[~(cells["listen_overflows"] > 0)]
+    overheads = run.table("overhead")
+    if overheads.empty:
+        return []
+    added = matching(calm, _POST_QUANTUM)[CELL].merge(overheads, on=CELL)
+    for baseline in _BASELINES:
+        connections = calm.loc[calm["deployment"] == baseline, "connection"]
+        rows = added[(added["over"] == baseline) & added["connection"].isin(connections)]
+        if not rows.empty:
+            return list(rows.to_dict("records"))
+    return []
+
+
+def _judge_wait(added: list[Row]) -> tuple[str, str]:
+    """Choose the headline and the conclusion."""
+    if not added:
+        return (
+            "A subscriber's wait in a post-quantum core",
+            "These data have no classical case to compare with.",
+        )
+    baseline = _BASELINES[added[0]["over"]]
+    subject = "Post-quantum algorithms" if added[0]["over"] == "tls_sidecar" else "Post-quantum sidecars"
+    limit = f"{SMALL_WAIT_MS} ms"
+    costly = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.ABOVE]
+    if costly:
+        return (
+            f"{subject} can add over {limit} to a subscriber's wait",
+            f"Against {baseline}, the wait grows by over {limit} {_where(costly)}.",
+        )
+    # An open connection has no handshake, so by itself it says nothing of the algorithms.
+    only = "" if len(added) == len(_ON) else f" {_where(added)}"
+    both_ways = only or ", whether connections stay open or every call needs a new handshake"
+    if all(side_of(row, "added_ms", 0) is Side.BELOW for row in added):
+        return (
+            f"{subject} shorten a subscriber's wait{only}",
+            f"It is shorter than with {baseline}{both_ways}.",
+        )
+    if all(side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW for row in added):
+        return (
+            f"{subject} add under {limit} to a subscriber's wait{only}",
+            f"Against {baseline}, they add under {limit}{both_ways}.",
+        )
+    return (
+        "What a post-quantum core adds to a subscriber's wait is undecided",
+        f"These data are too few or too noisy to show whether they add over {limit}.",
+    )
+
+
+def _where(rows: list[Row]) -> str:
+    return listed(_ON[row["connection"]] for row in rows)
+
+
+def _traffic(cells: pd.DataFrame) -> str:
+    known = cells.dropna(subset=["handshakes_per_registration", "sbi_bytes_per_registration"])
+    costs = [
+        f"{cell['handshakes_per_registration']:.3g} handshakes and "
+        f"{number(cell['sbi_bytes_per_registration'] / words.BYTES_PER_KB)} kB on {cell['connection']} connections"
+        for cell in known.to_dict("records")
+    ]
+    return f"Its signalling takes {', and '.join(costs)}." if costs else ""
+
+
+def _with_delay(cells: pd.DataFrame) -> str:
+    """Give the PQC sidecars' wait at the longest delay, since a real core seldom fits one machine."""
+    longest_ms = cells["delay_ms"].max()
+    delayed = cells[(cells["delay_ms"] == longest_ms) & ~lost_a_ue(cells) & ~(cells["listen_overflows"] > 0)]
+    if longest_ms == cells["delay_ms"].min() or delayed.empty:
+        return ""
+    waits = listed(
+        f"{estimate(cell, 'latency_ms')} ms on {cell['connection']} connections"
+        for cell in delayed.to_dict("records")
+    )
+    return f"With {words.describe_delay(longest_ms)} between the functions, the wait is {waits}."
+
+
+def _overflow_note(cells: pd.DataFrame) -> str:
+    connections = cells.loc[cells["listen_overflows"] > 0, "connection"].unique()
+    if not len(connections):
+        return ""
+    return (
+        f"On {listed(connections)} connections a queue of new connections overflowed, and callers tried again after "
+        "a second. That is no cost of cryptography, so we take no difference from such a case."
+    )
+
+
+def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
+    """Judge every cell with PQC sidecars at their largest burst. Failures are counts, and have no interval."""
+    summary = run.table("summary")
+    post_quantum = matching(summary, _POST_QUANTUM)
+    if not (post_quantum["burst"] > 1).any():
+        return None
+    cells = choices.at_burst(post_quantum, largest=True)
+    burst = cells["burst"].iloc[0]
+    counts = numbers.note("failed in bursts", _failed_of_attempted(cells))
+    outcome = (
+        f"with {burst} subscribers at once, {counts} attempts to connect through post-quantum sidecars failed"
+    )
+    if lost_a_ue(cells).any():
+        headline = f"In bursts of {burst}, subscribers fail to connect through post-quantum sidecars"
+        timer = ""
+        conclusion = (
+            "Some subscribers got no session, which alone does not show the algorithms to be the cause."
+        )
+    else:
+        headline = f"A post-quantum core served every subscriber in bursts of {burst}"
+        timers = run.table("timers").merge(cells[CELL], on=CELL)
+        slowest_s = numbers.note(
+            "slowest registration", number(timers["slowest_registration_ms"].max() / _MS_PER_S)
+        )
+        timer = (
+            f"The slowest registration took {slowest_s} s, and a subscriber gives up after {_PATIENCE_S:g} s."
+        )
+        conclusion = timer
+    main_cells = choices.of_main_variants(choices.with_usual_n2(summary[summary["burst"] == burst]))
+    compared = choices.at_delay(main_cells)
+    evidence = paragraph(
+        f"{capitalised(outcome)} sidecars failed.",
+        timer,
+        _change_in_burst(run, compared),
+        _overflow_note(compared),
+    )
+    return Finding(
+        headline,
+        f"In a 5G core on one machine, {outcome} proxies failed.",
+        f"After an outage, many subscribers register at the same moment. {conclusion}",
+        words.basis_of(run).added_to(evidence),
+    )
+
+
+def _change_in_burst(run: RegistrationRun, cells: pd.DataFrame) -> str:
+    added = _added(run, cells)
+    if not added:
+        return ""
+    changes = listed(f"by {estimate(row, 'added_ms')} ms on {row['connection']} connections" for row in added)
+    return f"Against {_BASELINES[added[0]['over']]}, the mean wait changes {changes}."
+
+
+def _failed_of_attempted(cells: pd.DataFrame) -> str:
+    attempted = cells["attempted"].sum()
+    failed = attempted - cells["completed"].sum()
+    return f"{failed:,} of {attempted:,}" if failed else f"none of {attempted:,}"
