@@ -5,9 +5,8 @@
 #let body = [
   #said("registration-findings", "wait")
 
-  Emulated phones, or _UEs_, register with an unmodified Open5GS core and open a data session, and we time both by each
-  UE's own log. The core's functions call each other with no TLS, with their own _native_ TLS, or through a proxy
-  beside each, called a _sidecar_. _TLS sidecars_ have classical algorithms and _PQC sidecars_ post-quantum ones.
+  The UEs are emulated, the core is an unmodified Open5GS, and we take the wait from each UE's own log. The core's
+  functions call each other with no TLS, with their own _native_ TLS, or through sidecars. _TLS sidecars_ have classical algorithms and _PQC sidecars_ post-quantum ones.
   Open5GS keeps its connections open (_pooled_), and as a worst case we can force a _fresh_ one for every call.
   Unlike Pantani @pantani2026, who built post-quantum TLS into Open5GS, we leave its code alone.
   @fig-registration-wait has the cases that we measured.
@@ -16,8 +15,8 @@
 
   #said("registration-findings", "bursts")
 
-  #said("registration-findings", "failures")
-  @more-registration gives each case's traffic, CPU time and margin to the UE's timers.
+  A UE's timers are T3510 for its registration and T3580 for its session. #said("registration-findings", "failures")
+  @more-registration gives each case's traffic, CPU time and margin to those timers.
 ]
 
 #let appendix = [

@@ -67,6 +67,7 @@ def test_another_deployments_failures_are_told_and_not_charged_to_the_sidecars(m
     native = failing(f"deployment == 'native' and {FRESH} and {LARGEST_BURST}")
     said = paragraphs_of(monkeypatch, MAIN, f"400 + 8 * {PQC}", native)
     assert "served every subscriber" in said["bursts headline"]
+    assert said["bursts summary"].endswith("attempts to connect through post-quantum proxies failed.")
     assert "The slowest registration took 0.306 s" in said["bursts"]
     assert "native TLS on fresh connections" in said["failures"]
 

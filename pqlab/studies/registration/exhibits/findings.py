@@ -20,7 +20,7 @@ _PATIENCE_S = T3510_MS / _MS_PER_S
 _POST_QUANTUM = {"deployment": "pqc_sidecar"}
 # In order of preference. The first differs from the PQC sidecars in its algorithms alone.
 _BASELINES = {"tls_sidecar": "classical sidecars", "native": "the core's own TLS", "plain": "no TLS"}
-_ON = {"pooled": "on connections that stay open", "fresh": "with a new handshake for every call"}
+_ON = {"pooled": "on connections that stay open", "fresh": "with a handshake for every call"}
 _WHAT_WAS_DONE = (
     "We put a post-quantum proxy, or sidecar, beside each signalling function of a 5G core, and timed how long "
     "an emulated subscriber waits to register and open a data session."
@@ -65,7 +65,8 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
         change = f"Against {baseline}, the wait changes {changes}."
         summary = f"a subscriber's wait to connect changes, against {baseline}, {changes}"
     evidence = paragraph(
-        f"With post-quantum sidecars throughout the core, {conditions}, a subscriber waits {waits}.",
+        f"With a post-quantum proxy, or sidecar, beside each function of the core, a subscriber's phone (UE) waits "
+        f"{waits}. That is the time to register and open a session, with {conditions}.",
         change,
         _traffic(cells),
         _overflow_note(simplest),
@@ -144,11 +145,11 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
     if all(side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW for row in added):
         return (
             f"{subject} add under {limit} to a subscriber's wait{only}",
-            f"Against {baseline}, they add under {limit}{both_ways}.",
+            f"Against {baseline}, any increase is below {limit}{both_ways}.",
         )
     return (
         "What a post-quantum core adds to a subscriber's wait is undecided",
-        f"These data are too few or too noisy to show whether they add over {limit}.",
+        f"These data are too few or too noisy to show whether it grows by over {limit}.",
     )
 
 
@@ -157,13 +158,12 @@ def _where(rows: list[Row]) -> str:
 
 
 def _traffic(cells: pd.DataFrame) -> str:
-    known = cells.dropna(subset=["handshakes_per_registration", "sbi_bytes_per_registration"])
+    known = cells.dropna(subset="sbi_bytes_per_registration")
     costs = [
-        f"{cell['handshakes_per_registration']:.3g} handshakes and "
-        f"{number(cell['sbi_bytes_per_registration'] / words.BYTES_PER_KB)} kB on {cell['connection']} connections"
+        f"{number(cell['sbi_bytes_per_registration'] / words.BYTES_PER_KB)} kB {_ON[cell['connection']]}"
         for cell in known.to_dict("records")
     ]
-    return f"Its signalling takes {', and '.join(costs)}." if costs else ""
+    return f"For each UE, the functions exchange {listed(costs)}." if costs else ""
 
 
 def _with_delay(cells: pd.DataFrame) -> str:
@@ -173,8 +173,7 @@ def _with_delay(cells: pd.DataFrame) -> str:
     if longest_ms == cells["delay_ms"].min() or delayed.empty:
         return ""
     waits = listed(
-        f"{estimate(cell, 'latency_ms')} ms on {cell['connection']} connections"
-        for cell in delayed.to_dict("records")
+        f"{estimate(cell, 'latency_ms')} ms {_ON[cell['connection']]}" for cell in delayed.to_dict("records")
     )
     return f"With {words.describe_delay(longest_ms)} between the functions, the wait is {waits}."
 
@@ -198,9 +197,7 @@ def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
     cells = choices.at_burst(post_quantum, largest=True)
     burst = cells["burst"].iloc[0]
     counts = numbers.note("failed in bursts", _failed_of_attempted(cells))
-    outcome = (
-        f"with {burst} subscribers at once, {counts} attempts to connect through post-quantum sidecars failed"
-    )
+    attempts = f"with {burst} subscribers at once, {counts} attempts to connect"
     if lost_a_ue(cells).any():
         headline = f"In bursts of {burst}, subscribers fail to connect through post-quantum sidecars"
         timer = ""
@@ -220,14 +217,14 @@ def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
     main_cells = choices.of_main_variants(choices.with_usual_n2(summary[summary["burst"] == burst]))
     compared = choices.at_delay(main_cells)
     evidence = paragraph(
-        f"{capitalised(outcome)} sidecars failed.",
+        f"{capitalised(attempts)} through post-quantum sidecars failed.",
         timer,
         _change_in_burst(run, compared),
         _overflow_note(compared),
     )
     return Finding(
         headline,
-        f"In a 5G core on one machine, {outcome} proxies failed.",
+        f"In a 5G core on one machine, {attempts} through post-quantum proxies failed.",
         f"After an outage, many subscribers register at the same moment. {conclusion}",
         words.basis_of(run).added_to(evidence),
     )
