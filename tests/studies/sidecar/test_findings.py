@@ -37,8 +37,8 @@ def test_the_headline_follows_the_intervals(monkeypatch, latency_ms, kept, headl
 
 def test_the_evidence_has_the_differences(monkeypatch):
     said = paragraphs_of(monkeypatch, f"{PER_HANDSHAKE} - 0.5 * (deployment == 'native')")
-    assert "by 0.300 [0.300, 0.300] ms with a new handshake" in said["handshakes summary"]
-    assert "0.500 [0.500, 0.500] ms on a connection that is already open" in said["handshakes"]
+    assert "by 0.30 [0.30, 0.30] ms with a new handshake" in said["handshakes summary"]
+    assert "0.50 [0.50, 0.50] ms on a connection that is already open" in said["handshakes"]
     assert said["wrappers"] == ""
 
 

@@ -235,7 +235,8 @@ def _change_in_burst(run: RegistrationRun, cells: pd.DataFrame) -> str:
     if not added:
         return ""
     changes = listed(f"by {estimate(row, 'added_ms')} ms on {row['connection']} connections" for row in added)
-    return f"Against {_BASELINES[added[0]['over']]}, the mean wait changes {changes}."
+    baseline = _BASELINES[added[0]["over"]]
+    return f"With {words.describe_delay(added[0]['delay_ms'])}, the mean wait changes against {baseline} {changes}."
 
 
 def _failed_of_attempted(cells: pd.DataFrame) -> str:

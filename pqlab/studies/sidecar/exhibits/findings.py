@@ -89,14 +89,15 @@ def _handshakes(numbers: Numbers, run: SidecarRun) -> Finding | None:
     if not added:
         return None
     headline, conclusion = _judge_handshakes(added.get("pooled", {}), added.get("fresh", {}))
-    changes = listed(
-        f"by {numbers.note(f'{connection} added', estimate(row, 'added_ms'))} ms {_ON[connection]}"
-        for connection, row in added.items()
-    )
+    clauses = []
+    for connection, row in added.items():
+        added_ms = numbers.note(f"{connection} added", _difference(row))
+        clauses.append(f"by {added_ms} ms {_ON[connection]}")
+    changes = listed(clauses)
     code = " in portable code" if run.implementations == ["portable"] else ""
     summary = (
-        f"In proxies beside the functions of a 5G core, post-quantum algorithms{code} change a request's latency "
-        f"{changes}."
+        f"In proxies beside the functions of a 5G core on one machine, post-quantum algorithms{code} change a "
+        f"request's latency {changes}."
     )
     suite = next(iter(added.values()))
     evidence = paragraph(
@@ -108,6 +109,11 @@ def _handshakes(numbers: Numbers, run: SidecarRun) -> Finding | None:
     )
     meaning = f"{_WHAT_A_SIDECAR_IS} {conclusion}"
     return Finding(headline, summary, meaning, words.basis_of(run).added_to(evidence))
+
+
+def _difference(row: Row) -> str:
+    """Write `added_ms`. Three significant digits of a difference near zero would only be noise."""
+    return estimate(row, "added_ms", decimals=2)
 
 
 def _judge_handshakes(pooled: Row, fresh: Row) -> tuple[str, str]:
@@ -163,7 +169,7 @@ def _over_native(run: SidecarRun) -> str:
     added = _added_by_connection(run, "native")
     if not added:
         return ""
-    changes = listed(f"{estimate(row, 'added_ms')} ms {_ON[connection]}" for connection, row in added.items())
+    changes = listed(f"{_difference(row)} ms {_ON[connection]}" for connection, row in added.items())
     return f"Against the core's own HTTPS, which needs no proxy, the difference is {changes}."
 
 
