@@ -187,7 +187,7 @@ def _wrappers(numbers: Numbers, run: SidecarRun) -> Finding | None:
         f"Our rebuild of Faval et al.'s post-quantum proxies for a 5G core, on {code}, changes a request's latency "
         f"by {added_ms} ms, where they report 48–49 ms."
     )
-    parts = {}
+    parts: dict[str, float] = {}
     for metric in ("cryptography_ms", "wrapper_calls_ms"):
         parts |= mean_of(wrapped, metric).columns(metric)
     split = ""
