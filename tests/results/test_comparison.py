@@ -10,6 +10,7 @@ from support.projects import make_project
 
 import pqlab
 from pqlab.results.disturbance import Disturbance
+from pqlab.results.mixed_run import best_of
 from pqlab.results.noise_floor import NoiseFloor
 
 # The grid's column `ratio` is also the name of a column that a contrast adds.
@@ -105,6 +106,7 @@ def test_a_users_study_has_a_noise_floor_contrasts_and_a_verdict_on_its_rerun(mo
 @pytest.mark.parametrize("study", ["load", "harness", "sidecar", "primitives", "network"])
 def test_every_study_is_compared_and_a_run_is_no_rerun_of_itself(study):
     run = pqlab.load(REFERENCE.with_name(study))
+    run = best_of(run)
     comparison = pqlab.compare(run, run)
     lead = comparison.ratios[comparison.ratios["metric"] == run.lead_metric]
     assert len(lead) == len(run.table("summary"))
