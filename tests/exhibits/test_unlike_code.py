@@ -29,7 +29,9 @@ COMPARE_NO_CODE = {
     *(
         "network.packets_figure",
         "network.packets_table",
+        "network.quic_table",
         "network.round_trips_table",
+        "network.window_table",
         "registration.resources_table",
     ),
 }

@@ -16,6 +16,7 @@ from pqlab.report import network
 from pqlab.studies.network.exhibits import suite_lines
 
 CLASSICAL = "X25519 + ECDSA-P-256"
+P256 = "P-256 + ECDSA-P-256"
 PURE = "ML-KEM-768 + ML-DSA-65"
 DELAYS = "loss_percent == 0 and concurrency == 1 and mtu == 1500 and handshake == 'plain'"
 LOSSES = "concurrency == 40"
@@ -46,7 +47,7 @@ def test_latency_and_its_share_are_the_tables(run):
         cells = cells_of(run, suite, DELAYS, "delay_ms")
         assert line.x == pytest.approx(list(cells["achieved_rtt_ms"]))
         assert_shows(line, cells, "latency_ms")
-    assert set(share) == set(latency) - {CLASSICAL}
+    assert set(share) == set(latency) - {CLASSICAL, P256}
     for suite, line in share.items():
         assert_shows(line, cells_of(run, suite, DELAYS, "delay_ms", "post_quantum_share"), "share_percent")
 
@@ -57,7 +58,8 @@ def test_a_share_keeps_its_baseline_when_that_is_not_shown(run):
     cells = cells_of(run, PURE, f"{DELAYS} and delay_ms > 0", "delay_ms", "post_quantum_share")
     assert list(share) == [PURE]
     assert_shows(share[PURE], cells, "share_percent")
-    assert f"adds to {CLASSICAL}" in figure.caption
+    baseline = P256 if "P-256" in set(run.sweep("delay_ms")["kem"]) else CLASSICAL
+    assert f"adds to {baseline}" in figure.caption
     assert figure.caption.endswith(f"limited to {PURE}, and to a delay each way of 10 and 30 ms.")
 
 

@@ -37,7 +37,8 @@ def test_the_congestion_control_of_every_client_is_named():
         "first": client.model_copy(update={"congestion_control": "bbr"}),
         "last": client.model_copy(update={"congestion_control": "cubic"}),
     }
-    run.record = run.record.model_copy(update={"hosts": hosts})
+    parameters = run.record.parameters | {"congestion_control": "host"}
+    run.record = run.record.model_copy(update={"hosts": hosts, "parameters": parameters})
     assert run.congestion_control == "cubic on the server and bbr or cubic on the client"
 
 
