@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 
 import pandas as pd
 import pytest
@@ -12,9 +13,12 @@ from support.saved_numbers import opened
 
 import pqlab
 from pqlab import algorithms, report
+from pqlab.results.mixed_run import best_of
 from pqlab.study import Figure, Table
 
 SAYS_SO = "portable code"
+# What a caption says of a run that measured both implementations.
+OTHER_PART = re.compile("portable code, which these results leave out|rows that say so ran portable code")
 ALIKE = {algorithm.name: "liboqs AVX2" for algorithm in algorithms.CATALOGUE}
 UNLIKE = ALIKE | {
     algorithm.name: "liboqs portable"
@@ -57,7 +61,7 @@ def with_code(name, is_unlike):
         opened("handshakes-5g").added_time(
             opened("handshakes-lan")
         )  # It is slow, and the copies then share it.
-    return as_if(opened(name), implementations=UNLIKE if is_unlike else ALIKE)
+    return as_if(best_of(opened(name)), implementations=UNLIKE if is_unlike else ALIKE)
 
 
 def arguments_of(name, is_unlike):
@@ -82,7 +86,7 @@ def arguments_of(name, is_unlike):
             return run_of("network"), opened("abbasi2025-tls")
         case ["network", "against_reply" | "thresholds_table" | "remedies_figure" | "remedies_table"]:
             return (run_of("network-connections"),)
-        case ["sidecar", "published_table"]:
+        case ["sidecar", "published_table" | "series_table"]:
             return run_of("sidecar"), opened("faval2026")
         case [study, _]:
             return (run_of(study),)
@@ -95,7 +99,8 @@ def test_every_exhibit_that_compares_unlike_code_says_so(name):
     assert SAYS_SO in made.caption
     assert "is the implementation." in made.caption
     if isinstance(made, Table):  # Figures get their sentence in the same way, and take far longer.
-        assert SAYS_SO not in EXHIBITS[name](*arguments_of(name, is_unlike=False)).caption
+        caption = EXHIBITS[name](*arguments_of(name, is_unlike=False)).caption
+        assert SAYS_SO not in OTHER_PART.sub("", caption)
 
 
 @pytest.mark.fast

@@ -105,8 +105,7 @@ def test_a_users_study_has_a_noise_floor_contrasts_and_a_verdict_on_its_rerun(mo
 
 @pytest.mark.parametrize("study", ["load", "harness", "sidecar", "primitives", "network"])
 def test_every_study_is_compared_and_a_run_is_no_rerun_of_itself(study):
-    run = pqlab.load(REFERENCE.with_name(study))
-    run = best_of(run)
+    run = best_of(pqlab.load(REFERENCE.with_name(study)))
     comparison = pqlab.compare(run, run)
     lead = comparison.ratios[comparison.ratios["metric"] == run.lead_metric]
     assert len(lead) == len(run.table("summary"))

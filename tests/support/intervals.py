@@ -5,6 +5,7 @@ import re
 
 import pqlab
 from pqlab.records import OutsideUse
+from pqlab.results.mixed_run import best_of
 from support.paths import REFERENCE
 
 # Written apart from `estimates.may_be_negative`, so that a mistake in that rule shows.
@@ -38,7 +39,7 @@ def assert_sound_intervals(run, scope):
 
 def relabelled_reference(name, disturbed_blocks):
     """Open a reference run as if each of its blocks were a replicate, and the given ones were disturbed."""
-    run = pqlab.load(REFERENCE.parent / name)
+    run = best_of(pqlab.load(REFERENCE.parent / name))
     trials = []
     for trial in run.stored.all_trials:
         steal_ms = 500 if trial.repetition in disturbed_blocks else 0

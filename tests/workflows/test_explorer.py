@@ -16,6 +16,7 @@ from support.run_folders import flip_a_bit
 import pqlab
 from pqlab import report
 from pqlab.errors import PqlabError
+from pqlab.results.mixed_run import best_of
 from pqlab.workflows.exploring.cells import Cells
 from pqlab.workflows.exploring.metrics import metrics_of
 
@@ -145,13 +146,13 @@ def test_the_page_warns_of_a_damaged_trial():
     [
         ("network", "on_time_percent", "Korn and Graubard's 95% intervals within one replicate"),
         ("primitives", "mean_us", "95% t intervals"),
-        ("sidecar", "mean_of_medians_ms", "within one replicate, over"),
+        ("sidecar", "mean_of_medians_ms", "95% t intervals"),
         ("harness", "latency_ms", "over 3 trials"),
         ("load", "highest_per_s", "over 3 searches"),
     ],
 )
 def test_the_marks_and_the_table_are_the_summarys(name, metric, intervals):
-    run = opened(name)
+    run = best_of(opened(name))
     cells = run.table("summary")
     where = None
     if name == "network":
@@ -162,6 +163,7 @@ def test_the_marks_and_the_table_are_the_summarys(name, metric, intervals):
     figure = report.cells_figure(run, metric=metric, where=where)
     np.testing.assert_allclose(marks(figure), expected)
     assert intervals in figure.caption
+    assert cells["interval_scope"].iloc[0].split()[0] in figure.caption
     table = report.cells_table(run, metric=metric, where=where)
     np.testing.assert_allclose(sorted(table.data[columns].to_numpy().tolist()), expected)
 
