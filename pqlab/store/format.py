@@ -1,4 +1,4 @@
-"""The layout of a run folder. `docs/data.md` describes it for readers.
+"""The layout of a run folder. `docs/reference/data.md` describes it for readers.
 
 manifest.json, manifest.copy.json    written before the first trial, and again by an extension
 trials.jsonl, trials.copy.jsonl      a line for each trial that was begun, aborted or saved (`trial_log.py`)

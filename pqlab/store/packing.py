@@ -72,8 +72,7 @@ def _pack_table(folder: Path, name: str, trials: Sequence[SavedTrial]) -> None:
     try:
         _write_file(partial, folder, entries, list(schema_numbers))
         layout.sync(partial)
-        footer_copy = table_files.with_checksum(table_files.read_footer_bytes(partial))
-        layout.write_whole(table_files.footer_copy_of(file), footer_copy)
+        table_files.write_footer_copy(file, table_files.read_footer_bytes(partial))
         layout.publish(file)
     finally:
         with contextlib.suppress(OSError):  # On a full disk, this gives the space back.

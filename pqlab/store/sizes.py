@@ -18,7 +18,7 @@ _SPOOLED_VALUE_BYTES = 8
 _LOG_BYTES = 900
 _LOG_BYTES_PER_HOST = 550
 # A Parquet row group has a page header for each column, and an entry in the footer and in the footer's copy.
-_BYTES_PER_COLUMN_CHUNK = 200
+_BYTES_PER_COLUMN_CHUNK = 150
 # Besides its cell's columns, a row in a Parquet file names its host, trial, block, replicate and purpose.
 _LABEL_COLUMNS = 5
 

@@ -24,6 +24,8 @@ INDEX_KEY = "pqlab.index"
 
 _MAGIC = b"PAR1"
 _INTEGER_BYTES = 4
+# A run with the most trials that pqlab allows has footers of about 40 MB.
+_MOST_FOOTER_BYTES = 200_000_000
 # A Parquet file ends in its footer's length and the magic number.
 _TRAILER_BYTES = _INTEGER_BYTES + len(_MAGIC)
 
@@ -229,9 +231,9 @@ def read_footer_bytes(file: Path) -> bytes:
         return b""
 
 
-def with_checksum(footer_bytes: bytes) -> bytes:
-    """Make the content of a footer's copy."""
-    return footer_bytes + zlib.crc32(footer_bytes).to_bytes(_INTEGER_BYTES, "little")
+def write_footer_copy(file: Path, footer_bytes: bytes) -> None:
+    """Write the copy of a file's footer. It is compressed, since a small run's footers are a quarter of its size."""
+    layout.write_whole(footer_copy_of(file), zlib.compress(footer_bytes))
 
 
 def encode_schema(schema: pa.Schema) -> str:
@@ -254,8 +256,16 @@ def _read_footer_copy(file: Path) -> bytes:
         content = footer_copy_of(file).read_bytes()
     except OSError:
         return b""
-    footer_bytes = content[:-_INTEGER_BYTES]
-    return footer_bytes if content == with_checksum(footer_bytes) else b""
+    # Early runs of format 3 have the footer as it is, and then its checksum.
+    uncompressed = content[:-_INTEGER_BYTES]
+    if content.endswith(zlib.crc32(uncompressed).to_bytes(_INTEGER_BYTES, "little")):
+        return uncompressed
+    reader = zlib.decompressobj()
+    try:
+        footer_bytes = reader.decompress(content, _MOST_FOOTER_BYTES)
+    except zlib.error:
+        return b""
+    return footer_bytes if reader.eof else b""  # zlib has verified its checksum only at the end.
 
 
 def _is_copy_of_another_footer(file: Path, own_bytes: bytes, copied_bytes: bytes) -> bool:

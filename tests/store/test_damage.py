@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.paths import DATA
 from support.run_folders import contents, flip_a_bit
 from support.synthetic_runs import manifest, measure, measurement, opened, whole_trials
 
+import pqlab
 from pqlab.errors import PqlabError
 from pqlab.store.format import PlannedTrial
 from pqlab.store.reader import is_finished
@@ -173,3 +175,12 @@ def test_reading_writes_nothing_and_a_run_that_is_moved_meanwhile_says_so(stop_a
     folder.rename("elsewhere")
     with pytest.raises(PqlabError, match="Load it again"):
         whole_trials(run)
+
+
+def test_the_uncompressed_copy_of_an_early_run_stands_in_for_its_footer():
+    early = shutil.copytree(DATA / "two-replicates", Path("early"))
+    whole = pqlab.load(early).table("attempts")
+    flip_a_bit(early / ATTEMPTS, -20)
+    run = pqlab.load(early)
+    assert run.table("attempts").equals(whole)
+    assert run.damaged == [f"{ATTEMPTS} (its footer)"]
