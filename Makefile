@@ -12,7 +12,7 @@ given = $(filter command,$(origin $(1)))
 quote = '$(subst ','\'',$(1))'
 option = $(if $(and $(call given,$(1)),$(value $(1))),$(2)=$(call quote,$(value $(1))))
 
-.PHONY: help runtime checks env lock core wheel paper lab test test-fast test-all rehearsal lint bench notebooks clean
+.PHONY: help runtime checks env lock core wheel paper lab test test-fast test-all rehearsal lint bench notebooks docs clean
 
 help:
 	@echo "make paper     measure, analyse and build paper/build/paper.pdf"
@@ -20,9 +20,10 @@ help:
 	@echo "make lab       open the notebooks in JupyterLab"
 	@echo "make test      run the checks and tests (test-all adds those that need more installed)"
 	@echo "make test-fast run the tests that start no sshd, agent or notebook, in a minute or two"
-	@echo "make rehearsal follow docs/two-pis.md on two emulated Pis"
+	@echo "make rehearsal follow docs/how-to/two-pis.md on two emulated Pis"
 	@echo "make bench     measure pqlab's own speed"
 	@echo "make notebooks store the analysis notebooks' outputs again, after a meant change"
+	@echo "make docs      write the manual's pages on the interface again, from the docstrings"
 	@echo "make env       install the checks and build the agent now, and not when first needed"
 	@echo "make wheel     build a wheel for any controller into dist/"
 	@echo "make lock      write the lock files again, after a change to an environment.yml"
@@ -80,6 +81,9 @@ bench: env
 notebooks: env
 	@$(BIN)/python scripts/store_outputs.py
 	@$(BIN)/python tests/support/saved_numbers.py
+
+docs: checks
+	@cd tests && ../$(BIN)/python -m support.reference_pages
 
 clean:
 	rm -rf paper/build

@@ -1,1 +1,1 @@
-"""pqlab's own speed. `make bench` runs these; `docs/benchmarks.md` gives the method."""
+"""pqlab's own speed. `make bench` runs these; `docs/reference/benchmarks.md` gives the method."""

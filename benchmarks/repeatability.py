@@ -23,7 +23,8 @@ from pqlab.results.run import Run
 _SETTINGS = {"concurrency": 1, "replicates": 5, "repetitions": 30, "min_duration_s": 0.04, "telemetry": False}
 _APART_S = 3600
 _QUICK_STUDY_S = 74
-"""What three trials of 0.3 s a cell took on the machine of docs/benchmarks.md. Shorter trials must not cost more."""
+"""What three trials of 0.3 s a cell took on the machine of docs/reference/benchmarks.md.
+Shorter trials must not cost more."""
 
 # One core, busy and idle in turn. Each spell lasts 0.3 s on average, so it covers a few trials.
 _HOG = """

@@ -1,4 +1,4 @@
-# Your paper's title, its authors, and any sections of your own. docs/your-own-paper.md explains them.
+# Your paper's title, its authors, and any sections of your own. docs/how-to/your-own-paper.md explains them.
 title: What Post-Quantum Cryptography Costs in 5G
 
 # authors:

@@ -43,8 +43,6 @@ clustered attempts @korn1998. The published tables come without samples, and we 
   #set heading(offset: 1)
   #section-of(study).appendix
 
-  = Noise and disturbance
-
   #for exhibit in study.reliability { generated(exhibit.kind, exhibit.key) }
 ]
 

@@ -120,7 +120,7 @@ def main() -> None:
     check_variables(variables)
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         sys.exit(
-            "pqlab: make works on x86-64 Linux only. Here, install pqlab with pip; docs/install.md says how."
+            "pqlab: make works on x86-64 Linux only. Here, install pqlab with pip; docs/how-to/install.md says how."
         )
     with (ROOT / "environment.lock").open() as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)  # Two makes at once would install over each other.

@@ -12,7 +12,7 @@ END
 fi
 
 echo "n2-bridge.sh: this bridge merges messages under load, and loses their streams." \
-  "Give --sctp to both sidecars instead; see N2 in docs/sidecar.md." >&2
+  "Give --sctp to both sidecars instead; see N2 in docs/reference/sidecar.md." >&2
 
 listen="${2##*:},bind=${2%:*},reuseaddr,fork"
 # TCP cannot carry a message's payload protocol, so each is sent as NGAP's, 60.

@@ -62,7 +62,7 @@ def main(words: list[str]) -> None:
         heatmap = report.suite_heatmap(pqlab.load(ROOT / "data/reference/handshakes"))
         (ROOT / "docs/latency.png").write_bytes(heatmap.render("png", dpi=120))  # The README's figure.
         remedies = network.remedies_figure(pqlab.load(ROOT / "data/reference/network-connections"))
-        (ROOT / "docs/remedies.png").write_bytes(remedies.render("png", dpi=130))
+        (ROOT / "docs/reference/remedies.png").write_bytes(remedies.render("png", dpi=130))
 
 
 main(sys.argv[1:])

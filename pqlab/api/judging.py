@@ -38,7 +38,7 @@ def contrast(
 
     Each row has both sides' means, and the `difference` (a − b) and the `ratio` (a ÷ b) from paired blocks, all
     with 95% intervals. Its `verdict` is `higher`, `lower`, `equivalent` or `inconclusive`, and allows for the
-    number of rows. `docs/questions.md` explains every column.
+    number of rows. `docs/how-to/questions.md` explains every column.
 
     Args:
         run: A run that pqlab measured, or its folder.
@@ -55,7 +55,8 @@ def claims(runs: Runs | None = None) -> pd.DataFrame:
     """Judge each claim on its paper's own tables and on a run. There is a row for each claim.
 
     `published_verdict` says whether the paper's tables agree with its text, `run_verdict` whether the claim
-    replicates on like hardware, and `here_verdict` whether it holds on the run's own. `docs/claims.md` has the rest.
+    replicates on like hardware, and `here_verdict` whether it holds on the run's own.
+    `docs/method/claims.md` has the rest.
 
     Args:
         runs: As for `load_runs`. Given one loaded run, only the claims of its study are listed.
@@ -74,7 +75,7 @@ def choose_suites(run: Place | Results, example: str | None = None, **budget: An
         example: An example budget to start from, such as "iot-fleet".
         budget: Any of `level` (NIST's category), `classical_signature`, `latency_ms`, `energy_mj`, `energy_of`,
             `handshake_bytes`, `clients`, `handshakes_per_s` and `link`. For a run with data, also `ttlb_ms`, and
-            `response_bytes` and `request_bytes`, such as "40kB". `docs/choosing.md` explains each.
+            `response_bytes` and `request_bytes`, such as "40kB". `docs/how-to/choosing.md` explains each.
     """
     checked = read_budget(example, budget)
     return choose_from(best_of(load(run)), checked)

@@ -43,7 +43,7 @@ def pool(runs: Runs, *, out: Place) -> Run:
 
 @public
 def list_runs(runs: Runs | None = None) -> pd.DataFrame:
-    """List stored runs, oldest first, with a row for each. `docs/keeping-runs.md` explains the columns.
+    """List stored runs, oldest first, with a row for each. `docs/how-to/keeping-runs.md` explains the columns.
 
     A damaged run has a row too, whose `problem` says what is wrong. No raw rows are read.
 

@@ -128,7 +128,8 @@ def _init_testbed(destinations: list[str], core: str | None, out: Path) -> None:
         ) from None
     if checkup.run_starts_network:
         say(
-            f"next, install what docs/five-g-lab.md lists, and start the network with `pqlab testbed up {option}`"
+            f"next, install what docs/how-to/five-g-lab.md lists, "
+            f"and start the network with `pqlab testbed up {option}`"
         )
     else:
         say(f"next, measure and build the paper with `pqlab paper {option}`")

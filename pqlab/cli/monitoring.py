@@ -8,7 +8,7 @@ import typer
 from pqlab.errors import say
 
 _EXAMPLE_SIDECARS = ["nrf=127.0.0.1:9444", "ausf=127.0.0.1:9445"]
-"""Those of the example in docs/monitoring.md."""
+"""Those of the example in docs/how-to/monitoring.md."""
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 

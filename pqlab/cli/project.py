@@ -65,7 +65,8 @@ def core() -> None:
     from pqlab.toolchain import core
 
     remedy = (
-        "Name the functions of a core of your own under `sbi` in a testbed file, as docs/sidecar.md says."
+        "Name the functions of a core of your own under `sbi` in a testbed file, "
+        "as docs/reference/sidecar.md says."
     )
     controller.require_linux("the core that `pqlab core` installs", remedy)
     core.install()

@@ -1,4 +1,4 @@
-"""The built-in studies, one folder each. `docs/architecture.md` says what each file of a folder holds."""
+"""The built-in studies, one folder each. `docs/method/architecture.md` says what each file of a folder holds."""
 
 NAMES = ("handshakes", "network", "primitives", "sidecar", "registration", "harness", "load")
 """In the order of the paper's sections."""

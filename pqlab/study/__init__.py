@@ -1,4 +1,4 @@
-"""What a study is written with. `docs/your-own-study.md` walks through an example.
+"""What a study is written with. `docs/how-to/your-own-study.md` walks through an example.
 
     from pqlab.study import CommandStudy, Grid, claim
 

@@ -1,7 +1,7 @@
-# Your testbed. Check it with `pqlab doctor --testbed lab.yml`; docs/testbeds.md has every key.
+# Your testbed. Check it with `pqlab doctor --testbed lab.yml`; docs/reference/testbeds.md has every key.
 # As it stands, both ends are this machine. Replace each `local` with a host.
 
-path: lan                 # or 5g, with Open5GS and UERANSIM: see docs/five-g-lab.md
+path: lan                 # or 5g, with Open5GS and UERANSIM: see docs/how-to/five-g-lab.md
 
 hosts:
   ue1:

@@ -74,7 +74,7 @@ def _addresses_by_scheme(function: str, urls: list[Any]) -> dict[str, str]:
 
 
 class SbiSpec(Section):
-    """The `sbi` section, whose addresses and files are as the core's host sees them. See docs/sidecar.md."""
+    """The `sbi` section, whose addresses and files are as the core's host sees them. See docs/reference/sidecar.md."""
 
     place = "under `sbi`"
 

@@ -139,7 +139,7 @@ class PowerModel(Section):
 
 
 class HostSpec(Section):
-    """One entry under `hosts`. docs/testbeds.md explains each key."""
+    """One entry under `hosts`. docs/reference/testbeds.md explains each key."""
 
     place = "under a host"
 
@@ -210,7 +210,7 @@ class HostSpec(Section):
 
 
 class FiveGSpec(Section):
-    """The network that `pqlab testbed up` builds, or that its UEs join. docs/five-g-lab.md explains each key."""
+    """The network that `pqlab testbed up` builds, or that its UEs join. docs/how-to/five-g-lab.md explains each key."""
 
     place = "under `five_g`"
 
@@ -243,7 +243,7 @@ class FiveGSpec(Section):
 
 
 class TestbedSpec(Section):
-    """A whole testbed file. docs/testbeds.md explains each key."""
+    """A whole testbed file. docs/reference/testbeds.md explains each key."""
 
     place = "at the top level of the file"
 

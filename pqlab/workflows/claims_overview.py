@@ -20,9 +20,11 @@ from pqlab.public_calls import public
 from pqlab.text.formatting import MISSING, counted, paragraph
 from pqlab.workflows import claim_words
 from pqlab.workflows.claim_exhibits import citation, distinct_claims
+from pqlab.workflows.judging import UNLIKE_CODE
 
 _KEY = "claims-overview"
 _PROVISIONAL = "*"
+_UNLIKE = "†"
 _ANSWERS = {
     SUPPORTED: "yes",
     HOLDS_HERE: "yes",
@@ -74,6 +76,10 @@ def claims_overview_table(verdicts: pd.DataFrame, studies: Collection[str]) -> T
     ]
     if any(_PROVISIONAL in row[-1] for row in rows):
         sentences.append(f"{_PROVISIONAL} Provisional, for want of replicates or of undisturbed blocks.")
+    if any(_UNLIKE in row[-1] for row in rows):
+        sentences.append(
+            f"{_UNLIKE} It compares optimised with portable code, so a part of the gap is the code's."
+        )
     if not has_answer.all():
         sentences.append(
             f"The table leaves out {counted(int((~has_answer).sum()), 'claim')} with only dashes."
@@ -108,7 +114,10 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
         )
     undecided = here.get(INCONCLUSIVE, 0)
     untestable = len(claims) - decided - undecided
-    sentences.append(f"The data leave {undecided} undecided, and our runs cannot test {untestable}.")
+    if undecided:
+        sentences.append(f"The data leave {undecided} undecided.")
+    if untestable:
+        sentences.append(f"Our runs cannot test {untestable}.")
     paragraphs = {
         "headline": headline,
         "counts": paragraph(*sentences) if len(claims) else "The studies that we ran have no claims to test.",
@@ -128,8 +137,14 @@ def _source(paper: str) -> str:
 
 
 def _answer(claim: claim_words.Row, column: str) -> str:
-    is_provisional = claim["provisional"] and claim[column] in claim_words.DECIDED
-    return _ANSWERS[claim[column]] + (_PROVISIONAL if is_provisional else "")
+    answer = _ANSWERS[claim[column]]
+    if claim[column] not in claim_words.DECIDED:
+        return answer
+    if claim["provisional"]:
+        answer += _PROVISIONAL
+    if UNLIKE_CODE in claim["run_why"] + claim["here_why"]:
+        answer += _UNLIKE
+    return answer
 
 
 def _holds(count: int) -> str:

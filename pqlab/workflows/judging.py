@@ -42,6 +42,7 @@ COLUMNS = (
     *("section", "threshold_from", "needs", "variant_of", "primary"),
     *("adjusted_p", "run_value_simultaneous_low", "run_value_simultaneous_high"),
 )
+UNLIKE_CODE = "it rests on unlike code"
 CLAUSE_SEPARATOR = "; "
 """It joins the parts of a reason."""
 
@@ -181,7 +182,7 @@ def _with_its_code(claim: Claim, verdict: Verdict, run: Run, conditions: Conditi
     compared = [name for name in claim.compares if name in conditions.algorithms]
     reason = unlike_code_reason(code_in_use(hosts, compared))
     if reason:
-        clauses.append(f"it rests on unlike code, since {reason}")
+        clauses.append(f"{UNLIKE_CODE}, since {reason}")
     return replace(verdict, detail=CLAUSE_SEPARATOR.join(filter(None, clauses)))
 
 

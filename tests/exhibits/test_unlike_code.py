@@ -30,6 +30,7 @@ COMPARE_NO_CODE = {
     *("algorithms_table", "forwarders_table", "meter_log_figure", "power_over_time", "setup_table"),
     *("harness.shape_figure", "harness.shape_table", "sidecar.ca_table", "messages_figure", "messages_table"),
     "harness.pattern_figure",
+    "claims_overview_table",  # It has no times, and marks each verdict that rests on unlike code.
     *(
         "network.packets_figure",
         "network.packets_table",

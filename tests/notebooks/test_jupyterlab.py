@@ -106,7 +106,7 @@ def test_a_link_to_the_manual_opens_it_rendered_at_its_section(place, tmp_path):
         manual.get_by_role("link", name="the noise floor").click()
         expect(manual.get_by_role("heading", name="The noise floor")).to_be_in_viewport()
 
-        page.goto(f"{address[1]}/lab/tree/docs/studies.md")
+        page.goto(f"{address[1]}/lab/tree/docs/reference/handshakes.md")
         manual.locator("a[href='#long-trials-and-hoques-design']").click()
         expect(manual.get_by_role("heading", name="Long trials")).to_be_in_viewport()
         expect(page.locator(".jp-FileEditor")).to_have_count(0)

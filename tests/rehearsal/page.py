@@ -1,11 +1,11 @@
-"""The commands of docs/two-pis.md, as its reader would type them."""
+"""The commands of docs/how-to/two-pis.md, as its reader would type them."""
 
 import re
 from dataclasses import dataclass
 
 from support.paths import ROOT
 
-PAGE = ROOT / "docs" / "two-pis.md"
+PAGE = ROOT / "docs/how-to/two-pis.md"
 
 _SHELL_BLOCK = re.compile(r"^```sh\n(.*?)\n```$", re.DOTALL | re.MULTILINE)
 _END_OF_COMMAND = re.compile(r"(?<!\\)\n")

@@ -1,4 +1,4 @@
-"""docs/two-pis.md leads from the wheel to a paper. No time that these tests see is a measurement."""
+"""docs/how-to/two-pis.md leads from the wheel to a paper. No time that these tests see is a measurement."""
 
 import re
 

@@ -20,7 +20,9 @@ IMPORTS = "from pqlab.study import Run, Table, claim, exhibit, table\n"
 
 
 def example_in_the_manual(containing):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/your-own-study.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/how-to/your-own-study.md").read_text(), re.DOTALL
+    )
     (block,) = (block for block in blocks if containing in block)
     return block
 

@@ -131,5 +131,5 @@ def test_code_in_a_run_folder_is_never_loaded(monkeypatch, tmp_path):
 
 
 def test_the_manual_shows_the_example_as_it_is_shipped():
-    assert EXAMPLE in (ROOT / "docs/your-own-study.md").read_text()
+    assert EXAMPLE in (ROOT / "docs/how-to/your-own-study.md").read_text()
     assert len(EXAMPLE.splitlines()) < 30

@@ -44,6 +44,12 @@ def public_objects():
             yield f"{package}.{name}", getattr(module, name)
 
 
+def public_methods(public_class):
+    for name, method in inspect.getmembers(public_class, _is_method):
+        if not name.startswith("_") and name not in _FOR_PQLAB_ONLY:
+            yield name, method
+
+
 def listing():
     return "".join(f"{line}\n" for line in (*_names(), *_commands()))
 
@@ -53,18 +59,17 @@ def _names():
         if not (inspect.isfunction(public) or inspect.isclass(public)) or name == "pqlab.PqlabError":
             yield name
             continue
-        yield f"{name}{_signature(public)}"
+        yield f"{name}{signature_of(public)}"
         if inspect.isclass(public):
-            for method_name, method in inspect.getmembers(public, _is_method):
-                if not method_name.startswith("_") and method_name not in _FOR_PQLAB_ONLY:
-                    yield f"{name}.{method_name}{_signature(method)}"
+            for method_name, method in public_methods(public):
+                yield f"{name}.{method_name}{signature_of(method)}"
 
 
 def _is_method(member):
     return inspect.isroutine(member) and callable(member)  # A `cached_property` passes for a routine.
 
 
-def _signature(function):
+def signature_of(function):
     """Without annotations, which name internal types and do not bind a caller."""
     parameters = inspect.signature(function).parameters.values()
     return inspect.Signature([it.replace(annotation=inspect.Parameter.empty) for it in parameters])

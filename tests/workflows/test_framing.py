@@ -13,6 +13,7 @@ import pqlab
 from pqlab import report
 from pqlab.exhibits.outside_checks import OutsideCheck, validation_table, validation_text
 from pqlab.studies.handshakes.exhibits import validation
+from pqlab.workflows.judging import UNLIKE_CODE
 from pqlab.workflows.paper.framing.diagram import draw_testbed
 from pqlab.workflows.paper.framing.runs import runs_table, span_in_words
 from pqlab.workflows.paper.framing.threats import threats_text
@@ -155,7 +156,7 @@ def test_a_run_without_a_post_quantum_suite_gives_no_guidance():
 def verdict(name, published, run, here, **changes):
     row = {"id": name, "claim": name, "study": "mine", "paper": "theirs2026", "section": "", "variant_of": ""}
     row |= {"published_verdict": published, "run_verdict": run, "here_verdict": here, "provisional": False}
-    return row | changes
+    return row | {"run_why": "", "here_why": ""} | changes
 
 
 def test_one_table_gives_the_claims_and_the_text_counts_the_same():
@@ -167,7 +168,7 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
             verdict("D", "not measured", "not measured", "not measured"),
             verdict("E", "supported", "supported", "holds here too", variant_of="A"),
             verdict("F", "supported", "supported", "holds here too", study="not run"),
-            verdict("G", "not measured", "contradicted", "differs here", paper=""),
+            verdict("G", "not measured", "contradicted", "differs here", paper="", run_why=UNLIKE_CODE),
         ]
     )
     table = report.claims_overview_table(verdicts, ["mine"])
@@ -175,13 +176,13 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
         ["Theirs", "A", "yes", "yes", "yes"],
         ["", "B (4)", "no", "–", "no*"],
         ["", "C", "–", "undecided", "undecided"],
-        ["Ours", "G", "–", "no", "no"],
+        ["Ours", "G", "–", "no†", "no†"],
     ]
     assert "leaves out 1 claim" in table.caption
     text = report.claims_overview_text(verdicts, ["mine"]).paragraphs
     assert text["headline"] == "Of 3 claims that we can decide, 1 holds on our hosts"
     assert text["counts"].endswith(
-        "1 holds and 2 do not. The data leave 1 undecided, and our runs cannot test 1."
+        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1."
     )
     assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim and to contradict 0."
     assert (

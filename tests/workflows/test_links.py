@@ -23,7 +23,7 @@ def markdown_of(page):
 
 def broken_links(root):
     broken = []
-    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]:
+    for page in [*root.glob("*.md"), *root.glob("docs/**/*.md"), *root.glob("notebooks/*.ipynb")]:
         for link in _RELATIVE_LINK.findall(_CODE.sub("", markdown_of(page))):
             path, _, anchor = unquote(link).partition("#")
             target = (page.parent / path).resolve() if path else page
@@ -44,8 +44,8 @@ def test_the_links_of_a_new_project_resolve(tmp_path):
     lay_out(project)
     assert broken_links(project) == []
 
-    with (project / "docs/importing.md").open("a") as page:
+    with (project / "docs/how-to/importing.md").open("a") as page:
         page.write(
-            "[a table](../data/published/hoque2026_handshakes.csv) and [a section](studies.md#nowhere)"
+            "[a table](../../data/published/hoque2026_handshakes.csv) and [a section](install.md#nowhere)"
         )
     assert len(broken_links(project)) == 2

@@ -29,14 +29,14 @@ def test_the_bare_command_scrapes_the_sidecars_of_the_manual_even_on_a_mac(monke
     result = monitoring("--out", "new/monitoring")
     assert result.exit_code == 0
     assert result.stdout.split() == ["new/monitoring/prometheus.yml", "new/monitoring/dashboard.json"]
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/how-to/monitoring.md").read_text()
     assert scraped("new/monitoring") == re.findall(r"--name (\w+) .*--metrics (\S+)", manual)
 
 
 @pytest.mark.fast
 def test_the_repository_has_the_dashboard_that_is_written_for_any_sidecars():
     assert monitoring("--out", "out", "udm=core:1").exit_code == 0
-    copy = (ROOT / "docs/sidecar-dashboard.json").read_text()
+    copy = (ROOT / "docs/how-to/sidecar-dashboard.json").read_text()
     assert Path("out/dashboard.json").read_text() == copy, "write it again, and copy it to docs/"
 
 

@@ -1,4 +1,4 @@
-"""The network study's parameters. `docs/network.md` gives their defaults in each profile."""
+"""The network study's parameters. `docs/reference/network.md` gives their defaults in each profile."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any

@@ -54,7 +54,7 @@ def identity_warnings(rows: pd.DataFrame) -> list[str]:
     if len(unsure):
         warnings.append(
             f"nothing shows which version of {listed(unsure)} was timed. liboqs has had several under one name, "
-            "and pqlab assumes the catalogue's. Check the tool's version of liboqs against docs/importing.md."
+            "and pqlab assumes the catalogue's. Check the tool's version of liboqs against docs/how-to/importing.md."
         )
     return warnings
 

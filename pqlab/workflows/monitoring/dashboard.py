@@ -1,4 +1,4 @@
-"""The panels laid out as a dashboard, in Grafana's JSON model. docs/sidecar-dashboard.json is a copy."""
+"""The panels laid out as a dashboard, in Grafana's JSON model. docs/how-to/sidecar-dashboard.json is a copy."""
 
 from typing import Any
 

@@ -12,11 +12,13 @@ from pqlab.folders import disk_errors
 from pqlab.resources import shipped
 from pqlab.workflows.new_testbed.inspection import FoundHost
 
-_HEADING = "# Written by `pqlab testbed init`, and yours to edit. docs/testbeds.md explains every key."
+_HEADING = (
+    "# Written by `pqlab testbed init`, and yours to edit. docs/reference/testbeds.md explains every key."
+)
 _LAN = "path: lan  # the clients dial the server over your ordinary network"
 _FIVE_G = """\
 # pqlab starts Open5GS and UERANSIM, which you install, so the RAN is emulated: there is no radio.
-# For a modem, a gNB on its own host or a core that runs already, see docs/five-g-lab.md.
+# For a modem, a gNB on its own host or a core that runs already, see docs/how-to/five-g-lab.md.
 path: 5g  # a trial is saved only if its traffic crossed the 5G tunnels"""
 _ROLES = {
     "client": "starts the handshakes",
@@ -48,7 +50,7 @@ def _host_lines(host: FoundHost) -> list[str]:
             remark = "unreadable when this file was written; `pqlab doctor` gives the remedy"
         lines.append(f"power: {host.sensor.sensor}  # {remark}")
     elif host.role != "core":
-        lines.append("# No power sensor could be read. To measure energy here, see docs/energy.md.")
+        lines.append("# No power sensor could be read. To measure energy here, see docs/method/energy.md.")
     return lines
 
 

@@ -42,7 +42,7 @@ def add_reliability(runs: Mapping[str, Run], staging: Path) -> dict[str, list[Ad
 
 def _section_exhibits(run: Run) -> list[Exhibit]:
     exhibits: list[Exhibit] = [reliability_text(run)]
-    if run.disturbance.blocks:
+    if run.disturbance.blocks and not run.disturbance.covers_every_block:
         exhibits.append(with_and_without_table(run))
     return exhibits
 

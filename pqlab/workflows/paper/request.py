@@ -35,7 +35,8 @@ PAPER_SOURCES = (
 _SOURCE_LIMIT = SizeLimit(100_000_000, "Make it smaller, or move it out of that folder.")
 
 _HOW_TO_GET_5G = (
-    "for figures over 5G, install Open5GS and UERANSIM as docs/five-g.md says, and repeat this command."
+    "for figures over 5G, install Open5GS and UERANSIM as docs/how-to/five-g.md says, "
+    "and repeat this command."
 )
 
 

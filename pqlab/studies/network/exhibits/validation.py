@@ -1,4 +1,7 @@
-"""Other authors' results that do not depend on the host, beside a run's own. `docs/network.md` has the sources."""
+"""Other authors' results that do not depend on the host, beside a run's own.
+
+`docs/reference/network.md` has the sources.
+"""
 
 import math
 from dataclasses import dataclass

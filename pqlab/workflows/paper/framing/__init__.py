@@ -12,6 +12,7 @@ from pqlab.exhibits.paper import Paper
 from pqlab.results.run import Run
 from pqlab.studies.handshakes.exhibits import validation as handshakes
 from pqlab.studies.handshakes.run import HandshakeRun
+from pqlab.studies.network.exhibits import validation as network
 from pqlab.studies.primitives.exhibits import validation as primitives
 from pqlab.studies.registration.exhibits import validation as registration
 from pqlab.workflows.choice.guidance import guidance_table, guidance_text
@@ -22,6 +23,7 @@ from pqlab.workflows.paper.request import MAIN_STUDY
 
 _OUTSIDE_CHECKS: dict[str, Callable[[Any], list[OutsideCheck]]] = {
     "handshakes": handshakes.outside_checks,
+    "network": network.outside_checks,
     "primitives": primitives.outside_checks,
     "registration": registration.outside_checks,
 }

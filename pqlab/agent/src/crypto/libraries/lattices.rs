@@ -1,6 +1,6 @@
 //! ML-KEM and ML-DSA, which both aws-lc and liboqs have, and the choice between the two on each CPU.
 //!
-//! docs/engine.md has the measurements behind that choice.
+//! docs/method/engine.md has the measurements behind that choice.
 
 use std::sync::Arc;
 
