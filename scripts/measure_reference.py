@@ -33,13 +33,13 @@ class ReferenceRun:
 
 _OVER_5G = ("--testbed", "5g")
 _WITHOUT_TUNNELS = (*_OVER_5G, "--path", "lan")
-_HOQUES_GRID = "concurrency=[1,4,10,20,40] attempts=3 warmup_attempts=2 min_duration_s=0.05"
+_HOQUES_GRID = "concurrency=[1,4,10,20,40] attempts=3 warmup_attempts=2 min_duration_s=0.03"
 _HOQUES_PROGRAMS = (
     "stack=bssl kems=P-256 signatures=ECDSA-P-256 concurrency=[1,40] "
     "attempts=50 min_duration_s=0 warmup_attempts=0"
 )
 _LOOPBACK = "kems=[P-256,X25519,ML-KEM-512,HQC-128] attempts=3 warmup_attempts=2 min_duration_s=0.1"
-_NETWORK = "sweeps=[delay,round_trips,mtu,loss,options,abbasi] attempts=8 min_duration_s=0.06 telemetry=false"
+_NETWORK = "sweeps=[delay,round_trips,mtu,loss,options,abbasi] attempts=8 min_duration_s=0.03 telemetry=false"
 _PRIMITIVES = (
     "implementation=both time_cap_s=2.5 loop_s=0.1 "
     "kems=[X25519,RSA-OAEP-3072,ML-KEM-512,ML-KEM-768,ML-KEM-1024,Kyber512,Kyber768,Kyber1024,HQC-1,HQC-128,"
@@ -52,7 +52,7 @@ _HARNESS = (
     "kems=[X25519MLKEM768,ML-KEM-512,HQC-128] signatures=[ML-DSA-44,SPHINCS+-SHA2-128f-simple] "
     "concurrency=[1,4,20] attempts=4 min_duration_s=0.02"
 )
-_LOAD = "kems=[X25519,ML-KEM-768,X25519MLKEM768] step_s=0.1 refinements=1"
+_LOAD = "kems=[X25519,ML-KEM-768,X25519MLKEM768] step_s=0.05 refinements=1"
 
 RUNS = (
     ReferenceRun("handshakes", "handshakes", _LOOPBACK, ("--testbed", "loopback")),
@@ -64,7 +64,7 @@ RUNS = (
     ReferenceRun("network-connections", "network", "sweeps=connections_subset"),
     ReferenceRun("primitives", "primitives", _PRIMITIVES, ("--testbed", "loopback")),
     ReferenceRun("sidecar", "sidecar", _SIDECAR, blocks=2),
-    ReferenceRun("registration", "registration", "delay_ms=[0,2] bursts=[1,50]"),
+    ReferenceRun("registration", "registration", "delay_ms=[0,2] bursts=[1,40]"),
     ReferenceRun("harness", "harness", _HARNESS),
     ReferenceRun("load", "load", _LOAD),
 )

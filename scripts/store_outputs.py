@@ -59,8 +59,8 @@ def main(words: list[str]) -> None:
             notebook = nbformat.reads(source.replace(copy.default_run, copy.run_under_test), 4)
             store(notebook, ROOT / "tests/data" / copy.name, pictures=False)
     if not words:
-        heatmap = report.suite_heatmap(pqlab.load(ROOT / "data/reference/handshakes"))
-        (ROOT / "docs/latency.png").write_bytes(heatmap.render("png", dpi=120))  # The README's figure.
+        ratios = report.ratios_figure(pqlab.load(ROOT / "data/reference/handshakes-5g"), width=5)
+        (ROOT / "docs/latency.png").write_bytes(ratios.render("png", dpi=130))  # The README's figure.
         remedies = network.remedies_figure(pqlab.load(ROOT / "data/reference/network-connections"))
         (ROOT / "docs/reference/remedies.png").write_bytes(remedies.render("png", dpi=130))
 

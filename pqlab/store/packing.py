@@ -21,8 +21,8 @@ _FEWEST_GROUPS = 32
 # Packing this much takes a few seconds.
 _BYTES_WORTH_A_MESSAGE = 50_000_000
 
-# A dictionary of these columns' values would be as large as the column.
-_NEARLY_UNIQUE = {"start_ns", "time_ns", "connection_id", "connect_ms", "latency_ms", "elapsed_ms"}
+# A dictionary of these columns' values would be as large as the column, and so would one of measured floats.
+_NEARLY_UNIQUE = {"start_ns", "time_ns", "connection_id"}
 _RISING = ("start_ns", "time_ns")
 
 
@@ -94,9 +94,10 @@ def _new_file(folder: Path, name: str) -> Path:
 def _write_file(file: Path, folder: Path, entries: Sequence[_Entry], schemas: Sequence[pa.Schema]) -> None:
     united = _united_schema([entry.trial for entry in entries], schemas)
     rising = [field.name for field in united if field.name in _RISING and pa.types.is_integer(field.type)]
+    repeating = [field.name for field in united if not _is_nearly_unique(field)]
     options = {
         "compression": "zstd",
-        "use_dictionary": [name for name in united.names if name not in _NEARLY_UNIQUE],
+        "use_dictionary": repeating,
         "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
         # With these, another reader can skip the row groups that it does not need.
         "write_statistics": ["trial", "replicate"],
@@ -115,6 +116,10 @@ def _write_file(file: Path, folder: Path, entries: Sequence[_Entry], schemas: Se
         encoded_schemas = tuple(map(table_files.encode_schema, schemas))
         index = FileIndex(schemas=encoded_schemas, row_groups=tuple(row_groups))
         writer.add_key_value_metadata({table_files.INDEX_KEY: index.model_dump_json()})
+
+
+def _is_nearly_unique(field: pa.Field) -> bool:
+    return field.name in _NEARLY_UNIQUE or pa.types.is_floating(field.type)
 
 
 def _in_groups(folder: Path, entries: Sequence[_Entry]) -> Iterator[list[tuple[_Entry, pa.Table]]]:

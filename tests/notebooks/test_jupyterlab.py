@@ -100,7 +100,7 @@ def test_a_link_to_the_manual_opens_it_rendered_at_its_section(place, tmp_path):
         manual = page.locator(".jp-MarkdownViewer:visible")
 
         page.get_by_role("link", name="testbed file that names your own core").click()
-        expect(manual.get_by_role("heading", name="Your own core")).to_be_in_viewport()
+        expect(manual.get_by_role("heading", name="Measuring your own core")).to_be_in_viewport()
         expect(manual.locator("h1")).not_to_be_in_viewport()
 
         manual.get_by_role("link", name="the noise floor").click()

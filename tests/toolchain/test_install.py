@@ -148,7 +148,7 @@ def test_the_installed_wheel_measures_and_builds_the_paper(wheel, tmp_path):
     assert runs["primitives"].table("cross_checks")["agrees"].all()
 
     succeed(venv / "pqlab", "pack", "data/runs", "--out", "runs.zip", env=bare)
-    assert "manual/data.md" in zipfile.ZipFile(tmp_path / "runs.zip").namelist()
+    assert "manual/reference/data.md" in zipfile.ZipFile(tmp_path / "runs.zip").namelist()
     (made_by,) = pqlab.load_runs(tmp_path / "runs.zip")["handshakes"].record.pqlab_releases
     assert made_by.version == pqlab.__version__
     if own_commit():

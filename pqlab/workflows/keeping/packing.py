@@ -32,7 +32,7 @@ def pack_runs(places: Sequence[Path], archive: Path) -> None:
     require_new_archive(archive)
     refuse_writing_into_archive(archive)
     folders = _by_name(places)
-    pages = {PurePosixPath(contents.MANUAL, page.name): page for page in sorted(shipped("docs").glob("*.md"))}
+    pages = _pages_of_manual()
     _require_within_limits(archive, folders, pages)
 
     with new_archive(archive) as writer:
@@ -42,6 +42,13 @@ def pack_runs(places: Sequence[Path], archive: Path) -> None:
         writer.add_text(PurePosixPath(contents.README), readme_text(packed))
     _mention_lan_twins(packed, folders)
     say(f"packed {counted(len(packed), 'run')} into {archive}, {archive.stat().st_size / 10**6:,.1f} MB")
+
+
+def _pages_of_manual() -> dict[PurePosixPath, Path]:
+    """Find the manual's pages, under the names that they get in the archive."""
+    folder = shipped("docs")
+    pages = sorted(folder.rglob("*.md"))
+    return {PurePosixPath(contents.MANUAL, page.relative_to(folder)): page for page in pages}
 
 
 def _by_name(places: Sequence[Path]) -> dict[str, Path]:

@@ -15,7 +15,7 @@ from pqlab.store.releases import releases_of
 
 _MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]<>&|$~!#"})
 # The data dictionary itself has the handshake study's tables.
-_DICTIONARY = "data.md"
+_DICTIONARY = "reference/data.md"
 _MAIN_STUDY = "handshakes"
 
 
@@ -86,11 +86,11 @@ def _origin(manifest: Manifest) -> str:
 def _columns(manifest: Manifest) -> list[str]:
     """Point to the page that explains a run's columns, or list them if the study is the user's own."""
     if isinstance(manifest, ImportedManifest):
-        page = "importing.md"
+        page = "how-to/importing.md"
     elif manifest.study == _MAIN_STUDY:
         page = _DICTIONARY
     elif manifest.study in discovery.built_in_names():
-        page = f"{manifest.study}.md"
+        page = f"reference/{manifest.study}.md"
     else:
         return _own_columns(manifest)
     return [f"- Its columns are explained in [{page}]({MANUAL}/{page})."]
@@ -104,7 +104,7 @@ def _own_columns(manifest: MeasuredManifest) -> list[str]:
     for table, types in description.schemas.items():
         columns = ", ".join(f"{column} ({kind})" for column, kind in types.items())
         lines.append(_as_text(f"- Its table {table} has the columns {columns}."))
-    page = "your-own-study.md"
+    page = "how-to/your-own-study.md"
     return [*lines, f"- [{page}]({MANUAL}/{page}#the-results) explains the tables that pqlab makes of them."]
 
 

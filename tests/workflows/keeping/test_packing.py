@@ -59,8 +59,8 @@ def test_the_readme_leads_to_the_page_on_each_studys_columns():
     shutil.copytree(DATA / "own-study", "runs/<b>[mine](x)")
     shutil.unpack_archive(pqlab.pack(["runs", DATA / "imported-table"], out="x.zip"), "unzipped")
     readme = Path("unzipped/README.md").read_text()
-    pages = set(re.findall(r"\]\((manual/[\w.-]+)", readme))
-    assert {"manual/data.md", "manual/sidecar.md", "manual/importing.md"} < pages
+    pages = set(re.findall(r"\]\((manual/[\w./-]+)", readme))
+    assert {"manual/reference/data.md", "manual/reference/sidecar.md", "manual/how-to/importing.md"} < pages
     assert all(Path("unzipped", page).is_file() for page in pages)
     assert r"## \<b\>\[mine\](x)" in readme
     assert r"latency\_ms (" in readme.partition("its author's own")[2]
