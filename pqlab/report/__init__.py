@@ -16,7 +16,7 @@ from pqlab.studies.handshakes.exhibits.figures import (
     latency_energy,
     suite_heatmap,
 )
-from pqlab.studies.handshakes.exhibits.findings import findings_text
+from pqlab.studies.handshakes.exhibits.findings import key_findings_text
 from pqlab.studies.handshakes.exhibits.five_g.figures import added_time_figure
 from pqlab.studies.handshakes.exhibits.five_g.hoques_set_up import hoques_set_up_table, hoques_set_up_text
 from pqlab.studies.handshakes.exhibits.five_g.prose import five_g_text
@@ -78,7 +78,6 @@ __all__ = [
     "energy_text",
     "explore",
     "figure",
-    "findings_text",
     "five_g_text",
     "forwarders_table",
     "guidance_table",
@@ -87,6 +86,7 @@ __all__ = [
     "hoques_set_up_text",
     "implementation_figure",
     "implementation_text",
+    "key_findings_text",
     "latency_distributions",
     "latency_energy",
     "latency_text",

@@ -2,7 +2,7 @@
 
 from pqlab.studies.harness.exhibits.cryptography import cryptography_table
 from pqlab.studies.harness.exhibits.figures import pattern_figure, shape_figure
-from pqlab.studies.harness.exhibits.findings import findings_text
+from pqlab.studies.harness.exhibits.findings import key_findings_text
 from pqlab.studies.harness.exhibits.prose import shape_text
 from pqlab.studies.harness.exhibits.tables import shape_table
 from pqlab.tls.exhibits.breakdown import breakdown_figure, breakdown_table, breakdown_text
@@ -12,7 +12,7 @@ __all__ = [
     "breakdown_table",
     "breakdown_text",
     "cryptography_table",
-    "findings_text",
+    "key_findings_text",
     "pattern_figure",
     "shape_figure",
     "shape_table",

@@ -2,7 +2,7 @@
 
 from pqlab.studies.network.exhibits.deadlines import against_deadline, deadline_table, on_time_figure
 from pqlab.studies.network.exhibits.figures import against_loss, against_rtt, against_size, packets_figure
-from pqlab.studies.network.exhibits.findings import findings_text
+from pqlab.studies.network.exhibits.findings import key_findings_text
 from pqlab.studies.network.exhibits.prose import network_text
 from pqlab.studies.network.exhibits.replies.figures import against_reply, remedies_figure
 from pqlab.studies.network.exhibits.replies.prose import connections_text
@@ -22,8 +22,8 @@ __all__ = [
     "connections_text",
     "deadline_table",
     "delay_table",
-    "findings_text",
     "kems_table",
+    "key_findings_text",
     "links_table",
     "loss_table",
     "network_text",

@@ -10,6 +10,8 @@ pytestmark = pytest.mark.fast
 
 DOCS = ROOT / "docs"
 PAGES = sorted(str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md"))
+WALK_THROUGHS = {"tutorial.md", "how-to/two-pis.md"}
+"""Each of these is one long example, in numbered steps."""
 
 
 def test_the_generated_pages_are_current():
@@ -22,7 +24,7 @@ def test_the_index_links_to_every_page():
     assert linked == set(PAGES) - {"README.md"}
 
 
-@pytest.mark.parametrize("page", sorted(set(PAGES) - {"tutorial.md"}))
+@pytest.mark.parametrize("page", sorted(set(PAGES) - WALK_THROUGHS))
 def test_a_page_opens_with_its_purpose_and_an_example(page):
     opening = re.split(r"\n## ", (DOCS / page).read_text())[0]
     _title, _, purpose, *_ = opening.splitlines()

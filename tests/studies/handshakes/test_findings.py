@@ -53,7 +53,7 @@ def run_of(trials, path=None):
 
 
 def said(trials):
-    return report.findings_text(run_of(trials)).paragraphs
+    return report.key_findings_text(run_of(trials)).paragraphs
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_the_whole_interval_decides_what_lattices_cost(factor, noise, verb):
 
 def test_a_findings_ratio_is_the_tables_and_its_suite_is_fixed_beforehand():
     run = run_of(trials_with(signatures=SIGNATURES | {"Falcon-512": 0.2}))
-    numbers = report.findings_text(run).numbers
+    numbers = report.key_findings_text(run).numbers
     assert numbers["lattice suite"] == "ML-KEM-512 + ML-DSA-44"
     ratios = run.table("ratios").query("metric == 'latency_ms' and concurrency == 1").to_dict("records")
     by_suite = {suite_name(row["kem"], row["signature"]): estimate(row, "typical_ratio") for row in ratios}
@@ -110,7 +110,7 @@ def test_the_attempts_that_survive_decide_nothing():
 
 def test_without_a_classical_suite_nothing_is_called_classical():
     run = run_of(trials_with(kems={"ML-KEM-512": 1, "HQC-128": 20}))
-    paragraphs = report.findings_text(run).paragraphs
+    paragraphs = report.key_findings_text(run).paragraphs
     assert paragraphs["lattice"] == paragraphs["families"] == ""
     assert paragraphs["no ratios"]
     assert not report.ratios_figure(run).figure.axes[0].collections
@@ -150,18 +150,18 @@ def test_one_load_off_5g_has_no_finding_on_either():
 )
 def test_what_the_5g_path_adds(added_ms, noise, headline, meaning):
     over_5g = run_of(trials_with(**TWO_SUITES, added_ms=added_ms, noise=noise), path="5g")
-    text = report.findings_text(over_5g, run_of(trials_with(**TWO_SUITES, noise=noise)))
+    text = report.key_findings_text(over_5g, run_of(trials_with(**TWO_SUITES, noise=noise)))
     assert headline in text.paragraphs["path headline"]
     assert meaning in text.paragraphs["path meaning"]
     assert float(text.numbers["path added"].split()[0].replace("−", "-")) == pytest.approx(added_ms, abs=0.01)
 
 
 def test_a_sensors_energy_leads_and_a_models_is_never_a_finding():
-    first, *_ = findings_in(report.findings_text(pqlab.load(STAND_INS)).paragraphs)
+    first, *_ = findings_in(report.key_findings_text(pqlab.load(STAND_INS)).paragraphs)
     assert first.headline == "A hash-based signature more than doubles a handshake's energy"
     assert "PMIC" in first.evidence
     assert "throttled" in first.evidence
-    for finding in findings_in(report.findings_text(pqlab.load(REFERENCE)).paragraphs):
+    for finding in findings_in(report.key_findings_text(pqlab.load(REFERENCE)).paragraphs):
         assert "mJ" not in finding.summary + finding.evidence
 
 

@@ -106,10 +106,10 @@ def test_the_figure_and_the_claims_of_a_real_run(tmp_path):
     assert "same code" not in report.implementation_figure(run, kems="X25519").caption
 
     of_hqc = gaps.query("kem == 'HQC-128' and signature == 'ECDSA-P-256'").iloc[0]
-    assert report.findings_text(run).numbers["code portable ratio"] == estimate(of_hqc, "portable_ratio")
+    assert report.key_findings_text(run).numbers["code portable ratio"] == estimate(of_hqc, "portable_ratio")
 
     portable = run.with_implementation("portable")
-    assert "on portable code" in report.findings_text(portable).paragraphs["families summary"]
+    assert "on portable code" in report.key_findings_text(portable).paragraphs["families summary"]
     assert "that of the portable code" in report.implementation_text(portable).paragraphs["gaps"]
     assert "ECDSA-P-256 ran assembly without CPU extensions" in report.ratios_table(portable).caption
     assert "not optimised alike" in report.comparison_table(pqlab.compare(run, portable)).caption

@@ -70,7 +70,7 @@ def tried(name):
 
 
 def said(run):
-    return harness.findings_text(run).paragraphs
+    return harness.key_findings_text(run).paragraphs
 
 
 def test_a_switch_that_gives_the_pattern_is_named_with_its_control_and_the_caution(made_up):

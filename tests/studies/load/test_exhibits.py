@@ -42,7 +42,7 @@ def test_each_pair_of_hosts_gets_a_column_and_unlike_ones_are_named(run, from_a_
 
 
 def test_a_stored_run_of_two_machines_has_a_finding_with_its_tables_rate(from_a_pi):
-    text = load.findings_text(from_a_pi)
+    text = load.key_findings_text(from_a_pi)
     assert "The hosts were Raspberry Pi 5" in text.paragraphs["rate"]
     assert text.numbers["looping"] in [row[1] for row in load.key_exchanges_table(from_a_pi).rows]
 

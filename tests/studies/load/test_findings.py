@@ -49,11 +49,11 @@ def with_searches(run, *of_each_kem):
 
 
 def said(run, *of_each_kem):
-    return load.findings_text(with_searches(run, *of_each_kem)).paragraphs
+    return load.key_findings_text(with_searches(run, *of_each_kem)).paragraphs
 
 
 def test_one_machine_gives_no_finding_and_says_why(stored):
-    text = load.findings_text(as_if(stored, shares_machine_with=("client",))).paragraphs
+    text = load.key_findings_text(as_if(stored, shares_machine_with=("client",))).paragraphs
     assert findings_in(text) == []
     assert "one machine" in text["one machine"]
 
@@ -92,7 +92,7 @@ def test_rates_that_lie_far_apart_do_not_show_where_the_limit_breaks(two_hosts):
 
 def test_a_limit_that_never_broke_gives_a_lower_bound(two_hosts):
     run = with_searches(two_hosts, searches(HYBRID, 1000, kept=0.5, broken=math.nan))
-    text = load.findings_text(run).paragraphs
+    text = load.key_findings_text(run).paragraphs
     assert text["rate headline"].endswith("is open")
     assert "a lower bound" in text["rate summary"]
     assert load.key_exchanges_table(run).rows[0][2].startswith("≥ 500 [")
@@ -101,7 +101,7 @@ def test_a_limit_that_never_broke_gives_a_lower_bound(two_hosts):
 def test_searches_without_a_rate_are_counted(two_hosts):
     shares = pd.Series([0.5, 0.5, 0.5, math.nan])
     run = with_searches(two_hosts, searches(HYBRID, 1000, kept=shares, broken=shares + 0.1))
-    assert "leaving out 1 of 4 searches" in load.findings_text(run).paragraphs["rate summary"]
+    assert "leaving out 1 of 4 searches" in load.key_findings_text(run).paragraphs["rate summary"]
     assert load.key_exchanges_table(run).rows[0][2].endswith("(in 3 of 4 searches)")
 
     text = said(two_hosts, searches(HYBRID, 1000, kept=math.nan, broken=math.nan))

@@ -246,7 +246,7 @@ def test_the_suite_is_chosen_by_size_and_its_failures_are_named(run_of):
 
 def test_a_run_with_one_suite_has_no_finding_and_no_check(run_of):
     run = run_of(download(1000, 80, delay_ms=0, **LARGE))
-    paragraphs = network.findings_text(run).paragraphs
+    paragraphs = network.key_findings_text(run).paragraphs
     assert [name for name, text in paragraphs.items() if text] == ["method"]
     assert validation.outside_checks(run) == []
     assert network.window_table(run).headings == network.quic_table(run).headings == ["Not available"]

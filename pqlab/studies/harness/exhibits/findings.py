@@ -35,7 +35,7 @@ _CAUTION = "It does not follow that Hoque and Aydeger ran their test in that way
 
 
 @exhibit
-def findings_text(run: HarnessRun) -> Text:
+def key_findings_text(run: HarnessRun) -> Text:
     """Write the study's findings: whether a test's set-up gives Hoque's pattern, and cryptography's share.
 
     Args:

@@ -25,7 +25,7 @@ _ON_ONE_MACHINE = (
 
 
 @exhibit
-def findings_text(run: LoadRun) -> Text:
+def key_findings_text(run: LoadRun) -> Text:
     """Write the study's findings: the highest rate under the limit, and the cost of the hybrid key exchange.
 
     There are none if client and server shared a machine. The paragraph `one machine` then says so.

@@ -12,7 +12,7 @@ from pqlab.tls.exhibits.suites import suites_of
 
 
 @exhibit
-def findings_text(run: HandshakeRun, lan: HandshakeRun | None = None) -> Text:
+def key_findings_text(run: HandshakeRun, lan: HandshakeRun | None = None) -> Text:
     """State what a run found: on energy, lattice suites, the other families, the 5G path and load.
 
     A finding for which the run has no data is empty. The one on energy needs a sensor or a meter's log.

@@ -11,7 +11,7 @@ from pqlab.study import Text, exhibit
 
 
 @exhibit
-def findings_text(run: NetworkRun) -> Text:
+def key_findings_text(run: NetworkRun) -> Text:
     """Write what a handshake's size costs: in round trips, in deadlines under loss, and in time to the last byte.
 
     Args:
