@@ -17,7 +17,10 @@ from pqlab.store.table_files import FileIndex, IndexedTrial, RowGroup, TableFile
 # A larger row group is faster to read, but takes more memory, and more trials with it if it is damaged.
 _ROWS_THAT_FILL_A_GROUP = 50_000
 _MOST_TRIALS_IN_A_GROUP = 16
-_FEWEST_GROUPS = 32
+# Each row group of each table costs some kilobytes, so with more groups a small run would be mostly their headers.
+_FEWEST_GROUPS = 16
+# Higher levels take longer, and save under 1% more.
+_ZSTD_LEVEL = 6
 # Packing this much takes a few seconds.
 _BYTES_WORTH_A_MESSAGE = 50_000_000
 
@@ -97,6 +100,7 @@ def _write_file(file: Path, folder: Path, entries: Sequence[_Entry], schemas: Se
     repeating = [field.name for field in united if not _is_nearly_unique(field)]
     options = {
         "compression": "zstd",
+        "compression_level": _ZSTD_LEVEL,
         "use_dictionary": repeating,
         "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
         # With these, another reader can skip the row groups that it does not need.

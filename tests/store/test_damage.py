@@ -18,7 +18,7 @@ from pqlab.store.writer import open_writer
 pytestmark = pytest.mark.fast
 
 TRIALS = 64
-TRIALS_IN_A_ROW_GROUP = 2
+TRIALS_IN_A_ROW_GROUP = 4
 ALL = list(range(1, TRIALS + 1))
 ATTEMPTS = "tables/attempts/001.parquet"
 
