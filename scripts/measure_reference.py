@@ -15,6 +15,8 @@ from typing import Annotated
 import typer
 
 from pqlab.campaign.runner import PAUSE_AFTER_REPLICATE
+from pqlab.store.manifest import is_run
+from pqlab.store.reader import is_finished
 
 REPLICATES = 5
 
@@ -71,10 +73,13 @@ RUNS = (
 
 
 def measure(run: ReferenceRun, folder: Path, replicate: int) -> None:
-    """Measure a run up to the end of one replicate."""
+    """Measure a run up to the end of one replicate. A finished run is left as it is."""
+    out = folder / run.name
+    if is_run(out) and is_finished(out):
+        return
     design = f"replicates={REPLICATES} repetitions={run.blocks} replacement_blocks=0"
     command = [str(Path(sys.executable).with_name("pqlab")), "run", run.study, *run.options]
-    command += ["--set", f"{design} {run.settings}", "--out", str(folder / run.name)]
+    command += ["--set", f"{design} {run.settings}", "--out", str(out)]
     subprocess.run(command, env=os.environ | {PAUSE_AFTER_REPLICATE: str(replicate)}, check=True)
 
 
