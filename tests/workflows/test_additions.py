@@ -16,7 +16,9 @@ from pqlab import report
 from pqlab.exhibits.paper import AddedExhibit
 from pqlab.exhibits.reliability import CAUTIONS
 from pqlab.study import Figure, Text
+from pqlab.workflows.paper import additions
 from pqlab.workflows.paper.contents import Section
+from pqlab.workflows.paper.pipeline import _analysis_steps
 from pqlab.workflows.paper.typesetting import typeset
 
 pytestmark = pytest.mark.fast
@@ -76,6 +78,28 @@ def test_a_figure_has_its_true_size_unless_it_was_made_as_in_earlier_releases(wi
 
     page.extract_text(visitor_operand_before=note_scale)
     assert scales[0] * figure.figure.get_figwidth() == pytest.approx(printed_in, abs=0.01)
+
+
+def test_a_built_in_study_that_is_newer_than_the_project_gets_its_exhibits_printed():
+    make_project()
+    Path("paper/paper.typ").write_text(PAPER.replace("mine", "registration"))
+    shutil.copy(ROOT / "paper/layout.typ", "paper")
+    assert [step.notebook for step in _analysis_steps("registration", Path("run"), {})] == [
+        "46-analyse-registration"
+    ]
+
+    paper = report.Paper("out")
+    paper.add(Text(CAUTIONS, {}))
+    paper.add(Text("registration", {"only": "What the notebook shows."}))
+    kept = additions.keep_own([AddedExhibit("text", "registration")], "registration", Path("out"))
+    section = Section("registration", "Registration", measured=True, gaps="", obstacle="", claims=None)
+    typeset(Path("out"), [section], {"registration": kept})
+    assert "What the notebook shows." in text_of("out/paper.pdf")
+
+
+def test_a_table_that_a_section_prints_through_its_own_function_is_not_taken_for_the_users():
+    added = [AddedExhibit("tables", "primitives-sizes"), AddedExhibit("tables", "primitives-mine")]
+    assert additions.keep_own(added, "primitives", Path("out")) == added[1:]
 
 
 def test_the_paper_is_set_again_after_an_internal_error_of_typst(monkeypatch):

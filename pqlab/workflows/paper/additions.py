@@ -10,40 +10,66 @@ from pqlab import discovery
 from pqlab.exhibits.findings import findings_key
 from pqlab.exhibits.keys import safe_key
 from pqlab.exhibits.paper import AddedExhibit
-from pqlab.resources import shipped
+from pqlab.resources import locate, shipped
 from pqlab.workflows.claim_exhibits import claims_key
 from pqlab.workflows.paper.documents import documents_in
 
 _PRINTED_BY = {"figures": "picture", "tables": "numbers", "text": "said"}
 """The function of `layout.typ` for each kind of exhibit. Every release has had these."""
+_EMPTY_SECTION = "#let abstract = []\n#let body = []\n#let appendix = []\n"
+
+
+def has_section(study: str) -> bool:
+    """Whether the paper's source has a section for the study. If not, it gets the default one."""
+    return (locate("paper") / "sections" / f"{study}.typ").is_file()
 
 
 def default_section(study: str) -> str:
     """Write the Typst source of a study that has no section of its own."""
+    if study in discovery.built_in_names():
+        # The project is older than the study, so its layout cannot set pqlab's section. The exhibits are appended.
+        return _EMPTY_SECTION
     template = (files("pqlab.workflows.paper") / "default_section.typ").read_text(encoding="utf-8")
     # A manifest's study has only letters, digits, "-" and "_", so it is safe in a Typst string and a path.
     return template.replace("STUDY", study)
 
 
 def keep_own(added: list[AddedExhibit], study: str, folder: Path) -> list[AddedExhibit]:
-    """Keep the user's own tables, figures and texts.
+    """Keep the user's own tables, figures and texts, and those of a built-in study that has no section.
 
-    pqlab's are left out, since a user may have taken one out of the paper on purpose. So are single numbers.
+    pqlab's others are left out, since a user may have taken one out of the paper on purpose. So are single numbers.
     """
-    shipped_source = default_section(study)
-    for pattern in ("*.typ", "parts/*.typ", f"sections/{study}.typ"):
-        for file in shipped("paper").glob(pattern):
-            shipped_source += file.read_text(encoding="utf-8")
-    claims = [AddedExhibit("tables", claims_key(name)) for name in discovery.study_names()]
+    shipped_source = _shipped_source(study)
+    # No Typst file spells these keys out.
+    computed = [AddedExhibit("tables", claims_key(name)) for name in discovery.study_names()]
+    computed += [AddedExhibit("text", findings_key(name)) for name in discovery.built_in_names()]
     own = []
     for exhibit in added:
         key = safe_key(exhibit.key)
-        is_built_in = f'{_PRINTED_BY[exhibit.kind]}("{key}"' in shipped_source or exhibit in claims
-        is_built_in |= exhibit == AddedExhibit("text", findings_key(study))
+        is_built_in = exhibit in computed or _is_named_in(shipped_source, exhibit, study)
         is_number = (folder / exhibit.kind / f"{key}.typ").exists()
         if not is_built_in and not is_number:
             own.append(AddedExhibit(exhibit.kind, key))
     return own
+
+
+def _shipped_source(study: str) -> str:
+    """Join pqlab's own Typst files that may print an exhibit of the study."""
+    patterns = ["*.typ", "parts/*.typ"]
+    if has_section(study):
+        patterns.append(f"sections/{study}.typ")
+    source = default_section(study)
+    for pattern in patterns:
+        for file in shipped("paper").glob(pattern):
+            source += file.read_text(encoding="utf-8")
+    return source
+
+
+def _is_named_in(source: str, exhibit: AddedExhibit, study: str) -> bool:
+    key = safe_key(exhibit.key)
+    if exhibit.kind == "tables" and key.startswith(f"{study}-"):
+        return f'"{key}"' in source  # A section may print its tables through a function of its own.
+    return f'{_PRINTED_BY[exhibit.kind]}("{key}"' in source
 
 
 def unprinted(folder: Path, added: list[AddedExhibit]) -> list[AddedExhibit]:

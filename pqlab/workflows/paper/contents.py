@@ -89,7 +89,8 @@ def write_contents(folder: Path, sections: Sequence[Section]) -> None:
         study = asdict(section)
         # The `paper.typ` of a project without a supplement prints both kinds from one list.
         study["exhibits"] = study["reliability"] + study["own_exhibits"]
-        study["headline"] = findings[section.name][0].headline if findings[section.name] else section.title
+        of_study = findings[section.name]
+        study["headline"] = of_study[0].headline if of_study else section.title
         studies.append(study)
     source = folder / "source"
     contents = {
@@ -103,7 +104,8 @@ def write_contents(folder: Path, sections: Sequence[Section]) -> None:
 
 def _saved_findings(folder: Path, study: str) -> list[Finding]:
     file = folder / "text" / f"{findings_key(study)}.json"
-    if not file.exists():
+    # A user's study may have a text of any shape under that key.
+    if study not in discovery.built_in_names() or not file.exists():
         return []
     return findings_in(json.loads(file.read_text(encoding="utf-8")))
 

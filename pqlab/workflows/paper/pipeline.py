@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from pqlab import discovery
 from pqlab.errors import PqlabError, say
 from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
@@ -82,7 +83,8 @@ def _analyse(runs: Mapping[str, Path], staging: Path) -> dict[str, list[AddedExh
 def _analysis_steps(study: str, run: Path, parameters: dict[str, str]) -> list[Step]:
     steps = [Step(notebook, parameters) for notebook in find_notebooks("analyse", study)]
     # The default section prints what the default notebook adds, so it needs that notebook even beside the study's.
-    if not steps or not typesetting.has_section(study):
+    has_default_section = study not in discovery.built_in_names() and not additions.has_section(study)
+    if not steps or has_default_section:
         steps.insert(0, Step(_DEFAULT_ANALYSIS, parameters, f"-{study}"))
     if study == MAIN_STUDY:
         steps.append(Step(_ENERGY, parameters))

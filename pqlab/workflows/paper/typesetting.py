@@ -63,11 +63,6 @@ def replacing(folder: Path) -> Iterator[Path]:
         shutil.rmtree(staging)
 
 
-def has_section(study: str) -> bool:
-    """Whether the paper's source has a section for the study. If not, it gets the default one."""
-    return (locate("paper") / "sections" / f"{study}.typ").is_file()
-
-
 def typeset(folder: Path, sections: list[Section], own_exhibits: Mapping[str, list[AddedExhibit]]) -> None:
     """Write the PDFs and the files of macros, from the exhibits that the notebooks saved in `folder`.
 
@@ -79,7 +74,7 @@ def typeset(folder: Path, sections: list[Section], own_exhibits: Mapping[str, li
     source = folder / "source"
     _copy_sources(source)
     for section in sections:
-        if section.measured and not has_section(section.name):
+        if section.measured and not additions.has_section(section.name):
             _write_default_section(source, section.name)
     if not any(f'"{CAUTIONS}"' in file.read_text(encoding="utf-8") for file in source.rglob("*.typ")):
         _add_cautions_to_abstract(folder / "text")
