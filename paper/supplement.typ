@@ -22,8 +22,8 @@ a ratio looks like when there is no difference.
 
 A block is _disturbed_ if a host was throttled, or if the hypervisor (_steal time_) or other programs took more
 of a host's CPU time than a limit that was fixed beforehand. No result enters that judgement. We keep every trial,
-add a block for each disturbed one while spare blocks remain, and give a disturbed run's results with and
-without those blocks.
+add a block for each disturbed one while spare blocks remain, and give the main result with and without
+those blocks if any others are left.
 
 Handshakes within a trial share a queue, a cache and a temperature, so each statistic is first computed within a
 trial. We write an estimate and its 95% interval as _x_ [_low_, _high_], and say what the interval holds for. One
@@ -33,7 +33,8 @@ on the log scale, which stays above zero, and a difference has a plain one.
 
 We lead with ratios to a baseline in the same block, in which slow changes of the machine cancel. The _typical
 ratio_ is their median, which a stalled trial hardly moves, or their geometric mean if there are fewer than six
-blocks. With several replicates it is the geometric mean of each one's median. Tests have Holm's correction
+blocks. With several replicates it is the geometric mean of each one's median, which a stalled trial does move if a
+replicate has fewer than three blocks. Tests have Holm's correction
 @holm1979. Outliers are flagged by the modified Z-score @iglewicz1993 and kept. Completion rates allow for
 clustered attempts @korn1998. The published tables come without samples, and we give them no measurement intervals.
 

@@ -52,12 +52,12 @@ session, by calling each other over HTTP/2.
     widths: (0.6fr, 1fr, 1fr, 1fr),
   ),
   [The four studies that this work repeats. We know the last only from its abstract and a machine-written summary.],
-  "tab-studies",
+  "tab-repeated-studies",
   table,
   auto,
 )
 
-@tab-studies lists the four studies that we repeat @hoque2026 @abbasi2025 @faval2026 @kudaloor2026. Each has its own
+@tab-repeated-studies lists the four studies that we repeat @hoque2026 @abbasi2025 @faval2026 @kudaloor2026. Each has its own
 hardware, libraries and load generator, so their figures cannot be set beside each other as they stand.
 
 _Post-quantum TLS over a network._ Paquin, Stebila and Tamvada @paquin2020 emulated links in the Linux kernel, and found

@@ -5,15 +5,16 @@
 
 == Testbed
 
-#numbers("runs")
+#numbers("paper-runs")
 
-A controller logs in to each host over SSH, and starts one static program that does all the timing there. Unless a
-section says otherwise, that program takes TLS from rustls, and the algorithms from aws-lc, liboqs @liboqs and a few
-other libraries, each with the fastest code that it has for the processor. It keeps a row for every handshake, and
-the rows stay on the host until the timing has ended. @fig-testbed shows the hosts, and @tab-runs says where each study ran.
+A controller starts one static program on each host, and that program does the timing there. Unless a section or a
+caption says otherwise, it takes TLS from rustls, and the algorithms from aws-lc, liboqs @liboqs and a few other
+libraries, each with the fastest code that it has for the processor. It keeps a row for every handshake, and the rows
+stay on the host until the timing has ended. @fig-paper-testbed shows the hosts, and @tab-paper-runs says where each
+study ran.
 We call a path 5G only if the counters of the UEs' 5G interfaces show that they carried the traffic.
 
-#picture("testbed")
+#picture("paper-testbed")
 
 #for study in contents.studies.filter(study => not study.measured) [
   The #study.name study was not run#if study.obstacle == "" [.] else [, because #study.obstacle]
@@ -28,16 +29,17 @@ independent: each statistic is first computed within a trial. An interval that h
 replicates as its units. One that holds only _within one replicate_ says nothing of a rerun.
 
 Where we can, we give a ratio to the _baseline_, a classical suite in the same block, since slow changes of the machine
-cancel in it. The _typical ratio_ is the median of those ratios, which a stalled trial hardly moves. A block is marked
+cancel in it. With several replicates, the _typical ratio_ is the geometric mean of each replicate's median ratio. With
+one, it is the median, or the geometric mean if there are fewer than six blocks. A block is marked
 _disturbed_ if a host was throttled, or if other programs or the hypervisor took more of its time than a limit that was
 fixed beforehand. We drop no trial and no outlier. @more-method of the supplement has the details.
 
 == Validation
 
 A measuring tool can be precise and wrong, so we check ours against results of others that do not depend on the host:
-sizes, counts of round trips, and waits that the link alone decides. #said("validation", "outcome")
-#if has-numbers("validation") [
-  @tab-validation lists them. None of them validates a processor's speed or a sensor's reading.
+sizes, counts of round trips, and waits that the link alone decides. #said("paper-validation", "outcome")
+#if has-numbers("paper-validation") [
+  @tab-paper-validation lists them. None of them validates a processor's speed or a sensor's reading.
 
-  #numbers("validation")
+  #numbers("paper-validation")
 ]

@@ -9,7 +9,7 @@ from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.text.formatting import counted, listed
 
-_KEY = "validation"
+_KEY = "paper-validation"
 _CAPTION = (
     "Validation against outside results that do not depend on the host. Theirs are published figures, and ours "
     "are computed from this paper's runs. Each tolerance is the same for every run."
@@ -52,7 +52,7 @@ def validation_text(checks: Sequence[OutsideCheck]) -> Text:
     numbers = Numbers()
     failed = [f"“{check.quantity}”" for check in checks if not check.agrees]
     agreeing = numbers.note("agreeing", len(checks) - len(failed))
-    outcome = f"Our runs agree in {agreeing} of the {counted(len(checks), 'case')} that they allow."
+    outcome = f"Our runs allow {counted(len(checks), 'such check')}, and pass {agreeing}."
     if failed:
-        outcome += f" They disagree in {listed(failed)}, so results that rest on that need care."
+        outcome += f" They fail {listed(failed)}, so related results need care."
     return Text(_KEY, {"outcome": outcome}, numbers)

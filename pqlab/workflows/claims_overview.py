@@ -70,9 +70,9 @@ def claims_overview_table(verdicts: pd.DataFrame, studies: Collection[str]) -> T
             )
     sentences = [
         caption,
-        "Its section in the source follows each claim. On our runs, a yes or a no needs the whole 95% interval on one "
-        "side of the threshold. A dash means that the test cannot be made: the paper has no such table, or our run "
-        "lacks the readings or is too unlike their set-up.",
+        "A claim's section in its source is in parentheses. On our runs, a yes or a no needs the whole 95% "
+        "interval on one side of the threshold. A dash means that the test cannot be made: the paper has no such "
+        "table, or our run lacks the readings or is too unlike their set-up.",
     ]
     if any(_PROVISIONAL in row[-1] for row in rows):
         sentences.append(f"{_PROVISIONAL} Provisional, for want of replicates or of undisturbed blocks.")
@@ -112,6 +112,11 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
             f"On our hosts, {numbers.note('holding', holding)} {_holds(holding)} and "
             f"{numbers.note('failing', decided - holding)} {'does' if decided - holding == 1 else 'do'} not."
         )
+    provisional = int(
+        claims.loc[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE]), "provisional"].sum()
+    )
+    if provisional:
+        sentences.append(f"The verdict is provisional for {counted(provisional, 'claim')}.")
     undecided = here.get(INCONCLUSIVE, 0)
     untestable = len(claims) - decided - undecided
     if undecided:

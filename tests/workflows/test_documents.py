@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pypdf
 import pytest
 from support.paths import DATA, ROOT
@@ -13,8 +14,10 @@ from support.projects import make_project
 import pqlab
 from pqlab import report
 from pqlab.exhibits.findings import Finding, findings_as_text, findings_in
-from pqlab.exhibits.text import Numbers
-from pqlab.workflows.paper import contents
+from pqlab.exhibits.paper import BUILD_LOG, added_so_far
+from pqlab.exhibits.table import Table
+from pqlab.exhibits.text import Numbers, Text
+from pqlab.workflows.paper import additions, contents
 from pqlab.workflows.paper.framing import add_framing
 from pqlab.workflows.paper.reliability import add_reliability
 from pqlab.workflows.paper.typesetting import typeset
@@ -37,8 +40,10 @@ def project():
     Path("paper/sections/ssh_login.typ").write_text(SECTION)
 
 
-def build():
+def build(own_exhibits=()):
     out = Path("out")
+    out.mkdir()
+    (out / BUILD_LOG).touch()
     run = pqlab.load(DATA / "own-study")
     runs = {"ssh_login": run}
     verdicts = pqlab.claims(runs)
@@ -52,8 +57,13 @@ def build():
         report.claims_overview_text(verdicts, runs),
     ):
         paper.add(exhibit)
+    count_before = len(added_so_far(out))
+    for exhibit in own_exhibits:
+        paper.add(exhibit)
+    own = additions.keep_own(added_so_far(out)[count_before:], "ssh_login", out)
     add_framing(runs, out)
-    typeset(out, contents.sections(runs, {"sidecar": "it has no core."}, add_reliability(runs, out)), {})
+    sections = contents.sections(runs, {"sidecar": "it has no core."}, add_reliability(runs, out))
+    typeset(out, sections, {"ssh_login": own})
     return text_of(out / "paper.pdf"), text_of(out / "supplement.pdf")
 
 
@@ -67,6 +77,18 @@ def test_each_document_names_the_others_exhibits_and_a_study_that_was_not_run_ta
     assert "The network study was not run. " in paper
     assert "The sidecar study was not run, because it has no core." in paper
     assert "Section 0" not in paper + supplement
+
+
+def test_a_users_exhibits_reach_the_paper_under_keys_that_are_plain_words(project):
+    keys = ("runs", "validation", "guidance", "studies")
+    tables = [Table(key, f"My own {key}.", [("", "A")], [["1"]], pd.DataFrame({"a": [1]})) for key in keys]
+    texts = [
+        Text("threats", {"only": "My own threats."}),
+        Text("ssh_login-findings", {"a headline": "My own findings."}),
+    ]
+    paper, _ = build([*tables, *texts])
+    for name in (*keys, "threats", "findings"):
+        assert paper.count(f"My own {name}.") == 1
 
 
 def test_a_reference_to_nothing_stops_the_build(project):

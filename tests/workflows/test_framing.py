@@ -12,6 +12,7 @@ from support.saved_numbers import opened
 import pqlab
 from pqlab import report
 from pqlab.exhibits.outside_checks import OutsideCheck, validation_table, validation_text
+from pqlab.results.disturbance import Disturbance
 from pqlab.studies.handshakes.exhibits import validation
 from pqlab.workflows.judging import UNLIKE_CODE
 from pqlab.workflows.paper.framing.diagram import draw_testbed
@@ -86,9 +87,23 @@ def test_the_threats_are_those_of_the_runs():
     assert with_sensor["energy"].startswith("Power was measured in the handshakes study.")
     assert "fewer than 5 replicates of the handshakes study" in with_sensor["repeatability"]
     over_5g = threats_text({"handshakes": opened("handshakes-5g")}).paragraphs
-    assert over_5g["energy"].startswith("No host had a power sensor")
+    assert over_5g["energy"].startswith("We measured no host's power")
     assert "The RAN was emulated" in over_5g["path"]
     assert "shared one machine" in over_5g["hosts"]
+
+
+@pytest.mark.parametrize(
+    ("disturbed", "ending"),
+    [
+        ({2}, "gives the main result with and without them."),
+        ({1, 2, 3}, "We have no undisturbed timings of the ssh_login study."),
+    ],
+)
+def test_undisturbed_results_are_promised_only_if_there_are_any(monkeypatch, disturbed, ending):
+    signs = {block: ["steal time"] if block in disturbed else [] for block in (1, 2, 3)}
+    monkeypatch.setattr(Disturbance, "of", lambda trials, _limits: Disturbance(trials, signs))
+    threats = threats_text({"ssh_login": pqlab.load(DATA / "own-study")})
+    assert threats.paragraphs["repeatability"].endswith(ending)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +135,7 @@ def test_the_validation_names_what_disagrees_and_says_when_it_has_nothing():
         OutsideCheck("Trips", "B", "2", "3", "0", False),
     ]
     outcome = validation_text(checks).paragraphs["outcome"]
-    assert outcome.startswith("Our runs agree in 1 of the 2 cases that they allow. They disagree in “Trips”")
+    assert outcome.startswith("Our runs allow 2 such checks, and pass 1. They fail “Trips”")
     assert [row[-1] for row in validation_table(checks).rows] == ["yes", "no"]
     assert "nothing validates them" in validation_text([]).paragraphs["outcome"]
 
@@ -142,6 +157,17 @@ def test_the_guidance_follows_the_data(monkeypatch):
     with_summary(monkeypatch, run, slow_falcon_down)
     assert suite_for(run, any_algorithms) == "ML-KEM-512 + ML-DSA-44"
     assert "nergy" not in report.guidance_table(run).caption
+
+
+def test_a_step_of_the_migration_reads_well_without_the_one_before_it(monkeypatch):
+    run = pqlab.load(REFERENCE_5G)
+    suites = "(kem == 'X25519' and signature == 'ECDSA-P-256') or signature == 'ML-DSA-44'"
+    with_summary(monkeypatch, run, lambda cells: cells.query(suites))
+    steps = report.guidance_text(run).paragraphs["steps"]
+    assert steps.startswith("A classical handshake (X25519 + ECDSA")
+    assert (
+        "ms. With a post-quantum key exchange and signature (ML-KEM-512 + ML-DSA-44), that becomes" in steps
+    )
 
 
 def test_a_run_without_a_post_quantum_suite_gives_no_guidance():
@@ -182,7 +208,8 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
     text = report.claims_overview_text(verdicts, ["mine"]).paragraphs
     assert text["headline"] == "Of 3 claims that we can decide, 1 holds on our hosts"
     assert text["counts"].endswith(
-        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1."
+        "1 holds and 2 do not. The verdict is provisional for 1 claim. The data leave 1 undecided. "
+        "Our runs cannot test 1."
     )
     assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim and to contradict 0."
     assert (

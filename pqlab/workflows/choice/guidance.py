@@ -1,7 +1,8 @@
 """Guidance on choosing a suite: for each common need, the run's suite that is quickest over a narrow link."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from pqlab.tls.exhibits import labels
 from pqlab.workflows.choice.budget import read_budget
 from pqlab.workflows.choice.choosing import choose_from
 
-_KEY = "guidance"
+_KEY = "suite-guidance"
 _NARROW_LINK = {"delay_ms": 100, "rate_kbit_s": 1000}
 """The delay and the rate of the preset LTE-M, without its loss, which arithmetic cannot add."""
 _NARROW_LINK_WORDS = "a link of 1 Mbit/s with a round trip of 200 ms"
@@ -31,6 +32,16 @@ class _Need:
     name: str
     is_met_by: Callable[[Algorithm, Algorithm], bool]
     """Takes the key exchange and the signature."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One step of a migration from the classical suite."""
+
+    name: str
+    """What its numbers are called as macros."""
+    need: _Need
+    change: str
 
 
 def _resists_quantum(algorithm: Algorithm) -> bool:
@@ -49,7 +60,7 @@ def _keeps_secrets(kem: Algorithm, signature: Algorithm) -> bool:
     return _resists_quantum(kem) and _is_standard(kem) and not _resists_quantum(signature)
 
 
-def _keeps_secrets_twice(kem: Algorithm, signature: Algorithm) -> bool:
+def _keeps_secrets_with_a_hybrid(kem: Algorithm, signature: Algorithm) -> bool:
     return kem.family == "hybrid" and _keeps_secrets(kem, signature)
 
 
@@ -66,15 +77,19 @@ def _signs_with_hashes(kem: Algorithm, signature: Algorithm) -> bool:
 
 
 _CLASSICAL = _Need("None (classical algorithms)", _is_classical)
-_SECRECY = _Need("Secrecy of recorded traffic", _keeps_secrets)
+_SECRECY = _Need("Secrecy alone, standard algorithms", _keeps_secrets)
 _STANDARD = _Need("Secrecy and authentication, standard algorithms", _is_post_quantum_and_standard)
 _NEEDS = (
     _CLASSICAL,
     _SECRECY,
-    _Need("Secrecy, with a classical exchange as well", _keeps_secrets_twice),
+    _Need("Secrecy alone, a standard hybrid", _keeps_secrets_with_a_hybrid),
     _STANDARD,
     _Need("Secrecy and authentication, any algorithms", _is_post_quantum),
     _Need("Secrecy, and authentication by hashing alone", _signs_with_hashes),
+)
+_STEPS = (
+    _Step("key exchange", _SECRECY, "a post-quantum key exchange"),
+    _Step("both", _STANDARD, "a post-quantum key exchange and signature"),
 )
 
 
@@ -86,8 +101,9 @@ def guidance_table(run: HandshakeRun) -> Table:
         run: A measured run of the handshake study.
     """
     what = (
-        "A suite for each need of protection against a quantum computer. Of the run's suites that meet the need, "
-        f"it is the one that would be quickest over {_NARROW_LINK_WORDS}. That latency is the measured one, at "
+        "A suite for each need of protection against a quantum computer. Of the run's suites that meet the need "
+        f"and had no failure, it is the one with the lowest mean latency over {_NARROW_LINK_WORDS}; another may be "
+        "as quick within the noise. That latency is the measured one, at "
         "the run's lightest load, plus what the link adds by arithmetic if it loses nothing."
     )
     chosen = _chosen_suites(run)
@@ -97,7 +113,7 @@ def guidance_table(run: HandshakeRun) -> Table:
     for suite in chosen.to_dict("records"):
         words = [
             suite["need"],
-            suite_name(suite["kem"], suite["signature"]),
+            _name_of(suite),
             "yes" if suite["standard"] else "no",
         ]
         costs = [
@@ -122,27 +138,24 @@ def guidance_text(run: HandshakeRun) -> Text:
     numbers = Numbers()
     by_need = {suite["need"]: suite for suite in _chosen_suites(run).to_dict("records")}
     classical = by_need.get(_CLASSICAL.name)
-    steps = {
-        "key exchange": (_SECRECY, "Changing the key exchange"),
-        "both": (_STANDARD, "Changing the signature too"),
-    }
-    sentences = []
-    for name, (need, subject) in steps.items():
-        suite = by_need.get(need.name)
-        if suite is None or classical is None:
-            continue
-        size = numbers.note(f"{name} bytes", number(suite["handshake_bytes"]))
-        time = numbers.note(f"{name} narrow link", number(suite["narrow_link_ms"]))
-        sentences.append(
-            f"{subject} ({suite_name(suite['kem'], suite['signature'])}) makes that {size} bytes and {time} ms."
-        )
-    if classical is not None and sentences:
-        opening = (
-            f"A classical handshake has {number(classical['handshake_bytes'])} bytes, and would take an estimated "
-            f"{number(classical['narrow_link_ms'])} ms over {_NARROW_LINK_WORDS}."
-        )
-        sentences.insert(0, opening)
+    steps = [step for step in _STEPS if step.need.name in by_need]
+    if classical is None or not steps:
+        return Text(_KEY, {"steps": ""})
+
+    sentences = [
+        f"A classical handshake ({_name_of(classical)}) has {number(classical['handshake_bytes'])} bytes, and would "
+        f"take an estimated {number(classical['narrow_link_ms'])} ms over {_NARROW_LINK_WORDS}."
+    ]
+    for step in steps:
+        suite = by_need[step.need.name]
+        size = numbers.note(f"{step.name} bytes", number(suite["handshake_bytes"]))
+        time = numbers.note(f"{step.name} narrow link", number(suite["narrow_link_ms"]))
+        sentences.append(f"With {step.change} ({_name_of(suite)}), that becomes {size} bytes and {time} ms.")
     return Text(_KEY, {"steps": paragraph(*sentences)}, numbers)
+
+
+def _name_of(suite: Mapping[Any, Any]) -> str:
+    return suite_name(suite["kem"], suite["signature"])
 
 
 def _chosen_suites(run: HandshakeRun) -> pd.DataFrame:

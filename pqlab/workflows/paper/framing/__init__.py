@@ -1,6 +1,7 @@
 """The exhibits that frame the studies' sections: the testbed, the runs, the validation, the guidance and the threats.
 
-pqlab adds these itself, since they span the studies and so belong to no study's notebook.
+pqlab adds these itself, since they span the studies and so belong to no study's notebook. Their keys share one
+name space with a user's, so none is a plain word such as "testbed".
 """
 
 from collections.abc import Callable, Mapping

@@ -69,7 +69,7 @@ def draw_testbed(run: Run) -> Figure:
         for box, text in zip(layout.boxes, texts, strict=True):
             _draw_box(axes, box, text, list(machines))
         finished = plots.finish(figure, panel_height_in=row_count * (tallest_lines + 2.5) * _LINE_HEIGHT_IN)
-    return Figure("testbed", _caption(run, machines), finished)
+    return Figure("paper-testbed", _caption(run, machines), finished)
 
 
 def _direct_layout(run: Run) -> _Layout:

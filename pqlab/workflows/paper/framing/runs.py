@@ -59,4 +59,4 @@ def runs_table(runs: Mapping[str, Run]) -> Table:
         words = [record.study, capitalised(record.path), record.server]
         rows.append([*words, str(record.replicates), f"{record.trials:,}", span_in_words(record.span_h)])
     columns = [("", heading) for heading in _HEADINGS]
-    return Table("runs", _CAPTION, columns, rows, pd.DataFrame(map(asdict, records)), text_columns=3)
+    return Table("paper-runs", _CAPTION, columns, rows, pd.DataFrame(map(asdict, records)), text_columns=3)

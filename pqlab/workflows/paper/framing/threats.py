@@ -18,7 +18,7 @@ def threats_text(runs: Mapping[str, Run]) -> Text:
         "energy": _energy(runs),
         "repeatability": _repeatability(runs),
     }
-    return Text("threats", paragraphs)
+    return Text("paper-threats", paragraphs)
 
 
 def _where(studies: Sequence[str], runs: Mapping[str, Run]) -> str:
@@ -38,8 +38,8 @@ def _hosts(runs: Mapping[str, Run]) -> str:
     sharing = [study for study, run in with_traffic.items() if run.record.ends_share_a_machine]
     if sharing:
         sentences.append(
-            f"Client and server shared one machine in {_where(sharing, runs)}, so under load they competed for "
-            "its cores."
+            f"Client and server shared one machine in {_where(sharing, runs)}, so under load each may have "
+            "slowed the other."
         )
     return paragraph(*sentences)
 
@@ -66,8 +66,8 @@ def _energy(runs: Mapping[str, Run]) -> str:
             with_sensor.append(study)
     if not with_sensor:
         return (
-            "No host had a power sensor, so this paper gives no energy. Any energy in the supplement is estimated "
-            "from CPU time, and decides nothing."
+            "We measured no host's power, so this paper gives no energy. Any energy of ours in the supplement is "
+            "an estimate, and decides nothing."
         )
     return (
         f"Power was measured in {_where(with_sensor, runs)}. No interval covers a sensor's own error, or a "
@@ -91,10 +91,25 @@ def _repeatability(runs: Mapping[str, Run]) -> str:
             f"The replicates of {which} span at least {shortest}, so the intervals cover the machines' "
             "drift over such a time, and not over a longer one."
         )
-    disturbed = [study for study, run in runs.items() if run.disturbance.blocks]
-    if disturbed:
+    return paragraph(*sentences, _disturbance(runs))
+
+
+def _disturbance(runs: Mapping[str, Run]) -> str:
+    in_part = []
+    throughout = []
+    for study, run in runs.items():
+        if not run.disturbance.blocks:
+            continue
+        if run.disturbance.covers_every_block:
+            throughout.append(study)
+        else:
+            in_part.append(study)
+    sentences = []
+    if in_part:
         sentences.append(
-            f"Some blocks of {_where(disturbed, runs)} were disturbed; the supplement gives the results with and "
+            f"Some blocks of {_where(in_part, runs)} were disturbed; the supplement gives the main result with and "
             "without them."
         )
+    if throughout:
+        sentences.append(f"We have no undisturbed timings of {_where(throughout, runs)}.")
     return paragraph(*sentences)
