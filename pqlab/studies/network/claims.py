@@ -257,13 +257,13 @@ def _post_quantum_signatures() -> list[str]:
 
 
 def _pairs_at_internet_delays(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Pair each of Abbasi's KEMs with a classical one, at round trips of 20 to 60 ms. Theirs is P-256."""
+    """Pair each of Abbasi's KEMs with P-256, as they do, or else with any classical one, at 20 to 60 ms."""
     cells = _at_full_mtu(_key_exchange_cells(cells, metric))
     round_trip_ms = 2 * cells["delay_ms"]
     cells = cells[round_trip_ms.between(20, 60)]
     post_quantum = cells[cells["kem"].isin(_ABBASIS_KEMS)]
     pairs = _paired(post_quantum, cells[cells["kem"] == "P-256"])
-    if pairs.empty:
+    if set(pairs.index.get_level_values("kem")) != set(_ABBASIS_KEMS):
         pairs = _paired(post_quantum, cells[cells["kem"].isin(_CLASSICAL_KEMS)])
     _require(_ABBASIS_KEMS, pairs, "beside a classical key exchange at 20 to 60 ms")
     return pairs

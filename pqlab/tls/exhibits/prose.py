@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+import pandas as pd
+
 from pqlab.exhibits.text import Numbers
+from pqlab.results.run import Run
 
 
 def testbed_sentences(numbers: Numbers, setup: Mapping[str, str]) -> str:
@@ -14,6 +17,23 @@ def testbed_sentences(numbers: Numbers, setup: Mapping[str, str]) -> str:
         f"The handshakes crossed {path}. The TLS stack was {setup['TLS stack']}. "
         f"The code in use was {setup['implementations']}. The run started at {started}."
     )
+
+
+def portable_code_remark(run: Run) -> str:
+    """Make the words that follow a suite's name if the run used only portable code. Otherwise they are empty."""
+    return " in portable code" if list(run.implementations) == ["portable"] else ""
+
+
+def failed_attempts_note(cells: pd.DataFrame) -> str:
+    """Say how many attempts these rows of `summary` leave out of their times, if any."""
+    attempted = cells["attempted"].sum()
+    failed = attempted - cells["completed"].sum()
+    return f"These times leave out the {failed:,} of {attempted:,} attempts that failed." if failed else ""
+
+
+def completed_only_remark(*, has_failures: bool) -> str:
+    """Make the clause with which a one-sentence summary admits failed attempts. It is empty without any."""
+    return ", counting only the attempts that completed" if has_failures else ""
 
 
 def value_range(least: str, most: str) -> str:

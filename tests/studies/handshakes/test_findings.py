@@ -123,10 +123,10 @@ def test_without_a_classical_suite_nothing_is_called_classical():
     ("rates", "noise", "words"),
     [
         ({1: 1000, 10: 2000, 20: 2000}, 0.01, "add little throughput"),
-        ({1: 1000, 10: 2000, 20: 3500}, 0.01, "still grows"),
+        ({1: 1000, 10: 2000, 20: 3500}, 0.01, "still raise"),
         ({1: 1000, 10: 2000, 20: 500}, 0.01, "throughput falls"),
         ({1: 1000, 10: 2000, 20: 2400}, 1, "uncertain"),
-        ({1: 1000, 10: 10_000, 11: 11_000}, 0.01, "still grows"),
+        ({1: 1000, 10: 10_000, 11: 11_000}, 0.01, "still raise"),
     ],
 )
 def test_the_last_doubling_of_the_load_decides_whether_throughput_levels_off(rates, noise, words):
@@ -137,6 +137,14 @@ def test_one_load_off_5g_has_no_finding_on_either():
     paragraphs = said(trials_with(rates={4: 1000}))
     assert paragraphs["load"] == paragraphs["path"] == ""
     assert "4 clients over loopback" in paragraphs["lattice"]
+
+
+def test_a_summary_names_a_load_of_more_than_one_client():
+    loaded = said(trials_with(rates={4: 1000}))
+    alone = said(trials_with(rates={1: 1000}))
+    for name in ("energy", "lattice", "families"):
+        assert "with 4 clients at once" in loaded[f"{name} summary"]
+        assert "client" not in alone[f"{name} summary"]
 
 
 @pytest.mark.parametrize(

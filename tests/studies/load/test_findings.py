@@ -98,6 +98,10 @@ def test_a_limit_that_never_broke_gives_a_lower_bound(two_hosts):
     assert load.key_exchanges_table(run).rows[0][2].startswith("≥ 500 [")
 
 
+def test_a_hybrid_that_completed_nothing_has_no_ratio(two_hosts):
+    assert said(two_hosts, searches(PURE, 1000), searches(HYBRID, 0, kept=math.nan))["hybrid summary"] == ""
+
+
 def test_searches_without_a_rate_are_counted(two_hosts):
     shares = pd.Series([0.5, 0.5, 0.5, math.nan])
     run = with_searches(two_hosts, searches(HYBRID, 1000, kept=shares, broken=shares + 0.1))

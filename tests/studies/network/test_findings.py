@@ -102,7 +102,7 @@ def test_one_handshake_that_breaks_the_rule_changes_the_finding(run_of):
     rows = flight("ML-DSA-65", 10_000, 2) + flight("ML-DSA-87", 16_000, 3) + flight("Falcon-512", 3000, 3)
     finding = round_trips_finding(Numbers(), run_of(rows))
     assert finding.headline == "Size alone does not explain the round trips"
-    assert "1 of 1 beyond the window and by 1 of 2 within it" in finding.evidence
+    assert "1 of 1 beyond the window and for 1 of 2 within it" in finding.evidence
 
 
 @pytest.mark.parametrize(
@@ -181,6 +181,11 @@ def test_without_two_suites_that_get_through_loss_there_is_no_finding(run_of, ro
     assert loss_finding(Numbers(), run_of(rows)) is None
 
 
+def test_a_loss_that_the_average_leaves_out_is_not_named(run_of):
+    finding = loss_finding(Numbers(), run_of(lossy(0.1, 0.3) + lossy(1, 1, loss_percent=90)))
+    assert "With 5% of the packets lost" in finding.evidence
+
+
 def download(reply_bytes, ttlb_ms, scatter=STEADY, **changes):
     rows = []
     for block, factor in enumerate(scatter, 1):
@@ -235,6 +240,27 @@ def test_the_best_remedy_is_named_only_if_its_interval_sets_it_apart(
     assert says in last_byte_finding(Numbers(), run_of(rows)).evidence
 
 
+@pytest.mark.parametrize(
+    ("scatter", "headline"), [(STEADY, "some downloads of medium size"), (NOISY, "is not settled")]
+)
+def test_small_shares_at_both_ends_do_not_hide_a_large_one_between(run_of, scatter, headline):
+    rows = BASELINE + download(1000, 60, **LARGE) + download(1_000_000, 980, **LARGE)
+    rows += download(40_000, 90) + download(40_000, 120, scatter, **LARGE)
+    assert headline in last_byte_finding(Numbers(), run_of(rows)).headline
+
+
+@pytest.mark.parametrize(
+    ("link", "words"),
+    [
+        ({"rate_kbit_s": 1000}, "a round trip of 31 ms and a rate of 1 Mbit/s, using"),
+        ({"delay_ms": 0}, "without added delay, using"),
+    ],
+)
+def test_the_summary_of_a_download_names_its_link(run_of, link, words):
+    rows = download(1000, 60, **link) + download(1000, 80, **link, **LARGE)
+    assert words in last_byte_finding(Numbers(), run_of(rows)).summary
+
+
 def test_the_suite_is_chosen_by_size_and_its_failures_are_named(run_of):
     slow_but_small = download(1000, 600, signature="Falcon-512", handshake_bytes=3000)
     finding = last_byte_finding(
@@ -242,6 +268,7 @@ def test_the_suite_is_chosen_by_size_and_its_failures_are_named(run_of):
     )
     assert "ML-DSA-44" in finding.summary
     assert "Some attempts failed" in finding.evidence
+    assert "only the attempts that completed" in finding.summary
 
 
 def test_a_run_with_one_suite_has_no_finding_and_no_check(run_of):

@@ -24,6 +24,7 @@ from pqlab.studies.harness.harnesses import BASELINE, TOOL_HARNESSES
 from pqlab.studies.harness.run import HarnessRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, counted, estimate, paragraph, suite_name
+from pqlab.tls.exhibits.prose import failed_attempts_note, portable_code_remark
 
 _HALF_PERCENT = 50
 _LATENCY = "most_clients_latency_ms"
@@ -85,7 +86,7 @@ def _pattern_appeared(run: HarnessRun, featured: Featured, measurements: str) ->
     harness = featured.shape["harness"]
     control = featured.control
     cryptography = "classical cryptography" if _is_classical(*run.switched) else suite_name(*run.switched)
-    cryptography += _code_remark(run)
+    cryptography += portable_code_remark(run)
     way = f"when {plain_clause(run, harness)}"
     # Another library's tools bring their own cryptographic code, so they change more than the way of testing.
     is_the_cause = control is not None and control["published_shape"] == NO and harness not in TOOL_HARNESSES
@@ -133,7 +134,7 @@ def _pattern_measurements(numbers: Numbers, run: HarnessRun, featured: Featured)
         return f"{growth}, and reached {latency_ms} ms with {clients}, at {cpu_percent}% server CPU use"
 
     shown = [featured.shape["harness"]]
-    setting = f"We measured {suite_name(*run.switched)}{_code_remark(run)} over {describe_path(run.record)}."
+    setting = f"We measured {suite_name(*run.switched)}{portable_code_remark(run)} over {describe_path(run.record)}."
     way = "In that set-up"
     if featured.shape["published_shape"] != YES:
         way = f"When {plain_clause(run, shown[0])}"
@@ -148,7 +149,7 @@ def _pattern_measurements(numbers: Numbers, run: HarnessRun, featured: Featured)
         f"to {HIGHEST_PROPORTIONAL_EXPONENT:g} at under {LOW_CPU_PERCENT}% CPU use, whatever the times themselves."
     )
     results = Basis.of(run, cells["trials"]).added_to(results)
-    return paragraph(setting, results, rule, _failures(cells), other_code_note(run, cells))
+    return paragraph(setting, results, rule, failed_attempts_note(cells), other_code_note(run, cells))
 
 
 def _control_opening(control: str) -> str:
@@ -175,7 +176,7 @@ def _share_finding(numbers: Numbers, run: HarnessRun) -> Finding | None:
         taken += f", and {share_with_clients('heavy share', heaviest)} at once"
     summary = (
         f"Over {describe_path(run.record)}, the key exchange, signing and verifying of a handshake with "
-        f"{suite}{_code_remark(run)} take {taken}."
+        f"{suite}{portable_code_remark(run)} take {taken}."
     )
 
     evidence = summary
@@ -186,7 +187,9 @@ def _share_finding(numbers: Numbers, run: HarnessRun) -> Finding | None:
             f"{share_with_clients('delayed share', cell)}."
         )
     summary_rows = run.table("summary").merge(shares[["harness", "kem", "signature", "concurrency"]])
-    evidence = paragraph(Basis.of(run, shares["trials"]).added_to(evidence), _failures(summary_rows))
+    evidence = paragraph(
+        Basis.of(run, shares["trials"]).added_to(evidence), failed_attempts_note(summary_rows)
+    )
 
     is_loaded = heaviest["concurrency"] > 1
     subject = "Under load, a handshake's" if is_loaded else "A lone handshake's"
@@ -214,17 +217,6 @@ def _cells_of_featured_suite(run: HarnessRun, shares: pd.DataFrame) -> list[dict
         if not cells.empty:
             return list(cells.to_dict("records"))
     return []
-
-
-def _failures(cells: pd.DataFrame) -> str:
-    """Say how many attempts these rows of `summary` leave out of their latencies, if any."""
-    attempted = cells["attempted"].sum()
-    failed = attempted - cells["completed"].sum()
-    return f"These times leave out the {failed:,} of {attempted:,} attempts that failed." if failed else ""
-
-
-def _code_remark(run: HarnessRun) -> str:
-    return " in portable code" if list(run.implementations) == ["portable"] else ""
 
 
 def _is_classical(kem: str, signature: str) -> bool:

@@ -13,6 +13,7 @@ from pqlab.studies.load.exhibits.words import describe_arrivals, describe_pair, 
 from pqlab.studies.load.run import LoadRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import counted, estimate, paragraph, short_name, suite_name
+from pqlab.tls.exhibits.prose import portable_code_remark
 from pqlab.tls.grid import DEPLOYED_KEM, KUDALOORS_KEMS, KUDALOORS_PURE_KEM
 
 _LOOPING = "handshakes_per_s"
@@ -50,7 +51,7 @@ def _rate_finding(numbers: Numbers, run: LoadRun, suites: pd.DataFrame) -> Findi
     is_poisson = run.record.parameters["arrivals"] == "poisson"
     arrivals = "independent arrivals" if is_poisson else "evenly spaced arrivals"
     setting = f"Over {describe_path(run.record)}, with {suite_name(suite['kem'], suite['signature'])}"
-    setting += _code_remark(run)
+    setting += portable_code_remark(run)
     looping_per_s = numbers.note("looping", estimate(suite, _LOOPING))
     looping = f"clients that each start a handshake when their last one ends made {looping_per_s} a second"
     hosts = f"The hosts were {describe_pair(run)} (client → server), and either may have set the rate."
@@ -116,14 +117,14 @@ def _hybrid_finding(numbers: Numbers, run: LoadRun, suites: pd.DataFrame) -> Fin
     pure = _searches_of(run, KUDALOORS_PURE_KEM, signature)
     hybrid = _searches_of(run, DEPLOYED_KEM, signature)
     pairs = Pairs.of(hybrid, pure, _LOOPING)
-    if len(pairs) == 0:
+    if len(pairs) == 0 or not pairs.have_ratio(_LOOPING):
         return None
 
     ratio = pairs.typical_ratio().estimate.columns("ratio")
     times = numbers.note("hybrid ratio", estimate(ratio, "ratio"))
     summary = (
         f"Over {describe_path(run.record)}, with {short_name(signature, 'signature')} signatures"
-        f"{_code_remark(run)}, the hybrid key exchange {DEPLOYED_KEM} made {times} times as many connections a "
+        f"{portable_code_remark(run)}, the hybrid key exchange {DEPLOYED_KEM} made {times} times as many connections a "
         f"second as {KUDALOORS_PURE_KEM} alone."
     )
     both = suites[suites["kem"].isin(KUDALOORS_KEMS)]
@@ -146,7 +147,3 @@ def _hybrid_finding(numbers: Numbers, run: LoadRun, suites: pd.DataFrame) -> Fin
 def _searches_of(run: LoadRun, kem: str, signature: str) -> pd.DataFrame:
     searches = run.table("trials")
     return searches[(searches["kem"] == kem) & (searches["signature"] == signature)]
-
-
-def _code_remark(run: LoadRun) -> str:
-    return " in portable code" if list(run.implementations) == ["portable"] else ""

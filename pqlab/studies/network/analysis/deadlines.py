@@ -1,6 +1,5 @@
 """Success against the deadline: the share of attempts that were done in time, as a curve."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -91,15 +90,20 @@ def size_gaps(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
         rows: Trials from `with_shares_on_time`, or the means of their cells.
         columns: The shares to compare. The result has a gap for each, which is NaN if there is none to find.
     """
+    return size_gaps_by_loss(rows, columns).mean()
+
+
+def size_gaps_by_loss(rows: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Find the gaps that `size_gaps` averages, with a row for each level of loss that tells the two suites apart."""
     swept = rows.loc[rows[MEAN_ON_TIME].notna(), [*SUITE, "loss_percent", "handshake_bytes", *columns]]
     sizes = sizes_by_suite(swept)
     if len(sizes) < 2:
-        return pd.Series(math.nan, index=columns)
+        return pd.DataFrame(columns=columns, dtype=float)
     smallest = _by_loss(swept, sizes.idxmin(), columns)
     largest = _by_loss(swept, sizes.idxmax(), columns)
     # A loss at which nothing gets through cannot tell suites apart.
     lets_some_through = (smallest + largest).sum(axis="columns") > 0
-    return (smallest - largest)[lets_some_through].mean()
+    return (smallest - largest)[lets_some_through]
 
 
 def sizes_by_suite(rows: pd.DataFrame) -> pd.Series:

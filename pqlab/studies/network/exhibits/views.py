@@ -76,6 +76,16 @@ def with_usual_window(run: NetworkRun) -> pd.DataFrame:
     return handshakes.sort_values("server_flight_bytes", kind="stable")
 
 
+def split_at_window(handshakes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Divide rows of `with_usual_window` into those whose server reply fits the window, and the others.
+
+    A handshake whose client outgrows the window too is in neither.
+    """
+    of_small_clients = handshakes[handshakes["client_flight_segments"] <= INITIAL_WINDOW_SEGMENTS]
+    fits = of_small_clients["server_flight_segments"] <= INITIAL_WINDOW_SEGMENTS
+    return of_small_clients[fits], of_small_clients[~fits]
+
+
 def _each_handshake_once(counts: pd.DataFrame) -> pd.DataFrame:
     counts = counts.sort_values(["delay_ms", *DATA, "attempts"], ascending=[True, False, False, True])
     longest = counts.drop_duplicates([*SUITE, *HANDSHAKE_OPTIONS, "mtu"], keep="last")

@@ -59,10 +59,11 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         wording.cautions(cost.cells, f"{suite} with the baseline"),
         _unlike_code(run, [cost]),
     )
+    setting = capitalised(wording.conditions(run, cost.clients))
     return Finding(
         headline=f"Lattice cryptography {cost.effect.value} a handshake's latency",
         summary=(
-            f"{capitalised(wording.conditions(run))}, a handshake with lattice-based {_new_algorithms(run, cost)} "
+            f"{setting}, a handshake with lattice-based {_new_algorithms(run, cost)} "
             f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}."
         ),
         meaning=(
@@ -101,10 +102,11 @@ def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         f"We replaced one half of the baseline at a time, with {counted(first.clients, 'client')} "
         f"{wording.conditions(run)}."
     )
+    setting = capitalised(wording.conditions(run, first.clients))
     completed = wording.if_completed(*(cost.cells for cost in costs.values()))
     return Finding(
         headline=capitalised(_families_headline(costs)),
-        summary=f"{capitalised(wording.conditions(run))}, {', and '.join(factors)}{completed}.",
+        summary=f"{setting}, {', and '.join(factors)}{completed}.",
         meaning=paragraph(
             "Such algorithms do not rest on lattices, so they are the fallback if lattices prove weak.",
             unlike_code,

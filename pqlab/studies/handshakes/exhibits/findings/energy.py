@@ -58,8 +58,9 @@ def energy_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     if costs:
         change, cost = next(iter(costs.items()))
         headline = f"{capitalised(change.value)} {cost.effect.value} a {unit}'s energy"
+        setting = wording.conditions(run, cost.clients)
         summary = (
-            f"By its power readings, {whose} spent {plain_mj} mJ on a classical {unit} {wording.conditions(run)}, "
+            f"By its power readings, {whose} spent {plain_mj} mJ on a classical {unit} {setting}, "
             f"and {cost.factor} times as much on one with {change.value}{wording.if_completed(cost.cells)}."
         )
     else:

@@ -32,9 +32,10 @@ _LEVELS_OFF = _Outcome(
     "Under load, more clients add little throughput",
     "Once the system is busy, further clients mostly wait in a queue.",
 )
+# The rate may level off anywhere between the two loads, so this says nothing of its slope at the heavier one.
 _GROWS = _Outcome(
-    "Throughput still grows at the heaviest load",
-    "These loads did not show the limit of the system.",
+    "More clients still raise throughput",
+    "The lighter of these two loads did not fill the system. This run cannot tell whether the heavier one did.",
 )
 _UNDECIDED = _Outcome(
     "Whether throughput levels off is uncertain",
@@ -86,9 +87,8 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
 def _outcome_of(rate_ratio: Mapping[str, Any], cells: PairedCells) -> _Outcome:
     if side_of(rate_ratio, "ratio", 1 / wording.NEAR) is Side.BELOW:
         return _FALLS
-    if (
-        cells.above["completed"] == 0
-    ).any():  # A rate of zero has no ratio, so the other blocks flatter the load.
+    # A block with a rate of zero has no ratio, so the other blocks flatter the heavier load.
+    if (cells.above["completed"] == 0).any():
         return _UNDECIDED
     by_side = {Side.BELOW: _LEVELS_OFF, Side.ABOVE: _GROWS, Side.UNDECIDED: _UNDECIDED}
     return by_side[side_of(rate_ratio, "ratio", wording.NEAR)]

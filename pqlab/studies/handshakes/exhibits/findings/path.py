@@ -40,7 +40,7 @@ def path_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) 
     if lan is None or run.five_g is None:
         return None
     suite = wording.plainest_suite(run)
-    added = run.added_time(lan)
+    added = run.added_time(lan).dropna(subset="added_ms")
     by_load = added[is_of_suite(added, suite)].sort_values("concurrency").to_dict("records")
     if not by_load:
         return None
@@ -71,7 +71,7 @@ def path_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) 
     return Finding(
         headline=_HEADLINES[side],
         summary=(
-            f"Sending {kind} {wording.conditions(run)} added {added_ms} ms to the {lan_ms} ms that it took "
+            f"Sending {kind} {wording.conditions(run, clients)} added {added_ms} ms to the {lan_ms} ms that it took "
             f"without 5G{wording.if_completed(cells)}."
         ),
         meaning=paragraph(

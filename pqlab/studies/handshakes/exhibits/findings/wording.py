@@ -20,6 +20,7 @@ from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.text.formatting import counted, estimate, listed
 from pqlab.tls import run_setup
 from pqlab.tls.analysis.summary import is_of_suite
+from pqlab.tls.exhibits.prose import completed_only_remark
 from pqlab.tls.exhibits.suites import suites_of
 from pqlab.tls.grid import BASELINES
 from pqlab.tls.harness import USERS_OWN
@@ -122,8 +123,13 @@ def summary_row(run: HandshakeRun, suite: Suite, clients: int) -> Mapping[str, A
     return rows[0] if rows else {}
 
 
-def conditions(run: HandshakeRun) -> str:
-    """Name the path, and whatever made the handshakes other than plain ones, as in "over a LAN, on portable code"."""
+def conditions(run: HandshakeRun, clients: int = 1) -> str:
+    """Name the path, and whatever made the handshakes other than plain ones, as in "over a LAN, on portable code".
+
+    Args:
+        run: A measured run of the handshake study.
+        clients: The load, for a sentence that does not name it otherwise. A lone client goes without saying.
+    """
     if run.five_g:
         phrases = [f"over 5G{_RADIOS[run.five_g.ran]}"]
     else:
@@ -132,6 +138,8 @@ def conditions(run: HandshakeRun) -> str:
         phrases.append("on portable code")
     programs = sorted({run.harness.client_stack, run.harness.server_stack} - {"agent", USERS_OWN})
     unusual = [*programs, *run_setup.describe_options(run.record.parameters)]
+    if clients > 1:
+        unusual.append(f"{clients} clients at once")
     if unusual:
         phrases.append(f"with {listed(unusual)}")
     return ", ".join(phrases)
@@ -143,8 +151,8 @@ def has_many_failures(cells: PairedCells) -> bool:
 
 
 def if_completed(*compared: PairedCells) -> str:
-    """Make the clause with which a summary owns up to failed attempts. It is empty if there were none."""
-    return ", counting only the attempts that completed" if any(cells.failed for cells in compared) else ""
+    """Make the clause with which a summary admits the failed attempts of its comparisons, if there were any."""
+    return completed_only_remark(has_failures=any(cells.failed for cells in compared))
 
 
 def cautions(cells: PairedCells, subject: str) -> str:

@@ -15,6 +15,7 @@ from pqlab.studies.network.exhibits.replies.rows import TIME
 from pqlab.studies.network.exhibits.tables.parts import Row
 from pqlab.studies.network.run import NetworkRun
 from pqlab.text.formatting import capitalised, estimate, exact_size, listed, number, paragraph
+from pqlab.tls.exhibits.prose import completed_only_remark, portable_code_remark
 
 _WAITS = "A user waits for the last byte of a download, and not for the end of the handshake."
 
@@ -38,11 +39,13 @@ def last_byte_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     if len(by_size) > 1:
         amounts.append(_amount(numbers, "longest", longest))
     baseline = reply_rows.baseline_name(series)
-    result = f"using {shortest['suite']} in place of {baseline} accounted for {listed(amounts)}"
-    summary = f"On an emulated link with a round trip of {2 * shortest['delay_ms']:g} ms, {result}."
+    change = f"using {shortest['suite']} in place of {baseline}{portable_code_remark(run)}"
+    result = f"{change} accounted for {listed(amounts)}"
+    has_failures = bool(series["failed"].any())
+    summary = f"{_on_link(run, shortest)}, {result}{completed_only_remark(has_failures=has_failures)}."
     # Against a baseline of the user's choice, the suite may be a classical one.
     subject = "The other algorithms" if run.chosen_baseline else "Post-quantum algorithms"
-    headline, meaning = _conclusion(shortest, longest, subject)
+    headline, meaning = _conclusion(by_size, subject)
 
     link = f"{run.setup()['path']} ({shortest['place']})"
     measured = paragraph(
@@ -53,7 +56,7 @@ def last_byte_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     evidence = paragraph(
         f"{headline}.",
         Basis.of(run, words.cells_behind(run, series)["trials"]).added_to(measured),
-        "Some attempts failed, and only the others count." if series["failed"].any() else "",
+        "Some attempts failed, and only the others count." if has_failures else "",
     )
     return Finding(headline, summary, meaning, evidence)
 
@@ -74,6 +77,20 @@ def _series_to_report(run: NetworkRun, shares: pd.DataFrame) -> pd.DataFrame:
     return max((series for _, series in sized.groupby(SERIES, observed=True)), key=preference)
 
 
+def _on_link(run: NetworkRun, share: Row) -> str:
+    """Open the summary with what sets a download's time: the link's delay, rate and loss."""
+    impairments = []
+    if share["delay_ms"]:
+        impairments.append(f"a round trip of {2 * share['delay_ms']:g} ms")
+    if share["rate_kbit_s"]:
+        impairments.append(f"a rate of {share['rate_kbit_s'] / 1e3:,g} Mbit/s")
+    if share["loss_percent"]:
+        impairments.append(f"{share['loss_percent']:g}% loss")
+    if not impairments:
+        return f"Over {run.setup()['path']}, without added delay"
+    return f"On an emulated link with {listed(impairments)}"
+
+
 def _with_options(share: Row) -> str:
     phrases = [phrase for phrase in (share["options"], share["shared_options"]) if phrase]
     return f" with {' and '.join(phrases)}" if phrases else ""
@@ -84,10 +101,19 @@ def _amount(numbers: Numbers, name: str, share: Row) -> str:
     return f"{percent}% of the time to download {exact_size(share['response_bytes'])}"
 
 
-def _conclusion(shortest: Row, longest: Row, subject: str) -> tuple[str, str]:
-    """Choose the headline and the meaning, from the shares with the shortest and the longest reply."""
-    sides = (side_of(shortest, TIME, NEGLIGIBLE_PERCENT), side_of(longest, TIME, NEGLIGIBLE_PERCENT))
-    if Side.UNDECIDED in sides:
+def _conclusion(by_size: list[Row], subject: str) -> tuple[str, str]:
+    """Choose the headline and the meaning, from the shares with each size of reply, the shortest first."""
+    all_sides = [side_of(share, TIME, NEGLIGIBLE_PERCENT) for share in by_size]
+    sides = (all_sides[0], all_sides[-1])
+    # A share jumps by a round trip from size to size, so small ones at both ends say nothing of those between.
+    is_small_at_both_ends = sides == (Side.BELOW, Side.BELOW)
+    if is_small_at_both_ends and Side.ABOVE in all_sides:
+        return (
+            f"{subject} slow some downloads of medium size",
+            f"{_WAITS} The algorithms' share of that time was below {words.LIMIT} with the shortest and the longest "
+            "download, but above it with one between them.",
+        )
+    if Side.UNDECIDED in (all_sides if is_small_at_both_ends else sides):
         return (
             f"What {subject.lower()} add to a download is not settled",
             f"{_WAITS} Our measurements are too few or too noisy to place the algorithms' share of that time "

@@ -47,8 +47,15 @@ def loss_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
 
     first = swept.iloc[0].to_dict()
     deadlines_ms = deadlines.deadlines_ms(first)
+    averaged_losses = list(deadlines.size_gaps_by_loss(trials, [MEAN_ON_TIME]).index)
+    link = [
+        f"{_losses(averaged_losses)} of the packets lost each way",
+        f"a round trip of {2 * first['delay_ms']:g} ms",
+    ]
+    if first["concurrency"] > 1:
+        link.append(f"{first['concurrency']} clients at once")
     measured = (
-        f"With {_losses(swept)} of the packets lost each way and a round trip of {2 * first['delay_ms']:g} ms, "
+        f"With {listed(link)}, "
         f"we counted the attempts that met each deadline from {deadlines_ms[0]:,g} to {deadlines_ms[-1]:,g} ms. "
         f"Averaged over deadlines and losses, the share on time of the smallest suite, {_described(smallest)}, "
         f"less that of the largest, {_described(largest)}, was {points} percentage points."
@@ -126,8 +133,8 @@ def _without_loss(lead_points: float) -> str:
     return f"Without loss it was {estimate({'lead': lead_points}, 'lead', decimals=1)} points."
 
 
-def _losses(swept: pd.DataFrame) -> str:
-    percents = [f"{loss:g}%" for loss in sorted(swept["loss_percent"].unique()) if loss > 0]
+def _losses(losses_percent: list[float]) -> str:
+    percents = [f"{loss:g}%" for loss in sorted(losses_percent)]
     if len(percents) > _MOST_LOSSES_NAMED:
         return f"{percents[0]} to {percents[-1]}"
     return listed(percents)

@@ -10,6 +10,7 @@ from pqlab.studies.network.exhibits import views
 from pqlab.studies.network.exhibits.tables.parts import Row, option_text
 from pqlab.studies.network.run import NetworkRun
 from pqlab.text.formatting import counted, estimate, paragraph, suite_name
+from pqlab.tls.exhibits.prose import failed_attempts_note
 
 # TCP and TLS need two round trips, and a count above this is nearer to three.
 _EXTRA_FROM_ROUND_TRIPS = 2.5
@@ -21,13 +22,11 @@ def round_trips_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
 
     Size alone chooses the two, so noise cannot. `None` means that the run lacks one of them.
     """
-    handshakes = views.with_usual_window(run)
-    handshakes = handshakes[handshakes["client_flight_segments"] <= INITIAL_WINDOW_SEGMENTS]
-    fits = handshakes["server_flight_segments"] <= INITIAL_WINDOW_SEGMENTS
-    if fits.all() or not fits.any():
+    fitting_rows, oversized_rows = views.split_at_window(views.with_usual_window(run))
+    if fitting_rows.empty or oversized_rows.empty:
         return None
-    fitting = handshakes[fits].to_dict("records")
-    oversized = handshakes[~fits].to_dict("records")
+    fitting = fitting_rows.to_dict("records")
+    oversized = oversized_rows.to_dict("records")
     within = fitting[-1]
     beyond = oversized[0]
 
@@ -39,7 +38,7 @@ def round_trips_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     )
     headline, meaning = _conclusion(fitting, oversized)
 
-    cells = views.cells_behind(run, handshakes)
+    cells = views.cells_behind(run, pd.concat([fitting_rows, oversized_rows]))
     counts = (
         f"A new TCP connection may send {INITIAL_WINDOW_SEGMENTS} segments, its initial window, before it waits "
         f"for an acknowledgement. The largest server reply that fitted had {_described(within)}, and its "
@@ -47,7 +46,9 @@ def round_trips_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
         f"{_described(beyond)}, and took {beyond_count}."
     )
     evidence = paragraph(
-        Basis.of(run, cells["trials"]).added_to(counts), _tally(fitting, oversized), _failures_note(cells)
+        Basis.of(run, cells["trials"]).added_to(counts),
+        _tally(fitting, oversized),
+        failed_attempts_note(cells),
     )
     return Finding(headline, summary, meaning, evidence)
 
@@ -92,20 +93,14 @@ def _tally(fitting: list[Row], oversized: list[Row]) -> str:
     if len(everything) == 2:
         return ""
     tally = (
-        f"Of all the kinds of handshake in which the client's own messages fitted, an extra round trip was needed "
-        f"by {_count_on(Side.ABOVE, oversized)} of {len(oversized)} beyond the window and by "
+        "Among all the kinds of handshake whose client's messages fitted, the intervals show an extra round trip "
+        f"for {_count_on(Side.ABOVE, oversized)} of {len(oversized)} beyond the window and for "
         f"{_count_on(Side.ABOVE, fitting)} of {len(fitting)} within it"
     )
     undecided = _count_on(Side.UNDECIDED, everything)
     if undecided:
-        return f"{tally}, with {undecided} undecided."
+        return f"{tally}, and leave {undecided} undecided."
     return f"{tally}."
-
-
-def _failures_note(cells: pd.DataFrame) -> str:
-    if (cells["completed"] < cells["attempted"]).any():
-        return "Some attempts failed, and only the others count."
-    return ""
 
 
 def _kilobytes(handshake: Row) -> str:

@@ -63,13 +63,8 @@ def window_table(run: NetworkRun) -> Table:
 def _spread_over_sizes(handshakes: pd.DataFrame) -> pd.DataFrame:
     """Keep the smallest, the largest, some between them, and the two that the finding compares."""
     positions = np.linspace(0, len(handshakes) - 1, _EVENLY_SPACED_ROWS).round().astype(int)
-    of_small_clients = handshakes[handshakes["client_flight_segments"] <= INITIAL_WINDOW_SEGMENTS]
-    fits = of_small_clients["server_flight_segments"] <= INITIAL_WINDOW_SEGMENTS
-    kept = [
-        *handshakes.index[positions],
-        *of_small_clients[fits].index[-1:],
-        *of_small_clients[~fits].index[:1],
-    ]
+    fitting, oversized = views.split_at_window(handshakes)
+    kept = [*handshakes.index[positions], *fitting.index[-1:], *oversized.index[:1]]
     return handshakes[handshakes.index.isin(kept)]
 
 
