@@ -16,7 +16,7 @@
   #results.at(0, default: "This run has none of the pairs of algorithms that we compare.")
 
   Following Abbasi and others @abbasi2025, we timed each algorithm outside any protocol, one call at a time, through
-  the code that our handshakes call. We checked every result and kept every sample.
+  the code that our handshakes call. We checked every result and kept every sample. #found("failed checks")
   #if was-timed [
     The time of a key exchange covers both sides' work, and that of a signature covers making and verifying it
     (@fig-primitives-computation). The _best_ code is the fastest that we have for the CPU, and _portable_ code uses
@@ -78,7 +78,8 @@
   = Bytes and memory
 
   #if levels != () [@fig-primitives-sizes shows how ciphertexts and signatures grow with the level.]
-  #pointer("primitives-sizes")[@tab-primitives-sizes gives every size, and @tab-primitives-memory the memory.]
+  #pointer("primitives-sizes")[@tab-primitives-sizes gives every size.]
+  #pointer("primitives-memory")[@tab-primitives-memory gives each algorithm's memory.]
   #said("primitives", "memory")
 
   #only-if(levels != (), picture("primitives-sizes"))
@@ -94,12 +95,16 @@
 
   #only-if(found("threads") != "", picture("primitives-threads"))
 
-  Energy is the machine's mean power × the time of one operation. #said("primitives", "energy")
+  Energy is the mean power, idle power included, × the time of one operation. #said("primitives", "energy")
   #pointer("primitives-energy")[@tab-primitives-energy gives every operation.]
   // A figure of modelled energy would only repeat the times.
   #if found("sensor") != "" [#found("sensor") @fig-primitives-energy compares the algorithms.]
 
   #only-if(found("sensor") != "", picture("primitives-energy"))
+
+  = Limits of this run
+
+  #said("primitives", "limits")
 
   = The primitives in full
 

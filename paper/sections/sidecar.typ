@@ -38,7 +38,7 @@
   other.
 
   #said("sidecar-setup", "design") As in the original, each repetition gives one median, and the
-  statistics are taken over those. #said("sidecar-setup", "warnings")
+  statistics are taken over those.
 
   #numbers("sidecar-latency")
   #picture("sidecar-latency")
@@ -106,4 +106,8 @@
   Their Figure 5 has two more series, and @tab-sidecar-series gives our nearest quantities.
 
   #numbers("sidecar-series")
+
+  = Limits of this run
+
+  #said("sidecar-setup", "limits")
 ]

@@ -192,3 +192,8 @@ class MixedRun(Run):
 def best_of(given: Given) -> Given:
     """Replace a run of both implementations by its part with the best code. Anything else is returned as it is."""
     return cast(Given, given.best_part()) if isinstance(given, MixedRun) else given
+
+
+def whole_of(part: Run) -> Run:
+    """Get the whole run that a part belongs to. A run of one implementation is returned as it is."""
+    return MixedRun(part) if len(part.measured_implementations) > 1 else part

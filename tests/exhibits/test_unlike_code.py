@@ -18,7 +18,7 @@ from pqlab.study import Figure, Table
 
 SAYS_SO = "portable code"
 # What a caption says of a run that measured both implementations.
-OTHER_PART = re.compile("portable code, which these results leave out|rows that say so ran portable code")
+OTHER_PART = re.compile("portable code, which these results leave out|rows marked “portable” ran")
 ALIKE = {algorithm.name: "liboqs AVX2" for algorithm in algorithms.CATALOGUE}
 UNLIKE = ALIKE | {
     algorithm.name: "liboqs portable"

@@ -83,7 +83,7 @@ def batches(run: PrimitiveRun) -> pd.DataFrame:
 
 @table(if_empty="It needs `energy` among the `experiments`.")
 def energy(run: PrimitiveRun) -> pd.DataFrame:
-    """The whole machine's energy per operation, while one thread repeats it."""
+    """The energy per operation, idle power included, while one thread repeats it."""
     rows = run.energy_trials.rename(columns={"throttled": "throttled_trials"})
     rows["energy_trials"] = rows["energy_uj_per_op"].notna()
     metrics = ["energy_uj_per_op", "energy_above_idle_uj_per_op", "mean_power_mw", "idle_power_mw"]

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from support.primitives import measure
 
+import pqlab
 from pqlab.report import primitives
+from pqlab.studies.primitives.run import PrimitiveRun
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -133,3 +135,37 @@ def test_a_real_run_of_both_adds_up_each_use_and_names_portable_code():
     said = primitives.key_findings_text(run.with_implementation("portable")).paragraphs
     assert said["classical headline"].endswith("with portable code")
     assert "no intervals" in said["basis"]
+
+
+def test_only_code_that_is_tuned_counts_as_tuned_and_another_library_is_named(reference_primitives):
+    rows = uses(portable_factor=4)
+    is_best = rows["requested_implementation"] == "best"
+    rows.loc[is_best & (rows["algorithm"] == "HQC-1"), "implementation"] = "hqc-kem portable"
+    rows.loc[is_best & (rows["algorithm"] == "ML-DSA-44"), "implementation"] = "aws-lc AVX2"
+    said = found(reference_primitives, rows)["implementation"]
+    assert "For 5 post-quantum algorithms on average" in said
+    assert "For 1 of the algorithms, the portable code also comes from another library." in said
+
+
+def test_a_failed_check_of_portable_code_is_in_the_paper_and_in_the_limits(monkeypatch):
+    run = measure(implementation=["best", "portable"], experiments=["timing", "cross_check"])
+    assert primitives.key_findings_text(run).paragraphs["failed checks"] == ""
+    rows_of = PrimitiveRun.rows_of
+
+    def failing_if_portable(part, experiment, table):
+        rows = rows_of(part, experiment, table)
+        if table == "cross_checks" and part.implementations == ["portable"]:
+            return rows.assign(peer_accepts_agent=False)
+        return rows
+
+    monkeypatch.setattr(PrimitiveRun, "rows_of", failing_if_portable)
+    best = pqlab.load(run.folder).with_implementation("best")
+    assert "ML-KEM-512 cannot be trusted" in primitives.key_findings_text(best).paragraphs["failed checks"]
+    limits = primitives.findings_text(best).paragraphs["limits"]
+    assert "With the portable code, ML-KEM-512 on server DISAGREES" in limits
+    assert "fewer than 3 trials" in limits
+
+
+def test_a_run_that_timed_only_what_tls_cannot_carry_says_so():
+    run = measure(kems="RSA-OAEP-3072", experiments="timing", iterations=1)
+    assert primitives.computation_table(run).rows == [["This run timed no algorithm that TLS can carry."]]

@@ -3,8 +3,10 @@
 import pytest
 from support.sidecar_runs import BEFORE_WRAPPERS, with_altered_rows, with_latencies
 
+import pqlab
 from pqlab.exhibits.findings import findings_in
 from pqlab.report import sidecar
+from pqlab.studies.sidecar.run import SidecarRun
 
 PER_HANDSHAKE = "2 + fresh + 0.3 * pqc * fresh"
 NOISE = "pqc * (repetition - 2)"
@@ -77,3 +79,11 @@ def test_the_wrappers_are_set_against_the_pooled_classical_sidecar(monkeypatch, 
     said = paragraphs_of(monkeypatch, latency_ms, wrapped=True)
     assert headline in said["wrappers headline"]
     assert "on the best code for the CPU" in said["wrappers summary"]
+
+
+def test_the_limits_have_the_warnings_and_the_damage_without_their_remedies(monkeypatch):
+    monkeypatch.setattr(SidecarRun, "integrity_warnings", lambda run: ["a file is damaged. Restore it."])
+    monkeypatch.setattr(SidecarRun, "warnings", lambda run: ["it is noisy. Measure more."])
+    said = sidecar.setup_text(pqlab.load(BEFORE_WRAPPERS)).paragraphs
+    assert said["limits"].endswith("under load. A file is damaged. It is noisy.")
+    assert said["warnings"] == "It is noisy."

@@ -36,7 +36,7 @@ def computation_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         results: A primitives run. An import has no such numbers, and its figure says so.
     """
     if not isinstance(results, PrimitiveRun) or results.uses.empty:
-        return Figure.absent(_KEY, _WHAT, words.not_measured("timing"))
+        return Figure.absent(_KEY, _WHAT, _why_absent(results))
 
     shown = selection.few_algorithms(_cells(results), chosen, main=_MAIN_ALGORITHMS)
     cells = shown.rows.assign(
@@ -85,7 +85,7 @@ def computation_table(results: RunOrImport) -> Table:
         results: A primitives run. An import has no such numbers, and its table says so.
     """
     if not isinstance(results, PrimitiveRun) or results.uses.empty:
-        return Table.absent(_KEY, _WHAT, words.not_measured("timing"))
+        return Table.absent(_KEY, _WHAT, _why_absent(results))
 
     cells = _cells(results)
     implementations = [name for name in _CODE if name in set(cells["requested_implementation"])]
@@ -109,6 +109,12 @@ def computation_table(results: RunOrImport) -> Table:
     ratio_note = "The last column is the typical ratio within a block." if has_both else ""
     caption = paragraph(_WHAT, ratio_note, _basis(results, cells, "Intervals of times"))
     return Table(_KEY, caption, columns, rows, cells, text_columns=2)
+
+
+def _why_absent(results: RunOrImport) -> str:
+    if isinstance(results, PrimitiveRun) and not results.timed_calls.empty:
+        return "This run timed no algorithm that TLS can carry."
+    return words.not_measured("timing")
 
 
 def _cells(run: PrimitiveRun) -> pd.DataFrame:

@@ -223,7 +223,7 @@ def energy_figure(results: RunOrImport, *, chosen: Selection) -> Figure:
         results: A primitives run. An import has no such numbers, and its figure says so.
     """
     key = "primitives-energy"
-    what = "The whole machine's energy per operation."
+    what = "Energy per operation, idle power included."
     if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
         return Figure.absent(key, what, words.not_measured("energy"))
     power_note = words.power_note(results)

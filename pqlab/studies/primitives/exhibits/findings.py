@@ -11,6 +11,7 @@ from pqlab.exhibits.basis import Basis
 from pqlab.exhibits.findings import Finding, Side, findings_as_text, side_of
 from pqlab.exhibits.text import Numbers
 from pqlab.results.host_words import describe_machine, host_in_words
+from pqlab.results.mixed_run import whole_of
 from pqlab.studies.primitives.analysis.computation import (
     USE,
     Pair,
@@ -23,7 +24,8 @@ from pqlab.studies.primitives.exhibits.selection import Row
 from pqlab.studies.primitives.ordering import scheme_of, with_traits
 from pqlab.studies.primitives.run import PrimitiveRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import estimate, listed, paragraph
+from pqlab.text.formatting import capitalised, estimate, listed, paragraph
+from pqlab.text.implementations import CodeInUse, CodeKind
 
 # A ratio counts as a difference only if its whole interval lies beyond this factor.
 _MARGIN = 1.1
@@ -125,7 +127,7 @@ class _Host:
 
     run: PrimitiveRun
     trials: pd.DataFrame
-    """They have the columns of `PrimitiveRun.uses`, but for the metric."""
+    """They have the columns of `PrimitiveRun.uses`, with `metric` in place of `time_us`."""
     metric: str = "time_us"
 
     @property
@@ -147,9 +149,19 @@ class _Host:
 
     @property
     def scope(self) -> str:
-        """As `place`, and the words that limit it to portable code, if it is about that."""
+        """The words that limit a sentence to this host and to portable code, as far as either is needed."""
         code = " with portable code" if self.implementation == "portable" else ""
         return self.place + code
+
+    def post_quantum_code(self, implementation: str) -> dict[str, CodeInUse]:
+        """Find the code that one implementation ran for each post-quantum algorithm, by the algorithm's name."""
+        trials = with_traits(self.trials).query("family not in ('classical', 'hybrid')")
+        trials = trials[trials["requested_implementation"] == implementation]
+        architecture = self.run.record.hosts[self.name].architecture
+        return {
+            algorithm: CodeInUse(algorithm, code, self.name, architecture)
+            for algorithm, code in zip(trials["algorithm"], trials["implementation"], strict=True)
+        }
 
     def ratio(self, pairs: Sequence[Pair]) -> Row:
         return typical_ratio(self.trials, pairs, self.metric)
@@ -158,7 +170,7 @@ class _Host:
         return Pair(Variant(names[0], self.implementation), Variant(names[1], self.implementation))
 
     def comparisons(self, candidates: Sequence[Names]) -> list[_Comparison]:
-        """Compare each pair of algorithms that some block has both of."""
+        """Compare the pairs of algorithms that were measured together in at least one block."""
         measured = set(self.trials["algorithm"])
         found = []
         for names in candidates:
@@ -194,30 +206,40 @@ def key_findings_text(run: PrimitiveRun) -> Text:
         "basis": _basis(run),
         "counters": _counters(run),
         "threads": _threads(run),
-        "sensor": "" if measured_energy.empty else "Power was read from a sensor or a meter.",
+        "sensor": "" if measured_energy.empty else words.power_note(run),
+        "failed checks": _failed_checks(run),
     }
     return findings_as_text("primitives", findings, numbers, further)
 
 
 def _implementation(host: _Host, numbers: Numbers) -> Finding | None:
-    """Set portable code against the best, for every post-quantum algorithm for which the two are different code."""
-    codes = with_traits(host.trials).query("family not in ('classical', 'hybrid')")
-    codes = codes.groupby("algorithm", sort=False)["implementation"].nunique()
-    with_two = list(codes.index[codes > 1])
-    if not with_two:
+    """Set portable code against the best, for every post-quantum algorithm whose best code is tuned to the CPU."""
+    best = host.post_quantum_code("best")
+    portable = host.post_quantum_code("portable")
+    tuned = [name for name, code in best.items() if code.kind is CodeKind.OPTIMISED and name in portable]
+    if not tuned:
         return None
-    ratio = host.ratio([portable_over_best(name) for name in with_two])
+    ratio = host.ratio([portable_over_best(name) for name in tuned])
     if not ratio["blocks"]:
         return None
 
     factor = numbers.note("portable over best", estimate(ratio, "ratio"))
-    subject = words.label(with_two[0])
+    subject = words.label(tuned[0])
     mean_note = ""
-    if len(with_two) > 1:
-        subject = f"{len(with_two)} post-quantum algorithms on average"
+    if len(tuned) > 1:
+        subject = f"{len(tuned)} post-quantum algorithms on average"
         mean_note = "The average is a geometric mean, and each parameter set counts as an algorithm."
+    library_note = ""
+    from_two_libraries = [name for name in tuned if best[name].libraries != portable[name].libraries]
+    if from_two_libraries == tuned:
+        library_note = "The portable code also comes from another library."
+    elif from_two_libraries:
+        count = len(from_two_libraries)
+        library_note = f"For {count} of the algorithms, the portable code also comes from another library."
     result = f"For {subject}, portable code took {factor} times as long as code tuned to the CPU"
-    evidence = paragraph(f"{result} of {host.machine}.", mean_note, _example_of_code(host, numbers))
+    evidence = paragraph(
+        f"{result} of {host.machine}.", mean_note, library_note, _example_of_code(host, numbers)
+    )
     wording = _PORTABLE_CODE[_outcome(ratio)]
     return Finding(wording.headline + host.place, f"{result}{host.place}.", wording.meaning, evidence)
 
@@ -276,13 +298,13 @@ def _speeds(
         results.append(f"{first} took {factor} times as long as {second}")
         outcome = _outcome(comparison.ratio)
         if outcome is _Outcome.UNDECIDED:
-            verdicts.append(f"{first} against {second} is undecided")
+            verdicts.append(f"the speed of {first} against {second} is undecided")
         else:
             verdicts.append(f"{first} is {_SPEEDS[outcome]} {second}")
     result = ", and ".join(results)
     unlike_code = host.unlike_code_note(comparisons)
     return Finding(
-        headline=", and ".join(verdicts) + host.scope,
+        headline=capitalised(", and ".join(verdicts)) + host.scope,
         summary=f"In computation alone{host.scope}, {result}.",
         meaning=paragraph(meaning, unlike_code),
         evidence=paragraph(f"{opening}{host.scope}, {result}.", unlike_code),
@@ -300,8 +322,9 @@ def _level(host: _Host, numbers: Numbers) -> Finding | None:
     if len(comparisons) > 1:
         schemes += " on average"
     factor = numbers.note("highest over lowest level", estimate(ratio, "ratio"))
+    # It is each scheme's own lowest: ML-DSA has no set at NIST's level 1.
     result = (
-        f"For {schemes}, NIST's highest security level took {factor} times as long as the lowest{host.scope}."
+        f"For {schemes}, the highest security level took {factor} times as long as the lowest{host.scope}."
     )
     wording = _HIGHEST_LEVEL[_outcome(ratio)]
     return Finding(wording.headline + host.scope, result, wording.meaning, result)
@@ -327,7 +350,8 @@ def _energy(run: PrimitiveRun, measured: pd.DataFrame, numbers: Numbers) -> Find
         f"Answering a key exchange with {comparison.first} took {factor} times as much measured energy as "
         f"with {comparison.second}{host.scope}."
     )
-    meaning = "That is the whole machine's energy, idle power included, while one core repeats the operation."
+    # Some sensors cover only the CPU or some rails, so this must not say "the whole machine".
+    meaning = "That is all the energy that the meter saw while one core repeated the operation, idle power included."
     evidence = Basis.of(run, [comparison.ratio["blocks"]]).added_to(result)
     evidence = paragraph(evidence, meaning, host.unlike_code_note(comparisons))
     return Finding(headline + host.scope, result, meaning, evidence)
@@ -338,7 +362,23 @@ def _basis(run: PrimitiveRun) -> str:
         return ""
     if run.uses.groupby(USE).size().max() == 1:
         return "With one trial of each algorithm, the ratios have no intervals."
-    return f"Ratios of times are typical ratios, and their intervals hold {scope(run.replicate_count)}."
+    return (
+        f"Ratios of times are typical ratios, and their intervals hold {scope(run.replicate_count)}. We call two "
+        f"times different only if the whole interval lies beyond a factor of {_MARGIN:g}."
+    )
+
+
+def _failed_checks(run: PrimitiveRun) -> str:
+    """Name the algorithms that disagreed with another program or a specification, with either implementation."""
+    whole = whole_of(run)
+    failed = []
+    for checks in (whole.table("cross_checks"), whole.table("standards")):
+        if not checks.empty:
+            failed += list(checks.loc[~checks["agrees"], "algorithm"])
+    if not failed:
+        return ""
+    names = listed(map(words.label, dict.fromkeys(failed)))
+    return f"The figures of {names} cannot be trusted, since a check against another program or a specification failed."
 
 
 def _threads(run: PrimitiveRun) -> str:

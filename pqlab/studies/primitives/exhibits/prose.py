@@ -3,8 +3,10 @@
 import pandas as pd
 
 from pqlab.exhibits.design import describe_blocks
+from pqlab.exhibits.limits import limits_and_advice
 from pqlab.exhibits.text import Numbers
 from pqlab.results.host_words import host_in_words
+from pqlab.results.mixed_run import whole_of
 from pqlab.studies.primitives.exhibits import words
 from pqlab.studies.primitives.exhibits.selection import Row, extremes
 from pqlab.studies.primitives.run import PrimitiveRun
@@ -13,11 +15,14 @@ from pqlab.text.formatting import counted, estimate, listed, number, paragraph
 from pqlab.text.implementations import code_in_use, short_list
 
 _OPERATION_NOUNS = {"encaps": "encapsulation", "sign": "signing"}
+_LIMITS = (
+    "Repeating one operation keeps its code in the CPU's caches, so a call within a handshake may take longer.",
+)
 
 
 @exhibit
 def findings_text(run: PrimitiveRun) -> Text:
-    """Write the paragraphs of the paper's section: the design, the times, memory, threads, energy and checks.
+    """Write the paragraphs of the paper's section: the design, times, memory, threads, energy, checks and limits.
 
     Args:
         run: A measured primitives run.
@@ -32,8 +37,10 @@ def findings_text(run: PrimitiveRun) -> Text:
         "threads": _threads(run.table("threads")),
         "energy": _energy(run),
         "checks": " ".join(_cross_checks(run) + _sizes(run.table("standards"))),
+        # The section shows both implementations, so it needs the warnings of both.
+        **limits_and_advice(whole_of(run), _LIMITS),
     }
-    return Text("primitives", paragraphs, numbers, paper_only=("abstract",))
+    return Text("primitives", paragraphs, numbers, paper_only=("abstract", "limits"))
 
 
 def _abstract(run: PrimitiveRun, numbers: Numbers) -> str:

@@ -136,13 +136,13 @@ def batches_table(results: RunOrImport) -> Table:
 
 @exhibit
 def energy_table(results: RunOrImport) -> Table:
-    """Tabulate the whole machine's energy per operation in µJ, in all and above idle.
+    """Tabulate the energy per operation in µJ, in all and above idle.
 
     Args:
         results: A primitives run. An import has no such figures, and its table says so.
     """
     key = "primitives-energy"
-    what = "The whole machine's energy per operation, with one thread repeating it."
+    what = "Energy per operation, with one thread repeating it."
     if not isinstance(results, PrimitiveRun) or results.table("energy").empty:
         return Table.absent(key, what, words.not_measured("energy"))
 

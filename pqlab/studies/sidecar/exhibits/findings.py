@@ -60,7 +60,7 @@ def overview_table(run: SidecarRun) -> Table:
 
     what = "Latency of a request to the NRF, as the mean of the trials' medians."
     if len(parts) > 1:
-        what += " Only the rows that say so ran portable code, which uses no extension of the CPU."
+        what += " The rows marked “portable” ran code that uses no extension of the CPU."
     if (cells["completed"] < cells["attempted"]).any():
         what += " ‡: some requests failed, and only the others have a latency."
     caption = words.caption(run, what, words.of_main_variants(run, "summary"), intervals="Intervals")
@@ -96,7 +96,7 @@ def _handshakes(numbers: Numbers, run: SidecarRun) -> Finding | None:
     changes = listed(clauses)
     code = " in portable code" if run.implementations == ["portable"] else ""
     summary = (
-        f"In proxies beside the functions of a 5G core on one machine, post-quantum algorithms{code} change a "
+        f"In proxies on one machine, beside the functions of a 5G core, post-quantum algorithms{code} change a "
         f"request's latency {changes}."
     )
     suite = next(iter(added.values()))
@@ -165,12 +165,13 @@ def _added_by_connection(run: SidecarRun, baseline: str) -> dict[str, Row]:
 
 
 def _over_native(run: SidecarRun) -> str:
-    """Without this, the cost of the algorithms reads as that of the whole sidecar."""
+    """Give the whole sidecar's cost too, so that a reader does not take the algorithms' cost for it."""
     added = _added_by_connection(run, "native")
     if not added:
         return ""
     changes = listed(f"{_difference(row)} ms {_ON[connection]}" for connection, row in added.items())
-    return f"Against the core's own HTTPS, which needs no proxy, the difference is {changes}."
+    code = " and kept its usual code" if run.implementations == ["portable"] else ""
+    return f"Against the core's own HTTPS, which needed no proxy{code}, the difference is {changes}."
 
 
 def _wrappers(numbers: Numbers, run: SidecarRun) -> Finding | None:

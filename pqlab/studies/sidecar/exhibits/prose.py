@@ -3,7 +3,8 @@
 import pandas as pd
 
 from pqlab.exhibits.design import describe_blocks
-from pqlab.exhibits.limits import without_remedy
+from pqlab.exhibits.limits import limits_and_advice, without_remedy
+from pqlab.results.mixed_run import whole_of
 from pqlab.studies.sidecar.analysis.cells import main_variants
 from pqlab.studies.sidecar.deployment_names import POST_QUANTUM_DEPLOYMENTS
 from pqlab.studies.sidecar.exhibits import words
@@ -13,10 +14,12 @@ from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, estimate, listed, number
 
+_LIMITS = ("The driver sends one request at a time, so these results say nothing of a core under load.",)
+
 
 @exhibit
 def setup_text(run: SidecarRun) -> Text:
-    """Describe the core, the design of the run, and its warnings.
+    """Describe the core, the design of the run, and what limits its results.
 
     Args:
         run: A measured run of the sidecar study.
@@ -25,9 +28,12 @@ def setup_text(run: SidecarRun) -> Text:
     paragraphs = {
         "core": _core_paragraph(run, variants),
         "design": _design_paragraph(run, variants),
+        # The section shows both implementations, so it needs the warnings of both.
+        **limits_and_advice(whole_of(run), _LIMITS),
+        # An older project's copy of the section reads this in place of `limits`.
         "warnings": " ".join(without_remedy(warning) for warning in run.warnings()),
     }
-    return Text("sidecar-setup", paragraphs)
+    return Text("sidecar-setup", paragraphs, paper_only=["limits", "warnings"])
 
 
 @exhibit
