@@ -86,3 +86,19 @@ def test_the_papers_figure_has_one_suite_of_each_deployment(monkeypatch):
     run = altered(monkeypatch, only(f"{ONE_DELAY} and burst == 1"), with_another_suite)
     axes = registration.wait_figure(run, main_suites=True).figure.axes[0]
     assert len(axes.get_yticklabels()) == run.table("summary")["deployment"].nunique()
+
+
+def test_an_overflow_in_a_deployment_that_is_not_compared_is_named(monkeypatch):
+    said = paragraphs_of(
+        monkeypatch, ALONE, f"40 + 8 * {PQC}", overflowing(f"deployment == 'native' and {FRESH}")
+    )
+    assert "by 8.00 [8.00, 8.00] ms with a handshake for every call" in said["wait"]
+    assert "With native TLS on fresh connections, a queue" in said["wait"]
+
+
+def test_the_summary_names_a_delay_that_every_cell_had(monkeypatch):
+    def delayed(rows):
+        return rows.assign(delay_ms=5.0)
+
+    said = paragraphs_of(monkeypatch, ALONE, f"40 + 8 * {PQC}", delayed)
+    assert "on one machine and a one-way delay of 5 ms between functions," in said["wait summary"]

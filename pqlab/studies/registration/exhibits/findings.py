@@ -72,14 +72,25 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
         _overflow_note(simplest),
         _with_delay(matching(choices.at_burst(main_cells), _POST_QUANTUM)),
     )
-    burst = cells["burst"].iloc[0]
-    crowd = f" and {burst} subscribers at once" if burst > 1 else ""
     return Finding(
         headline,
-        f"With post-quantum proxies throughout a 5G core on one machine{crowd}, {summary}.",
+        f"{_setting(cells)}, {summary}.",
         f"{_WHAT_WAS_DONE} {conclusion}",
         words.basis_of(run).added_to(evidence),
     )
+
+
+def _setting(cells: pd.DataFrame) -> str:
+    """Open a sentence of the abstract. It names the burst, the delay and N2 where they are not the simplest."""
+    cell = cells.iloc[0]
+    parts = ["post-quantum proxies throughout a 5G core on one machine"]
+    if cell["n2"] == "sidecar":
+        parts.append("more on the link to its base station")
+    if cell["delay_ms"] > 0:
+        parts.append(f"{words.describe_delay(cell['delay_ms'])} between functions")
+    if cell["burst"] > 1:
+        parts.append(f"{cell['burst']} subscribers at once")
+    return f"With {listed(parts)}"
 
 
 def _noted(numbers: Numbers, row: Row, column: str) -> str:
@@ -91,10 +102,10 @@ def _noted(numbers: Numbers, row: Row, column: str) -> str:
 
 def _failed_wait(cells: pd.DataFrame, conditions: str) -> Finding:
     counts = _failed_of_attempted(cells)
-    conclusion = "The wait of those that succeeded compares with nothing."
+    conclusion = "We give no wait, since that of the successful attempts alone would be biased."
     return Finding(
         "Subscribers fail to connect through post-quantum sidecars",
-        f"With post-quantum proxies throughout a 5G core on one machine, {counts} attempts to connect failed.",
+        f"{_setting(cells)}, {counts} attempts to connect failed.",
         f"{_WHAT_WAS_DONE} Some attempts failed. {conclusion}",
         f"With post-quantum sidecars throughout the core, {conditions}, {counts} attempts failed. {conclusion}",
     )
@@ -105,7 +116,7 @@ def _added(run: RegistrationRun, cells: pd.DataFrame) -> list[Row]:
 
     A queue that overflowed costs a second that is no cost of cryptography, so such a cell is left out.
     """
-    calm = cells[~(cells["listen_overflows"] > 0)]
+    calm = cells[~_overflowed(cells)]
     overheads = run.table("overhead")
     if overheads.empty:
         return []
@@ -123,7 +134,7 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
     if not added:
         return (
             "A subscriber's wait in a post-quantum core",
-            "These data have no classical case to compare with.",
+            "These data allow no comparison with a core that has no post-quantum algorithms.",
         )
     baseline = _BASELINES[added[0]["over"]]
     subject = "Post-quantum algorithms" if added[0]["over"] == "tls_sidecar" else "Post-quantum sidecars"
@@ -134,18 +145,21 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
             f"{subject} can add over {limit} to a subscriber's wait",
             f"Against {baseline}, the wait grows by over {limit} {_where(costly)}.",
         )
-    # An open connection has no handshake, so by itself it says nothing of the algorithms.
-    only = "" if len(added) == len(_ON) else f" {_where(added)}"
-    both_ways = only or ", whether connections stay open or every call needs a new handshake"
+    # A result for one kind of connection must say so, since only fresh ones pay for handshakes.
+    only = ""
+    where = ", whether connections stay open or every call needs a new handshake"
+    if len(added) < len(_ON):
+        only = f" {_where(added)}"
+        where = only
     if all(side_of(row, "added_ms", 0) is Side.BELOW for row in added):
         return (
             f"{subject} shorten a subscriber's wait{only}",
-            f"It is shorter than with {baseline}{both_ways}.",
+            f"It is shorter than with {baseline}{where}.",
         )
     if all(side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW for row in added):
         return (
             f"{subject} add under {limit} to a subscriber's wait{only}",
-            f"Against {baseline}, any increase is below {limit}{both_ways}.",
+            f"Against {baseline}, any increase is below {limit}{where}.",
         )
     return (
         "What a post-quantum core adds to a subscriber's wait is undecided",
@@ -169,7 +183,7 @@ def _traffic(cells: pd.DataFrame) -> str:
 def _with_delay(cells: pd.DataFrame) -> str:
     """Give the PQC sidecars' wait at the longest delay, since a real core seldom fits one machine."""
     longest_ms = cells["delay_ms"].max()
-    delayed = cells[(cells["delay_ms"] == longest_ms) & ~lost_a_ue(cells) & ~(cells["listen_overflows"] > 0)]
+    delayed = cells[(cells["delay_ms"] == longest_ms) & ~lost_a_ue(cells) & ~_overflowed(cells)]
     if longest_ms == cells["delay_ms"].min() or delayed.empty:
         return ""
     waits = listed(
@@ -178,13 +192,17 @@ def _with_delay(cells: pd.DataFrame) -> str:
     return f"With {words.describe_delay(longest_ms)} between the functions, the wait is {waits}."
 
 
+def _overflowed(cells: pd.DataFrame) -> pd.Series:
+    return cells["listen_overflows"] > 0
+
+
 def _overflow_note(cells: pd.DataFrame) -> str:
-    connections = cells.loc[cells["listen_overflows"] > 0, "connection"].unique()
-    if not len(connections):
+    overflowing = cells[_overflowed(cells)]
+    if overflowing.empty:
         return ""
     return (
-        f"On {listed(connections)} connections a queue of new connections overflowed, and callers tried again after "
-        "a second. That is no cost of cryptography, so we take no difference from such a case."
+        f"With {words.describe_places(overflowing)}, a queue of new connections overflowed, and callers tried again "
+        "after a second. That is no cost of cryptography, so we take no difference from such a case."
     )
 
 
