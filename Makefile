@@ -18,7 +18,7 @@ help:
 	@echo "make paper     measure, analyse and build paper/build/paper.pdf"
 	@echo "make core      install a real 5G core, for the sidecar study"
 	@echo "make lab       open the notebooks in JupyterLab"
-	@echo "make test      run the checks and tests (test-all adds those that need more installed)"
+	@echo "make test      run the checks and tests (test-all runs the slow ones, and those that need more installed)"
 	@echo "make test-fast run the tests that start no sshd, agent or notebook, in a minute or two"
 	@echo "make rehearsal follow docs/how-to/two-pis.md on two emulated Pis"
 	@echo "make bench     measure pqlab's own speed"
@@ -63,12 +63,13 @@ lint: env
 	$(BIN)/python -m pqlab.toolchain.cargo
 
 test: lint
-	$(BIN)/pytest -n 3 --dist worksteal -m "not extra and not rehearsal"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not slow and not extra and not rehearsal"
 
 test-fast: env
 	$(BIN)/pytest -n 2 --dist loadfile -m fast
 
 test-all: env
+	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not extra and not rehearsal"
 	$(BIN)/pytest -n 2 --dist loadfile -m extra
 
 rehearsal: checks

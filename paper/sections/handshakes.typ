@@ -26,11 +26,11 @@
 
   This study repeats Hoque and Aydeger's @hoque2026, who measured handshakes between two Raspberry Pi 5 boards over
   5G with an emulated radio. #said("handshakes-findings", "method")
-  #if findings.energy != "" [@fig-energy-by-suite ranks the suites by energy.]
-  #if has-ratios [@fig-latency-ratios ranks the suites by latency.] else { said("handshakes-findings", "no ratios") }
+  #if findings.energy != "" [@fig-handshakes-energy ranks the suites by energy.]
+  #if has-ratios [@fig-handshakes-ratios ranks the suites by latency.] else { said("handshakes-findings", "no ratios") }
 
-  #if findings.energy != "" { picture("energy-by-suite") }
-  #if has-ratios { picture("latency-ratios") }
+  #if findings.energy != "" { picture("handshakes-energy") }
+  #if has-ratios { picture("handshakes-ratios") }
 
   #for name in found.slice(calc.min(1, found.len())) { parbreak() + stated(name) }
 
@@ -119,7 +119,7 @@
 
   #said("energy", "cpu") #said("energy", "energy") @tab-energy-server and @tab-energy-client give both sides,
   @tab-resources the load on the server's machine, and @fig-power-over-time the readings over time.
-  @tab-peaks gives the server's peak memory and power and the client's temperature, which the original reports only in
+  @tab-handshakes-peaks gives the server's peak memory and power and the client's temperature, which the original reports only in
   its text.
 
   #said("energy", "no readings") #said("energy", "fit")
@@ -205,7 +205,7 @@
   = Further handshake results
 
   #numbers("resources")
-  #numbers("peaks")
+  #numbers("handshakes-peaks")
   #numbers("network")
   #picture("retransmissions")
   #numbers("spread")

@@ -57,6 +57,11 @@ class PowerSource:
     how_to_lengthen: str = _RAISE_MIN_DURATION
     """The remedy for a window that is too short."""
 
+    @property
+    def has_readings(self) -> bool:
+        """Whether the power rests on a sensor or on a meter's log, and not on a model."""
+        return self.label != NOT_MEASURED and self.model is None
+
     def readings(self, samples: Columns, window: Window) -> pd.DataFrame:
         """List the power readings, as `from_ns`, `time_ns` and `power_mw` on the host's monotonic clock."""
         if self.traces:

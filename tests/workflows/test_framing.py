@@ -68,8 +68,8 @@ def test_two_machines_with_sensors_are_told_apart():
     diagram = draw_testbed(edited(PIS, edit))
     assert texts_in(diagram) == [
         "LAN",
-        "Client\nstand-in-client\npower measured\nmachine A",
-        "Server\nstand-in-server\npower measured\nmachine B",
+        "Client\nstand-in-client\nwith power readings\nmachine A",
+        "Server\nstand-in-server\nwith power readings\nmachine B",
     ]
     assert "Machine B: Another CPU, 2 cores." in diagram.caption
 
@@ -84,7 +84,9 @@ def test_any_study_may_lead_the_paper(study):
 
 def test_the_threats_are_those_of_the_runs():
     with_sensor = threats_text({"handshakes": pqlab.load(PIS)}).paragraphs
-    assert with_sensor["energy"].startswith("Power was measured in the handshakes study.")
+    assert with_sensor["energy"].startswith(
+        "Power was read from a sensor or a meter in the handshakes study."
+    )
     assert "fewer than 5 replicates of the handshakes study" in with_sensor["repeatability"]
     over_5g = threats_text({"handshakes": opened("handshakes-5g")}).paragraphs
     assert over_5g["energy"].startswith("We measured no host's power")
@@ -104,6 +106,12 @@ def test_undisturbed_results_are_promised_only_if_there_are_any(monkeypatch, dis
     monkeypatch.setattr(Disturbance, "of", lambda trials, _limits: Disturbance(trials, signs))
     threats = threats_text({"ssh_login": pqlab.load(DATA / "own-study")})
     assert threats.paragraphs["repeatability"].endswith(ending)
+
+
+def test_a_calibrated_sensor_still_counts_as_one():
+    run = pqlab.load(PIS, calibrate=True)
+    assert run.power_sources[run.server].label == "estimated"
+    assert threats_text({"handshakes": run}).paragraphs["energy"].startswith("Power was read from a sensor")
 
 
 @pytest.mark.parametrize(

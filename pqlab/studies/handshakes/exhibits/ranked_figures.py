@@ -38,7 +38,7 @@ def ratios_figure(run: HandshakeRun, *, chosen: Selection) -> Figure:
     Args:
         run: A measured run of the handshake study.
     """
-    key = "latency-ratios"
+    key = "handshakes-ratios"
     baseline = find_baseline(run.trials(), run.chosen_baseline)
     reason = why_no_ratios(run)
     if reason or baseline is None:
@@ -73,7 +73,7 @@ def energy_figure(run: HandshakeRun, *, chosen: Selection) -> Figure:
     Args:
         run: A measured run of the handshake study.
     """
-    key = "energy-by-suite"
+    key = "handshakes-energy"
     metric = energy_with_readings(run) or SERVER_ENERGY
     shown = shown_levels(run.table("summary"), chosen).rows
     what = f"Each suite's energy per {run.unit_of_work}, with what the machine draws when idle."

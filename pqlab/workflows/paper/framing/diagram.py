@@ -107,8 +107,8 @@ def _end(run: Run, role: str, place: Place) -> _Box:
     details = []
     if names != [role]:
         details.append(abridged([one_line(name) for name in names], _MOST_NAMED_HOSTS))
-    if any(run.power_sources[name].label == "measured" for name in names):
-        details.append("power measured")
+    if any(run.power_sources[name].has_readings for name in names):
+        details.append("with power readings")
     return _Box(title, details, {name: run.record.hosts[name] for name in names}, place)
 
 

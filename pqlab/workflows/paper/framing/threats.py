@@ -62,7 +62,7 @@ def _path(runs: Mapping[str, Run]) -> str:
 def _energy(runs: Mapping[str, Run]) -> str:
     with_sensor = []
     for study, run in runs.items():
-        if any(source.label == "measured" for source in run.power_sources.values()):
+        if any(source.has_readings for source in run.power_sources.values()):
             with_sensor.append(study)
     if not with_sensor:
         return (
@@ -70,7 +70,7 @@ def _energy(runs: Mapping[str, Run]) -> str:
             "an estimate, and decides nothing."
         )
     return (
-        f"Power was measured in {_where(with_sensor, runs)}. No interval covers a sensor's own error, or a "
+        f"Power was read from a sensor or a meter in {_where(with_sensor, runs)}. No interval covers a sensor's own error, or a "
         "difference between two boards of one model, so ratios of energy transfer better than joules do."
     )
 

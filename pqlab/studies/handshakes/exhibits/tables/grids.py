@@ -79,7 +79,7 @@ def peaks_table(results: HandshakeResults) -> Table:
     """
     what = "The server program's resident memory, its machine's power, and the client's temperature."
     metrics = ["server_peak_memory_kb", "server_peak_power_mw", "client_peak_temp_c"]
-    return _grid_table(results, "peaks", what, metrics)
+    return _grid_table(results, "handshakes-peaks", what, metrics)
 
 
 @exhibit
