@@ -66,7 +66,7 @@ test: lint
 	$(BIN)/pytest -n 3 --dist worksteal -m "not slow and not extra and not rehearsal"
 
 test-fast: env
-	$(BIN)/pytest -n 2 --dist loadfile -m fast
+	$(BIN)/pytest -n 2 --dist loadfile -m "fast and not slow"
 
 test-all: env
 	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not extra and not rehearsal"

@@ -12,6 +12,10 @@ Brackets give 95% intervals.
 
 = The runs and their statistics <more-method>
 
+#for study in contents.studies.filter(study => not study.measured) [
+  The #study.name study was not run; #raw("pqlab paper --studies " + study.name) measures it.
+]
+
 A _cell_ is one point of a study's grid, a _trial_ is one measurement of a cell, and a _block_ holds one trial of
 every cell in random order, so that drift favours none. A _replicate_ is a fresh start, with new processes,
 connections and keys, and holds one or more blocks. @tab-run-designs gives each run's design. Where a run has

@@ -53,15 +53,15 @@ def test_the_paper_is_of_these_boards(laptop):
     text = text_of(laptop.home / "paper/build/paper.pdf")
     assert "Measured over a LAN (ue2: aarch64, 2 cores)" in text
     assert "How far these results hold" in text
-    assert "No host identified itself as a Raspberry Pi" in text
+    assert "No host identified itself as a Raspberry Pi" in text_of(laptop.home / "paper/build/supplement.pdf")
 
 
 @pytest.mark.skipif(is_left_out(QUICK_PAPER), reason="PQLAB_REHEARSE_QUICK_PAPER=1 adds the quick paper")
 def test_the_quick_paper_has_both_studies(laptop):
     studies = {pqlab.load(folder).record.study for folder in (laptop.home / "data/runs").iterdir()}
     assert studies == {"handshakes", "primitives"}
-    assert "We measured 16 TLS 1.3 suites" in text_of(laptop.home / "paper/build/paper.pdf")
+    assert "We measured 20 suites" in text_of(laptop.home / "paper/build/paper.pdf")
 
 
 def test_the_paper_names_a_command_that_a_wheel_has_for_a_missing_study(laptop):
-    assert "pqlab paper --studies" in text_of(laptop.home / "paper/build/paper.pdf")
+    assert "pqlab paper --studies" in text_of(laptop.home / "paper/build/supplement.pdf")

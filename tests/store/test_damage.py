@@ -53,7 +53,7 @@ def test_a_flipped_bit_among_the_rows_costs_one_row_group(folder):
         run = opened(folder)
         lost = lost_trials(run)
         assert len(lost) == TRIALS_IN_A_ROW_GROUP
-        assert run.damaged == [f"{ATTEMPTS} (trials {lost[0]} to {lost[1]})"]
+        assert run.damaged == [f"{ATTEMPTS} (trials {lost[0]} to {lost[-1]})"]
         assert all("sizes" in trial.intact_tables for trial in run.trials)
         flip_a_bit(file, offset)
 
@@ -75,8 +75,8 @@ def test_a_damaged_copy_of_a_footer_is_named_and_costs_nothing(folder, harm):
 def test_a_cut_file_keeps_the_trials_before_the_cut(folder):
     cut(folder / ATTEMPTS, rows_length(folder / ATTEMPTS) - 1)
     run = opened(folder)
-    assert lost_trials(run) == [63, 64]
-    assert f"{ATTEMPTS} (trials 63 to 64)" in run.damaged
+    assert lost_trials(run) == [61, 62, 63, 64]
+    assert f"{ATTEMPTS} (trials 61 to 64)" in run.damaged
 
 
 @pytest.mark.parametrize(

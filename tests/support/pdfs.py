@@ -1,11 +1,17 @@
 """Reading a PDF file's words, size and fonts."""
 
+from pathlib import Path
+
 import pypdf
 
 
 def text_of(pdf):
     pages = pypdf.PdfReader(pdf).pages
     return " ".join(" ".join(page.extract_text() for page in pages).split())
+
+
+def supplement_of(paper):
+    return Path(paper).with_name("supplement.pdf")
 
 
 def width_in(pdf):

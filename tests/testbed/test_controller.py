@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options
 from support.mac import linux_only, simulated_mac
 from support.paths import ROOT
+from support.pdfs import supplement_of, text_of
 from typer.testing import CliRunner
 
 import pqlab
@@ -111,8 +111,7 @@ def test_a_mac_drives_linux_hosts_from_doctor_to_the_paper(bench, mac):
     built = succeed(mac.pqlab("paper", "--testbed", lab, "--studies", "primitives", *as_options(FEW_CALLS)))
     assert mac.missed() == {"oqs"}
     assert "the run goes on without liboqs-python" in built.stderr
-    pages = pypdf.PdfReader(built.stdout.strip()).pages
-    text = " ".join(" ".join(page.extract_text() for page in pages).split())
+    text = text_of(supplement_of(built.stdout.strip()))
     assert "because the controller, on macOS, lacked its library" in text
     assert "was LibreSSL 4.1.0" in text
     assert "always agreed" not in text

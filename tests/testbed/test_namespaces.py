@@ -5,11 +5,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pypdf
 import pytest
 from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command, wait_until
 from support.labs import UNSHARE, descendants, require_user_namespaces
 from support.paths import BIN
+from support.pdfs import text_of
 from support.run_folders import has_begun
 
 import pqlab
@@ -93,6 +93,4 @@ def test_where_user_namespaces_are_forbidden_the_study_says_so_and_the_paper_is_
     )
     assert built.returncode == 0, built.stderr
     assert "the network study is not measured" in built.stderr
-    pages = pypdf.PdfReader(built.stdout.strip()).pages
-    words = " ".join(page.extract_text() for page in pages).split()
-    assert "This study was not measured, because" in " ".join(words)
+    assert "The network study was not run, because" in text_of(built.stdout.strip())

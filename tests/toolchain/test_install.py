@@ -156,10 +156,9 @@ def test_the_installed_wheel_measures_and_builds_the_paper(wheel, tmp_path):
 
     study = tmp_path / "my study"
     succeed(venv / "pqlab", "new", study, env=bare)
-    source_file = study / "paper/paper.typ"
-    source_file.write_text(source_file.read_text().replace("A Replication Study", "My Own Subtitle"))
+    (study / "paper/about.yml").write_text("title: My Own Title")
     succeed(venv / "pqlab", "paper", "--from", "data/reference", "--studies", "network", cwd=study, env=bare)
-    assert "My Own Subtitle" in pypdf.PdfReader(study / "paper/build/paper.pdf").pages[0].extract_text()
+    assert "My Own Title" in pypdf.PdfReader(study / "paper/build/paper.pdf").pages[0].extract_text()
     assert "pqlab" in succeed(venv / "jupyter-kernelspec", "list", env=bare).stdout
     (lab_defaults,) = venv.parent.glob("etc/jupyter/labconfig/default_setting_overrides.d/*.json")
     assert "Markdown Preview" in lab_defaults.read_text()

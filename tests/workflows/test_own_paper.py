@@ -11,7 +11,7 @@ import pypdf
 import pytest
 from support.commands import assert_refused, pqlab_command
 from support.paths import BIN, DATA
-from support.pdfs import font_types, text_of
+from support.pdfs import font_types, supplement_of, text_of
 from support.projects import SLEEPING, write_study
 
 import pqlab
@@ -99,19 +99,21 @@ def test_a_run_gets_a_section_without_its_studys_file_and_an_import_is_passed_ov
     assert "Only the exit status was checked" in text
 
 
-@pytest.mark.parametrize("asks_for_cautions", [True, False])
-def test_the_first_page_says_that_a_users_run_was_disturbed(monkeypatch, asks_for_cautions):
+@pytest.mark.parametrize("is_of_first_release", [True, False])
+def test_the_first_page_says_that_a_users_run_was_disturbed(monkeypatch, is_of_first_release):
     enter_new_project(monkeypatch)
     shutil.copytree(DATA / "own-study", "data/runs/ssh")
-    if not asks_for_cautions:  # As in the projects that earlier releases made.
-        source = Path("paper/paper.typ")
-        source.write_text(re.sub(r"  cautions: .*\n", "", source.read_text()))
+    if is_of_first_release:
+        shutil.rmtree("paper")
+        shutil.copytree(DATA / "released-paper", "paper")
     signs = {1: [], 2: ["steal time"], 3: []}
     monkeypatch.setattr(Disturbance, "of", lambda trials, _limits: Disturbance(trials, signs))
     pdf = build_paper(Path("paper/build"), Request(named=set(), source=Path("data/runs")))
     first_page = "".join(pypdf.PdfReader(pdf).pages[0].extract_text().replace("\xad", "").split())
     assert "The ssh_login run was disturbed by steal time in 1 of its 3 blocks".replace(" ", "") in first_page
-    assert "Undisturbed blocks" in text_of(pdf)
+    assert supplement_of(pdf).exists() != is_of_first_release
+    if not is_of_first_release:
+        assert "Undisturbed blocks" in text_of(supplement_of(pdf))
 
 
 def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is_measured(monkeypatch):

@@ -14,6 +14,7 @@ from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
 from support.labs import UNSHARE, closed_port, require_user_namespaces
 from support.mac import simulated_mac
 from support.paths import BIN, REFERENCE, REFERENCE_5G
+from support.pdfs import supplement_of
 from support.run_folders import saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
@@ -42,22 +43,23 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
         subprocess.run(command, check=True, env=mac.variables)
         assert mac.missed() == set()
     out = Path("a {b}")
-    text = words(out / "paper.pdf")
-    for section in (
-        "Abstract",
-        "Testbed and method",
-        "Published beside measured",
-        "Claims",
-        "Deviations",
-        "Limits",
-        "References",
-    ):
-        assert section in text
+    paper = words(out / "paper.pdf")
+    supplement = words(out / "supplement.pdf")
+    text = f"{paper} {supplement}"
+    for section in ("Abstract", "related work", "Validation", "Choosing a suite", "Threats", "Conclusion"):
+        assert section in paper
+    for section in ("Published beside measured", "Every claim and its test", "Deviations", "Limits"):
+        assert section in supplement
+    pages = [page.extract_text() for page in pypdf.PdfReader(out / "paper.pdf").pages]
+    assert any(re.search(r"^References$", page, re.MULTILINE) for page in pages[:12])
+    assert len(json.loads((out / "text/contents.json").read_text())["findings"]) == 5
+    assert not re.search(r"\b[mμ]J\b", paper)  # These runs' energy is from a model.
+    assert "Not available" not in paper
     assert "one machine, emulated RAN" in text
     attempted = f"{pqlab.load(REFERENCE_5G).table('summary')['attempted'].sum():,}"
     assert f"of {attempted} handshakes" in text
     assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
-    assert "This study was not measured" not in text
+    assert "study was not run" not in text
     assert "Where the choice of suite matters" in text
     assert "network (connections)" in (out / "tables/run-designs.json").read_text()
     assert "±" not in text
@@ -107,7 +109,8 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
     (run,) = Path("data/runs").iterdir()
     assert pqlab.load(run).integrity_warnings() == []
     assert AWKWARD.replace(" ", "") in words(pdf).replace(" ", "")
-    assert "measured energy per handshake" in words(pdf)
+    assert "By its power readings" in words(pdf).partition("Introduction")[0]  # Energy leads the abstract.
+    assert "measured energy per handshake" in words(supplement_of(pdf))
     assert f"\"'{AWKWARD}" in Path("paper/build/tables/setup.csv").read_text()
 
     build(
@@ -119,7 +122,7 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
         ),
     )
     assert len(list(Path("data/runs").iterdir())) == 2
-    assert "0 of 20 attempts completed" in words(pdf)
+    assert "Of 20 attempts, 0 completed" in words(pdf)
 
 
 def test_a_build_that_fails_leaves_the_earlier_paper(bench):
