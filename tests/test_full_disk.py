@@ -36,6 +36,7 @@ def assert_one_line(result, *phrases):
         assert str(phrase) in last_line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "words"),
     [
@@ -51,6 +52,7 @@ def test_a_full_temporary_folder_is_named(tmp_path, size, words):
     assert result.stdout == ""
 
 
+@pytest.mark.slow
 def test_a_read_only_temporary_folder_is_named(tmp_path):
     disk = tmp_path / "disk"
     script = 'mount -o remount,bind,ro "$0" && TMPDIR="$0" "$@"'

@@ -39,6 +39,7 @@ def test_a_bad_parameter_stops_before_anything_is_made(settings, says):
     assert not Path("data").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [

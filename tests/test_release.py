@@ -82,6 +82,7 @@ def test_an_import_records_its_release_and_an_older_run_has_only_its_version(mon
     assert listed["made_by"].to_dict() == {"old": "pqlab 0.1.0 (commit unknown)", "new": made_by}
 
 
+@pytest.mark.slow
 def test_a_run_records_each_other_release_that_resumes_extends_or_is_pooled_with_it(monkeypatch):
     def use_commit(name):
         monkeypatch.setattr(release, "own_commit", lambda: Commit(name, is_modified=False))

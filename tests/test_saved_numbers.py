@@ -11,8 +11,10 @@ from support.intervals import assert_sound_intervals
 from support.paths import ROOT
 from support.saved_numbers import ACROSS_RUNS, DIGESTS, PUBLISHED_SETS, REFERENCE_RUNS, digests_of, opened
 
+SLOW_CASES = [pytest.param(name, marks=pytest.mark.slow) for name in (*REFERENCE_RUNS, ACROSS_RUNS)]
 
-@pytest.mark.parametrize("name", [*REFERENCE_RUNS, *PUBLISHED_SETS, ACROSS_RUNS])
+
+@pytest.mark.parametrize("name", [*PUBLISHED_SETS, *SLOW_CASES])
 def test_every_table_and_exhibit_is_as_it_was_saved(name, monkeypatch):
     monkeypatch.chdir(ROOT)  # A warning may name the run by its path from the working folder.
     saved = json.loads(DIGESTS.read_text())[name]

@@ -175,6 +175,7 @@ def test_a_pod_cannot_reach_anothers_loopback(lab):
     assert {row["interface"] for row in tables["traffic"]} == {"n2"}
 
 
+@pytest.mark.slow
 def test_only_packets_within_the_core_are_delayed(lab):
     delay_s = 0.1
     tables = run(lab, network(), delay_s=delay_s)
@@ -231,6 +232,7 @@ def test_the_job_leaves_no_process_file_or_mount(lab):
     assert not any("pod_stand_ins" in line for line in command_lines(descendants(os.getpid())).values())
 
 
+@pytest.mark.slow
 def test_a_killed_controller_leaves_no_process_or_key(tmp_path):
     def processes_once_all_run():
         lines = command_lines(descendants(controller.pid))

@@ -29,6 +29,7 @@ def meters(folder, power_command=None):
         return {meter["sensor"]: meter for meter in agent.expect("described")["state"]["meters"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "period_s"), [(r" 4.5 \r\n", 0.25), (r"3\n6\n", 0.02)], ids=["slow", "fast, so averaged"]
 )
@@ -39,6 +40,7 @@ def test_a_sensor_gives_the_windows_power_at_any_pace(lines, period_s):
     assert window_power(readings, window["start_ns"], window["end_ns"]).mean_mw == pytest.approx(4500)
 
 
+@pytest.mark.slow
 def test_a_line_counts_once_and_silence_is_then_an_error():
     samples, _ = sampled(["sh", "-c", "echo 5; sleep 100"], 2.5)
     assert list(samples["power_mw"].dropna()) == [5000]

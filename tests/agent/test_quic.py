@@ -122,6 +122,7 @@ def test_the_server_records_its_initial_window(asked, recorded):
     assert list(ends.attempts["outcome"]) == ["ok"] * 2
 
 
+@pytest.mark.slow
 def test_probes_during_a_slow_signature_shorten_neither_the_wait_nor_the_answer():
     # The server acknowledges the hello's first datagram at once, so the client soon probes for the second.
     ends = connect(KEM, "SLH-DSA-SHA2-128s", transport="quic")

@@ -56,6 +56,7 @@ def send_plain_http(server, count):
         server.failures()
 
 
+@pytest.mark.slow
 def test_an_unread_log_holds_up_no_traffic_and_is_told_what_it_missed(pair):
     client, server = pair
     fill_log(server)

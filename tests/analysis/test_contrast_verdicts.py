@@ -130,6 +130,7 @@ def test_undisturbed_blocks_of_one_replicate_confirm_nothing_across_several():
     assert "too few blocks are undisturbed" in judged(pairs).reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("replicates", "blocks"), [(1, 3), (1, 9), (5, 9)])
 def test_without_a_difference_at_most_one_contrast_in_twenty_finds_any(replicates, blocks):
     rng = np.random.default_rng(2)

@@ -38,6 +38,7 @@ def test_a_constant_agrees_only_with_itself_and_one_trial_predicts_nothing():
     assert reruns.predict_mean(Sample.of([0.7]), constant, "size_kb").agrees is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("later_replicates", "later_blocks", "stall_share"), [(5, 9, 0.1), (1, 9, 0), (5, 3, 0)]
 )

@@ -42,6 +42,7 @@ def test_intervals_over_trials_cover_95_percent_where_those_over_attempts_fail(t
     assert coverage(over_attempts, 10) < 0.4
 
 
+@pytest.mark.slow
 def test_the_bootstrap_is_used_only_with_enough_trials_and_then_covers():
     random = np.random.default_rng(1)
     few = random.normal(size=intervals.FEWEST_FOR_BOOTSTRAP - 1)
@@ -54,6 +55,7 @@ def test_the_bootstrap_is_used_only_with_enough_trials_and_then_covers():
     assert coverage(estimates, 10) == pytest.approx(0.95, abs=0.035)
 
 
+@pytest.mark.slow
 def test_completion_rates_cover_when_failures_cluster_by_trial():
     random = np.random.default_rng(2)
     totals = np.full(5, 500)

@@ -69,6 +69,7 @@ def share_of_wrong_studies(studies):
     return wrong / studies
 
 
+@pytest.mark.slow
 def test_primary_claims_on_their_thresholds_err_at_most_5_percent_of_the_time():
     assert share_of_wrong_studies(60) <= 0.05
 

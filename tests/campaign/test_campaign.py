@@ -18,6 +18,7 @@ from pqlab.studies.handshakes.study import Handshakes
 from pqlab.tls.handshake_trial import share_out
 
 
+@pytest.mark.slow
 def test_loopback_measures_over_ssh_and_leaves_nothing_behind(tmp_path, monkeypatch, capsys):
     with tempfile.TemporaryDirectory() as scratch:
         monkeypatch.setattr(tempfile, "tempdir", scratch)
@@ -48,6 +49,7 @@ def test_loopback_measures_over_ssh_and_leaves_nothing_behind(tmp_path, monkeypa
     assert "left, trial 14/14" in output.err  # Each block has four cells, two controls and an idle baseline.
 
 
+@pytest.mark.slow
 def test_a_run_names_no_account_path_or_key_and_any_parquet_reader_opens_it(bench):
     run = pqlab.run("handshakes", testbed=bench.pair(), out="run", **ONE_CELL)
     stored = b"".join(file.read_bytes() for file in run.folder.rglob("*") if file.is_file())
@@ -64,6 +66,7 @@ def test_a_run_names_no_account_path_or_key_and_any_parquet_reader_opens_it(benc
     assert manifest["hosts"]["ue2"]["implementations"]["HQC-128"] == "liboqs portable"
 
 
+@pytest.mark.slow
 def test_the_agent_is_uploaded_once_and_again_only_if_damaged(bench):
     testbed = bench.pair()
     pqlab.run("handshakes", testbed=testbed, out="first", **ONE_CELL)
@@ -75,6 +78,7 @@ def test_the_agent_is_uploaded_once_and_again_only_if_damaged(bench):
     assert server.read_bytes() == client.read_bytes()
 
 
+@pytest.mark.slow
 def test_several_client_hosts_share_the_load(bench):
     bench.host("ue1")
     bench.host("ue2")
@@ -87,6 +91,7 @@ def test_several_client_hosts_share_the_load(bench):
     assert list(run.table("summary")["completed"]) == [2, 10]
 
 
+@pytest.mark.slow
 def test_a_path_is_labelled_as_it_is_not_as_the_file_says(bench, capsys):
     run = pqlab.run("handshakes", testbed=bench.pair(path="lan"), out="run", **ONE_CELL)
     assert set(run.table("summary")["path"]) == {"loopback"}
@@ -103,6 +108,7 @@ def test_failed_attempts_are_rows_and_leave_the_metrics_missing():
     assert any("10 of 10 attempts failed" in warning for warning in run.warnings())
 
 
+@pytest.mark.slow
 def test_nothing_is_overwritten():
     first, second = (pqlab.run("handshakes", testbed="local", **ONE_CELL) for _ in range(2))
     assert first.folder != second.folder

@@ -43,6 +43,7 @@ def with_free_bytes(monkeypatch, free, total=10**12):
     monkeypatch.setattr(shutil, "disk_usage", lambda _folder: SimpleNamespace(free=free, total=total))
 
 
+@pytest.mark.slow
 def test_the_estimate_is_near_the_real_peak(monkeypatch, capsys):
     journal_bytes = []
     finish = writer.RunWriter.finish
@@ -78,6 +79,7 @@ def test_a_file_system_that_reports_no_sizes_is_not_taken_for_full(monkeypatch, 
     assert "is free" not in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_resumed_run_counts_what_is_left_of_every_replicate(monkeypatch, capsys):
     settings = ONE_CELL | {"replicates": 3, "cooldown_s": 0.1}
     monkeypatch.setenv(runner.PAUSE_AFTER_REPLICATE, "1")
@@ -88,6 +90,7 @@ def test_a_resumed_run_counts_what_is_left_of_every_replicate(monkeypatch, capsy
     assert re.search("4 of 6 trials over loopback, expected to take .* of disk", capsys.readouterr().err)
 
 
+@pytest.mark.slow
 def test_an_own_study_is_estimated_from_its_first_trial_and_not_from_a_guess(monkeypatch, capsys):
     make_project(slow=OWN_STUDY)
     with_free_bytes(monkeypatch, 1000)  # One trial is too little to refuse a run on.

@@ -51,6 +51,7 @@ def during_the_first_trial(monkeypatch, action):
     monkeypatch.setattr(Handshakes, "measure", after_action)
 
 
+@pytest.mark.slow
 def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts, capsys):
     wired = measure(hosts, "wired")
     hosts.dress_up("ue1", "lan", "wlan")
@@ -71,6 +72,7 @@ def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts, capsys):
         pqlab.pool(["wired", "wireless"], out="pool")
 
 
+@pytest.mark.slow
 def test_runs_over_one_link_are_alike_whatever_their_probes_found(hosts, reference):
     first = measure(hosts, "first")
     second = measure(hosts, "second")
@@ -81,6 +83,7 @@ def test_runs_over_one_link_are_alike_whatever_their_probes_found(hosts, referen
     assert "link" not in set(pqlab.compare(first, reference).differences["aspect"])
 
 
+@pytest.mark.slow
 def test_a_run_resumes_over_the_same_link_but_not_over_wifi(hosts, monkeypatch):
     monkeypatch.setenv(PAUSE_AFTER_REPLICATE, "1")
     begun = measure(hosts, "run", replicates=2)
@@ -98,6 +101,7 @@ def test_a_run_resumes_over_the_same_link_but_not_over_wifi(hosts, monkeypatch):
     assert "Wi-Fi" not in run.provenance()
 
 
+@pytest.mark.slow
 def test_a_silent_move_to_wifi_reaches_the_captions(hosts, monkeypatch, capsys):
     during_the_first_trial(monkeypatch, lambda: hosts.dress_up("ue1", "lan", "wlan"))
     run = measure(hosts, "run")
@@ -105,6 +109,7 @@ def test_a_silent_move_to_wifi_reaches_the_captions(hosts, monkeypatch, capsys):
     assert "the traffic of ue1 has moved to Wi-Fi" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_host_that_comes_back_over_wifi_stops_the_run(hosts, monkeypatch):
     def pull_the_cable():
         hosts.dress_up("ue1", "lan", "wlan")
@@ -126,6 +131,7 @@ def test_a_bare_table_the_list_of_runs_and_the_first_page_name_wifi(capsys):
     assert "The load run had Wi-Fi at ue1." in str(cautions_text(runs))
 
 
+@pytest.mark.slow
 def test_the_time_that_5g_adds_says_if_the_subtracted_run_crossed_wifi():
     twin = as_if_over_wifi(REFERENCE.parent / "handshakes-lan")
     run = pqlab.load(REFERENCE.parent / "handshakes-5g")

@@ -60,6 +60,7 @@ def assert_whole(reason):
     assert reason in aborted["reason"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "reason"), [(signal.SIGKILL, "was killed"), (signal.SIGINT, "interrupted")])
 def test_a_stopped_controller_leaves_no_agent_and_the_same_command_resumes(bench, how, reason):
     testbed = bench.pair()
@@ -79,6 +80,7 @@ def test_a_stopped_controller_leaves_no_agent_and_the_same_command_resumes(bench
     assert_whole(reason)
 
 
+@pytest.mark.slow
 def test_a_killed_controller_takes_its_own_sshds_and_keys_with_it():
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -93,6 +95,7 @@ def test_a_killed_controller_takes_its_own_sshds_and_keys_with_it():
         wait_until(lambda: not processes_naming(scratch) and not any(Path(scratch).iterdir()), "all is gone")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("host", "fault", "reason"),
     [
@@ -119,6 +122,7 @@ def test_a_lost_link_or_agent_costs_one_trial_which_is_repeated(bench, host, fau
     assert_whole(reason)
 
 
+@pytest.mark.slow
 def test_a_cable_that_stays_pulled_ends_the_run_and_the_agent_behind_it(bench):
     bench.host("ue1")
     relay = bench.host("ue2", relayed=True)
@@ -135,6 +139,7 @@ def test_a_cable_that_stays_pulled_ends_the_run_and_the_agent_behind_it(bench):
     assert_whole("no sign of life")
 
 
+@pytest.mark.slow
 def test_a_server_that_accepts_and_never_answers_is_given_up_and_ended(bench):
     with in_second_trial(bench.pair(silence_s=SILENCE_S), bench.agents) as controller:
         os.kill(bench.agents("ue2")[0], signal.SIGSTOP)  # The kernel goes on accepting for it.
@@ -144,6 +149,7 @@ def test_a_server_that_accepts_and_never_answers_is_given_up_and_ended(bench):
     assert_whole("no sign of life")
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused(bench):
     testbed = bench.pair()
     with in_second_trial(testbed, bench.agents) as controller:
@@ -151,6 +157,7 @@ def test_a_second_writer_is_refused(bench):
         assert_refused(pqlab_command(*command(testbed)), "another pqlab is writing")
 
 
+@pytest.mark.slow
 def test_resuming_something_else_is_refused_with_the_difference(bench, tmp_path):
     bench.host("ue1")
     bench.host("ue2", stand_in_pi(tmp_path / "pi", idle_w=2, busy_w=5))
@@ -177,6 +184,7 @@ def test_resuming_something_else_is_refused_with_the_difference(bench, tmp_path)
     assert saved_numbers("run") == [1]
 
 
+@pytest.mark.slow
 def test_ten_megabytes_on_stderr_stall_nothing(bench, tmp_path):
     # sshd runs this before each command, like a noisy start-up file.
     noisy = tmp_path / "noisy"
@@ -192,6 +200,7 @@ def test_ten_megabytes_on_stderr_stall_nothing(bench, tmp_path):
     assert run.table("summary")["completed"][0] == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("small", "says"), [("runs", "cannot write to"), ("hosts/ue1", "ue1: cannot keep rows")]
 )

@@ -108,6 +108,7 @@ def delay_command(monkeypatch, command, seconds):
     monkeypatch.setattr(Job, "send", send_late)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outlasts_agents", [False, True])
 def test_ctrl_z_in_mid_trial_leaves_the_true_energy(bench, outlasts_agents):
     testbed = bench.pair(silence_s=3 if outlasts_agents else 60)
@@ -135,6 +136,7 @@ def test_ctrl_z_in_mid_trial_leaves_the_true_energy(bench, outlasts_agents):
     assert pauses.STOPPED in reasons(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("late_with", ["start", "stop"])
 def test_the_servers_window_is_its_own_however_late_the_controller_is(bench, monkeypatch, patient, late_with):
     delay_command(monkeypatch, late_with, 1)

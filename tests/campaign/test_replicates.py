@@ -22,6 +22,7 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_each_replicate_has_new_connections_and_keys(monkeypatch):
     keys, links = [], []
     issue, connect = rehearsal.issue_credentials, Host.connect
@@ -54,6 +55,7 @@ def test_a_run_pauses_between_replicates_without_a_warning_and_then_goes_on(monk
     assert blocks_by_replicate(pqlab.run("handshakes", **settings)) == {1: [1, 2], 2: [3, 4]}
 
 
+@pytest.mark.slow
 def test_extending_adds_trials_and_leaves_the_earlier_ones_as_they_were():
     run = pqlab.run("handshakes", testbed="local", out="my run", **SMALL)
     earlier = run.table("attempts")
@@ -69,6 +71,7 @@ def test_extending_adds_trials_and_leaves_the_earlier_ones_as_they_were():
     assert extended.integrity_warnings() == []
 
 
+@pytest.mark.slow
 def test_an_interrupted_extension_resumes_with_the_same_command(monkeypatch):
     pqlab.run("handshakes", testbed="local", out="run", **SMALL)
     monkeypatch.setenv(PAUSE_AFTER_REPLICATE, "2")
@@ -77,6 +80,7 @@ def test_an_interrupted_extension_resumes_with_the_same_command(monkeypatch):
     assert list(blocks_by_replicate(pqlab.extend("run", replicates=3))) == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_refused_extension_changes_nothing(bench):
     testbed = bench.pair()
     run = pqlab.run("handshakes", testbed=testbed, out="run", **SMALL)

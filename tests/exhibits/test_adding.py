@@ -95,6 +95,7 @@ def test_one_plot_in_two_papers_has_each_ones_width():
     ]
 
 
+@pytest.mark.slow
 def test_a_width_that_was_named_outranks_the_papers(run):
     paper = report.Paper(width="column")
     with paper.styled(width=5):

@@ -51,6 +51,7 @@ def arguments_of(name):
     return (opened("handshakes"),)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "inches"), [("column", 3.4), ("page", 7.1)])
 @pytest.mark.parametrize("name", FIGURES)
 def test_a_figure_is_legible_at_each_width(name, width, inches):
@@ -80,6 +81,7 @@ def test_a_figure_that_is_resized_after_it_was_shown_is_laid_out_again(reference
     assert faults_of(made.figure) == []
 
 
+@pytest.mark.slow
 def test_four_panels_that_are_resized_to_a_column_stay_legible(reference):
     figure = report.against_concurrency(reference, "latency_ms").figure
     titles = [axes.get_title() for axes in figure.axes]

@@ -61,6 +61,7 @@ def test_a_seaborn_grid_gets_the_width_of_its_block_and_the_runs_provenance(refe
     assert made.caption.startswith(f"Latency. {reference.provenance()}")
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_each_figure_once_and_pyplot_saves_it(tmp_path):
     sources = [
         "import matplotlib.pyplot as plt\nimport pqlab\nfrom pqlab import report\n"

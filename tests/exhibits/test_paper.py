@@ -116,6 +116,7 @@ def test_a_unit_is_read_from_a_name_only_where_it_is_certain(column, name, unit)
     assert metric_words(column) == MetricWords(name, unit)
 
 
+@pytest.mark.slow
 def test_a_papers_defaults_reach_its_figures_and_no_other_papers():
     figure = report.against_concurrency(pqlab.load(REFERENCE), "latency_ms")
     narrow = report.Paper(width="column", font_size=9).add(figure, key="narrow")

@@ -124,6 +124,7 @@ def test_a_users_study_gets_its_results_with_and_without_a_disturbed_block():
     assert "disturbed by steal time in 1 of its 3 blocks" in table.caption
 
 
+@pytest.mark.slow
 @pytest.mark.fast
 def test_of_many_cells_the_table_shows_those_that_change_most():
     table = report.with_and_without_table(with_signs(REFERENCE, {2: [STEAL]}))
@@ -132,6 +133,7 @@ def test_of_many_cells_the_table_shows_those_that_change_most():
     assert shown == pytest.approx(sorted(table.data["change_percent"].abs())[-len(shown) :], abs=0.051)
 
 
+@pytest.mark.slow
 def test_the_ratios_lead_and_end_with_the_noise_floor(replicated):
     run = with_signs(replicated, {})
     ratio = estimate(run.table("ratios").query("metric == 'latency_ms'").iloc[0], "typical_ratio")

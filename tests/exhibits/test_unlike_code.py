@@ -94,6 +94,7 @@ def arguments_of(name, is_unlike):
     return (run,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(EXHIBITS.keys() - COMPARE_NO_CODE - NOT_OF_A_REFERENCE_RUN))
 def test_every_exhibit_that_compares_unlike_code_says_so(name):
     made = EXHIBITS[name](*arguments_of(name, is_unlike=True))
@@ -127,6 +128,7 @@ def test_a_users_own_plot_and_table_say_so_once(reference):
         assert made.caption.count("HQC-128 ran portable code") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.fast
 def test_two_sets_are_not_passed_as_alike_unless_they_are(reference):
     def caption_beside(other):

@@ -7,6 +7,7 @@ from support.paths import REFERENCE
 NOTEBOOK = "22-real-connections"
 
 
+@pytest.mark.slow
 def test_the_shares_are_the_tables():
     cells = run_cells(NOTEBOOK)
     table = cells.run.table("reply_shares")
@@ -16,6 +17,7 @@ def test_the_shares_are_the_tables():
     assert cells.share_percent.to_dict() == pytest.approx(expected.to_dict())
 
 
+@pytest.mark.slow
 def test_the_cells_stay_empty_for_a_run_without_replies():
     cells = run_cells(NOTEBOOK, run_folder=str(REFERENCE.with_name("network")))
     assert cells.share_percent.empty

@@ -87,6 +87,7 @@ def test_a_run_without_energy_gets_no_fit():
     assert cells.fit == {}
 
 
+@pytest.mark.slow
 def test_the_time_that_5g_adds_is_the_tables():
     cells = run_cells("13-five-g", run_folder=str(REFERENCE.with_name("handshakes-5g")))
     bars = drawn_bars(cells.path_plot)
@@ -101,6 +102,7 @@ def test_a_run_off_5g_is_not_called_5g():
     assert [text.get_text() for text in cells.path_plot.get_legend().get_texts()] == ["loopback"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

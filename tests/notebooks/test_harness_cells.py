@@ -32,6 +32,7 @@ def assert_exponents_are_the_tables(cells):
     assert cells.exponents.to_numpy(float) == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_the_shares_are_the_breakdowns_and_make_up_the_whole(cells):
     table = cells.run.breakdown_by_suite().query(f"concurrency == {cells.clients}")
     assert len(table) > 0

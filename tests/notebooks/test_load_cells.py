@@ -60,6 +60,7 @@ def test_a_search_without_a_rate_gives_none_and_not_zero(tmp_path):
     assert cells.highest_per_s["count"].item() == 0
 
 
+@pytest.mark.slow
 def test_a_step_whose_attempts_failed_is_a_stroke_and_no_point(tmp_path):
     overload = {"kems": "HQC-128", "rates": 5000, "step_s": 0.3, "timeout_s": 1, "p99_limit_ms": 100}
     run = pqlab.run("load", out=tmp_path / "run", **SMALL | overload)

@@ -44,6 +44,7 @@ def assert_odds_are_the_tables(cells):
     assert shown == pytest.approx(expected, rel=1e-5, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_the_means_and_bars_of_latency_are_the_delay_tables(cells):
     table = with_suite(network.delay_table(cells.run).data).sort_values("delay_ms")
     lines = drawn_lines(cells.delay_plot)
@@ -101,6 +102,7 @@ def test_only_a_swept_factor_has_a_sweep(cells):
         cells.run.sweep("delay")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

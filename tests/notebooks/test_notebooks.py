@@ -56,7 +56,15 @@ def unguarded_cells(notebook):
     ]
 
 
-@pytest.mark.parametrize("notebook", GUARDED, ids=lambda path: str(path.relative_to(ROOT)))
+def as_case(notebook):
+    """`make test` runs the main study's first two notebooks, and leaves the others to `make test-all`."""
+    is_quick = notebook.parent == NOTEBOOKS and notebook.name.startswith(("11-", "12-"))
+    return pytest.param(
+        notebook, id=str(notebook.relative_to(ROOT)), marks=() if is_quick else pytest.mark.slow
+    )
+
+
+@pytest.mark.parametrize("notebook", [as_case(notebook) for notebook in GUARDED])
 def test_the_stored_outputs_are_what_the_notebook_gives_now(notebook):
     assert unguarded_cells(notebook) == [], "outputs were stripped; `make notebooks` stores them again"
     result = nbval(notebook)
@@ -71,6 +79,7 @@ def test_stripped_outputs_are_noticed(tmp_path):
     assert unguarded_cells(tmp_path / "stripped.ipynb") == [notebook.cells[-1].source]
 
 
+@pytest.mark.slow
 def test_one_changed_number_in_the_run_fails_a_table_and_a_figure(tmp_path):
     run = shutil.copytree(REFERENCE, tmp_path / "data/reference/handshakes")
     shutil.copytree(NOTEBOOKS, tmp_path / "notebooks")
@@ -112,6 +121,7 @@ def test_the_measuring_notebook_declares_every_parameter_and_stores_no_output(st
     assert not any(cell.outputs for notebook in UNGUARDED for cell in code_cells(notebook))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("notebook", "parameters", "says"),
     [
@@ -129,6 +139,7 @@ def test_a_mistake_stops_a_notebook_before_anything_runs(notebook, parameters, s
     assert not any("doctor(" in cell.source and cell.outputs for cell in code_cells(tmp_path / "done.ipynb"))
 
 
+@pytest.mark.slow
 def test_the_explore_notebook_runs_with_its_defaults():
     assert papermill("90-explore.ipynb").returncode == 0
     outputs = [output for cell in code_cells("done.ipynb") for output in cell.outputs]

@@ -42,6 +42,7 @@ def with_interval(cell, metric):
     return pytest.approx([cell[metric], cell[f"{metric}_ci_low"], cell[f"{metric}_ci_high"]])
 
 
+@pytest.mark.slow
 def test_the_mean_times_and_their_bars_are_the_summarys(cells):
     bars = drawn_bars(cells.time_plot)
     for _, cell in of_host(cells, "summary").query("operation in ['encaps', 'verify']").iterrows():
@@ -96,6 +97,7 @@ def test_the_ratio_of_python_to_the_agent_and_its_interval_are_the_tables(cells)
         assert list(shown) == with_interval(cell, "ratio")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("experiment", ["timing", "threads", "energy", "cross_check"])
 def test_one_block_of_one_experiment_leaves_the_other_answers_empty(experiment, tmp_path):
     run = measured(tmp_path, experiments=experiment, replicates=1)

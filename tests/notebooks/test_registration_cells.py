@@ -24,6 +24,7 @@ def assert_same(computed, expected):
     assert computed.to_numpy() == pytest.approx(expected.loc[computed.index].to_numpy(), nan_ok=True)
 
 
+@pytest.mark.slow
 def test_the_outcomes_are_the_summarys(cells):
     summary = cells.run.table("summary")
     assert cells.outcomes.sum() == summary["attempted"].sum()
@@ -51,12 +52,14 @@ def test_the_rates_and_the_overflows_are_the_summarys(cells):
     assert_same(cells.bursts[columns], summary_of(cells, "burst == burst.max() and delay_ms == 0")[columns])
 
 
+@pytest.mark.slow
 def test_a_cell_with_one_failed_ue_is_left_out(monkeypatch):
     one_ue = failing("deployment == 'plain' and repetition == 1 and wave == 1 and ue == 1")
     altered(monkeypatch, only(ONE_DELAY), waiting("40 + ue"), one_ue)
     assert set(run_cells(NOTEBOOK).whole["deployment"]) == {"native", "tls_sidecar", "pqc_sidecar"}
 
 
+@pytest.mark.slow
 def test_the_cells_run_if_every_ue_failed(monkeypatch):
     altered(monkeypatch, only(ONE_DELAY), failing("ue > 0"))
     assert run_cells(NOTEBOOK).waits_ms.empty

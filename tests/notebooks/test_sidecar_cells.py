@@ -45,6 +45,7 @@ def assert_same_differences(shown, table):
     assert shown.to_numpy() == pytest.approx(expected.to_numpy())
 
 
+@pytest.mark.slow
 def test_the_quartiles_and_the_bars_of_latency_are_the_summarys(cells):
     bars = drawn_bars(cells.latency_plot)
     for variant, cell in by_variant(cells.run.table("summary"), cells.connection).iterrows():
@@ -96,6 +97,7 @@ def test_the_cells_take_a_run_of_fewer_trials(kept, differences, monkeypatch):
     assert added_ms["low"].isna().all()
 
 
+@pytest.mark.slow
 def test_a_failed_trial_leaves_its_block_out_of_the_pairs(monkeypatch):
     run = with_failures(monkeypatch, "deployment == 'native' and repetition == 2")
     cells = run_notebook()
@@ -104,6 +106,7 @@ def test_a_failed_trial_leaves_its_block_out_of_the_pairs(monkeypatch):
     assert_same_differences(cells.added_ms, table)
 
 
+@pytest.mark.slow
 def test_the_cells_take_a_run_whose_requests_all_failed(monkeypatch):
     with_failures(monkeypatch, "trial > 0")
     cells = run_notebook()

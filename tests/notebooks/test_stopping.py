@@ -84,6 +84,7 @@ def stopped_cell(cells, error_name):
     return cells[place], line
 
 
+@pytest.mark.slow
 def test_an_interrupted_measurement_gives_one_line_and_run_all_resumes_it(kernel):
     parameters = ONE_CELL | {"repetitions": 3, "min_duration_s": 0.5, "replacement_blocks": 0, "out": "run"}
     sources = sources_of("10-measure-handshakes.ipynb", **parameters)
@@ -108,6 +109,7 @@ def test_an_interrupted_measurement_gives_one_line_and_run_all_resumes_it(kernel
     assert stopped_cell(kernel.finish(), "KeyboardInterrupt")[1] == line
 
 
+@pytest.mark.slow
 def test_an_interrupt_while_a_host_is_silent_gives_one_line(kernel, bench):
     with socket.create_server(("127.0.0.1", 0)) as silent_host:
         silent_host.settimeout(_PATIENCE_S)
@@ -123,6 +125,7 @@ def test_an_interrupt_while_a_host_is_silent_gives_one_line(kernel, bench):
             assert line == "pqlab: interrupted. Run the cell again to go on."
 
 
+@pytest.mark.slow
 def test_a_failed_doctor_shows_its_table_and_stops_run_all(kernel, bench):
     bench.testbed({"ue1": {"ssh": f"127.0.0.1:{closed_port()}"}, "ue2": {"ssh": "local"}})
     for notebook in ("10-measure-handshakes.ipynb", "05-five-g-testbed.ipynb"):
@@ -135,6 +138,7 @@ def test_a_failed_doctor_shows_its_table_and_stops_run_all(kernel, bench):
         assert ">error</td>" in first_row
 
 
+@pytest.mark.slow
 def test_an_error_with_a_cause_is_one_line_too(kernel):
     kernel.queue("import pqlab", "pqlab.import_results('absent.csv', out='run')", "print('went on')")
     _, line = stopped_cell(kernel.finish(), "PqlabError")

@@ -63,6 +63,7 @@ def test_the_means_and_differences_of_an_own_study_are_pqlabs():
     assert tuple(ends) == interval(contrast, "difference")
 
 
+@pytest.mark.slow
 def test_an_own_studys_intervals_are_across_its_replicates():
     row = '{"offset_ms": trial.cell["size"] * trial.number % 7 - 2}'
     run = own_run(TWO_FACTORS, row, replicates=3, repetitions=2)
@@ -97,6 +98,7 @@ def test_the_cells_take_any_own_study(parameters, row, tables, plotted, monkeypa
     assert cells.effects["low"].isna().all()
 
 
+@pytest.mark.slow
 def test_the_largest_ratios_are_the_claims_numbers():
     cells = run_cells("80-claims", run_folder=str(REFERENCE))
     numbers = {"published": cells.claim["published_value"], "measured": cells.claim["run_value"]}

@@ -53,7 +53,9 @@ def test_the_paper_is_of_these_boards(laptop):
     text = text_of(laptop.home / "paper/build/paper.pdf")
     assert "Measured over a LAN (ue2: aarch64, 2 cores)" in text
     assert "How far these results hold" in text
-    assert "No host identified itself as a Raspberry Pi" in text_of(laptop.home / "paper/build/supplement.pdf")
+    assert "No host identified itself as a Raspberry Pi" in text_of(
+        laptop.home / "paper/build/supplement.pdf"
+    )
 
 
 @pytest.mark.skipif(is_left_out(QUICK_PAPER), reason="PQLAB_REHEARSE_QUICK_PAPER=1 adds the quick paper")

@@ -60,6 +60,7 @@ def measured(monkeypatch, out, slowdown=1, replicates=1):
     return run
 
 
+@pytest.mark.slow
 def test_a_users_study_has_a_noise_floor_contrasts_and_a_verdict_on_its_rerun(monkeypatch):
     make_project(packing=PACKING)
     monday = measured(monkeypatch, "monday", replicates=2)

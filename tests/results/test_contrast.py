@@ -144,6 +144,7 @@ def test_suites_that_never_crossed_the_same_link_are_not_contrasted():
         pqlab.contrast(reference_of("network"), a="FrodoKEM-976-AES+ECDSA", b="BIKE-L3+ECDSA")
 
 
+@pytest.mark.slow
 def test_the_command_prints_text_and_csv():
     arguments = ("contrast", REFERENCE.with_name("load"), "--a", "ML-KEM-512", "--b", "X25519")
     text = pqlab_command(*arguments, "--margin-percent", "10").stdout
@@ -177,6 +178,7 @@ def test_a_published_set_takes_a_baseline_by_its_own_name_for_it():
     assert cell["ratio"].iloc[0] == pytest.approx(printed.set_index("kem").loc["P-256", "latency_ms"] / 208)
 
 
+@pytest.mark.slow
 def test_the_network_studys_shares_follow_a_chosen_baseline():
     run = reference_of("network")
     view = pqlab.load(run, baseline="X25519MLKEM768+ECDSA")
@@ -196,6 +198,7 @@ def test_a_study_without_a_baseline_suite_refuses_one():
         pqlab.load(reference_of("load"), baseline="X25519+ECDSA")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("typed", ["response_bytes=40kB", "response_bytes=0.04 MB", "40KB"])
 def test_a_size_may_have_a_unit(typed):
     run = reference_of("network-connections")

@@ -33,6 +33,7 @@ def seconds_per_handshake(run):
     return span_ns / 1e9 / (attempts["outcome"] == "ok").sum()
 
 
+@pytest.mark.slow
 def test_two_pis_fill_all_nine_metrics_with_the_known_power(bench, tmp_path):
     run = measure(bench, stand_in_pi(tmp_path / "s", 2, 5, celsius=61.5), stand_in_pi(tmp_path / "c", 2.5, 4))
     cell = run.table("summary").iloc[0]
@@ -67,6 +68,7 @@ def test_two_pis_fill_all_nine_metrics_with_the_known_power(bench, tmp_path):
     assert calibrated["energy_source"] == "estimated"
 
 
+@pytest.mark.slow
 def test_a_played_trace_is_averaged_and_its_broken_readings_are_missing(bench, tmp_path):
     pi = tmp_path / "pi"
     environment = stand_in_pi(pi, 2, 2)
@@ -87,6 +89,7 @@ def test_a_played_trace_is_averaged_and_its_broken_readings_are_missing(bench, t
     assert cell["client_energy_source"] == "not measured", "a user's host gets no model unasked"
 
 
+@pytest.mark.slow
 def test_a_window_with_too_few_readings_has_no_energy_and_says_why(bench, tmp_path):
     run = measure(bench, stand_in_pi(tmp_path / "pi", 2, 5), min_duration_s=0, attempts=2)
     cell = run.table("summary").iloc[0]
@@ -96,6 +99,7 @@ def test_a_window_with_too_few_readings_has_no_energy_and_says_why(bench, tmp_pa
     assert cell["server_cpu_ms_per_conn"] > 0
 
 
+@pytest.mark.slow
 def test_a_sensor_adds_long_energy_windows_and_throttling_is_flagged(bench, tmp_path, capsys):
     run = measure(bench, stand_in_pi(tmp_path / "pi", 2, 5, throttled="0xe0008"), min_duration_s=None)
     assert "ue2: throttling now" in capsys.readouterr().err
@@ -105,6 +109,7 @@ def test_a_sensor_adds_long_energy_windows_and_throttling_is_flagged(bench, tmp_
     assert "†: a trial was throttled" in table.caption
 
 
+@pytest.mark.slow
 def test_rapl_wraps_and_counts_each_joule_once(bench, tmp_path):
     zones = {"intel-rapl:0": ("package-0", 8), "intel-rapl:0:0": ("core", 6), "intel-rapl:1": ("psys", 20)}
     zones |= {"intel-rapl:0:1": ("dram", 1), "intel-rapl-mmio:0": ("package-0", 8)}
@@ -123,6 +128,7 @@ def test_rapl_wraps_and_counts_each_joule_once(bench, tmp_path):
     assert run.table("summary")["server_mean_power_mw"][0] == pytest.approx(9000, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rails", "power_mw"), [([], 2500 + 5000 * 0.4 + 12000 * 0.1), (["INA226@hwmon1"], 2500)]
 )
@@ -144,6 +150,7 @@ def test_hwmon_monitors(bench, tmp_path, rails, power_mw):
     assert pd.isna(cell["server_peak_temp_c"]), "a disk's temperature is not the processor's"
 
 
+@pytest.mark.slow
 def test_a_declared_model_is_labelled_estimated_everywhere_with_its_coefficients(bench):
     run = measure(bench, None, keys={"power_model": {"idle_w": 3, "busy_core_w": 1.5}}, min_duration_s=0.5)
     cell = run.table("summary").iloc[0]
@@ -164,6 +171,7 @@ def test_a_built_in_testbed_without_a_sensor_cites_its_model(reference):
     assert "Cloud Carbon Footprint" in reference.table("summary")["energy_method"][0]
 
 
+@pytest.mark.slow
 def test_each_block_has_idle_baselines_and_the_cool_down_parts_the_trials():
     settings = ONE_CELL | {"repetitions": 2, "cooldown_s": 0.4}
     run = pqlab.run("handshakes", testbed="local", out="run", **settings)

@@ -46,6 +46,7 @@ def of_purpose(run, purpose):
     return run.trials().query("purpose == @purpose")
 
 
+@pytest.mark.slow
 def test_idle_windows_enclose_the_energy_windows_and_timing_blocks_have_none(run):
     windows = run.table("hosts").query("host == 'ue2'")
     assert not windows.query("purpose == 'timing'")["idle"].any()
@@ -149,6 +150,7 @@ def write_log(run, file, period_s):
     pd.DataFrame({"time": times, "power_W": watts}).to_csv(file, index=False)
 
 
+@pytest.mark.slow
 def test_a_meters_log_need_cover_only_the_pass(run, tmp_path):
     copy = shutil.copytree(run.folder, tmp_path / "copy")
     write_log(run, "meter.csv", period_s=0.05)

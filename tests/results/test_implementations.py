@@ -73,6 +73,7 @@ def test_portable_code_needs_the_agent_at_both_ends(name, settings):
         make_study(name, "quick", settings | {"implementation": BOTH})
 
 
+@pytest.mark.slow
 def test_both_ends_run_portable_code(mixed):
     require_slowdown(mixed, mixed.trials(), "client_cpu_ms_per_conn")
     trials = mixed.trials()
@@ -155,6 +156,7 @@ def test_a_refusal_to_go_on_names_the_release_that_measured_if_this_is_another(m
         require_same(mixed.manifest | {"pqlab_releases": [older]}, changed, mixed.folder)
 
 
+@pytest.mark.slow
 def test_one_value_is_a_property_of_the_run_and_is_not_pooled_with_the_other(capsys):
     settings = BIKE | {"testbed": "local", "concurrency": 1, "attempts": 1, "min_duration_s": 0}
     best, portable = (
@@ -189,6 +191,7 @@ def test_the_load_study_runs_it():
     require_slowdown(run, run.table("steps"), "client_cpu_ms_per_conn")
 
 
+@pytest.mark.slow
 def test_the_sidecars_run_it(tmp_path):
     settings = BIKE | {"deployments": "pqc_sidecar", "cas": "ECDSA", "connections": "fresh", "requests": 3}
     with StandInNrf() as nrf:

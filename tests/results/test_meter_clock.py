@@ -95,6 +95,7 @@ def test_several_offsets_that_fit_are_each_exact_and_none_is_recommended(run, ca
     assert "--align" not in warning
 
 
+@pytest.mark.slow
 def test_a_log_in_the_wrong_zone_is_refused_with_the_offset_and_can_be_aligned(run):
     write_log(run, clock_error_s=7200)
     command = ["import", "meter.csv", "--into", "run", "--host", run.server]
@@ -157,6 +158,7 @@ def test_the_figure_draws_the_log_over_the_windows(run):
             assert set(watts[(seconds > extent.x0) & (seconds < extent.x1)]) == {expected_w}
 
 
+@pytest.mark.slow
 def test_a_log_that_fits_in_many_places_does_not_confirm_its_clock(capsys):
     shutil.copytree(REFERENCE, "run")
     seconds = np.arange(0, 200, 0.01)

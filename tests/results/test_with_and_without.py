@@ -33,6 +33,7 @@ GROUPED = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "study", ["handshakes", "harness", "load", "network", "primitives", "registration", "sidecar"]
 )
@@ -79,6 +80,7 @@ def test_a_summary_of_the_users_own_is_compared_in_its_first_metric():
         side_by_side(of_all, of_all, [], "latency_ms")
 
 
+@pytest.mark.slow
 def test_a_projects_own_tables_get_their_replicates_and_no_scope_that_pqlab_cannot_know():
     make_project(grouped=GROUPED)
     run = pqlab.run("grouped", testbed="local", out="run", repetitions=2, replicates=2, replacement_blocks=0)

@@ -34,6 +34,7 @@ def undamaged(request, tmp_path_factory):
     return Undamaged(pair, pqlab.load(pair.run))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_single_damage_never_changes_a_number(undamaged, damage):
     for seed in SEEDS:

@@ -102,6 +102,7 @@ def test_a_packed_run_gives_back_the_real_environment_as_a_lock():
     assert len(run.table("environment")) == len(lines) - 1
 
 
+@pytest.mark.slow
 def test_a_run_records_each_other_environment_that_resumes_extends_or_is_pooled_with_it(prefix):
     use_numpy(prefix, "1")
     before = pqlab.run("handshakes", out="run", **SMALL).manifest["pqlab_environments"]

@@ -69,6 +69,7 @@ def test_every_attempts_secrets_are_in_a_private_file_and_in_no_other(transport)
             assert not has_a_secret(file.read_bytes(), run)
 
 
+@pytest.mark.slow
 def test_a_run_with_a_key_log_is_extended_pooled_listed_and_packed_without_giving_it_away(capsys):
     logged()
     run = pqlab.extend("run", repetitions=2)

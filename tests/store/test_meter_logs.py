@@ -146,6 +146,7 @@ def write_log(run, clock_error_s):
     log.to_csv("meter.csv", index=False)
 
 
+@pytest.mark.slow
 def test_an_imported_log_replaces_the_sensor_in_the_tables_and_changes_no_raw_file(run):
     before = {file: file.read_bytes() for file in run.folder.rglob("*") if file.is_file()}
     write_log(run, clock_error_s=7200)

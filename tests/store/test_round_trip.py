@@ -74,6 +74,7 @@ def assert_same_values(written, read):
             assert after == before
 
 
+@pytest.mark.slow
 @given(raw_tables(), CELLS, TEXT, st.booleans())
 def test_what_is_stored_is_read_back(named_table, cell, host, is_finished):
     name, table = named_table

@@ -56,6 +56,7 @@ def test_a_run_of_format_3_opens_whole():
     assert run.table("disturbance")["other_cpu_percent"][0] == pytest.approx(93.2, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "trials_lost", "missing"),
     [
@@ -77,6 +78,7 @@ def test_a_damaged_file_is_named_and_the_rest_loads(folder, capsys, name, trials
     assert all(run.table(table) is not None for table in run.tables)
 
 
+@pytest.mark.slow
 def test_a_damaged_manifest_is_named_and_its_copy_used(folder):
     (folder / "manifest.json").write_text("{")
     result = pqlab_command("show", folder)
@@ -138,6 +140,7 @@ def test_the_newest_finished_run_is_chosen(folder, tmp_path):
     assert newest_runs(tmp_path) == {"handshakes": tmp_path / "a"}
 
 
+@pytest.mark.slow
 def test_changing_a_table_does_not_change_the_run(reference):
     table = reference.table("summary")
     table.loc[0, "latency_ms"] = -1

@@ -50,6 +50,7 @@ def test_the_default_grids_have_the_deployed_hybrid_beside_the_papers_suites(pro
     assert kems("harness") == kems("handshakes")
 
 
+@pytest.mark.slow
 def test_the_full_profile_without_a_duration_is_hoques_fifty_attempts_a_client():
     one_cell = {"kems": "X25519", "signatures": "ECDSA", "concurrency": 4, "telemetry": False}
     run = pqlab.run("handshakes", testbed="local", profile="full", min_duration_s=0, **one_cell)

@@ -18,6 +18,7 @@ def with_command(command):
     return SLEEPING.replace('["sleep", cell["seconds"]]', command)
 
 
+@pytest.mark.slow
 def test_a_command_is_timed_shuffled_and_given_energy_and_intervals():
     make_project(sleeping=SLEEPING)
     run = pqlab.run("sleeping", out="run", **SHORT)
@@ -42,6 +43,7 @@ def test_a_command_is_timed_shuffled_and_given_energy_and_intervals():
     assert "Only the exit status was checked" in report.summary_table(run).caption
 
 
+@pytest.mark.slow
 def test_a_sensor_that_prints_watts_gives_measured_energy(bench):
     make_project(sleeping=SLEEPING)
     meter = {"name": "bench meter", "command": ["sh", "-c", "while echo 4; do sleep 0.05; done"]}
@@ -94,6 +96,7 @@ def test_a_value_with_shell_syntax_stays_one_argument(tmp_path):
     assert name.exists()
 
 
+@pytest.mark.slow
 def test_a_changed_claim_resumes_and_a_changed_command_does_not():
     source = with_command('[PROGRAM, cell["seconds"]]') + '\n    PROGRAM = "sleep"\n'
     make_project(sleeping=source)
@@ -116,6 +119,7 @@ def test_a_changed_claim_resumes_and_a_changed_command_does_not():
     assert (resumed.folder, resumed.integrity_warnings()) == (run.folder, [])
 
 
+@pytest.mark.slow
 def test_a_5g_path_is_refused_since_it_cannot_be_proved():
     make_project(sleeping=SLEEPING)
     assert_refused(pqlab_command("run", "sleeping", "--testbed", "5g"), "cannot prove", "--path lan")

@@ -80,6 +80,7 @@ def lab():
         yield prepared
 
 
+@pytest.mark.slow
 def test_a_hog_disturbs_a_run_and_doctor_remembers_it():
     with hogs():
         run = pqlab.run("handshakes", testbed="local", **ONE_CELL | {"min_duration_s": 0.5})
@@ -94,6 +95,7 @@ def test_a_hog_disturbs_a_run_and_doctor_remembers_it():
     assert "newest run" not in {finding.check for finding in pqlab.doctor("loopback").findings}
 
 
+@pytest.mark.slow
 def test_steal_time_disturbs_a_run_and_doctor_foresees_it(tmp_path):
     require_user_namespaces()
     stat = tmp_path / "stat"
@@ -115,6 +117,7 @@ def test_steal_time_disturbs_a_run_and_doctor_foresees_it(tmp_path):
     assert set(signs["disturbed_by"]) == {"steal time"}
 
 
+@pytest.mark.slow
 def test_throttling_is_seen_in_a_trial_too_short_for_a_sample(bench, tmp_path):
     bench.host("ue1", stand_in_pi(tmp_path / "well", 2, 5))
     bench.host("ue2", stand_in_pi(tmp_path / "hot", 2, 5, throttled="0x40004"))

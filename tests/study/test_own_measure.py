@@ -24,6 +24,7 @@ COUNTING = """
 """
 
 
+@pytest.mark.slow
 def test_yielded_rows_become_trials_and_cells_with_t_intervals():
     make_project(counting=COUNTING)
     run = pqlab.run("counting", testbed="local", out="run")
@@ -43,6 +44,7 @@ def test_yielded_rows_become_trials_and_cells_with_t_intervals():
     assert "Size in each cell" in report.summary_figure(run).caption
 
 
+@pytest.mark.slow
 def test_a_study_without_a_grid_has_one_cell():
     source = """
         from pqlab.study import Study, claim
@@ -62,6 +64,7 @@ def test_a_study_without_a_grid_has_one_cell():
     assert len(report.summary_table(run).rows) == len(report.summary_figure(run).figure.axes) == 1
 
 
+@pytest.mark.slow
 def test_a_study_with_an_energy_pass_takes_each_metric_from_its_own_pass():
     source = """
         import time
@@ -122,6 +125,7 @@ def test_describe_cannot_replace_an_entry_of_the_manifest():
         pqlab.run("counting", testbed="local", out="run")
 
 
+@pytest.mark.slow
 def test_a_claim_that_needs_a_cell_in_which_everything_failed_is_inconclusive():
     source = """
         from pqlab.study import Grid, Study, claim

@@ -98,6 +98,7 @@ with contextlib.suppress(ImportError):
     assert mac.missed() == {"/sys", "/proc/version", "sha256sum", "oqs"}
 
 
+@pytest.mark.slow
 def test_a_mac_drives_linux_hosts_from_doctor_to_the_paper(bench, mac):
     lab = bench.pair()
     assert "completed a handshake" in succeed(mac.pqlab("doctor", "--testbed", lab)).stdout

@@ -46,6 +46,7 @@ def round_trips(run, query):
     return predicted, quickest_ms // (2 * DELAY_MS)
 
 
+@pytest.mark.slow
 def test_quic_takes_one_round_trip_and_another_for_a_flight_over_the_amplification_limit(run):
     assert round_trips(run, "signature == 'ECDSA-P-256'") == (1, 1)
     assert round_trips(run, "signature == 'ML-DSA-44'") == (2, 2)

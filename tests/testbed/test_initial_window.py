@@ -111,6 +111,7 @@ def test_the_window_is_all_that_changes_on_any_kind_of_route(server):
     assert ip(server, "-6 route show table all proto 171") == ""
 
 
+@pytest.mark.slow
 def test_a_users_server_sets_it_through_sudo_bash_or_says_why_it_cannot(bench, monkeypatch):
     hosts = wired_hosts(bench, monkeypatch)
     before = routes(hosts.stacks["ue2"])

@@ -50,6 +50,7 @@ def test_each_host_is_a_real_sshd_in_a_stack_of_its_own_and_is_not_root():
     wait_until(lambda: not processes_in(networks), "both stacks are gone")
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_it_and_calls_its_path_emulated():
     checkup = pqlab.doctor("namespaces")
     assert checkup.ok
@@ -57,6 +58,7 @@ def test_the_doctor_passes_it_and_calls_its_path_emulated():
     assert "over emulated" in handshake.detail
 
 
+@pytest.mark.slow
 def test_nothing_is_left_after_kill_9_and_the_run_resumes():
     blocks = {"repetitions": 4, "replacement_blocks": 0}
     settings = as_options(ONE_CELL | blocks | {"delay_ms": 100, "attempts": 1, "telemetry": False})
@@ -84,6 +86,7 @@ def forbidding(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
+@pytest.mark.slow
 def test_where_user_namespaces_are_forbidden_the_study_says_so_and_the_paper_is_still_built():
     assert_refused(forbidding("run", "network"), "needs user namespaces", "sudo sysctl")
     assert not Path("data/runs").exists()

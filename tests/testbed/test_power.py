@@ -35,6 +35,7 @@ def power_finding(testbed):
     return next(finding for finding in findings if (finding.host, finding.check) == ("ue2", "power"))
 
 
+@pytest.mark.slow
 def test_energy_is_the_commands_watts_times_the_time_and_the_command_is_not_stored(bench):
     testbed = with_meter(bench, STEADY)
     assert str(power_finding(testbed)) == "ue2: USB meter reads 4.25 W."
@@ -57,6 +58,7 @@ def test_energy_is_the_commands_watts_times_the_time_and_the_command_is_not_stor
     assert processes_naming(bench.folder / SECRET) == []
 
 
+@pytest.mark.slow
 def test_a_command_that_falls_silent_in_a_trial_gives_no_energy_rather_than_zero(bench):
     run = pqlab.run("handshakes", testbed=with_meter(bench, FALLS_SILENT), **SETTINGS | {"min_duration_s": 3})
     cell = run.table("summary").iloc[0]
@@ -67,6 +69,7 @@ def test_a_command_that_falls_silent_in_a_trial_gives_no_energy_rather_than_zero
     assert samples["power_error"].str.contains("printed no line").any()
 
 
+@pytest.mark.slow
 def test_a_bad_line_is_a_missing_reading_and_the_others_count(bench):
     run = pqlab.run(
         "handshakes", testbed=with_meter(bench, SOMETIMES_BAD), **SETTINGS | {"min_duration_s": 3}
@@ -77,6 +80,7 @@ def test_a_bad_line_is_a_missing_reading_and_the_others_count(bench):
     assert run.table("summary")["server_mean_power_mw"][0] == pytest.approx(4250)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "cause"),
     [

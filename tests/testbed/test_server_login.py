@@ -51,6 +51,7 @@ def test_a_client_logs_in_with_ml_kem_on_loopback_whatever_ssh_the_user_has(monk
         assert "batchmode yes" in settings
 
 
+@pytest.mark.slow
 def test_a_login_on_namespaces_crosses_the_cable_and_leaves_no_sshd():
     require_user_namespaces()
     with prepared_lab(load_testbed("namespaces")) as lab:

@@ -54,6 +54,7 @@ def test_each_job_has_a_fresh_process_under_the_same_parent_which_ends_with_the_
     assert bench.agents() == []
 
 
+@pytest.mark.slow
 def test_an_idle_agent_outlasts_a_spell_longer_than_the_silence(bench, host):
     processes_during_a_job(bench, host)
     [parent] = bench.agents()
@@ -80,6 +81,7 @@ def test_killing_either_process_is_a_lost_agent_and_ends_the_other(bench, host, 
     wait_until(lambda: not bench.agents(), "both have ended")
 
 
+@pytest.mark.slow
 def test_a_frozen_parent_is_a_lost_agent_and_is_ended_at_the_next_connection(bench, host):
     processes_during_a_job(bench, host)
     [parent] = bench.agents()

@@ -93,6 +93,7 @@ def test_with_only_a_core_and_no_sbi(path):
     assert unused_in({"core": core}, top) == ["five_g.patience_s", "hosts.core.address"]
 
 
+@pytest.mark.slow
 def test_doctor_and_a_campaign_warn_and_go_on(bench, tmp_path, capsys):
     bench.host("ue1")
     bench.host("ue2", stand_in_pi(tmp_path / "pi", idle_w=2, busy_w=5))
@@ -116,6 +117,7 @@ def test_doctor_and_a_campaign_warn_and_go_on(bench, tmp_path, capsys):
     assert [said.count(f"warning: lab.yml: {detail}") for detail in expected] == [1, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_setting_the_tunnels_aside_for_one_run_is_no_mistake(bench):
     bench.pair()
     hosts = {"ue1": {"tunnel": "uesimtun0"}, "ue2": {"address": "127.0.0.1"}}

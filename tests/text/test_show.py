@@ -48,6 +48,7 @@ def test_each_table_that_one_trial_leaves_empty_has_a_reason_of_its_own(study):
     assert unexplained == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", built_in_names())
 def test_latex_is_one_table_with_headings_in_words(study, capsys):
     show(str(REFERENCE.with_name(study)), output_format="latex")

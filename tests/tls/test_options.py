@@ -29,6 +29,7 @@ def measured(out, **options):
     return run
 
 
+@pytest.mark.slow
 def test_each_option_changes_the_bytes_by_what_it_must_and_is_named_in_captions():
     plain = measured("plain")
     assert not plain.table("attempts")["resumed"].any()
@@ -113,6 +114,7 @@ def test_the_limit_is_the_stacks_own():
     measured("leaf", signatures="SPHINCS+-256f", ca_signature="ML-DSA-87", intermediates=1, attempts=1)
 
 
+@pytest.mark.slow
 def test_the_catalogues_key_sizes_are_those_on_the_wire():
     kems = [entry for entry in algorithms.CATALOGUE if entry.kind == "kem" and entry.codepoint]
     settings = {"kems": [kem.name for kem in kems], "signatures": "ML-DSA-44", "warmup_attempts": 0}

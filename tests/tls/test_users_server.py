@@ -40,6 +40,7 @@ def users_server(key_type):
             server.kill()
 
 
+@pytest.mark.slow
 def test_a_users_server_is_measured_and_nothing_of_the_testbeds_server_is_put_down_to_it(tmp_path):
     settings = QUICK | {"signatures": "ML-DSA-44", "telemetry": True}
     with users_server("ML-DSA-44") as mine:

@@ -61,6 +61,7 @@ def test_what_was_not_measured_never_fits(reference):
     report.choice_figure(pqlab.choose_suites(reference, clients=500)).render("png")
 
 
+@pytest.mark.slow
 def test_a_link_is_measured_in_a_network_run_and_labelled_an_estimate_otherwise(reference):
     estimated = pqlab.choose_suites(reference, level=0, link={"delay_ms": 30})
     measured = pqlab.choose_suites(NETWORK, level=0, link={"delay_ms": 30})
@@ -151,6 +152,7 @@ def test_a_mistake_names_its_remedy(run, typed, says):
         pqlab.choose_suites(run, **typed)
 
 
+@pytest.mark.slow
 def test_a_rate_is_what_the_budgets_own_clients_can_make_over_its_link(reference):
     for run, link in ((reference, {"delay_ms": 25}), (NETWORK, {"delay_ms": 15.5})):
         suites = pqlab.choose_suites(run, level=0, link=link, handshakes_per_s=20).suites

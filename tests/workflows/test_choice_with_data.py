@@ -28,6 +28,7 @@ def without_link(tmp_path_factory):
     return pqlab.run("handshakes", out=out, transport="quic", response_bytes="1kB", **SMALL, **WEB, **load)
 
 
+@pytest.mark.slow
 def test_a_reply_is_judged_without_remedies_and_the_caption_names_its_options(replies):
     cells = replies.table("summary").query("transport == 'tcp' and response_bytes == 1000")
     times_ms = cells.set_index("signature")["ttlb_ms"]

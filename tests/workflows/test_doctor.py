@@ -18,6 +18,7 @@ def by_check(checkup, host):
     return {finding.check: finding for finding in checkup.findings if finding.host == host}
 
 
+@pytest.mark.slow
 def test_every_check_runs_on_the_default_testbed():
     result = pqlab_command("doctor", "--format", "json")
     assert result.returncode == 0
@@ -26,6 +27,7 @@ def test_every_check_runs_on_the_default_testbed():
     assert checks == CHECKS | {"throttling", "steal time", "port", "link", "probe"}
 
 
+@pytest.mark.slow
 def test_a_sick_pi_gets_a_cause_and_a_fix_for_each_fault(bench, tmp_path):
     bench.host("ue1", stand_in_pi(tmp_path / "well", 2, 5))
     bench.host(
@@ -51,6 +53,7 @@ def test_a_sick_pi_gets_a_cause_and_a_fix_for_each_fault(bench, tmp_path):
     assert "<table" in checkup._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_sensor_that_was_asked_for_and_is_absent_stops_a_campaign(bench, tmp_path):
     testbed = bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": "local", "power": "rapl"}})
     assert by_check(pqlab.doctor(testbed), "ue2")["power"].level == "error"
@@ -71,6 +74,7 @@ def test_a_5g_network_that_a_run_would_start_does_not_stop_a_notebook(capsys):
         Checkup((no_tunnel, full_disk), run_starts_network=True).require_ok()
 
 
+@pytest.mark.slow
 def test_one_dead_host_does_not_hide_the_others(bench):
     testbed = bench.testbed({"ue1": {"ssh": f"127.0.0.1:{closed_port()}"}, "ue2": {"ssh": "local"}})
     result = pqlab_command("doctor", "--testbed", testbed)

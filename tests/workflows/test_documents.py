@@ -67,6 +67,7 @@ def build(own_exhibits=()):
     return text_of(out / "paper.pdf"), text_of(out / "supplement.pdf")
 
 
+@pytest.mark.slow
 def test_each_document_names_the_others_exhibits_and_a_study_that_was_not_run_takes_one_line(project):
     paper, supplement = build()
     assert "The body refers to Table S2." in paper
@@ -97,6 +98,7 @@ def test_a_reference_to_nothing_stops_the_build(project):
         build()
 
 
+@pytest.mark.slow
 def test_title_authors_and_own_sections_come_from_the_project(project):
     title = "#1 $cost$ *of* @it"
     about = {

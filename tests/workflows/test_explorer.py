@@ -73,6 +73,7 @@ def marks(figure):
     return np.array(sorted(found))
 
 
+@pytest.mark.slow
 def test_the_widgets_redraw_the_figure():
     pickers, picture, caption = report.explore(DATA / "stand-in-pis").children
     runs, suites, metric, levels = (box.children[1] for box in pickers.children)
@@ -92,6 +93,7 @@ def test_the_widgets_redraw_the_figure():
     assert "Choose a run" in caption.value
 
 
+@pytest.mark.slow
 def test_every_run_import_and_published_set_is_shown_and_its_code_gives_the_same_view():
     others = [
         REFERENCE.with_name(name)
@@ -180,6 +182,7 @@ def test_each_mark_lies_in_its_own_row_and_panel(reference):
     assert "limited to kem = X25519, HQC-128; concurrency = 1, 10." in figure.caption
 
 
+@pytest.mark.slow
 def test_each_number_is_labelled_with_its_source(reference):
     sets = [reference, pqlab.load("hoque2026")]
     where = {"concurrency": [1, 40]}
@@ -200,6 +203,7 @@ def test_each_number_is_labelled_with_its_source(reference):
     assert report.cells_table(pqlab.load("faval2026")).rows[3][-1] == "54.05 [53.9, 54.1]"
 
 
+@pytest.mark.slow
 def test_every_offered_metric_has_a_table():
     places = [DATA / "imported-table", DATA / "earlier-import", "abbasi2025-tls", "faval2026", "pantani2026"]
     for results in [
@@ -210,6 +214,7 @@ def test_every_offered_metric_has_a_table():
             assert report.cells_table(results, metric=metric).data[metric].notna().any()
 
 
+@pytest.mark.slow
 def test_a_study_of_the_users_own_is_explored_by_its_parameters():
     make_project(sizes=TWO_FACTORS)
     run = pqlab.run("sizes", testbed="local", out="run")

@@ -152,6 +152,7 @@ def suite_for(run, need):
     return {row[0]: row[1] for row in report.guidance_table(run).rows}.get(need)
 
 
+@pytest.mark.slow
 def test_the_guidance_follows_the_data(monkeypatch):
     any_algorithms = "Secrecy and authentication, any algorithms"
     run = pqlab.load(REFERENCE_5G)

@@ -53,6 +53,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(text):
         assert set(results.table("summary")["source"]) == {"imported"}
 
 
+@pytest.mark.slow
 def test_a_papers_table_shows_and_compares_under_its_origin(tmp_path, reference):
     (tmp_path / "theirs.csv").write_text((ROOT / "data/published/hoque2026_handshakes.csv").read_text())
     importing = pqlab_command("import", "theirs.csv", "--out", "theirs", "--origin", "Doe 2027")
@@ -168,6 +169,7 @@ def test_an_endless_or_oversized_input_is_refused(files, says):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [HANDSHAKE_TABLE, SPEED_KEM], ids=["handshakes", "primitives"])
 def test_names_that_are_not_utf_8_are_imported_and_shown(text):
     name = os.fsdecode(b"M\xfcller")
@@ -181,6 +183,7 @@ def test_names_that_are_not_utf_8_are_imported_and_shown(text):
     assert shown.returncode == 0, shown.stderr
 
 
+@pytest.mark.slow
 def test_claims_with_only_an_import_present_give_the_published_verdicts():
     Path("table.csv").write_text(HANDSHAKE_TABLE)
     pqlab.import_results("table.csv", out="data/runs/theirs")

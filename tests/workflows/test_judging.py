@@ -62,6 +62,7 @@ def test_one_machine_answers_neither_question_about_a_network():
     assert only_verdict(as_if(run, "lan", **APART))["run_verdict"] == "supported"
 
 
+@pytest.mark.slow
 @pytest.mark.fast
 def test_a_verdict_must_hold_without_the_disturbed_blocks_too(sidecar):
     make_project(
@@ -152,6 +153,7 @@ def test_the_sentences_keep_the_three_questions_apart(sidecar):
     assert paragraphs["tables"].startswith("A paper's own tables contradict 2 claims.")
 
 
+@pytest.mark.slow
 def test_the_command_starts_with_the_study_that_has_a_run():
     rows = json.loads(pqlab_command("claims", BEFORE_WRAPPERS, "--format", "json").stdout)
     assert list(dict.fromkeys(row["study"] for row in rows)) == [

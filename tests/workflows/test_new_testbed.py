@@ -60,6 +60,7 @@ def pis(bench, tmp_path):
     return stacks
 
 
+@pytest.mark.slow
 def test_two_hosts_become_a_testbed_that_doctor_passes(pis, tmp_path):
     result = pqlab_command("testbed", "init", "pi-a", "pi-b", "--out", "my lab.yml")
     assert result.returncode == 0, result.stdout + result.stderr
@@ -74,6 +75,7 @@ def test_two_hosts_become_a_testbed_that_doctor_passes(pis, tmp_path):
     assert result.stderr.endswith("`pqlab paper --testbed 'my lab.yml'`\n")
 
 
+@pytest.mark.slow
 def test_a_pi_whose_pmic_cannot_be_read_stops_with_the_remedy(pis, tmp_path):
     (tmp_path / "pi-b/bin/vcgencmd").write_text('#!/bin/sh\necho "Can\'t open device file: /dev/vcio"\n')
     result = pqlab_command("testbed", "init", "pi-a", "pi-b")
@@ -82,6 +84,7 @@ def test_a_pi_whose_pmic_cannot_be_read_stops_with_the_remedy(pis, tmp_path):
     assert spec.read_testbed_file(tmp_path / "lab.yml").hosts["ue2"].power == "pmic"
 
 
+@pytest.mark.slow
 def test_a_core_makes_a_5g_path_whose_ran_is_not_declared_real(pis, bench, tmp_path):
     unshare = [*pis["client"].enter, namespaces.util_linux("unshare"), "--net"]
     add_host(bench, "core-vm", bench.started.enter_context(namespaces.held(*unshare)))

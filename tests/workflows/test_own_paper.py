@@ -88,6 +88,7 @@ def test_the_example_is_measured_on_loopback_and_gets_a_section(monkeypatch):
     assert "energy_mj_per_attempt (estimated)" in shown.stdout or "no value" in shown.stdout
 
 
+@pytest.mark.slow
 def test_a_run_gets_a_section_without_its_studys_file_and_an_import_is_passed_over(monkeypatch):
     enter_new_project(monkeypatch)
     shutil.rmtree("studies")
@@ -99,6 +100,7 @@ def test_a_run_gets_a_section_without_its_studys_file_and_an_import_is_passed_ov
     assert "Only the exit status was checked" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_of_first_release", [True, False])
 def test_the_first_page_says_that_a_users_run_was_disturbed(monkeypatch, is_of_first_release):
     enter_new_project(monkeypatch)
@@ -116,6 +118,7 @@ def test_the_first_page_says_that_a_users_run_was_disturbed(monkeypatch, is_of_f
         assert "Undisturbed blocks" in text_of(supplement_of(pdf))
 
 
+@pytest.mark.slow
 def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is_measured(monkeypatch):
     enter_new_project(monkeypatch)
     write_study("sleeping", SLEEPING.replace('"sleep"', '"false"'))
@@ -124,6 +127,7 @@ def test_a_named_study_whose_rehearsal_fails_stops_the_paper_before_any_other_is
     assert not list(Path().glob("data/runs/*"))
 
 
+@pytest.mark.slow
 def test_an_unnamed_study_whose_rehearsal_fails_is_left_out_of_the_paper(monkeypatch, capsys):
     enter_new_project(monkeypatch)
     write_study("failing", SLEEPING.replace('"sleep"', '"false"'))
@@ -139,6 +143,7 @@ def test_an_unnamed_study_whose_rehearsal_fails_is_left_out_of_the_paper(monkeyp
     assert "Does a longer sleep take longer?" in text_of(pdf)
 
 
+@pytest.mark.slow
 def test_what_a_cell_adds_is_printed_once_whether_or_not_a_typst_file_names_it(monkeypatch):
     enter_new_project(monkeypatch)
     shutil.copytree(DATA / "own-study", "data/runs/ssh")

@@ -35,6 +35,7 @@ def build(*arguments):
     return Path(result.stdout.strip())
 
 
+@pytest.mark.slow
 def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     require_user_namespaces()
     # In a new network namespace even loopback is down, so any connection would fail.
@@ -86,6 +87,7 @@ def awkward_lab(bench, tmp_path):
     return bench.testbed({"_ue1": {"ssh": "ue1"}, AWKWARD: {"role": "server", "ssh": "ue2"}})
 
 
+@pytest.mark.slow
 def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench, awkward_lab):
     arguments = [
         "--studies=handshakes",
@@ -125,6 +127,7 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
     assert "Of 20 attempts, 0 completed" in words(pdf)
 
 
+@pytest.mark.slow
 def test_a_build_that_fails_leaves_the_earlier_paper(bench):
     write_tree(Path("paper/build"), {".pqlab-build": "", "paper.pdf": "the earlier one"})
     testbed = bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": f"127.0.0.1:{closed_port()}"}})
@@ -132,6 +135,7 @@ def test_a_build_that_fails_leaves_the_earlier_paper(bench):
     assert Path("paper/build/paper.pdf").read_text() == "the earlier one\n"
 
 
+@pytest.mark.slow
 def test_a_folder_of_someone_elses_files_is_not_built_into(tmp_path):
     (tmp_path / "thesis/figures").mkdir(parents=True)
     assert_refused(pqlab_command("paper", "--from", REFERENCE, "--out", "thesis"), "which pqlab did not make")

@@ -112,6 +112,7 @@ def test_a_pool_of_pools_says_where_each_replicate_was_measured(a, b, tmp_path):
     assert newest_runs(Path()) == {"handshakes": Path("outer")}
 
 
+@pytest.mark.slow
 @pytest.mark.fast
 def test_runs_of_format_1_are_pooled_whole():
     first = pqlab.load(DATA / "stand-in-pis")
@@ -237,6 +238,7 @@ def test_a_failed_pool_leaves_nothing_and_what_a_kill_left_is_cleared(a, b, monk
     assert not Path(".pool.partial").exists()
 
 
+@pytest.mark.slow
 def test_the_command_pools_real_runs_and_the_pool_is_extended_by_replicates():
     settings = ONE_CELL | {"attempts": 2, "telemetry": False, "replacement_blocks": 0}
     pqlab.run("handshakes", testbed="local", out="a", **settings | {"repetitions": 2})

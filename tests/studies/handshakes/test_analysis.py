@@ -129,6 +129,7 @@ def test_a_real_run_obeys_littles_law(reference):
     assert reference.table("saturation")["littles_law_ratio"].between(0.85, 1.0).all()
 
 
+@pytest.mark.slow
 def test_the_summary_is_what_the_raw_rows_give(reference):
     cell = "kem == 'ML-KEM-512' and signature == 'ML-DSA-44' and concurrency == 4"
     attempts = reference.table("attempts").query(cell)

@@ -66,6 +66,7 @@ def test_a_verdict_needs_its_whole_interval_on_one_side():
     assert judged("energy-follows-latency", noisy_copies(0.01)).verdict == "contradicted"
 
 
+@pytest.mark.slow
 def test_a_claims_interval_covers_the_truth():
     name = "energy-falls-from-1-to-4"
     truth = judged(name, PUBLISHED_CELLS).number.value
@@ -82,6 +83,7 @@ def test_estimated_energy_decides_nothing_but_an_imported_log_does(reference):
     assert judged("hash-signatures-energy", from_a_log).verdict == "supported"
 
 
+@pytest.mark.slow
 def test_noise_alone_does_not_contradict_a_claim_about_a_largest_ratio():
     def verdict(seed):
         trials = noisy_copies(0, seed=seed)
@@ -107,6 +109,7 @@ def test_a_grid_without_the_cells_says_so():
             assert (verdict.verdict, verdict.why) == ("not measured", "the grid lacks the cells"), name
 
 
+@pytest.mark.slow
 def test_the_command_gives_two_verdicts_a_claim():
     result = pqlab_command("claims", DATA / "stand-in-pis", "--format", "json")
     verdicts = {row["id"]: row for row in json.loads(result.stdout)}
@@ -140,6 +143,7 @@ def on_pis(over_5g):
     return verdicts_of(with_rows(as_if(over_5g, **PI, **APART), noisy_copies(0.01)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hash-signatures-latency", "lattice-near-classical", *OF_THE_NETWORK])
 def test_only_pis_over_5g_replicate(on_loopback, on_one_machine, on_two_servers, on_pis, name):
     for verdicts in (on_loopback, on_one_machine, on_two_servers):
@@ -166,6 +170,7 @@ def test_saturation_needs_separate_hosts_and_40_clients(on_loopback, on_one_mach
     assert on_two_servers.loc[name, "run_verdict"] == "supported"
 
 
+@pytest.mark.slow
 def test_an_algorithm_that_flips_the_verdict_is_named(reference):
     trials = noisy_copies(0)
     by_kem = {"P-256": 1, "X25519": 1, "ML-KEM-512": 2, "HQC-128": 100}
@@ -197,6 +202,7 @@ def test_no_retransmission_is_no_certainty_of_none():
     assert number.low < 0 == number.value < number.high
 
 
+@pytest.mark.slow
 def test_a_suite_beyond_their_sixteen_changes_no_verdict(reference):
     theirs = noisy_copies(0.01)
     hybrid = theirs[theirs["kem"] == "X25519"].assign(kem="X25519MLKEM768")

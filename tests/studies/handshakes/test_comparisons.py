@@ -21,6 +21,7 @@ def test_a_run_beside_the_published_set(reference):
     assert "HQC is taken to be HQC-128" in differences.loc["assumptions", "b"]
 
 
+@pytest.mark.slow
 def test_two_runs_side_by_side_from_the_command_line():
     same = pqlab.compare(REFERENCE, REFERENCE)
     assert same.differences.empty

@@ -61,6 +61,7 @@ def network():
     return edited
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["with_data", "over_quic"])
 def test_each_suites_messages_add_up_to_its_bytes_on_the_wire(request, name):
     run = request.getfixturevalue(name)
@@ -90,6 +91,7 @@ def test_a_caption_says_what_the_bytes_of_its_transport_are(with_data, over_quic
     assert "TCP" not in report.messages_table(over_quic).caption
 
 
+@pytest.mark.slow
 def test_links_loads_and_replies_add_no_bars(network):
     cells = opened("network").table("summary")
     handshakes = cells[["kem", "signature", "handshake"]].drop_duplicates()
@@ -98,6 +100,7 @@ def test_links_loads_and_replies_add_no_bars(network):
     assert list(shown["total_bytes"]) == pytest.approx([4300] * len(shown))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", ["page", "column"])
 def test_a_figure_of_many_handshakes_stays_readable(network, width):
     assert not faults_of(report.messages_figure(network, width=width).figure)
@@ -168,6 +171,7 @@ def test_hoques_claims_are_not_judged_on_other_connections_even_on_like_hardware
     assert "needs plain handshakes over TCP" in verdict["run_why"]
 
 
+@pytest.mark.slow
 def test_an_exported_run_with_data_is_imported_and_compared_as_one(with_data, tmp_path):
     with_data.table("summary").to_csv(tmp_path / "summary.csv", index=False)
     imported = pqlab.import_results(tmp_path / "summary.csv", out=tmp_path / "imported")

@@ -86,19 +86,23 @@ def test_another_study_is_refused_in_any_argument(reference):
         report.comparison_table(pqlab.compare("abbasi2025", "abbasi2025"))
 
 
+@pytest.mark.slow
 def test_a_run_in_the_first_format_gets_every_exhibit_of_a_run():
     assert shown_exhibits(pqlab.load(DATA / "stand-in-pis")) == OF_ANY_RESULTS | OF_MEASURED_RUNS
 
 
+@pytest.mark.slow
 def test_a_run_of_one_trial_gets_every_exhibit_of_a_run(tmp_path):
     run = pqlab.run("handshakes", out=tmp_path / "run", testbed="local", **ONE_CELL)
     assert shown_exhibits(run) == OF_ANY_RESULTS | OF_MEASURED_RUNS
 
 
+@pytest.mark.slow
 def test_the_published_set_gets_the_exhibits_that_need_no_trials(published):
     assert shown_exhibits(published) == OF_ANY_RESULTS | OF_HOQUES_TABLES
 
 
+@pytest.mark.slow
 def test_an_import_of_hoques_table_stands_in_for_the_published_set(tmp_path, published):
     reversed_rows = pd.read_csv(HOQUES_TABLE).iloc[::-1]
     theirs = imported(tmp_path, reversed_rows.to_csv(index=False))
@@ -139,23 +143,27 @@ def test_a_side_may_be_typed_in_any_case_and_a_typo_gets_a_hint(published):
         report.energy_table(published, "sever")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exhibit", [report.suite_heatmap, report.against_concurrency])
 def test_each_metric_gives_a_figure_its_own_key(tmp_path, exhibit):
     theirs = imported(tmp_path, "kem,signature,latency_ms\nX25519,ECDSA-P-256,3\n")
     assert len({exhibit(theirs, metric).key for metric in PLOTTABLE}) == len(PLOTTABLE)
 
 
+@pytest.mark.slow
 def test_the_default_heatmap_keeps_its_short_key(reference):
     assert report.suite_heatmap(reference).key == "heatmap-latency"
     assert report.suite_heatmap(reference, "latency_p99_ms").key == "heatmap-latency-p99-ms"
 
 
+@pytest.mark.slow
 def test_each_metric_gives_a_comparison_its_own_key(reference, published):
     comparison = pqlab.compare(reference, published)
     assert len({report.comparison_table(comparison, metric).key for metric in PLOTTABLE}) == len(PLOTTABLE)
     assert "covers only latency_ms" in report.comparison_table(comparison, "latency_p99_ms").rows[0][0]
 
 
+@pytest.mark.slow
 def test_a_key_that_users_papers_name_does_not_depend_on_the_sets(reference, published):
     assert report.setup_table(pqlab.compare(reference, reference)).key == "setup"
     assert report.comparison_table(pqlab.compare(reference, reference)).key == "runs-latency"

@@ -16,6 +16,7 @@ from pqlab import report
 from pqlab.text import formatting
 
 
+@pytest.mark.slow
 def test_a_table_and_a_figure_show_the_same_interval(reference):
     cell = reference.table("summary").iloc[0]
     assert report.end_to_end_table(reference).rows[0][1] == formatting.estimate(cell, "latency_ms")
@@ -30,6 +31,7 @@ def test_what_was_not_measured_says_so_and_loopback_is_not_called_5g(reference):
     assert "5G" not in table.caption
 
 
+@pytest.mark.slow
 def test_sentences_follow_the_data(reference, monkeypatch):
     summary = reference.table("summary").query("concurrency == 1").set_index("latency_ms").sort_index()
     fastest = formatting.suite_name(*summary.iloc[0][["kem", "signature"]])
@@ -46,6 +48,7 @@ def test_sentences_follow_the_data(reference, monkeypatch):
     assert (text.numbers["slower"], text.numbers["faster"]) == (numbers["faster"], numbers["slower"])
 
 
+@pytest.mark.slow
 def test_show_gives_each_format(reference):
     outputs = {
         name: pqlab_command("show", REFERENCE, "--format", name).stdout
@@ -60,6 +63,7 @@ def test_show_gives_each_format(reference):
     assert re.search(r"\\toprule\nKEM & Signature .* Latency \(ms\)", outputs["latex"])
 
 
+@pytest.mark.slow
 def test_a_throttled_cell_is_flagged_wherever_it_counts():
     run = pqlab.load(DATA / "stand-in-pis")
     tables = [
@@ -73,6 +77,7 @@ def test_a_throttled_cell_is_flagged_wherever_it_counts():
     assert "A peak is the mean of the trials' highest readings" in report.resources_table(run).caption
 
 
+@pytest.mark.slow
 def test_sentences_and_tables_own_up_to_failed_handshakes(reference, monkeypatch):
     run = pqlab.load(REFERENCE)
     trials = reference.trials()
@@ -126,6 +131,7 @@ def test_a_calibrated_sensor_is_no_model():
     assert "estimated energy correlate with r = " in report.energy_text(run).paragraphs["fit"]
 
 
+@pytest.mark.slow
 def test_only_pis_over_5g_are_divided_by_hoques_latencies(reference):
     def headings(run):
         return report.comparison_table(pqlab.compare(run, "hoque2026")).headings

@@ -44,6 +44,7 @@ def test_a_distribution_spans_the_tables_quantiles(reference):
     assert axes.lines[0].get_xdata() == pytest.approx([median])
 
 
+@pytest.mark.slow
 def test_a_bar_of_5g_has_each_part_on_its_own_side_of_zero():
     run, lan = opened("handshakes-5g"), opened("handshakes-lan")
     cell = run.added_time(lan).query(f"{OF_SUITE} and concurrency == 1").iloc[0]
@@ -73,6 +74,7 @@ def test_a_line_breaks_off_at_a_cell_in_which_nothing_completed(reference):
     assert "no mark for 1 cell without a value" in figure.caption
 
 
+@pytest.mark.slow
 def test_a_suite_that_never_completed_has_no_mark_and_the_caption_says_so(reference):
     run = with_failed_cells(reference, OF_SUITE)
     figure = report.against_concurrency(run, "latency_ms", kems="hqc128")

@@ -82,6 +82,7 @@ def test_a_findings_ratio_is_the_tables_and_its_suite_is_fixed_beforehand():
         assert numbers[f"{name} ratio"] == by_suite[numbers[f"{name} suite"]]
 
 
+@pytest.mark.slow
 def test_each_family_gets_its_own_verdict():
     alike = "A hash-based signature or a code-based key exchange more than doubles the latency"
     assert said(trials_with())["families headline"] == alike
@@ -164,6 +165,7 @@ def test_what_the_5g_path_adds(added_ms, noise, headline, meaning):
     assert float(text.numbers["path added"].split()[0].replace("−", "-")) == pytest.approx(added_ms, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_sensors_energy_leads_and_a_models_is_never_a_finding():
     first, *_ = findings_in(report.key_findings_text(pqlab.load(STAND_INS)).paragraphs)
     assert first.headline == "A hash-based signature more than doubles a handshake's energy"

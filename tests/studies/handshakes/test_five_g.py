@@ -155,6 +155,7 @@ def test_the_share_of_a_published_latency_that_the_path_explains():
     assert (shares["published_round_trips_percent"], shares["turn_ms"]) == (1, 25)
 
 
+@pytest.mark.slow
 def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins(run, lan):
     assert newest_runs(REFERENCE_5G.parent)["handshakes"] == REFERENCE_5G
     twins = [lan, run.bssl_twin(), run.bssl_twin().lan_twin()]
@@ -166,6 +167,7 @@ def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins(
     assert len(run.added_time(lan)) == 16 * 5
 
 
+@pytest.mark.slow
 def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so(run):
     bssl = run.bssl_twin()
     table = report.hoques_set_up_table(bssl, pqlab.load("hoque2026"))
@@ -174,6 +176,7 @@ def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so(run):
     assert "its HQC is taken to be HQC-128" in table.caption
 
 
+@pytest.mark.slow
 def test_chosen_loads_go_into_the_key_of_the_added_time(run, lan):
     assert report.added_time_table(run, lan).key == "five-g-added"
     chosen = report.added_time_table(run, lan, [10, 4])

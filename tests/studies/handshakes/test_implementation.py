@@ -69,6 +69,7 @@ def test_a_run_of_one_implementation_is_told_how_to_measure_both(reference):
     assert "only the best code" in report.implementation_text(reference).paragraphs["absent"]
 
 
+@pytest.mark.slow
 def test_the_figure_and_the_claims_of_a_real_run(tmp_path):
     grid = {"kems": ["X25519", "HQC-128"], "signatures": ["ECDSA-P-256", "ML-DSA-44"], "concurrency": 1}
     brief = {

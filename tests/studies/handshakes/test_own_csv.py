@@ -40,6 +40,7 @@ def test_every_figure_interval_and_label_comes_back(reference, again):
     assert again.warnings() == []
 
 
+@pytest.mark.slow
 def test_a_5g_runs_summary_keeps_its_path_and_its_kind_of_ran():
     summary = pqlab.load(REFERENCE_5G).table("summary")
     results = imported(csv_text(summary))

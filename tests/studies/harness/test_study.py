@@ -8,6 +8,7 @@ from pqlab.report import harness
 from pqlab.study.finding import find_study
 
 
+@pytest.mark.slow
 def test_across_a_round_trip_a_lone_worker_holds_each_client_for_one():
     require_user_namespaces()
     run = pqlab.run(

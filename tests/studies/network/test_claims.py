@@ -53,6 +53,7 @@ def verdicts(run):
     return verdicts_of(run)
 
 
+@pytest.mark.slow
 def test_reliability_is_judged_on_the_whole_curve_with_binomial_noise(run, verdicts):
     verdict = verdicts.loc["size-hurts-reliability"]
     curve = run.table("deadline_curve").query("loss_percent > 0")
@@ -102,6 +103,7 @@ def test_the_curve_is_the_empirical_distribution_of_all_attempts(run):
     assert (curve["on_time_percent_ci_low"] < curve["on_time_percent"]).all()
 
 
+@pytest.mark.slow
 def test_the_curves_exhibits_show_each_loss_or_say_that_there_is_none(run):
     assert [row[0] for row in network.deadline_table(run).rows] == ["3%"] * 3 + ["10%"] * 3
     assert [axes.get_title() for axes in network.against_deadline(run).figure.axes] == ["3% loss", "10% loss"]

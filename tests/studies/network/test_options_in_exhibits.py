@@ -52,6 +52,7 @@ def abbasi():
     return pqlab.load("abbasi2025-tls")
 
 
+@pytest.mark.slow
 def test_each_added_round_trip_is_shown_with_its_cause(with_options):
     table = network.round_trips_table(with_options)
     causes = ["Retry", "Slow start", "Amplification limit"]
@@ -81,6 +82,7 @@ def test_a_retry_is_confirmed_and_a_reply_is_no_option(with_options):
     assert rows["QUIC"][1] == "30 ms each way, a reply of 1 kB"
 
 
+@pytest.mark.slow
 def test_nothing_is_said_of_tcp_over_quic(relabelled, abbasi):
     run = relabelled(transport="quic")
     paragraphs = network.network_text(run).paragraphs
@@ -97,6 +99,7 @@ def test_nothing_is_said_of_tcp_over_quic(relabelled, abbasi):
     assert 2 < (curve["deadline_ms"] / curve["delay_ms"]).min() <= 4
 
 
+@pytest.mark.slow
 def test_packets_with_data_are_not_called_a_handshakes(relabelled, abbasi):
     run = relabelled(response_bytes=20_000)
     assert network.packets_table(run, abbasi).caption.startswith("Packets in one connection")

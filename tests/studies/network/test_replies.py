@@ -251,6 +251,7 @@ def test_without_a_classical_suite_a_remedy_is_set_against_the_suite_itself(run_
     assert "Of the 2 cases" in network.connections_text(run).paragraphs["remedies"]
 
 
+@pytest.mark.slow
 def test_a_grid_with_failures_a_reply_of_0_and_two_windows_is_labelled_and_legible(run_of):
     rows = []
     for initcwnd in (0, 20, 40):

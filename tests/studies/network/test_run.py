@@ -10,6 +10,7 @@ from pqlab.report import network
 NETWORK = REFERENCE.with_name("network")
 
 
+@pytest.mark.slow
 def test_the_reference_run_shows_from_the_command_line():
     shown = pqlab_command("show", NETWORK)
     assert shown.returncode == 0
@@ -17,12 +18,14 @@ def test_the_reference_run_shows_from_the_command_line():
         assert words in shown.stdout
 
 
+@pytest.mark.slow
 def test_the_summary_has_the_handshake_studys_columns_and_the_links():
     columns = set(pqlab.load(NETWORK).table("summary"))
     assert columns >= set(pqlab.load("hoque2026").table("summary"))
     assert columns >= {"delay_ms", "loss_percent", "mtu"}
 
 
+@pytest.mark.slow
 def test_a_bootstrap_over_few_trials_warns_that_the_t_intervals_were_kept():
     warnings = pqlab.load(NETWORK, intervals="bootstrap").warnings()
     assert any("keep their t intervals" in warning for warning in warnings)

@@ -35,6 +35,7 @@ def assert_every_exhibit_is_readable(run):
         assert not {"nan", "inf", "None"} & set(words)
 
 
+@pytest.mark.slow
 def test_a_flight_past_ten_segments_costs_a_round_trip():
     run = measured(
         signatures=["ML-DSA-65", "SPHINCS+-128f"], delay_ms=250, attempts=1, congestion_control="reno"
@@ -51,6 +52,7 @@ def test_a_flight_past_ten_segments_costs_a_round_trip():
     assert "tunnel_mtu" not in run.manifest
 
 
+@pytest.mark.slow
 def test_cubic_is_pinned_unless_the_hosts_own_is_asked_for():
     run = measured(**CLASSICAL, delay_ms=1, attempts=1)
     if run.entries.cubic_refused_by:
@@ -77,6 +79,7 @@ def test_an_algorithm_that_the_user_named_and_a_host_refuses_is_an_error():
         measured(**CLASSICAL, delay_ms=1, congestion_control="absent")
 
 
+@pytest.mark.slow
 def test_packets_are_whole_and_no_larger_than_the_mtu():
     run = measured(kems="ML-KEM-768", signatures="ML-DSA-44", mtu=[1500, 1400, 512, 256], attempts=3)
     cells = run.table("summary")
@@ -96,6 +99,7 @@ def test_packets_are_whole_and_no_larger_than_the_mtu():
     assert cells["data_packets"].iloc[-1] == 1 + 6 + 1
 
 
+@pytest.mark.slow
 def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
     run = measured(
         **CLASSICAL,
@@ -129,6 +133,7 @@ def test_tcp_sees_real_loss_and_the_run_ends_with_timeouts_as_rows():
     assert len(pqlab.claims(run)) == 10
 
 
+@pytest.mark.slow
 def test_a_rate_limit_takes_the_time_that_the_bytes_need_in_each_direction():
     run = measured(
         kems="FrodoKEM-640-AES", signatures="ECDSA", rate_kbit_s=2000, uplink_kbit_s=200, attempts=1
@@ -151,6 +156,7 @@ def test_a_trial_that_the_shaper_missed_is_not_saved(monkeypatch):
         measured(**CLASSICAL, delay_ms=5)
 
 
+@pytest.mark.slow
 def test_options_are_set_against_the_plain_handshake_and_resumption_is_confirmed():
     run = measured(signatures="ML-DSA-44", resumption=[False, True], delay_ms=1, attempts=4, repetitions=2)
     (effect,) = run.table("option_effects").itertuples()
@@ -160,6 +166,7 @@ def test_options_are_set_against_the_plain_handshake_and_resumption_is_confirmed
     assert "8 of 8" in repr(network.options_table(run))
 
 
+@pytest.mark.slow
 def test_on_the_users_own_hosts_it_runs_only_when_named_and_needs_a_link(bench):
     testbed = str(bench.testbed({"ue1": {"ssh": "local"}, "ue2": {"ssh": "local"}}))
 
@@ -175,6 +182,7 @@ def test_on_the_users_own_hosts_it_runs_only_when_named_and_needs_a_link(bench):
     assert_refused(pqlab_command(*command, *as_options({"shaper": "relay"})), "have the relay")
 
 
+@pytest.mark.slow
 def test_the_packet_of_a_short_reply_is_counted():
     run = measured(**CLASSICAL, delay_ms=5, attempts=3, request_bytes=[0, 500], response_bytes=[0, "1kB"])
     packets = run.table("summary").set_index(["request_bytes", "response_bytes"])["data_packets"]

@@ -29,6 +29,7 @@ def use_openssl(monkeypatch, folder, says):
     monkeypatch.setattr(peers.openssl, "find_program", lambda name, remedy: str(program))
 
 
+@pytest.mark.slow
 def test_without_liboqs_the_rest_is_measured_and_the_gap_is_named_everywhere(no_liboqs):
     run = measure(**ONLY_TIMING_AND_CHECKS)
     assert len(run.table("summary")) == 3

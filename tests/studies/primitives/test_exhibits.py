@@ -18,6 +18,7 @@ def row_of(table, algorithm, below=0):
     return table.rows[first_cells.index(algorithm) + below]
 
 
+@pytest.mark.slow
 def test_the_published_times_stand_beside_the_right_rows(catalogue):
     level_3 = primitives.operations_table(catalogue, 3)
     assert row_of(level_3, "Kyber768", below=1)[-4:] == ["0.05", "0.22", "0.90", "0.03"]

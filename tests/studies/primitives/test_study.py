@@ -188,6 +188,7 @@ def test_threads_and_batches_count_what_they_did():
     assert run.table("batches")["operations_per_s"][1] == pytest.approx(expected_per_s)
 
 
+@pytest.mark.slow
 def test_a_labs_hosts_take_turns_in_one_table_with_their_own_power(bench, tmp_path):
     bench.host("ue1", stand_in_pi(tmp_path / "pi", idle_w=2, busy_w=5, throttled="0x4"))
     bench.host("ue2")
@@ -227,6 +228,7 @@ def test_a_5g_testbed_is_timed_without_its_network(tmp_path):
     assert "5g" not in run.name
 
 
+@pytest.mark.slow
 def test_rsa_encryption_agrees_with_openssl_and_keeps_its_key_in_a_loop():
     experiments = ["timing", "threads", "cross_check"]
     run = measure(

@@ -47,6 +47,7 @@ def rows_by_name(table):
     return {tuple(row[:2]): row[2:] for row in table.rows}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_every_exhibit_is_made_of_any_run(monkeypatch, name):
     run = altered(monkeypatch, *RUNS[name])
@@ -60,6 +61,7 @@ def test_every_exhibit_is_made_of_any_run(monkeypatch, name):
             assert {len(row) for row in made.rows} == {len(made.columns)}
 
 
+@pytest.mark.slow
 def test_the_sentences_follow_results_that_are_reversed(monkeypatch):
     run = altered(monkeypatch, only("burst == 1 and ca == signature"), KNOWN_WAITS, NO_OVERFLOW)
     said = paragraphs_of(run)
@@ -72,6 +74,7 @@ def test_the_sentences_follow_results_that_are_reversed(monkeypatch):
     assert rows_by_name(registration.wait_table(run))["Fresh", "PQC sidecars"][:2] == ["24.0", "8.00"]
 
 
+@pytest.mark.slow
 def test_the_survivors_times_are_marked_in_tables_and_are_nowhere_else(monkeypatch):
     run = altered(monkeypatch, only(SMALL), KNOWN_WAITS, failing(ONE_UE_OF_NATIVE))
     waits = registration.wait_table(run)
@@ -93,6 +96,7 @@ def test_the_survivors_times_are_marked_in_tables_and_are_nowhere_else(monkeypat
         assert set(axes.collections[0].get_offsets()[:, 0].compressed()) == {40, 32}
 
 
+@pytest.mark.slow
 def test_no_contrast_or_comparison_uses_the_survivors_times(monkeypatch):
     run = altered(monkeypatch, only(SMALL), KNOWN_WAITS, failing(ONE_UE_OF_NATIVE))
     contrast = pqlab.contrast(run, a="deployment=native", b="deployment=plain")
@@ -102,6 +106,7 @@ def test_no_contrast_or_comparison_uses_the_survivors_times(monkeypatch):
     assert set(ratios["deployment"]) == {"plain", "tls_sidecar", "pqc_sidecar"}
 
 
+@pytest.mark.slow
 def test_the_explorer_and_the_table_of_disturbance_mark_the_survivors_times(monkeypatch):
     altered(monkeypatch, only(SMALL), KNOWN_WAITS, failing(ONE_UE_OF_NATIVE))
     run = relabelled_reference("registration", disturbed_blocks={2})
@@ -112,6 +117,7 @@ def test_the_explorer_and_the_table_of_disturbance_mark_the_survivors_times(monk
     assert "the intervals hold across" in paragraphs_of(run)["wait"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("deployment", "is_named"), [("native", True), ("pqc_sidecar", False)])
 def test_the_deadlock_is_named_only_where_it_can_be_the_cause(monkeypatch, deployment, is_named):
     fresh_bursts = only(f"connection == 'fresh' and {LARGEST_BURST} and {ONE_DELAY}")
@@ -123,6 +129,7 @@ def test_the_deadlock_is_named_only_where_it_can_be_the_cause(monkeypatch, deplo
     assert "on fresh connections, where UEs failed" in said["rate"]
 
 
+@pytest.mark.slow
 def test_an_overflow_is_marked_where_there_was_one(monkeypatch):
     bursts = only(f"{LARGEST_BURST} and {ONE_DELAY} and ca == signature")
     run = altered(monkeypatch, bursts, KNOWN_WAITS, overflowing("connection == 'fresh'"))
@@ -137,6 +144,7 @@ def test_an_overflow_is_marked_where_there_was_one(monkeypatch):
     assert "overflowed" not in registration.n2_table(run).caption
 
 
+@pytest.mark.slow
 def test_an_overflow_in_either_cell_marks_what_sidecars_on_n2_add(monkeypatch):
     pooled = only(f"connection == 'pooled' and burst == 1 and {ONE_DELAY} and ca == signature")
     overflows = overflowing("deployment == 'pqc_sidecar' and n2 == 'direct'")
@@ -149,12 +157,14 @@ def test_an_overflow_in_either_cell_marks_what_sidecars_on_n2_add(monkeypatch):
     assert "overflowed" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("connection", "is_said"), [("pooled", True), ("fresh", False)])
 def test_the_abstract_says_if_its_wait_has_no_handshake(monkeypatch, connection, is_said):
     run = altered(monkeypatch, only(f"{SMALL} and connection == '{connection}'"), KNOWN_WAITS)
     assert ("no key exchange or signature" in paragraphs_of(run)["abstract"]) == is_said
 
 
+@pytest.mark.slow
 def test_pantanis_counts_stand_beside_the_same_suite_as_published(monkeypatch):
     run = altered(monkeypatch, only(SMALL), KNOWN_WAITS)
     table = registration.costs_table(run)
@@ -167,6 +177,7 @@ def test_pantanis_counts_stand_beside_the_same_suite_as_published(monkeypatch):
             pqlab.compare(*pair)
 
 
+@pytest.mark.slow
 def test_a_condition_is_taken_as_typed_and_an_absent_one_is_refused():
     run = pqlab.load(REFERENCE_REGISTRATION)
     longest_ms = run.table("summary")["delay_ms"].max()

@@ -27,6 +27,7 @@ def paragraphs_of(monkeypatch, kept, wait_ms, *alterations):
     return registration.key_findings_text(run).paragraphs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kept", "wait_ms", "headline"),
     [
@@ -50,10 +51,12 @@ def test_the_headline_follows_the_intervals(monkeypatch, kept, wait_ms, headline
     assert said["bursts"] == ""
 
 
+@pytest.mark.slow
 def test_a_run_without_pqc_sidecars_has_no_finding(monkeypatch):
     assert findings_in(paragraphs_of(monkeypatch, f"{MAIN} and not {PQC}", "40 + ue")) == []
 
 
+@pytest.mark.slow
 def test_failed_ues_replace_the_wait(monkeypatch):
     one_ue = failing(f"{PQC} and {FRESH} and repetition == 1 and wave == 1 and ue == 1")
     said = paragraphs_of(monkeypatch, MAIN, f"40 - 8 * {PQC}", one_ue)
@@ -63,6 +66,7 @@ def test_failed_ues_replace_the_wait(monkeypatch):
     assert "32.0" not in said["wait"]
 
 
+@pytest.mark.slow
 def test_another_deployments_failures_are_told_and_not_charged_to_the_sidecars(monkeypatch):
     native = failing(f"deployment == 'native' and {FRESH} and {LARGEST_BURST}")
     said = paragraphs_of(monkeypatch, MAIN, f"400 + 8 * {PQC}", native)
@@ -72,6 +76,7 @@ def test_another_deployments_failures_are_told_and_not_charged_to_the_sidecars(m
     assert "native TLS on fresh connections" in said["failures"]
 
 
+@pytest.mark.slow
 def test_an_overflow_gives_no_difference(monkeypatch):
     overflows = overflowing(f"deployment == 'tls_sidecar' and {FRESH}")
     said = paragraphs_of(monkeypatch, MAIN, f"40 + 8 * {PQC} + 900 * ({PQC} and {FRESH})", overflows)
@@ -82,6 +87,7 @@ def test_an_overflow_gives_no_difference(monkeypatch):
         assert "overflowed" in said[name]
 
 
+@pytest.mark.slow
 def test_the_papers_figure_has_one_suite_of_each_deployment(monkeypatch):
     run = altered(monkeypatch, only(f"{ONE_DELAY} and burst == 1"), with_another_suite)
     axes = registration.wait_figure(run, main_suites=True).figure.axes[0]

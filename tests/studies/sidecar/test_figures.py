@@ -61,6 +61,7 @@ def interval(cell, metric):
     return pytest.approx((cell[f"{metric}_ci_low"], cell[f"{metric}_ci_high"]))
 
 
+@pytest.mark.slow
 def test_the_latency_is_the_summarys_with_a_tick_for_each_trial(sidecar_run):
     drawn = panels(sidecar.latency_figure(sidecar_run, width="column"))
     trials = named(sidecar_run.trials()).groupby(["connection", "variant"])["median_ms"]
@@ -92,6 +93,7 @@ def test_the_operations_are_the_tables_on_one_scale(sidecar_run):
         assert axes.collections[0].get_clim() == (0, cells["median_ms"].max())
 
 
+@pytest.mark.slow
 def test_the_pairs_are_the_tables_in_either_layout(sidecar_run):
     matrices = panels(sidecar.pair_heatmap(sidecar_run))
     lists = panels(sidecar.pair_heatmap(sidecar_run, width="column"))
@@ -126,6 +128,7 @@ def test_a_suite_that_the_run_lacks_is_refused(sidecar_run, figure):
         figure(sidecar_run, kems="hqc128")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("failed", ["connection == 'fresh'", "trial > 0"])
 def test_failed_requests_are_left_blank(failed, monkeypatch):

@@ -13,6 +13,7 @@ ONE_TRIAL = {"deployments": "pqc_sidecar", "cas": "ML-DSA-65", "connections": "p
 TWO_FUNCTIONS = {"nrf": "http://h:1", "udm": "http://h:2"}
 
 
+@pytest.mark.slow
 def test_the_users_core_gets_tokens_and_is_left_as_it_was(core_file, bench, tmp_path, check_every_exhibit):
     bench.host("core-vm")
     restarts = tmp_path / "restarts"
@@ -84,6 +85,7 @@ def test_a_token_file_with_other_words_is_refused(core_file, tmp_path):
         pqlab.run("sidecar", testbed=core_file(nrf, token_file=str(token_file)), out="run", **ONE_TRIAL)
 
 
+@pytest.mark.slow
 def test_a_wrong_reply_has_no_latency_and_a_closed_connection_is_counted(core_file, check_every_exhibit):
     with StandInNrf(forgets_every=4, requests_a_connection=2) as nrf:
         run = pqlab.run("sidecar", testbed=core_file(nrf), out="run", requests=84, **ONE_TRIAL)

@@ -10,6 +10,7 @@ from pqlab.errors import PqlabError
 from pqlab.text.plain import render
 
 
+@pytest.mark.slow
 def test_a_damaged_table_leaves_gaps_and_no_zeros(sidecar_copy, check_every_exhibit):
     for file in sidecar_copy.glob("trials/*/processes.parquet"):
         file.write_bytes(b"")
@@ -42,6 +43,7 @@ def test_a_run_without_a_trial_says_how_to_resume(sidecar_copy):
         run.claim_rows()
 
 
+@pytest.mark.slow
 def test_asking_for_the_bootstrap_gives_a_warning(sidecar_run):
     with_bootstrap = pqlab.load(sidecar_run.folder, intervals="bootstrap").with_implementation("best")
     assert "t intervals only" in with_bootstrap.warnings()[-1]

@@ -9,6 +9,7 @@ from pqlab.studies.sidecar.analysis.cells import CELL
 from pqlab.study.finding import make_study
 
 
+@pytest.mark.slow
 def test_without_a_core_the_study_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setenv("PQLAB_CORE_DIR", str(tmp_path / "nothing"))
     assert_refused(pqlab_command("run", "sidecar", "--out", "run"), "pqlab core")

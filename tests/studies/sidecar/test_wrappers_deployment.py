@@ -95,6 +95,7 @@ def test_the_wrappers_are_set_against_the_sidecar_with_their_own_suite():
     assert (added["over"], added["added_ms"]) == ("pqc_sidecar", 2)
 
 
+@pytest.mark.slow
 def test_a_run_from_before_the_wrappers_opens_whole_with_the_clock_missing(check_every_exhibit):
     run = pqlab.load(BEFORE_WRAPPERS)
     assert run.manifest["format_version"] == 2

@@ -55,6 +55,7 @@ def install_mmcli(tmp_path, monkeypatch):
     return install
 
 
+@pytest.mark.slow
 def test_a_modem_reaches_a_server_behind_the_upf_and_is_labelled_as_declared(modem_lab, install_mmcli):
     five_g = {"rsrp": "-92,50", "rsrq": "-11.00", "snr": "-32768.00"}
     install_mmcli({"5g": five_g, "lte": NO_READING | {"rsrp": "-80.00"}})
@@ -80,6 +81,7 @@ def test_a_modem_reaches_a_server_behind_the_upf_and_is_labelled_as_declared(mod
     assert list(first["idle_s"] > 0) == [False, True], "nothing is known of the time before the run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("signal", "interface", "level", "words"),
     [

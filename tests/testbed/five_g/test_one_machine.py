@@ -99,6 +99,7 @@ def test_without_the_programs_the_paper_uses_loopback_and_says_how_to_get_5g(cap
     assert "install Open5GS and UERANSIM" in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("testbed", one_machine.NAMES)
 def test_its_hosts_without_the_tunnels_are_not_called_5g(testbed):
     require_user_namespaces()
@@ -108,6 +109,7 @@ def test_its_hosts_without_the_tunnels_are_not_called_5g(testbed):
     assert "5G" not in report.end_to_end_table(run).caption
 
 
+@pytest.mark.slow
 def test_its_hosts_are_gone_after_a_kill():
     require_user_namespaces()
     assert "sshd" in assert_a_kill_leaves_nothing("--path", "lan")

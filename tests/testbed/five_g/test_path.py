@@ -33,6 +33,7 @@ def errors(testbed):
     return {(finding.host, finding.check): str(finding) for finding in findings if finding.level == "error"}
 
 
+@pytest.mark.slow
 def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
     testbed = ues.testbed()
     for action in (pqlab.testbed_up, pqlab.testbed_down):
@@ -54,6 +55,7 @@ def test_a_labs_own_tunnels_are_found_used_and_compared_with_its_lan(ues):
     assert "include its nr-ue" in report.five_g_text(run, lan).paragraphs["proof"]
 
 
+@pytest.mark.slow
 def test_a_newer_lan_twin_gives_way_to_its_5g_run_but_another_grid_does_not(ues):
     testbed = ues.testbed()
     run = pqlab.run("handshakes", testbed=testbed, **SETTINGS)
@@ -65,6 +67,7 @@ def test_a_newer_lan_twin_gives_way_to_its_5g_run_but_another_grid_does_not(ues)
     assert newest_runs(run.folder.parent) == {"handshakes": other_grid.folder}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leaking", [("ue1", "ue2"), ("ue2",)], ids=["both ways", "one way"])
 def test_a_route_past_the_tunnel_is_refused_although_the_handshakes_succeed(ues, leaking):
     routes = {"ue1": ("10.45.0.3", SERVER_ADDRESS), "ue2": ("10.45.0.2", CLIENT_ADDRESS)}
@@ -79,6 +82,7 @@ def test_a_route_past_the_tunnel_is_refused_although_the_handshakes_succeed(ues,
     assert "did not cross" in errors(ues.testbed())["ue1", "port"]
 
 
+@pytest.mark.slow
 def test_hosts_in_one_network_stack_are_refused(ues):
     assert (
         "shares a network stack with ue2" in errors(ues.testbed(ue1={"ssh": "ue2"}))["ue1", "short-circuit"]
@@ -91,6 +95,7 @@ def test_hosts_in_one_network_stack_are_refused(ues):
         pqlab.testbed_up(on_core)
 
 
+@pytest.mark.slow
 def test_a_missing_tunnel_is_found_and_a_vpn_cannot_pass_for_one(ues):
     assert "has no tunnel" in errors(ues.testbed(ue1={"tunnel": "uesimtun7"}))["ue1", "tunnel"]
     with pytest.raises(pqlab.PqlabError, match=r"hosts\.ue1\.tunnel"):
@@ -103,12 +108,14 @@ def test_a_missing_tunnel_is_found_and_a_vpn_cannot_pass_for_one(ues):
         pqlab.run("handshakes", testbed=ues.testbed(), **SETTINGS)
 
 
+@pytest.mark.slow
 def test_an_mtu_that_stalls_large_certificates_is_found(ues):
     ues.detach("ue2")
     ues.attach("ue2", "10.45.0.3", PATH_MTU="1300")
     assert "sudo ip link set uesimtun0 mtu" in errors(ues.testbed())["ue1", "port"]
 
 
+@pytest.mark.slow
 def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeated(ues):
     def reattach():
         with contextlib.suppress(AssertionError):
@@ -124,6 +131,7 @@ def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeate
     assert list(run.table("aborted")["reason"]) == ["ue2: its 5G tunnel went down or changed its address."]
 
 
+@pytest.mark.slow
 def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
     def cut():
         wait_until(lambda: saved_numbers("run"), "trial 1 is saved")
@@ -136,6 +144,7 @@ def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
     assert list(pqlab.load("run").trials()["trial"]) == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["tcp", "quic"])
 def test_data_a_retry_and_an_initial_window_cross_the_tunnels(ues, transport, monkeypatch):
     # The stand-in UEs already hold every right in their namespaces.

@@ -148,6 +148,7 @@ def test_what_is_no_destination_never_reaches_ssh(destination):
         resolve(destination)
 
 
+@pytest.mark.slow
 def test_what_a_user_typed_stays_text_on_the_host(bench, tmp_path):
     bench.host("ue1")
     bench.host("ue2")

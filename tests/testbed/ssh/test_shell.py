@@ -171,6 +171,7 @@ def test_a_forced_command_is_named(pi):
         deploy(pi)
 
 
+@pytest.mark.slow
 def test_a_start_up_file_that_starts_another_shell_is_named(pi):
     (pi.home / ".bashrc").write_text("exec /bin/sh\n")
     pi.start_sshd("/bin/bash")

@@ -66,6 +66,7 @@ def test_each_way_in_which_openssl_names_a_group_is_read(lab, kem):
     assert row["negotiated_signature"] == SIGNATURE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["client_stack", "server_stack"])
 def test_rsa_keys_of_two_sizes_keep_their_names_although_tls_has_one_for_both(side):
     signatures = ["RSA-3072", "Ed25519", "RSA-2048"]

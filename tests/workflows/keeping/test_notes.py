@@ -97,6 +97,7 @@ def test_a_note_may_be_edited_by_hand_and_other_files_are_no_notes(run):
     assert texts(run) == ["fan off"]
 
 
+@pytest.mark.slow
 def test_a_note_has_no_part_in_resuming_and_outlasts_extending_and_pooling():
     command = ["run", "handshakes", "--testbed", "local", *as_options(SMALL), "--note", "-3 dB"]
     folder = Path(pqlab_command(*command).stdout.strip())

@@ -217,6 +217,7 @@ def test_nothing_is_written_into_an_archive(run, place, write):
         write(place)
 
 
+@pytest.mark.slow
 def test_a_command_names_the_archive_and_leaves_no_temporary_files(run, tmp_path):
     flip_a_bit(run / "tables/samples/001.parquet")
     pqlab.pack(run, out="x.zip")
