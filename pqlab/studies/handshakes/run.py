@@ -52,7 +52,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
     def is_power_modelled(self, host: str) -> bool:
         """Whether a host's power comes from a model. A calibrated sensor's is estimated too, but from readings."""
         source = self.power_sources[host]
-        return source.label == "estimated" and source.model is not None
+        return source.label == "estimated" and not source.has_readings
 
     @property
     def is_quic(self) -> bool:

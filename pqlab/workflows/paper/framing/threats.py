@@ -70,8 +70,9 @@ def _energy(runs: Mapping[str, Run]) -> str:
             "an estimate, and decides nothing."
         )
     return (
-        f"Power was read from a sensor or a meter in {_where(with_sensor, runs)}. No interval covers a sensor's own error, or a "
-        "difference between two boards of one model, so ratios of energy transfer better than joules do."
+        f"Power was read from a sensor or a meter in {_where(with_sensor, runs)}. No interval covers a sensor's "
+        "own error, or a difference between two boards of one model, so ratios of energy transfer better than "
+        "joules do."
     )
 
 
