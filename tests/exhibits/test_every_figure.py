@@ -63,6 +63,7 @@ def test_a_figure_is_legible_at_each_width(name, width, inches):
     assert pyplot.get_fignums() == open_before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in FIGURES if name != "report.meter_log_figure"])
 def test_no_figure_ignores_a_limit(name):
     function = FIGURES[name]

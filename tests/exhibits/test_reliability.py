@@ -149,6 +149,7 @@ def test_the_ratios_lead_and_end_with_the_noise_floor(replicated):
     assert floor in report.reliability_text(run).paragraphs["noise floor"]
 
 
+@pytest.mark.slow
 def test_the_lead_ratio_is_also_given_without_a_disturbed_block(replicated):
     run = with_signs(replicated, {1: [STEAL]})
     others = run.without_disturbed().table("ratios").query("metric == 'latency_ms'").iloc[0]

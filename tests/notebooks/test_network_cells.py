@@ -54,6 +54,7 @@ def test_the_means_and_bars_of_latency_are_the_delay_tables(cells):
         assert_shows(lines[suite], of_suite, "latency_ms")
 
 
+@pytest.mark.slow
 def test_each_straight_line_is_that_through_the_delay_tables_means(cells):
     for suite, of_suite in with_suite(network.delay_table(cells.run).data).groupby("suite"):
         slope, intercept = np.polyfit(of_suite["achieved_rtt_ms"], of_suite["latency_ms"], 1)

@@ -51,6 +51,7 @@ def test_the_mean_times_and_their_bars_are_the_summarys(cells):
         assert [mean_us, *bar] == with_interval(cell, "mean_us")
 
 
+@pytest.mark.slow
 def test_the_bars_of_bytes_are_the_sums_of_the_sizes(cells):
     sizes = cells.run.table("sizes").set_index("algorithm")
     names = [label.get_text() for label in cells.bytes_plot.get_yticklabels()]

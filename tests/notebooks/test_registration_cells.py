@@ -31,6 +31,7 @@ def test_the_outcomes_are_the_summarys(cells):
     assert cells.outcomes.xs("ok", level="outcome").sum() == summary["completed"].sum()
 
 
+@pytest.mark.slow
 def test_the_waits_their_bars_and_the_costs_are_the_summarys(cells):
     expected = summary_of(cells, "burst == 1 and delay_ms == 0")
     assert_same(cells.waits_ms, expected[cells.waits_ms.columns])

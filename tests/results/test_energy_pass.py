@@ -55,6 +55,7 @@ def test_idle_windows_enclose_the_energy_windows_and_timing_blocks_have_none(run
     assert ((of_pass["end_utc"] - of_pass["start_utc"]).dt.total_seconds() >= WINDOW_S).all()
 
 
+@pytest.mark.slow
 def test_ratios_contrasts_and_comparisons_take_each_metric_from_its_own_pass(run):
     sides = {"a": "ML-KEM-512+ECDSA", "b": "X25519+ECDSA"}
     ratios = run.table("ratios").set_index("metric")
@@ -110,6 +111,7 @@ def test_the_summary_is_the_mean_over_trials_and_counts_each_pass_apart(run):
     assert set(cells["energy_note"]) == {""}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["breakdown", "latency_quantiles", "anova", "saturation", "noise_floor"])
 def test_a_table_of_timings_is_the_same_without_the_energy_windows(run, name):
     timed_only = run.restricted_to(run.timing_trials())

@@ -52,6 +52,7 @@ def test_quic_takes_one_round_trip_and_another_for_a_flight_over_the_amplificati
     assert round_trips(run, "signature == 'ML-DSA-44'") == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_larger_window_saves_a_web_chain_its_extra_round_trip(run):
     assert round_trips(run, "chain == 'web' and initcwnd == 0") == (3, 3)
     assert round_trips(run, "chain == 'web' and initcwnd == 30") == (2, 2)

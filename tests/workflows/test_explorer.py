@@ -143,6 +143,7 @@ def test_the_page_warns_of_a_damaged_trial():
     assert re.search("Warning: .*damaged", page.text.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "metric", "intervals"),
     [

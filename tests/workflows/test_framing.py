@@ -168,6 +168,7 @@ def test_the_guidance_follows_the_data(monkeypatch):
     assert "nergy" not in report.guidance_table(run).caption
 
 
+@pytest.mark.slow
 def test_a_step_of_the_migration_reads_well_without_the_one_before_it(monkeypatch):
     run = pqlab.load(REFERENCE_5G)
     suites = "(kem == 'X25519' and signature == 'ECDSA-P-256') or signature == 'ML-DSA-44'"

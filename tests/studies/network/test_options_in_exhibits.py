@@ -68,6 +68,7 @@ def test_each_added_round_trip_is_shown_with_its_cause(with_options):
     assert "Segments" not in table.headings
 
 
+@pytest.mark.slow
 def test_the_prose_counts_extra_round_trips_from_each_handshakes_own_least(with_options):
     numbers = network.network_text(with_options).numbers
     assert (numbers["extra round trip"], numbers["predicted"]) == ("2", "4")

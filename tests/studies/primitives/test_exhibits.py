@@ -30,6 +30,7 @@ def test_the_published_times_stand_beside_the_right_rows(catalogue):
     assert "–" not in encryption
 
 
+@pytest.mark.slow
 def test_the_published_sizes_stand_beside_the_right_rows(catalogue):
     dilithium = row_of(primitives.sizes_table(catalogue, 1), "Dilithium2")
     assert dilithium[2:5] == ["1,312", "2,528", "2,420"]

@@ -94,6 +94,7 @@ def test_the_papers_figure_has_one_suite_of_each_deployment(monkeypatch):
     assert len(axes.get_yticklabels()) == run.table("summary")["deployment"].nunique()
 
 
+@pytest.mark.slow
 def test_an_overflow_in_a_deployment_that_is_not_compared_is_named(monkeypatch):
     said = paragraphs_of(
         monkeypatch, ALONE, f"40 + 8 * {PQC}", overflowing(f"deployment == 'native' and {FRESH}")
@@ -102,6 +103,7 @@ def test_an_overflow_in_a_deployment_that_is_not_compared_is_named(monkeypatch):
     assert "With native TLS on fresh connections, a queue" in said["wait"]
 
 
+@pytest.mark.slow
 def test_the_summary_names_a_delay_that_every_cell_had(monkeypatch):
     def delayed(rows):
         return rows.assign(delay_ms=5.0)
