@@ -9,6 +9,15 @@
 
 #let said(topic, paragraph) = unbroken(json("/text/" + topic + ".json").at(paragraph))
 
+// A finding's evidence, led by its headline. A study's first finding has that as its section's heading already.
+#let finding(study, name) = {
+  let paragraphs = json("/text/" + study + "-findings.json")
+  let headlines = paragraphs.keys().filter(key => key.ends-with(" headline") and paragraphs.at(key) != "")
+  let own = name + " headline"
+  if own in headlines and own != headlines.first() { strong(paragraphs.at(own) + ".") + " " }
+  unbroken(paragraphs.at(name))
+}
+
 // A run may lack what a table needs. A section then leaves the table out, with what goes with it.
 #let has-numbers(key) = json("/tables/" + key + ".json").headings != ("Not available",)
 

@@ -17,12 +17,13 @@ how much of it belongs to the algorithms, and which conclusions will hold on oth
 We therefore repeat these experiments with one set of tools, vary one thing at a time, and give timings with
 their intervals.
 #if contents.findings != () [
-  These are our main findings.
+  #if contents.findings.len() == 1 [This is our main finding.] else [These are our main findings.]
 
   #for finding in contents.findings [
     + *#finding.headline.* #unbroken(finding.meaning) (#ref(label("sec-" + finding.study)))
   ]
 ]
 
+#v(0.3em)
 @sec-claims then asks which published claims transfer, and @sec-discussion turns the results into guidance.
 Every result in this paper is generated from the stored rows of its runs. A supplement has each study in full.

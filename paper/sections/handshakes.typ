@@ -1,20 +1,14 @@
-#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../layout.typ": finding, has-numbers, numbers, picture, said
 
 #let abstract = []
 
 #let body = [
   // A finding that the run cannot give is empty, so the section opens with the first that it can.
-  #let findings = (
-    energy: said("handshakes-findings", "energy"),
-    lattice: said("handshakes-findings", "lattice"),
-    families: said("handshakes-findings", "families"),
-    path: said("handshakes-findings", "path"),
-    load: said("handshakes-findings", "load"),
-  )
-  #let found = findings.keys().filter(name => findings.at(name) != "")
+  #let names = ("energy", "lattice", "families", "path", "load")
+  #let found = names.filter(name => said("handshakes-findings", name) != "")
   #let has-ratios = said("handshakes-findings", "no ratios") == ""
   #let stated(name) = [
-    #findings.at(name)
+    #finding("handshakes", name)
     #if name == "path" and said("five-g-hoque", "absent") == "" [
 
       We also ran Hoque and Aydeger's own TLS programs, from BoringSSL, over our 5G path.
@@ -26,10 +20,10 @@
 
   This study repeats Hoque and Aydeger's @hoque2026, who measured handshakes between two Raspberry Pi 5 boards over
   5G with an emulated radio. #said("handshakes-findings", "method")
-  #if findings.energy != "" [@fig-handshakes-energy ranks the suites by energy.]
+  #if "energy" in found [@fig-handshakes-energy ranks the suites by energy.]
   #if has-ratios [@fig-handshakes-ratios ranks the suites by latency.] else { said("handshakes-findings", "no ratios") }
 
-  #if findings.energy != "" { picture("handshakes-energy") }
+  #if "energy" in found { picture("handshakes-energy") }
   #if has-ratios { picture("handshakes-ratios") }
 
   #for name in found.slice(calc.min(1, found.len())) { parbreak() + stated(name) }

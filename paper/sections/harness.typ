@@ -1,4 +1,4 @@
-#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../layout.typ": finding, has-numbers, numbers, picture, said
 
 #let abstract = []
 
@@ -15,7 +15,7 @@
   ]
 
   #if has-numbers("harness-cryptography") [
-    #said("harness-findings", "share") The shares in @tab-harness-cryptography count the CPU time of a handshake's own
+    #finding("harness", "share") The shares in @tab-harness-cryptography count the CPU time of a handshake's own
     operations. They leave out any wait for a core, even for one that is busy with another handshake's cryptography.
 
     #numbers("harness-cryptography")

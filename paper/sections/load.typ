@@ -1,4 +1,4 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": finding, numbers, picture, said
 
 #let abstract = []
 
@@ -14,7 +14,7 @@
   #numbers("load-key-exchanges")
 
   #if said("load-findings", "hybrid") != "" [
-    #said("load-findings", "hybrid") Kudaloor and Aijaz @kudaloor2026 compare the same two key exchanges, but we know
+    #finding("load", "hybrid") Kudaloor and Aijaz @kudaloor2026 compare the same two key exchanges, but we know
     their paper only from a machine-written summary, which gives no rates.
   ]
   @more-load gives every suite and every step.

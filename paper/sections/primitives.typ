@@ -1,4 +1,4 @@
-#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../layout.typ": finding, has-numbers, numbers, picture, said
 
 #let found(name) = said("primitives-findings", name)
 
@@ -10,7 +10,8 @@
 #let abstract = []
 
 #let was-timed = has-numbers("primitives-computation")
-#let results = ("implementation", "classical", "schemes", "level", "energy").map(found).filter(text => text != "")
+#let names = ("implementation", "classical", "schemes", "level", "energy").filter(name => found(name) != "")
+#let results = names.map(name => finding("primitives", name))
 
 #let body = [
   #results.at(0, default: "This run has none of the pairs of algorithms that we compare.")
@@ -25,7 +26,7 @@
 
   #only-if(was-timed, picture("primitives-computation"))
 
-  #results.slice(calc.min(1, results.len())).join(" ")
+  #results.slice(calc.min(1, results.len())).join(parbreak())
 
   @more-primitives gives every operation beside the published times, with sizes, memory and throughput.
 ]

@@ -1,4 +1,4 @@
-#import "../layout.typ": numbers, picture, said
+#import "../layout.typ": finding, numbers, picture, said
 
 #let abstract = []
 
@@ -13,7 +13,7 @@
 
   #picture("registration-wait")
 
-  #said("registration-findings", "bursts")
+  #finding("registration", "bursts")
 
   A UE's timers are T3510 for its registration and T3580 for its session. #said("registration-findings", "failures")
   @more-registration gives each case's traffic, CPU time and margin to those timers.

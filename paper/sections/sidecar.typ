@@ -1,4 +1,4 @@
-#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../layout.typ": finding, has-numbers, numbers, picture, said
 
 #let abstract = []
 
@@ -14,7 +14,7 @@
 
   #numbers("sidecar-overview")
 
-  #said("sidecar-findings", "wrappers")
+  #finding("sidecar", "wrappers")
 
   @more-sidecar divides the time by cause, caller and certificate authority, and sets it beside the published figures.
 ]

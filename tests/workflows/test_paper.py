@@ -58,7 +58,7 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     assert "Not available" not in paper
     assert "one machine, emulated RAN" in text
     attempted = f"{pqlab.load(REFERENCE_5G).table('summary')['attempted'].sum():,}"
-    assert f"of {attempted} handshakes" in text
+    assert f"Of {attempted} attempts" in paper
     assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
     assert "study was not run" not in text
     assert "Where the choice of suite matters" in text
@@ -111,7 +111,7 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
     (run,) = Path("data/runs").iterdir()
     assert pqlab.load(run).integrity_warnings() == []
     assert AWKWARD.replace(" ", "") in words(pdf).replace(" ", "")
-    assert "By its power readings" in words(pdf).partition("Introduction")[0]  # Energy leads the abstract.
+    assert "by its power readings" in words(pdf).partition("Introduction")[0]  # Energy leads the abstract.
     assert "measured energy per handshake" in words(supplement_of(pdf))
     assert f"\"'{AWKWARD}" in Path("paper/build/tables/setup.csv").read_text()
 

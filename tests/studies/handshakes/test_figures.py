@@ -5,12 +5,14 @@ import copy
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from support.notebook_cells import drawn_bars
 from support.paths import DATA
 from support.saved_numbers import opened
 
 import pqlab
 from pqlab import report
+from pqlab.studies.handshakes.exhibits.ranked_figures import set_log_axis
 
 SUITE = {"suites": "HQC-128 + Falcon-512"}
 OF_SUITE = "kem == 'HQC-128' and signature == 'Falcon-512'"
@@ -83,3 +85,11 @@ def test_a_suite_that_never_completed_has_no_mark_and_the_caption_says_so(refere
     assert "no mark for 3 cells" in figure.caption
     with_sensor = with_failed_cells(pqlab.load(DATA / "stand-in-pis"), "signature == 'ECDSA-P-256'")
     assert "no mark for 2 cells" in report.latency_energy(with_sensor, kems="hqc128").caption
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(("lowest", "highest"), [(0.9, 1.1), (0.8, 1.9), (0.6, 4), (0.5, 40)])
+def test_a_logarithmic_axis_has_two_ticks_at_least(lowest, highest):
+    axes = Figure().subplots()
+    set_log_axis(axes, lowest, highest)
+    assert len([tick for tick in axes.get_xticks() if lowest <= tick <= highest]) >= 2

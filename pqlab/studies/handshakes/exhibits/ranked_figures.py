@@ -5,7 +5,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullFormatter
 
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.exhibits import colours, footnotes, plots
@@ -28,6 +28,7 @@ _LOG_MARGIN = 1.2
 _LONGEST_BAR_RATIO = 3
 """An axis ends at this factor beyond the furthest mark, however far an interval reaches."""
 _SPARSE_TICKS_FROM_RATIO = 33
+_EVEN_TICKS_BELOW_RATIO = 5
 _LONG_BAR = "A bar that reaches the edge goes on beyond it."
 
 
@@ -156,10 +157,16 @@ def set_log_axis(axes: Axes, lowest: float, highest: float) -> None:
     """Make the x axis logarithmic between these limits, with plain numbers at its ticks."""
     axes.set_xscale("log")
     axes.set_xlim(lowest, highest)
-    is_wide = highest / lowest > _SPARSE_TICKS_FROM_RATIO
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if is_wide else (1, 2, 5)))
+    axes.xaxis.set_major_locator(_ticks_for(highest / lowest))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _ticks_for(span_ratio: float) -> Locator:
+    """Choose the ticks of a logarithmic axis. A short one may hold only one of 1, 2 and 5, and gets even steps."""
+    if span_ratio < _EVEN_TICKS_BELOW_RATIO:
+        return MaxNLocator(nbins=4)
+    return LogLocator(subs=(1, 3) if span_ratio > _SPARSE_TICKS_FROM_RATIO else (1, 2, 5))
 
 
 def _finished(figure: matplotlib.figure.Figure, names: list[str]) -> matplotlib.figure.Figure:
