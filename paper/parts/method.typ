@@ -39,7 +39,7 @@ fixed beforehand. We drop no trial and no outlier. @more-method of the supplemen
 A measuring tool can be precise and wrong, so we check ours against results of others that do not depend on the host:
 sizes, counts of round trips, and waits that the link alone decides. #said("paper-validation", "outcome")
 #if has-numbers("paper-validation") [
-  @tab-paper-validation lists them. None of them validates a processor's speed or a sensor's reading.
+  @tab-paper-validation lists them. No such check validates a processor's speed or a sensor's reading.
 
   #numbers("paper-validation")
 ]

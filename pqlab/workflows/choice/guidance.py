@@ -76,7 +76,7 @@ def _signs_with_hashes(kem: Algorithm, signature: Algorithm) -> bool:
     return _resists_quantum(kem) and signature.family == "hash"
 
 
-_CLASSICAL = _Need("None (classical algorithms)", _is_classical)
+_CLASSICAL = _Need("No protection (classical algorithms)", _is_classical)
 _SECRECY = _Need("Secrecy alone, standard algorithms", _keeps_secrets)
 _STANDARD = _Need("Secrecy and authentication, standard algorithms", _is_post_quantum_and_standard)
 _NEEDS = (
