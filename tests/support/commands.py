@@ -14,9 +14,9 @@ def as_options(settings):
     return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
 
 
-def pqlab_command(*arguments, **options):
+def pqlab_command(*arguments, timeout=300, **options):
     command = [BIN / "pqlab", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
 def assert_refused(result, *phrases):

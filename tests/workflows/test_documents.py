@@ -99,6 +99,14 @@ def test_a_reference_to_nothing_stops_the_build(project):
 
 
 @pytest.mark.slow
+def test_a_missing_exhibit_is_named_in_a_plain_error(project):
+    Path("paper/sections/ssh_login.typ").write_text(
+        SECTION.replace('picture("ssh_login-means")', 'picture("absent")')
+    )
+    with pytest.raises(pqlab.PqlabError, match=r"absent\.json.*must be added by a notebook"):
+        build()
+
+
 def test_title_authors_and_own_sections_come_from_the_project(project):
     title = "#1 $cost$ *of* @it"
     about = {

@@ -29,7 +29,8 @@ def words(pdf):
 
 
 def build(*arguments):
-    result = pqlab_command("paper", *arguments)
+    # A paper of every study takes three minutes, and twice that beside a test that compiles the agent.
+    result = pqlab_command("paper", *arguments, timeout=900)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
     return Path(result.stdout.strip())

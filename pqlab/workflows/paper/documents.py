@@ -27,7 +27,7 @@ def compile_pdfs(folder: Path) -> None:
                 places |= _labelled_places(folder, document)
         for document in documents:
             (folder / f"{document}.pdf").write_bytes(_compiled(folder, document, places))
-    except typst.TypstError as error:
+    except RuntimeError as error:  # A query raises this, and a compilation its subclass TypstError.
         raise PqlabError(
             f"the paper could not be set: {error}. Each table, figure and text that the Typst files name must be "
             "added by a notebook."
