@@ -24,7 +24,7 @@ INDEX_KEY = "pqlab.index"
 
 _MAGIC = b"PAR1"
 _INTEGER_BYTES = 4
-# A run with the most trials that pqlab allows has footers of about 40 MB.
+# By our estimate, a run with the most trials that pqlab allows has footers of about 40 MB.
 _MOST_FOOTER_BYTES = 200_000_000
 # A Parquet file ends in its footer's length and the magic number.
 _TRAILER_BYTES = _INTEGER_BYTES + len(_MAGIC)
