@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pqlab import PqlabError, discovery
+from pqlab import PqlabError, discovery, project_code
 from pqlab.analysis.claims import claim, claims_for
 from pqlab.analysis.verdicts import judge
 
@@ -45,11 +45,14 @@ def trials_with(ratios, **labels):
 
 @pytest.mark.parametrize("study", STUDIES_WITH_CLAIMS)
 def test_every_public_function_of_a_studys_claims_is_a_claim(study):
-    module = importlib.import_module(f"pqlab.studies.{study}.claims")
     public_functions = set()
-    for name, function in inspect.getmembers(module, inspect.isfunction):
-        if function.__module__ == module.__name__ and not name.startswith("_"):
-            public_functions.add(function)
+    for module in project_code.import_whole(f"pqlab.studies.{study}.claims"):
+        if module.__name__.endswith(".common"):
+            continue
+        for name, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__ and not name.startswith("_"):
+                public_functions.add(function)
+    assert public_functions
     claims = claims_for(study)
     assert claims
     assert public_functions <= {stated.function for stated in claims}

@@ -1,6 +1,5 @@
 """What the primitives study found. Each finding compares algorithms that are named here, before any result is seen."""
 
-import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,27 +7,29 @@ import pandas as pd
 
 from pqlab.analysis.estimates import scope
 from pqlab.exhibits.basis import Basis
-from pqlab.exhibits.findings import Finding, Side, findings_as_text, side_of
+from pqlab.exhibits.findings import Finding, findings_as_text
 from pqlab.exhibits.text import Numbers
-from pqlab.results.host_words import describe_machine, host_in_words
 from pqlab.results.mixed_run import whole_of
 from pqlab.studies.primitives.analysis.computation import (
     USE,
     Pair,
     Variant,
     portable_over_best,
-    typical_ratio,
 )
 from pqlab.studies.primitives.exhibits import words
-from pqlab.studies.primitives.exhibits.selection import Row
-from pqlab.studies.primitives.ordering import scheme_of, with_traits
+from pqlab.studies.primitives.exhibits.findings.comparing import (
+    MARGIN,
+    Comparison,
+    Host,
+    Outcome,
+    of_first_host,
+    outcome_of,
+)
+from pqlab.studies.primitives.ordering import scheme_of
 from pqlab.studies.primitives.run import PrimitiveRun
 from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, estimate, listed, paragraph
-from pqlab.text.implementations import CodeInUse, CodeKind
-
-# A ratio counts as a difference only if its whole interval lies beyond this factor.
-_MARGIN = 1.1
+from pqlab.text.implementations import CodeKind
 
 # Each comparison takes the first pair of its list that the run measured.
 _KEM_AND_CURVE = (
@@ -50,15 +51,6 @@ _HIGHEST_AND_LOWEST = (
     ("Falcon-1024", "Falcon-512"),
 )
 
-Names = tuple[str, str]
-
-
-class _Outcome(enum.Enum):
-    MORE = enum.auto()
-    LESS = enum.auto()
-    ALIKE = enum.auto()
-    UNDECIDED = enum.auto()
-
 
 @dataclass(frozen=True)
 class _Wording:
@@ -67,121 +59,49 @@ class _Wording:
 
 
 _PORTABLE_CODE = {
-    _Outcome.MORE: _Wording(
+    Outcome.MORE: _Wording(
         "Post-quantum speed depends on code tuned to the CPU",
         "Portable code uses none of a CPU's optional instructions. A benchmark that sets one algorithm's tuned code "
         "against another's portable code measures the code as well as the algorithm.",
     ),
-    _Outcome.LESS: _Wording(
+    Outcome.LESS: _Wording(
         "Portable post-quantum code outran the tuned code",
         "Code that uses a CPU's optional instructions did not pay on this machine, so the choice of code has to be "
         "measured on each.",
     ),
-    _Outcome.ALIKE: _Wording(
+    Outcome.ALIKE: _Wording(
         "Tuned and portable post-quantum code were about as fast",
         "On average, using the CPU's optional instructions changed the time by less than a tenth on this machine.",
     ),
-    _Outcome.UNDECIDED: _Wording(
+    Outcome.UNDECIDED: _Wording(
         "The effect of tuned code on speed is undecided",
         "These measurements cannot tell whether using the CPU's optional instructions changes the time by a tenth.",
     ),
 }
 _HIGHEST_LEVEL = {
-    _Outcome.MORE: _Wording(
+    Outcome.MORE: _Wording(
         "The highest security level costs more computation",
         "A wider margin of security has to be paid for with processor time in every handshake.",
     ),
-    _Outcome.LESS: _Wording(
+    Outcome.LESS: _Wording(
         "The highest security level took less time than the lowest",
         "Larger parameters need more arithmetic, so this points to a difference in the code or to a disturbed run.",
     ),
-    _Outcome.ALIKE: _Wording(
+    Outcome.ALIKE: _Wording(
         "The security level hardly changed the computation",
         "On this machine, processor time gives no reason to choose a lower level.",
     ),
-    _Outcome.UNDECIDED: _Wording(
+    Outcome.UNDECIDED: _Wording(
         "The cost of a higher security level is undecided",
         "These measurements cannot tell whether the level changes the time by a tenth.",
     ),
 }
-_SPEEDS = {_Outcome.MORE: "slower than", _Outcome.LESS: "faster than", _Outcome.ALIKE: "about as fast as"}
+_SPEEDS = {Outcome.MORE: "slower than", Outcome.LESS: "faster than", Outcome.ALIKE: "about as fast as"}
 _ENERGIES = {
-    _Outcome.MORE: "more energy than",
-    _Outcome.LESS: "less energy than",
-    _Outcome.ALIKE: "about as much energy as",
+    Outcome.MORE: "more energy than",
+    Outcome.LESS: "less energy than",
+    Outcome.ALIKE: "about as much energy as",
 }
-
-
-@dataclass(frozen=True)
-class _Comparison:
-    """One algorithm's time or energy over another's."""
-
-    first: str
-    second: str
-    ratio: Row
-
-
-@dataclass(frozen=True)
-class _Host:
-    """The host whose trials a finding rests on."""
-
-    run: PrimitiveRun
-    trials: pd.DataFrame
-    """They have the columns of `PrimitiveRun.uses`, with `metric` in place of `time_us`."""
-    metric: str = "time_us"
-
-    @property
-    def name(self) -> str:
-        return str(self.trials["host"].iloc[0])
-
-    @property
-    def implementation(self) -> str:
-        return self.run.implementations[0]
-
-    @property
-    def machine(self) -> str:
-        return f"{host_in_words(self.name)} ({describe_machine(self.run.record.hosts[self.name])})"
-
-    @property
-    def place(self) -> str:
-        """The words that limit a sentence to this host, if the run timed other machines too."""
-        return f" on {host_in_words(self.name)}" if len(self.run.machines) > 1 else ""
-
-    @property
-    def scope(self) -> str:
-        """The words that limit a sentence to this host and to portable code, as far as either is needed."""
-        code = " with portable code" if self.implementation == "portable" else ""
-        return self.place + code
-
-    def post_quantum_code(self, implementation: str) -> dict[str, CodeInUse]:
-        """Find the code that one implementation ran for each post-quantum algorithm, by the algorithm's name."""
-        trials = with_traits(self.trials).query("family not in ('classical', 'hybrid')")
-        trials = trials[trials["requested_implementation"] == implementation]
-        architecture = self.run.record.hosts[self.name].architecture
-        return {
-            algorithm: CodeInUse(algorithm, code, self.name, architecture)
-            for algorithm, code in zip(trials["algorithm"], trials["implementation"], strict=True)
-        }
-
-    def ratio(self, pairs: Sequence[Pair]) -> Row:
-        return typical_ratio(self.trials, pairs, self.metric)
-
-    def pair(self, names: Names) -> Pair:
-        return Pair(Variant(names[0], self.implementation), Variant(names[1], self.implementation))
-
-    def comparisons(self, candidates: Sequence[Names]) -> list[_Comparison]:
-        """Compare the pairs of algorithms that were measured together in at least one block."""
-        measured = set(self.trials["algorithm"])
-        found = []
-        for names in candidates:
-            if measured.issuperset(names):
-                found.append(_Comparison(*names, self.ratio([self.pair(names)])))
-        return [comparison for comparison in found if comparison.ratio["blocks"]]
-
-    def unlike_code_note(self, comparisons: Sequence[_Comparison]) -> str:
-        names = [each.first for each in comparisons] + [each.second for each in comparisons]
-        own = self.trials[self.trials["requested_implementation"] == self.implementation]
-        return words.unlike_code_note(self.run, own[own["algorithm"].isin(names)])
 
 
 @exhibit
@@ -194,7 +114,7 @@ def key_findings_text(run: PrimitiveRun) -> Text:
     numbers = Numbers()
     findings: dict[str, Finding | None] = dict.fromkeys(("implementation", "classical", "schemes", "level"))
     if not run.uses.empty:
-        host = _Host(run, _of_first_host(run, run.uses))
+        host = Host(run, of_first_host(run, run.uses))
         findings["implementation"] = _implementation(host, numbers)
         findings["classical"] = _classical(host, numbers)
         findings["schemes"] = _schemes(host, numbers)
@@ -212,7 +132,7 @@ def key_findings_text(run: PrimitiveRun) -> Text:
     return findings_as_text("primitives", findings, numbers, further)
 
 
-def _implementation(host: _Host, numbers: Numbers) -> Finding | None:
+def _implementation(host: Host, numbers: Numbers) -> Finding | None:
     """Set portable code against the best, for every post-quantum algorithm whose best code is tuned to the CPU."""
     best = host.post_quantum_code("best")
     portable = host.post_quantum_code("portable")
@@ -240,11 +160,11 @@ def _implementation(host: _Host, numbers: Numbers) -> Finding | None:
     evidence = paragraph(
         f"{result} of {host.machine}.", mean_note, library_note, _example_of_code(host, numbers)
     )
-    wording = _PORTABLE_CODE[_outcome(ratio)]
+    wording = _PORTABLE_CODE[outcome_of(ratio)]
     return Finding(wording.headline + host.place, f"{result}{host.place}.", wording.meaning, evidence)
 
 
-def _example_of_code(host: _Host, numbers: Numbers) -> str:
+def _example_of_code(host: Host, numbers: Numbers) -> str:
     """Say what the choice of code does to the comparison of ML-KEM with a curve."""
     comparisons = host.comparisons(_KEM_AND_CURVE)
     if not comparisons:
@@ -260,12 +180,12 @@ def _example_of_code(host: _Host, numbers: Numbers) -> str:
         f"A key exchange with {kem} took {estimate(best, 'ratio')} times as long as one with {curve} when both ran "
         f"their best code, and {factor} times when {kem} alone ran portable code."
     )
-    if {_outcome(best), _outcome(portable)} == {_Outcome.MORE, _Outcome.LESS}:
+    if {outcome_of(best), outcome_of(portable)} == {Outcome.MORE, Outcome.LESS}:
         return f"{sentence} So the code decides which of the two is faster."
     return sentence
 
 
-def _classical(host: _Host, numbers: Numbers) -> Finding | None:
+def _classical(host: Host, numbers: Numbers) -> Finding | None:
     comparisons = host.comparisons(_KEM_AND_CURVE)[:1] + host.comparisons(_SIGNATURE_AND_CURVE)[:1]
     meaning = (
         "This sets NIST's lattice standards against the elliptic curves that they replace. It counts computation "
@@ -274,7 +194,7 @@ def _classical(host: _Host, numbers: Numbers) -> Finding | None:
     return _speeds(host, comparisons, numbers, "In computation alone", meaning)
 
 
-def _schemes(host: _Host, numbers: Numbers) -> Finding | None:
+def _schemes(host: Host, numbers: Numbers) -> Finding | None:
     comparisons = host.comparisons(_CODE_AND_LATTICE)[:1] + host.comparisons(_HASH_AND_LATTICE)[:1]
     meaning = (
         "Schemes built on codes or on hashes are the fallback if lattices are broken, and this is what changing to "
@@ -284,7 +204,7 @@ def _schemes(host: _Host, numbers: Numbers) -> Finding | None:
 
 
 def _speeds(
-    host: _Host, comparisons: Sequence[_Comparison], numbers: Numbers, opening: str, meaning: str
+    host: Host, comparisons: Sequence[Comparison], numbers: Numbers, opening: str, meaning: str
 ) -> Finding | None:
     """Word one or two comparisons of time as a finding."""
     if not comparisons:
@@ -296,8 +216,8 @@ def _speeds(
         second = words.label(comparison.second)
         factor = numbers.note(f"{first} over {second}", estimate(comparison.ratio, "ratio"))
         results.append(f"{first} took {factor} times as long as {second}")
-        outcome = _outcome(comparison.ratio)
-        if outcome is _Outcome.UNDECIDED:
+        outcome = outcome_of(comparison.ratio)
+        if outcome is Outcome.UNDECIDED:
             verdicts.append(f"the speed of {first} against {second} is undecided")
         else:
             verdicts.append(f"{first} is {_SPEEDS[outcome]} {second}")
@@ -311,7 +231,7 @@ def _speeds(
     )
 
 
-def _level(host: _Host, numbers: Numbers) -> Finding | None:
+def _level(host: Host, numbers: Numbers) -> Finding | None:
     comparisons = host.comparisons(_HIGHEST_AND_LOWEST)
     if not comparisons:
         return None
@@ -326,7 +246,7 @@ def _level(host: _Host, numbers: Numbers) -> Finding | None:
     result = (
         f"For {schemes}, the highest security level took {factor} times as long as the lowest{host.scope}."
     )
-    wording = _HIGHEST_LEVEL[_outcome(ratio)]
+    wording = _HIGHEST_LEVEL[outcome_of(ratio)]
     return Finding(wording.headline + host.scope, result, wording.meaning, result)
 
 
@@ -335,15 +255,15 @@ def _energy(run: PrimitiveRun, measured: pd.DataFrame, numbers: Numbers) -> Find
     trials = measured[measured["operation"] == "encaps"]
     if trials.empty:
         return None
-    trials = _of_first_host(run, trials).assign(requested_implementation=run.implementations[0])
-    host = _Host(run, run.with_labels(trials), metric="energy_uj_per_op")
+    trials = of_first_host(run, trials).assign(requested_implementation=run.implementations[0])
+    host = Host(run, run.with_labels(trials), metric="energy_uj_per_op")
     comparisons = host.comparisons(_ENERGY_PAIRS)[:1]
     if not comparisons:
         return None
     (comparison,) = comparisons
-    outcome = _outcome(comparison.ratio)
+    outcome = outcome_of(comparison.ratio)
     headline = f"The energy of {comparison.first} against {comparison.second} is undecided"
-    if outcome is not _Outcome.UNDECIDED:
+    if outcome is not Outcome.UNDECIDED:
         headline = f"{comparison.first} uses {_ENERGIES[outcome]} {comparison.second}"
     factor = numbers.note("energy ratio", estimate(comparison.ratio, "ratio"))
     result = (
@@ -364,7 +284,7 @@ def _basis(run: PrimitiveRun) -> str:
         return "With one trial of each algorithm, the ratios have no intervals."
     return (
         f"Ratios of times are typical ratios, and their intervals hold {scope(run.replicate_count)}. We call two "
-        f"times different only if the whole interval lies beyond a factor of {_MARGIN:g}."
+        f"times different only if the whole interval lies beyond a factor of {MARGIN:g}."
     )
 
 
@@ -391,20 +311,3 @@ def _counters(run: PrimitiveRun) -> str:
     if cells.empty:
         return "This run did not count instructions or cache misses."
     return words.missing_counters_note(cells)
-
-
-def _of_first_host(run: PrimitiveRun, trials: pd.DataFrame) -> pd.DataFrame:
-    first = next(name for name in run.timed_hosts if name in set(trials["host"]))
-    return trials[trials["host"] == first]
-
-
-def _outcome(ratio: Row) -> _Outcome:
-    against_upper = side_of(ratio, "ratio", _MARGIN)
-    against_lower = side_of(ratio, "ratio", 1 / _MARGIN)
-    if against_upper is Side.ABOVE:
-        return _Outcome.MORE
-    if against_lower is Side.BELOW:
-        return _Outcome.LESS
-    if against_upper is Side.BELOW and against_lower is Side.ABOVE:
-        return _Outcome.ALIKE
-    return _Outcome.UNDECIDED

@@ -1,8 +1,8 @@
-"""The claims about primitives, in our own words.
+"""Abbasi et al.'s claims about primitives.
 
-Abbasi's are judged on Abbasi's five schemes, and not on the standards that were made from them. A comparison is
+They are judged on Abbasi's five schemes, and not on the standards that were made from them. A comparison is
 made within each host, and the worst case over hosts, levels and operations decides. "Up to X" and "about X"
-mean within a quarter of X. The primary claims are those of the papers' abstracts.
+mean within a quarter of X.
 """
 
 import itertools
@@ -32,7 +32,6 @@ _BIKE = _Scheme("BIKE-L1", "BIKE-L3", "BIKE-L5")
 _DILITHIUM = _Scheme("Dilithium2", "Dilithium3", "Dilithium5")
 _FALCON = _Scheme("Falcon-512", "", "Falcon-1024")  # It has no level 3 today.
 _PUBLISHED_FALCON = "Falcon (level 3)"
-_STANDARDISED = ("ML-KEM", "ML-DSA", "Falcon")
 
 _THREE_KEMS = (_KYBER.level_3, _NTRU.level_3, _BIKE.level_3)
 _SIGNATURE_SETS = (*_DILITHIUM, _FALCON.level_1, _FALCON.level_5)
@@ -340,55 +339,6 @@ def kyber_uses_least_energy(cells: pd.DataFrame, metric: str) -> pd.Series:
     return _kyber_over_other_kems(cells, metric)
 
 
-@claim(
-    "ML-KEM, ML-DSA and Falcon compute fast enough for a handshake at the edge",
-    paper="kudaloor2026",
-    metric="mean_us",
-    scale="ratio",
-    at_most=10000,
-    section="Abstract",
-    needs=Needs(host="small"),
-    primary=True,
-    remark=(
-        "Kudaloor and Aijaz's paper is known to us only through a summary with no figures, so 10 ms and "
-        "five times are our own readings of it."
-    ),
-)
-def computation_is_acceptable(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The slowest operation of a handshake on any host, in µs."""
-    timed = cells.dropna(subset=metric)
-    if not _has_every_standardised_scheme(timed["algorithm"]):
-        return math.nan
-    standardised = timed[timed["algorithm"].str.startswith(_STANDARDISED)]
-    # A signature's key is made long before the handshake.
-    is_kem = standardised["algorithm"].str.startswith("ML-KEM")
-    in_a_handshake = standardised[is_kem | (standardised["operation"] != "keygen")]
-    return in_a_handshake.set_index(CELL)[metric]
-
-
-@claim(
-    "Their ciphertexts and signatures are much larger than the elliptic curves'",
-    paper="kudaloor2026",
-    metric="ciphertext_or_signature_bytes",
-    scale="observed",
-    at_least=5,
-    section="Abstract",
-    primary=True,
-)
-def sizes_expand(trials: pd.DataFrame, metric: str) -> float:
-    """The smallest ratio to X25519's share or ECDSA P-256's signature."""
-    sizes = trials.groupby("algorithm")[metric].mean()
-    has_curves = "X25519" in sizes and "ECDSA-P-256" in sizes
-    if not has_curves or not _has_every_standardised_scheme(sizes.index):
-        return math.nan
-    ratios = []
-    for name, size in sizes.items():
-        if name.startswith(_STANDARDISED):
-            curve = "X25519" if name.startswith("ML-KEM") else "ECDSA-P-256"
-            ratios.append(size / sizes[curve])
-    return float(pd.Series(ratios, dtype=float).min())
-
-
 def _ratios(cells: pd.DataFrame, metric: str, pairs: Iterable[tuple[str, str]]) -> pd.Series:
     """Divide each pair's first algorithm by its second, for every host and operation that both have."""
     values: dict[str, dict[str, float]] = {}
@@ -419,11 +369,6 @@ def _kyber_over_other_kems(cells: pd.DataFrame, metric: str) -> pd.Series:
     if over_ntru.empty or over_bike.empty:
         return pd.Series(dtype=float)
     return pd.concat([over_ntru, over_bike])
-
-
-def _has_every_standardised_scheme(algorithms: pd.Series | pd.Index) -> bool:
-    """Whether ML-KEM, ML-DSA and Falcon each have at least one parameter set among `algorithms`."""
-    return all(algorithms.str.startswith(scheme).any() for scheme in _STANDARDISED)
 
 
 def _geometric_mean(ratios: pd.Series) -> float:
