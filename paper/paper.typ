@@ -8,12 +8,17 @@
   authors: contents.about.authors,
   abstract: [
     A secure connection starts with a TLS handshake, in which a key exchange agrees on a secret and a signature proves
-    who the server is. To resist quantum computers, both must move to post-quantum algorithms. We measure what that
-    costs, with new code, and put the claims of earlier studies to fixed tests.
-    #contents.findings.map(finding => unbroken(finding.summary)).join(" ")
+    who the server is. To resist quantum computers, both must move to post-quantum algorithms. Published figures for
+    the cost differ widely, so we repeat the experiments with one set of tools, and ask how much of a cost belongs to
+    the algorithms, and how much to their code, the link and the way of testing.
+    #contents.findings.map(finding => unbroken(finding.brief)).join(" ")
+    #said("claims-overview", "abstract")
     #measured.map(study => section-of(study).abstract).join(" ")
   ],
-  cautions: [#said("cautions", "first page") Brackets give 95% intervals.],
+  cautions: [
+    #said("paper-threats", "first page") #said("cautions", "first page") Brackets give 95% intervals. The abstract
+    leaves out those that lie within a tenth of their value.
+  ],
 )
 
 #for part in ("introduction", "background", "method", "results", "claims", "discussion", "conclusion") {

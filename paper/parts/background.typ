@@ -74,3 +74,7 @@ their results. We record each handshake instead, which gives distributions and i
 warnings. Kalibera and Jones @kalibera2013 show that an experiment must be repeated at the level at which its variation
 arises, such as a fresh start. Schroeder, Wierman and Harchol-Balter @schroeder2006 show that clients who wait for each
 reply and clients who arrive independently can give very different results for one system.
+
+As far as we can tell, each of the four studies that we repeat varies the algorithms, and keeps its code and its way of
+testing fixed. We vary those two as well, on the
+same hosts, which shows how much of a published figure they can account for.

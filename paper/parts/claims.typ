@@ -1,7 +1,8 @@
 #import "../layout.typ": has-numbers, numbers, said
 
-#heading(said("claims-overview", "headline")) <sec-claims>
+= Which published claims transfer <sec-claims>
 
+We took from each paper the claims that a number can decide, and gave each one test, which is the same for any data.
 #said("claims-overview", "counts")
 #if has-numbers("claims-overview") [
   @tab-claims-overview gives the verdicts, and @more-claims of the supplement every number and threshold. Where a
@@ -14,5 +15,6 @@
   such a run can replicate or contradict it. Sizes and counts of packets transfer to any host, while times seldom do.
   #said("claims-overview", "like set-up")
 
-  #said("claims-overview", "own tables")
+  #said("claims-overview", "own tables") The choice of claims and our reading of them are ours, so the counts are no
+  score of a paper.
 ]

@@ -1,10 +1,13 @@
-#import "../contents.typ": contents
+#import "../layout.typ": said
+#import "../contents.typ": contents, is-measured
 
 = Conclusion
 
-We measured what post-quantum cryptography costs with one set of tools, and put published claims to tests that are the
-same for any data.
+We asked how much of the cost of post-quantum cryptography belongs to the algorithms. #if contents.findings != () [On our testbed, we found the following.]
 #contents.findings.map(finding => [#finding.headline.]).join(" ")
+#if is-measured("sidecar") and said("sidecar-findings", "wrappers headline") != "" [
+  #said("sidecar-findings", "wrappers headline").
+]
 
 A figure for the cost of an algorithm is also a figure for its implementation, its link and the way in which it was
 measured. A report should therefore name all three, give ratios to a classical baseline that was measured alongside, and take

@@ -20,13 +20,22 @@ We call a path 5G only if the counters of the UEs' 5G interfaces show that they 
   The #study.name study was not run#if study.obstacle == "" [.] else [, because #study.obstacle]
 ]
 
+== What we measure
+
+A handshake's _latency_ is timed at the client. With our own client it runs from just before the connection is opened
+until the client has verified the server, so over TCP it includes two round trips. Unless we say otherwise,
+the handshake is a full one, with no resumption, and the server presents one certificate, which the client verifies.
+_Load_ is the number of clients, each of which connects again as soon as it has finished. An attempt that fails or times
+out is counted, and has no latency.
+
 == Design and statistics
 
 A _trial_ measures one case, such as one suite with ten clients. A _block_ holds one trial of every case, in random
 order, so that a drift of the machine favours none. A _replicate_ is a fresh start, with new processes, connections
 and keys, and holds one or more blocks. Handshakes within a trial share a queue and a cache, so we never count them as
 independent: each statistic is first computed within a trial. An interval that holds _across replicates_ takes the
-replicates as its units. One that holds only _within one replicate_ says nothing of a rerun.
+replicates as its units. One that holds only _within one replicate_ says nothing of a rerun. Intervals of means are
+Student's t intervals, on the log scale for a positive quantity.
 
 Where we can, we give a ratio to the _baseline_, a classical suite in the same block, since slow changes of the machine
 cancel in it. With several replicates, the _typical ratio_ is the geometric mean of each replicate's median ratio. With

@@ -1,4 +1,4 @@
-#import "../layout.typ": has-numbers, numbers, picture, said
+#import "../layout.typ": finding, has-numbers, numbers, picture, said
 
 #let abstract = []
 
@@ -14,7 +14,7 @@
 #let has-quic = has-numbers("network-quic") and rows-of("network-quic") != rows-of("network-round-trips")
 
 #let body = [
-  #said("network-findings", "round trips")
+  #finding("network", "round trips")
 
   #said("network-findings", "method")
   #if has-window [
@@ -25,7 +25,7 @@
     #numbers("network-window")
   ]
 
-  #said("network-findings", "deadlines")
+  #finding("network", "deadlines")
   #if has-loss [
     @fig-network-on-time shows the share on time at each deadline. Kudaloor and Aijaz @kudaloor2026 hold that larger
     handshakes are less reliable. We know their paper only from its abstract and a machine-written summary, by
@@ -34,7 +34,7 @@
     #picture("network-on-time")
   ]
 
-  #said("network-findings", "last byte")
+  #finding("network", "last byte")
 
   @more-network gives the method and every result in full.
 ]

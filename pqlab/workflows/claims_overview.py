@@ -17,7 +17,7 @@ from pqlab.analysis.verdicts import (
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
 from pqlab.public_calls import public
-from pqlab.text.formatting import MISSING, counted, paragraph
+from pqlab.text.formatting import MISSING, counted, listed, paragraph
 from pqlab.workflows import claim_words
 from pqlab.workflows.claim_exhibits import citation, distinct_claims
 from pqlab.workflows.judging import UNLIKE_CODE
@@ -97,6 +97,7 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
     """
     numbers = Numbers()
     claims = _claims_of(verdicts, studies)
+    published = claims[claims["paper"] != ""]
     here = claims["here_verdict"].value_counts()
     holding = here.get(HOLDS_HERE, 0)
     decided = holding + here.get(DIFFERS_HERE, 0)
@@ -107,6 +108,10 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
     else:
         headline = "Our runs decide none of the claims"
     sentences = [f"We restated {counted(len(claims), 'claim')} as a number and a threshold."]
+    if 0 < len(published) < len(claims):
+        sentences.append(
+            f"The papers make {len(published)} of them, and we add {len(claims) - len(published)}."
+        )
     if decided:
         sentences.append(
             f"On our hosts, {numbers.note('holding', holding)} {_holds(holding)} and "
@@ -125,8 +130,9 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
         sentences.append(f"Our runs cannot test {untestable}.")
     paragraphs = {
         "headline": headline,
+        "abstract": _for_abstract(published),
         "counts": paragraph(*sentences) if len(claims) else "The studies that we ran have no claims to test.",
-        "like set-up": _in_like_set_up(claims[claims["paper"] != ""]),
+        "like set-up": _in_like_set_up(published),
         "own tables": _in_own_tables(claims),
     }
     return Text(_KEY, paragraphs, numbers)
@@ -156,14 +162,34 @@ def _holds(count: int) -> str:
     return "holds" if count == 1 else "hold"
 
 
+def _for_abstract(published: pd.DataFrame) -> str:
+    decided = published[published["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE])]
+    if decided.empty:
+        return ""
+    holding = int((decided["here_verdict"] == HOLDS_HERE).sum())
+    caution = ", provisionally" if decided["provisional"].any() else ""
+    return (
+        f"Of {counted(len(decided), 'published claim')} that our data decide, {holding} "
+        f"{'carries' if holding == 1 else 'carry'} over to our hosts{caution}."
+    )
+
+
+def _quoted(claims: pd.DataFrame) -> str:
+    """List some claims, each with its source."""
+    return listed(f"“{claim['claim']}” ({_source(claim['paper'])})" for claim in claims.to_dict("records"))
+
+
 def _in_like_set_up(published: pd.DataFrame) -> str:
     if published.empty:
         return ""
     replicated = int((published["run_verdict"] == SUPPORTED).sum())
-    contradicted = int((published["run_verdict"] == CONTRADICTED).sum())
-    if not replicated and not contradicted:
+    contradicted = published[published["run_verdict"] == CONTRADICTED]
+    if not replicated and contradicted.empty:
         return "No run of ours is both like enough and precise enough to replicate or contradict a paper."
-    return f"Our set-up is like enough to replicate {counted(replicated, 'claim')} and to contradict {contradicted}."
+    sentence = f"Our set-up is like enough to replicate {counted(replicated, 'claim')}"
+    if contradicted.empty:
+        return f"{sentence}, and contradicts none."
+    return f"{sentence}, and to contradict {len(contradicted)}: {_quoted(contradicted)}."
 
 
 def _in_own_tables(claims: pd.DataFrame) -> str:
@@ -171,7 +197,11 @@ def _in_own_tables(claims: pd.DataFrame) -> str:
     if tested.empty:
         return ""
     supported = int((tested["published_verdict"] == SUPPORTED).sum())
-    return (
+    sentence = (
         f"We also put {counted(len(tested), 'claim')} to the same test on the papers' own tables, which support "
         f"{supported}."
     )
+    unsupported = tested[(tested["published_verdict"] == CONTRADICTED) & tested["primary"]]
+    if unsupported.empty:
+        return sentence
+    return f"{sentence} Among the papers' main claims, their tables fail our test of {_quoted(unsupported)}."

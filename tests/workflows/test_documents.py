@@ -139,6 +139,20 @@ def test_findings_survive_being_saved_and_an_absent_one_is_left_out():
     assert text.paragraphs["a"] == ""
 
 
+@pytest.mark.parametrize(
+    ("estimate", "in_abstract"),
+    [
+        ("3.01 [3.00, 3.02]", "3.01"),
+        ("1,200 [1,150, 1,250]", "1,200"),
+        ("1.00 [0.95, 1.11]", "1.00 [0.95, 1.11]"),
+        ("0.02 [−0.01, 0.05]", "0.02 [−0.01, 0.05]"),
+        ("0 [0, 0]", "0 [0, 0]"),
+    ],
+)
+def test_the_abstract_keeps_every_interval_that_is_not_narrow(estimate, in_abstract):
+    assert contents.without_narrow_intervals(f"It took {estimate} ms.") == f"It took {in_abstract} ms."
+
+
 def leaders(counts):
     findings = {
         study: [finding(f"{study} {rank}") for rank in range(count)] for study, count in counts.items()

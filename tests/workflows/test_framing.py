@@ -82,6 +82,19 @@ def test_any_study_may_lead_the_paper(study):
     assert "No connection that we timed crossed a 5G" in threats_text(runs).paragraphs["path"]
 
 
+def test_the_first_page_says_what_the_testbed_lacked():
+    over_5g = threats_text({"handshakes": opened("handshakes-5g")}).paragraphs["first page"]
+    assert over_5g.startswith("Everything ran on one machine (")
+    assert over_5g.endswith("The 5G path had a real core, but no real radio. No power was measured.")
+
+    def edit(manifest):
+        manifest["path"] = "lan"
+        manifest["hosts"]["stand-in-server"] |= {"machine_id": "another", "shares_machine_with": []}
+
+    two_pis = threats_text({"handshakes": edited(PIS, edit)}).paragraphs["first page"]
+    assert two_pis == "No connection that we timed crossed a 5G user plane."
+
+
 def test_the_threats_are_those_of_the_runs():
     with_sensor = threats_text({"handshakes": pqlab.load(PIS)}).paragraphs
     assert with_sensor["energy"].startswith(
@@ -192,7 +205,7 @@ def test_a_run_without_a_post_quantum_suite_gives_no_guidance():
 def verdict(name, published, run, here, **changes):
     row = {"id": name, "claim": name, "study": "mine", "paper": "theirs2026", "section": "", "variant_of": ""}
     row |= {"published_verdict": published, "run_verdict": run, "here_verdict": here, "provisional": False}
-    return row | {"run_why": "", "here_why": ""} | changes
+    return row | {"run_why": "", "here_why": "", "primary": True} | changes
 
 
 def test_one_table_gives_the_claims_and_the_text_counts_the_same():
@@ -221,7 +234,11 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
         "1 holds and 2 do not. The verdict is provisional for 1 claim. The data leave 1 undecided. "
         "Our runs cannot test 1."
     )
-    assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim and to contradict 0."
+    assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim, and contradicts none."
+    assert "The papers make 4 of them, and we add 1." in text["counts"]
+    assert text["abstract"].startswith("Of 2 published claims that our data decide, 1 carries over")
+    assert text["abstract"].endswith("provisionally.")
+    assert text["own tables"].endswith("their tables fail our test of “B” (Theirs).")
     assert (
         report.claims_overview_text(verdicts, []).paragraphs["headline"]
         == "Our runs decide none of the claims"

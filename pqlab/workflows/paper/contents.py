@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -20,6 +21,8 @@ from pqlab.workflows.paper.about import read_about
 MOST_LEADING_FINDINGS = 5
 # The order in which studies get a place in the abstract. It is fixed, so no result is promoted for its size.
 _LEADING_STUDIES = ("handshakes", "network", "harness", "registration", "primitives", "sidecar", "load")
+_ESTIMATE = re.compile(r"(?P<value>\d[\d,.]*) \[(?P<low>\d[\d,.]*), (?P<high>\d[\d,.]*)\]")
+_NARROW_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,17 @@ def leading_findings(findings: Mapping[str, Sequence[Finding]]) -> list[tuple[st
     return sorted(chosen, key=lambda candidate: section_order.index(candidate[0]))
 
 
+def without_narrow_intervals(sentence: str) -> str:
+    """Leave out each interval whose ends both lie within a tenth of its value. The others warn the reader."""
+
+    def shortened(estimate: re.Match[str]) -> str:
+        value, low, high = (float(text.replace(",", "")) for text in estimate.groups())
+        is_narrow = max(value - low, high - value) < _NARROW_SHARE * value
+        return estimate["value"] if is_narrow else estimate[0]
+
+    return _ESTIMATE.sub(shortened, sentence)
+
+
 def write_contents(folder: Path, sections: Sequence[Section]) -> None:
     """Write `text/contents.json` into the folder of a build."""
     findings = {section.name: _saved_findings(folder, section.name) for section in sections}
@@ -92,11 +106,15 @@ def write_contents(folder: Path, sections: Sequence[Section]) -> None:
         of_study = findings[section.name]
         study["headline"] = of_study[0].headline if of_study else section.title
         studies.append(study)
+    leading = []
+    for study_name, finding in leading_findings(findings):
+        brief = without_narrow_intervals(finding.summary)
+        leading.append({"study": study_name, "brief": brief, **asdict(finding)})
     source = folder / "source"
     contents = {
         "about": read_about().model_dump(),
         "studies": studies,
-        "findings": [{"study": study, **asdict(finding)} for study, finding in leading_findings(findings)],
+        "findings": leading,
         "references": sorted(str(file.relative_to(source)) for file in source.rglob("*.bib")),
     }
     (folder / "text" / "contents.json").write_text(json.dumps(contents, ensure_ascii=False), encoding="utf-8")

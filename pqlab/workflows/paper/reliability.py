@@ -51,10 +51,10 @@ def _twins(run: Run) -> dict[str, Run]:
     """Find the further runs that the section of a 5G run draws on, each under a label."""
     if not isinstance(run, HandshakeRun) or run.five_g is None:
         return {}
-    twins = {"handshakes (no tunnels)": run.lan_twin()}
+    twins = {"handshakes (without 5G)": run.lan_twin()}
     bssl = run.bssl_twin()
     if bssl is not None and bssl.folder.resolve() != run.folder.resolve():
-        twins |= {"bssl": bssl, "bssl (no tunnels)": bssl.lan_twin()}
+        twins |= {"BoringSSL": bssl, "BoringSSL (without 5G)": bssl.lan_twin()}
     return {label: twin for label, twin in twins.items() if twin is not None}
 
 

@@ -57,19 +57,21 @@ def said(trials):
 
 
 @pytest.mark.parametrize(
-    ("factor", "noise", "verb"),
+    ("factor", "noise", "headline", "meaning"),
     [
-        (0.7, 0.01, "lowers"),
-        (1.1, 0.01, "adds at most a quarter to"),
-        (1.6, 0.01, "less than doubles"),
-        (2, 0.1, "raises"),
-        (5, 0.01, "more than doubles"),
-        (1.1, 2, "has an uncertain effect on"),
+        (0.7, 0.01, "lowers a handshake's latency", "costs no time"),
+        (1, 0.01, "adds at most a quarter to a handshake's latency", "costs little time"),
+        (1.1, 0, "adds 0.10 ms to a handshake", "costs little time"),
+        (1.6, 0, "adds 0.60 ms to a handshake", "costs less time than a second"),
+        (2, 0.1, "adds 0.80 to 1.3 ms to a handshake", "leaves open how much"),
+        (5, 0, "adds 4.0 ms to a handshake", "costs more time than a second"),
+        (1.1, 2, "has an uncertain effect on a handshake's latency", "cannot tell"),
     ],
 )
-def test_the_whole_interval_decides_what_lattices_cost(factor, noise, verb):
-    trials = trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor}, noise=noise)
-    assert said(trials)["lattice headline"] == f"Lattice cryptography {verb} a handshake's latency"
+def test_the_whole_interval_decides_what_lattices_cost(factor, noise, headline, meaning):
+    paragraphs = said(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor}, noise=noise))
+    assert paragraphs["lattice headline"] == f"Lattice cryptography {headline}"
+    assert meaning in paragraphs["lattice meaning"]
 
 
 def test_a_findings_ratio_is_the_tables_and_its_suite_is_fixed_beforehand():

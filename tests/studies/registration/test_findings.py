@@ -31,16 +31,20 @@ def paragraphs_of(monkeypatch, kept, wait_ms, *alterations):
 @pytest.mark.parametrize(
     ("kept", "wait_ms", "headline"),
     [
-        (ALONE, f"40 + 8 * {PQC}", "algorithms add under 20 ms to a subscriber's wait"),
-        (ALONE, f"40 + 90 * ({PQC} and {FRESH})", "algorithms can add over 20 ms to a subscriber's wait"),
-        (ALONE, f"40 - 8 * {PQC}", "algorithms shorten a subscriber's wait"),
+        (ALONE, f"40 + 8 * {PQC}", "algorithms add under 20 ms to a lone subscriber's wait"),
+        (
+            ALONE,
+            f"40 + 90 * ({PQC} and {FRESH})",
+            "algorithms can add over 20 ms to a lone subscriber's wait",
+        ),
+        (ALONE, f"40 - 8 * {PQC}", "algorithms shorten a lone subscriber's wait"),
         (ALONE, f"40 + 500 * ({PQC} and repetition == 1)", "is undecided"),
         (f"{ALONE} and repetition == 1", f"40 + 8 * {PQC}", "is undecided"),
         (f"{ALONE} and not {FRESH}", f"40 + 8 * {PQC}", "wait on connections that stay open"),
         (
             f"{ALONE} and deployment != 'tls_sidecar'",
             f"40 + 8 * {PQC}",
-            "sidecars add under 20 ms to a subscriber's wait",
+            "sidecars add under 20 ms to a lone subscriber's wait",
         ),
         (f"{ALONE} and {PQC}", "40 + ue", "wait in a post-quantum core"),
     ],
@@ -80,7 +84,9 @@ def test_another_deployments_failures_are_told_and_not_charged_to_the_sidecars(m
 def test_an_overflow_gives_no_difference(monkeypatch):
     overflows = overflowing(f"deployment == 'tls_sidecar' and {FRESH}")
     said = paragraphs_of(monkeypatch, MAIN, f"40 + 8 * {PQC} + 900 * ({PQC} and {FRESH})", overflows)
-    assert said["wait headline"].endswith("under 20 ms to a subscriber's wait on connections that stay open")
+    assert said["wait headline"].endswith(
+        "under 20 ms to a lone subscriber's wait on connections that stay open"
+    )
     for name in ("wait", "bursts"):
         assert "by 8.00 [8.00, 8.00] ms" in said[name]
         assert "908" not in said[name]

@@ -22,8 +22,8 @@ _POST_QUANTUM = {"deployment": "pqc_sidecar"}
 _BASELINES = {"tls_sidecar": "classical sidecars", "native": "the core's own TLS", "plain": "no TLS"}
 _ON = {"pooled": "on connections that stay open", "fresh": "with a handshake for every call"}
 _WHAT_WAS_DONE = (
-    "We put a post-quantum proxy, or sidecar, beside each signalling function of a 5G core, and timed how long "
-    "an emulated subscriber waits to register and open a data session."
+    "We put a post-quantum proxy, or sidecar, beside each signalling function of a 5G core on one machine, and timed "
+    "how long an emulated subscriber waits to register and open a data session."
 )
 
 
@@ -139,10 +139,11 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
     baseline = _BASELINES[added[0]["over"]]
     subject = "Post-quantum algorithms" if added[0]["over"] == "tls_sidecar" else "Post-quantum sidecars"
     limit = f"{SMALL_WAIT_MS} ms"
+    wait = "a lone subscriber's wait" if added[0]["burst"] == 1 else "a subscriber's wait in a burst"
     costly = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.ABOVE]
     if costly:
         return (
-            f"{subject} can add over {limit} to a subscriber's wait",
+            f"{subject} can add over {limit} to {wait}",
             f"Against {baseline}, the wait grows by over {limit} {_where(costly)}.",
         )
     # A result for one kind of connection must say so, since only fresh ones pay for handshakes.
@@ -153,12 +154,12 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
         where = only
     if all(side_of(row, "added_ms", 0) is Side.BELOW for row in added):
         return (
-            f"{subject} shorten a subscriber's wait{only}",
+            f"{subject} shorten {wait}{only}",
             f"It is shorter than with {baseline}{where}.",
         )
     if all(side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW for row in added):
         return (
-            f"{subject} add under {limit} to a subscriber's wait{only}",
+            f"{subject} add under {limit} to {wait}{only}",
             f"Against {baseline}, any increase is below {limit}{where}.",
         )
     return (

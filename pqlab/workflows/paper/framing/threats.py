@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pqlab.analysis.estimates import FEWEST_FOR_VERDICT
 from pqlab.exhibits.text import Text
+from pqlab.records import HostIdentity
 from pqlab.results import host_words
 from pqlab.results.run import Run
 from pqlab.text.formatting import listed, paragraph
@@ -11,8 +12,13 @@ from pqlab.workflows.paper.framing.runs import span_h_of, span_in_words
 
 
 def threats_text(runs: Mapping[str, Run]) -> Text:
-    """Write a paragraph each on the hosts, the path, energy and repeatability. `runs` are keyed by their study."""
+    """Write a paragraph each on the hosts, the path, energy and repeatability, and their gist for the first page.
+
+    Args:
+        runs: The paper's runs, keyed by their study.
+    """
     paragraphs = {
+        "first page": _first_page(runs),
         "hosts": _hosts(runs),
         "path": _path(runs),
         "energy": _energy(runs),
@@ -28,14 +34,56 @@ def _where(studies: Sequence[str], runs: Mapping[str, Run]) -> str:
     return f"the {listed(studies)} {'study' if len(studies) == 1 else 'studies'}"
 
 
+def _first_page(runs: Mapping[str, Run]) -> str:
+    """State the limits without which a reader would take the abstract's numbers for more than they are."""
+    sentences = []
+    hosts = _all_hosts(runs)
+    machine_ids = {host.machine_id for host in hosts}
+    sharing = _sharing_a_machine(runs)
+    if len(machine_ids) == 1 and None not in machine_ids:
+        sentences.append(f"Everything ran on one machine ({host_words.describe_machine(hosts[0])}).")
+    elif sharing:
+        sentences.append(f"Client and server shared one machine in {_where(sharing, runs)}.")
+
+    kinds_of_ran = {run.five_g.ran for run in runs.values() if run.five_g}
+    if not kinds_of_ran:
+        sentences.append("No connection that we timed crossed a 5G user plane.")
+    elif "real" not in kinds_of_ran:
+        sentences.append("The 5G path had a real core, but no real radio.")
+
+    if not _with_sensor(runs):
+        sentences.append("No power was measured.")
+    return paragraph(*sentences)
+
+
+def _all_hosts(runs: Mapping[str, Run]) -> list[HostIdentity]:
+    hosts: list[HostIdentity] = []
+    for run in runs.values():
+        hosts += run.record.hosts.values()
+        hosts += run.record.network_hosts.values()
+    return hosts
+
+
+def _sharing_a_machine(runs: Mapping[str, Run]) -> list[str]:
+    with_traffic = {study: run for study, run in runs.items() if run.record.path != "none"}
+    return [study for study, run in with_traffic.items() if run.record.ends_share_a_machine]
+
+
+def _with_sensor(runs: Mapping[str, Run]) -> list[str]:
+    studies = []
+    for study, run in runs.items():
+        if any(source.has_readings for source in run.power_sources.values()):
+            studies.append(study)
+    return studies
+
+
 def _hosts(runs: Mapping[str, Run]) -> str:
     kinds = []
     for run in runs.values():
         kinds += [host_words.describe_machine(host) for host in run.record.hosts.values()]
     sentences = [f"Times hold for the machines that we measured ({'; '.join(dict.fromkeys(kinds))})."]
     sentences.append("On another processor the algorithms may rank differently, while sizes stay the same.")
-    with_traffic = {study: run for study, run in runs.items() if run.record.path != "none"}
-    sharing = [study for study, run in with_traffic.items() if run.record.ends_share_a_machine]
+    sharing = _sharing_a_machine(runs)
     if sharing:
         sentences.append(
             f"Client and server shared one machine in {_where(sharing, runs)}, so under load each may have "
@@ -60,10 +108,7 @@ def _path(runs: Mapping[str, Run]) -> str:
 
 
 def _energy(runs: Mapping[str, Run]) -> str:
-    with_sensor = []
-    for study, run in runs.items():
-        if any(source.has_readings for source in run.power_sources.values()):
-            with_sensor.append(study)
+    with_sensor = _with_sensor(runs)
     if not with_sensor:
         return (
             "We measured no host's power, so this paper gives no energy. Any energy of ours in the supplement is "

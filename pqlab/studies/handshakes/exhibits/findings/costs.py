@@ -25,6 +25,7 @@ from pqlab.text.formatting import (
 )
 from pqlab.text.implementations import CodeKind, code_in_use
 from pqlab.tls.analysis.summary import SUITE, is_of_suite
+from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.grid import DEPLOYED_KEM
 
 _LATENCY = "latency_ms"
@@ -50,10 +51,11 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     of_baseline = wording.summary_row(run, cost.baseline, cost.clients)
     latency_ms = numbers.note("lattice latency", estimate(of_suite, _LATENCY))
     baseline_ms = numbers.note("baseline latency", estimate(of_baseline, _LATENCY))
+    added_ms = numbers.note("lattice added", estimate(cost.added_ms.columns("added_ms"), "added_ms"))
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
-        f"Their mean latencies were {latency_ms} and {baseline_ms} ms.",
+        f"Their mean latencies were {latency_ms} and {baseline_ms} ms, a difference of {added_ms} ms.",
         _bytes(run, cost),
         _deployed_hybrid(numbers, run, cost),
         wording.cautions(cost.cells, f"{suite} with the baseline"),
@@ -61,7 +63,7 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     )
     setting = capitalised(wording.conditions(run, cost.clients))
     return Finding(
-        headline=f"Lattice cryptography {cost.effect.value} a handshake's latency",
+        headline=_lattice_headline(cost),
         summary=(
             f"{setting}, a handshake with lattice-based {_new_algorithms(run, cost)} "
             f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}."
@@ -72,6 +74,15 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         ),
         evidence=evidence,
     )
+
+
+def _lattice_headline(cost: Cost) -> str:
+    """Give the cost in milliseconds where that is known, since a ratio shrinks on any slower path."""
+    is_dearer = cost.effect not in (Effect.LOWER, Effect.UNDECIDED) and cost.added_ms.low > 0
+    if not is_dearer:
+        return f"Lattice cryptography {cost.effect.value} a handshake's latency"
+    span_ms = value_range(number(cost.added_ms.low, 2), number(cost.added_ms.high, 2))
+    return f"Lattice cryptography adds {span_ms} ms to a handshake"
 
 
 def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:

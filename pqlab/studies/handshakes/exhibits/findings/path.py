@@ -5,8 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from pqlab.analysis import estimates
-from pqlab.analysis.pairing import Pairs
 from pqlab.exhibits.findings import Finding, Side, side_of
 from pqlab.exhibits.text import Numbers
 from pqlab.results import host_words
@@ -97,8 +95,7 @@ def _against_lattice(run: HandshakeRun, cell: Mapping[str, Any]) -> str:
     cost = wording.featured_costs(run, "latency_ms").get(Featured.LATTICE)
     if cost is None or cost.clients != cell["concurrency"] or wording.has_many_failures(cost.cells):
         return ""
-    differences = Pairs.of(cost.cells.above, cost.cells.below, "latency_ms").differences()
-    lattice_ms = estimates.mean_effect(differences).estimate
+    lattice_ms = cost.added_ms
     if side_of(cell, "added_ms", lattice_ms.high) is Side.ABOVE:
         return "Here the path adds more than the move to lattice cryptography does."
     if side_of(cell, "added_ms", lattice_ms.low) is Side.BELOW:

@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from pqlab.analysis import estimates
+from pqlab.analysis.intervals import Estimate
+from pqlab.analysis.pairing import Pairs
 from pqlab.exhibits.findings import Side, side_of
 from pqlab.studies.handshakes.analysis.contrasts import find_baseline
 from pqlab.studies.handshakes.analysis.featured_suites import (
@@ -64,6 +67,12 @@ class Cost:
     @property
     def factor(self) -> str:
         return estimate(self.ratio, "ratio")
+
+    @property
+    def added_ms(self) -> Estimate:
+        """The mean difference of the two suites' latencies within a block."""
+        differences = Pairs.of(self.cells.above, self.cells.below, "latency_ms").differences()
+        return estimates.mean_effect(differences).estimate
 
     @property
     def effect(self) -> Effect:

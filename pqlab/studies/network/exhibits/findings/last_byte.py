@@ -54,7 +54,6 @@ def last_byte_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
         _best_remedy(numbers, run, shortest),
     )
     evidence = paragraph(
-        f"{headline}.",
         Basis.of(run, words.cells_behind(run, series)["trials"]).added_to(measured),
         "Some attempts failed, and only the others count." if has_failures else "",
     )

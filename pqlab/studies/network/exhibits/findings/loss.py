@@ -62,7 +62,6 @@ def loss_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     )
     cells = views.by_loss(run)
     evidence = paragraph(
-        f"{headline}.",
         Basis.of(run, cells["trials"]).added_to(measured),
         _without_loss(lossless_lead_points),
         captions.options_note(cells),
