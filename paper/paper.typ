@@ -9,8 +9,8 @@
   abstract: [
     A secure connection starts with a TLS handshake, in which a key exchange agrees on a secret and a signature proves
     who the server is. To resist quantum computers, both must move to post-quantum algorithms. Published figures for
-    the cost differ widely, so we repeat the experiments with one set of tools, and ask how much of a cost belongs to
-    the algorithms, and how much to their code, the link and the way of testing.
+    the cost differ widely, so we measure it again with one set of tools, and ask how much of it belongs to the
+    algorithms themselves.
     #contents.findings.map(finding => unbroken(finding.brief)).join(" ")
     #said("claims-overview", "abstract")
     #measured.map(study => section-of(study).abstract).join(" ")

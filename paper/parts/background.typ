@@ -1,4 +1,5 @@
 #import "../layout.typ": floating, tabulated
+#import "../contents.typ": is-measured
 
 = Background and related work
 
@@ -51,23 +52,26 @@ session, by calling each other over HTTP/2.
     ),
     widths: (0.6fr, 1fr, 1fr, 1fr),
   ),
-  [The four studies that this work repeats. We know the last only from its abstract and a machine-written summary.],
+  [The four studies that this work builds on. We know the last only from its abstract and a machine-written summary.],
   "tab-repeated-studies",
   table,
   auto,
 )
 
-@tab-repeated-studies lists the four studies that we repeat @hoque2026 @abbasi2025 @faval2026 @kudaloor2026. Each has its own
+@tab-repeated-studies lists the four studies that we build on @hoque2026 @abbasi2025 @faval2026 @kudaloor2026. Each has its own
 hardware, libraries and load generator, so their figures cannot be set beside each other as they stand.
 
 _Post-quantum TLS over a network._ Paquin, Stebila and Tamvada @paquin2020 emulated links in the Linux kernel, and found
 that loss above 3 to 5% starts to slow the algorithms whose messages span many packets. The published data of Sosnowski
 et al. @sosnowski2023 show a further round trip when the server's reply is large. Kampanakis and Childs-Klein
 @kampanakis2024 argue that a user waits for the last byte of the data, and not for the handshake, and that the relative
-cost shrinks as the data grows. We use their designs, and check our method against their results.
+cost shrinks as the data grows. #if is-measured("network") [We use their designs, and check our method against their results.]
 
 _The 5G core._ Pantani @pantani2026 built post-quantum TLS into Open5GS itself, and published packet captures of
-registrations. Like Faval et al., we leave the core's code as it is, and put a proxy beside each function.
+registrations.
+#if is-measured("sidecar") or is-measured("registration") [
+  Like Faval et al., we leave the core's code as it is, and put a proxy beside each function.
+]
 
 _Benchmarking._ PQC-LEO @turino2025 automates the speed tests of liboqs and OpenSSL, on one machine or two, and averages
 their results. We record each handshake instead, which gives distributions and intervals. Our design follows two older
@@ -75,6 +79,7 @@ warnings. Kalibera and Jones @kalibera2013 show that an experiment must be repea
 arises, such as a fresh start. Schroeder, Wierman and Harchol-Balter @schroeder2006 show that clients who wait for each
 reply and clients who arrive independently can give very different results for one system.
 
-As far as we can tell, each of the four studies that we repeat varies the algorithms, and keeps its code and its way of
-testing fixed. We vary those two as well, on the
-same hosts, which shows how much of a published figure they can account for.
+#if is-measured("harness") [
+  As far as we can tell, each of the four studies keeps its way of testing fixed. We vary that as well as the
+  algorithms, which shows how much of a published figure the test itself can account for.
+]

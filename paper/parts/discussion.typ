@@ -30,7 +30,7 @@ _Energy._ #said("paper-threats", "energy")
 
 _Code._ We time implementations, and not algorithms. Some have had years of tuning and others exist only as portable
 code, and a caption says where those that it compares differ in that. We did not run the scripts of the studies that we
-repeat, so a difference from their figures cannot be credited to any one cause.
+build on, so a difference from their figures cannot be credited to any one cause.
 
 _Workload._ Unless we say otherwise, a server presents one certificate and sends no data. A web server's chain is
 larger, and most connections carry data or are resumed. Clients that wait for each reply also ease off when the server

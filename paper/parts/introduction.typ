@@ -14,7 +14,7 @@ to a request @faval2026, which is far longer than the algorithms take by themsel
 with its hardware, its libraries and its way of generating load. An operator who must choose algorithms needs to know
 how much of it belongs to the algorithms, and which conclusions will hold on other hardware.
 
-We therefore repeat these experiments with one set of tools, vary one thing at a time, and give timings with
+We therefore measure the cost again with one set of tools, vary one thing at a time, and give timings with
 their intervals.
 #if contents.findings != () [
   #if contents.findings.len() == 1 [This is our main finding.] else [These are our main findings.]

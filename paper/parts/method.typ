@@ -16,8 +16,13 @@ We call a path 5G only if the counters of the UEs' 5G interfaces show that they 
 
 #picture("paper-testbed")
 
-#for study in contents.studies.filter(study => not study.measured) [
-  The #study.name study was not run#if study.obstacle == "" [.] else [, because #study.obstacle]
+#let left-out = contents.studies.filter(study => not study.measured)
+#let not-chosen = left-out.filter(study => study.obstacle == "").map(study => study.name)
+#if not-chosen != () [
+  The #not-chosen.join(", ", last: " and ") #if not-chosen.len() == 1 [study was] else [studies were] not run.
+]
+#for study in left-out.filter(study => study.obstacle != "") [
+  The #study.name study was not run, because #study.obstacle
 ]
 
 == What we measure
@@ -48,7 +53,7 @@ fixed beforehand. We drop no trial and no outlier. @more-method of the supplemen
 A measuring tool can be precise and wrong, so we check ours against results of others that do not depend on the host:
 sizes, counts of round trips, and waits that the link alone decides. #said("paper-validation", "outcome")
 #if has-numbers("paper-validation") [
-  @tab-paper-validation lists them. No such check validates a processor's speed or a sensor's reading.
+  @tab-paper-validation has the figures. No such check validates a processor's speed or a sensor's reading.
 
   #numbers("paper-validation")
 ]

@@ -18,7 +18,7 @@
 
   #if found != () { stated(found.first()) }
 
-  This study repeats Hoque and Aydeger's @hoque2026, who measured handshakes between two Raspberry Pi 5 boards over
+  We follow Hoque and Aydeger @hoque2026, who measured handshakes between two Raspberry Pi 5 boards over
   5G with an emulated radio. #said("handshakes-findings", "method")
   #if "energy" in found [@fig-handshakes-energy ranks the suites by energy.]
   #if has-ratios [@fig-handshakes-ratios ranks the suites by latency.] else { said("handshakes-findings", "no ratios") }

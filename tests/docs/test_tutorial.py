@@ -48,5 +48,5 @@ def test_the_tutorial_leads_from_a_checkout_to_a_figure_and_a_paper():
         assert without_results(line) in output
     project = Path.home() / "my-lab"
     assert "Measured over loopback" in (project / "generated/figures/latency.tex").read_text()
-    assert "The network study was not run." in text_of(project / "paper/build/paper.pdf")
+    assert "studies were not run." in text_of(project / "paper/build/paper.pdf")
     assert (project / "paper/build/supplement.pdf").exists()

@@ -75,7 +75,9 @@ def test_each_document_names_the_others_exhibits_and_a_study_that_was_not_run_ta
     assert "The appendix" not in paper
     assert "The body" not in supplement
     assert "My own abstract." in paper
-    assert "The network study was not run. " in paper
+    assert (
+        "The handshakes, network, primitives, registration, harness and load studies were not run. " in paper
+    )
     assert "The sidecar study was not run, because it has no core." in paper
     assert "Section 0" not in paper + supplement
 

@@ -61,7 +61,7 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     attempted = f"{pqlab.load(REFERENCE_5G).table('summary')['attempted'].sum():,}"
     assert f"Of {attempted} attempts" in paper
     assert rf"\newcommand{{\pqSetupAttempted}}{{{attempted}}}" in (out / "numbers.tex").read_text()
-    assert "study was not run" not in text
+    assert not re.search("(was|were) not run", text)
     assert "Where the choice of suite matters" in text
     assert "network (connections)" in (out / "tables/run-designs.json").read_text()
     assert "±" not in text

@@ -60,7 +60,7 @@ def said(trials):
     ("factor", "noise", "headline", "meaning"),
     [
         (0.7, 0.01, "lowers a handshake's latency", "costs no time"),
-        (1, 0.01, "adds at most a quarter to a handshake's latency", "costs little time"),
+        (1, 0.01, "adds at most 0.024 ms to a handshake", "costs little time"),
         (1.1, 0, "adds 0.10 ms to a handshake", "costs little time"),
         (1.6, 0, "adds 0.60 ms to a handshake", "costs less time than a second"),
         (2, 0.1, "adds 0.80 to 1.3 ms to a handshake", "leaves open how much"),
@@ -86,8 +86,9 @@ def test_a_findings_ratio_is_the_tables_and_its_suite_is_fixed_beforehand():
 
 @pytest.mark.slow
 def test_each_family_gets_its_own_verdict():
-    alike = "A hash-based signature or a code-based key exchange more than doubles the latency"
-    assert said(trials_with())["families headline"] == alike
+    assert said(trials_with(noise=0))["families headline"] == (
+        "A hash-based signature multiplies the latency by 30, and a code-based key exchange multiplies it by 20"
+    )
     reversed_hash = said(trials_with(signatures=SIGNATURES | {SPHINCS: 0.5}))
     assert reversed_hash["families headline"].startswith(
         "A hash-based signature lowers the latency, and a code"
@@ -170,7 +171,7 @@ def test_what_the_5g_path_adds(added_ms, noise, headline, meaning):
 @pytest.mark.slow
 def test_a_sensors_energy_leads_and_a_models_is_never_a_finding():
     first, *_ = findings_in(report.key_findings_text(pqlab.load(STAND_INS)).paragraphs)
-    assert first.headline == "A hash-based signature more than doubles a handshake's energy"
+    assert first.headline.startswith("A hash-based signature multiplies a handshake's energy by ")
     assert "PMIC" in first.evidence
     assert "throttled" in first.evidence
     for finding in findings_in(report.key_findings_text(pqlab.load(REFERENCE)).paragraphs):

@@ -38,8 +38,11 @@ def _method(run: HandshakeRun) -> str:
     suites = counted(len(suites_of(summary)), "suite")
     levels = sorted(summary["concurrency"].unique())
     clients = "1 client" if levels == [1] else f"{listed(levels)} clients at once"
+    attempted = summary["attempted"].sum()
+    completed = summary["completed"].sum()
+    how_many = "all" if completed == attempted else f"{completed:,}"
     return paragraph(
         f"We measured {suites} with {clients}, and each client connected again as soon as it had finished.",
-        f"Of {summary['attempted'].sum():,} attempts, {summary['completed'].sum():,} completed.",
+        f"Of {attempted:,} attempts, {how_many} completed.",
         labels.basis_of(run).sentence("The intervals of times and rates hold"),
     )

@@ -25,7 +25,6 @@ from pqlab.text.formatting import (
 )
 from pqlab.text.implementations import CodeKind, code_in_use
 from pqlab.tls.analysis.summary import SUITE, is_of_suite
-from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.grid import DEPLOYED_KEM
 
 _LATENCY = "latency_ms"
@@ -78,11 +77,15 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
 
 def _lattice_headline(cost: Cost) -> str:
     """Give the cost in milliseconds where that is known, since a ratio shrinks on any slower path."""
-    is_dearer = cost.effect not in (Effect.LOWER, Effect.UNDECIDED) and cost.added_ms.low > 0
-    if not is_dearer:
+    added_ms = cost.added_ms
+    may_cost_time = cost.effect not in (Effect.LOWER, Effect.UNDECIDED) and added_ms.high > 0
+    if not may_cost_time:
         return f"Lattice cryptography {cost.effect.value} a handshake's latency"
-    span_ms = value_range(number(cost.added_ms.low, 2), number(cost.added_ms.high, 2))
-    return f"Lattice cryptography adds {span_ms} ms to a handshake"
+    if added_ms.low > 0:
+        amount = wording.rounded_range(added_ms.low, added_ms.high)
+    else:
+        amount = f"at most {number(added_ms.high, 2)}"
+    return f"Lattice cryptography adds {amount} ms to a handshake"
 
 
 def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
@@ -127,14 +130,11 @@ def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
 
 
 def _families_headline(costs: dict[Featured, Cost]) -> str:
-    effects = [cost.effect for cost in costs.values()]
-    if len(set(effects)) == 1:
-        subjects = " or ".join(change.value for change in costs)
-        return f"{subjects} {effects[0].value} the latency"
-    return (
-        f"{Featured.HASH.value} {costs[Featured.HASH].effect.value} the latency, and "
-        f"{Featured.CODE.value} {costs[Featured.CODE].effect.value} it"
-    )
+    clauses = []
+    for change, cost in costs.items():
+        quantity = "it" if clauses else "the latency"
+        clauses.append(f"{change.value} {cost.effect_on(quantity)}")
+    return ", and ".join(clauses)
 
 
 def _new_algorithms(run: HandshakeRun, cost: Cost) -> str:

@@ -57,7 +57,8 @@ def energy_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
 
     if costs:
         change, cost = next(iter(costs.items()))
-        headline = f"{capitalised(change.value)} {cost.effect.value} a {unit}'s energy"
+        effect = cost.effect_on(f"a {unit}'s energy")
+        headline = f"{capitalised(change.value)} {effect}"
         setting = wording.conditions(run, cost.clients)
         summary = (
             f"By its power readings, {whose} spent {plain_mj} mJ on a classical {unit} {setting}, "

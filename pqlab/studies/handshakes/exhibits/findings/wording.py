@@ -20,10 +20,10 @@ from pqlab.studies.handshakes.analysis.featured_suites import (
     trials_of,
 )
 from pqlab.studies.handshakes.run import HandshakeRun
-from pqlab.text.formatting import counted, estimate, listed
+from pqlab.text.formatting import counted, estimate, listed, number
 from pqlab.tls import run_setup
 from pqlab.tls.analysis.summary import is_of_suite
-from pqlab.tls.exhibits.prose import completed_only_remark
+from pqlab.tls.exhibits.prose import completed_only_remark, value_range
 from pqlab.tls.exhibits.suites import suites_of
 from pqlab.tls.grid import BASELINES
 from pqlab.tls.harness import USERS_OWN
@@ -85,6 +85,17 @@ class Cost:
             if side_of(self.ratio, "ratio", limit) is Side.ABOVE:
                 return effect
         return Effect.UNDECIDED
+
+    def effect_on(self, quantity: str) -> str:
+        """Say what the suite does to a quantity, as in "lowers the latency". A large effect gets its interval."""
+        if self.effect is not Effect.OVER_DOUBLE:
+            return f"{self.effect.value} {quantity}"
+        return f"multiplies {quantity} by {rounded_range(self.ratio['ratio_ci_low'], self.ratio['ratio_ci_high'])}"
+
+
+def rounded_range(low: float, high: float) -> str:
+    """Write an interval for a headline, as in "19 to 24"."""
+    return value_range(number(low, 2), number(high, 2))
 
 
 def classical_baseline(run: HandshakeRun) -> Suite | None:
