@@ -156,6 +156,8 @@
   show heading.where(level: 1): set text(size: 11.5pt)
   show heading.where(level: 2): set text(size: 10pt)
   show raw: set text(size: 8pt)
+  // Typst curls the apostrophes of markup, but not those of generated strings.
+  show regex("[\w.]'s\b|s' "): found => found.text.replace("'", "’")
   show figure: set block(above: 1.2em, below: 1.4em)
   show figure.where(kind: table): set figure.caption(position: top)
   show figure.caption: it => align(left, text(size: 8pt, par(first-line-indent: 0em, leading: 0.45em)[

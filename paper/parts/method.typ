@@ -1,5 +1,5 @@
 #import "../layout.typ": has-numbers, numbers, picture, said
-#import "../contents.typ": contents
+#import "../contents.typ": contents, is-measured
 
 = Method <sec-method>
 
@@ -32,6 +32,9 @@ until the client has verified the server, so over TCP it includes two round trip
 the handshake is a full one, with no resumption, and the server presents one certificate, which the client verifies.
 _Load_ is the number of clients, each of which connects again as soon as it has finished. An attempt that fails or times
 out is counted, and has no latency.
+#if is-measured("network") [
+  To emulate a link, we delay or drop IP packets with Linux's netem, or with a _relay_ of our own that forwards them.
+]
 
 == Design and statistics
 

@@ -167,11 +167,14 @@ def _for_abstract(published: pd.DataFrame) -> str:
     if decided.empty:
         return ""
     holding = int((decided["here_verdict"] == HOLDS_HERE).sum())
-    caution = ", provisionally" if decided["provisional"].any() else ""
     return (
         f"Of {counted(len(decided), 'published claim')} that our data decide, {holding} "
-        f"{'carries' if holding == 1 else 'carry'} over to our hosts{caution}."
+        f"{'carries' if holding == 1 else 'carry'} over to our hosts{_caution(decided)}."
     )
+
+
+def _caution(claims: pd.DataFrame) -> str:
+    return ", provisionally" if claims["provisional"].any() else ""
 
 
 def _quoted(claims: pd.DataFrame) -> str:
@@ -189,7 +192,9 @@ def _in_like_set_up(published: pd.DataFrame) -> str:
     sentence = f"Our set-up is like enough to replicate {counted(replicated, 'claim')}"
     if contradicted.empty:
         return f"{sentence}, and contradicts none."
-    return f"{sentence}, and to contradict {len(contradicted)}: {_quoted(contradicted)}."
+    return (
+        f"{sentence}, and to contradict {len(contradicted)}{_caution(contradicted)}: {_quoted(contradicted)}."
+    )
 
 
 def _in_own_tables(claims: pd.DataFrame) -> str:

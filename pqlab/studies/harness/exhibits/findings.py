@@ -106,8 +106,8 @@ def _pattern_appeared(run: HarnessRun, featured: Featured, measurements: str) ->
 
     exponent = estimate(featured.shape, "exponent")
     summary = (
-        f"{_THEIR_REPORT}; {result} (growth exponent {exponent}, where 1 is proportional), though it does not "
-        "follow that they tested so."
+        f"{_THEIR_REPORT}. {capitalised(result)} (growth exponent {exponent}, where 1 is proportional). It does "
+        "not follow that they tested so."
     )
     others = [
         plain_clause(run, shape["harness"])

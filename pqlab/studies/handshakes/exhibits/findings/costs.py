@@ -50,7 +50,8 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     of_baseline = wording.summary_row(run, cost.baseline, cost.clients)
     latency_ms = numbers.note("lattice latency", estimate(of_suite, _LATENCY))
     baseline_ms = numbers.note("baseline latency", estimate(of_baseline, _LATENCY))
-    added_ms = numbers.note("lattice added", estimate(cost.added_ms.columns("added_ms"), "added_ms"))
+    difference = cost.added_ms.columns("added_ms")
+    added_ms = numbers.note("lattice added", estimate(difference, "added_ms", decimals=2))
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
@@ -69,7 +70,7 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         ),
         meaning=(
             "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms. "
-            f"{_LATTICE_MEANINGS[cost.effect]}"
+            f"{_LATTICE_MEANINGS[cost.effect]} That is for {_new_algorithms(run, cost)}; others may cost more."
         ),
         evidence=evidence,
     )
