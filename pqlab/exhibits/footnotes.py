@@ -5,11 +5,13 @@ from collections.abc import Iterable
 THROTTLED = "†"
 FAILED = "‡"
 DROPPED = "§"
+UNDERLOADED = "¶"
 
 _MEANINGS = {
     THROTTLED: "a trial was throttled",
     FAILED: "some attempts failed, and only the others count",
     DROPPED: "the 5G user plane dropped packets",
+    UNDERLOADED: "in some trial, fewer than half of the clients had a connection under way on average",
 }
 
 

@@ -16,7 +16,7 @@ from pqlab.results.own_windows import OwnWindows
 from pqlab.results.run import Run
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.tls import schema, trial_rows
-from pqlab.tls.analysis import handshake_trials, summary, user_plane
+from pqlab.tls.analysis import handshake_trials, summary, underload, user_plane
 from pqlab.tls.harness import Harness, harness_of
 
 NEEDS_5G = "It needs a run over a 5G path, with programs that run on the testbed's hosts."
@@ -103,6 +103,13 @@ class LoopingRun(TlsRun):
     def reduced_trials(self) -> list[ReducedTrial]:
         """Each usable trial, reduced. Only one trial's attempts are in memory at a time."""
         return [self.reduce(trial) for trial in self.usable_trials("attempts")]
+
+    @cached_property
+    def underloaded_cells(self) -> frozenset[tuple[str, str, int]]:
+        """The KEM, signature and concurrency of each trial that kept fewer than half of its clients busy."""
+        trials = self.trials()
+        cells = trials.loc[underload.is_underloaded(trials), summary.CELL]
+        return frozenset(cells.itertuples(index=False, name=None))
 
     def reduce(self, trial: StoredTrial) -> ReducedTrial:
         """Read one trial's attempts, and keep its row and its quantiles."""

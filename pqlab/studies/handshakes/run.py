@@ -23,7 +23,7 @@ from pqlab.studies.handshakes.results import HandshakeResults
 from pqlab.studies.handshakes.shared_tables import required_baseline
 from pqlab.text.formatting import paragraph
 from pqlab.tls import harness_words, run_setup
-from pqlab.tls.analysis import tcp_artefacts, user_plane
+from pqlab.tls.analysis import tcp_artefacts, underload, user_plane
 from pqlab.tls.analysis.summary import client_bound_warnings
 from pqlab.tls.exhibits.quantities import WHAT_COVERS_DATA
 from pqlab.tls.options import QUIC
@@ -123,6 +123,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
             *failure_warnings(trials),
             *energy.throttling_warnings(trials),
             *client_bound_warnings(trials),
+            *underload.underload_warnings(trials),
             *energy.missing_energy_warnings(trials),
             *([] if self.is_quic else tcp_artefacts.artefact_warnings(timing_rows(trials))),
             *user_plane.forwarder_warnings(self.table("forwarders")),

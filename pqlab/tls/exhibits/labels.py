@@ -8,7 +8,7 @@ from pqlab.analysis.energy_pass import is_energy_window
 from pqlab.analysis.power import NOT_MEASURED
 from pqlab.analysis.summary import source_column
 from pqlab.exhibits.basis import INTERVALS_OF_MEANS, Basis, method_of_means
-from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED
+from pqlab.exhibits.footnotes import DROPPED, FAILED, THROTTLED, UNDERLOADED
 from pqlab.exhibits.keys import safe_key
 from pqlab.exhibits.unlike_code import unlike_code_note
 from pqlab.results import host_words
@@ -68,7 +68,16 @@ def flags(results: Results, suite: tuple[str, str], level: int | None = None) ->
         marks += FAILED
     if _has_drops(cells):
         marks += DROPPED
-    return marks
+    return marks + underload_flag(results, suite, level)
+
+
+def underload_flag(results: Results, suite: tuple[str, str], level: int | None = None) -> str:
+    """Get the mark of a suite whose clients were not kept busy at the concurrency `level`, or at any by default."""
+    if not isinstance(results, LoopingRun):
+        return ""
+    levels = {clients for kem, signature, clients in results.underloaded_cells if (kem, signature) == suite}
+    is_underloaded = bool(levels) if level is None else level in levels
+    return UNDERLOADED if is_underloaded else ""
 
 
 def drops_note(cells: pd.DataFrame, kind: str = "cell") -> str:

@@ -13,10 +13,12 @@ from support.paths import DATA, REFERENCE
 
 import pqlab
 from pqlab import report
+from pqlab.analysis.claims import claims_for
 from pqlab.exhibits.findings import findings_in
 from pqlab.results.five_g_path import FiveGPath
 from pqlab.studies.handshakes.analysis.path_parts import FORWARDING
 from pqlab.text.formatting import estimate, suite_name
+from pqlab.tls.analysis.underload import is_underloaded
 
 SPHINCS = "SPHINCS+-SHA2-128f-simple"
 KEMS = {"X25519": 1, "ML-KEM-512": 1, "HQC-128": 20}
@@ -95,6 +97,58 @@ def test_each_family_gets_its_own_verdict():
     )
     assert reversed_hash["energy headline"] == "A hash-based signature lowers a handshake's energy"
     assert "hash" not in said(trials_with(signatures={"ECDSA-P-256": 1}))["families summary"]
+
+
+def stalled(trials, signature):
+    """One trial at the heaviest load waits for a straggler, so its rate is a tenth at the same latency."""
+    is_stalled = trials.eval(f"signature == '{signature}' and concurrency == 20 and repetition == 1")
+    trials.loc[is_stalled, "handshakes_per_s"] /= 10
+    return trials
+
+
+def test_a_rate_is_not_given_if_most_clients_were_idle():
+    steady = said(trials_with(**TWO_SUITES))
+    assert steady["load headline"] == "Under load, more clients add little throughput"
+    assert "busy" not in steady["load"]
+    assert "so we give no rate" in said(stalled(trials_with(**TWO_SUITES), "ML-DSA-44"))["load"]
+    of_baseline = said(stalled(trials_with(**TWO_SUITES), "ECDSA-P-256"))
+    assert "uncertain" in of_baseline["load headline"]
+    assert "the loads were not steady" in of_baseline["load"]
+
+
+def test_the_path_is_compared_at_the_heaviest_load_that_both_runs_kept_up():
+    over_5g = run_of(trials_with(**ONE_SUITE, added_ms=3), "5g")
+    lan = run_of(stalled(trials_with(**ONE_SUITE), "ECDSA-P-256"), "lan")
+    assert "With 10 clients, the path added" in report.key_findings_text(over_5g, lan).paragraphs["path"]
+
+
+def test_an_underloaded_cell_is_marked_and_warned_of_and_decides_no_claim_on_saturation():
+    trials = stalled(trials_with(**TWO_SUITES), "ML-DSA-44")
+    run = run_of(trials)
+    marked = [row for row in report.end_to_end_table(run).rows if "¶" in "".join(row)]
+    assert len(marked) == 1
+    assert "¶: in some trial" in report.end_to_end_table(run).caption
+    assert any(warning.startswith("in 1 of 30 trials, fewer than half") for warning in run.warnings())
+    (saturates,) = [claim for claim in claims_for("handshakes") if claim.name == "throughput-saturates"]
+    assert saturates.objection(trials).startswith("1 trial kept")
+
+
+@pytest.mark.parametrize(
+    ("change", "is_marked"),
+    [
+        ({}, True),
+        ({"handshakes_per_s": 1000}, False),  # Exactly half.
+        ({"ttlb_ms": 20.0}, False),
+        ({"completed": 99}, False),
+        ({"handshake": "QUIC, mutual TLS"}, False),
+        ({"source": "imported"}, False),
+        ({"concurrency": 1, "handshakes_per_s": 1}, False),
+    ],
+)
+def test_littles_law_counts_the_busy_clients(change, is_marked):
+    trial = A_TRIAL | {"concurrency": 20, "latency_ms": 10, "handshakes_per_s": 900}
+    trial |= {"attempted": 100, "completed": 100}
+    assert list(is_underloaded(pd.DataFrame([trial | change]))) == [is_marked]
 
 
 def test_one_block_decides_nothing():

@@ -23,7 +23,15 @@ from pqlab.studies.handshakes.claims.common import (
     geometric_mean,
 )
 from pqlab.study import Needs, claim
+from pqlab.text.formatting import counted
 from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
+from pqlab.tls.analysis.underload import is_underloaded
+
+
+def _was_underloaded(trials: pd.DataFrame) -> str:
+    """A rate says nothing of saturation if the trial's clients were mostly not connecting."""
+    count = int(is_underloaded(trials).sum())
+    return f"{counted(count, 'trial')} kept fewer than half of the clients busy" if count else ""
 
 
 @claim(
@@ -212,6 +220,7 @@ def energy_falls_from_1_to_4(cells: pd.DataFrame, metric: str) -> float:
     network=True,
     section="IV-C4",
     needs=Needs(loads=PLATEAU),
+    objection=_was_underloaded,
 )
 def throughput_saturates(cells: pd.DataFrame, metric: str) -> float:
     """The mean ratio, 40 clients to 20 (or else between the two highest loads)."""

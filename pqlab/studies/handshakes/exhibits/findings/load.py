@@ -14,6 +14,9 @@ from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.text.formatting import estimate, listed, paragraph, suite_name
 
 _RATE = "handshakes_per_s"
+_UNDERLOADED = (
+    "Some of these trials kept fewer than half of their clients busy, so the loads were not steady."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     if pd.isna(rate_ratio["ratio"]):
         return None
 
-    outcome = _outcome_of(rate_ratio, cells)
+    is_underloaded = not run.underloaded_cells.isdisjoint({(*suite, fewer), (*suite, most)})
+    outcome = _UNDECIDED if is_underloaded else _outcome_of(rate_ratio, cells)
     rate_factor = numbers.note("load rate ratio", estimate(rate_ratio, "ratio"))
     latency_factor = numbers.note("load latency ratio", estimate(cells.ratio("latency_ms"), "ratio"))
     heaviest = wording.summary_row(run, suite, most)
@@ -69,6 +73,7 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         f"{step} multiplied the rate of {suite_name(*suite)} by {rate_factor}, and its latency by {latency_factor}.",
         f"It then completed {estimate(heaviest, _RATE)} handshakes a second, each in "
         f"{estimate(heaviest, 'latency_ms')} ms.",
+        _UNDERLOADED if is_underloaded else "",
         _other_rates(run, most),
         wording.cautions(cells, "the two loads"),
         _whose_limit(run, heaviest),
@@ -97,11 +102,24 @@ def _outcome_of(rate_ratio: Mapping[str, Any], cells: PairedCells) -> _Outcome:
 def _other_rates(run: HandshakeRun, clients: int) -> str:
     costs = wording.featured_costs(run, "latency_ms")
     clauses = []
+    left_out = []
     for change in Featured:
-        cell = wording.summary_row(run, costs[change].suite, clients) if change in costs else {}
-        if cell:
+        if change not in costs:
+            continue
+        suite = costs[change].suite
+        cell = wording.summary_row(run, suite, clients)
+        if (*suite, clients) in run.underloaded_cells:
+            left_out.append(change.value)
+        elif cell:
             clauses.append(f"{estimate(cell, _RATE)} with {change.value}")
-    return f"The rate was {listed(clauses)}." if clauses else ""
+    sentences = []
+    if clauses:
+        sentences.append(f"The rate was {listed(clauses)}.")
+    if left_out:
+        sentences.append(
+            f"With {listed(left_out)}, some trial kept fewer than half of its clients busy, so we give no rate."
+        )
+    return paragraph(*sentences)
 
 
 def _whose_limit(run: HandshakeRun, heaviest: Mapping[str, Any]) -> str:

@@ -57,12 +57,13 @@ def path_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) 
         else f"a handshake with {suite_name(*suite)}"
     )
     against_lattice = _against_lattice(run, cell) if side is Side.ABOVE else ""
+    loaded = common.heaviest_steady_cell(run, without_tunnels, by_load[1:])
     evidence = paragraph(
         f"We measured the same hosts without the 5G path too, over {host_words.describe_path(lan.record)}.",
         f"With {counted(clients, 'client')}, {suite_name(*suite)} took {lan_ms} ms there, and the 5G path added "
         f"{added_ms} ms.",
         _in_programs(cell),
-        _under_load(by_load[-1]) if len(by_load) > 1 else "",
+        _under_load(loaded) if loaded else "",
         wording.cautions(cells, "the two paths"),
         run.five_g.ran_limit(),
     )

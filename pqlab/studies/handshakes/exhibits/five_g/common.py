@@ -1,5 +1,8 @@
 """What the exhibits of the 5G user plane have in common."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import pandas as pd
 
 from pqlab.exhibits.basis import Basis
@@ -8,6 +11,8 @@ from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.five_g import NOT_5G
+
+Cell = Mapping[Any, Any]
 
 NO_LAN_RUN = "The same hosts were not measured without the tunnels, so what the user plane adds is not known."
 NO_SHARED_CELL = "No suite completed a handshake at the same load both with and without the tunnels."
@@ -37,6 +42,22 @@ def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
     if run.added_time(lan).empty:
         return NO_SHARED_CELL
     return ""
+
+
+def flags_of_difference(run: HandshakeRun, lan: HandshakeRun, suite: tuple[str, str], level: int) -> str:
+    """Get the footnote marks of a cell's added time. A light load in either run biases the difference."""
+    marks = labels.flags(run, suite, level)
+    of_lan = labels.underload_flag(lan, suite, level)
+    return marks if of_lan in marks else marks + of_lan
+
+
+def heaviest_steady_cell(run: HandshakeRun, lan: HandshakeRun, by_load: Sequence[Cell]) -> Cell | None:
+    """Find the last of one suite's cells in which neither run was underloaded."""
+    underloaded = run.underloaded_cells | lan.underloaded_cells
+    for cell in reversed(by_load):
+        if (cell["kem"], cell["signature"], cell["concurrency"]) not in underloaded:
+            return cell
+    return None
 
 
 def wifi_of_twin(lan: HandshakeRun | None) -> list[str]:

@@ -12,7 +12,6 @@ from pqlab.studies.handshakes.exhibits.five_g import common
 from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.study import Figure
 from pqlab.text.formatting import counted, paragraph
-from pqlab.tls.exhibits import labels
 from pqlab.tls.exhibits.levels import shown_levels
 
 _COLOURS = {
@@ -35,7 +34,7 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Se
     key = "five-g-added"
     what = "The time that each part of the 5G path adds to a handshake."
     reason = common.why_no_added_time(run, lan)
-    if reason:
+    if reason or lan is None:
         return Figure.absent(key, what, reason)
     cells = chosen.rows_of(run.added_time(lan))
     if plots.is_narrow():
@@ -47,7 +46,10 @@ def added_time_figure(run: HandshakeRun, lan: HandshakeRun | None, *, chosen: Se
     if not parts:
         return Figure.absent(key, f"{what} {common.missing_parts_note(cells)}", "No part was measured.")
 
-    marks = [labels.flags(run, (cell.kem, cell.signature), cell.concurrency) for cell in cells.itertuples()]
+    marks = []
+    for cell in cells.to_dict("records"):
+        suite = (cell["kem"], cell["signature"])
+        marks.append(common.flags_of_difference(run, lan, suite, cell["concurrency"]))
     cells = plots.with_labels(cells).assign(mark=marks)
     suites = list(cells["suite"].unique())
     cells["suite"] = pd.Categorical(cells["suite"], suites)

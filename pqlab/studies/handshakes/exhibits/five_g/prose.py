@@ -130,7 +130,7 @@ def _ratio_and_suite(numbers: Numbers, name: str, cell: Mapping[str, Any]) -> st
 
 def _parts(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str:
     """Describe the split for the fastest suite, whose own work hides the path the least."""
-    if common.why_no_added_time(run, lan):
+    if lan is None or common.why_no_added_time(run, lan):
         return ""
     cells = run.added_time(lan)
     lightest = cells[cells["concurrency"] == cells["concurrency"].min()]
@@ -142,8 +142,9 @@ def _parts(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> str
         f"{suite_name(*suite)} had the lowest mean without the tunnels.",
         _split(numbers, "light", by_load[0]),
     ]
-    if len(by_load) > 1:
-        sentences.append(_split(numbers, "heavy", by_load[-1]))
+    loaded = common.heaviest_steady_cell(run, lan, by_load[1:])
+    if loaded:
+        sentences.append(_split(numbers, "heavy", loaded))
     return paragraph(*sentences, common.missing_parts_note(of_suite))
 
 

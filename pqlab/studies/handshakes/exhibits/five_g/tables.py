@@ -68,7 +68,8 @@ def added_time_table(
     rows = []
     for cell in shown.to_dict("records"):
         suite = (cell["kem"], cell["signature"])
-        added = estimate(cell, "added_ms", decimals=2) + labels.flags(run, suite, cell["concurrency"])
+        marks = common.flags_of_difference(run, lan, suite, cell["concurrency"])
+        added = estimate(cell, "added_ms", decimals=2) + marks
         of_which = [estimate(cell, part, decimals=2) for part in parts]
         rows.append([suite_name(*suite), str(cell["concurrency"]), added, *of_which])
     caption = paragraph(
