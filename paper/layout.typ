@@ -177,7 +177,7 @@
   show: common-style.with(title, authors)
   text(size: 9pt, par(first-line-indent: 0em)[*Abstract.* #abstract])
   if cautions != none {
-    block(width: 100%, stroke: 0.5pt, inset: 5pt, above: 1em, text(size: 9pt)[*How far these results hold.* #cautions])
+    block(width: 100%, stroke: 0.5pt, inset: 5pt, above: 1em, text(size: 9pt, hyphenate: false)[*How far these results hold.* #cautions])
   }
   body
 }

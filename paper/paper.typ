@@ -17,7 +17,7 @@
   ],
   cautions: [
     #said("paper-threats", "first page") #said("cautions", "first page") Brackets give 95% intervals. The abstract
-    leaves out those that lie within a tenth of their value.
+    omits those whose ends are within 10% of the value.
   ],
 )
 

@@ -4,18 +4,21 @@
 = Background and related work
 
 In a TLS 1.3 handshake, the client sends its share of a key exchange. The server replies with its own share, its
-certificate and a signature, and the client verifies them. We call a key exchange together with a signature algorithm
+certificate and a signature, and the client verifies them. A certificate authority (CA) signs the certificate, and on
+the web a _chain_ of certificates leads to a CA that the client trusts. We call a key exchange together with a signature algorithm
 a _suite_. The classical suites use elliptic curves: X25519 or P-256 for the exchange, and ECDSA for the signature.
 
 The post-quantum algorithms fall into families. ML-KEM @fips203 is a key exchange, and ML-DSA @fips204 and Falcon are
 signatures, all built on lattices; their keys and signatures take one to a few kilobytes. SLH-DSA @fips205 and its
 forerunner SPHINCS+ sign with hash functions alone, and their signatures take 8 kB or more. HQC and BIKE are key
 exchanges built on error-correcting codes. A _hybrid_, such as X25519MLKEM768, runs a classical and a post-quantum
-exchange together, and stays secure if either does.
+exchange together, and stays secure if either does. Kyber and Dilithium are the earlier versions of ML-KEM and ML-DSA,
+and NTRU is another lattice key exchange. HQC-128 is the version of 2023, and HQC-1 its successor. Most algorithms come
+at several of NIST's security _levels_, from 1 to 5.
 
 In 5G, a device is called a UE. Its packets pass through a base station of the radio access network (RAN) to the
 core's user plane function (UPF), which forwards them. The core's other functions register the UE and set up its
-session, by calling each other over HTTP/2.
+session, by calling each other over HTTP/2. One of them, the AMF, talks to the base station over a link called N2.
 
 #floating(
   tabulated(

@@ -17,7 +17,8 @@
 
   #if has-numbers("harness-cryptography") [
     #finding("harness", "share") The shares in @tab-harness-cryptography count the CPU time of a handshake's own
-    operations. They leave out any wait for a core, even for one that is busy with another handshake's cryptography.
+    operations. They leave out any wait for a CPU core, even for one that is busy with another handshake's cryptography.
+    So a low share under load does not mean that cryptography is cheap.
 
     #numbers("harness-cryptography")
   ]

@@ -15,7 +15,7 @@
 
   #finding("registration", "bursts")
 
-  A UE's timers are T3510 for its registration and T3580 for its session. #said("registration-findings", "failures")
+  A UE's timers are T3510 for its registration and T3580 for its data (PDU) session. #said("registration-findings", "failures")
   @more-registration gives each case's traffic, CPU time and margin to those timers.
 ]
 

@@ -7,7 +7,7 @@
 
   Faval et al. @faval2026 made free5GC's signalling post-quantum with sidecars that call two REST services, or
   _wrappers_, for every post-quantum operation. Our sidecars speak mutual TLS 1.3. The _TLS sidecar_ has classical
-  algorithms, and the _PQC sidecar_ has post-quantum ones, which it either runs itself or leaves to wrappers that we
+  algorithms, and the _PQC sidecar_ has post-quantum cryptography, which it either runs itself or leaves to wrappers that we
   built from their description. A driver sends one request at a time to a real NRF, which is the core's registry of
   functions. A _pooled_ request finds its connection open, and a _fresh_ one includes a full handshake.
   @tab-sidecar-overview has the cases that we measured. #said("sidecar-findings", "caveats")

@@ -26,7 +26,7 @@ def cautions_text(runs: Mapping[str, Run]) -> Text:
         subject = "any run" if 1 < len(unrecorded) == len(runs) else _runs_in_words(unrecorded)
         sentences.append(f"Disturbance was not recorded for {subject}, so it cannot be ruled out.")
     if not sentences:
-        sentences.append("No run showed a sign of disturbance.")
+        sentences.append("No run exceeded our limits on throttling and on outside use of the CPU.")
     return Text(
         CAUTIONS, {"first page": paragraph(*sentences, *_wifi_sentences(runs), _few_replicates(runs))}
     )

@@ -116,6 +116,13 @@ def estimate(row: Mapping[str, Any], name: str, *, ends: bool = False, decimals:
     return f"{_value_within(value, low, high, decimals)} [{low_text}, {high_text}]"
 
 
+def rounded_outwards(low: float, high: float) -> tuple[str, str]:
+    """Write an interval's two ends with two significant digits, so that it never looks narrower than it is."""
+    low_text = _interval_end(low, _decimals(low, 2), ROUND_FLOOR)
+    high_text = _interval_end(high, _decimals(high, 2), ROUND_CEILING)
+    return low_text, high_text
+
+
 def p_value(value: float) -> str:
     """Write a p value with three decimals, or as `<0.001`.
 

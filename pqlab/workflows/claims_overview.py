@@ -70,9 +70,11 @@ def claims_overview_table(verdicts: pd.DataFrame, studies: Collection[str]) -> T
             )
     sentences = [
         caption,
-        "A claim's section in its source is in parentheses. On our runs, a yes or a no needs the whole 95% "
-        "interval on one side of the threshold. A dash means that the test cannot be made: the paper has no such "
-        "table, or our run lacks the readings or is too unlike their set-up.",
+        "The words are ours, and a claim's section in its source is in parentheses. On our runs, a yes or a no needs "
+        "the whole 95% interval on one side of the threshold. A paper's main claims must also pass Holm's "
+        "correction, and some tests need a least sample. “Up to” a figure means near it. The last column applies "
+        "the test whatever hardware the claim names, so a no there contradicts no paper. A dash means that the test "
+        "cannot be made: the paper has no such table, or our run lacks the readings or is too unlike their set-up.",
     ]
     if any(_PROVISIONAL in row[-1] for row in rows):
         sentences.append(f"{_PROVISIONAL} Provisional, for want of replicates or of undisturbed blocks.")
@@ -117,17 +119,17 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
             f"On our hosts, {numbers.note('holding', holding)} {_holds(holding)} and "
             f"{numbers.note('failing', decided - holding)} {'does' if decided - holding == 1 else 'do'} not."
         )
-    provisional = int(
-        claims.loc[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE]), "provisional"].sum()
-    )
-    if provisional:
-        sentences.append(f"The verdict is provisional for {counted(provisional, 'claim')}.")
     undecided = here.get(INCONCLUSIVE, 0)
     untestable = len(claims) - decided - undecided
     if undecided:
         sentences.append(f"The data leave {undecided} undecided.")
     if untestable:
         sentences.append(f"Our runs cannot test {untestable}.")
+    provisional = int(
+        claims.loc[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE]), "provisional"].sum()
+    )
+    if provisional:
+        sentences.append(f"Of the verdicts, {provisional} {'is' if provisional == 1 else 'are'} provisional.")
     paragraphs = {
         "headline": headline,
         "abstract": _for_abstract(published),
@@ -163,13 +165,14 @@ def _holds(count: int) -> str:
 
 
 def _for_abstract(published: pd.DataFrame) -> str:
-    decided = published[published["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE])]
+    """Count only what a like set-up decides, since a claim that fails on other hardware is not thereby wrong."""
+    decided = published[published["run_verdict"].isin([SUPPORTED, CONTRADICTED])]
     if decided.empty:
         return ""
-    holding = int((decided["here_verdict"] == HOLDS_HERE).sum())
+    holding = int((decided["run_verdict"] == SUPPORTED).sum())
     return (
-        f"Of {counted(len(decided), 'published claim')} that our data decide, {holding} "
-        f"{'carries' if holding == 1 else 'carry'} over to our hosts{_caution(decided)}."
+        f"Our set-up is close enough to decide {counted(len(decided), 'published claim')}, of which {holding} "
+        f"{_holds(holding)}{_caution(decided)}."
     )
 
 
@@ -177,9 +180,9 @@ def _caution(claims: pd.DataFrame) -> str:
     return ", provisionally" if claims["provisional"].any() else ""
 
 
-def _quoted(claims: pd.DataFrame) -> str:
-    """List some claims, each with its source."""
-    return listed(f"“{claim['claim']}” ({_source(claim['paper'])})" for claim in claims.to_dict("records"))
+def _sources(claims: pd.DataFrame) -> str:
+    """List where some claims are made, as in "Abbasi (4.5)"."""
+    return listed(f"{_source(claim['paper'])} ({claim['section']})" for claim in claims.to_dict("records"))
 
 
 def _in_like_set_up(published: pd.DataFrame) -> str:
@@ -193,7 +196,8 @@ def _in_like_set_up(published: pd.DataFrame) -> str:
     if contradicted.empty:
         return f"{sentence}, and contradicts none."
     return (
-        f"{sentence}, and to contradict {len(contradicted)}{_caution(contradicted)}: {_quoted(contradicted)}."
+        f"{sentence}, and to contradict {len(contradicted)}{_caution(contradicted)}: our reading of "
+        f"{_sources(contradicted)}."
     )
 
 
@@ -202,11 +206,7 @@ def _in_own_tables(claims: pd.DataFrame) -> str:
     if tested.empty:
         return ""
     supported = int((tested["published_verdict"] == SUPPORTED).sum())
-    sentence = (
+    return (
         f"We also put {counted(len(tested), 'claim')} to the same test on the papers' own tables, which support "
         f"{supported}."
     )
-    unsupported = tested[(tested["published_verdict"] == CONTRADICTED) & tested["primary"]]
-    if unsupported.empty:
-        return sentence
-    return f"{sentence} Among the papers' main claims, their tables fail our test of {_quoted(unsupported)}."

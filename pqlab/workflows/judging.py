@@ -92,8 +92,20 @@ def _as_published(claim: Claim, verdict: Verdict) -> Verdict:
 
 
 def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdicts]:
+    """Judge the claims on a run. One that needs portable code gets that part of a run that measured both."""
     if not isinstance(run, Run):
         return _none_measured(claims, "no run")
+    answers = _judge_implementation(claims, run)
+    has_portable_part = run.implementations == ["best"] and "portable" in run.measured_implementations
+    if has_portable_part and any(claim.needs.portable for claim in claims):
+        on_portable = _judge_implementation(claims, run.with_implementation("portable"))
+        for position, claim in enumerate(claims):
+            if claim.needs.portable:
+                answers[position] = on_portable[position]
+    return answers
+
+
+def _judge_implementation(claims: Sequence[Claim], run: Run) -> list[_RunVerdicts]:
     try:
         rows = _rows_of(run)
     except NoTrialYetError:

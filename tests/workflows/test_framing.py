@@ -142,7 +142,7 @@ def test_the_check_against_the_captures_can_fail(monkeypatch, added_bytes, agree
     )
     (check,) = validation.outside_checks(run)
     assert check.agrees is agrees
-    assert "the furthest of 2 suites" in check.quantity
+    assert "the worst match of 2 suites" in check.quantity
 
 
 def test_a_run_with_another_certificate_chain_is_not_set_against_the_captures():
@@ -205,7 +205,7 @@ def test_a_run_without_a_post_quantum_suite_gives_no_guidance():
 def verdict(name, published, run, here, **changes):
     row = {"id": name, "claim": name, "study": "mine", "paper": "theirs2026", "section": "", "variant_of": ""}
     row |= {"published_verdict": published, "run_verdict": run, "here_verdict": here, "provisional": False}
-    return row | {"run_why": "", "here_why": "", "primary": True} | changes
+    return row | {"run_why": "", "here_why": ""} | changes
 
 
 def test_one_table_gives_the_claims_and_the_text_counts_the_same():
@@ -231,14 +231,14 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
     text = report.claims_overview_text(verdicts, ["mine"]).paragraphs
     assert text["headline"] == "Of 3 claims that we can decide, 1 holds on our hosts"
     assert text["counts"].endswith(
-        "1 holds and 2 do not. The verdict is provisional for 1 claim. The data leave 1 undecided. "
-        "Our runs cannot test 1."
+        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1. Of the verdicts, 1 is provisional."
     )
     assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim, and contradicts none."
     assert "The papers make 4 of them, and we add 1." in text["counts"]
-    assert text["abstract"].startswith("Of 2 published claims that our data decide, 1 carries over")
-    assert text["abstract"].endswith("provisionally.")
-    assert text["own tables"].endswith("their tables fail our test of “B” (Theirs).")
+    assert text["abstract"] == "Our set-up is close enough to decide 1 published claim, of which 1 holds."
+    contradicted = verdicts.replace({"run_verdict": {"not comparable": "contradicted"}})
+    like_set_up = report.claims_overview_text(contradicted, ["mine"]).paragraphs["like set-up"]
+    assert like_set_up.endswith("and to contradict 1, provisionally: our reading of Theirs (4).")
     assert (
         report.claims_overview_text(verdicts, []).paragraphs["headline"]
         == "Our runs decide none of the claims"

@@ -38,7 +38,8 @@ def latency_quantiles(run: HandshakeRun) -> pd.DataFrame:
     rows = []
     for reduced in run.reduced_trials:
         rows += reduced.latency_quantiles
-    return pd.DataFrame(rows).groupby([*CELL, "quantile"], as_index=False)["latency_ms"].mean()
+    quantiles = pd.DataFrame(rows, columns=[*CELL, "quantile", "latency_ms"])
+    return quantiles.groupby([*CELL, "quantile"], as_index=False)["latency_ms"].mean()
 
 
 @table

@@ -62,7 +62,7 @@ def said(trials):
     ("factor", "noise", "headline", "meaning"),
     [
         (0.7, 0.01, "lowers a handshake's latency", "costs no time"),
-        (1, 0.01, "adds at most 0.024 ms to a handshake", "costs little time"),
+        (1, 0.01, "adds at most 0.025 ms to a handshake", "costs little time"),
         (1.1, 0, "adds 0.10 ms to a handshake", "costs little time"),
         (1.6, 0, "adds 0.60 ms to a handshake", "costs less time than a second"),
         (2, 0.1, "adds 0.80 to 1.3 ms to a handshake", "leaves open how much"),
@@ -72,7 +72,7 @@ def said(trials):
 )
 def test_the_whole_interval_decides_what_lattices_cost(factor, noise, headline, meaning):
     paragraphs = said(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor}, noise=noise))
-    assert paragraphs["lattice headline"] == f"Lattice cryptography {headline}"
+    assert paragraphs["lattice headline"] == f"Lattice cryptography {headline} over loopback"
     assert meaning in paragraphs["lattice meaning"]
 
 
@@ -97,6 +97,15 @@ def test_each_family_gets_its_own_verdict():
     )
     assert reversed_hash["energy headline"] == "A hash-based signature lowers a handshake's energy"
     assert "hash" not in said(trials_with(signatures={"ECDSA-P-256": 1}))["families summary"]
+
+
+@pytest.mark.parametrize(("factor_without_5g", "is_due_to_path"), [(1, True), (1.6, False), (3, False)])
+def test_the_path_is_blamed_only_if_lattices_cost_less_without_it(factor_without_5g, is_due_to_path):
+    over_5g = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": 1.6}), "5g")
+    lan = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor_without_5g}), "lan")
+    paragraphs = report.key_findings_text(over_5g, lan).paragraphs
+    assert "Without the 5G path, the difference was" in paragraphs["lattice"]
+    assert ("carrying the larger messages" in paragraphs["lattice meaning"]) is is_due_to_path
 
 
 def stalled(trials, signature):

@@ -84,8 +84,9 @@ def test_a_switch_that_gives_the_pattern_is_named_with_its_control_and_the_cauti
     assert "reached 20.0 [" in text["pattern"]
     assert "With the same round trip" in text["pattern"]
     assert "also appeared when each handshake starts a new client process" in text["pattern"]
-    for part in ("pattern", "pattern summary", "pattern meaning"):
+    for part in ("pattern", "pattern meaning"):
         assert "does not follow" in text[part]
+    assert text["pattern summary"].endswith("Their cause may differ.")
 
     figure = harness.pattern_figure(run, pqlab.load("hoque2026")).figure
     labels = {label.get_text() for label in figure.legends[0].get_texts()}

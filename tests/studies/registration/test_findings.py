@@ -39,6 +39,11 @@ def paragraphs_of(monkeypatch, kept, wait_ms, *alterations):
         ),
         (ALONE, f"40 - 8 * {PQC}", "algorithms shorten a lone subscriber's wait"),
         (ALONE, f"40 + 500 * ({PQC} and repetition == 1)", "is undecided"),
+        (
+            ALONE,
+            f"40 + 500 * ({PQC} and {FRESH} and repetition == 1) + {PQC}",
+            "wait on connections that stay open",
+        ),
         (f"{ALONE} and repetition == 1", f"40 + 8 * {PQC}", "is undecided"),
         (f"{ALONE} and not {FRESH}", f"40 + 8 * {PQC}", "wait on connections that stay open"),
         (

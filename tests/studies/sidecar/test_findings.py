@@ -69,7 +69,7 @@ def test_a_cell_with_a_failed_request_gives_no_difference(monkeypatch, deploymen
     ("added_ms", "headline"),
     [
         ("3", "less than"),
-        ("48.5", "add their 48–49"),
+        ("48.5", "adds their 48–49"),
         ("70", "more than"),
         ("(24 * repetition)", "undecided"),
     ],

@@ -34,7 +34,7 @@ def outside_checks(run: HandshakeRun) -> list[OutsideCheck]:
     furthest = gaps.idxmax()
     quantity = f"Bytes that the server sends with {suite_name(*furthest)}"
     if len(sizes) > 1:
-        quantity += f", the furthest of {len(sizes)} suites"
+        quantity += f", the worst match of {len(sizes)} suites"
     check = OutsideCheck(
         quantity=quantity,
         source="Hoque's captures",

@@ -92,7 +92,7 @@ def _pattern_appeared(run: HarnessRun, featured: Featured, measurements: str) ->
     is_the_cause = control is not None and control["published_shape"] == NO and harness not in TOOL_HARNESSES
     if is_the_cause:
         headline = "A test's set-up alone can mimic a published slowdown"
-        result = f"the way of running the test alone gives that pattern here, with {cryptography}, {way}"
+        result = f"we get that pattern from the test's set-up alone, with {cryptography}, {way}"
         meaning = (
             "Handshake times that grow with the number of clients at an idle server need no costlier "
             f"cryptography: we get them {way}. {_CAUTION}"
@@ -106,8 +106,8 @@ def _pattern_appeared(run: HarnessRun, featured: Featured, measurements: str) ->
 
     exponent = estimate(featured.shape, "exponent")
     summary = (
-        f"{_THEIR_REPORT}. {capitalised(result)} (growth exponent {exponent}, where 1 is proportional). It does "
-        "not follow that they tested so."
+        f"{_THEIR_REPORT}. {capitalised(result)} (growth exponent {exponent}, where 1 is proportional). Their "
+        "cause may differ."
     )
     others = [
         plain_clause(run, shape["harness"])

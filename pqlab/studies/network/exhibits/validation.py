@@ -94,7 +94,7 @@ def _against_sosnowski(run: NetworkRun, theirs: _Reply) -> OutsideCheck | None:
     ours = handshakes.loc[distance_bytes[is_alike].idxmin()]
     tls_round_trips = ours["round_trips"] - 1
     return OutsideCheck(
-        quantity=f"TLS round trips with a {theirs.size_bytes / 1e3:.1f} kB reply "
+        quantity=f"Round trips after TCP's own, with a {theirs.size_bytes / 1e3:.1f} kB reply "
         f"(ours {ours['server_flight_bytes'] / 1e3:.1f} kB)",
         source="Sosnowski et al.",
         theirs=f"{theirs.tls_round_trips:.2f}",

@@ -68,6 +68,7 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
         f"With a post-quantum proxy, or sidecar, beside each function of the core, a subscriber's phone (UE) waits "
         f"{waits}. That is the time to register and open a session, with {conditions}.",
         change,
+        f"We call a change small if it is under {SMALL_WAIT_MS} ms, a threshold of our own." if added else "",
         _traffic(cells),
         _overflow_note(simplest),
         _with_delay(matching(choices.at_burst(main_cells), _POST_QUANTUM)),
@@ -83,7 +84,7 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
 def _setting(cells: pd.DataFrame) -> str:
     """Open a sentence of the abstract. It names the burst, the delay and N2 where they are not the simplest."""
     cell = cells.iloc[0]
-    parts = ["post-quantum proxies throughout a 5G core on one machine"]
+    parts = ["post-quantum proxies, or sidecars, throughout a 5G core on one machine"]
     if cell["n2"] == "sidecar":
         parts.append("more on the link to its base station")
     if cell["delay_ms"] > 0:
@@ -162,6 +163,12 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
             f"{subject} add under {limit} to {wait}{only}",
             f"Against {baseline}, any increase is below {limit}{where}.",
         )
+    cheap = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW]
+    if cheap:
+        return (
+            f"{subject} add under {limit} to {wait} {_where(cheap)}",
+            f"Against {baseline}, any increase is below {limit} {_where(cheap)}. The data leave the other case open.",
+        )
     return (
         "What a post-quantum core adds to a subscriber's wait is undecided",
         f"These data are too few or too noisy to show whether it grows by over {limit}.",
@@ -224,7 +231,7 @@ def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
             "Some subscribers got no session, which alone does not show the algorithms to be the cause."
         )
     else:
-        headline = f"A post-quantum core served every subscriber in bursts of {burst}"
+        headline = f"Post-quantum sidecars served every subscriber in bursts of {burst}"
         timers = run.table("timers").merge(cells[CELL], on=CELL)
         slowest_s = numbers.note(
             "slowest registration", number(timers["slowest_registration_ms"].max() / _MS_PER_S)

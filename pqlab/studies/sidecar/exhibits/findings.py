@@ -213,18 +213,18 @@ def _judge_wrappers(added: Row) -> tuple[str, str]:
     against_high = side_of(added, "added_ms", OVERHEAD_HIGH_MS)
     if against_low is Side.BELOW:
         return (
-            "Rebuilt, Faval et al.'s sidecars add less than their 48 ms",
+            "Our rebuild of Faval et al.'s sidecars adds less than their 48 ms",
             "On our host, that design and its algorithms do not account for their figure. We did not run their code, "
             "so we cannot say what does.",
         )
     if against_high is Side.ABOVE:
         return (
-            "Rebuilt, Faval et al.'s sidecars add more than their 49 ms",
+            "Our rebuild of Faval et al.'s sidecars adds more than their 49 ms",
             "On our host, our rebuild of that design costs more than they report. We did not run their code.",
         )
     if against_low is Side.ABOVE and against_high is Side.BELOW:
         return (
-            "Rebuilt, Faval et al.'s sidecars add their 48–49 ms",
+            "Our rebuild of Faval et al.'s sidecars adds their 48–49 ms",
             "On our host, our rebuild of that design costs what they report. We did not run their code.",
         )
     return (

@@ -22,11 +22,12 @@ def key_findings_text(run: HandshakeRun, lan: HandshakeRun | None = None) -> Tex
         lan: For a run over 5G, the same hosts without the tunnels. By default it is `run.lan_twin()`.
     """
     numbers = Numbers()
+    lan = lan or run.lan_twin()
     findings = {
         "energy": energy.energy_finding(numbers, run),
-        "lattice": costs.lattice_finding(numbers, run),
+        "lattice": costs.lattice_finding(numbers, run, lan),
         "families": costs.families_finding(numbers, run),
-        "path": path.path_finding(numbers, run, lan or run.lan_twin()),
+        "path": path.path_finding(numbers, run, lan),
         "load": load.load_finding(numbers, run),
     }
     further = {"method": _method(run), "no ratios": why_no_ratios(run)}

@@ -20,15 +20,21 @@ from pqlab.text.formatting import (
     listed,
     number,
     paragraph,
+    rounded_outwards,
     short_name,
     suite_name,
 )
 from pqlab.text.implementations import CodeKind, code_in_use
 from pqlab.tls.analysis.summary import SUITE, is_of_suite
+from pqlab.tls.exhibits.prose import value_range
 from pqlab.tls.grid import DEPLOYED_KEM
 
 _LATENCY = "latency_ms"
 _KINDS: tuple[Kind, Kind] = ("kem", "signature")
+_DUE_TO_PATH = (
+    "The difference is smaller without the 5G path, so part or all of it comes from carrying the larger messages, "
+    "and not from computing them."
+)
 _LATTICE_MEANINGS = {
     Effect.LOWER: "On these hosts, the move to them costs no time.",
     Effect.SMALL: "On these hosts, the move to them costs little time.",
@@ -39,8 +45,8 @@ _LATTICE_MEANINGS = {
 }
 
 
-def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
-    """Say what the lattice suite costs against the classical one."""
+def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | None) -> Finding | None:
+    """Say what the lattice suite costs against the classical one, and for a run over 5G also without that path."""
     cost = wording.featured_costs(run, _LATENCY).get(Featured.LATTICE)
     if cost is None:
         return None
@@ -50,27 +56,33 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     of_baseline = wording.summary_row(run, cost.baseline, cost.clients)
     latency_ms = numbers.note("lattice latency", estimate(of_suite, _LATENCY))
     baseline_ms = numbers.note("baseline latency", estimate(of_baseline, _LATENCY))
-    difference = cost.added_ms.columns("added_ms")
-    added_ms = numbers.note("lattice added", estimate(difference, "added_ms", decimals=2))
+    added_ms = numbers.note("lattice added", _added_ms(cost))
+    without_5g = _cost_without_5g(run, lan, cost)
+    is_due_to_path = without_5g is not None and without_5g.added_ms.high < cost.added_ms.low
+    cause = _DUE_TO_PATH if is_due_to_path else ""
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
         f"Their mean latencies were {latency_ms} and {baseline_ms} ms, a difference of {added_ms} ms.",
         _bytes(run, cost),
+        f"Without the 5G path, the difference was {_added_ms(without_5g)} ms." if without_5g else "",
+        cause,
         _deployed_hybrid(numbers, run, cost),
         wording.cautions(cost.cells, f"{suite} with the baseline"),
         _unlike_code(run, [cost]),
     )
     setting = capitalised(wording.conditions(run, cost.clients))
     return Finding(
-        headline=_lattice_headline(cost),
+        headline=f"{_lattice_headline(cost)} {wording.conditions(run, cost.clients)}",
         summary=(
             f"{setting}, a handshake with lattice-based {_new_algorithms(run, cost)} "
             f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}."
         ),
-        meaning=(
-            "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms. "
-            f"{_LATTICE_MEANINGS[cost.effect]} That is for {_new_algorithms(run, cost)}; others may cost more."
+        meaning=paragraph(
+            "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms.",
+            _LATTICE_MEANINGS[cost.effect],
+            cause,
+            f"That is for {_new_algorithms(run, cost)}; others may cost more.",
         ),
         evidence=evidence,
     )
@@ -82,11 +94,23 @@ def _lattice_headline(cost: Cost) -> str:
     may_cost_time = cost.effect not in (Effect.LOWER, Effect.UNDECIDED) and added_ms.high > 0
     if not may_cost_time:
         return f"Lattice cryptography {cost.effect.value} a handshake's latency"
-    if added_ms.low > 0:
-        amount = wording.rounded_range(added_ms.low, added_ms.high)
-    else:
-        amount = f"at most {number(added_ms.high, 2)}"
+    least, most = rounded_outwards(added_ms.low, added_ms.high)
+    amount = value_range(least, most) if added_ms.low > 0 else f"at most {most}"
     return f"Lattice cryptography adds {amount} ms to a handshake"
+
+
+def _cost_without_5g(run: HandshakeRun, lan: HandshakeRun | None, cost: Cost) -> Cost | None:
+    """Find the same comparison in the run without the tunnels, if that has it."""
+    if lan is None or run.five_g is None:
+        return None
+    found = wording.cost_of(lan.with_implementation(run.implementations[0]), cost.suite, _LATENCY)
+    if found is None or (found.baseline, found.clients) != (cost.baseline, cost.clients):
+        return None
+    return None if wording.has_many_failures(found.cells) else found
+
+
+def _added_ms(cost: Cost) -> str:
+    return estimate(cost.added_ms.columns("added_ms"), "added_ms", decimals=2)
 
 
 def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
@@ -131,7 +155,7 @@ def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
 
 
 def _families_headline(costs: dict[Featured, Cost]) -> str:
-    clauses = []
+    clauses: list[str] = []
     for change, cost in costs.items():
         quantity = "it" if clauses else "the latency"
         clauses.append(f"{change.value} {cost.effect_on(quantity)}")

@@ -109,7 +109,7 @@ def _other_rates(run: HandshakeRun, clients: int) -> str:
         suite = costs[change].suite
         cell = wording.summary_row(run, suite, clients)
         if (*suite, clients) in run.underloaded_cells:
-            left_out.append(change.value)
+            left_out.append(suite_name(*suite))
         elif cell:
             clauses.append(f"{estimate(cell, _RATE)} with {change.value}")
     sentences = []

@@ -20,7 +20,7 @@ from pqlab.studies.handshakes.analysis.featured_suites import (
     trials_of,
 )
 from pqlab.studies.handshakes.run import HandshakeRun
-from pqlab.text.formatting import counted, estimate, listed, number
+from pqlab.text.formatting import counted, estimate, listed, rounded_outwards
 from pqlab.tls import run_setup
 from pqlab.tls.analysis.summary import is_of_suite
 from pqlab.tls.exhibits.prose import completed_only_remark, value_range
@@ -90,12 +90,8 @@ class Cost:
         """Say what the suite does to a quantity, as in "lowers the latency". A large effect gets its interval."""
         if self.effect is not Effect.OVER_DOUBLE:
             return f"{self.effect.value} {quantity}"
-        return f"multiplies {quantity} by {rounded_range(self.ratio['ratio_ci_low'], self.ratio['ratio_ci_high'])}"
-
-
-def rounded_range(low: float, high: float) -> str:
-    """Write an interval for a headline, as in "19 to 24"."""
-    return value_range(number(low, 2), number(high, 2))
+        ends = rounded_outwards(self.ratio["ratio_ci_low"], self.ratio["ratio_ci_high"])
+        return f"multiplies {quantity} by {value_range(*ends)}"
 
 
 def classical_baseline(run: HandshakeRun) -> Suite | None:

@@ -148,8 +148,8 @@ def _at_lowest_load(numbers: Numbers, cell: Mapping[str, Any]) -> str:
     comparison = _ours_against_theirs(numbers, "floor", cell)
     share = numbers.note("floor own round trips", number(cell["published_round_trips_percent"], 2))
     return (
-        f"{comparison} Their path differed from ours. Two of its published round trips, of "
-        f"{as_printed(cell['published_rtt_ms'])} ms each, would be {share}% of their figure."
+        f"{comparison} On their own path a round trip took {as_printed(cell['published_rtt_ms'])} ms, so a "
+        f"handshake's two would be {share}% of their latency."
     )
 
 
@@ -172,6 +172,6 @@ def _ours_against_theirs(numbers: Numbers, name: str, cell: Mapping[str, Any]) -
     share = numbers.note(f"{name} share", estimate(cell, "explained_percent", decimals=1))
     return (
         f"With {counted(cell['concurrency'], 'client')}, {suite_name(cell['kem'], cell['signature'])} took "
-        f"{latency_ms} ms here, against their {as_printed(cell['published_latency_ms'])} ms. The 5G path added "
-        f"{added_ms} ms of ours, which is {share}% of theirs."
+        f"{latency_ms} ms here, against their {as_printed(cell['published_latency_ms'])} ms. Our 5G path accounts for "
+        f"{added_ms} ms, which would be {share}% of their latency."
     )

@@ -93,14 +93,14 @@ def _tally(fitting: list[Row], oversized: list[Row]) -> str:
     if len(everything) == 2:
         return ""
     tally = (
-        "Among all the kinds of handshake whose client's messages fitted, the intervals show an extra round trip "
-        f"for {_count_on(Side.ABOVE, oversized)} of {len(oversized)} beyond the window and for "
-        f"{_count_on(Side.ABOVE, fitting)} of {len(fitting)} within it"
+        f"Among all the kinds of handshake, an extra round trip showed in "
+        f"{_count_on(Side.ABOVE, oversized)} of the {len(oversized)} beyond the "
+        f"window, and in {_count_on(Side.ABOVE, fitting)} of the {len(fitting)} within it."
     )
     undecided = _count_on(Side.UNDECIDED, everything)
     if undecided:
-        return f"{tally}, and leave {undecided} undecided."
-    return f"{tally}."
+        tally += f" The intervals leave {undecided} undecided."
+    return f"{tally} We count only those in which the client's messages fitted."
 
 
 def _kilobytes(handshake: Row) -> str:
