@@ -29,6 +29,7 @@ from pqlab.results.run import Run
 from pqlab.text.formatting import counted, listed, number, paragraph
 from pqlab.tls.exhibits import labels
 from pqlab.workflows import claim_words
+from pqlab.workflows.judging import is_partly_judged_on_portable
 
 _METHOD = (
     "A run's verdict needs its whole 95% interval on one side of the threshold. That is a jackknife, widened "
@@ -102,9 +103,11 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
 
     caption = _caption(verdicts, papers)
     if run is not None:
-        run = best_of(run)  # The claims were judged on that part.
+        run = best_of(run)  # Most claims were judged on that part.
         metrics = [claim.metric for claim in claims_for(run.study)]
         caption = labels.caption(run, caption, metrics, marks="")
+        if isinstance(run, Run) and is_partly_judged_on_portable(claims_for(run.study), run):
+            caption += " Only the claims that need portable code were judged on it."
         is_own_study = run.study not in discovery.built_in_names()
         is_about_energy = any(source_column(metric) != "source" for metric in metrics)
         if isinstance(run, Run) and is_own_study and is_about_energy:

@@ -70,6 +70,12 @@ def judge_claims(studies: Iterable[str], runs: Mapping[str, Results]) -> pd.Data
     return pd.DataFrame(table, columns=COLUMNS).astype({"provisional": bool, "primary": bool})
 
 
+def is_partly_judged_on_portable(claims: Sequence[Claim], run: Run) -> bool:
+    """Whether `run` is the best part of a run that has a portable part too, which some of the claims need."""
+    has_portable_part = run.implementations == ["best"] and "portable" in run.measured_implementations
+    return has_portable_part and any(claim.needs.portable for claim in claims)
+
+
 def _judge_published(claims: Sequence[Claim]) -> dict[str, Verdict]:
     judged = {claim.name: Verdict(NOT_MEASURED, why="no figures at hand") for claim in claims}
     for name in {claim.published for claim in claims} & set(published_names()):
@@ -96,8 +102,7 @@ def _judge_run(claims: Sequence[Claim], run: Results | None) -> list[_RunVerdict
     if not isinstance(run, Run):
         return _none_measured(claims, "no run")
     answers = _judge_implementation(claims, run)
-    has_portable_part = run.implementations == ["best"] and "portable" in run.measured_implementations
-    if has_portable_part and any(claim.needs.portable for claim in claims):
+    if is_partly_judged_on_portable(claims, run):
         on_portable = _judge_implementation(claims, run.with_implementation("portable"))
         for position, claim in enumerate(claims):
             if claim.needs.portable:
