@@ -17,7 +17,7 @@
   ],
   cautions: [
     #said("paper-threats", "first page") #said("cautions", "first page") Brackets give 95% intervals. The abstract
-    omits those whose ends are within 10% of the value.
+    omits the narrowest, which the sections give.
   ],
 )
 

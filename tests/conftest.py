@@ -1,5 +1,4 @@
 import contextlib
-import shutil
 import subprocess
 
 import pytest
@@ -62,8 +61,3 @@ def pi(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def reference():
     return pqlab.load(REFERENCE)
-
-
-@pytest.fixture
-def reference_copy(tmp_path):
-    return shutil.copytree(REFERENCE, tmp_path / "copy")

@@ -7,7 +7,7 @@ We took from each paper the claims that a number can decide, and gave each one t
 #if has-numbers("claims-overview") [
   @tab-claims-overview gives the verdicts, and @more-claims of the supplement every number and threshold. Where a
   paper gives only words, the threshold is our reading of them. A claim about many cases is often decided by its worst
-  one, and a paper's main claims must pass a stricter test because they are several. So the table may deny, or leave
+  one. We also test a paper's main claims together, with a correction for multiple comparisons. So the table may deny, or leave
   open, what a section found for one case.
 
   #numbers("claims-overview", widths: (auto, 1fr, auto, auto, auto))

@@ -3,11 +3,10 @@
 
 = Conclusion
 
-// What each study's leading finding tells of the cost.
 #let subjects = (
-  handshakes: "The algorithms",
-  network: "Their bytes",
-  primitives: "Their computation",
+  handshakes: "Handshakes",
+  network: "The network",
+  primitives: "Single operations",
   sidecar: "The core's requests",
   registration: "The subscriber",
   harness: "The test",
@@ -15,7 +14,7 @@
 )
 
 We asked how much of the cost of post-quantum cryptography belongs to the algorithms.
-#if contents.findings != () [On our testbed, the answer has these parts.]
+#if contents.findings != () [On our testbed, we found the following.]
 
 #for (study, subject) in subjects {
   let headlines = contents.findings.filter(finding => finding.study == study).map(finding => finding.headline)

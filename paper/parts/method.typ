@@ -28,9 +28,9 @@ We call a path 5G only if the counters of the UEs' 5G interfaces show that they 
 == What we measure
 
 A handshake's _latency_ is timed at the client. With our own client it runs from just before the connection is opened
-until the client has verified the server, so over TCP it includes two round trips. Unless we say otherwise,
+until the client has verified the server, so over TCP it includes at least two round trips. Unless we say otherwise,
 the handshake is a full one, with no resumption, and the server presents one certificate, which the client verifies.
-_Load_ is the number of clients, each of which connects again as soon as it has finished. An attempt that fails or times
+Unless a section gives a rate of arrivals, _load_ is the number of clients. Each connects again as soon as it has finished. An attempt that fails or times
 out is counted, and has no latency.
 #if is-measured("network") [
   To emulate a link, we delay or drop IP packets with Linux's netem, or with a _relay_ of our own that forwards them.

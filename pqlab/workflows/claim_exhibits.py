@@ -107,7 +107,7 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
         metrics = [claim.metric for claim in claims_for(run.study)]
         caption = labels.caption(run, caption, metrics, marks="")
         if isinstance(run, Run) and is_partly_judged_on_portable(claims_for(run.study), run):
-            caption += " Only the claims that need portable code were judged on it."
+            caption += " The claims that need portable code are an exception, and were judged on the portable trials."
         is_own_study = run.study not in discovery.built_in_names()
         is_about_energy = any(source_column(metric) != "source" for metric in metrics)
         if isinstance(run, Run) and is_own_study and is_about_energy:

@@ -72,8 +72,9 @@ def claims_overview_table(verdicts: pd.DataFrame, studies: Collection[str]) -> T
         caption,
         "The words are ours, and a claim's section in its source is in parentheses. On our runs, a yes or a no needs "
         "the whole 95% interval on one side of the threshold. A paper's main claims must also pass Holm's "
-        "correction, and some tests need a least sample. “Up to” a figure means near it. The last column applies "
-        "the test whatever hardware the claim names, so a no there contradicts no paper. A dash means that the test "
+        "correction, and some tests need a minimum number of samples. We read “up to X” as a claim that the largest "
+        "value is near X. The last column applies the test on our hosts, even if they differ from the paper's, so a "
+        "no in that column alone does not contradict the paper. A dash means that the test "
         "cannot be made: the paper has no such table, or our run lacks the readings or is too unlike their set-up.",
     ]
     if any(_PROVISIONAL in row[-1] for row in rows):
@@ -125,14 +126,10 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
         sentences.append(f"The data leave {undecided} undecided.")
     if untestable:
         sentences.append(f"Our runs cannot test {untestable}.")
-    provisional = int(
-        claims.loc[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE]), "provisional"].sum()
-    )
-    if provisional:
-        sentences.append(f"Of the verdicts, {provisional} {'is' if provisional == 1 else 'are'} provisional.")
+    sentences.append(_count_provisional(claims[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE])]))
     paragraphs = {
         "headline": headline,
-        "abstract": _for_abstract(published),
+        "abstract": _count_in_like_set_up(published),
         "counts": paragraph(*sentences) if len(claims) else "The studies that we ran have no claims to test.",
         "like set-up": _in_like_set_up(published),
         "own tables": _in_own_tables(claims),
@@ -164,41 +161,43 @@ def _holds(count: int) -> str:
     return "holds" if count == 1 else "hold"
 
 
-def _for_abstract(published: pd.DataFrame) -> str:
+def _count_in_like_set_up(published: pd.DataFrame) -> str:
     """Count only what a like set-up decides, since a claim that fails on other hardware is not thereby wrong."""
     decided = published[published["run_verdict"].isin([SUPPORTED, CONTRADICTED])]
     if decided.empty:
         return ""
     holding = int((decided["run_verdict"] == SUPPORTED).sum())
-    return (
+    return paragraph(
         f"Our set-up is close enough to decide {counted(len(decided), 'published claim')}, of which {holding} "
-        f"{_holds(holding)}{_caution(decided)}."
+        f"{_holds(holding)}.",
+        _count_provisional(decided),
     )
 
 
-def _caution(claims: pd.DataFrame) -> str:
-    return ", provisionally" if claims["provisional"].any() else ""
+def _count_provisional(decided: pd.DataFrame) -> str:
+    count = int(decided["provisional"].sum())
+    return f"Of these verdicts, {count} {'is' if count == 1 else 'are'} provisional." if count else ""
 
 
-def _sources(claims: pd.DataFrame) -> str:
+def _places(claims: pd.DataFrame) -> str:
     """List where some claims are made, as in "Abbasi (4.5)"."""
-    return listed(f"{_source(claim['paper'])} ({claim['section']})" for claim in claims.to_dict("records"))
+    places = []
+    for claim in claims.to_dict("records"):
+        source = _source(claim["paper"])
+        places.append(f"{source} ({claim['section']})" if claim["section"] else source)
+    return listed(dict.fromkeys(places))
 
 
 def _in_like_set_up(published: pd.DataFrame) -> str:
     if published.empty:
         return ""
-    replicated = int((published["run_verdict"] == SUPPORTED).sum())
-    contradicted = published[published["run_verdict"] == CONTRADICTED]
-    if not replicated and contradicted.empty:
+    counts = _count_in_like_set_up(published)
+    if not counts:
         return "No run of ours is both like enough and precise enough to replicate or contradict a paper."
-    sentence = f"Our set-up is like enough to replicate {counted(replicated, 'claim')}"
+    contradicted = published[published["run_verdict"] == CONTRADICTED]
     if contradicted.empty:
-        return f"{sentence}, and contradicts none."
-    return (
-        f"{sentence}, and to contradict {len(contradicted)}{_caution(contradicted)}: our reading of "
-        f"{_sources(contradicted)}."
-    )
+        return counts
+    return f"{counts} What fails is our reading of claims in {_places(contradicted)}."
 
 
 def _in_own_tables(claims: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL
-from support.paths import DATA, REFERENCE
+from support.paths import DATA, FORMAT_2, REFERENCE
 from support.run_folders import edit_manifest
 from support.wired_hosts import wired_hosts
 
@@ -73,14 +73,15 @@ def test_wifi_is_named_and_is_not_pooled_with_a_cable(hosts, capsys):
 
 
 @pytest.mark.slow
-def test_runs_over_one_link_are_alike_whatever_their_probes_found(hosts, reference):
+def test_runs_over_one_link_are_alike_whatever_their_probes_found(hosts):
     first = measure(hosts, "first")
     second = measure(hosts, "second")
     assert pqlab.compare(first, second).differences.empty
     pool = pqlab.pool(["first", "second"], out="pool")
     assert [check.replicate for check in pool.record.link_checks] == [1, 1, 2, 2]
-    assert "link" not in reference.setup()
-    assert "link" not in set(pqlab.compare(first, reference).differences["aspect"])
+    old = pqlab.load(FORMAT_2 / "handshakes")
+    assert "link" not in old.setup()
+    assert "link" not in set(pqlab.compare(first, old).differences["aspect"])
 
 
 @pytest.mark.slow

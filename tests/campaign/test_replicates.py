@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support.commands import ONE_CELL, assert_refused, pqlab_command
-from support.paths import REFERENCE
+from support.paths import FORMAT_2
 
 import pqlab
 from pqlab.campaign.runner import PAUSE_AFTER_REPLICATE
@@ -102,7 +102,7 @@ def test_a_refused_extension_changes_nothing(bench):
 
 
 def test_a_run_of_an_earlier_format_or_no_run_is_refused_with_the_reason():
-    shutil.copytree(REFERENCE, "old")
+    shutil.copytree(FORMAT_2 / "handshakes", "old")
     assert_refused(pqlab_command("extend", "old", "--set", "repetitions=9"), "earlier release", "still open")
     with pytest.raises(pqlab.PqlabError, match="is no run"):
         pqlab.extend("nowhere", repetitions=9)

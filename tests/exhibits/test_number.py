@@ -34,7 +34,7 @@ def test_a_number_is_its_tables_cell_in_latex_and_in_typst():
     rows = report.end_to_end_table(opened(REFERENCE)).rows
     assert any(cell in row for row in rows if "ML-KEM-512" in " ".join(row) and "ML-DSA-44" in " ".join(row))
     assert written["pqHybridLatencySource"] == "measured"
-    assert written["pqHybridLatencyNote"].endswith(r"Its 95\% interval holds within one replicate.")
+    assert written["pqHybridLatencyNote"].endswith(r"Its 95\% interval holds across replicates.")
 
     source = rb'#import "numbers.typ": *; #pqHybridLatency \[#pqHybridLatencyLow, #pqHybridLatencyHigh\]'
     typst.compile(source, output="x.pdf", root="out", ignore_system_fonts=True)
@@ -48,19 +48,19 @@ def test_a_number_is_its_tables_cell_in_latex_and_in_typst():
         (
             REFERENCE.with_name("load"),
             "handshakes_per_s",
-            {"kem": "X25519", "signature": "mldsa44"},
+            {"kem": "mlkem768", "signature": "ecdsa"},
             load.rates_table,
         ),
         (
             REFERENCE.with_name("sidecar"),
             "median_ms",
-            {"deployment": "pqc_sidecar", "ca": "mldsa44", "connection": "Fresh"},
+            {"deployment": "pqc_sidecar", "ca": "mldsa44", "connection": "Fresh", "implementation": "best"},
             sidecar.latency_table,
         ),
         (
             REFERENCE.with_name("primitives"),
             "working_memory_kb",
-            {"table": "memory", "algorithm": "kyber768", "decimals": 0},
+            {"table": "memory", "algorithm": "kyber768", "requested_implementation": "best", "decimals": 0},
             primitives.memory_table,
         ),
         (DATA / "own-study", "latency_ms", {"where": {"kex": "mlkem768x25519-sha256"}}, report.summary_table),

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 import pytest
-from support.paths import DATA, REFERENCE
+from support.paths import DATA, FORMAT_2, REFERENCE
 
 import pqlab
 from pqlab import report
@@ -85,31 +85,35 @@ def test_the_note_under_a_printed_table_gives_the_scope_that_all_rows_share(scop
 
 
 @pytest.mark.fast
-def test_the_first_page_names_each_disturbed_run_its_cause_and_its_blocks(reference):
+def test_the_first_page_names_each_disturbed_run_its_cause_and_its_blocks():
     runs = {
         "handshakes": with_signs(REFERENCE, {1: [STEAL], 3: [OTHER_PROGRAMS]}),
         "quiet": with_signs(REFERENCE, {}),
-        "old": reference,
+        "old": pqlab.load(FORMAT_2 / "handshakes"),
     }
     text = first_page(runs)
-    assert "The handshakes run was disturbed by steal time and other programs in 2 of its 3 blocks." in text
+    assert "The handshakes run was disturbed by steal time and other programs in 2 of its 5 blocks." in text
     assert "not recorded for the old run" in text
     assert "quiet" not in text
-    assert "only 1 replicate in every run" in text
+    assert "only 1 replicate in the old run" in text
 
 
 @pytest.mark.fast
 def test_a_quiet_run_of_five_replicates_gets_no_caution():
     run = with_signs(REFERENCE, {})
     run.replicate_count = 5
-    assert first_page({"handshakes": run}) == "No run showed a sign of disturbance."
+    assert (
+        first_page({"handshakes": run})
+        == "No run exceeded our limits on throttling and on outside use of the CPU."
+    )
 
 
 @pytest.mark.fast
-def test_a_run_that_recorded_no_disturbance_is_not_called_undisturbed(reference):
-    assert design_table({"old": reference}).rows == [["old", "1", "3", "0", "0", "0", "–", "–", "–", "0"]]
-    assert not any(report.reliability_text(reference).paragraphs.values())
-    assert "did not record" in report.with_and_without_table(reference).rows[0][0]
+def test_a_run_that_recorded_no_disturbance_is_not_called_undisturbed():
+    old = pqlab.load(FORMAT_2 / "handshakes")
+    assert design_table({"old": old}).rows == [["old", "1", "3", "0", "0", "0", "–", "–", "–", "0"]]
+    assert not any(report.reliability_text(old).paragraphs.values())
+    assert "did not record" in report.with_and_without_table(old).rows[0][0]
 
 
 @pytest.mark.fast

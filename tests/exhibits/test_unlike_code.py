@@ -41,10 +41,10 @@ COMPARE_NO_CODE = {
     ),
 }
 # These need what no reference run has: a user's plot or study, both implementations, a named link, a disturbance,
-# or the handshake study with data.
+# the handshake study with data, or several suites with bssl.
 NOT_OF_A_REFERENCE_RUN = {
     *("figure", "summary_figure", "summary_table", "implementation_figure"),
-    *("network.links_table", "with_and_without_table", "replies_table"),
+    *("network.links_table", "with_and_without_table", "replies_table", "hoques_set_up_table"),
 }
 EXHIBITS = {
     name.removeprefix("pqlab.report."): function
@@ -73,8 +73,6 @@ def arguments_of(name, is_unlike):
             return run_of("handshakes-5g"), run_of("handshakes-lan")
         case ["drops_table"]:
             return (run_of("handshakes-5g"),)
-        case ["hoques_set_up_table"]:
-            return run_of("handshakes-5g-bssl"), opened("hoque2026")
         case ["against_concurrency"]:
             return run, "latency_ms"
         case ["choice_figure" | "choice_table"]:

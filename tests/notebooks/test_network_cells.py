@@ -66,7 +66,7 @@ def test_each_straight_line_is_that_through_the_delay_tables_means(cells):
 def test_the_post_quantum_shares_are_the_tables(cells):
     table = views.shares(cells.run)
     assert set(table["baseline"]) == {cells.baseline}
-    assert_same(cells.share_percent.drop(cells.baseline).stack(), table, "share_percent")
+    assert_same(cells.share_percent.drop(cells.classical.columns).stack(), table, "share_percent")
 
 
 def test_the_round_trips_and_the_segments_are_the_tables(cells):

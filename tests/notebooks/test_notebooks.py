@@ -9,9 +9,9 @@ import nbformat
 import pytest
 from support.commands import ONE_CELL
 from support.paths import BIN, DATA, REFERENCE, ROOT
+from support.run_folders import edit_manifest
 
 from pqlab.discovery import built_in_names
-from pqlab.store.format import sealed
 from pqlab.study.finding import find_study
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -79,14 +79,15 @@ def test_stripped_outputs_are_noticed(tmp_path):
     assert unguarded_cells(tmp_path / "stripped.ipynb") == [notebook.cells[-1].source]
 
 
+def add_a_watt(manifest):
+    manifest["hosts"]["server"]["power"]["model"]["busy_core_w"] += 1
+
+
 @pytest.mark.slow
 def test_one_changed_number_in_the_run_fails_a_table_and_a_figure(tmp_path):
     run = shutil.copytree(REFERENCE, tmp_path / "data/reference/handshakes")
     shutil.copytree(NOTEBOOKS, tmp_path / "notebooks")
-    file = next(run.glob("trials/*/attempts.parquet")).with_name("trial.json")
-    record = json.loads(file.read_text())
-    record["windows"]["server"]["machine_busy_ticks"] -= 5
-    file.write_text(json.dumps(sealed(record)))
+    edit_manifest(run, add_a_watt)
     result = nbval(tmp_path / "notebooks/12-energy.ipynb")
     assert result.returncode == 1
     assert "report.energy_table(run" in result.stdout

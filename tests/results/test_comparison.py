@@ -113,7 +113,7 @@ def test_every_study_is_compared_and_a_run_is_no_rerun_of_itself(study):
     assert list(lead["agrees"]) == [True] * len(lead)
     assert (lead["a_ci_low"] > 0).all()
     assert (lead["predicted_low"] < lead["a_ci_low"]).all()
-    assert "provisional, and too strict" in comparison.agreement()
+    assert "provisional" not in comparison.agreement()
     assert "same trials, so this is no rerun" in comparison.agreement()
     has_controls = any(trial.purpose == "control" for trial in run.stored.all_trials)
     assert run.table("noise_floor").empty != has_controls

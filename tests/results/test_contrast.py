@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from support.commands import pqlab_command
-from support.paths import REFERENCE
+from support.paths import DATA, REFERENCE
 
 import pqlab
 from pqlab import PqlabError, report
@@ -47,7 +47,7 @@ def test_two_suites_get_a_row_for_each_concurrency_from_paired_blocks(reference)
         stats.ttest_rel(a, b).confidence_interval()
     )
     assert row["p_value"] == pytest.approx(of_logs.pvalue)
-    assert list(row[["verdict", "provisional", "interval_scope"]]) == ["higher", True, "within one replicate"]
+    assert list(row[["verdict", "provisional", "interval_scope"]]) == ["higher", False, "across replicates"]
     assert set(pqlab.contrast(reference, a=CLASSICAL, b=f"X25519+{SPHINCS}")["verdict"]) == {"lower"}
 
 
@@ -74,7 +74,6 @@ def test_a_suite_may_be_typed_in_many_ways(reference, typed):
         ({"a": "clients=4"}, "unknown column .* kem, signature, concurrency"),
         ({"a": "concurrency=5"}, "unknown concurrency '5'.* 1, 4, 10"),
         ({"a": "kem=X25519,kem=P-256"}, "gives kem twice"),
-        ({"a": CLASSICAL}, "has no control trials"),
         ({"metric": "latency"}, "Did you mean 'latency_ms'"),
         ({"metric": "server_peak_temp_c"}, "has no value of server_peak_temp_c. Choose from: .*latency_ms"),
         ({"margin_percent": 0}, "a percentage above zero"),
@@ -111,7 +110,7 @@ def test_what_may_be_zero_or_negative_has_a_difference_and_no_ratio(reference, m
     ("study", "a", "b", "metric", "column", "values"),
     [
         ("primitives", "ml-kem-768", "X25519", "mean_us", "operation", ["keygen", "encaps", "decaps"]),
-        ("load", "ML-KEM-512", "X25519", "highest_per_s", "signature", ["ECDSA-P-256", "ML-DSA-44"]),
+        ("load", "ML-KEM-768", "X25519", "highest_per_s", "signature", ["ECDSA-P-256"]),
         ("harness", "one worker", "baseline", "latency_ms", "concurrency", [1, 4, 20]),
         (
             "sidecar",
@@ -139,20 +138,27 @@ def test_every_study_has_contrasts(study, a, b, metric, column, values):
     assert (rows["ratio_ci_low"] > 0).all()
 
 
+def test_a_suite_is_set_against_itself_only_with_control_trials():
+    old = pqlab.load(DATA / "stand-in-pis")
+    suite = "+".join(old.table("summary").iloc[0][["kem", "signature"]])
+    with pytest.raises(PqlabError, match="has no control trials"):
+        pqlab.contrast(old, a=suite, b=suite)
+
+
 def test_suites_that_never_crossed_the_same_link_are_not_contrasted():
     with pytest.raises(PqlabError, match=r"never measured .* under the same conditions"):
-        pqlab.contrast(reference_of("network"), a="FrodoKEM-976-AES+ECDSA", b="BIKE-L3+ECDSA")
+        pqlab.contrast(reference_of("network"), a="FrodoKEM-976-AES+ECDSA", b="P256-BIKE-L3+ECDSA")
 
 
 @pytest.mark.slow
 def test_the_command_prints_text_and_csv():
-    arguments = ("contrast", REFERENCE.with_name("load"), "--a", "ML-KEM-512", "--b", "X25519")
+    arguments = ("contrast", DATA / "two-replicates", "--a", "X25519MLKEM768", "--b", "X25519")
     text = pqlab_command(*arguments, "--margin-percent", "10").stdout
-    assert "a is ML-KEM-512, and b is X25519" in text
+    assert "a is X25519MLKEM768, and b is X25519" in text
     assert "(1) it shows neither a difference nor equivalence within 10%" in text
     assert "provisional" in text
     rows = pd.read_csv(io.StringIO(pqlab_command(*arguments, "--format", "csv").stdout))
-    assert list(rows["verdict"]) == ["inconclusive", "higher"]
+    assert list(rows["verdict"]) == ["inconclusive"]
 
 
 def test_a_chosen_baseline_gives_a_view_and_leaves_the_run_as_it_was(reference):
@@ -184,7 +190,7 @@ def test_the_network_studys_shares_follow_a_chosen_baseline():
     view = pqlab.load(run, baseline="X25519MLKEM768+ECDSA")
     of_hybrid = run.table("post_quantum_share").query("kem == 'X25519MLKEM768' and delay_ms == 10")
     of_classical = view.table("post_quantum_share").query(
-        "kem == 'X25519' and signature == 'ECDSA-P-256' and delay_ms == 10"
+        "kem == 'P-256' and signature == 'ECDSA-P-256' and delay_ms == 10"
     )
     assert list(of_classical["added_ms"]) == pytest.approx(list(-of_hybrid["added_ms"]))
     assert len(of_classical) == 1

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.commands import pqlab_command
-from support.paths import DATA, REFERENCE
+from support.paths import DATA
 
 import pqlab
 from pqlab import report
@@ -159,11 +159,9 @@ def test_the_figure_draws_the_log_over_the_windows(run):
 
 
 @pytest.mark.slow
-def test_a_log_that_fits_in_many_places_does_not_confirm_its_clock(capsys):
-    shutil.copytree(REFERENCE, "run")
-    seconds = np.arange(0, 200, 0.01)
-    # An unrelated load with a period of 3 s, which by chance is low in most of this run's idle windows.
-    log = pd.DataFrame({"unix time (s)": 1798211500 + seconds, "power (W)": 3.5 + (500 + seconds) % 3})
-    log.to_csv("meter.csv", index=False)
-    pqlab.import_trace("meter.csv", into="run", host="server", offset_s=0.365)
+def test_a_log_that_fits_in_two_places_does_not_confirm_its_clock(run, capsys):
+    write_log(run, name="first.csv")
+    write_log(run, name="second.csv", clock_error_s=60)
+    pd.concat(map(pd.read_csv, ["first.csv", "second.csv"])).to_csv("meter.csv", index=False)
+    imported(run)
     assert "clock: could not be confirmed" in capsys.readouterr().err

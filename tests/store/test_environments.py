@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import ONE_CELL
-from support.paths import REFERENCE
+from support.paths import FORMAT_2
 from support.run_folders import edit_manifest, unfinish
 from support.sensors import write_tree
 from typer.testing import CliRunner
@@ -127,7 +127,7 @@ def test_a_run_records_each_other_environment_that_resumes_extends_or_is_pooled_
 
 
 @pytest.mark.fast
-def test_an_older_run_and_a_published_set_say_that_they_have_no_environment(reference):
-    assert "environment" not in reference.tables
-    assert "recorded no environment" in str(show(REFERENCE, "--lock").exception)
+def test_an_older_run_and_a_published_set_say_that_they_have_no_environment():
+    assert "environment" not in pqlab.load(FORMAT_2 / "handshakes").tables
+    assert "recorded no environment" in str(show(FORMAT_2 / "handshakes", "--lock").exception)
     assert "did not measure hoque2026" in str(show("hoque2026", "--lock").exception)

@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 from support.commands import pqlab_command
-from support.paths import DATA
+from support.paths import DATA, FORMAT_2
 from support.run_folders import contents, edit_manifest, flip_a_bit
 
 import pqlab
@@ -35,6 +35,29 @@ def test_a_run_of_format_1_opens_whole(folder):
     never_filled = {"aborted", "user_plane", "forwarders"}
     not_yet_recorded = {"disturbance", "noise_floor", "with_and_without", "messages", "message_sizes"}
     assert all(len(run.table(name)) for name in set(run.tables) - never_filled - not_yet_recorded)
+
+
+@pytest.mark.parametrize(
+    ("name", "first_result"),
+    [
+        ("handshakes", 1.4016),
+        ("handshakes-5g", 32.238),
+        ("harness", 91.8847),
+        ("load", 1699.6606),
+        ("network", 4.0965),
+        ("primitives", 12.3422),
+    ],
+)
+def test_every_studys_run_of_format_2_opens_with_all_its_rows(name, first_result):
+    folder = FORMAT_2 / name
+    run = pqlab.load(folder)
+    assert run.manifest["format_version"] == 2
+    for table in {file.stem for file in folder.glob("trials/*/*.parquet")}:
+        on_disk = sum(len(pd.read_parquet(file)) for file in folder.glob(f"trials/*/{table}.parquet"))
+        assert len(run.raw_rows(table)) == on_disk, table
+    for table in set(run.tables) - {"ratios"}:  # These few trials have no baseline.
+        assert isinstance(run.table(table), pd.DataFrame)
+    assert run.table("summary")[run.lead_column].iloc[0] == pytest.approx(first_result, abs=1e-4)
 
 
 @pytest.mark.fast
@@ -121,14 +144,14 @@ def test_a_copied_trial_does_not_count_twice(folder):
     assert not pqlab.load(folder).stored.is_finished
 
 
-def test_an_unfinished_run_of_format_2_opens_and_says_why_it_cannot_resume(reference_copy):
-    shutil.rmtree(reference_copy / "trials/00005")
-    before = contents(reference_copy)
+def test_an_unfinished_run_of_format_2_opens_and_says_why_it_cannot_resume(tmp_path):
+    folder = shutil.copytree(FORMAT_2 / "handshakes", tmp_path / "old")
+    before = contents(folder)
     with pytest.raises(pqlab.PqlabError, match="an earlier release measured it, in format 1 or 2"):
-        pqlab.run("handshakes", testbed="local", out=reference_copy)
-    assert contents(reference_copy) == before
-    run = pqlab.load(reference_copy)
-    assert len(run.stored.trials) == run.record.planned_trials - 1
+        pqlab.run("handshakes", testbed="local", out=folder)
+    assert contents(folder) == before
+    run = pqlab.load(folder)
+    assert len(run.stored.trials) == 4
     assert "Repeat its command" not in run.integrity_warnings()[0]
 
 

@@ -40,11 +40,15 @@ def assert_sound_intervals(run, scope):
 def relabelled_reference(name, disturbed_blocks):
     """Open a reference run as if each of its blocks were a replicate, and the given ones were disturbed."""
     run = best_of(pqlab.load(REFERENCE.parent / name))
+    own_numbers = {trial.number for trial in run.stored.trials}
+    timing_trials = [trial for trial in run.stored.all_trials if trial.purpose != "energy"]
+    blocks = sorted({trial.repetition for trial in timing_trials})
     trials = []
-    for trial in run.stored.all_trials:
+    for trial in timing_trials:
         steal_ms = 500 if trial.repetition in disturbed_blocks else 0
         uses = dict.fromkeys(trial.windows, OutsideUse(capacity_ms=1000, steal_ms=steal_ms))
-        record = trial.record.model_copy(update={"replicate": trial.repetition, "outside_use": uses})
+        replicate = blocks.index(trial.repetition) + 1
+        record = trial.record.model_copy(update={"replicate": replicate, "outside_use": uses})
         trials.append(dataclasses.replace(trial, record=record))
     run.stored.all_trials = trials
-    return run.restricted_to([trial for trial in trials if trial.purpose != "control"])
+    return run.restricted_to([trial for trial in trials if trial.number in own_numbers])

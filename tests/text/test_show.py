@@ -35,7 +35,7 @@ def test_the_share_of_a_run_over_lossy_links_says_that_it_needs_lossless_ones():
 @pytest.mark.parametrize("study", [*built_in_names(), "handshakes-5g-bssl"])
 def test_each_table_that_one_trial_leaves_empty_has_a_reason_of_its_own(study):
     run = pqlab.load(REFERENCE.with_name(study))
-    first_cell = next(trial for trial in run.stored.trials if not trial.cell.get("idle"))
+    first_cell = next(trial for trial in run.stored.trials if "baseline" not in trial.cell)
     one_trial = run.restricted_to([first_cell])
     unexplained = []
     for name in run.tables:

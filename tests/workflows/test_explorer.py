@@ -147,11 +147,11 @@ def test_the_page_warns_of_a_damaged_trial():
 @pytest.mark.parametrize(
     ("name", "metric", "intervals"),
     [
-        ("network", "on_time_percent", "Korn and Graubard's 95% intervals within one replicate"),
+        ("network", "on_time_percent", "Korn and Graubard's 95% intervals across 5 replicates"),
         ("primitives", "mean_us", "95% t intervals"),
         ("sidecar", "mean_of_medians_ms", "95% t intervals"),
-        ("harness", "latency_ms", "over 3 trials"),
-        ("load", "highest_per_s", "over 3 searches"),
+        ("harness", "latency_ms", "over 5 trials"),
+        ("load", "highest_per_s", "over 5 searches"),
     ],
 )
 def test_the_marks_and_the_table_are_the_summarys(name, metric, intervals):

@@ -231,14 +231,14 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
     text = report.claims_overview_text(verdicts, ["mine"]).paragraphs
     assert text["headline"] == "Of 3 claims that we can decide, 1 holds on our hosts"
     assert text["counts"].endswith(
-        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1. Of the verdicts, 1 is provisional."
+        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1. Of these verdicts, 1 is provisional."
     )
-    assert text["like set-up"] == "Our set-up is like enough to replicate 1 claim, and contradicts none."
+    assert text["like set-up"] == text["abstract"]
     assert "The papers make 4 of them, and we add 1." in text["counts"]
     assert text["abstract"] == "Our set-up is close enough to decide 1 published claim, of which 1 holds."
     contradicted = verdicts.replace({"run_verdict": {"not comparable": "contradicted"}})
     like_set_up = report.claims_overview_text(contradicted, ["mine"]).paragraphs["like set-up"]
-    assert like_set_up.endswith("and to contradict 1, provisionally: our reading of Theirs (4).")
+    assert like_set_up.endswith("1 is provisional. What fails is our reading of claims in Theirs (4).")
     assert (
         report.claims_overview_text(verdicts, []).paragraphs["headline"]
         == "Our runs decide none of the claims"

@@ -65,7 +65,8 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     assert "Where the choice of suite matters" in text
     assert "network (connections)" in (out / "tables/run-designs.json").read_text()
     assert "±" not in text
-    assert "Disturbance was not recorded for" in (out / "numbers.tex").read_text()
+    assert "Everything ran on one machine" in paper.partition("Introduction")[0]
+    assert "We have only" not in paper
     assert not re.search(r"\b(nan|None|inf)\b", text)
     for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png", ".tex"))):
         assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support.commands import ONE_CELL, assert_refused, pqlab_command
 from support.imports import SPEED_KEM, imported
-from support.paths import DATA, REFERENCE
+from support.paths import DATA, FORMAT_2, REFERENCE
 from support.run_folders import contents, edit_manifest, flip_a_bit, unfinish
 
 import pqlab
@@ -155,7 +155,8 @@ def test_replicates_of_unequal_length_are_described_as_such(a, capsys):
 @pytest.mark.fast
 @pytest.mark.parametrize(("seed", "is_warned"), [(1, True), (2, False)])
 def test_equal_seeds_are_warned_of_where_they_mean_equal_arrivals(capsys, seed, is_warned):
-    first = REFERENCE.with_name("load")
+    first = Path(shutil.copytree(FORMAT_2 / "load", "load"))
+    edit_manifest(first, lambda manifest: manifest.update(planned_trials=1))
     second = old_run_as_if_repeated(first, "second")
     edit_manifest(second, lambda manifest: manifest.update(seed=seed))
     pqlab.pool([first, second], out="pool")

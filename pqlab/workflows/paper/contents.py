@@ -85,12 +85,13 @@ def leading_findings(findings: Mapping[str, Sequence[Finding]]) -> list[tuple[st
 
 
 def without_narrow_intervals(sentence: str) -> str:
-    """Leave out each interval whose ends both lie within a tenth of its value. The others warn the reader."""
+    """Leave out each interval whose ends both lie within a tenth of its value, unless it includes 1."""
 
     def shortened(estimate: re.Match[str]) -> str:
         value, low, high = (float(text.replace(",", "")) for text in estimate.groups())
         is_narrow = max(value - low, high - value) < _NARROW_SHARE * value
-        return estimate["value"] if is_narrow else estimate[0]
+        may_be_no_effect = low <= 1 <= high  # That is what a ratio of 1 means.
+        return estimate["value"] if is_narrow and not may_be_no_effect else estimate[0]
 
     return _ESTIMATE.sub(shortened, sentence)
 

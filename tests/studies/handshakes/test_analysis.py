@@ -136,7 +136,9 @@ def test_the_summary_is_what_the_raw_rows_give(reference):
     connections = reference.table("connections").query(cell)
     row = reference.table("summary").query(cell)
     means = attempts.groupby("repetition")["latency_ms"].mean()
-    low, high = np.exp(stats.t.interval(0.95, 2, np.log(means.mean()), stats.sem(means) / means.mean()))
+    low, high = np.exp(
+        stats.t.interval(0.95, len(means) - 1, np.log(means.mean()), stats.sem(means) / means.mean())
+    )
     assert list(row.iloc[0][["latency_ms", "latency_ms_ci_low", "latency_ms_ci_high"]]) == pytest.approx(
         [means.mean(), low, high]
     )

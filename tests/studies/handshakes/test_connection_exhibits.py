@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from support.claims import APART, PI, as_if, verdicts_of
 from support.figures import faults_of
+from support.paths import FORMAT_2
 from support.saved_numbers import opened
 
 import pqlab
@@ -115,12 +116,13 @@ def test_lossy_cells_count_only_for_a_handshake_that_has_no_others():
     assert list(handshakes["lossy"]) == [False, True]
 
 
-def test_older_runs_are_told_how_to_get_the_exhibits_under_keys_of_their_own(reference):
-    tables = [report.messages_table(reference), report.messages_table(opened("network"))]
+def test_older_runs_are_told_how_to_get_the_exhibits_under_keys_of_their_own():
+    old = pqlab.load(FORMAT_2 / "handshakes")
+    tables = [report.messages_table(old), report.messages_table(pqlab.load(FORMAT_2 / "network"))]
     assert all("Measure again" in repr(table) for table in tables)
     assert tables[0].key != tables[1].key
-    assert report.messages_figure(reference).key == tables[0].key
-    assert "response_bytes=" in repr(report.replies_table(reference))
+    assert report.messages_figure(old).key == tables[0].key
+    assert "response_bytes=" in repr(report.replies_table(old))
 
 
 def test_the_replies_table_has_each_cells_times(with_data):

@@ -41,7 +41,11 @@ def test_sentences_follow_the_data(reference, monkeypatch):
 
     upended = pqlab.load(REFERENCE)
     trials = reference.trials()
-    monkeypatch.setattr(upended, "trials", lambda: trials.assign(latency_ms=1 / trials["latency_ms"]))
+    # Each cell is scaled as a whole, so that its mean becomes the reciprocal of what it was.
+    means_ms = trials.groupby(["kem", "signature", "concurrency"])["latency_ms"].transform("mean")
+    monkeypatch.setattr(
+        upended, "trials", lambda: trials.assign(latency_ms=trials["latency_ms"] / means_ms**2)
+    )
     text = report.latency_text(upended)
     assert text.numbers["lowest load least suite"] == slowest
     assert text.numbers["lowest load most suite"] == fastest

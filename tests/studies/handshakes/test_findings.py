@@ -105,7 +105,7 @@ def test_the_path_is_blamed_only_if_lattices_cost_less_without_it(factor_without
     lan = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor_without_5g}), "lan")
     paragraphs = report.key_findings_text(over_5g, lan).paragraphs
     assert "Without the 5G path, the difference was" in paragraphs["lattice"]
-    assert ("carrying the larger messages" in paragraphs["lattice meaning"]) is is_due_to_path
+    assert ("depends on the path" in paragraphs["lattice meaning"]) is is_due_to_path
 
 
 def stalled(trials, signature):

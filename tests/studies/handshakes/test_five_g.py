@@ -12,6 +12,7 @@ from support.paths import REFERENCE_5G
 import pqlab
 from pqlab import report
 from pqlab.results.catalogue import newest_runs
+from pqlab.studies.handshakes import twins
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.analysis.hoques_set_up import explained_shares
 from pqlab.tls.analysis import user_plane
@@ -158,22 +159,23 @@ def test_the_share_of_a_published_latency_that_the_path_explains():
 @pytest.mark.slow
 def test_of_the_stored_runs_the_one_over_5g_is_the_main_one_and_finds_its_twins(run, lan):
     assert newest_runs(REFERENCE_5G.parent)["handshakes"] == REFERENCE_5G
-    twins = [lan, run.bssl_twin(), run.bssl_twin().lan_twin()]
-    assert [twin.folder.name for twin in twins] == [
+    found = [lan, run.bssl_twin(), run.bssl_twin().lan_twin()]
+    assert [twin.folder.name for twin in found] == [
         "handshakes-lan",
         "handshakes-5g-bssl",
         "handshakes-lan-bssl",
     ]
-    assert len(run.added_time(lan)) == 16 * 5
+    assert len(run.added_time(lan)) == 20 * 5
 
 
 @pytest.mark.slow
-def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so(run):
-    bssl = run.bssl_twin()
-    table = report.hoques_set_up_table(bssl, pqlab.load("hoque2026"))
+def test_hqc_128_is_set_beside_the_papers_hqc_and_the_caption_says_so(run, monkeypatch):
+    monkeypatch.setattr(twins, "is_hoques_set_up", lambda manifest: True)  # The bssl twin has only one suite.
+    table = report.hoques_set_up_table(run, pqlab.load("hoque2026"))
     published_ms = table.data.set_index(list(CELL))["published_latency_ms"]
     assert published_ms["HQC-128", "ECDSA-P-256", 40] == 2250
     assert "its HQC is taken to be HQC-128" in table.caption
+    assert "HQC-128 ran portable code" in table.caption
 
 
 @pytest.mark.slow

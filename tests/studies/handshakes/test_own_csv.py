@@ -65,7 +65,7 @@ def test_a_table_reads_as_the_runs_own_does(reference, again, make):
     assert "Machine" in str(table.columns)
     assert "estimated)" in str(table.columns)
     assert "estimated from a linear model" in table.caption
-    assert "95% intervals, which hold within one replicate" in table.caption
+    assert "95% intervals, which hold across replicates" in table.caption
     assert "not measured by pqlab" in table.caption
     assert len(table.caption) < 600
 

@@ -101,7 +101,7 @@ def test_only_a_small_host_decides_whether_computation_is_acceptable(reference_p
 
 def test_rsa_needs_thirty_keys(reference_primitives):
     rows = reference_primitives.claim_rows()
-    rows = rows[rows["repetition"].isin(sorted(rows["repetition"].unique())[:3])].assign(replicate=1)
+    rows = rows[rows["replicate"] <= 3]
     one_a_trial = rows.assign(samples=rows["samples"].clip(upper=1))
     verdict = verdicts_of(with_rows(reference_primitives, one_a_trial)).loc["kyber-keygen-beats-rsa"]
     assert list(verdict[["published_verdict", "run_verdict"]]) == ["supported", "inconclusive"]

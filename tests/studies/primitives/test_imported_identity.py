@@ -2,7 +2,7 @@
 
 import pytest
 from support.imports import LEO_TABLE, LIBOQS_PREAMBLE, SPEED_FILES, SPEED_KEM, imported, speed_run
-from support.paths import ROOT
+from support.paths import FORMAT_2, ROOT
 
 import pqlab
 from pqlab.algorithm_identity import Listed, Sizes, identify
@@ -34,7 +34,8 @@ def compared_us(measured, results):
     return list(zip(ratios["algorithm"], ratios["b"], strict=True))
 
 
-def test_the_catalogues_frodo_is_the_ephemeral_one_and_the_salted_stays_apart(measured):
+def test_the_catalogues_frodo_is_the_ephemeral_one_and_the_salted_stays_apart():
+    measured = pqlab.load(FORMAT_2 / "primitives")  # The reference run has no FrodoKEM.
     results = imported_file("liboqs-salted-frodo.txt")
     assert compared_us(measured, results) == [("FrodoKEM-640-AES", mean_us) for mean_us in (1000, 1250, 1200)]
     assert keygen_us(results) == {"FrodoKEM-640-AES": 1000, "FrodoKEM-640-AES (salted)": 1200}

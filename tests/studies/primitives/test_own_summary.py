@@ -41,7 +41,9 @@ def test_repeated_lines_count_once_and_two_runs_in_a_file_are_refused(measured):
     cells = measured.table().head(3)
     rerun = cells.assign(mean_us=1.01 * cells["mean_us"])
     assert_import_refused(pd.concat([cells, rerun]).to_csv(index=False), says="line 5: .* other figures")
-    assert list(imported(pd.concat([cells, cells]).to_csv(index=False)).table()["trials"]) == [3, 3, 3]
+    assert list(imported(pd.concat([cells, cells]).to_csv(index=False)).table()["trials"]) == list(
+        cells["trials"]
+    )
 
 
 def test_estimated_energy_and_published_figures_never_become_imported_timings(measured):

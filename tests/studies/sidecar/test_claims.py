@@ -2,7 +2,7 @@
 
 import pytest
 from support.claims import as_if, as_if_portable, verdicts_of
-from support.sidecar_runs import BEFORE_WRAPPERS
+from support.sidecar_runs import BEFORE_WRAPPERS, REFERENCE_SIDECAR
 
 import pqlab
 
@@ -44,6 +44,19 @@ def test_the_wrappers_overhead_needs_the_wrappers(verdicts, with_wrappers, name)
     assert verdict["run_why"] == "needs REST wrappers and portable code"
     assert abs(verdict["run_value"]) < 1
     assert with_wrappers.loc[name, "run_verdict"] == "contradicted"
+
+
+@pytest.mark.slow
+def test_a_run_of_both_implementations_gives_each_claim_the_code_that_it_needs():
+    run = pqlab.load(REFERENCE_SIDECAR)
+    of_both = verdicts_of(run.with_implementation("best"))
+    of_portable = verdicts_of(run.with_implementation("portable"))
+    columns = ["run_verdict", "run_value", "run_why"]
+    assert list(of_both.loc["sidecar-overhead", columns]) == list(
+        of_portable.loc["sidecar-overhead", columns]
+    )
+    assert "judged on portable code" in of_both.loc["sidecar-overhead", "run_why"]
+    assert "portable" not in of_both.loc["tls-sidecar-beats-native", "run_why"]
 
 
 def test_cryptography_is_judged_as_a_share_of_a_wrapper_deployment(verdicts, with_wrappers):

@@ -67,7 +67,6 @@ def test_results_of_any_study_get_a_caption_with_their_provenance(name):
 
 def test_a_caption_counts_the_trials_of_the_runs_own_cells():
     run = opened("network")
-    repetitions = run.record.parameters["repetitions"]
     note = labels.intervals_note(run, [], "Bars are")
     assert note.startswith("Bars are 95% t intervals (on the log scale")
-    assert note.endswith(f"within one replicate, over {repetitions} trials.")
+    assert note.endswith("across 5 replicates, over 5 trials a cell.")

@@ -68,7 +68,7 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
         f"With a post-quantum proxy, or sidecar, beside each function of the core, a subscriber's phone (UE) waits "
         f"{waits}. That is the time to register and open a session, with {conditions}.",
         change,
-        f"We call a change small if it is under {SMALL_WAIT_MS} ms, a threshold of our own." if added else "",
+        f"We compare each change with {SMALL_WAIT_MS} ms, a threshold of our own." if added else "",
         _traffic(cells),
         _overflow_note(simplest),
         _with_delay(matching(choices.at_burst(main_cells), _POST_QUANTUM)),
@@ -165,9 +165,11 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
         )
     cheap = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.BELOW]
     if cheap:
+        still_open = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.UNDECIDED]
         return (
             f"{subject} add under {limit} to {wait} {_where(cheap)}",
-            f"Against {baseline}, any increase is below {limit} {_where(cheap)}. The data leave the other case open.",
+            f"Against {baseline}, any increase is below {limit} {_where(cheap)}. The data leave that open "
+            f"{_where(still_open)}.",
         )
     return (
         "What a post-quantum core adds to a subscriber's wait is undecided",

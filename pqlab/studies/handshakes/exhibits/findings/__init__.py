@@ -36,7 +36,6 @@ def key_findings_text(run: HandshakeRun, lan: HandshakeRun | None = None) -> Tex
 
 def _method(run: HandshakeRun) -> str:
     summary = run.table("summary")
-    setup = run.setup()
     suites = counted(len(suites_of(summary)), "suite")
     levels = sorted(summary["concurrency"].unique())
     clients = "1 client" if levels == [1] else f"{listed(levels)} clients at once"
@@ -45,7 +44,17 @@ def _method(run: HandshakeRun) -> str:
     how_many = "all" if completed == attempted else f"{completed:,}"
     return paragraph(
         f"We measured {suites} with {clients}, and each client connected again as soon as it had finished.",
-        f"A trial lasted for {setup['trial']}. The TLS stack was {setup['TLS stack']}.",
+        _trial_length(run),
+        f"The TLS stack was {run.setup()['TLS stack']}.",
         f"Of {attempted:,} attempts, {how_many} completed.",
         labels.basis_of(run).sentence("The intervals of times and rates hold"),
     )
+
+
+def _trial_length(run: HandshakeRun) -> str:
+    parameters = run.record.parameters
+    attempts = counted(parameters["attempts"], "attempt")
+    sentence = f"In a trial, each client made at least {attempts}"
+    if parameters["min_duration_s"]:
+        sentence += f" and went on for at least {parameters['min_duration_s']:g} s"
+    return f"{sentence}. An attempt timed out after {parameters['timeout_s']:g} s."

@@ -31,10 +31,7 @@ from pqlab.tls.grid import DEPLOYED_KEM
 
 _LATENCY = "latency_ms"
 _KINDS: tuple[Kind, Kind] = ("kem", "signature")
-_DUE_TO_PATH = (
-    "The difference is smaller without the 5G path, so part or all of it comes from carrying the larger messages, "
-    "and not from computing them."
-)
+_DUE_TO_PATH = "The suite adds less without the 5G path, so part or all of that cost depends on the path."
 _LATTICE_MEANINGS = {
     Effect.LOWER: "On these hosts, the move to them costs no time.",
     Effect.SMALL: "On these hosts, the move to them costs little time.",
@@ -58,8 +55,7 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
     baseline_ms = numbers.note("baseline latency", estimate(of_baseline, _LATENCY))
     added_ms = numbers.note("lattice added", _added_ms(cost))
     without_5g = _cost_without_5g(run, lan, cost)
-    is_due_to_path = without_5g is not None and without_5g.added_ms.high < cost.added_ms.low
-    cause = _DUE_TO_PATH if is_due_to_path else ""
+    cause = _DUE_TO_PATH if without_5g and _is_dearer_over_5g(cost, without_5g) else ""
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
@@ -82,7 +78,7 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
             "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms.",
             _LATTICE_MEANINGS[cost.effect],
             cause,
-            f"That is for {_new_algorithms(run, cost)}; others may cost more.",
+            f"We measured this with {_new_algorithms(run, cost)}, and other lattice algorithms may cost more.",
         ),
         evidence=evidence,
     )
@@ -107,6 +103,13 @@ def _cost_without_5g(run: HandshakeRun, lan: HandshakeRun | None, cost: Cost) ->
     if found is None or (found.baseline, found.clients) != (cost.baseline, cost.clients):
         return None
     return None if wording.has_many_failures(found.cells) else found
+
+
+def _is_dearer_over_5g(cost: Cost, without_5g: Cost) -> bool:
+    """Whether the suite surely adds time over 5G, and surely more than it does without."""
+    if wording.has_many_failures(cost.cells):
+        return False
+    return cost.added_ms.low > 0 and cost.added_ms.low > without_5g.added_ms.high
 
 
 def _added_ms(cost: Cost) -> str:

@@ -69,6 +69,7 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     kind = (
         "classical handshakes" if wording.classical_baseline(run) else f"handshakes with {suite_name(*suite)}"
     )
+    caveat = ", although some trials kept fewer than half of their clients busy" if is_underloaded else ""
     evidence = paragraph(
         f"{step} multiplied the rate of {suite_name(*suite)} by {rate_factor}, and its latency by {latency_factor}.",
         f"It then completed {estimate(heaviest, _RATE)} handshakes a second, each in "
@@ -82,7 +83,7 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         headline=outcome.headline,
         summary=(
             f"{step} {wording.conditions(run)} multiplied the rate of {kind} by {rate_factor}, and their latency by "
-            f"{latency_factor}{wording.if_completed(cells)}."
+            f"{latency_factor}{wording.if_completed(cells)}{caveat}."
         ),
         meaning=outcome.meaning,
         evidence=evidence,

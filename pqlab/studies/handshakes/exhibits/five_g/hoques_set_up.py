@@ -50,6 +50,7 @@ def hoques_set_up_table(
         return Table.absent(_KEY, what, reason)
 
     cells = _cells(bssl, published)
+    lan = _lan_twin(bssl)
     columns = [
         *ungrouped("Suite", "C", "Published"),
         *grouped("Measured", "5G", "No tunnels", "Added", "Completed"),
@@ -65,12 +66,12 @@ def hoques_set_up_table(
                 as_printed(cell["published_latency_ms"]),
                 estimate(cell, "latency_ms") + labels.flags(bssl, suite, cell["concurrency"]),
                 estimate(cell, "lan_latency_ms"),
-                estimate(cell, "added_ms"),
+                estimate(cell, "added_ms") + labels.underload_flag(lan, suite, cell["concurrency"]),
                 f"{cell['completed']:,} of {cell['attempted']:,}",
                 estimate(cell, "explained_percent", decimals=1),
             ]
         )
-    sentences = [what, bssl.provenance(), *common.wifi_of_twin(bssl.lan_twin()), published.provenance()]
+    sentences = [what, bssl.provenance(), *common.wifi_of_twin(lan), published.provenance()]
     sentences.append(unlike_code_note(bssl, cells))
     assumptions = published.setup().get("assumptions")
     if assumptions:
@@ -99,12 +100,13 @@ def hoques_set_up_text(
     cells = _cells(bssl, published)
     suite = find_baseline(cells) or suites_of(cells)[0]
     by_load = cells[is_of_suite(cells, suite)].sort_values("concurrency").to_dict("records")
+    loaded = common.heaviest_steady_cell(bssl, _lan_twin(bssl), by_load[1:])
     numbers = Numbers()
     paragraphs = {
         "absent": "",
         "set-up": _set_up(bssl),
         "floor": _at_lowest_load(numbers, by_load[0]),
-        "collapse": _at_highest_load(numbers, by_load[-1], cells) if len(by_load) > 1 else "",
+        "collapse": _at_highest_load(numbers, loaded, cells) if loaded else "",
     }
     return Text(_KEY, _basis(bssl).added_to_each(paragraphs), numbers)
 
@@ -127,10 +129,14 @@ def _cells(bssl: HandshakeRun, published: HandshakeResults) -> pd.DataFrame:
     return explained_shares(added.merge(counts, on=CELL), published.trials())
 
 
-def _basis(bssl: HandshakeRun) -> Basis:
+def _lan_twin(bssl: HandshakeRun) -> HandshakeRun:
     lan = bssl.lan_twin()
-    assert lan is not None
-    return common.basis_of_difference(bssl, lan)
+    assert lan is not None  # `_why_absent` has checked.
+    return lan
+
+
+def _basis(bssl: HandshakeRun) -> Basis:
+    return common.basis_of_difference(bssl, _lan_twin(bssl))
 
 
 def _set_up(bssl: HandshakeRun) -> str:

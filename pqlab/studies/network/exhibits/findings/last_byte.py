@@ -159,7 +159,7 @@ def _best_remedy(numbers: Numbers, run: NetworkRun, share: Row) -> str:
     saved_ms = numbers.note("best saving", estimate(leader, "saved_ms"))
     sentence = f"{where}, {leader['setting']} saved {saved_ms} ms of {number(share['ttlb_ms'])} ms"
     if tied:
-        return f"{sentence}. Within the noise, {listed(row['setting'] for row in tied)} saved as much."
+        return f"{sentence}. The data do not show that it saved more than {listed(row['setting'] for row in tied)}."
     if len(tried) > 1:
         return f"{sentence}, the most of {len(tried)} remedies."
     return f"{sentence}."
