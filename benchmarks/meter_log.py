@@ -19,7 +19,8 @@ from pqlab.store.reader import StoredRun
 
 LOG_BYTES = 200_000_000
 HOST = "server"
-STEP_NS = 1_000_000
+STEP_NS = 2_000_000
+"""At this step the shorter log lasts nearly three hours, and so covers the whole reference run."""
 LEAD_NS = 600 * 10**9
 """How long before the run the log begins."""
 ROWS_AT_ONCE = 100_000

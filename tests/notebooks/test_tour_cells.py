@@ -117,9 +117,9 @@ def test_without_the_claims_cells_only_the_published_ratio_is_shown(folder):
 @pytest.mark.parametrize(
     ("budget", "fitting"),
     [
-        ({}, 4),
-        ({"latency_ms": 135, "energy_mj": 70, "classical_signature": True}, 3),  # Only HQC's means would fit.
-        ({"level": 0, "handshakes_per_s": 39.6, "handshake_bytes": 7000}, 2),
+        ({"latency_ms": 110}, 2),
+        ({"latency_ms": None, "energy_mj": 15, "classical_signature": True}, 3),
+        ({"level": 0, "handshakes_per_s": 37, "handshake_bytes": 7000}, 8),
         ({"clients": 500}, 0),
     ],
 )
@@ -128,3 +128,13 @@ def test_the_filter_and_the_front_are_those_of_choose_suites(budget, fitting):
     assert cells.fits.sum() == fitting
     assert cells.fits.to_dict() == cells.suites["fits"].to_dict()
     assert cells.front == list(cells.suites.index[cells.suites["on_front"]])
+
+
+@pytest.mark.parametrize("cost", ["latency_ms", "energy_mj"])
+def test_a_suite_whose_mean_alone_is_within_the_limit_does_not_fit(cost):
+    name = "HQC-128 + ML-DSA-44"
+    suite = run_cells("85-choose").suites.loc[name]
+    limit = (suite[cost] + suite[f"{cost}_ci_high"]) / 2
+    cells = run_cells("85-choose", **({"latency_ms": None} | {cost: limit}))
+    assert not cells.fits[name]
+    assert cells.fits.to_dict() == cells.suites["fits"].to_dict()
