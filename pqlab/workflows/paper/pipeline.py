@@ -10,7 +10,7 @@ from pqlab.errors import PqlabError, say
 from pqlab.exhibits.definition import project_exhibits
 from pqlab.exhibits.paper import AddedExhibit, added_so_far
 from pqlab.results import catalogue
-from pqlab.results.mixed_run import best_of
+from pqlab.results.run import Run
 from pqlab.studies.network.connection_runs import find_run_with_replies
 from pqlab.workflows.paper import additions, contents, typesetting
 from pqlab.workflows.paper.framing import add_framing
@@ -36,11 +36,17 @@ def build_paper(out: Path, request: Request) -> Path:
             runs = measure_studies(request, staging, obstacles)
         runs = {name: runs[name].resolve() for name in catalogue.in_paper_order(runs)}
         own_exhibits = _analyse(runs, staging)
-        loaded = {name: best_of(catalogue.load_run(folder)) for name, folder in runs.items()}
+        loaded = {name: _load_best_part(folder) for name, folder in runs.items()}
         add_framing(loaded, staging)
         sections = contents.sections(loaded, obstacles, add_reliability(loaded, staging))
         typesetting.typeset(staging, sections, own_exhibits)
     return out / "paper.pdf"
+
+
+def _load_best_part(folder: Path) -> Run:
+    """Load a run, or its part with the best code. The paper says itself which code it shows."""
+    run = catalogue.load_run(folder)
+    return run.with_implementation(run.implementations[0])
 
 
 def _stored_runs(source: Path, named: set[str]) -> dict[str, Path]:
