@@ -26,4 +26,4 @@ def test_every_table_and_exhibit_is_as_it_was_saved(name, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REFERENCE_RUNS)
 def test_every_interval_has_its_scope_and_no_positive_one_reaches_zero(name):
-    assert_sound_intervals(opened(name), "within one replicate")
+    assert_sound_intervals(opened(name), "across replicates")
