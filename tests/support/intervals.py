@@ -28,7 +28,9 @@ def assert_sound_intervals(run, scope):
         if not metrics or table.empty:
             continue
         expected_scope = "over cells" if name.startswith("correlation") else scope
-        assert set(table["interval_scope"]) == {expected_scope}, name
+        # A value that only one replicate gave, such as a short trial's energy, has no interval.
+        has_interval = table.filter(like="_ci_low").notna().any(axis="columns")
+        assert (table.loc[has_interval, "interval_scope"] == expected_scope).all(), name
         for metric in filter(lambda metric: not _SIGNED.fullmatch(metric), metrics):
             # A count that was zero in every trial is no positive quantity.
             lows = table.loc[table[metric] != 0, f"{metric}_ci_low"].dropna()
