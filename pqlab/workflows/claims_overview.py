@@ -176,7 +176,10 @@ def _count_in_like_set_up(published: pd.DataFrame) -> str:
 
 def _count_provisional(decided: pd.DataFrame) -> str:
     count = int(decided["provisional"].sum())
-    return f"Of these verdicts, {count} {'is' if count == 1 else 'are'} provisional." if count else ""
+    if not count:
+        return ""
+    verb = "is" if count == 1 else "are"
+    return f"Of these verdicts, {count} {verb} provisional."
 
 
 def _places(claims: pd.DataFrame) -> str:
