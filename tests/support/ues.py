@@ -1,6 +1,7 @@
 """Two UEs in network stacks of their own, with a stand-in for the 5G network between their tunnels."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,9 @@ from pqlab.testbed.link import LocalLink
 from pqlab.testbed.namespaces import ADDRESSES, linked_stacks
 from support.labs import require_user_namespaces
 from support.paths import ROOT
+
+# An IPv4 header with no addresses. A tunnel counts it, and the kernel then discards it.
+_STRAY_PACKET = bytes([0x45]) + bytes(19)
 
 
 class Ues:
@@ -42,6 +46,11 @@ class Ues:
     def detach(self, name):
         self.running[name].stdin.close()
         self.running[name].wait(10)
+
+    def deliver_stray_packet(self, name):
+        """Put a packet that belongs to no connection into the tunnel of the host `name`."""
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as radio:
+            radio.sendto(_STRAY_PACKET, f"{self.sockets}/{name}")
 
     def accept_packets_without_a_route_back(self):
         for stack in self.stacks.values():

@@ -149,6 +149,12 @@ def require_alive(network: Network, tables: Mapping[str, pa.Table]) -> None:
     for name in sorted(active_clients):
         if carried_by_host.get(name, _NOTHING).received == 0:
             raise HostError(f"{name}: nothing came back through its 5G tunnel. Check the gNB and the core.")
+    # A server that can still send repeats old packets, which would pass for answers at a client.
+    for host in network.ues:
+        if host.spec.role == "server" and carried_by_host.get(host.name, _NOTHING).received == 0:
+            raise HostError(
+                f"{host.name}: nothing reached it through its 5G tunnel. Check the gNB and the core."
+            )
 
 
 def _check_tunnel(host: Host, found: Survey) -> Finding:

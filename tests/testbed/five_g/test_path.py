@@ -132,15 +132,29 @@ def test_a_ue_that_comes_back_under_a_new_address_is_found_and_the_trial_repeate
 
 
 @pytest.mark.slow
-def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues):
+@pytest.mark.parametrize(
+    ("deaf_ue", "cause"),
+    [("ue1", "ue1: nothing came back through"), ("ue2", "ue2: nothing reached it through")],
+)
+def test_a_network_that_dies_behind_its_tunnels_gives_no_trials(ues, deaf_ue, cause):
+    other_ue = "ue2" if deaf_ue == "ue1" else "ue1"
+    has_ended = threading.Event()
+
     def cut():
         wait_until(lambda: saved_numbers("run"), "trial 1 is saved")
-        Path(ues.sockets, "ue2").unlink()
+        Path(ues.sockets, deaf_ue).unlink()
+        while not has_ended.wait(0.02):
+            ues.deliver_stray_packet(other_ue)
 
-    threading.Thread(target=cut, daemon=True).start()
+    cutter = threading.Thread(target=cut, daemon=True)
+    cutter.start()
     settings = SETTINGS | {"repetitions": 3, "attempts": 1, "timeout_s": 0.3, "cooldown_s": 0.5}
-    with pytest.raises(pqlab.PqlabError, match=r"nothing came back through its 5G tunnel.*resume"):
-        pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
+    try:
+        with pytest.raises(pqlab.PqlabError, match=f"{cause} its 5G tunnel.*resume"):
+            pqlab.run("handshakes", testbed=ues.testbed(), out="run", **settings)
+    finally:
+        has_ended.set()
+        cutter.join(10)
     assert list(pqlab.load("run").trials()["trial"]) == [1]
 
 
