@@ -119,6 +119,13 @@ def test_every_study_is_compared_and_a_run_is_no_rerun_of_itself(study):
     assert run.table("noise_floor").empty != has_controls
 
 
+def test_a_verdict_against_one_replicate_says_that_it_is_too_strict():
+    run = best_of(pqlab.load(REFERENCE.with_name("sidecar")))
+    first = run.restricted_to(trial for trial in run.stored.trials if trial.replicate == 1)
+    last = run.restricted_to(trial for trial in run.stored.trials if trial.replicate == 5)
+    assert "provisional, and too strict" in pqlab.compare(last, first).agreement()
+
+
 def test_unlike_set_ups_are_no_rerun_and_estimated_energy_is_not_judged(reference):
     comparison = pqlab.compare(reference, REFERENCE.with_name("handshakes-lan-bssl"))
     assert "so this is no rerun" in comparison.agreement()

@@ -28,15 +28,21 @@ def assert_sound_intervals(run, scope):
         if not metrics or table.empty:
             continue
         expected_scope = "over cells" if name.startswith("correlation") else scope
-        # A value that only one replicate gave, such as a short trial's energy, has no interval.
-        has_interval = table.filter(like="_ci_low").notna().any(axis="columns")
-        assert (table.loc[has_interval, "interval_scope"] == expected_scope).all(), name
+        assert set(_rows_of_every_replicate(table)["interval_scope"]) == {expected_scope}, name
         for metric in filter(lambda metric: not _SIGNED.fullmatch(metric), metrics):
             # A count that was zero in every trial is no positive quantity.
             lows = table.loc[table[metric] != 0, f"{metric}_ci_low"].dropna()
             assert (lows > 0).all(), (name, metric)
             checked += len(lows)
     assert checked
+
+
+def _rows_of_every_replicate(table):
+    """Leave out the ratios of energy that have no interval. Short trials may give an energy in one replicate only."""
+    if "metric" not in table:
+        return table
+    lacks_interval = table.filter(like="_ci_low").isna().all(axis="columns")
+    return table[~(lacks_interval & (table["metric"] == "energy_mj_per_conn"))]
 
 
 def relabelled_reference(name, disturbed_blocks):

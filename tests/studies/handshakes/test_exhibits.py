@@ -49,7 +49,12 @@ def test_sentences_follow_the_data(reference, monkeypatch):
     text = report.latency_text(upended)
     assert text.numbers["lowest load least suite"] == slowest
     assert text.numbers["lowest load most suite"] == fastest
-    assert (text.numbers["slower"], text.numbers["faster"]) == (numbers["faster"], numbers["slower"])
+
+    # The reciprocal of each trial turns every paired ratio over, and leaves its p-value as it was.
+    mirrored = pqlab.load(REFERENCE)
+    monkeypatch.setattr(mirrored, "trials", lambda: trials.assign(latency_ms=1 / trials["latency_ms"]))
+    counts = report.latency_text(mirrored).numbers
+    assert (counts["slower"], counts["faster"]) == (numbers["faster"], numbers["slower"])
 
 
 @pytest.mark.slow
