@@ -103,7 +103,10 @@ class ClaimTrials:
 
         noise = Noise(transform, found.errors, found.errors, found.freedom)
         reaches_zero = (values > 0).all() and (noise.lows(values.to_numpy(), TAIL / len(values)) <= 0).any()
-        if claim.scale == "linear" and reaches_zero and self._is_positive(claim, values):
+        # An interval that cannot reach zero would decide a test against zero by itself.
+        is_tested_against_zero = 0 in (claim.at_least, claim.at_most)
+        may_use_logarithms = claim.scale == "linear" and reaches_zero and not is_tested_against_zero
+        if may_use_logarithms and self._is_positive(claim, values):
             # The standard error of a logarithm is the relative standard error (the delta method).
             relative = found.errors / values.to_numpy()
             return replace(noise, transform=TRANSFORMS["ratio"], errors_below=relative, errors_above=relative)
@@ -112,7 +115,8 @@ class ClaimTrials:
     def _is_positive(self, claim: Claim, values: pd.Series) -> bool:
         """Whether the numbers stay above zero for any positive readings, as a mean does and a difference does not.
 
-        It tries the extremes: all the readings tiny, and each cell's reading huge in turn.
+        It tries the extremes: all the readings tiny, and each cell's reading huge in turn. A number that none of
+        them moves comes from another column than the claim's metric, and may be anything.
         """
         cells = self._cells(claim)
         readings = cells[claim.metric].astype(float)
@@ -120,10 +124,13 @@ class ClaimTrials:
             return False
         extremes = [readings * _TINY]
         extremes += [readings.mask(readings.index == cell, _HUGE) for cell in readings.dropna().index]
+        has_moved = np.zeros(len(values), dtype=bool)
         for extreme in extremes:
-            if not (_recomputed(claim, cells.assign(**{claim.metric: extreme}), values) > 0).all():
+            at_extreme = _recomputed(claim, cells.assign(**{claim.metric: extreme}), values)
+            if not (at_extreme > 0).all():
                 return False
-        return True
+            has_moved |= at_extreme != values.to_numpy()
+        return bool(has_moved.all())
 
     def _counting_noise(self, claim: Claim, values: pd.Series) -> Noise | None:
         """Find the noise that the numbers have from counting alone. `None` if the metric is no rate or count.

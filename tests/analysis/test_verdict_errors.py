@@ -207,3 +207,18 @@ def test_a_noisy_mean_stays_above_zero_and_a_difference_need_not():
     assert judge(mean_claim(at_most=5), trials, ["cell"]).number.low > 0
     assert judge(stated(lambda means: means[0] - means[1], at_most=5), trials, ["cell"]).number.low < 0
     assert judge(stated(lambda means: means[0] - 1, at_most=5), trials, ["cell"]).number.low < 0
+
+
+@pytest.mark.parametrize("threshold", [0, 0.001])
+def test_a_difference_of_another_column_than_the_metric_gets_a_plain_interval(threshold):
+    @claim("A claim", metric="latency_ms", at_least=threshold)
+    def difference(cells, metric):
+        means = cells.set_index("cell")["clock_ms"]
+        return means[0] - means[1]
+
+    clock_ms = [1.0, 2.0, 9.0]
+    trials = pd.concat([one_cell([1.0] * 3, clock_ms=clock_ms), one_cell([1.0] * 3, clock_ms=1.0, cell=1)])
+    verdict = judge(difference.pqlab_definitions[0], trials, ["cell"])
+    expected = stats.ttest_1samp(np.array(clock_ms) - 1, 0).confidence_interval()
+    assert verdict.verdict == "inconclusive"
+    assert (verdict.number.low, verdict.number.high) == pytest.approx(tuple(expected))
