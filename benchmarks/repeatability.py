@@ -65,7 +65,7 @@ def quick_study(folder: Path) -> Iterator[Result]:
 
 
 def first_results(folder: Path) -> Iterator[Result]:
-    """Measure the 16 suites with one client in five replicates, in each condition.
+    """Measure the default suites with one client in five replicates, in each condition.
 
     Args:
         folder: Where the runs go. `second_results` needs them.

@@ -78,10 +78,15 @@ def _show(run: Path) -> _Shown:
 
 
 def _write_run(folder: Path, size: Size) -> None:
-    """Write a run of the `full` profile's grid, with rows drawn from the reference run's trial of each suite."""
+    """Write a run of the reference run's suites at the `full` profile's loads, with rows drawn from its trials."""
     reference = StoredRun(REFERENCE)
     examples = {_suite_of(trial.cell): _measurement_of(trial) for trial in reference.trials}
-    study = find_study("handshakes")("full", {"repetitions": size.repetitions, "replicates": size.replicates})
+    settings = {
+        "kems": reference.manifest.content["parameters"]["kems"],
+        "repetitions": size.repetitions,
+        "replicates": size.replicates,
+    }
+    study = find_study("handshakes")("full", settings)
     plan = _plan(list(study.cells()), size)
     rows_a_trial = size.attempts // sum(trial.cell != IDLE for trial in plan)
     generator = np.random.default_rng(1)
