@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 
 from benchmarks.common import PQLAB
 from benchmarks.result import Result
-from benchmarks.scale import REFERENCE
 from pqlab.results.meter_windows import utc_windows
 from pqlab.store.reader import StoredRun
 
 LOG_BYTES = 200_000_000
 HOST = "server"
 STEP_NS = 2_000_000
-"""At this step the shorter log lasts nearly three hours, and so covers the whole reference run."""
+"""At this step each log lasts some hours."""
+RUN_SETTINGS = ["kems=X25519", "concurrency=1", "repetitions=5", "min_duration_s=0.5"]
+"""The reference run's idle windows are too short to find in such a log, so the benchmark measures a run itself."""
 LEAD_NS = 600 * 10**9
 """How long before the run the log begins."""
 ROWS_AT_ONCE = 100_000
@@ -47,13 +48,18 @@ def importing(folder: Path) -> Iterator[Result]:
     """Time `pqlab import --into` with a log of 200 MB in each spelling, and give its memory.
 
     Args:
-        folder: An empty folder for the logs and the copies of the reference run.
+        folder: An empty folder for the logs, the run and its copies.
     """
-    windows = utc_windows(StoredRun(REFERENCE), HOST)
+    measured = folder / "measured"
+    settings = [f"--set={setting}" for setting in RUN_SETTINGS]
+    subprocess.run(
+        [PQLAB, "run", "handshakes", "--out", measured, *settings], check=True, capture_output=True
+    )
+    windows = utc_windows(StoredRun(measured), HOST)
     log = folder / "meter.csv"
     for name, spelling in SPELLINGS.items():
         readings = _write_log(log, windows, spelling)
-        run = shutil.copytree(REFERENCE, folder / name)
+        run = shutil.copytree(measured, folder / name)
         command = [str(PQLAB), "import", str(log), "--into", str(run), "--host", HOST]
         started = time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

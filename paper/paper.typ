@@ -16,8 +16,8 @@
     #measured.map(study => section-of(study).abstract).join(" ")
   ],
   cautions: [
-    #said("paper-threats", "first page") #said("cautions", "first page") Brackets give 95% intervals. The abstract
-    omits the narrowest, which the sections give.
+    #said("paper-threats", "first page") #said("cautions", "first page") Brackets give 95% intervals, and so does a
+    range in a heading. The abstract may omit a narrow interval, but the sections give them all.
   ],
 )
 

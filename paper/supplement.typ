@@ -48,6 +48,7 @@ clustered attempts @korn1998. The published tables come without samples, and we 
   #set heading(offset: 1)
   #section-of(study).appendix
 
+  #if study.reliability != () [= Noise and disturbance in our run]
   #for exhibit in study.reliability { generated(exhibit.kind, exhibit.key) }
 ]
 
@@ -68,7 +69,9 @@ that it needs, and a run that lacks one is not comparable. Sizes and counts of p
 _Does it hold here too?_ We also put each claim to the test on the hosts that we have, unless its number would
 mean nothing there. #said("claims", "here")
 
-A verdict on timing must hold both with and without any disturbed blocks. #said("claims", "remarks")
+A verdict on timing must hold both with and without any disturbed blocks.
+
+#for remark in said("claims", "remarks").split("\n") { if remark != "" [- #remark] }
 
 // The widths of a table's columns, by their number: our own claims, those with needs, and a paper's.
 #let claim-widths = (

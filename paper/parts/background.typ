@@ -68,7 +68,9 @@ _Post-quantum TLS over a network._ Paquin, Stebila and Tamvada @paquin2020 emula
 that loss above 3 to 5% starts to slow the algorithms whose messages span many packets. The published data of Sosnowski
 et al. @sosnowski2023 show a further round trip when the server's reply is large. Kampanakis and Childs-Klein
 @kampanakis2024 argue that a user waits for the last byte of the data, and not for the handshake, and that the relative
-cost shrinks as the data grows. #if is-measured("network") [We use their designs, and check our method against their results.]
+cost shrinks as the data grows. #if is-measured("network") [
+  We use these three designs, and check our method against the results of the first two.
+]
 
 _The 5G core._ Pantani @pantani2026 built post-quantum TLS into Open5GS itself, and published packet captures of
 registrations.

@@ -18,6 +18,7 @@ We asked how much of the cost of post-quantum cryptography belongs to the algori
 
 #for (study, subject) in subjects {
   let headlines = contents.findings.filter(finding => finding.study == study).map(finding => finding.headline)
+  // The introduction cites Faval et al.'s 48 ms, so answer that even if the abstract had no room for it.
   if study == "sidecar" and is-measured(study) { headlines.push(said("sidecar-findings", "wrappers headline")) }
   headlines = headlines.dedup().filter(headline => headline != "")
   if headlines != () [- _#subject._ #headlines.join(". ").

@@ -36,7 +36,7 @@ _Workload._ Unless we say otherwise, a server presents one certificate and sends
 larger, and most connections carry data or are resumed. Clients that wait for each reply also ease off when the server
 is slow, which independent users do not.
 
-_Many comparisons._ Each interval is for one comparison, so about one in twenty will miss. The suites that our findings
-compare are not picked for their times.
+_Many comparisons._ Each interval is for one comparison, so about one in twenty will miss the true value. A fixed rule
+chooses the suites that our findings compare, so the results do not influence that choice.
 
 _Repeatability._ #said("paper-threats", "repeatability")

@@ -11,7 +11,7 @@ Our tools are called pqlab. A controller starts one static program on each host,
 caption says otherwise, it takes TLS from rustls, and the algorithms from aws-lc, liboqs @liboqs and a few other
 libraries, each with the fastest code that it has for the processor. It keeps a row for every handshake, and the rows
 stay on the host until the timing has ended. @fig-paper-testbed shows the hosts, and @tab-paper-runs says where each
-study ran. @tab-run-designs also lists any further runs with which we compare those.
+study ran. @tab-run-designs also lists any comparison runs, such as the same hosts without 5G.
 We call a path 5G only if the counters of the UEs' 5G interfaces show that they carried the traffic.
 
 #picture("paper-testbed")
@@ -41,8 +41,9 @@ out is counted, and has no latency.
 A _cell_ is one case, such as one suite with ten clients, and a _trial_ measures it once. A _block_ holds one trial of every cell, in random
 order, so that a drift of the machine favours none. A _replicate_ is a fresh start, with new processes, connections
 and keys, and holds one or more blocks. Handshakes within a trial share a queue and a cache, so we never count them as
-independent: each statistic is first computed within a trial. An interval that holds _across replicates_ takes the
-replicates as its units, and the number of trials that we give with it is that of all the replicates together. One that holds only _within one replicate_ says nothing of a rerun. Intervals of means are
+independent: each statistic is first computed within a trial. An interval that holds _across replicates_ treats each
+replicate as one sample, and a count of trials beside it is the total over all replicates. One that holds only _within
+one replicate_ says nothing of a rerun. Intervals of means are
 Student's t intervals, on the log scale for a positive quantity.
 
 Where we can, we give a ratio to the _baseline_, a classical suite in the same block, since slow changes of the machine

@@ -7,7 +7,7 @@
     #said("harness-findings", "pattern")
 
     We call a way of running the clients and the server a _harness_. Under each we measured one suite, and took as the
-    exponent the slope of log latency against log clients, from four clients on. @fig-harness-pattern sets the result
+    exponent the slope of log latency against log clients, between four clients and the most that we ran. @fig-harness-pattern sets the result
     beside any figures that Hoque and Aydeger @hoque2026 give for that suite. We did not run their scripts. By
     Little's law, the mean time for which looping clients wait is their number divided by the rate of handshakes.
     Anything that caps that rate therefore gives their curve, even if it leaves the processor idle.

@@ -181,5 +181,8 @@ def missing_energy_warnings(trials: pd.DataFrame) -> list[str]:
         reasons = notes[has_source & ~notes.isin(["", energy_pass.ONLY_IN_THE_PASS])].value_counts()
         for reason, count in reasons.head(_MOST_REASONS).items():
             missing = "energy above idle" if reason == _NO_BASELINE else "energy"
-            warnings.append(f"{count} of {len(trials)} trials have no {role} {missing}, because {reason}.")
+            # A paper prints only a warning's first sentence, so the remedy gets one of its own.
+            cause, _, remedy = str(reason).partition("; ")
+            fact = f"{count} of {len(trials)} trials have no {role} {missing}, because {cause}."
+            warnings.append(f"{fact} To have it, {remedy}." if remedy else fact)
     return warnings

@@ -121,6 +121,9 @@ class PowerSource:
         time_ns = np.asarray(samples["time_ns"])
         is_inside = (time_ns[:-1] >= window.start_ns) & (time_ns[1:] <= window.end_ns)
         peak_percent = max(numbers(samples, "cpu_percent")[1:][is_inside], default=math.nan)
+        # The samples miss the window's edges, which may have been its busiest part.
+        if peak_percent < mean_percent:
+            peak_percent = mean_percent
         return Power(self._modelled_mw(mean_percent), self._modelled_mw(peak_percent))
 
     def _modelled_mw(self, cpu_percent: Any) -> Any:

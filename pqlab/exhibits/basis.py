@@ -48,7 +48,9 @@ class Basis:
         if self.replicates is None:
             return f"over {self.trials}"
         if self.replicates > 1:
-            return f"across {self.replicates} replicates, over {self.trials} a cell"
+            lacks_a_replicate = self.fewest < self.replicates
+            replicates = f"up to {self.replicates}" if lacks_a_replicate else self.replicates
+            return f"across {replicates} replicates, over {self.trials} a cell"
         return f"{WITHIN_ONE_REPLICATE}, over {self.trials}"
 
     def sentence(self, intervals: str) -> str:

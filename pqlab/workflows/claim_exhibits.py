@@ -108,6 +108,8 @@ def claims_table(verdicts: pd.DataFrame, run: Results | None = None) -> Table:
         caption = labels.caption(run, caption, metrics, marks="")
         if isinstance(run, Run) and is_partly_judged_on_portable(claims_for(run.study), run):
             caption += " The claims that need portable code are an exception, and were judged on the portable trials."
+        if any(claim.about for claim in claims_for(run.study)):
+            caption += " A claim about certain algorithms is judged on those alone, if the run has them all."
         is_own_study = run.study not in discovery.built_in_names()
         is_about_energy = any(source_column(metric) != "source" for metric in metrics)
         if isinstance(run, Run) and is_own_study and is_about_energy:
@@ -177,10 +179,10 @@ def distinct_claims(verdicts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _remarks(verdicts: pd.DataFrame) -> str:
-    """Give each caution after the claim that it is about, if a run or a table could test that claim."""
+    """Give each caution on a line of its own, if a run or a table could test its claim."""
     is_tested = (verdicts[["published_verdict", "run_verdict"]] != NOT_MEASURED).any(axis="columns")
     with_remark = verdicts[is_tested & (verdicts["remark"] != "")]
-    return paragraph(*(f"On “{row.claim}”: {row.remark}" for row in with_remark.itertuples()))
+    return "\n".join(f"On “{row.claim}”: {row.remark}" for row in with_remark.itertuples())
 
 
 def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
@@ -189,6 +191,8 @@ def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
         places.append(citation(verdict["paper"]).split()[0] if verdict["paper"] else "ours")
     if verdict["section"]:
         places.append(verdict["section"])
+    if verdict["variant_of"]:
+        places.append("not counted")
     text: str = verdict["claim"] + (_PRIMARY if verdict["primary"] else "")
     return f"{text} ({', '.join(places)})" if places else text
 

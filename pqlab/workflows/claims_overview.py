@@ -104,12 +104,6 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
     here = claims["here_verdict"].value_counts()
     holding = here.get(HOLDS_HERE, 0)
     decided = holding + here.get(DIFFERS_HERE, 0)
-    if decided:
-        headline = (
-            f"Of {counted(decided, 'claim')} that we can decide, {holding} {_holds(holding)} on our hosts"
-        )
-    else:
-        headline = "Our runs decide none of the claims"
     sentences = [f"We restated {counted(len(claims), 'claim')} as a number and a threshold."]
     if 0 < len(published) < len(claims):
         sentences.append(
@@ -120,15 +114,14 @@ def claims_overview_text(verdicts: pd.DataFrame, studies: Collection[str]) -> Te
             f"On our hosts, {numbers.note('holding', holding)} {_holds(holding)} and "
             f"{numbers.note('failing', decided - holding)} {'does' if decided - holding == 1 else 'do'} not."
         )
+        sentences.append(_count_provisional(claims[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE])]))
     undecided = here.get(INCONCLUSIVE, 0)
     untestable = len(claims) - decided - undecided
     if undecided:
         sentences.append(f"The data leave {undecided} undecided.")
     if untestable:
         sentences.append(f"Our runs cannot test {untestable}.")
-    sentences.append(_count_provisional(claims[claims["here_verdict"].isin([HOLDS_HERE, DIFFERS_HERE])]))
     paragraphs = {
-        "headline": headline,
         "abstract": _count_in_like_set_up(published),
         "counts": paragraph(*sentences) if len(claims) else "The studies that we ran have no claims to test.",
         "like set-up": _in_like_set_up(published),
@@ -168,7 +161,7 @@ def _count_in_like_set_up(published: pd.DataFrame) -> str:
         return ""
     holding = int((decided["run_verdict"] == SUPPORTED).sum())
     return paragraph(
-        f"Our set-up is close enough to decide {counted(len(decided), 'published claim')}, of which {holding} "
+        f"Of {counted(len(decided), 'published claim')} that we could decide in a similar set-up, {holding} "
         f"{_holds(holding)}.",
         _count_provisional(decided),
     )
@@ -200,7 +193,7 @@ def _in_like_set_up(published: pd.DataFrame) -> str:
     contradicted = published[published["run_verdict"] == CONTRADICTED]
     if contradicted.empty:
         return counts
-    return f"{counts} What fails is our reading of claims in {_places(contradicted)}."
+    return f"{counts} As we state them, claims in {_places(contradicted)} do not hold."
 
 
 def _in_own_tables(claims: pd.DataFrame) -> str:

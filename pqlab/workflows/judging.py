@@ -176,16 +176,22 @@ def _on_its_own_values(claim: Claim, rows: pd.DataFrame) -> Claim:
 
 
 def _limited_to(claim: Claim, limits: Mapping[str, Collection[str]]) -> Claim:
-    """Give a claim's function only the cells that have one of the listed values in each column."""
+    """Give a claim's function and its objection only the rows that have one of the listed values in each column."""
+
+    def within_limits(rows: pd.DataFrame) -> pd.DataFrame:
+        for column, values in limits.items():
+            rows = rows[rows[column].isin(values)]
+        return rows
 
     @functools.wraps(claim.function)
-    def on_those_values(cells: pd.DataFrame, metric: str) -> Any:
-        for column, values in limits.items():
-            cells = cells[cells[column].isin(values)]
-        return claim.function(cells, metric)
+    def function(cells: pd.DataFrame, metric: str) -> Any:
+        return claim.function(within_limits(cells), metric)
+
+    def objection(trials: pd.DataFrame) -> str:
+        return claim.objection(within_limits(trials)) if claim.objection else ""
 
     cell = list(dict.fromkeys([*claim.cell, *limits])) if claim.cell else None
-    return replace(claim, function=on_those_values, cell=cell)
+    return replace(claim, function=function, objection=objection, cell=cell)
 
 
 def _with_its_code(claim: Claim, verdict: Verdict, run: Run, conditions: Conditions) -> Verdict:

@@ -55,6 +55,7 @@ def replicated(tmp_path_factory):
     [
         (Basis(1, 3, 3), "Bars are so within one replicate, over 3 trials."),
         (Basis(5, 40, 45), "Bars are so across 5 replicates, over 40 to 45 trials a cell."),
+        (Basis(5, 2, 5), "Bars are so across up to 5 replicates, over 2 to 5 trials a cell."),
         (Basis(None, 4, 4, "run"), "Bars are so over 4 runs."),
         (Basis(1, 1, 1, "search"), "No cell has a second search, so there are no intervals."),
     ],

@@ -84,7 +84,7 @@ def test_any_study_may_lead_the_paper(study):
 
 def test_the_first_page_says_what_the_testbed_lacked():
     over_5g = threats_text({"handshakes": opened("handshakes-5g")}).paragraphs["first page"]
-    assert over_5g.startswith("Everything ran on one machine (")
+    assert over_5g.startswith("All our hosts were on one machine (")
     assert over_5g.endswith("The 5G path had a real core, but no real radio. No power was measured.")
 
     def edit(manifest):
@@ -229,17 +229,13 @@ def test_one_table_gives_the_claims_and_the_text_counts_the_same():
     ]
     assert "leaves out 1 claim" in table.caption
     text = report.claims_overview_text(verdicts, ["mine"]).paragraphs
-    assert text["headline"] == "Of 3 claims that we can decide, 1 holds on our hosts"
     assert text["counts"].endswith(
-        "1 holds and 2 do not. The data leave 1 undecided. Our runs cannot test 1. Of these verdicts, 1 is provisional."
+        "1 holds and 2 do not. Of these verdicts, 1 is provisional. The data leave 1 undecided. Our runs cannot test 1."
     )
     assert text["like set-up"] == text["abstract"]
     assert "The papers make 4 of them, and we add 1." in text["counts"]
-    assert text["abstract"] == "Our set-up is close enough to decide 1 published claim, of which 1 holds."
+    assert text["abstract"] == "Of 1 published claim that we could decide in a similar set-up, 1 holds."
     contradicted = verdicts.replace({"run_verdict": {"not comparable": "contradicted"}})
     like_set_up = report.claims_overview_text(contradicted, ["mine"]).paragraphs["like set-up"]
-    assert like_set_up.endswith("1 is provisional. What fails is our reading of claims in Theirs (4).")
-    assert (
-        report.claims_overview_text(verdicts, []).paragraphs["headline"]
-        == "Our runs decide none of the claims"
-    )
+    assert like_set_up.endswith("1 is provisional. As we state them, claims in Theirs (4) do not hold.")
+    assert "no claims to test" in report.claims_overview_text(verdicts, []).paragraphs["counts"]

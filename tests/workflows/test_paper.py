@@ -65,7 +65,7 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     assert "Where the choice of suite matters" in text
     assert "network (connections)" in (out / "tables/run-designs.json").read_text()
     assert "±" not in text
-    assert "Everything ran on one machine" in paper.partition("Introduction")[0]
+    assert "All our hosts were on one machine" in paper.partition("Introduction")[0]
     assert "We have only" not in paper
     assert not re.search(r"\b(nan|None|inf)\b", text)
     for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png", ".tex"))):

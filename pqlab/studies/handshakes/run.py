@@ -123,7 +123,7 @@ class HandshakeRun(HandshakeResults, LoopingRun):
             *failure_warnings(trials),
             *energy.throttling_warnings(trials),
             *client_bound_warnings(trials),
-            *underload.underload_warnings(trials),
+            *underload.underload_warnings(timing_rows(trials)),
             *energy.missing_energy_warnings(trials),
             *([] if self.is_quic else tcp_artefacts.artefact_warnings(timing_rows(trials))),
             *user_plane.forwarder_warnings(self.table("forwarders")),

@@ -84,7 +84,7 @@ def sidecar_overhead_amf_nrf(cells: pd.DataFrame, metric: str) -> float:
     cell=_CELL,
 )
 def sidecar_overhead_is_cryptography(cells: pd.DataFrame, metric: str) -> float:
-    """Cryptography's share (%) of what public-key work adds to a pooled TLS request, or else the proxies'."""
+    """Cryptography's share (%) of the added time; without wrappers, the two proxies' share."""
     post_quantum = _pqc_proxy(cells, otherwise="fresh")
     if _is_wrapped(post_quantum):
         parts = ["cryptography_ms"]

@@ -149,7 +149,7 @@ def require_alive(network: Network, tables: Mapping[str, pa.Table]) -> None:
     for name in sorted(active_clients):
         if carried_by_host.get(name, _NOTHING).received == 0:
             raise HostError(f"{name}: nothing came back through its 5G tunnel. Check the gNB and the core.")
-    # A server that can still send repeats old packets, which would pass for answers at a client.
+    # If only the path to the server is dead, the server still retransmits, so the clients' check above passes.
     for host in network.ues:
         if host.spec.role == "server" and carried_by_host.get(host.name, _NOTHING).received == 0:
             raise HostError(

@@ -19,9 +19,10 @@ _NEEDED_COLUMNS = {
 
 
 def is_underloaded(trials: pd.DataFrame) -> pd.Series:
-    """Mark the measured trials in which, on average, fewer than half of several clients had a connection under way.
+    """Mark the measured trials that kept, on average, fewer than half of their clients busy.
 
-    No trial with a failure is marked, and none over QUIC, since their latencies leave out much of a client's wait.
+    A trial with one client is never marked. Nor is one with a failure or one over QUIC, since their latencies leave
+    out much of a client's wait.
     """
     if not _NEEDED_COLUMNS.issubset(trials.columns):
         return pd.Series(data=False, index=trials.index)

@@ -35,19 +35,23 @@ def source_of(results: Results, metric: str) -> str:
     return str(trials[source_column(metric)].iloc[0])
 
 
-def heading(results: Results, metric: str, separator: str = " ") -> str:
-    """Make the heading of a column or an axis: the metric's name, the `separator`, and its unit and source."""
+def name_of(results: Results, metric: str) -> str:
+    """Name a metric. Where client and server shared a machine, its power and CPU use are not those of either."""
     name = quantity_name(metric)
     is_power_or_energy = source_column(metric) != "source"
     is_of_whole_machine = is_power_or_energy or metric == "server_cpu_percent"
     if is_of_whole_machine and _ends_share_a_machine(results):
-        name = name.replace("Server", "Machine").replace("Client", "Machine")
+        return name.replace("Server", "Machine").replace("Client", "Machine")
+    return name
 
+
+def heading(results: Results, metric: str, separator: str = " ") -> str:
+    """Make the heading of a column or an axis: the metric's name, the `separator`, and its unit and source."""
     unit = quantity_unit(metric)
     source = source_of(results, metric)
     if source not in ("measured", "published", NOT_MEASURED):
         unit += f", {source}"
-    return f"{name}{separator}({unit})"
+    return f"{name_of(results, metric)}{separator}({unit})"
 
 
 def flags(results: Results, suite: tuple[str, str], level: int | None = None) -> str:

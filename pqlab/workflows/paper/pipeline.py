@@ -44,7 +44,7 @@ def build_paper(out: Path, request: Request) -> Path:
 
 
 def _load_best_part(folder: Path) -> Run:
-    """Load a run, or its part with the best code. The paper says itself which code it shows."""
+    """Load a run, or its part with the best code. Unlike `best_of` it prints no notice, as captions name the code."""
     run = catalogue.load_run(folder)
     return run.with_implementation(run.implementations[0])
 

@@ -157,3 +157,9 @@ def test_the_peaks_are_the_hosts_own():
     trials = run.trials().query("kem == @cell.kem and signature == @cell.signature and concurrency == 1")
     assert cell["server_peak_memory_kb"] == trials["server_peak_memory_kb"].mean()
     assert (cell["server_peak_power_mw"], cell["client_peak_temp_c"]) == pytest.approx((5000, 55))
+
+
+def test_a_modelled_peak_is_never_below_its_trials_mean():
+    trials = pqlab.load(REFERENCE.with_name("handshakes-5g")).trials().dropna(subset="server_peak_power_mw")
+    assert len(trials) > 100
+    assert (trials["server_peak_power_mw"] >= trials["server_mean_power_mw"]).all()

@@ -72,7 +72,7 @@ def said(trials):
 )
 def test_the_whole_interval_decides_what_lattices_cost(factor, noise, headline, meaning):
     paragraphs = said(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor}, noise=noise))
-    assert paragraphs["lattice headline"] == f"Lattice cryptography {headline} over loopback"
+    assert paragraphs["lattice headline"] == f"Moving to lattice-based ML-DSA-44 {headline} over loopback"
     assert meaning in paragraphs["lattice meaning"]
 
 
@@ -89,11 +89,12 @@ def test_a_findings_ratio_is_the_tables_and_its_suite_is_fixed_beforehand():
 @pytest.mark.slow
 def test_each_family_gets_its_own_verdict():
     assert said(trials_with(noise=0))["families headline"] == (
-        "A hash-based signature multiplies the latency by 30, and a code-based key exchange multiplies it by 20"
+        "With 1 client, a hash-based signature multiplies the latency by 30, and a code-based key exchange "
+        "multiplies it by 20"
     )
     reversed_hash = said(trials_with(signatures=SIGNATURES | {SPHINCS: 0.5}))
     assert reversed_hash["families headline"].startswith(
-        "A hash-based signature lowers the latency, and a code"
+        "With 1 client, a hash-based signature lowers the latency, and a code"
     )
     assert reversed_hash["energy headline"] == "A hash-based signature lowers a handshake's energy"
     assert "hash" not in said(trials_with(signatures={"ECDSA-P-256": 1}))["families summary"]
@@ -104,8 +105,16 @@ def test_the_path_is_blamed_only_if_lattices_cost_less_without_it(factor_without
     over_5g = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": 1.6}), "5g")
     lan = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor_without_5g}), "lan")
     paragraphs = report.key_findings_text(over_5g, lan).paragraphs
-    assert "Without the 5G path, the difference was" in paragraphs["lattice"]
-    assert ("depends on the path" in paragraphs["lattice meaning"]) is is_due_to_path
+    for name in ("lattice", "lattice summary"):
+        assert "Without the 5G path, the two latencies differed by" in paragraphs[name]
+    assert ("their cost depends on it" in paragraphs["lattice meaning"]) is is_due_to_path
+
+
+def test_a_ratio_that_the_correction_for_many_tests_leaves_in_doubt_says_so():
+    over_5g = pqlab.load(REFERENCE.with_name("handshakes-5g"))
+    evidence = report.key_findings_text(over_5g).paragraphs["lattice"]
+    assert "Corrected for the run's 95 comparisons, the ratio is not significant (p = 0.150)." in evidence
+    assert "Corrected" not in said(trials_with(**TWO_SUITES, noise=0.001))["lattice"]
 
 
 def stalled(trials, signature):
@@ -119,10 +128,12 @@ def test_a_rate_is_not_given_if_most_clients_were_idle():
     steady = said(trials_with(**TWO_SUITES))
     assert steady["load headline"] == "Under load, more clients add little throughput"
     assert "busy" not in steady["load"]
+    assert "20 of the 20 clients had a handshake under way" in steady["load"]
     assert "so we give no rate" in said(stalled(trials_with(**TWO_SUITES), "ML-DSA-44"))["load"]
     of_baseline = said(stalled(trials_with(**TWO_SUITES), "ECDSA-P-256"))
     assert "uncertain" in of_baseline["load headline"]
     assert "the loads were not steady" in of_baseline["load"]
+    assert "handshakes a second" not in of_baseline["load"]
 
 
 def test_the_path_is_compared_at_the_heaviest_load_that_both_runs_kept_up():
@@ -140,6 +151,8 @@ def test_an_underloaded_cell_is_marked_and_warned_of_and_decides_no_claim_on_sat
     assert any(warning.startswith("in 1 of 30 trials, fewer than half") for warning in run.warnings())
     (saturates,) = [claim for claim in claims_for("handshakes") if claim.name == "throughput-saturates"]
     assert saturates.objection(trials).startswith("1 trial kept")
+    with_heavier_loads = pd.concat([trials, trials_with(**TWO_SUITES, rates={30: 2000, 50: 2000})])
+    assert saturates.objection(with_heavier_loads) == ""
 
 
 @pytest.mark.parametrize(

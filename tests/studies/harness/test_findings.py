@@ -146,7 +146,7 @@ def test_a_run_in_which_nothing_completed_has_no_findings(made_up):
 def test_the_share_is_judged_at_the_heaviest_load(made_up):
     run = made_up({"baseline": BUSY_QUEUE}, crypto_ms=0.8)
     text = said(run)
-    assert text["share headline"] == "Under load, a handshake's own cryptography takes under half its time"
+    assert text["share headline"].endswith("takes most of its time alone, but less than half under load")
     ((_, light, heavy),) = harness.cryptography_table(run).rows
     assert light.startswith("80.0 [")
     assert heavy.startswith("4.0 [")

@@ -102,7 +102,7 @@ def test_one_handshake_that_breaks_the_rule_changes_the_finding(run_of):
     rows = flight("ML-DSA-65", 10_000, 2) + flight("ML-DSA-87", 16_000, 3) + flight("Falcon-512", 3000, 3)
     finding = round_trips_finding(Numbers(), run_of(rows))
     assert finding.headline == "Size alone does not explain the round trips"
-    assert "1 of the 1 beyond the window, and in 1 of the 2 within it" in finding.evidence
+    assert "1 of the 1 whose reply went beyond the window, and in 1 of the 2 whose" in finding.evidence
 
 
 @pytest.mark.parametrize(
@@ -228,7 +228,7 @@ def test_the_finding_on_the_last_byte(run_of, short_ms, long_ms, scatter, headli
     ("resumed_ms", "with_window_ms", "says"),
     [
         (60, 70, "session resumption saved 20.0 [19.9, 20.1] ms of 80.0 ms, the most of 2 remedies"),
-        (60, 60.01, "do not show that it saved more than an initial window of 30 packets"),
+        (60, 60.01, "an initial window of 30 packets saved as much"),
         (85, 90, "no remedy that we tried is shown to save time"),
     ],
 )

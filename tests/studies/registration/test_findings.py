@@ -61,6 +61,13 @@ def test_the_headline_follows_the_intervals(monkeypatch, kept, wait_ms, headline
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("where", "is_disclaimed"), [(f"not {FRESH}", True), (FRESH, False)])
+def test_a_change_without_any_handshake_is_not_credited_to_the_algorithms(monkeypatch, where, is_disclaimed):
+    said = paragraphs_of(monkeypatch, ALONE, f"40 - 2 * ({PQC} and {where})")
+    assert ("we do not credit the change" in said["wait"]) is is_disclaimed
+
+
+@pytest.mark.slow
 def test_a_run_without_pqc_sidecars_has_no_finding(monkeypatch):
     assert findings_in(paragraphs_of(monkeypatch, f"{MAIN} and not {PQC}", "40 + ue")) == []
 

@@ -1,6 +1,7 @@
 """The claims on latency, energy and throughput, and on what limits them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import permutations
 
@@ -28,9 +29,16 @@ from pqlab.tls.analysis.summary import CELL, SUITE, is_of_suite
 from pqlab.tls.analysis.underload import is_underloaded
 
 
+def _loads_at_plateau(measured_loads: Iterable[int]) -> list[int]:
+    """Choose their 20 and 40 clients, or else the two highest loads."""
+    loads = sorted(set(measured_loads))
+    return list(PLATEAU) if set(PLATEAU) <= set(loads) else loads[-2:]
+
+
 def _was_underloaded(trials: pd.DataFrame) -> str:
     """A rate says nothing of saturation if the trial's clients were mostly not connecting."""
-    count = int(is_underloaded(trials).sum())
+    compared = trials[trials["concurrency"].isin(_loads_at_plateau(trials["concurrency"]))]
+    count = int(is_underloaded(compared).sum())
     return f"{counted(count, 'trial')} kept fewer than half of the clients busy" if count else ""
 
 
@@ -227,8 +235,7 @@ def throughput_saturates(cells: pd.DataFrame, metric: str) -> float:
     loads = by_load(cells, metric)
     if len(loads.columns) < 3:  # Two levels show a slope, but not that it has flattened.
         return math.nan
-    has_their_loads = set(PLATEAU) <= set(loads.columns)
-    lower, higher = PLATEAU if has_their_loads else loads.columns[-2:]
+    lower, higher = _loads_at_plateau(loads.columns)
     return geometric_mean(loads[higher] / loads[lower])
 
 
@@ -268,8 +275,8 @@ def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> pd.Series:
     section="IV-C6",
     needs=replace(PIS_OVER_5G, loads=[1, 40]),
     remark=(
-        "Retransmissions are counted per attempts × C handshakes, so the count grows with C even at a "
-        "constant rate."
+        "Retransmissions are counted over a fixed number of attempts for each client, so the count grows with C "
+        "even at a constant rate. That number is 50 in their tables and may differ in a run, and the count with it."
     ),
 )
 def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:

@@ -84,7 +84,7 @@ def against_concurrency(results: HandshakeResults, metric: str, *, chosen: Selec
     metric = choose("metric", metric, PLOTTABLE)
     cells = plots.with_labels(chosen.rows_of(results.table("summary")))
     key = labels.keyed(results, metric.replace("_", "-"))
-    what = f"{quantity_name(metric)} against the number of clients, for each signature."
+    what = f"{labels.name_of(results, metric)} against the number of clients, for each signature."
     if metric in cells and (cells[metric] == 0).all():
         what += " Every value is zero."
     caption = labels.caption(results, what, [metric], _BARS, cells)
@@ -175,7 +175,7 @@ def suite_heatmap(results: HandshakeResults, metric: str = "latency_ms", *, chos
     metric = choose("metric", metric, PLOTTABLE)
     key = labels.keyed(results, keys.with_metric("heatmap", metric))
     shown = shown_levels(results.table("summary"), chosen)
-    what = f"{quantity_name(metric)} of each suite{shown.words}."
+    what = f"{labels.name_of(results, metric)} of each suite{shown.words}."
     caption = labels.caption(results, what, [metric], shown=shown.rows)
     if _lacks_values(results, shown.rows, metric):
         return _not_measured(key, caption, metric)

@@ -110,13 +110,19 @@ def _pattern_appeared(run: HarnessRun, featured: Featured, measurements: str) ->
         "cause may differ."
     )
     others = [
-        plain_clause(run, shape["harness"])
+        plain_clause(run, shape["harness"]) + _clients_cpu(shape)
         for shape in run.table("shape").to_dict("records")
         if shape["published_shape"] == YES and shape["harness"] != harness
     ]
     elsewhere = f"The pattern also appeared when {', and when '.join(others)}." if others else ""
     evidence = paragraph(f"{_THEIR_REPORT}. {capitalised(result)}.", measurements, elsewhere, _CAUTION)
     return Finding(headline, summary, meaning, evidence)
+
+
+def _clients_cpu(shape: Shape) -> str:
+    """The rule asks only for an idle server, so say if the clients were busy."""
+    percent = shape["client_own_cpu_percent"]
+    return f" (with the clients at {percent:.0f}% CPU use)" if percent > LOW_CPU_PERCENT else ""
 
 
 def _pattern_measurements(numbers: Numbers, run: HarnessRun, featured: Featured) -> str:
@@ -146,7 +152,7 @@ def _pattern_measurements(numbers: Numbers, run: HarnessRun, featured: Featured)
     cells = cells[cells["harness"].isin(shown)]
     rule = (
         f"An exponent of 1 is proportional growth, and we count as the pattern one of {LOWEST_PROPORTIONAL_EXPONENT:g} "
-        f"to {HIGHEST_PROPORTIONAL_EXPONENT:g} at under {LOW_CPU_PERCENT}% CPU use, whatever the times themselves."
+        f"to {HIGHEST_PROPORTIONAL_EXPONENT:g} at under {LOW_CPU_PERCENT}% server CPU use, whatever the times."
     )
     results = Basis.of(run, cells["trials"]).added_to(results)
     return paragraph(setting, results, rule, failed_attempts_note(cells), other_code_note(run, cells))
@@ -196,6 +202,10 @@ def _share_finding(numbers: Numbers, run: HarnessRun) -> Finding | None:
     side = side_of(heaviest, SHARE, _HALF_PERCENT)
     if side is Side.BELOW:
         headline = f"{subject} own cryptography takes under half its time"
+        if lightest["concurrency"] == 1 and side_of(lightest, SHARE, _HALF_PERCENT) is Side.ABOVE:
+            headline = (
+                "A handshake's own cryptography takes most of its time alone, but less than half under load"
+            )
         meaning = "The remainder is the network, other protocol work and any waiting"
         if is_loaded:
             meaning += ", including the wait for other handshakes' cryptography"

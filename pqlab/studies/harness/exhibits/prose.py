@@ -86,8 +86,8 @@ def _limits(run: HarnessRun, shapes: pd.DataFrame) -> list[str]:
     if not run.record.ends_share_a_machine:
         return []
     limits = [
-        "Client and server shared one machine, on which any harness that fills the cores has a latency in "
-        "proportion to its clients."
+        "Client and server shared one machine, on which any harness that fills the cores can have a latency in "
+        "proportion to its clients. Very short trials may hide that, since their clients do not all overlap."
     ]
     was_delayed = any(run.added_ms(harness) > 0 for harness in shapes["harness"])
     if run.five_g is None and not was_delayed:

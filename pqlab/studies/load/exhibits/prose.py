@@ -106,8 +106,8 @@ def _search_sentence(run: LoadRun) -> str:
         return f"Each search offered the rates {rates} a second."
     return (
         f"Each search measured the rate of {describe_looping_clients(run)}, offered a ladder of shares of it, "
-        f"and took up to {counted(parameters['refinements'], 'further step')}, each halving the gap above the "
-        "highest rate that had kept the limit."
+        f"and took up to {counted(parameters['refinements'], 'further step')}. Such a step halves the gap above "
+        "the highest rate that had kept the limit."
     )
 
 

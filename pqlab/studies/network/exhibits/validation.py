@@ -149,7 +149,7 @@ def _over_quic(run: NetworkRun) -> OutsideCheck | None:
     ours = alike.sort_values("attempted").iloc[-1]["median_of_all_ms"] / round_trip_ms
     return OutsideCheck(
         quantity=f"Classical QUIC handshake, in round trips of {round_trip_ms} ms",
-        source="montenegro-montes/TLS-QUIC",
+        source="github.com/montenegro-montes/TLS-QUIC",
         theirs=f"{theirs:.2f}",
         ours=f"{ours:.2f}" if math.isfinite(ours) else "failed",
         tolerance=f"{_TOLERANCE_ROUND_TRIPS:g}",

@@ -234,7 +234,7 @@ def falcon_signatures_are_small(trials: pd.DataFrame, metric: str) -> float:
     ),
 )
 def bike_needs_more_memory(cells: pd.DataFrame, metric: str) -> pd.Series:
-    """The largest ratio of Kyber's memory to BIKE's."""
+    """The largest ratio of Kyber's memory to BIKE's, at level 3."""
     return _ratios(cells, metric, [(_KYBER.level_3, _BIKE.level_3)])
 
 
@@ -315,7 +315,7 @@ def bike_throughput_trails_kyber(cells: pd.DataFrame, metric: str) -> float:
     needs=Needs(host="server"),
 )
 def batches_gain_little(cells: pd.DataFrame, metric: str) -> float | pd.Series:
-    """The largest throughput over that of single operations."""
+    """The largest throughput over that of single operations (in the paper, its efficiency per item)."""
     batches = cells[cells["batch_size"].notna() & cells["algorithm"].isin(_KYBER)]
     # The throughput is relative to that of the smallest batch.
     if batches["batch_size"].min() != 1:

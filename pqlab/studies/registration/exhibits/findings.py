@@ -10,7 +10,7 @@ from pqlab.studies.registration.exhibits import choices, words
 from pqlab.studies.registration.exhibits.words import Row
 from pqlab.studies.registration.run import RegistrationRun
 from pqlab.study import Text, exhibit
-from pqlab.text.formatting import capitalised, estimate, listed, number, paragraph
+from pqlab.text.formatting import counted, estimate, listed, number, paragraph
 
 SMALL_WAIT_MS = 20
 """The headline says on which side of this a change in a subscriber's wait lies."""
@@ -68,6 +68,7 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
         f"With a post-quantum proxy, or sidecar, beside each function of the core, a subscriber's phone (UE) waits "
         f"{waits}. That is the time to register and open a session, with {conditions}.",
         change,
+        _disclaim_change_without_handshakes(added),
         f"We compare each change with {SMALL_WAIT_MS} ms, a threshold of our own." if added else "",
         _traffic(cells),
         _overflow_note(simplest),
@@ -76,7 +77,7 @@ def _wait(numbers: Numbers, run: RegistrationRun) -> Finding | None:
     return Finding(
         headline,
         f"{_setting(cells)}, {summary}.",
-        f"{_WHAT_WAS_DONE} {conclusion}",
+        paragraph(_WHAT_WAS_DONE, conclusion, _disclaim_change_without_handshakes(added)),
         words.basis_of(run).added_to(evidence),
     )
 
@@ -168,13 +169,22 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
         still_open = [row for row in added if side_of(row, "added_ms", SMALL_WAIT_MS) is Side.UNDECIDED]
         return (
             f"{subject} add under {limit} to {wait} {_where(cheap)}",
-            f"Against {baseline}, any increase is below {limit} {_where(cheap)}. The data leave that open "
+            f"Against {baseline}, any increase is below {limit} {_where(cheap)}. It may exceed {limit} "
             f"{_where(still_open)}.",
         )
     return (
         "What a post-quantum core adds to a subscriber's wait is undecided",
         f"These data are too few or too noisy to show whether it grows by over {limit}.",
     )
+
+
+def _disclaim_change_without_handshakes(added: list[Row]) -> str:
+    """Warn if the two kinds of sidecar seem to differ where they run the same code."""
+    for row in added:
+        runs_the_same_code = row["connection"] == "pooled" and row["over"] == "tls_sidecar"
+        if runs_the_same_code and side_of(row, "added_ms", 0) is not Side.UNDECIDED:
+            return "An open connection needs no handshake, so we do not credit the change there to the algorithms."
+    return ""
 
 
 def _where(rows: list[Row]) -> str:
@@ -245,7 +255,7 @@ def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
     main_cells = choices.of_main_variants(choices.with_usual_n2(summary[summary["burst"] == burst]))
     compared = choices.at_delay(main_cells)
     evidence = paragraph(
-        f"{capitalised(attempts)} through post-quantum sidecars failed.",
+        f"In {counted(len(cells), 'case')} {attempts} through post-quantum sidecars failed.",
         timer,
         _change_in_burst(run, compared),
         _overflow_note(compared),

@@ -132,7 +132,7 @@ def describe_failures(numbers: Numbers, run: RegistrationRun) -> str:
     failures = run.table("failures")
     failed = numbers.note("failed", f"{failures['ues'].sum():,}")
     sentence = (
-        f"Of the whole run's {attempted} attempts to register and open a session, {failed} failed: "
+        f"Over all the run's cases, {failed} of {attempted} attempts to register and open a session failed: "
         f"{describe_causes(failures)}. That was with {describe_places(failing)}."
     )
     may_be_deadlock = not failing.query(

@@ -14,7 +14,7 @@ from pqlab.studies.sidecar.exhibits.words import Row
 from pqlab.studies.sidecar.published import OVERHEAD_HIGH_MS, OVERHEAD_LOW_MS
 from pqlab.studies.sidecar.run import SidecarRun
 from pqlab.study import Table, Text, exhibit
-from pqlab.text.formatting import estimate, listed, paragraph
+from pqlab.text.formatting import estimate, listed, paragraph, rounded_outwards
 
 NEGLIGIBLE_MS = 0.1
 """A change in a request's latency that is surely below this counts as no cost."""
@@ -106,6 +106,7 @@ def _handshakes(numbers: Numbers, run: SidecarRun) -> Finding | None:
         f"changes the median request {changes}.",
         conclusion,
         _over_native(run),
+        _with_portable_code(run),
     )
     meaning = f"{_WHAT_A_SIDECAR_IS} {conclusion}"
     return Finding(headline, summary, meaning, words.basis_of(run).added_to(evidence))
@@ -151,8 +152,19 @@ def _judge_handshakes(pooled: Row, fresh: Row) -> tuple[str, str]:
         )
     return (
         "The cost of post-quantum algorithms in sidecars is undecided",
-        "These data are too few or too noisy to show whether the new algorithms slow a request.",
+        paragraph(
+            "These data are too few or too noisy to show whether the new algorithms slow a request.",
+            _upper_bound([row for row in (pooled, fresh) if row]),
+        ),
     )
+
+
+def _upper_bound(added: list[Row]) -> str:
+    highest_ms = pd.Series([row["added_ms_ci_high"] for row in added]).max(skipna=False)
+    if pd.isna(highest_ms):
+        return ""
+    _, most_ms = rounded_outwards(highest_ms, highest_ms)
+    return f"They do limit any increase to {most_ms} ms."
 
 
 def _added_by_connection(run: SidecarRun, baseline: str) -> dict[str, Row]:
@@ -162,6 +174,16 @@ def _added_by_connection(run: SidecarRun, baseline: str) -> dict[str, Row]:
     added = words.of_main_variants(run, "overhead").merge(whole, on=CELL)
     added = added[(added["deployment"] == "pqc_sidecar") & (added["over"] == baseline)]
     return {row["connection"]: row for row in added[added["connection"].isin(connections)].to_dict("records")}
+
+
+def _with_portable_code(run: SidecarRun) -> str:
+    """Give the same change on portable code, if the run measured that too."""
+    portable = run.most_like_favals()
+    added = {} if portable is run else _added_by_connection(portable, "tls_sidecar")
+    if not added:
+        return ""
+    changes = listed(f"{_difference(row)} ms {_ON[connection]}" for connection, row in added.items())
+    return f"On code that is not tuned to the CPU, the new algorithms change a request by {changes}."
 
 
 def _over_native(run: SidecarRun) -> str:
@@ -237,9 +259,9 @@ def _caveats(run: SidecarRun, like_theirs: SidecarRun) -> str:
     sentences = []
     if run.core.held_open:
         sentences.append(
-            f"{run.core.software} closes a plain HTTP/2 connection after 1 ms without a request, so our driver "
-            "holds the pooled ones open. Behind sidecars, the real functions' occasional requests each pay for a "
-            "handshake."
+            f"Our core, {run.core.software}, closes a plain HTTP/2 connection after 1 ms without a request, so our "
+            "driver holds the pooled ones open. Behind sidecars, the real functions' occasional requests each pay "
+            "for a handshake."
         )
     parts = [run.trials(), like_theirs.trials()]
     if any((trials["completed"] < trials["attempted"]).any() for trials in parts):

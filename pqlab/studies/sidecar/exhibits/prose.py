@@ -196,7 +196,7 @@ def _ca_paragraph(levels: pd.DataFrame) -> str:
         when = capitalised(words.WHEN[level["connection"]])
         sentences.append(
             f"{when}, a CA of {level['ca']} in place of {level['against']} changes "
-            f"the PQC sidecar's median request over {level['kem']} and {level['signature']} by {_change(level)}."
+            f"the median request through the PQC sidecar ({level['kem']}, {level['signature']}) by {_change(level)}."
         )
     return " ".join(sentences)
 

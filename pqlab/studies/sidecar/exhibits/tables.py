@@ -149,8 +149,8 @@ def resources_table(run: SidecarRun) -> Table:
     key = "sidecar-resources"
     used = words.of_main_variants(run, "resources")
     what = (
-        "CPU time per request, CPU use as a share of one core, and peak resident memory. The client sidecars' CPU "
-        "is that of all together, and their memory that of one. Intervals are in the table `resources`."
+        "Each whole process's CPU time per request, CPU use as a share of one core, and peak resident memory. The "
+        "client sidecars' CPU is that of all together, and their memory that of one. The intervals are not shown."
     )
     if (used["deployment"] == "pqc_wrappers").any():
         what += " The wrappers of the two hosts are counted as the client sidecars are."

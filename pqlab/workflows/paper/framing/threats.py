@@ -41,7 +41,7 @@ def _first_page(runs: Mapping[str, Run]) -> str:
     machine_ids = {host.machine_id for host in hosts}
     sharing = _sharing_a_machine(runs)
     if len(machine_ids) == 1 and None not in machine_ids:
-        sentences.append(f"Everything ran on one machine ({host_words.describe_machine(hosts[0])}).")
+        sentences.append(f"All our hosts were on one machine ({host_words.describe_machine(hosts[0])}).")
     elif sharing:
         sentences.append(f"Client and server shared one machine in {_where(sharing, runs)}.")
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from pqlab.algorithms import Kind
-from pqlab.exhibits.findings import Finding
+from pqlab.analysis.pairing import SIGNIFICANCE_LEVEL
+from pqlab.exhibits.findings import Finding, Side, side_of
 from pqlab.exhibits.text import Numbers
 from pqlab.exhibits.unlike_code import unlike_code_note
 from pqlab.results.mixed_run import MixedRun
@@ -19,6 +20,7 @@ from pqlab.text.formatting import (
     estimate,
     listed,
     number,
+    p_value,
     paragraph,
     rounded_outwards,
     short_name,
@@ -31,7 +33,9 @@ from pqlab.tls.grid import DEPLOYED_KEM
 
 _LATENCY = "latency_ms"
 _KINDS: tuple[Kind, Kind] = ("kem", "signature")
-_DUE_TO_PATH = "The suite adds less without the 5G path, so part or all of that cost depends on the path."
+_DUE_TO_PATH = (
+    "The new algorithms add less time without the 5G path, so part or all of their cost depends on it."
+)
 _LATTICE_MEANINGS = {
     Effect.LOWER: "On these hosts, the move to them costs no time.",
     Effect.SMALL: "On these hosts, the move to them costs little time.",
@@ -56,12 +60,16 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
     added_ms = numbers.note("lattice added", _added_ms(cost))
     without_5g = _cost_without_5g(run, lan, cost)
     cause = _DUE_TO_PATH if without_5g and _is_dearer_over_5g(cost, without_5g) else ""
+    off_the_path = ""
+    if without_5g:
+        off_the_path = f"Without the 5G path, the two latencies differed by {_added_ms(without_5g)} ms."
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
-        f"Their mean latencies were {latency_ms} and {baseline_ms} ms, a difference of {added_ms} ms.",
+        _doubt_after_correction(run, cost),
+        f"The two mean latencies were {latency_ms} and {baseline_ms} ms, a difference of {added_ms} ms.",
         _bytes(run, cost),
-        f"Without the 5G path, the difference was {_added_ms(without_5g)} ms." if without_5g else "",
+        off_the_path,
         cause,
         _deployed_hybrid(numbers, run, cost),
         wording.cautions(cost.cells, f"{suite} with the baseline"),
@@ -69,30 +77,48 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
     )
     setting = capitalised(wording.conditions(run, cost.clients))
     return Finding(
-        headline=f"{_lattice_headline(cost)} {wording.conditions(run, cost.clients)}",
-        summary=(
+        headline=f"{_lattice_headline(run, cost)} {wording.conditions(run, cost.clients)}",
+        summary=paragraph(
             f"{setting}, a handshake with lattice-based {_new_algorithms(run, cost)} "
-            f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}."
+            f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}.",
+            off_the_path,
         ),
         meaning=paragraph(
             "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms.",
             _LATTICE_MEANINGS[cost.effect],
             cause,
-            f"We measured this with {_new_algorithms(run, cost)}, and other lattice algorithms may cost more.",
+            "Other lattice algorithms may cost more, and so may these under a heavier load.",
         ),
         evidence=evidence,
     )
 
 
-def _lattice_headline(cost: Cost) -> str:
+def _lattice_headline(run: HandshakeRun, cost: Cost) -> str:
     """Give the cost in milliseconds where that is known, since a ratio shrinks on any slower path."""
+    move = f"Moving to lattice-based {_new_algorithms(run, cost)}"
     added_ms = cost.added_ms
     may_cost_time = cost.effect not in (Effect.LOWER, Effect.UNDECIDED) and added_ms.high > 0
     if not may_cost_time:
-        return f"Lattice cryptography {cost.effect.value} a handshake's latency"
+        return f"{move} {cost.effect.value} a handshake's latency"
     least, most = rounded_outwards(added_ms.low, added_ms.high)
     amount = value_range(least, most) if added_ms.low > 0 else f"at most {most}"
-    return f"Lattice cryptography adds {amount} ms to a handshake"
+    return f"{move} adds {amount} ms to a handshake"
+
+
+def _doubt_after_correction(run: HandshakeRun, cost: Cost) -> str:
+    """Say so if the ratio differs from 1 by its own interval, but not in the supplement's corrected tests."""
+    if side_of(cost.ratio, "ratio", 1) is Side.UNDECIDED:
+        return ""
+    tested = run.table("ratios").dropna(subset="typical_p_holm")
+    tested = tested[tested["metric"] == _LATENCY]
+    of_cell = tested[is_of_suite(tested, cost.suite) & (tested["concurrency"] == cost.clients)]
+    corrected_p = of_cell["typical_p_holm"].max()
+    if pd.isna(corrected_p) or corrected_p < SIGNIFICANCE_LEVEL:
+        return ""
+    return (
+        f"That interval is for this one comparison. Corrected for the run's {len(tested)} comparisons, the ratio is "
+        f"not significant (p = {p_value(corrected_p)})."
+    )
 
 
 def _cost_without_5g(run: HandshakeRun, lan: HandshakeRun | None, cost: Cost) -> Cost | None:
@@ -147,7 +173,7 @@ def families_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     setting = capitalised(wording.conditions(run, first.clients))
     completed = wording.if_completed(*(cost.cells for cost in costs.values()))
     return Finding(
-        headline=capitalised(_families_headline(costs)),
+        headline=f"With {counted(first.clients, 'client')}, {_families_headline(costs)}",
         summary=f"{setting}, {', and '.join(factors)}{completed}.",
         meaning=paragraph(
             "Such algorithms do not rest on lattices, so they are the fallback if lattices prove weak.",
@@ -194,7 +220,7 @@ def _bytes(run: HandshakeRun, cost: Cost) -> str:
         sizes_kb.append((cell["bytes_sent"] + cell["bytes_received"]) / 1e3)
     if pd.isna(sizes_kb).any():  # Only pqlab's own client counts its bytes.
         return ""
-    return f"They exchanged {listed(number(size, 2) for size in sizes_kb)} kB."
+    return f"The handshakes exchanged {listed(number(size, 2) for size in sizes_kb)} kB."
 
 
 def _deployed_hybrid(numbers: Numbers, run: HandshakeRun, lattice: Cost) -> str:

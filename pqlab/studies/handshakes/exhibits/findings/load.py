@@ -14,6 +14,7 @@ from pqlab.studies.handshakes.run import HandshakeRun
 from pqlab.text.formatting import estimate, listed, paragraph, suite_name
 
 _RATE = "handshakes_per_s"
+_MS_PER_S = 1000
 _UNDERLOADED = (
     "Some of these trials kept fewer than half of their clients busy, so the loads were not steady."
 )
@@ -72,8 +73,7 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     caveat = ", although some trials kept fewer than half of their clients busy" if is_underloaded else ""
     evidence = paragraph(
         f"{step} multiplied the rate of {suite_name(*suite)} by {rate_factor}, and its latency by {latency_factor}.",
-        f"It then completed {estimate(heaviest, _RATE)} handshakes a second, each in "
-        f"{estimate(heaviest, 'latency_ms')} ms.",
+        "" if (*suite, most) in run.underloaded_cells else _rate_at(heaviest),
         _UNDERLOADED if is_underloaded else "",
         _other_rates(run, most),
         wording.cautions(cells, "the two loads"),
@@ -87,6 +87,15 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
         ),
         meaning=outcome.meaning,
         evidence=evidence,
+    )
+
+
+def _rate_at(cell: Mapping[str, Any]) -> str:
+    """Give a cell's rate and latency, and the number of busy clients that follows from them by Little's law."""
+    under_way = cell[_RATE] * cell["latency_ms"] / _MS_PER_S
+    return (
+        f"It then completed {estimate(cell, _RATE)} handshakes a second, each in {estimate(cell, 'latency_ms')} ms, "
+        f"so on average about {under_way:.0f} of the {cell['concurrency']} clients had a handshake under way."
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pqlab.exhibits.basis import Basis
+from pqlab.exhibits.footnotes import UNDERLOADED
 from pqlab.results.link_words import describe_wifi
 from pqlab.studies.handshakes.analysis import path_parts
 from pqlab.studies.handshakes.run import HandshakeRun
@@ -47,17 +48,23 @@ def why_no_added_time(run: HandshakeRun, lan: HandshakeRun | None) -> str:
 def flags_of_difference(run: HandshakeRun, lan: HandshakeRun, suite: tuple[str, str], level: int) -> str:
     """Get the footnote marks of a cell's added time. A light load in either run biases the difference."""
     marks = labels.flags(run, suite, level)
-    of_lan = labels.underload_flag(lan, suite, level)
-    return marks if of_lan in marks else marks + of_lan
+    if UNDERLOADED not in marks:
+        marks += labels.underload_flag(_subtracted_part(run, lan), suite, level)
+    return marks
 
 
 def heaviest_steady_cell(run: HandshakeRun, lan: HandshakeRun, by_load: Sequence[Cell]) -> Cell | None:
     """Find the last of one suite's cells in which neither run was underloaded."""
-    underloaded = run.underloaded_cells | lan.underloaded_cells
+    underloaded = run.underloaded_cells | _subtracted_part(run, lan).underloaded_cells
     for cell in reversed(by_load):
         if (cell["kem"], cell["signature"], cell["concurrency"]) not in underloaded:
             return cell
     return None
+
+
+def _subtracted_part(run: HandshakeRun, lan: HandshakeRun) -> HandshakeRun:
+    """Get the part of the run without the tunnels that has the same code as `run`."""
+    return lan.with_implementation(run.implementations[0])
 
 
 def wifi_of_twin(lan: HandshakeRun | None) -> list[str]:

@@ -44,7 +44,7 @@ def hoques_set_up_table(
         published: `pqlab.load("hoque2026")`, or an import of the same table.
     """
     require_hoques_figures(published, "hoques_set_up_table")
-    what = "The original's set-up on our hosts: latency in ms, and the share of theirs that our 5G path would explain."
+    what = "The original's programs on our hosts: latency in ms, and the share of theirs that our path would explain."
     reason = _why_absent(bssl, published)
     if reason or bssl is None:
         return Table.absent(_KEY, what, reason)
@@ -145,7 +145,8 @@ def _set_up(bssl: HandshakeRun) -> str:
     if parameters["min_duration_s"]:
         attempts += " at least"
     return (
-        f"We also ran the original's own programs, bssl at both ends, over {host_words.describe_path(bssl.record)}. "
+        f"We also ran BoringSSL's programs, as the original did, over {host_words.describe_path(bssl.record)}. "
+        "The original does not give their settings, so those are our assumption. "
         f"Each client made {attempts}. Our hosts are not theirs, so the shares below hold for a path as fast as ours."
     )
 

@@ -58,11 +58,10 @@ def network_table(results: HandshakeResults) -> Table:
     Args:
         results: A run, an import or a published set of the handshake study.
     """
-    attempts = nominal_attempts(results.record) if isinstance(results, LoopingRun) else "attempts"
-    what = (
-        f"The server's retransmissions per {attempts} × C {results.unit_of_work}s, its RTT, and the client's "
-        "peak power."
-    )
+    counted_over = "trial"
+    if isinstance(results, LoopingRun):
+        counted_over = f"{nominal_attempts(results.record)} × C {results.unit_of_work}s"
+    what = f"The server's retransmissions per {counted_over}, its RTT, and the client's peak power."
     if isinstance(results, HandshakeRun) and results.is_quic:
         what += " Retransmissions are TCP's, so a run over QUIC has none to count. The RTT is QUIC's own estimate."
     return _grid_table(results, "network", what, ["retransmissions", "rtt_ms", "client_peak_power_mw"])

@@ -159,7 +159,8 @@ def _best_remedy(numbers: Numbers, run: NetworkRun, share: Row) -> str:
     saved_ms = numbers.note("best saving", estimate(leader, "saved_ms"))
     sentence = f"{where}, {leader['setting']} saved {saved_ms} ms of {number(share['ttlb_ms'])} ms"
     if tied:
-        return f"{sentence}. The data do not show that it saved more than {listed(row['setting'] for row in tied)}."
+        others = listed(row["setting"] for row in tied)
+        return f"{sentence}. Within the noise, {others} saved as much."
     if len(tried) > 1:
         return f"{sentence}, the most of {len(tried)} remedies."
     return f"{sentence}."

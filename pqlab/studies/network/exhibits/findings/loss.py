@@ -57,8 +57,9 @@ def loss_finding(numbers: Numbers, run: NetworkRun) -> Finding | None:
     measured = (
         f"With {listed(link)}, "
         f"we counted the attempts that met each deadline from {deadlines_ms[0]:,g} to {deadlines_ms[-1]:,g} ms. "
-        f"We averaged the share on time over deadlines and losses. The share of the smallest suite, "
-        f"{_described(smallest)}, minus that of the largest, {_described(largest)}, was {points} percentage points."
+        f"We averaged the share on time over deadlines and losses. The smallest suite was "
+        f"{_described(smallest)}, and the largest {_described(largest)}. The smallest one's lead was {points} "
+        "percentage points."
     )
     cells = views.by_loss(run)
     evidence = paragraph(

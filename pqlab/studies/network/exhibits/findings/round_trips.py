@@ -93,14 +93,14 @@ def _tally(fitting: list[Row], oversized: list[Row]) -> str:
     if len(everything) == 2:
         return ""
     tally = (
-        f"Among all the kinds of handshake, an extra round trip showed in "
-        f"{_count_on(Side.ABOVE, oversized)} of the {len(oversized)} beyond the "
-        f"window, and in {_count_on(Side.ABOVE, fitting)} of the {len(fitting)} within it."
+        f"We compared {len(everything)} kinds of handshake in which the client's messages were small. An extra round "
+        f"trip showed in {_count_on(Side.ABOVE, oversized)} of the {len(oversized)} whose reply went beyond the "
+        f"window, and in {_count_on(Side.ABOVE, fitting)} of the {len(fitting)} whose reply fitted."
     )
     undecided = _count_on(Side.UNDECIDED, everything)
     if undecided:
         tally += f" The intervals leave {undecided} undecided."
-    return f"{tally} We count only those in which the client's messages fitted."
+    return tally
 
 
 def _kilobytes(handshake: Row) -> str:

@@ -22,7 +22,8 @@ NO_REMEDIES = Gap(
 )
 AT_WORST = (
     "A large handshake opens the congestion window for the reply, which at many sizes wins back the time that "
-    "it cost. The share at worst supposes that the reply wins back nothing."
+    "it cost. The share at worst supposes that the reply wins back nothing. It bounds only the handshake's part, "
+    "so a noisy transfer can put a measured share above it."
 )
 
 _HELP_ANY_SUITE = {"window": "a larger window", "QUIC": "QUIC"}

@@ -51,9 +51,7 @@ def window_table(run: NetworkRun) -> Table:
         rows.append(row)
     what = paragraph(
         f"{title}. Each side's initial window is {INITIAL_WINDOW_SEGMENTS} segments.",
-        f"These are {len(shown)} of {len(handshakes)} handshakes, chosen by size."
-        if len(shown) < len(handshakes)
-        else "",
+        "The rows are a selection by size." if len(shown) < len(handshakes) else "",
     )
     cells = views.cells_behind(run, shown)
     caption = captions.caption(run, what, cells, "Brackets are 95% intervals", compared=NO_SUITES)
@@ -61,10 +59,15 @@ def window_table(run: NetworkRun) -> Table:
 
 
 def _spread_over_sizes(handshakes: pd.DataFrame) -> pd.DataFrame:
-    """Keep the smallest, the largest, some between them, and the two that the finding compares."""
-    positions = np.linspace(0, len(handshakes) - 1, _EVENLY_SPACED_ROWS).round().astype(int)
+    """Keep the smallest, the largest, some between them, and the two that the finding compares.
+
+    Plain handshakes are preferred, since an option beside a row would seem to explain its round trips.
+    """
+    is_plain = [option_text(handshake) == "plain" for handshake in handshakes.to_dict("records")]
+    candidates = handshakes[is_plain] if any(is_plain) else handshakes
+    positions = np.linspace(0, len(candidates) - 1, _EVENLY_SPACED_ROWS).round().astype(int)
     fitting, oversized = views.split_at_window(handshakes)
-    kept = [*handshakes.index[positions], *fitting.index[-1:], *oversized.index[:1]]
+    kept = [*candidates.index[positions], *fitting.index[-1:], *oversized.index[:1]]
     return handshakes[handshakes.index.isin(kept)]
 
 

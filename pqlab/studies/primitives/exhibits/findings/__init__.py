@@ -31,6 +31,7 @@ from pqlab.study import Text, exhibit
 from pqlab.text.formatting import capitalised, estimate, listed, paragraph
 from pqlab.text.implementations import CodeKind
 
+_MOST_USED = "ML-KEM-768"
 # Each comparison takes the first pair of its list that the run measured.
 _KEM_AND_CURVE = (
     *(("ML-KEM-768", "X25519"), ("ML-KEM-512", "X25519"), ("ML-KEM-1024", "X25519")),
@@ -157,11 +158,21 @@ def _implementation(host: Host, numbers: Numbers) -> Finding | None:
         count = len(from_two_libraries)
         library_note = f"For {count} of the algorithms, the portable code also comes from another library."
     result = f"For {subject}, portable code took {factor} times as long as code tuned to the CPU"
+    of_ml_kem = _factor_of_ml_kem(host, tuned)
     evidence = paragraph(
-        f"{result} of {host.machine}.", mean_note, library_note, _example_of_code(host, numbers)
+        f"{result} of {host.machine}.", of_ml_kem, mean_note, library_note, _example_of_code(host, numbers)
     )
     wording = _PORTABLE_CODE[outcome_of(ratio)]
-    return Finding(wording.headline + host.place, f"{result}{host.place}.", wording.meaning, evidence)
+    summary = paragraph(f"{result}{host.place}.", of_ml_kem)
+    return Finding(wording.headline + host.place, summary, wording.meaning, evidence)
+
+
+def _factor_of_ml_kem(host: Host, tuned: list[str]) -> str:
+    """Give the factor of the most used algorithm too, since the mean of many may lie far from it."""
+    if len(tuned) < 2 or _MOST_USED not in tuned:
+        return ""
+    ratio = host.ratio([portable_over_best(_MOST_USED)])
+    return f"For {_MOST_USED} the factor was {estimate(ratio, 'ratio')}." if ratio["blocks"] else ""
 
 
 def _example_of_code(host: Host, numbers: Numbers) -> str:
