@@ -15,7 +15,7 @@ to their tables and to our runs.
 
   A claim that fails on our hosts may still be right on those for which it was made. We therefore ask separately
   whether it holds in a _like set-up_: a run with the kind of hosts, path, code and load that the claim is about. Only
-  such a run can replicate or contradict it. Even then the programs are ours, and not those of the paper's authors.
+  such a run can replicate or contradict it. Even then the measurement is ours, and not that of the paper's authors.
   Sizes and counts of packets transfer to any host, while times seldom do.
   #said("claims-overview", "like set-up")
 

@@ -22,6 +22,7 @@ from pqlab.analysis.verdicts import (
 from pqlab.exhibits.defaults import power_sentences
 from pqlab.exhibits.table import Table
 from pqlab.exhibits.text import Numbers, Text
+from pqlab.printable import one_line
 from pqlab.public_calls import public
 from pqlab.results.base import Results
 from pqlab.results.mixed_run import best_of
@@ -182,7 +183,7 @@ def _remarks(verdicts: pd.DataFrame) -> str:
     """Give each caution on a line of its own, if a run or a table could test its claim."""
     is_tested = (verdicts[["published_verdict", "run_verdict"]] != NOT_MEASURED).any(axis="columns")
     with_remark = verdicts[is_tested & (verdicts["remark"] != "")]
-    return "\n".join(f"On “{row.claim}”: {row.remark}" for row in with_remark.itertuples())
+    return "\n".join(f"On “{row.claim}”: {one_line(row.remark)}" for row in with_remark.itertuples())
 
 
 def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
@@ -192,7 +193,7 @@ def _claim_cell(verdict: claim_words.Row, *, names_origin: bool) -> str:
     if verdict["section"]:
         places.append(verdict["section"])
     if verdict["variant_of"]:
-        places.append("not counted")
+        places.append("another reading of a claim")
     text: str = verdict["claim"] + (_PRIMARY if verdict["primary"] else "")
     return f"{text} ({', '.join(places)})" if places else text
 

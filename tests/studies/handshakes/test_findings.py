@@ -105,8 +105,8 @@ def test_the_path_is_blamed_only_if_lattices_cost_less_without_it(factor_without
     over_5g = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": 1.6}), "5g")
     lan = run_of(trials_with({"X25519": 1}, {"ECDSA-P-256": 1, "ML-DSA-44": factor_without_5g}), "lan")
     paragraphs = report.key_findings_text(over_5g, lan).paragraphs
-    for name in ("lattice", "lattice summary"):
-        assert "Without the 5G path, the two latencies differed by" in paragraphs[name]
+    assert "Without the 5G path, the two latencies differed by" in paragraphs["lattice"]
+    assert paragraphs["lattice summary"].endswith("ms without the 5G path.")
     assert ("their cost depends on it" in paragraphs["lattice meaning"]) is is_due_to_path
 
 
@@ -129,6 +129,7 @@ def test_a_rate_is_not_given_if_most_clients_were_idle():
     assert steady["load headline"] == "Under load, more clients add little throughput"
     assert "busy" not in steady["load"]
     assert "20 of the 20 clients had a handshake under way" in steady["load"]
+    assert "under way" not in said(trials_with(**TWO_SUITES).assign(completed=99))["load"]
     assert "so we give no rate" in said(stalled(trials_with(**TWO_SUITES), "ML-DSA-44"))["load"]
     of_baseline = said(stalled(trials_with(**TWO_SUITES), "ECDSA-P-256"))
     assert "uncertain" in of_baseline["load headline"]

@@ -228,7 +228,7 @@ def test_the_finding_on_the_last_byte(run_of, short_ms, long_ms, scatter, headli
     ("resumed_ms", "with_window_ms", "says"),
     [
         (60, 70, "session resumption saved 20.0 [19.9, 20.1] ms of 80.0 ms, the most of 2 remedies"),
-        (60, 60.01, "an initial window of 30 packets saved as much"),
+        (60, 60.01, "cannot tell that saving from that of an initial window of 30 packets"),
         (85, 90, "no remedy that we tried is shown to save time"),
     ],
 )

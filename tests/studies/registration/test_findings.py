@@ -47,6 +47,11 @@ def paragraphs_of(monkeypatch, kept, wait_ms, *alterations):
         (f"{ALONE} and repetition == 1", f"40 + 8 * {PQC}", "is undecided"),
         (f"{ALONE} and not {FRESH}", f"40 + 8 * {PQC}", "wait on connections that stay open"),
         (
+            f"{ALONE} and not {FRESH}",
+            f"40 - 8 * {PQC}",
+            "add under 20 ms to a lone subscriber's wait on connections that stay open",
+        ),
+        (
             f"{ALONE} and deployment != 'tls_sidecar'",
             f"40 + 8 * {PQC}",
             "sidecars add under 20 ms to a lone subscriber's wait",

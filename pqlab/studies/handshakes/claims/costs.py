@@ -276,7 +276,7 @@ def rtt_independent_of_scheme(cells: pd.DataFrame, metric: str) -> pd.Series:
     needs=replace(PIS_OVER_5G, loads=[1, 40]),
     remark=(
         "Retransmissions are counted over a fixed number of attempts for each client, so the count grows with C "
-        "even at a constant rate. That number is 50 in their tables and may differ in a run, and the count with it."
+        "even at a constant rate. Their tables use 50 attempts, and a run with fewer counts fewer."
     ),
 )
 def retransmissions_grow(cells: pd.DataFrame, metric: str) -> float:

@@ -154,7 +154,8 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
     if len(added) < len(_ON):
         only = f" {_where(added)}"
         where = only
-    if all(side_of(row, "added_ms", 0) is Side.BELOW for row in added):
+    has_a_cause = not all(_runs_the_same_code(row) for row in added)
+    if has_a_cause and all(side_of(row, "added_ms", 0) is Side.BELOW for row in added):
         return (
             f"{subject} shorten {wait}{only}",
             f"It is shorter than with {baseline}{where}.",
@@ -178,11 +179,15 @@ def _judge_wait(added: list[Row]) -> tuple[str, str]:
     )
 
 
+def _runs_the_same_code(difference: Row) -> bool:
+    """Whether both sides of a difference do the same work, as the two kinds of sidecar do without a handshake."""
+    return bool(difference["connection"] == "pooled" and difference["over"] == "tls_sidecar")
+
+
 def _disclaim_change_without_handshakes(added: list[Row]) -> str:
     """Warn if the two kinds of sidecar seem to differ where they run the same code."""
     for row in added:
-        runs_the_same_code = row["connection"] == "pooled" and row["over"] == "tls_sidecar"
-        if runs_the_same_code and side_of(row, "added_ms", 0) is not Side.UNDECIDED:
+        if _runs_the_same_code(row) and side_of(row, "added_ms", 0) is not Side.UNDECIDED:
             return "An open connection needs no handshake, so we do not credit the change there to the algorithms."
     return ""
 
@@ -255,7 +260,7 @@ def _bursts(numbers: Numbers, run: RegistrationRun) -> Finding | None:
     main_cells = choices.of_main_variants(choices.with_usual_n2(summary[summary["burst"] == burst]))
     compared = choices.at_delay(main_cells)
     evidence = paragraph(
-        f"In {counted(len(cells), 'case')} {attempts} through post-quantum sidecars failed.",
+        f"Summed over {counted(len(cells), 'case')} {attempts} through post-quantum sidecars failed.",
         timer,
         _change_in_burst(run, compared),
         _overflow_note(compared),

@@ -154,7 +154,7 @@ def _judge_handshakes(pooled: Row, fresh: Row) -> tuple[str, str]:
         "The cost of post-quantum algorithms in sidecars is undecided",
         paragraph(
             "These data are too few or too noisy to show whether the new algorithms slow a request.",
-            _upper_bound([row for row in (pooled, fresh) if row]),
+            _upper_bound([pooled, fresh]) if pooled and fresh else "",
         ),
     )
 

@@ -61,8 +61,12 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
     without_5g = _cost_without_5g(run, lan, cost)
     cause = _DUE_TO_PATH if without_5g and _is_dearer_over_5g(cost, without_5g) else ""
     off_the_path = ""
+    on_both_paths = ""
     if without_5g:
         off_the_path = f"Without the 5G path, the two latencies differed by {_added_ms(without_5g)} ms."
+        on_both_paths = (
+            f"The difference was {added_ms} ms, against {_added_ms(without_5g)} ms without the 5G path."
+        )
     evidence = paragraph(
         f"With {counted(cost.clients, 'client')} {wording.conditions(run)}, a handshake with {suite} took {factor} "
         f"times as long as one with the classical baseline, {suite_name(*cost.baseline)}.",
@@ -81,7 +85,7 @@ def lattice_finding(numbers: Numbers, run: HandshakeRun, lan: HandshakeRun | Non
         summary=paragraph(
             f"{setting}, a handshake with lattice-based {_new_algorithms(run, cost)} "
             f"took {factor} times as long as a classical one{wording.if_completed(cost.cells)}.",
-            off_the_path,
+            on_both_paths,
         ),
         meaning=paragraph(
             "NIST's main post-quantum standards rest on lattices, so most systems will use such algorithms.",

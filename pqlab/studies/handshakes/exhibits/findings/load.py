@@ -73,7 +73,7 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     caveat = ", although some trials kept fewer than half of their clients busy" if is_underloaded else ""
     evidence = paragraph(
         f"{step} multiplied the rate of {suite_name(*suite)} by {rate_factor}, and its latency by {latency_factor}.",
-        "" if (*suite, most) in run.underloaded_cells else _rate_at(heaviest),
+        "" if (*suite, most) in run.underloaded_cells else _rate_at(run, heaviest),
         _UNDERLOADED if is_underloaded else "",
         _other_rates(run, most),
         wording.cautions(cells, "the two loads"),
@@ -90,13 +90,15 @@ def load_finding(numbers: Numbers, run: HandshakeRun) -> Finding | None:
     )
 
 
-def _rate_at(cell: Mapping[str, Any]) -> str:
+def _rate_at(run: HandshakeRun, cell: Mapping[str, Any]) -> str:
     """Give a cell's rate and latency, and the number of busy clients that follows from them by Little's law."""
+    rate = f"It then completed {estimate(cell, _RATE)} handshakes a second, each in {estimate(cell, 'latency_ms')} ms"
+    # With failures or over QUIC, the latencies leave out much of the clients' wait.
+    if run.is_quic or cell["completed"] < cell["attempted"]:
+        return f"{rate}."
     under_way = cell[_RATE] * cell["latency_ms"] / _MS_PER_S
-    return (
-        f"It then completed {estimate(cell, _RATE)} handshakes a second, each in {estimate(cell, 'latency_ms')} ms, "
-        f"so on average about {under_way:.0f} of the {cell['concurrency']} clients had a handshake under way."
-    )
+    clients = cell["concurrency"]
+    return f"{rate}, so on average about {under_way:.0f} of the {clients} clients had a handshake under way."
 
 
 def _outcome_of(rate_ratio: Mapping[str, Any], cells: PairedCells) -> _Outcome:

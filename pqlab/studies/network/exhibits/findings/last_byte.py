@@ -160,7 +160,7 @@ def _best_remedy(numbers: Numbers, run: NetworkRun, share: Row) -> str:
     sentence = f"{where}, {leader['setting']} saved {saved_ms} ms of {number(share['ttlb_ms'])} ms"
     if tied:
         others = listed(row["setting"] for row in tied)
-        return f"{sentence}. Within the noise, {others} saved as much."
+        return f"{sentence}. The data cannot tell that saving from that of {others}."
     if len(tried) > 1:
         return f"{sentence}, the most of {len(tried)} remedies."
     return f"{sentence}."

@@ -59,12 +59,12 @@ def window_table(run: NetworkRun) -> Table:
 
 
 def _spread_over_sizes(handshakes: pd.DataFrame) -> pd.DataFrame:
-    """Keep the smallest, the largest, some between them, and the two that the finding compares.
+    """Keep a few from small to large, and the two that the finding compares.
 
     Plain handshakes are preferred, since an option beside a row would seem to explain its round trips.
     """
     is_plain = [option_text(handshake) == "plain" for handshake in handshakes.to_dict("records")]
-    candidates = handshakes[is_plain] if any(is_plain) else handshakes
+    candidates = handshakes[is_plain] if sum(is_plain) >= _EVENLY_SPACED_ROWS else handshakes
     positions = np.linspace(0, len(candidates) - 1, _EVENLY_SPACED_ROWS).round().astype(int)
     fitting, oversized = views.split_at_window(handshakes)
     kept = [*candidates.index[positions], *fitting.index[-1:], *oversized.index[:1]]
