@@ -10,6 +10,7 @@ import pqlab
 from pqlab.testbed.five_g import configs, subscribers
 from pqlab.testbed.five_g.parts import Part
 from pqlab.testbed.lab import Lab
+from pqlab.tls.grid import HOQUES_KEMS
 
 TESTBED = os.environ.get("PQLAB_5G_TESTBED")
 
@@ -43,7 +44,7 @@ def test_up_sixteen_suites_a_refused_short_circuit_and_down(testbed, lab):
     assert lab.network.survey() == running, "the second `up` changed nothing"
 
     settings = {"concurrency": 2, "attempts": 3, "repetitions": 1, "min_duration_s": 0.3, "telemetry": False}
-    run = pqlab.run("handshakes", testbed=testbed, out="run", **settings)
+    run = pqlab.run("handshakes", testbed=testbed, out="run", kems=HOQUES_KEMS, **settings)
     summary = run.table("summary")
     assert (len(summary), set(summary["path"]), set(summary["completion_rate"])) == (16, {"5g"}, {1})
     assert (run.table("forwarders").groupby("program")["cpu_percent"].max() > 0).to_dict() == {

@@ -30,7 +30,7 @@ _FRAME_IN = 0.65
 
 @figure_exhibit()
 def latency_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
-    """Plot each repetition's median latency in ms, with their median and quartiles, as Faval's Figures 5 and 6 do.
+    """Plot each repetition's median latency in ms, with their median and quartiles, as Faval's Figure 5 does.
 
     Args:
         run: A measured run of the sidecar study.
@@ -71,7 +71,7 @@ def latency_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
 
 @figure_exhibit()
 def proxy_figure(run: SidecarRun, *, chosen: Selection) -> Figure:
-    """Plot the CPU time in ms that each of the two sidecars spends on a request, as Faval's Figure 13 does.
+    """Plot the CPU time in ms that each of the two sidecars spends on a request.
 
     Args:
         run: A measured run of the sidecar study.
