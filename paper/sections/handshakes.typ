@@ -11,7 +11,7 @@
     #finding("handshakes", name)
     #if name == "path" and said("five-g-hoque", "absent") == "" [
 
-      We also ran BoringSSL's client and server, which Hoque and Aydeger used, over our 5G path.
+      Hoque and Aydeger used BoringSSL, so we also ran that library's own client and server over our 5G path.
       #said("five-g-hoque", "floor")
     ]
   ]

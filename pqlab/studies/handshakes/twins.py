@@ -1,7 +1,7 @@
 """Which handshake runs belong with a run over 5G.
 
-Its LAN twin measured the same hosts and grid without the tunnels. Its bssl twin measured the same hosts as Hoque
-and Aydeger did: with bssl at both ends, each on a UERANSIM UE.
+Its LAN twin measured the same hosts and grid without the tunnels. Its bssl twin stands for Hoque and Aydeger's
+set-up: it measured the same hosts with bssl at both ends, each on a UERANSIM UE.
 """
 
 from collections.abc import Callable, Sequence

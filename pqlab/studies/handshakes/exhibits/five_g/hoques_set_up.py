@@ -1,4 +1,4 @@
-"""Hoque and Aydeger's own set-up, bssl from UE to UE, and how much of their latencies its 5G path explains."""
+"""Hoque and Aydeger's set-up, rebuilt with bssl from UE to UE, and how much of their latencies its path explains."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +26,7 @@ from pqlab.tls.exhibits.suites import suites_of
 
 _KEY = "five-g-hoque"
 _NOT_RUN = (
-    "The original's own set-up, with bssl on two UERANSIM UEs, was not measured. To measure it, run the "
+    "The original's set-up, with BoringSSL on two UERANSIM UEs, was not measured. To measure it, run the "
     "handshake study on such UEs with stack=bssl, and again without the tunnels."
 )
 _NOT_THEIR_GRID = "The run with bssl has none of the original's suites and loads."
@@ -44,7 +44,7 @@ def hoques_set_up_table(
         published: `pqlab.load("hoque2026")`, or an import of the same table.
     """
     require_hoques_figures(published, "hoques_set_up_table")
-    what = "The original's programs on our hosts: latency in ms, and the share of theirs that our path would explain."
+    what = "BoringSSL's bssl on our hosts: latency in ms, and the share of the original's that our path would explain."
     reason = _why_absent(bssl, published)
     if reason or bssl is None:
         return Table.absent(_KEY, what, reason)
@@ -145,8 +145,8 @@ def _set_up(bssl: HandshakeRun) -> str:
     if parameters["min_duration_s"]:
         attempts += " at least"
     return (
-        f"We also ran BoringSSL's programs, as the original did, over {host_words.describe_path(bssl.record)}. "
-        "The original does not give their settings, so those are our assumption. "
+        f"We also ran BoringSSL's program bssl over {host_words.describe_path(bssl.record)}. "
+        "The original names only the library, so the program and its settings are our assumption. "
         f"Each client made {attempts}. Our hosts are not theirs, so the shares below hold for a path as fast as ours."
     )
 
