@@ -5,7 +5,6 @@ import functools
 import os
 import pwd
 import shlex
-import socket
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from pqlab.errors import PqlabError
 from pqlab.temporary import require_room, temporary_errors, temporary_folder
 from pqlab.testbed.host import Access
+from pqlab.testbed.ports import reserved_port
 from pqlab.testbed.programs import find_program
 from pqlab.testbed.ssh.config import Endpoint
 from pqlab.testbed.ssh.link import SshLink
@@ -99,7 +99,7 @@ def throwaway_sshd(
         environment: The variables that are set in each session.
         launcher: A command that runs sshd, such as nsenter.
     """
-    port = _free_port()
+    port = reserved_port()
     with _temporary_folder() as folder:
         endpoint = _lay_out(folder, port, environment or {}, id_of_root=0)
         if _is_root():
@@ -208,11 +208,6 @@ def _sshd_command(folder: _Folder, *options: str) -> list[str]:
 
 def _is_root() -> bool:
     return os.getuid() == 0
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def _lay_out(folder: _Folder, port: int, environment: Mapping[str, str], id_of_root: int) -> Endpoint:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pqlab.testbed.ports import reserved_port
 from pqlab.testbed.sshd import throwaway_sshd
 from support.commands import processes_naming
 from support.paths import BIN
@@ -161,8 +162,7 @@ def descendants(pid):
 
 def closed_port():
     """A port of 127.0.0.1 on which nothing listens."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return reserved_port()
 
 
 UNSHARE = [str(BIN / "unshare"), "--user", "--map-current-user", "--keep-caps"]
