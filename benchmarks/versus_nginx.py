@@ -20,6 +20,7 @@ from pathlib import Path
 from benchmarks.result import Result
 from pqlab.analysis.estimates import Sample, signed_mean
 from pqlab.analysis.intervals import Estimate
+from pqlab.testbed.ports import reserved_port
 from pqlab.toolchain.cargo import agent_binary
 from tests.support.sidecars import issue, pair
 
@@ -99,8 +100,7 @@ class Nginx:
     @contextlib.contextmanager
     def running(self, folder: Path, template: str, **fields: object) -> Iterator[int]:
         """Run nginx as a single process, like one of its workers, and give the port at which it listens."""
-        with socket.create_server((LOOPBACK, 0)) as probe:
-            port = probe.getsockname()[1]
+        port = reserved_port()
         home = folder / f"nginx-{port}"
         home.mkdir(exist_ok=True)
         common = f"{self.loads_stream} daemon off; master_process off; pid nginx.pid; events {{}}"

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from statistics import median
 from benchmarks.common import local_lab, one_client, paired_ratio, with_interval
 from benchmarks.result import Result
 from pqlab.testbed.lab import Lab
+from pqlab.testbed.ports import reserved_port
 from pqlab.testbed.programs import find_program
 from pqlab.tls.analysis.handshake_trials import duration_s
 from pqlab.tls.handshake_trial import Credentials, Load, issue_credentials, measure_handshakes
@@ -109,8 +109,7 @@ def _start_openssl(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
 @contextlib.contextmanager
 def _openssl_server(folder: Path) -> Iterator[str]:
     """Run `s_server` with the agent's certificate and cipher, and without tickets. Yield its address."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{reserved_port()}"
     options = ["-cert", "certificate_pem", "-key", "key_pem", "-num_tickets", "0", "-quiet"]
     with _start_openssl(folder, "s_server", "-accept", address, *options) as server:
         try:

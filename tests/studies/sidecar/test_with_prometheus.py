@@ -13,6 +13,7 @@ import pytest
 from support.commands import pqlab_command, wait_until
 from support.sidecars import Sidecar, Upstream, echo, issue, pair, round_trip
 
+from pqlab.testbed.ports import reserved_port
 from pqlab.toolchain import core
 from pqlab.toolchain.cargo import agent_binary
 
@@ -137,8 +138,7 @@ def test_every_panel_shows_what_the_sidecars_did(tmp_path):
         not_listening = start(socket.socket())
         not_listening.bind(("127.0.0.1", 0))
         dead_address = f"127.0.0.1:{not_listening.getsockname()[1]}"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            own_address = f"127.0.0.1:{probe.getsockname()[1]}"
+        own_address = f"127.0.0.1:{reserved_port()}"
         functions = dict(zip(map(address_of, sidecars), ["amf", "nrf", "nrf", "smf"], strict=True))
         # Prometheus itself stands for a program that is no sidecar, but has `process_*` metrics too.
         named = functions | {dead_address: "udm", own_address: "pcf"}
