@@ -70,7 +70,7 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
         source = shipped("notebooks") / name
     executed = out.resolve() / "notebooks" / f"{step.notebook}{step.suffix}.ipynb"
     executed.parent.mkdir(exist_ok=True)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    _silence_logs()
     variables = {PLAIN_PROGRESS: "terminal" if sys.stderr.isatty() else "log", **step.environment}
     with temporary_folder("kernel") as sockets, _environment_with(variables):
         # Unix sockets, so that a build from stored runs opens no network connection at all.
@@ -98,6 +98,19 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
             raise Stopped(f"{name} was stopped. {how_to_go_on}") from None
         finally:
             sweep()  # The kernel is killed, and so cannot remove what it has unpacked of an archive.
+
+
+def _silence_logs() -> None:
+    """Keep the libraries from logging what `execute` reports in its own words."""
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    # An interrupt abandons the task that awaits the cell. If that task sees the kernel go, it fails, and
+    # asyncio logs its traceback when the task is freed, which may be after `execute` has returned.
+    logging.getLogger("asyncio").addFilter(_is_not_about_a_dead_kernel)
+
+
+def _is_not_about_a_dead_kernel(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, DeadKernelError)
 
 
 @contextlib.contextmanager
