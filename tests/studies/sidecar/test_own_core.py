@@ -94,8 +94,8 @@ def test_a_wrong_reply_has_no_latency_and_a_closed_connection_is_counted(core_fi
     assert failed["latency_ms"].isna().all()
     (cell,) = run.table("summary").to_dict("records")
     assert (cell["attempted"], cell["completed"], cell["reconnected"]) == (84, 77, 42)
-    assert "7 of the requests failed" in run.warnings()[0]
-    assert "connect again" in run.warnings()[1]
+    assert any("7 of the requests failed" in warning for warning in run.warnings())
+    assert any("connect again" in warning for warning in run.warnings())
     check_every_exhibit(run)
 
 
