@@ -21,7 +21,7 @@ pub struct Rest {
     finished: File,
     /// Those that will never finish.
     abandoned: u64,
-    /// The processes of the core, its sidecars and the gNB, and this one, which has the switch.
+    /// The processes of the core, its sidecars and the gNB.
     watched_pids: Vec<u32>,
 }
 
@@ -31,7 +31,7 @@ impl Rest {
             begun: File::create("begun")?,
             finished: File::create("finished")?,
             abandoned: 0,
-            watched_pids: vec![std::process::id()],
+            watched_pids: Vec::new(),
         })
     }
 
@@ -48,11 +48,17 @@ impl Rest {
             let is_quiet = || self.under_way() <= self.abandoned && switch.quiet_for() >= QUIET;
             // On a busy host, a program may wait for a core for longer than `QUIET`. It may also do its work
             // while the others are looked at, which the second look at the traffic shows.
-            if is_quiet() && !self.watched_pids.iter().copied().any(has_work) && is_quiet() {
+            if is_quiet() && !self.anyone_has_work() && is_quiet() {
                 return;
             }
         }
         self.abandoned = self.under_way();
+    }
+
+    /// The switch, a thread of this process, is looked at last. A program that has just sent a packet and gone to
+    /// sleep has woken the switch, which may not have had a core yet to count it.
+    fn anyone_has_work(&self) -> bool {
+        self.watched_pids.iter().copied().any(has_work) || has_work(std::process::id())
     }
 
     fn under_way(&self) -> u64 {
