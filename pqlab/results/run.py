@@ -20,6 +20,7 @@ from pqlab.results import (
     extent,
     host_words,
     integrity,
+    raw_tables,
     stored_tables,
     with_and_without,
 )
@@ -281,7 +282,7 @@ class Run(RunView):
 
     def raw_rows(self, table: str) -> pd.DataFrame:
         """Join a raw table's rows from all trials, adding UTC times."""
-        return stored_tables.raw_rows(self.stored, table)
+        return raw_tables.raw_rows(self.stored, table)
 
     def progress(self) -> dict[str, str]:
         """Make the last rows of `setup`: how many trials there are, and when they began."""

@@ -1,22 +1,18 @@
 """The tables that follow from a run folder alone, whatever its study."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from pqlab.analysis import energy
 from pqlab.analysis.power import PowerSource
-from pqlab.analysis.spread import flag_outliers
 from pqlab.records import HostRecord, Window
 from pqlab.store.format import IDLE
 from pqlab.store.reader import StoredRun, StoredTrial
 from pqlab.store.schemas import HOST_TABLES
 from pqlab.store.stored_trial import Arrays, as_arrays
-
-_UTC_COLUMNS = {"start_ns": "start_utc", "time_ns": "time_utc"}
 
 
 @dataclass(frozen=True)
@@ -25,26 +21,6 @@ class _HostTrial:
     host: str
     window: Window
     samples: Arrays
-
-
-def raw_rows(stored: StoredRun, table: str) -> pd.DataFrame:
-    """Join a raw table's rows from all trials, adding UTC times. Damaged files are left out."""
-    frames: list[pd.DataFrame] = []
-    for trial in stored.trials:
-        frame = trial.read(table)
-        # One empty frame is kept, so that a table without any row still has its columns.
-        if frame is None or (frame.empty and frames):
-            continue
-        shifts_ns = {host: window.utc_shift_ns for host, window in trial.windows.items()}
-        for monotonic, utc in _UTC_COLUMNS.items():
-            if monotonic in frame:
-                utc_ns = frame[monotonic] + frame["host"].map(shifts_ns).astype("int64")
-                frame[utc] = pd.to_datetime(utc_ns, utc=True)
-        if table == "attempts" and "latency_ms" in frame:
-            frame["outlier"] = flag_outliers(frame["latency_ms"])
-        frames.append(frame)
-    filled = [frame for frame in frames if len(frame)]
-    return pd.concat(filled or frames or [pd.DataFrame()], ignore_index=True)
 
 
 def host_trials(
@@ -142,9 +118,3 @@ def _host_trials(stored: StoredRun) -> Iterator[_HostTrial]:
             is_of_host = samples["host"] == host
             of_host = {name: values[is_of_host] for name, values in samples.items()}
             yield _HostTrial(trial, host, window, of_host)
-
-
-def without_rows(schema: pa.Schema, label_columns: Sequence[str]) -> pd.DataFrame:
-    """Make a raw table of which no file could be read, with its own columns and those that label a trial."""
-    no_rows: pd.DataFrame = schema.empty_table().to_pandas()
-    return no_rows.assign(**dict.fromkeys(label_columns))

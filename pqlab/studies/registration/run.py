@@ -10,7 +10,7 @@ from pqlab.analysis.precision import precision_warnings
 from pqlab.results import host_words
 from pqlab.results.base import Results, design_headline
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.results.stored_tables import without_rows
+from pqlab.results.raw_tables import without_rows
 from pqlab.studies.registration.analysis import checks
 from pqlab.studies.registration.analysis.cells import CELL, SUITE, TRIAL, VARIANT, blank_failing_cells
 from pqlab.studies.registration.analysis.trials import METRICS, RawTables

@@ -12,7 +12,7 @@ from pqlab.records import HostRecord
 from pqlab.results import host_words
 from pqlab.results.base import Results, design_headline
 from pqlab.results.comparison_rules import ComparisonRules
-from pqlab.results.stored_tables import without_rows
+from pqlab.results.raw_tables import without_rows
 from pqlab.studies.sidecar.analysis import checks
 from pqlab.studies.sidecar.analysis.cells import CELL, SUITE, TRIAL, VARIANT, papers_wrappers
 from pqlab.studies.sidecar.analysis.latency import balanced_medians
