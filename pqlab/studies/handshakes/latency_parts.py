@@ -18,7 +18,7 @@ def latency_parts(trials: Iterable[StoredTrial]) -> pd.DataFrame:
             continue
         attempts = trial.read("attempts", path_parts.ATTEMPT_COLUMNS)
         connections = trial.read("connections", path_parts.CONNECTION_COLUMNS)
-        forwarding = trial.read("forwarding")
+        forwarding = trial.read("forwarding", path_parts.FORWARDING_COLUMNS)
         if attempts is not None and connections is not None and forwarding is not None:
             parts = path_parts.split_trial(attempts, connections, forwarding)
             rows.append(trial.labels | asdict(parts))

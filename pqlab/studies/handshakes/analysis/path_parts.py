@@ -28,6 +28,7 @@ ATTEMPT_COLUMNS = (
     "awaited_ms",
 )
 CONNECTION_COLUMNS = ("connection_id", "outcome", "retransmissions", "lost_packets", "answer_ms")
+FORWARDING_COLUMNS = ("connection_id", "element", "forwarding_ms")
 
 
 @dataclass(frozen=True)
