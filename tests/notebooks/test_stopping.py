@@ -41,7 +41,7 @@ class Kernel:
     def finish(self):
         """Wait for every queued cell, and return them."""
         for _ in self.queued:
-            reply = self.client.get_shell_msg(timeout=_PATIENCE_S)
+            reply = self._next_reply_to_a_cell()
             self.queued[reply["parent_header"]["msg_id"]].status = reply["content"]["status"]
         *_, last = self.queued.values()
         while {"execution_state": "idle"} not in last.contents("status"):
@@ -50,6 +50,13 @@ class Kernel:
             if cell:
                 cell.messages.append(message)
         return list(self.queued.values())
+
+    def _next_reply_to_a_cell(self):
+        """A kernel that was slow to start has been asked several times whether it is ready, and answers each."""
+        while True:
+            reply = self.client.get_shell_msg(timeout=_PATIENCE_S)
+            if reply["msg_type"] != "kernel_info_reply":
+                return reply
 
 
 @pytest.fixture
