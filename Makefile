@@ -62,6 +62,9 @@ lint: env
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m pqlab.toolchain.cargo
 
+# The tests run side by side, and OpenBLAS's threads spin while they wait for a core.
+test test-fast test-all: export OPENBLAS_NUM_THREADS := 1
+
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal -m "not slow and not extra and not rehearsal"
 
@@ -70,7 +73,7 @@ test-fast: env
 
 test-all: env
 	$(BIN)/pytest -n 3 --dist worksteal -m "slow and not extra and not rehearsal"
-	$(BIN)/pytest -n 2 --dist loadfile -m extra
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m extra
 
 rehearsal: checks
 	@$(BIN)/python -m pqlab.toolchain.build --all

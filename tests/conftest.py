@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 from support.labs import Bench
-from support.paths import REFERENCE
+from support.paths import BIN, REFERENCE
 from support.ssh_setups import SshSetup
 
 import pqlab
@@ -12,6 +12,18 @@ from pqlab.toolchain.build import build_for_this_machine
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+# The extra tests of each of these take minutes. Begun last, they would leave the other cores idle meanwhile.
+LONGEST_FILES = ("test_netem.py", "test_aarch64.py", "test_real_links.py", "test_install.py", "test_paper.py")
+
+
+def pytest_collection_modifyitems(items):
+    def place_in_queue(item):
+        if item.get_closest_marker("extra") and item.path.name in LONGEST_FILES:
+            return LONGEST_FILES.index(item.path.name)
+        return len(LONGEST_FILES)
+
+    items.sort(key=place_in_queue)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,8 +48,9 @@ def nothing_slow_in_a_fast_test(monkeypatch, request):
     """Every sshd, agent and kernel is a child process, so a test that is marked `fast` may start none."""
 
     def refuse(_process, arguments, *_, **__):
+        command = str(arguments).replace(str(BIN), "")  # The environment's own path may have "pqlab" in it.
         # Python's own modules ask `uname` and `ldconfig` about the machine.
-        if any(word in str(arguments) for word in ("ssh", "pqlab", "ipykernel")):
+        if any(word in command for word in ("ssh", "pqlab", "ipykernel")):
             pytest.fail(f"this test is marked `fast`, but starts {arguments}")
         start(_process, arguments, *_, **__)
 

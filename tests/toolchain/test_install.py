@@ -27,6 +27,8 @@ PLAIN["PATH"] = os.pathsep.join(
 )
 # What pqlab asks of a host, which with the testbed `local` is this machine.
 HOST_PROGRAMS = ("sh", "mkdir", "uname", "id", "sha256sum", "chmod", "mv", "find", "rm")
+# Optimising takes most of a build's time, and has no part in how pip finds the compilers and packs what they make.
+UNOPTIMISED = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 MEASURE_ONE_CELL = ("run", "handshakes", "--testbed", "local", "--out", "run", *as_options(ONE_CELL))
 
 
@@ -121,7 +123,7 @@ def test_from_git_with_rust_pip_builds_the_agent_and_liboqs(tmp_path):
     if not shutil.which("cargo", path=PLAIN["PATH"]):
         pytest.skip("this machine has no Rust of its own")
     venv = new_venv(tmp_path / "venv")
-    succeed(venv / "python", "-m", "pip", "install", "--no-compile", git_url())
+    succeed(venv / "python", "-m", "pip", "install", "--no-compile", git_url(), env=PLAIN | UNOPTIMISED)
 
     bare = {"PATH": folder_of_programs(tmp_path / "only", *HOST_PROGRAMS), "HOME": str(tmp_path / "home")}
     succeed(venv / "pqlab", *MEASURE_ONE_CELL, env=bare)

@@ -29,22 +29,35 @@ def words(pdf):
 
 
 def build(*arguments):
-    # A paper of every study takes three minutes, and twice that beside a test that compiles the agent.
+    # A paper takes several times as long beside a test that compiles the agent.
     result = pqlab_command("paper", *arguments, timeout=900)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
     return Path(result.stdout.strip())
 
 
-@pytest.mark.slow
-def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
+@pytest.fixture(scope="module")
+def reference_build(tmp_path_factory):
+    """The paper of every reference run, built on a Mac that is offline. It takes minutes, so tests share it."""
     require_user_namespaces()
+    folder = tmp_path_factory.mktemp("reference-build")
+    own_home = {"HOME": str(tmp_path_factory.mktemp("home"))}
     # In a new network namespace even loopback is down, so any connection would fail.
     command = [*UNSHARE, "--net", BIN / "pqlab", "paper", "--from", REFERENCE.parent, "--out", "a {b}"]
     with simulated_mac() as mac:
-        subprocess.run(command, check=True, env=mac.variables)
+        built = subprocess.run(
+            command, cwd=folder, env=mac.variables | own_home, capture_output=True, text=True
+        )
+        assert built.returncode == 0, built.stderr
         assert mac.missed() == set()
-    out = Path("a {b}")
+    assert "Warning" not in built.stderr
+    assert [entry.name for entry in folder.iterdir()] == ["a {b}"]
+    return folder / "a {b}"
+
+
+@pytest.mark.extra
+def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs(reference_build):
+    out = shutil.copytree(reference_build, Path("a {b}"))
     paper = words(out / "paper.pdf")
     supplement = words(out / "supplement.pdf")
     text = f"{paper} {supplement}"
@@ -70,7 +83,6 @@ def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs():
     assert not re.search(r"\b(nan|None|inf)\b", text)
     for kind, endings in (("tables", (".tex", ".csv")), ("figures", (".pdf", ".png", ".tex"))):
         assert all(it.with_suffix(end).stat().st_size for it in out.glob(f"{kind}/*.json") for end in endings)
-    assert not Path("data").exists()
     for study in json.loads((out / "text/contents.json").read_text())["studies"]:
         keys = [f"{study['name']}-reliability"]
         if study["name"] == "network":
@@ -145,17 +157,22 @@ def test_a_folder_of_someone_elses_files_is_not_built_into(tmp_path):
 
 
 @pytest.mark.extra
-@pytest.mark.parametrize("source", ["awkward names", "every study"])
-def test_every_table_figure_and_macro_compiles_in_latex(awkward_lab, source):
+def test_every_studys_tables_figures_and_macros_compile_in_latex(reference_build):
+    out = shutil.copytree(reference_build, Path("build"))
+    assert "Abbasi" in words(compile_in_latex(out))
+
+
+@pytest.mark.extra
+def test_awkward_names_compile_in_latex(awkward_lab):
+    settings = as_options(ONE_CELL | {"min_duration_s": 1})
+    out = build("--studies=handshakes", "--testbed", awkward_lab, *settings).parent
+    assert "#1$x$&*y*" in words(compile_in_latex(out)).replace(" ", "")
+
+
+def compile_in_latex(out):
+    """Compile a document that has every table, figure and macro of a build, and give its PDF."""
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
-    measuring = [
-        "--studies=handshakes",
-        "--testbed",
-        awkward_lab,
-        *as_options(ONE_CELL | {"min_duration_s": 1}),
-    ]
-    out = build(*(measuring if source == "awkward names" else ["--from", REFERENCE.parent])).parent
     macros = re.findall(r"\\newcommand\{(\\\w+)\}", (out / "numbers.tex").read_text())
     body = [rf"\input{{tables/{it.stem}}}\clearpage" for it in out.glob("tables/*.tex")]
     body += [rf"\input{{figures/{it.stem}}}\clearpage" for it in out.glob("figures/*.pdf")]
@@ -167,4 +184,4 @@ def test_every_table_figure_and_macro_compiles_in_latex(awkward_lab, source):
         ["pdflatex", "-halt-on-error", "own.tex"], cwd=out, capture_output=True, text=True, input=""
     )
     assert result.returncode == 0, result.stdout[-2000:]
-    assert ("#1$x$&*y*" if source == "awkward names" else "Abbasi") in words(out / "own.pdf").replace(" ", "")
+    return out / "own.pdf"
