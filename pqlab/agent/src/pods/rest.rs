@@ -45,7 +45,9 @@ impl Rest {
         while Instant::now() < deadline {
             thread::sleep(PAUSE_BETWEEN_LOOKS);
             self.abandoned = self.abandoned.min(self.under_way());
-            let is_quiet = || self.under_way() <= self.abandoned && switch.quiet_for() >= QUIET;
+            let first_look = Instant::now();
+            let is_quiet =
+                || self.under_way() <= self.abandoned && switch.quiet_for() >= QUIET + first_look.elapsed();
             // On a busy host, a program may wait for a core for longer than `QUIET`. It may also do its work
             // while the others are looked at, which the second look at the traffic shows.
             if is_quiet() && !self.anyone_has_work() && is_quiet() {
@@ -55,10 +57,13 @@ impl Rest {
         self.abandoned = self.under_way();
     }
 
-    /// The switch, a thread of this process, is looked at last. A program that has just sent a packet and gone to
-    /// sleep has woken the switch, which may not have had a core yet to count it.
+    /// Whether any program has work, or the switch, which is a thread of this process.
+    ///
+    /// The switch is looked at first, since it may still hold a packet whose receiver sleeps. It is looked at
+    /// again last, since it may not yet have counted a packet whose sender already sleeps.
     fn anyone_has_work(&self) -> bool {
-        self.watched_pids.iter().copied().any(has_work) || has_work(std::process::id())
+        let switch_pid = std::process::id();
+        has_work(switch_pid) || self.watched_pids.iter().copied().any(has_work) || has_work(switch_pid)
     }
 
     fn under_way(&self) -> u64 {
