@@ -13,7 +13,8 @@ from pqlab.toolchain.build import build_for_this_machine
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
-# The extra tests of each of these take minutes. Begun last, they would leave the other cores idle meanwhile.
+# These files' extra tests take minutes, so they start first, in this order, and no core idles at the end.
+# pytest-xdist keeps that order only with --no-loadscope-reorder.
 LONGEST_FILES = ("test_netem.py", "test_aarch64.py", "test_real_links.py", "test_install.py", "test_paper.py")
 
 

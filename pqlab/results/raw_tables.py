@@ -24,15 +24,16 @@ def raw_rows(stored: StoredRun, table: str) -> pd.DataFrame:
     if not readable:
         return pd.DataFrame()
     # If no trial has a row, the first one still gives the columns.
-    filled = [rows for rows in readable if len(rows)] or readable[:1]
-    # Trials may differ in their columns and types, as an idle one does. pandas can join those, and Arrow cannot.
-    stretches = itertools.groupby(filled, key=lambda rows: rows.schema)
-    frames = [as_frame(_joined(list(alike))) for _, alike in stretches]
+    with_rows = [rows for rows in readable if len(rows)] or readable[:1]
+    # Trials may differ in their columns, as an idle one does. Arrow joins consecutive trials of one schema, and
+    # pandas joins those groups.
+    schema_groups = itertools.groupby(with_rows, key=lambda rows: rows.schema)
+    frames = [as_frame(_joined(list(trials))) for _, trials in schema_groups]
     return pd.concat(frames, ignore_index=True)
 
 
 def without_rows(schema: pa.Schema, label_columns: Sequence[str]) -> pd.DataFrame:
-    """Make a raw table of which no file could be read, with its own columns and those that label a trial."""
+    """Make an empty raw table, with the columns of `schema` and those that label a trial."""
     no_rows: pd.DataFrame = schema.empty_table().to_pandas()
     return no_rows.assign(**dict.fromkeys(label_columns))
 
@@ -47,7 +48,7 @@ def _rows_of_each_trial(stored: StoredRun, table: str) -> Iterator[pa.Table]:
                 rows = rows.append_column(utc, _as_utc(rows[monotonic], rows["host"], trial.windows))
         if table == "attempts" and "latency_ms" in rows.column_names:
             rows = rows.append_column("outlier", [flag_outliers(rows["latency_ms"])])
-        yield rows.unify_dictionaries()
+        yield rows.unify_dictionaries()  # One set of categories for each trial, which `_joined` compares.
 
 
 def _as_utc(

@@ -4,10 +4,10 @@ import socket
 
 
 def reserved_port() -> int:
-    """A port of 127.0.0.1 on which nothing listens, and which the kernel gives to nobody else for a minute.
+    """Reserve a free port of 127.0.0.1 for a minute, by leaving it in TCP's state TIME-WAIT.
 
-    A port that is merely free may go to any new connection before the server binds it. The kernel passes over
-    a port in TCP's state TIME-WAIT, while a server that sets SO_REUSEADDR, as sshd does, may still bind it.
+    A port that is merely free may go to any new connection before the server binds it. The kernel skips
+    a port in TIME-WAIT, while a server that sets SO_REUSEADDR, as sshd does, may still bind it.
     """
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()

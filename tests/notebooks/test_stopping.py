@@ -52,7 +52,7 @@ class Kernel:
         return list(self.queued.values())
 
     def _next_reply_to_a_cell(self):
-        """A kernel that was slow to start has been asked several times whether it is ready, and answers each."""
+        """Skip the late `kernel_info` replies of a kernel that was slow to start."""
         while True:
             reply = self.client.get_shell_msg(timeout=_PATIENCE_S)
             if reply["msg_type"] != "kernel_info_reply":

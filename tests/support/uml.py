@@ -19,7 +19,8 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t tmpfs run /run
 mkdir -p /run/lib /run/tmp && ln -s {modules} /run/lib/modules
 ln -s /proc/self/fd /dev/fd
-# Root's sshd needs /var/empty, and the guest's root may write only where this machine's user may.
+# sshd needs /var/empty, which the guest may not create in this machine's /var. So the guest gets a /var of
+# its own, with a link to each of this machine's entries.
 if [ ! -d /var/empty ]; then
   mkdir /run/outer-var && mount --bind /var /run/outer-var
   mount -t tmpfs -o mode=755 var /var && ln -s /run/outer-var/* /var

@@ -16,6 +16,6 @@ def test_a_reserved_port_refuses_connections_until_its_server_listens():
 
 
 def test_the_kernel_gives_a_reserved_port_to_nobody_else():
-    # A thousand draws from the kernel's ports would repeat dozens of those that were merely free.
+    # Without the reservation, dozens of these ports would repeat.
     ports = [reserved_port() for _ in range(1000)]
     assert len(set(ports)) == len(ports)

@@ -27,7 +27,7 @@ PLAIN["PATH"] = os.pathsep.join(
 )
 # What pqlab asks of a host, which with the testbed `local` is this machine.
 HOST_PROGRAMS = ("sh", "mkdir", "uname", "id", "sha256sum", "chmod", "mv", "find", "rm")
-# Optimising takes most of a build's time, and has no part in how pip finds the compilers and packs what they make.
+# A test of packaging can skip the optimisation, which takes much of a build's time.
 UNOPTIMISED = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 MEASURE_ONE_CELL = ("run", "handshakes", "--testbed", "local", "--out", "run", *as_options(ONE_CELL))
 

@@ -12,19 +12,19 @@ from pqlab.workflows.paper.notebooks import Step, Stopped, execute
 
 INTERRUPT_THE_CALLER = "import os, signal, time; os.kill(os.getppid(), signal.SIGINT); time.sleep(60)"
 KERNEL = {"name": "python3", "display_name": "Python", "language": "python"}
-# nbclient looks once a second whether the kernel lives.
-LONG_ENOUGH_TO_MISS_THE_KERNEL_S = 2
+# Long enough for nbclient, which looks once a second, to notice that the kernel has died.
+CLEANUP_DELAY_S = 2
 
 
 @pytest.mark.slow
-def test_no_traceback_is_logged_when_the_kernel_is_slow_to_clear_away(tmp_path, monkeypatch, caplog):
-    clear_away = AsyncKernelManager.cleanup_resources
+def test_no_traceback_is_logged_when_the_kernel_is_slow_to_clean_up(tmp_path, monkeypatch, caplog):
+    clean_up = AsyncKernelManager.cleanup_resources
 
-    async def clear_away_slowly(manager, restart=False):
-        await asyncio.sleep(LONG_ENOUGH_TO_MISS_THE_KERNEL_S)
-        await clear_away(manager, restart)
+    async def clean_up_slowly(manager, restart=False):
+        await asyncio.sleep(CLEANUP_DELAY_S)
+        await clean_up(manager, restart)
 
-    monkeypatch.setattr(AsyncKernelManager, "cleanup_resources", clear_away_slowly)
+    monkeypatch.setattr(AsyncKernelManager, "cleanup_resources", clean_up_slowly)
     make_project()
     cell = nbformat.v4.new_code_cell(INTERRUPT_THE_CALLER)
     notebook = nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": KERNEL})

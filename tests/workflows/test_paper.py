@@ -22,6 +22,10 @@ import pqlab
 from pqlab.workflows.paper.documents import compile_pdfs
 
 AWKWARD = "=pi_#1 $x$ & *y* <z> @a \\b"
+# A paper takes several times as long beside a test that compiles the agent.
+BUILD_TIMEOUT_S = 1800
+
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
 def words(pdf):
@@ -29,8 +33,7 @@ def words(pdf):
 
 
 def build(*arguments):
-    # A paper takes several times as long beside a test that compiles the agent.
-    result = pqlab_command("paper", *arguments, timeout=900)
+    result = pqlab_command("paper", *arguments, timeout=BUILD_TIMEOUT_S)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
     return Path(result.stdout.strip())
@@ -38,7 +41,7 @@ def build(*arguments):
 
 @pytest.fixture(scope="module")
 def reference_build(tmp_path_factory):
-    """The paper of every reference run, built on a Mac that is offline. It takes minutes, so tests share it."""
+    """The paper of every reference run, built once on a simulated Mac without a network."""
     require_user_namespaces()
     folder = tmp_path_factory.mktemp("reference-build")
     own_home = {"HOME": str(tmp_path_factory.mktemp("home"))}
@@ -46,7 +49,12 @@ def reference_build(tmp_path_factory):
     command = [*UNSHARE, "--net", BIN / "pqlab", "paper", "--from", REFERENCE.parent, "--out", "a {b}"]
     with simulated_mac() as mac:
         built = subprocess.run(
-            command, cwd=folder, env=mac.variables | own_home, capture_output=True, text=True
+            command,
+            cwd=folder,
+            env=mac.variables | own_home,
+            capture_output=True,
+            text=True,
+            timeout=BUILD_TIMEOUT_S,
         )
         assert built.returncode == 0, built.stderr
         assert mac.missed() == set()
@@ -55,7 +63,7 @@ def reference_build(tmp_path_factory):
     return folder / "a {b}"
 
 
-@pytest.mark.extra
+@pytest.mark.extra  # So that it shares its build with the test of LaTeX.
 def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs(reference_build):
     out = shutil.copytree(reference_build, Path("a {b}"))
     paper = words(out / "paper.pdf")
@@ -157,12 +165,14 @@ def test_a_folder_of_someone_elses_files_is_not_built_into(tmp_path):
 
 
 @pytest.mark.extra
+@needs_latex
 def test_every_studys_tables_figures_and_macros_compile_in_latex(reference_build):
     out = shutil.copytree(reference_build, Path("build"))
     assert "Abbasi" in words(compile_in_latex(out))
 
 
 @pytest.mark.extra
+@needs_latex
 def test_awkward_names_compile_in_latex(awkward_lab):
     settings = as_options(ONE_CELL | {"min_duration_s": 1})
     out = build("--studies=handshakes", "--testbed", awkward_lab, *settings).parent
@@ -171,8 +181,6 @@ def test_awkward_names_compile_in_latex(awkward_lab):
 
 def compile_in_latex(out):
     """Compile a document that has every table, figure and macro of a build, and give its PDF."""
-    if not shutil.which("pdflatex"):
-        pytest.skip("pdflatex is not installed")
     macros = re.findall(r"\\newcommand\{(\\\w+)\}", (out / "numbers.tex").read_text())
     body = [rf"\input{{tables/{it.stem}}}\clearpage" for it in out.glob("tables/*.tex")]
     body += [rf"\input{{figures/{it.stem}}}\clearpage" for it in out.glob("figures/*.pdf")]

@@ -103,8 +103,8 @@ def execute(step: Step, out: Path, how_to_go_on: str) -> None:
 def _silence_logs() -> None:
     """Keep the libraries from logging what `execute` reports in its own words."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    # An interrupt abandons the task that awaits the cell. If that task sees the kernel go, it fails, and
-    # asyncio logs its traceback when the task is freed, which may be after `execute` has returned.
+    # An interrupt abandons the task that awaits the cell. That task fails if it notices that the kernel has
+    # died. asyncio logs the traceback when the task is freed, which may be after `execute` has returned.
     logging.getLogger("asyncio").addFilter(_is_not_about_a_dead_kernel)
 
 
