@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 # These files' extra tests take minutes, so they start first, in this order, and no core idles at the end.
 # pytest-xdist keeps that order only with --no-loadscope-reorder.
-LONGEST_FILES = ("test_netem.py", "test_aarch64.py", "test_real_links.py", "test_install.py", "test_paper.py")
+LONGEST_FILES = ("test_netem.py", "test_aarch64.py", "test_install.py", "test_paper.py")
 
 
 def pytest_collection_modifyitems(items):

@@ -19,6 +19,7 @@ import yaml
 from hypothesis import example, given, strategies
 from support.imports import LIBOQS_PREAMBLE, speed_run
 from support.paths import ROOT
+from support.pdfs import needs_latex
 from support.projects import make_project
 
 import pqlab
@@ -95,8 +96,6 @@ def set_with_typst(exhibits):
 
 
 def set_with_latex(source):
-    if not shutil.which("pdflatex"):
-        pytest.skip("pdflatex is not installed")
     preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}\listoftables"
     Path("names.tex").write_text(f"{preamble}\n{source}\n\\end{{document}}")
     for _ in range(2):  # The second pass reads the labels and the captions back.
@@ -131,6 +130,7 @@ def test_a_name_is_text_in_typst():
 
 
 @pytest.mark.extra
+@needs_latex
 def test_a_name_is_text_in_latex():
     pairs = [exhibits_of(name) for name in [*NAMES, "東京 Яр 😀", "kex1", "kex2"]]
     macros = joined_macros({text.key: text.files()["tex"].decode() for _, text in pairs})

@@ -1,8 +1,12 @@
 """Reading a PDF file's words, size and fonts."""
 
+import shutil
 from pathlib import Path
 
 import pypdf
+import pytest
+
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
 def text_of(pdf):

@@ -11,7 +11,7 @@ import pypdf
 import pytest
 from support.commands import assert_refused, pqlab_command
 from support.paths import BIN, DATA
-from support.pdfs import font_types, supplement_of, text_of
+from support.pdfs import font_types, needs_latex, supplement_of, text_of
 from support.projects import SLEEPING, write_study
 
 import pqlab
@@ -160,9 +160,8 @@ def test_what_a_cell_adds_is_printed_once_whether_or_not_a_typst_file_names_it(m
 
 
 @pytest.mark.extra
+@needs_latex
 def test_a_new_projects_latex_paper_compiles_cleanly_by_its_readme(monkeypatch):
-    if not shutil.which("pdflatex"):
-        pytest.skip("pdflatex is not installed")
     enter_new_project(monkeypatch)
     blocks = re.findall(r"```sh\n(.*?)```", Path("README.md").read_text(), re.DOTALL)
     (commands,) = [block for block in blocks if "pdflatex" in block]

@@ -14,7 +14,7 @@ from support.commands import ONE_CELL, as_options, assert_refused, pqlab_command
 from support.labs import UNSHARE, closed_port, require_user_namespaces
 from support.mac import simulated_mac
 from support.paths import BIN, REFERENCE, REFERENCE_5G
-from support.pdfs import supplement_of
+from support.pdfs import needs_latex, supplement_of, text_of
 from support.run_folders import saved_numbers
 from support.sensors import stand_in_pi, write_tree
 
@@ -23,13 +23,7 @@ from pqlab.workflows.paper.documents import compile_pdfs
 
 AWKWARD = "=pi_#1 $x$ & *y* <z> @a \\b"
 # A paper takes several times as long beside a test that compiles the agent.
-BUILD_TIMEOUT_S = 1800
-
-needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-
-
-def words(pdf):
-    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(pdf).pages).split())
+BUILD_TIMEOUT_S = 900
 
 
 def build(*arguments):
@@ -66,8 +60,8 @@ def reference_build(tmp_path_factory):
 @pytest.mark.extra  # So that it shares its build with the test of LaTeX.
 def test_stored_runs_become_the_paper_without_any_network_linux_or_liboqs(reference_build):
     out = shutil.copytree(reference_build, Path("a {b}"))
-    paper = words(out / "paper.pdf")
-    supplement = words(out / "supplement.pdf")
+    paper = text_of(out / "paper.pdf")
+    supplement = text_of(out / "supplement.pdf")
     text = f"{paper} {supplement}"
     for section in ("Abstract", "related work", "Validation", "Choosing a suite", "Threats", "Conclusion"):
         assert section in paper
@@ -132,9 +126,9 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
     pdf = build(*arguments)
     (run,) = Path("data/runs").iterdir()
     assert pqlab.load(run).integrity_warnings() == []
-    assert AWKWARD.replace(" ", "") in words(pdf).replace(" ", "")
-    assert "by its power readings" in words(pdf).partition("Introduction")[0]  # Energy leads the abstract.
-    assert "measured energy per handshake" in words(supplement_of(pdf))
+    assert AWKWARD.replace(" ", "") in text_of(pdf).replace(" ", "")
+    assert "by its power readings" in text_of(pdf).partition("Introduction")[0]  # Energy leads the abstract.
+    assert "measured energy per handshake" in text_of(supplement_of(pdf))
     assert f"\"'{AWKWARD}" in Path("paper/build/tables/setup.csv").read_text()
 
     build(
@@ -146,7 +140,7 @@ def test_a_lab_is_measured_into_a_paper_which_resumes_and_never_overwrites(bench
         ),
     )
     assert len(list(Path("data/runs").iterdir())) == 2
-    assert "Of 20 attempts, 0 completed" in words(pdf)
+    assert "Of 20 attempts, 0 completed" in text_of(pdf)
 
 
 @pytest.mark.slow
@@ -168,7 +162,7 @@ def test_a_folder_of_someone_elses_files_is_not_built_into(tmp_path):
 @needs_latex
 def test_every_studys_tables_figures_and_macros_compile_in_latex(reference_build):
     out = shutil.copytree(reference_build, Path("build"))
-    assert "Abbasi" in words(compile_in_latex(out))
+    assert "Abbasi" in text_of(compile_in_latex(out))
 
 
 @pytest.mark.extra
@@ -176,7 +170,7 @@ def test_every_studys_tables_figures_and_macros_compile_in_latex(reference_build
 def test_awkward_names_compile_in_latex(awkward_lab):
     settings = as_options(ONE_CELL | {"min_duration_s": 1})
     out = build("--studies=handshakes", "--testbed", awkward_lab, *settings).parent
-    assert "#1$x$&*y*" in words(compile_in_latex(out)).replace(" ", "")
+    assert "#1$x$&*y*" in text_of(compile_in_latex(out)).replace(" ", "")
 
 
 def compile_in_latex(out):

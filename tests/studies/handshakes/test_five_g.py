@@ -45,7 +45,7 @@ def connections(*rows):
 
 
 def forwarding(*rows):
-    return pd.DataFrame(rows, columns=["connection_id", "element", "forwarding_ms"])
+    return pd.DataFrame(rows, columns=list(path_parts.FORWARDING_COLUMNS))
 
 
 def trials(*rows):
